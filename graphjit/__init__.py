@@ -1,0 +1,1 @@
+"""graphjit runs TensorFlow 1.x programs on fused native kernels."""

@@ -1,0 +1,1 @@
+"""The loop level and its renderers. This package imports nothing from the rest of graphjit."""

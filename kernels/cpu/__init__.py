@@ -1,0 +1,1 @@
+"""Renders loop-level kernels as explicit-vector LLVM IR, and runs them."""
