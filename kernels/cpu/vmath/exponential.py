@@ -87,8 +87,8 @@ def expm1(x: Value) -> Value:
 def sigmoid(x: Value) -> Value:
     # At the limits 2^n is exactly infinity and 0, and the result 0 and 1.
     low, high = by_width(x, -89.0, -710.0), by_width(x, 88.0, 709.0)
-    exponent, r = _reduce(-clamp(x, low, high), exponent_bias(x))
-    return 1.0 / fma(_exp_near_zero(r), _power_of_two(exponent), 1.0)
+    exponent, r = _reduce(clamp(x, low, high), exponent_bias(x), unit=-1.0)
+    return 1.0 / fma(_exp_near_zero(-r), _power_of_two(exponent), 1.0)
 
 
 def tanh(x: Value) -> Value:
