@@ -1,0 +1,169 @@
+"""Element types. There is one DType object per type, so `is` compares them; `==` also converts its other side."""
+
+from __future__ import annotations
+
+import builtins
+from typing import Any
+
+import numpy as np
+
+_REF_OFFSET = 100  # a reference type's number in a GraphDef is its base type's plus this
+_BFLOAT16_MAX = 3.3895313892515355e38
+_BY_KEY: dict[Any, DType] = {}  # by number, name and the few Python types that stand for a dtype
+_BY_LAYOUT: dict[tuple[str, int], DType] = {}  # by NumPy's kind and item size
+
+
+class DType:
+    """The type of a tensor's elements. A `_ref` type marks the mutable output of a variable."""
+
+    name: str
+    as_datatype_enum: int
+    base_dtype: DType
+    as_ref: DType
+    is_ref: builtins.bool
+    numpy: np.dtype[Any]
+    is_quantized = False
+
+    def __new__(cls, type_enum: int) -> DType:
+        return as_dtype(int(type_enum))
+
+    @property
+    def as_numpy_dtype(self) -> Any:
+        return object if self.numpy.kind == "O" else self.numpy.type
+
+    @property
+    def real_dtype(self) -> DType:
+        return {complex64: float32, complex128: float64}.get(self.base_dtype, self)
+
+    @property
+    def is_numpy_compatible(self) -> builtins.bool:
+        return self.base_dtype not in (resource, variant)
+
+    @property
+    def is_bool(self) -> builtins.bool:
+        return self.numpy.kind == "b"
+
+    @property
+    def is_integer(self) -> builtins.bool:
+        return self.numpy.kind in "iu"
+
+    @property
+    def is_unsigned(self) -> builtins.bool:
+        return self.numpy.kind == "u"
+
+    @property
+    def is_floating(self) -> builtins.bool:
+        return self.numpy.kind == "f" or self.base_dtype is bfloat16
+
+    @property
+    def is_complex(self) -> builtins.bool:
+        return self.numpy.kind == "c"
+
+    @property
+    def size(self) -> int:
+        return self.numpy.itemsize if self.is_numpy_compatible else 1
+
+    def _range(self) -> tuple[Any, Any]:
+        if self.base_dtype is bfloat16:
+            return -_BFLOAT16_MAX, _BFLOAT16_MAX
+        if not (self.is_floating or self.is_integer):
+            raise TypeError(f"{self.name} has no smallest or largest value")
+        info: Any = np.finfo(self.numpy) if self.is_floating else np.iinfo(self.numpy)
+        return info.min, info.max
+
+    @property
+    def min(self) -> Any:
+        return self._range()[0]
+
+    @property
+    def max(self) -> Any:
+        return self._range()[1]
+
+    @property
+    def limits(self) -> tuple[Any, Any]:
+        """The range of an image's intensities in this type."""
+        return (0, self.max) if self.is_integer else (0, 1)
+
+    def is_compatible_with(self, other: Any) -> builtins.bool:
+        """Whether a value of type `other` can stand where this type is wanted."""
+        other = as_dtype(other)
+        return self is other or self is other.base_dtype
+
+    def __eq__(self, other: object) -> builtins.bool:
+        if isinstance(other, DType):
+            return self is other
+        try:
+            return self is as_dtype(other)
+        except TypeError:
+            return False
+
+    def __hash__(self) -> int:
+        return self.as_datatype_enum
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return as_dtype, (self.name,)
+
+    def __repr__(self) -> str:
+        return f"tf.{self.name}"
+
+    def __str__(self) -> str:
+        return f"<dtype: {self.name!r}>"
+
+
+def as_dtype(type_value: Any) -> DType:
+    """The DType for a DType, a name, a GraphDef number or a NumPy type."""
+    if isinstance(type_value, DType):
+        return type_value
+    found = None
+    if isinstance(type_value, np.dtype):
+        kind = type_value.kind
+        found = string if kind in "OSUT" else _BY_LAYOUT.get((kind, type_value.itemsize))
+    elif isinstance(type_value, type) and issubclass(type_value, np.generic):
+        return as_dtype(np.dtype(type_value))
+    elif isinstance(type_value, str | int | type):
+        found = _BY_KEY.get(type_value)
+    if found is None:
+        raise TypeError(f"{type_value!r} does not stand for a tensor dtype")
+    return found
+
+
+def _define(name: str, number: int, numpy: str, *aliases: str | type) -> DType:
+    base, ref = object.__new__(DType), object.__new__(DType)
+    for dtype, suffix, offset in ((base, "", 0), (ref, "_ref", _REF_OFFSET)):
+        dtype.name, dtype.as_datatype_enum, dtype.numpy = name + suffix, number + offset, np.dtype(numpy)
+        dtype.base_dtype, dtype.as_ref, dtype.is_ref = base, ref, dtype is ref
+        _BY_KEY[number + offset] = dtype
+        _BY_KEY.update({alias + suffix: dtype for alias in (name, *aliases) if isinstance(alias, str)})
+    _BY_KEY.update(dict.fromkeys(aliases, base))
+    if base.numpy.kind not in "OV":
+        _BY_LAYOUT[base.numpy.kind, base.numpy.itemsize] = base
+    return base
+
+
+float16 = half = _define("float16", 19, "f2", "half")
+float32 = _define("float32", 1, "f4", "float", float)
+float64 = double = _define("float64", 2, "f8", "double")
+int8 = _define("int8", 6, "i1")
+int16 = _define("int16", 5, "i2")
+int32 = _define("int32", 3, "i4")
+int64 = _define("int64", 9, "i8")
+uint8 = _define("uint8", 4, "u1")
+uint16 = _define("uint16", 17, "u2")
+uint32 = _define("uint32", 22, "u4")
+uint64 = _define("uint64", 23, "u8")
+bool = _define("bool", 10, "?", builtins.bool)
+string = _define("string", 7, "O", object)
+resource = _define("resource", 20, "O")
+variant = _define("variant", 21, "O")
+
+# Programs mention these, but no op accepts them.
+complex64 = _define("complex64", 8, "c8")
+complex128 = _define("complex128", 18, "c16")
+bfloat16 = _define("bfloat16", 14, "V2")
+
+FLOATS: tuple[DType, ...] = (float16, float32, float64)
+INTS: tuple[DType, ...] = (int8, int16, int32, int64, uint8, uint16, uint32, uint64)
+NUMBERS: tuple[DType, ...] = FLOATS + INTS
+INDEX: tuple[DType, ...] = (int32, int64)
+ALL: tuple[DType, ...] = (*NUMBERS, bool, string)
+ANY: tuple[DType, ...] = (*ALL, resource, variant)

@@ -1,0 +1,94 @@
+"""Scopes and collections of the default graph, as module-level functions."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+from graphjit.graph.conversion import convert_to_tensor
+from graphjit.graph.graph import get_default_graph, graph_of
+
+
+class name_scope(contextlib.ContextDecorator):
+    """Opens `name`, or `default_name` if that is None. The graph of `values` is the default inside."""
+
+    def __init__(self, name: str | None, default_name: str | None = None, values: Iterable[Any] | None = None) -> None:
+        self.name = default_name if name is None else name
+        self._values = values
+        self._open: list[AbstractContextManager[str]] = []
+
+    def _recreate_cm(self) -> name_scope:
+        # Each call of a decorated function gets its own, since calls may come from several threads.
+        return name_scope(self.name, None, self._values)
+
+    @contextlib.contextmanager
+    def _in_graph_of(self, values: Iterable[Any]) -> Iterator[str]:
+        if self.name is None:
+            raise ValueError("name_scope needs a name or a default_name when it is given values")
+        graph = graph_of(values)
+        with graph.as_default(), graph.name_scope(self.name) as scope:
+            yield scope
+
+    def __enter__(self) -> str:
+        block = get_default_graph().name_scope(self.name) if self._values is None else self._in_graph_of(self._values)
+        scope = block.__enter__()
+        self._open.append(block)
+        return scope
+
+    def __exit__(self, *exception: object) -> None:
+        self._open.pop().__exit__(None, None, None)
+
+
+def op_scope(values: Iterable[Any], name: str | None, default_name: str | None = None) -> name_scope:
+    return name_scope(name, default_name, values)
+
+
+def get_name_scope() -> str:
+    return get_default_graph().get_name_scope()
+
+
+def control_dependencies(control_inputs: Iterable[Any] | None) -> AbstractContextManager[None]:
+    return get_default_graph().control_dependencies(control_inputs)
+
+
+@contextlib.contextmanager
+def init_scope() -> Iterator[None]:
+    """Makes ops outside every control dependency, cond and loop. The name scope stays."""
+    with control_dependencies(None):
+        yield
+
+
+def device(device_name_or_function: Any) -> AbstractContextManager[None]:
+    return get_default_graph().device(device_name_or_function)
+
+
+def colocate_with(op: Any, ignore_existing: bool = False) -> AbstractContextManager[None]:
+    if op is not None and not hasattr(op, "graph"):
+        op = convert_to_tensor(op)
+    return get_default_graph().colocate_with(op, ignore_existing)
+
+
+def container(container_name: str) -> AbstractContextManager[str]:
+    return get_default_graph().container(container_name)
+
+
+def add_to_collection(name: Any, value: Any) -> None:
+    get_default_graph().add_to_collection(name, value)
+
+
+def add_to_collections(names: Any, value: Any) -> None:
+    get_default_graph().add_to_collections(names, value)
+
+
+def get_collection(key: Any, scope: str | None = None) -> list[Any]:
+    return get_default_graph().get_collection(key, scope)
+
+
+def get_collection_ref(key: Any) -> list[Any]:
+    return get_default_graph().get_collection_ref(key)
+
+
+def get_all_collection_keys() -> list[str]:
+    return get_default_graph().get_all_collection_keys()
