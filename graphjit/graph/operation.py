@@ -173,9 +173,6 @@ class Tensor(TensorLike):
     def __iter__(self) -> NoReturn:
         self._refuse("iterated over", "Use tf.unstack or tf.map_fn.")
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
-        self._refuse("made a NumPy array or a constant", "Use Session.run, or a tf function.")
-
     def __repr__(self) -> str:
         return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
 

@@ -195,7 +195,9 @@ class Value:
     def offset(self, element: Type, index: Value | int) -> Value:
         """This pointer moved on by `index` elements; a vector of indices gives a vector of pointers."""
         index = self.function.constant(I64, index) if isinstance(index, int) else index
-        return self.function.assign(POINTER.times(index.type.lanes), f"getelementptr {element.times(1)}, {self}, {index}")
+        return self.function.assign(
+            POINTER.times(index.type.lanes), f"getelementptr {element.times(1)}, {self}, {index}"
+        )
 
     def load(self, type: Type, mask: Value | None = None) -> Value:
         """Reads through a pointer or a vector of them. Lanes that `mask` turns off touch no memory and give zero."""

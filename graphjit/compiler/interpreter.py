@@ -1,0 +1,121 @@
+"""Runs a Program in NumPy: the tests' oracle, and the way of runs that only initialise, read or move values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import reference
+from graphjit.compiler.nodes import Feed, HostCall, Mismatch, Node, Observations, Prim, ancestors
+from graphjit.kernels import symbolic
+from graphjit.kernels.symbolic import Atom, Shape
+
+
+def bind(shapes: Sequence[Shape], arrays: Sequence[np.ndarray], sizes: dict[Atom, int]) -> None:
+    """Gives each new symbol of the shapes its extent. Raises Mismatch unless the arrays then have those shapes."""
+    pending = []
+    for shape, array in zip(shapes, arrays):
+        if len(shape) != array.ndim:
+            raise Mismatch
+        pending += [(size, extent) for size, extent in zip(shape, array.shape) if size != extent]
+    for size, extent in pending:
+        if isinstance(atom := symbolic.sole_atom(size), symbolic.Symbol):
+            sizes.setdefault(atom, extent)
+    if any(symbolic.evaluate(size, sizes) != extent for size, extent in pending):
+        raise Mismatch
+
+
+def call_host(call: HostCall, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
+    try:
+        results = call.function(*arguments)
+    except errors.OpError as error:
+        if error.op is not None or call.op is None:
+            raise
+        raise errors.at_op(type(error), call.op, error.message) from error.__cause__
+    return [np.asarray(result, dtype, order="C") for result, (dtype, _) in zip(results, call.results, strict=True)]
+
+
+def run_host(
+    call: HostCall, arguments: Sequence[np.ndarray], sizes: dict[Atom, int], observations: Observations
+) -> list[np.ndarray]:
+    """Makes the call unless this run already has, and binds the symbols of its results."""
+    results = observations.host_results.get(call.key)
+    if results is None:
+        results = call_host(call, arguments)
+        if call.stateful:
+            observations.host_results[call.key] = results
+    for position, result in enumerate(results):
+        observations.ranks[call.key, position] = result.ndim
+    bind([shape for _, shape in call.results], results, sizes)
+    return results
+
+
+class Interpreter:
+    """The values of one run, computed on demand."""
+
+    def __init__(
+        self,
+        inputs: Sequence[Node],
+        feeds: Sequence[np.ndarray],
+        observations: Observations,
+        around_host: Callable[[], AbstractContextManager] = nullcontext,
+    ) -> None:
+        self.observations, self.around_host = observations, around_host
+        self.sizes: dict[Atom, int] = {}
+        self.values: dict[Node, np.ndarray | list[np.ndarray] | None] = {}
+        sources = [node.attrs[0] for node in inputs]
+        arrays = [feeds[source.position] if isinstance(source, Feed) else source.array for source in sources]
+        bind([node.shape for node in inputs], arrays, self.sizes)
+        self.values.update(zip(inputs, arrays))
+
+    def value(self, node: Node) -> np.ndarray:
+        self.run(ancestors([node], skip=self.values.__contains__))
+        return self.array(node)
+
+    def array(self, node: Node) -> np.ndarray:
+        return self.values[node]  # type: ignore[return-value]
+
+    def run(self, nodes: Sequence[Node], last_uses: Mapping[Node, Sequence[Node]] | None = None) -> None:
+        """Computes the nodes in order; `last_uses` says which values to let go after each."""
+        try:
+            for node in nodes:
+                if node not in self.values:
+                    self.values[node] = self._compute(node)
+                for finished in last_uses.get(node, ()) if last_uses else ():
+                    del self.values[finished]
+        except Mismatch:
+            self.observations.sizes.update(self.sizes)
+            raise
+
+    def error(self, check: Node) -> Exception:
+        failure = check.attrs[0]
+        return errors.at_op(failure.error, failure.op, failure.describe(*map(self.value, failure.evidence)))
+
+    def _compute(self, node: Node) -> np.ndarray | list[np.ndarray] | None:
+        arguments = [self.array(x) for x in node.inputs]
+        match node.prim:
+            case Prim.CONST:
+                return node.value
+            case Prim.RESULT:
+                return arguments[0][node.attrs[0]]
+            case Prim.SIZE_OF:
+                self.sizes[node.value] = int(arguments[0])
+            case Prim.GUARD:
+                if not node.attrs[0].test(self.sizes):
+                    raise Mismatch
+            case Prim.CHECK:
+                if arguments[0].any():
+                    raise self.error(node)
+            case Prim.HOST:
+                with self.around_host():
+                    return run_host(node.attrs[0], arguments, self.sizes, self.observations)
+            case _:
+                try:
+                    with np.errstate(all="ignore"):
+                        return reference.compute(node.prim, node.attrs, arguments, node.shape, node.dtype, self.sizes)
+                except MemoryError as error:
+                    raise errors.at_op(errors.ResourceExhaustedError, node.origins[0], str(error)) from None
+        return None

@@ -1,0 +1,264 @@
+"""Turns the ops of one run into a Program, in which all state is explicit inputs and outputs.
+
+A ref variable travels as a `Ref`, and is read when an op that wants a value is lowered. So the order that `prune`
+gives decides which value each op sees, and later passes see pure code.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import philox, prim
+from graphjit.compiler.interpreter import Interpreter
+from graphjit.compiler.nodes import Feed, Mismatch, Node, Observations, Prim, Program, Slot, Unobserved, ancestors
+from graphjit.compiler.pruning import Signature
+from graphjit.compiler.state import State, aligned_zeros
+from graphjit.graph import Operation, Tensor
+from graphjit.kernels import symbolic
+from graphjit.kernels.symbolic import Atom, Condition, Dim, Shape
+
+UINT64 = np.dtype(np.uint64)
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A variable itself, not its value. An op gets one for a Ref or resource input, or if it sets `keeps_refs`."""
+
+    slot: Slot
+    op: Operation
+
+
+class Dead:
+    """What a Switch gives on the side not taken. It spreads to every op but those that set `accepts_dead`."""
+
+
+DEAD = Dead()
+
+
+class _CameLoose(Exception):
+    """A variable is about to change its shape, so what was lowered with a fixed one is void."""
+
+
+class Lowering:
+    """The context of an op's `lower`."""
+
+    op: Operation
+
+    def __init__(self, state: State, observations: Observations, equalities: dict[Atom, Dim], dry: bool) -> None:
+        self.state, self.dry = state, dry
+        self.program = Program()
+        self.program.observations = observations
+        self.program.equalities = dict(equalities)
+        self._equalities = equalities
+        self._values: dict[Tensor, Any] = {}
+        self._dead: set[Operation] = set()
+
+    def attr(self, name: str) -> Any:
+        return self.op.attrs[name]
+
+    def dtype(self, output: int = 0) -> np.dtype:
+        return self.op.outputs[output].dtype.numpy
+
+    def constant(self, value: Any, dtype: Any = None) -> Node:
+        return prim.constant(self.program, value, dtype)
+
+    def require(self, condition: bool | Condition, cause: str, *values: Any) -> None:
+        prim.require(self.program, condition, cause, *values)
+
+    def fail(self, cause: str, *values: Any, error: type[Exception] = errors.InvalidArgumentError) -> Exception:
+        return prim.fail(self.program, cause, *values, error=error)
+
+    def variable(self, dtype: np.dtype, sizes: Sequence[int | None] | None) -> Ref:
+        """The variable that the op being lowered stands for."""
+        slot = self.state.slots.get(self.op.name)
+        if slot is None:
+            loose = sizes is None or None in sizes or dtype.hasobject
+            try:
+                array = np.empty(0, dtype) if loose else aligned_zeros(tuple(sizes), dtype)  # type: ignore[arg-type]
+            except (MemoryError, ValueError):
+                raise self.fail("no memory for shape {}", sizes, error=errors.ResourceExhaustedError) from None
+            slot = self.state.slots.setdefault(self.op.name, Slot(self.op.name, array, loose=loose))
+        return Ref(slot, self.op)
+
+    def is_initialized(self, ref: Ref) -> bool:
+        if ref.slot.initialised or ref.slot in self.program.updates or self.dry and not ref.slot.loose:
+            return True
+        self.program.reusable = False
+        return False
+
+    def read(self, ref: Ref) -> Node:
+        """The variable's value at this point of the run."""
+        if not self.is_initialized(ref):
+            cause = f"Attempting to use uninitialized value {ref.op.name}; run its initializer or restore it first"
+            raise self.fail(cause, error=errors.FailedPreconditionError)
+        return self._current(ref.slot)
+
+    def _current(self, slot: Slot) -> Node:
+        if slot in self.program.updates:
+            return self.program.updates[slot]
+        array = slot.array
+        sizes = [None] * array.ndim if slot.loose else array.shape
+        return self._input(slot, f"size of {slot.name}", sizes, array.shape, array.dtype)
+
+    def write(self, ref: Ref, value: Node) -> None:
+        """Gives the variable a new value, of any shape."""
+        slot = ref.slot
+        if not slot.loose:
+            fixed = slot.array.shape
+            pairs = zip(value.shape, fixed)
+            if value.rank != len(fixed) or not all(prim.assume(self.program, symbolic.equal(*p)) for p in pairs):
+                slot.loose = True
+                self.state.layout += 1
+                raise _CameLoose
+            value = prim.conform(value, fixed)
+        self.program.updates[slot] = value
+
+    def random_stream(self, count: Dim) -> tuple[Node, Node]:
+        """Takes the blocks for `count` values from this op's stream. Gives uint64 [seed, seed2] and the first block.
+
+        The seeds are inputs and not constants, so that ops with any seed, or none, share their kernels.
+        """
+        seeds = np.array([self.attr("seed"), self.attr("seed2")], np.int64).view(UINT64)
+        if not seeds.any():
+            seeds = np.frombuffer(os.urandom(16), UINT64).copy()
+        key, counter = self.own_state("seeds", seeds), self.own_state("counter", np.zeros((), UINT64))
+        first = self._current(counter)
+        self.program.updates[counter] = first + count * philox.BLOCKS_PER_VALUE
+        return self._current(key), first
+
+    def own_state(self, purpose: str, initial: np.ndarray) -> Slot:
+        name = f"{self.op.name}:{purpose}"
+        return self.state.slots.setdefault(name, Slot(name, initial, initialised=True))
+
+    def random(self, distribution: str, shape: Sequence[Dim], dtype: Any) -> Node:
+        """Draws "uniform" floats in [0, 1), "normal" or "truncated_normal" ones, or "uniform" uint32 or uint64 bits."""
+        shape, dtype = tuple(shape), np.dtype(dtype)
+        zeros = prim.zeros(self.program, shape, dtype)
+        stream = self.random_stream(zeros.size)
+        return zeros if 0 in shape else self.program.add(Prim.RANDOM, stream, (distribution,), zeros.shape, dtype)
+
+    def _input(
+        self, source: Feed | Slot, name: str, sizes: Sequence[int | None], actual: Shape | None, dtype: np.dtype
+    ) -> Node:
+        shape: list[Dim] = []
+        for k, size in enumerate(sizes):
+            if size is None:
+                symbol = symbolic.Symbol(f"{name}.{k}")
+                self.program.input_symbols.add(symbol)
+                if actual is not None:
+                    self.program.known[symbol] = actual[k]  # type: ignore[assignment]
+                shape.append(self._equalities.get(symbol, symbol.expr))
+            else:
+                shape.append(size)
+        return self.program.add(Prim.INPUT, (), (source,), tuple(shape), dtype)
+
+    def run(self, signature: Signature, ops: Sequence[Operation], feeds: Sequence[np.ndarray | None]) -> Program:
+        for position, (tensor, array) in enumerate(zip(signature.feeds, feeds)):
+            actual, sizes = None if array is None else array.shape, tensor.shape.sizes
+            if sizes is None:
+                sizes = (None,) * len(actual or ())
+            self._values[tensor] = self._input(Feed(position), f"feed{position}", sizes, actual, tensor.dtype.numpy)
+        for op in ops:
+            self.op = self.program.origin = op
+            self._lower_op(op)
+        for tensor in signature.fetches:
+            self.op = self.program.origin = tensor.op
+            value = self._values[tensor]
+            if value is DEAD or tensor.dtype.base_dtype.name in ("resource", "variant"):
+                raise self.fail("{} has no value to fetch", tensor.name)
+            self.program.outputs.append(self.read(value) if isinstance(value, Ref) else value)
+        return self.program
+
+    def _lower_op(self, op: Operation) -> None:
+        definition = op.definition
+        inputs = [self._values[tensor] for tensor in op.inputs]
+        dead = any(x is DEAD for x in inputs) or any(control in self._dead for control in op.control_inputs)
+        if dead and not definition.accepts_dead:
+            self._dead.add(op)
+            results: Any = [DEAD] * len(op.outputs)
+        else:
+            if not definition.keeps_refs:
+                inputs = self._dereference(op, inputs)
+            results = definition.lower(self, *definition.group(inputs, op.attrs))
+            results = [] if results is None else results if isinstance(results, (list, tuple)) else [results]
+        for tensor, value in zip(op.outputs, results, strict=True):
+            if isinstance(value, Node):
+                assert value.dtype == tensor.dtype.numpy, f"{op.type} lowered to {value.dtype}, not {tensor.dtype}"
+                value = self._with_static_sizes(value, tensor)
+                if value.prim not in (Prim.CONST, Prim.INPUT) and op not in value.origins[:1]:
+                    value.origins.append(op)
+            self._values.setdefault(tensor, value)  # a fed value wins
+
+    def _dereference(self, op: Operation, inputs: list[Any]) -> list[Any]:
+        refs = op.definition.ref_inputs(op)
+        for position, (tensor, value) in enumerate(zip(op.inputs, inputs)):
+            if position in refs and not isinstance(value, Ref):
+                raise self.fail("{} is fed, so it cannot be updated", tensor.name)
+            if isinstance(value, Ref) and position not in refs and tensor.dtype.name != "resource":
+                inputs[position] = self.read(value)
+        return inputs
+
+    def _with_static_sizes(self, value: Node, tensor: Tensor) -> Node:
+        """Uses what `set_shape` promised, where it turns out to be true: static sizes make better kernels."""
+        if all(isinstance(size, int) for size in value.shape):
+            return value
+        sizes = tensor.shape.sizes
+        if sizes is None or len(sizes) != value.rank:
+            return value
+        shape = [
+            size if size is not None and prim.assume(self.program, symbolic.equal(dim, size)) else dim
+            for dim, size in zip(value.shape, sizes)
+        ]
+        return prim.conform(value, shape)
+
+
+def _observe(program: Program, feeds: Sequence[Any], dry: bool) -> bool:
+    """Runs the effects of an unfinished program to learn the sizes that it guessed. Says whether any was new."""
+    calls_out = any(node.prim is Prim.HOST and node.attrs[0].stateful for node in program.effects)
+    if program.barrier is None or dry and (calls_out or any(feed is None for feed in feeds)):
+        return False
+    observations = program.observations
+    before = dict(observations.sizes), dict(observations.ranks)
+    with contextlib.suppress(Mismatch):
+        interpreter = Interpreter(program.inputs, feeds, observations)
+        interpreter.run(ancestors(program.effects))
+        observations.sizes = interpreter.sizes | observations.sizes
+    return before != (observations.sizes, observations.ranks)
+
+
+def lower(
+    signature: Signature,
+    ops: Sequence[Operation],
+    feeds: Sequence[np.ndarray | None],
+    state: State,
+    observations: Observations,
+    dry: bool = False,
+) -> Program:
+    """The program for these ops, with guards for what it takes from this run's sizes.
+
+    A dry lowering calls no user code, needs no variable to be initialised, and takes None for a feed.
+    """
+    equalities: dict[Atom, Dim] = {}
+    while True:
+        lowering = Lowering(state, observations, equalities, dry)
+        try:
+            program = lowering.run(signature, ops, feeds)
+        except _CameLoose:
+            continue
+        except Unobserved:
+            if not _observe(lowering.program, feeds, dry):
+                raise lowering.fail("its structure depends on a value that only a real run can give") from None
+        except errors.OpError:
+            if not _observe(lowering.program, feeds, dry):  # else a wrong guess may be the cause
+                raise
+        else:
+            if len(program.equalities) == len(equalities):
+                return program
+            equalities = program.equalities

@@ -1,0 +1,264 @@
+"""Makes nodes: constants, the folding of everything that follows from constants and shapes, and guards on sizes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import reference
+from graphjit.compiler.nodes import Node, Prim, Program
+from graphjit.kernels import symbolic
+from graphjit.kernels.symbolic import Condition, Dim, Expr, Shape
+
+BOOL, INT32, INT64, STRING = np.dtype(bool), np.dtype(np.int32), np.dtype(np.int64), np.dtype(object)
+FLOAT16, FLOAT32 = np.dtype(np.float16), np.dtype(np.float32)
+
+_SMALL = 4096  # elements that folding may create out of fewer
+_MOST_SIZES = 32  # elements of a tensor that is tracked as Dims
+_MOST_ELEMENTS = 1 << 48
+_MOVEMENT = (Prim.RESHAPE, Prim.VIEW, Prim.CONCAT, Prim.GATHER)
+
+
+def constant(program: Program, value: Any, dtype: Any = None) -> Node:
+    """A constant; the caller must not write to `value` afterwards. One repeated element is stored once."""
+    with np.errstate(all="ignore"):
+        array = np.asarray(value, dtype)
+    if array.size > 1 and (not any(array.strides) or array.size <= _SMALL and _is_uniform(array)):
+        return splat(constant(program, array[(slice(1),) * array.ndim].reshape(())), array.shape)
+    if array.size > _SMALL:
+        identity: Any = id(array)
+    else:
+        identity = tuple(array.flat) if array.dtype.hasobject else array.tobytes()
+    node = program.add(Prim.CONST, (), (identity,), array.shape, array.dtype)
+    if node.value is None:
+        node.value = array
+    return node
+
+
+def _is_uniform(array: np.ndarray) -> bool:
+    raw = array.tobytes()
+    return not array.dtype.hasobject and raw == raw[: array.itemsize] * array.size
+
+
+def splat(scalar: Node, shape: Shape) -> Node:
+    """A rank-0 node, repeated."""
+    if not shape:
+        return scalar
+    if 0 in shape:
+        return _empty(scalar.program, shape, scalar.dtype)
+    _check_size(scalar.program, shape)
+    return scalar.program.add(Prim.VIEW, [scalar], ((), ()), shape, scalar.dtype)
+
+
+def _check_size(program: Program, shape: Shape) -> None:
+    if math.prod(size for size in shape if isinstance(size, int)) > _MOST_ELEMENTS:
+        raise fail(program, "a tensor of shape {} is too large", shape, error=errors.ResourceExhaustedError)
+
+
+def _empty(program: Program, shape: Shape, dtype: np.dtype) -> Node:
+    if all(isinstance(size, int) for size in shape):
+        return constant(program, np.empty(shape, dtype))  # type: ignore[arg-type]
+    return program.add(Prim.VIEW, [constant(program, zero(dtype), dtype)], ((), ()), shape, dtype)
+
+
+def zero(dtype: np.dtype) -> Any:
+    return b"" if dtype.hasobject else 0
+
+
+def repeated(x: Node) -> Node | None:
+    """The rank-0 node that every element of `x` equals, if that is evident."""
+    if x.prim is Prim.VIEW and not x.inputs[0].shape and not x.attrs[1]:
+        return x.inputs[0]
+    if x.prim is Prim.CONST and x.value.size == 1:
+        return constant(x.program, x.value.reshape(()))
+    return None if x.shape else x
+
+
+def uniform_value(x: Node) -> Any:
+    """The Python value of every element of `x`, or None."""
+    scalar = repeated(x)
+    return scalar.value.item() if scalar is not None and scalar.prim is Prim.CONST else None
+
+
+def constant_value(x: Node) -> np.ndarray | None:
+    """The array, if it is known at compile time."""
+    if x.prim is Prim.CONST:
+        return x.value
+    scalar = repeated(x)
+    if scalar is not None and scalar.prim is Prim.CONST and all(isinstance(size, int) for size in x.shape):
+        return np.broadcast_to(scalar.value, x.shape)  # type: ignore[arg-type]
+    return None
+
+
+def from_sizes(program: Program, sizes: Dim | Sequence[Any] | np.ndarray, dtype: Any) -> Node:
+    """An integer tensor of Dims: one, a list, or nested lists."""
+    array = np.array(sizes, object)
+    elements = tuple(size if isinstance(size, Expr) else int(size) for size in array.flat)
+    if all(isinstance(size, int) for size in elements):
+        return constant(program, np.array(elements, np.int64).astype(dtype).reshape(array.shape))
+    return program.add(Prim.SIZES, (), elements, array.shape, np.dtype(dtype))
+
+
+def known_sizes(x: Node) -> np.ndarray | None:
+    """A small integer tensor as an object array of Dims, if it follows from constants and shapes."""
+    if x.dtype.kind not in "iu" or not all(isinstance(size, int) for size in x.shape):
+        return None
+    if x.prim is Prim.SIZES:
+        return np.array(x.attrs, object).reshape(x.shape)  # type: ignore[arg-type]
+    if math.prod(x.shape) > _MOST_SIZES:  # type: ignore[arg-type, operator]
+        return None
+    if x.prim is Prim.CONST:
+        return x.value.astype(object)
+    scalar = repeated(x)
+    if scalar is None or scalar.prim not in (Prim.CONST, Prim.SIZES):
+        return None
+    return np.broadcast_to(known_sizes(scalar), x.shape)  # type: ignore[arg-type]
+
+
+def _divide_sizes(a: Dim, b: Dim) -> Dim | None:
+    if isinstance(b, int) and b > 0 and symbolic.nonnegative(a):
+        return a // b
+    return symbolic.exact_quotient(a, b)  # the op's own check sees to a divisor of zero
+
+
+def _size_remainder(a: Dim, b: Dim) -> Dim | None:
+    quotient = _divide_sizes(a, b)
+    return None if quotient is None else a - quotient * b
+
+
+def _provable(truth: bool | Condition) -> bool | None:
+    return truth if isinstance(truth, bool) else None
+
+
+_SIZE_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "add": lambda a, b: a + b, "sub": lambda a, b: a - b, "mul": lambda a, b: a * b, "neg": lambda a: -a,
+    "max": symbolic.maximum, "min": symbolic.minimum, "cast": lambda a: a,
+    "div": _divide_sizes, "floordiv": _divide_sizes, "rem": _size_remainder, "floormod": _size_remainder,
+    "lt": lambda a, b: _provable(a < b), "le": lambda a, b: _provable(a <= b),
+    "eq": lambda a, b: _provable(symbolic.equal(a, b)),
+    "ne": lambda a, b: None if (same := _provable(symbolic.equal(a, b))) is None else not same,
+}  # fmt: skip
+
+
+def _fold_sizes(prim: Prim, inputs: Sequence[Node], attrs: tuple, shape: Shape, dtype: np.dtype) -> Node | None:
+    """Keeps arithmetic on shapes symbolic, so that it costs no kernel and later reshapes stay transparent."""
+    program = inputs[0].program
+    if prim is Prim.GATHER or attrs == ("select",):
+        position = int(prim is Prim.GATHER)
+        arguments = [constant_value(x) if k == position else known_sizes(x) for k, x in enumerate(inputs)]
+    else:
+        arguments = [known_sizes(x) for x in inputs]
+    arrays = [x for x in arguments if x is not None]
+    if len(arrays) < len(inputs):
+        return None
+    if prim in _MOVEMENT or attrs == ("select",):
+        result = reference.compute(prim, attrs, arrays, shape, STRING, {})
+        result = np.array([0 if isinstance(size, bytes) else size for size in result.flat], object)
+    elif prim is Prim.MAP and attrs[0] in _SIZE_FUNCTIONS and (dtype != BOOL or attrs[0] != "cast"):
+        result = np.array([_SIZE_FUNCTIONS[attrs[0]](*row) for row in zip(*[x.flat for x in arrays])], object)
+    elif prim is Prim.REDUCE and attrs[0] in _SIZE_FUNCTIONS:
+        combine = np.frompyfunc(_SIZE_FUNCTIONS[attrs[0]], 2, 1)
+        result = arrays[0]
+        for axis in attrs[1]:
+            result = combine.reduce(result, axis, keepdims=True)
+    else:
+        return None
+    if any(size is None for size in result.flat):
+        return None
+    return from_sizes(program, result.reshape(shape), dtype)  # type: ignore[arg-type]
+
+
+def make(prim: Prim, inputs: Sequence[Node], attrs: tuple, shape: Shape, dtype: np.dtype) -> Node:
+    """A pure node, or what it folds to."""
+    program = inputs[0].program
+    if 0 in shape:
+        return _empty(program, shape, dtype)
+    _check_size(program, shape)
+    count = symbolic.product(shape)
+    if isinstance(count, int) and (prim is not Prim.VIEW or not _mentions_symbols(attrs)):
+        values = [value for x in inputs if (value := constant_value(x)) is not None]
+        if len(values) == len(inputs):
+            stored = sum(x.value.size for x in inputs if x.prim is Prim.CONST)
+            if max(count, *[value.size for value in values]) <= max(stored, _SMALL):
+                with np.errstate(all="ignore"):
+                    return constant(program, reference.compute(prim, attrs, values, shape, dtype, {}))
+        elif count <= _MOST_SIZES and dtype in (INT32, INT64, BOOL):
+            folded = _fold_sizes(prim, inputs, attrs, shape, dtype)
+            if folded is not None:
+                return folded
+    return program.add(prim, inputs, attrs, shape, dtype)
+
+
+def _mentions_symbols(view_attrs: tuple) -> bool:
+    dims = (*view_attrs[0], *view_attrs[1])
+    return any(isinstance(leaf, symbolic.Symbol) for dim in dims for leaf in symbolic.leaves(dim))
+
+
+def hint(program: Program, size: Dim) -> int | None:
+    """What `size` is in the run at hand, if that is known yet. Only guarded decisions and messages may use it."""
+    values = {leaf: program.known.get(leaf, program.observations.sizes.get(leaf)) for leaf in symbolic.leaves(size)}
+    return None if None in values.values() else symbolic.evaluate(size, values)  # type: ignore[arg-type]
+
+
+def _show(program: Program, value: Any) -> str:
+    if isinstance(value, (tuple, list)):
+        return "[" + ", ".join(_show(program, item) for item in value) + "]"
+    if isinstance(value, Expr):
+        return "?" if (number := hint(program, value)) is None else str(number)
+    return str(value)
+
+
+def fail(program: Program, cause: str, *values: Any, error: type[Exception] = errors.InvalidArgumentError) -> Exception:
+    """The error for the op being lowered. Each `{}` of `cause` takes a value; Dims and shapes appear as numbers."""
+    text = cause.format(*[_show(program, value) for value in values]) if values else cause
+    return errors.at_op(error, program.origin, text)  # type: ignore[arg-type]
+
+
+def assume(program: Program, condition: bool | Condition) -> bool:
+    """True, with a guard, if the condition holds in the run at hand or cannot be told yet. False promises nothing."""
+    if not isinstance(condition, Condition):
+        return bool(condition)
+    value = hint(program, condition.expr)
+    if value is not None and not {">=": value >= 0, "==": value == 0, "!=": value != 0}[condition.relation]:
+        return False
+    program.add(Prim.GUARD, (), (condition,), (), BOOL)
+    if condition.relation == "==":
+        _record_equality(program, condition.expr)
+    return True
+
+
+def _record_equality(program: Program, difference: Dim) -> None:
+    """Notes that one input dimension follows from the others, so that the next lowering names each size once."""
+    difference = symbolic.substitute(difference, program.equalities)
+    symbols = symbolic.leaves(difference)
+    if not symbols <= program.input_symbols:
+        return
+    for symbol in sorted(symbols, reverse=True):
+        factor = symbolic.stride(difference, symbol)
+        value = symbolic.exact_quotient(factor * symbol.expr - difference, factor) if isinstance(factor, int) else None
+        if value is not None and symbolic.nonnegative(value):
+            program.equalities = {k: symbolic.substitute(v, {symbol: value}) for k, v in program.equalities.items()}
+            program.equalities[symbol] = value
+            return
+
+
+def holds(program: Program, condition: bool | Condition) -> bool:
+    """Decides a question about sizes; a run with the other answer gets another plan. Ask the likely way round."""
+    if assume(program, condition):
+        return True
+    if isinstance(condition, Condition):
+        assume(program, condition.negated())
+    return False
+
+
+def require(program: Program, condition: bool | Condition, cause: str, *values: Any) -> None:
+    """Raises InvalidArgumentError, as `fail` words it, in any run where the condition is false.
+
+    Call it before making the nodes that rely on it.
+    """
+    if not assume(program, condition):
+        raise fail(program, cause, *values)

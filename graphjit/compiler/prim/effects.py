@@ -1,0 +1,118 @@
+"""Nodes that reach outside pure arithmetic: checks on values, sizes that come from data, and host calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler.interpreter import call_host
+from graphjit.compiler.nodes import Failure, HostCall, Node, Prim, Program, Unobserved
+from graphjit.compiler.prim.core import (
+    BOOL,
+    INT64,
+    constant,
+    constant_value,
+    from_sizes,
+    hint,
+    known_sizes,
+    require,
+    uniform_value,
+)
+from graphjit.compiler.prim.elementwise import cast
+from graphjit.compiler.prim.movement import reshape, strided
+from graphjit.kernels import symbolic
+from graphjit.kernels.symbolic import Dim, Shape, Symbol
+
+
+def check(
+    bad: Node, describe: str | Callable[..., str], *evidence: Node, error: type[Exception] = errors.InvalidArgumentError
+) -> None:
+    """Fails the run, before any state changes, if an element of `bad` is true. It fuses like an elementwise op.
+
+    `describe` gives the cause. It gets the evidence as arrays, which cost nothing unless the check fails.
+    """
+    if uniform_value(bad) is False or 0 in bad.shape or bad.prim is Prim.CONST and not bad.value.any():
+        return
+    text = describe if callable(describe) else lambda *arrays: describe
+    bad.program.add(Prim.CHECK, [bad], (Failure(error, text, evidence, bad.program.origin),), (), BOOL)
+
+
+def check_range(indices: Node, limit: Dim, what: str = "indices") -> None:
+    """Fails the run unless 0 <= every index < limit."""
+
+    def describe(values: np.ndarray, size: np.ndarray) -> str:
+        place = tuple(int(i) for i in np.unravel_index(np.argmax((values < 0) | (values >= size)), values.shape))
+        return f"{what}{list(place) if place else ''} = {values[place]} is not in [0, {size})"
+
+    wide, size = cast(indices, INT64), from_sizes(indices.program, limit, INT64)
+    check((wide < 0) | (wide >= size), describe, wide, size)
+
+
+def as_integers(x: Node) -> list[Dim]:
+    """The elements of an integer tensor flattened. Those that come from data become new symbols."""
+    value = known_sizes(x) if x.prim is not Prim.CONST else x.value.astype(object)
+    if value is not None:
+        return list(value.flat)
+    count = static_size(x.program, x.size)
+    flat = reshape(cast(x, INT64), [count])
+    return [_integer(reshape(strided(flat, [k], [1]), [])) for k in range(count)]
+
+
+def static_size(program: Program, size: Dim) -> int:
+    """A Dim as a number. Each value that it takes gets a plan of its own, so keep this for ranks and axes."""
+    value = hint(program, size)
+    if value is None:
+        raise Unobserved
+    require(program, symbolic.equal(size, value), "a size changed while it was being read")
+    return value
+
+
+def static_values(x: Node) -> list[int]:
+    """The flattened elements of an integer or boolean tensor that decides structure: axes, a permutation."""
+    return [static_size(x.program, size) for size in as_integers(cast(x, INT64) if x.dtype == BOOL else x)]
+
+
+def _integer(scalar: Node) -> Dim:
+    value = known_sizes(scalar)
+    if value is not None:
+        return value.item()
+    node = scalar.program.add(Prim.SIZE_OF, [scalar], (), (), INT64)
+    if node.value is None:
+        node.value = Symbol(scalar.program.fresh_key(), nonnegative=False)
+    return node.value.expr
+
+
+def as_size(program: Program, value: Dim, what: str = "a size") -> Dim:
+    """An integer that must not be negative, in a form that shapes can hold."""
+    require(program, value >= 0, "{} must not be negative, but is {}", what, value)
+    return symbolic.maximum(value, 0)
+
+
+def host(
+    program: Program,
+    function: Callable[..., Sequence[Any]],
+    inputs: Sequence[Node],
+    results: Sequence[tuple[Any, Sequence[Dim | None] | None]],
+    stateful: bool = False,
+) -> list[Node]:
+    """Calls Python between native stretches. `results` has a (dtype, shape) for each array that it returns.
+
+    None stands for a size, or a whole shape, that only the call can tell. The function must neither write to nor keep
+    its arguments; an OpError that it raises without an op gets this one. A stateful call runs once per run, in order.
+    """
+    key = program.fresh_key()
+    specs: list[tuple[np.dtype, Shape]] = []
+    for position, (dtype, shape) in enumerate(results):
+        if shape is None:  # a guess; the run that finds it wrong makes another plan and does not call again
+            shape = [None] * program.observations.ranks.get((key, position), inputs[0].rank if inputs else 0)
+        sizes = [Symbol(f"{key}.{position}.{k}").expr if size is None else size for k, size in enumerate(shape)]
+        specs.append((np.dtype(dtype), tuple(sizes)))
+    call = HostCall(key, function, tuple(specs), stateful, program.origin)
+    values = [value for x in inputs if (value := constant_value(x)) is not None]
+    if not stateful and len(values) == len(inputs):
+        return [constant(program, result) for result in call_host(call, values)]
+    node = program.add(Prim.HOST, inputs, (call,), (), BOOL)
+    return [program.add(Prim.RESULT, [node], (k,), shape, dtype) for k, (dtype, shape) in enumerate(specs)]

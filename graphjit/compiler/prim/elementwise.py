@@ -1,0 +1,133 @@
+"""Elementwise nodes. They broadcast, and simplify only by identities that hold for NaN and infinity too.
+
+Integer division truncates in `div` and `rem` and floors in `//` and `%`; dividing by zero gives 0, so ops check for it.
+`maximum` and `minimum` give their first operand when either is NaN. Shifts clamp their count to the width.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphjit.compiler.nodes import Node, Operand, Prim, Program
+from graphjit.compiler.prim.core import (
+    BOOL,
+    FLOAT16,
+    FLOAT32,
+    INT64,
+    constant,
+    from_sizes,
+    make,
+    repeated,
+    splat,
+    uniform_value,
+)
+from graphjit.compiler.prim.movement import broadcast_shape, broadcast_to, full
+from graphjit.kernels.symbolic import Expr
+
+_COMPARISONS = ("lt", "le", "eq", "ne")
+_RIGHT_IDENTITY = {"add": 0, "sub": 0, "mul": 1, "div": 1, "pow": 1, "or": 0, "xor": 0, "shl": 0, "shr": 0}
+_LEFT_IDENTITY = {"add": 0, "mul": 1, "or": 0, "xor": 0}
+
+
+def _as_node(program: Program, x: Operand, dtype: np.dtype) -> Node:
+    if isinstance(x, Expr):
+        return cast(from_sizes(program, x, INT64), dtype)
+    if not isinstance(x, Node):
+        return constant(program, x, dtype)
+    assert x.dtype == dtype, f"operands are {x.dtype} and {dtype}"
+    return x
+
+
+def _map(name: str, operands: list[Node], dtype: np.dtype) -> Node:
+    shape = operands[0].shape
+    if any(x.shape != shape for x in operands):
+        shape = broadcast_shape(operands[0].program, *[x.shape for x in operands])
+        operands = [broadcast_to(x, shape) for x in operands]
+    if shape:
+        scalars = [scalar for x in operands if (scalar := repeated(x)) is not None]
+        if len(scalars) == len(operands):
+            return splat(_map(name, scalars, dtype), shape)
+    simpler = _simplify(name, operands)
+    return make(Prim.MAP, operands, (name,), shape, dtype) if simpler is None else simpler
+
+
+def _simplify(name: str, operands: list[Node]) -> Node | None:
+    first, last = operands[0], operands[-1]
+    if name == "select":
+        chosen = uniform_value(first)
+        return last if operands[1] is last else None if chosen is None else operands[1] if chosen else last
+    if name in ("neg", "not") and first.prim is Prim.MAP and first.attrs == (name,):
+        return first.inputs[0]
+    if name in _RIGHT_IDENTITY and uniform_value(last) == _RIGHT_IDENTITY[name]:
+        return first
+    if name in _LEFT_IDENTITY and uniform_value(first) == _LEFT_IDENTITY[name]:
+        return last
+    if name == "pow" and (exponent := uniform_value(last)) in (-1, 0, 2, 3, 4):
+        if exponent <= 0:
+            return 1 / first if exponent else full(first.program, first.shape, 1, first.dtype)
+        square = first * first
+        return square if exponent == 2 else square * (first if exponent == 3 else square)
+    return None
+
+
+def apply(name: str, *operands: Operand) -> Node:
+    """The scalar function `name` of reference.FUNCTIONS, on operands of one dtype."""
+    typed = next(x for x in operands if isinstance(x, Node))
+    nodes = [_as_node(typed.program, x, typed.dtype) for x in operands]
+    dtype = BOOL if name in _COMPARISONS else typed.dtype
+    if typed.dtype == FLOAT16:  # float16 is a storage format: each op computes in float32 and rounds once
+        return cast(apply(name, *[cast(x, FLOAT32) for x in nodes]), dtype)
+    return _map(name, nodes, dtype)
+
+
+Node.apply = staticmethod(apply)
+
+
+def cast(x: Node, dtype: Any) -> Node:
+    dtype = np.dtype(dtype)
+    if x.dtype == dtype:
+        return x
+    if FLOAT16 in (x.dtype, dtype) and FLOAT32 not in (x.dtype, dtype):
+        x = cast(x, FLOAT32)
+    return _map("cast", [x], dtype)
+
+
+def bitcast(x: Node, dtype: Any) -> Node:
+    """The same bits, as another numeric dtype of the same width."""
+    return x if x.dtype == dtype else _map("bitcast", [x], np.dtype(dtype))
+
+
+def select(condition: Node, if_true: Operand, if_false: Operand) -> Node:
+    """At least one of the choices must be a node."""
+    dtype = next(x for x in (if_true, if_false) if isinstance(x, Node)).dtype
+    return _map("select", [condition, *[_as_node(condition.program, x, dtype) for x in (if_true, if_false)]], dtype)
+
+
+def philox(seed: Node, seed2: Node, block: Node, position: Node) -> Node:
+    """One uint32 word of a block of the random stream; the operands are uint64."""
+    return _map("philox", [seed, seed2, block, position], np.dtype(np.uint32))
+
+
+def _unary(name: str) -> Callable[[Node], Node]:
+    return lambda x: apply(name, x)
+
+
+def _binary(name: str) -> Callable[[Operand, Operand], Node]:
+    return lambda a, b: apply(name, a, b)
+
+
+# For floats only.
+exp, expm1, log, log1p = _unary("exp"), _unary("expm1"), _unary("log"), _unary("log1p")
+tanh, sigmoid, erf, erfc = _unary("tanh"), _unary("sigmoid"), _unary("erf"), _unary("erfc")
+sin, cos, tan = _unary("sin"), _unary("cos"), _unary("tan")
+asin, acos, atan = _unary("asin"), _unary("acos"), _unary("atan")
+sinh, cosh, lgamma, digamma = _unary("sinh"), _unary("cosh"), _unary("lgamma"), _unary("digamma")
+asinh, acosh, atanh = _unary("asinh"), _unary("acosh"), _unary("atanh")
+sqrt, floor, ceil, rint = _unary("sqrt"), _unary("floor"), _unary("ceil"), _unary("rint")
+power, atan2 = _binary("pow"), _binary("atan2")
+# For any number; `equal` and `not_equal` for any dtype.
+absolute, rem, maximum, minimum = _unary("abs"), _binary("rem"), _binary("max"), _binary("min")
+equal, not_equal = _binary("eq"), _binary("ne")

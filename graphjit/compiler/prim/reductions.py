@@ -1,0 +1,82 @@
+"""Nodes that combine many elements. A combiner is "add", "mul", "max", "min", "and" or "or"; NaN wins all."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from graphjit.compiler import reference
+from graphjit.compiler.nodes import Node, Prim
+from graphjit.compiler.prim.core import FLOAT16, FLOAT32, INT32, make, require
+from graphjit.compiler.prim.elementwise import cast
+from graphjit.compiler.prim.movement import broadcast_shape, broadcast_to, conform, expand_dims, full, reshape
+from graphjit.kernels.symbolic import Dim, product
+
+
+def _widened(compute: Callable[..., Node], *operands: Node) -> Node:
+    """float16 is a storage format."""
+    if operands[0].dtype != FLOAT16:
+        return compute(*operands)
+    return cast(compute(*[cast(x, FLOAT32) for x in operands]), FLOAT16)
+
+
+def reduce(combiner: str, x: Node, axes: Sequence[int] | None = None, keepdims: bool = False) -> Node:
+    """Combines along the given non-negative axes, or along all."""
+    chosen = sorted(set(range(x.rank) if axes is None else axes))
+    shape = tuple(size for k, size in enumerate(x.shape) if k not in chosen)
+    if all(x.shape[k] == 1 for k in chosen):
+        result = reshape(x, shape)
+    elif any(x.shape[k] == 0 for k in chosen):
+        result = full(x.program, shape, reference.identity(combiner, x.dtype), x.dtype)
+    else:
+        result = _widened(lambda x: make(Prim.REDUCE, [x], (combiner, tuple(chosen)), shape, x.dtype), x)
+    return expand_dims(result, chosen) if keepdims else result
+
+
+def scan(combiner: str, x: Node, axis: int) -> Node:
+    """Running totals, each including its own element."""
+    if x.shape[axis] == 1:
+        return x
+    return _widened(lambda x: make(Prim.SCAN, [x], (combiner, axis), x.shape, x.dtype), x)
+
+
+def top_k(x: Node, k: Dim) -> Node:
+    """The int32 positions of the k largest along the last axis, largest first and the first of equals first.
+
+    NaN counts as the largest. The caller has made sure that 0 <= k <= the size of that axis.
+    """
+    return make(Prim.TOP_K, [cast(x, FLOAT32) if x.dtype == FLOAT16 else x], (), (*x.shape[:-1], k), INT32)
+
+
+def matmul(a: Node, b: Node) -> Node:
+    """[..., m, k] by [..., k, n]; the batch dimensions broadcast. Transpose an operand with `permute`: it is free."""
+    program, cause = a.program, "cannot multiply matrices of shapes {} and {}"
+    require(program, a.rank >= 2 and b.rank >= 2, cause, a.shape, b.shape)
+    b = conform(b, (*b.shape[:-2], a.shape[-1], b.shape[-1]), cause, a.shape, b.shape)
+    batch = broadcast_shape(program, a.shape[:-2], b.shape[:-2])
+    shape = (*batch, a.shape[-2], b.shape[-1])
+    if a.shape[-1] == 0:
+        return full(program, shape, 0, a.dtype)
+    if batch and all(size == 1 for size in b.shape[:-2]):  # one matrix for the whole batch: one tall product
+        rows = reshape(a, (product(a.shape[:-1]), a.shape[-1]))
+        return reshape(matmul(rows, reshape(b, b.shape[-2:])), shape)
+    a, b = broadcast_to(a, (*batch, *a.shape[-2:])), broadcast_to(b, (*batch, *b.shape[-2:]))
+    return _widened(lambda a, b: make(Prim.MATMUL, [a, b], (), shape, a.dtype), a, b)
+
+
+def scatter(base: Node, indices: Node, rows: Node, combiner: str | None = None) -> Node:
+    """`base` with `rows[i]` combined into, or with no combiner put at, row `indices[i]`, in order.
+
+    `indices` has any shape, and `rows` that shape followed by a row's. An index out of range is dropped; see
+    `check_range`. On a variable it costs in proportion to the rows.
+    """
+    shape = (*indices.shape, *base.shape[1:])
+    cause = "updates of shape {} do not fit indices of shape {} into shape {}"
+    rows = reshape(conform(rows, shape, cause, rows.shape, indices.shape, base.shape), (indices.size, *base.shape[1:]))
+    if indices.size == 0:
+        return base
+    flat = reshape(indices, [indices.size])
+
+    def compute(base: Node, rows: Node) -> Node:
+        return make(Prim.SCATTER, [base, flat, rows], (combiner,), base.shape, base.dtype)
+
+    return compute(base, rows) if combiner is None else _widened(compute, base, rows)

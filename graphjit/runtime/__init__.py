@@ -1,0 +1,1 @@
+"""Sessions: feeds and fetches, the plan cache, and the running of plans."""

@@ -1,0 +1,91 @@
+"""Takes nested fetches apart, and builds results of the same structure."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from graphjit.graph import Graph, IndexedSlices, IndexedSlicesValue, Operation, Tensor
+
+Builder: TypeAlias = "Callable[[list[Any]], Any]"
+
+# Objects made of several tensors: their type, their tensors (some may be None), and the type of their value.
+COMPOSITES: list[tuple[type, Callable[[Any], list[Tensor | None]], Callable[..., Any]]] = [
+    (IndexedSlices, lambda slices: [slices.values, slices.indices, slices.dense_shape], IndexedSlicesValue),
+]
+
+
+def structure_key(fetches: Any) -> Hashable:
+    """Equal for fetches whose results are built alike."""
+    if isinstance(fetches, (list, tuple)):
+        return type(fetches), *map(structure_key, fetches)
+    if isinstance(fetches, Mapping):
+        return type(fetches), *[(type(key), key, structure_key(value)) for key, value in fetches.items()]
+    return fetches
+
+
+def _rebuild(container: Any) -> Callable[[list[Any]], Any]:
+    kind = type(container)
+    if isinstance(container, Mapping):
+        keys = list(container)
+        if isinstance(container, collections.defaultdict):
+            factory = container.default_factory
+            return lambda items: collections.defaultdict(factory, zip(keys, items))
+        return lambda items: kind(zip(keys, items))
+    return (lambda items: kind(*items)) if hasattr(container, "_fields") else kind
+
+
+def _none(results: list[Any]) -> None:
+    return None
+
+
+def _copied(value: Any) -> Any:
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+class Fetches:
+    """`build` takes one result for each of `tensors`, which like `targets` are distinct and in the graph's order."""
+
+    def __init__(self, graph: Graph, fetches: Any) -> None:
+        self._graph = graph
+        self._positions: dict[Tensor, int] = {}
+        self._targets: set[Operation] = set()
+        self.build = self._builder(fetches)
+        self.tensors = tuple(sorted(self._positions, key=lambda tensor: (tensor.op._id, tensor.value_index)))
+        self._positions.update({tensor: position for position, tensor in enumerate(self.tensors)})
+        self.targets = tuple(sorted(self._targets, key=lambda op: op._id))
+
+    def _builder(self, fetch: Any) -> Builder:
+        if isinstance(fetch, (list, tuple, Mapping)):
+            parts = [self._builder(item) for item in (fetch.values() if isinstance(fetch, Mapping) else fetch)]
+            rebuild = _rebuild(fetch)
+            return lambda results: rebuild([part(results) for part in parts])
+        for kind, tensors, value_type in COMPOSITES:
+            if isinstance(fetch, kind):
+                parts = [_none if tensor is None else self._builder(tensor) for tensor in tensors(fetch)]
+                return lambda results, make=value_type: make(*[part(results) for part in parts])  # type: ignore[misc]
+        element = self._element(fetch)
+        if isinstance(element, Operation):
+            self._targets.add(element)
+            return _none
+        positions = self._positions
+        if element in positions:
+            return lambda results: _copied(results[positions[element]])
+        positions[element] = -1
+        return lambda results: results[positions[element]]
+
+    def _element(self, fetch: Any) -> Tensor | Operation:
+        if fetch is None:
+            raise TypeError("Fetch argument None has invalid type <class 'NoneType'>")
+        try:
+            return self._graph.as_graph_element(fetch, allow_tensor=True, allow_operation=True)
+        except TypeError as error:
+            raise TypeError(
+                f"Fetch argument {fetch!r} has invalid type {type(fetch)}; "
+                f"fetch tensors, operations, variables or their names ({error})"
+            ) from None
+        except (KeyError, ValueError) as error:
+            raise ValueError(f"Fetch argument {fetch!r} is not in this session's graph ({error})") from None

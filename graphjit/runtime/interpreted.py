@@ -1,0 +1,62 @@
+"""Runs a program that has nothing to compile, or any program under GRAPHJIT_INTERPRET=1."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from graphjit.compiler.interpreter import Interpreter
+from graphjit.compiler.nodes import Node, Observations, Prim, Program
+from graphjit.compiler.state import State
+
+
+class InterpretedPlan:
+    def __init__(self, program: Program, state: State) -> None:
+        self.program, self.state = program, state
+        self.writes = bool(program.updates)
+        self.inputs = program.inputs
+        self.nodes = program.live_nodes()
+        kept = {*program.outputs, *program.updates.values(), *self.inputs, *program.effects}
+        last_user = {x: node for node in self.nodes for x in node.inputs if x not in kept}
+        self.last_uses: dict[Node, list[Node]] = {}
+        for node, user in last_user.items():
+            self.last_uses.setdefault(user, []).append(node)
+
+    @contextmanager
+    def _unlocked(self) -> Iterator[None]:
+        self.state.release(self.writes)
+        try:
+            yield
+        finally:
+            self.state.acquire(self.writes)
+
+    def run(self, feeds: Sequence[np.ndarray], observations: Observations) -> list[Any]:
+        self.state.acquire(self.writes)
+        try:
+            interpreter = Interpreter(self.inputs, feeds, observations, self._unlocked)
+            interpreter.run(self.nodes, self.last_uses)
+            results = [interpreter.array(node) for node in self.program.outputs]
+            results = [np.array(result, order="C") if result.ndim else result[()] for result in results]
+            self._commit(interpreter)
+            return results
+        finally:
+            self.state.release(self.writes)
+
+    def _commit(self, interpreter: Interpreter) -> None:
+        values = {}
+        for slot, node in self.program.updates.items():
+            source = node
+            while source.prim in (Prim.RESHAPE, Prim.VIEW):
+                source = source.inputs[0]
+            # A value that may share memory with a variable must be saved before any is overwritten.
+            shared = slot.loose or source.prim not in (Prim.CONST, Prim.RESULT, Prim.RANDOM, Prim.CONCAT)
+            values[slot] = np.array(interpreter.array(node), order="C", copy=shared or None)
+        for slot, value in values.items():
+            if slot.loose:
+                slot.array = value
+            else:
+                np.copyto(slot.array, value)
+            slot.initialised = True

@@ -1,0 +1,197 @@
+"""Session and InteractiveSession. A run that has been seen before is a look-up, then one native call."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from types import TracebackType
+from typing import Any, Self
+
+from graphjit import errors
+from graphjit.compiler.nodes import Mismatch, Observations
+from graphjit.compiler.pruning import Signature
+from graphjit.graph import Graph, default_session, get_default_graph, graph_stack, session_stack
+from graphjit.kernels import system
+from graphjit.runtime.feeds import Feeds
+from graphjit.runtime.fetches import Fetches, structure_key
+from graphjit.runtime.steps import Environment, Stats, Step
+
+
+def _thread_count(config: Any) -> int:
+    chosen = getattr(config, "intra_op_parallelism_threads", 0)
+    if chosen > 0:
+        return chosen
+    text = os.environ.get("GRAPHJIT_THREADS")
+    if not text:
+        return system.usable_cores()
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise ValueError(f"GRAPHJIT_THREADS must be a positive integer, not {text!r}")
+    return int(text)
+
+
+class _Call:
+    """One way of spelling a step: the structure of its fetches and the order of its feeds."""
+
+    def __init__(self, fetches: Fetches, feeds: Feeds, step: Step) -> None:
+        self.build, self.feeds, self.step = fetches.build, feeds, step
+        self.state, self.stats = step.environment.state, step.environment.stats
+
+    def run(self, values: Sequence[Any]) -> Any:
+        self.stats.runs += 1
+        step, state = self.step, self.state
+        plans, plan = step.plans, None
+        observations = Observations(state.host_ranks)
+        if plans and step.layout == state.layout:
+            plan = plans[0]
+            try:
+                return self.build(plan.run(self.feeds.unchecked(values), observations))
+            except Mismatch:
+                pass
+        return self.build(step.search(self.feeds.checked(values), observations, plan))
+
+
+class BaseSession:
+    """Runs a graph, and holds the values of its variables. Any number of threads may share one."""
+
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+        if graph is not None and not isinstance(graph, Graph):
+            raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
+        if not isinstance(target, (str, bytes, type(None))):
+            raise TypeError(f"target must be a string, but got {type(target)}; pass a graph as graph=")
+        if target:
+            raise errors.UnimplementedError(None, None, f"graphjit runs in this process only, and not at {target!r}")
+        if config is not None and not hasattr(config, "intra_op_parallelism_threads"):
+            raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
+        self._graph = get_default_graph() if graph is None else graph
+        self._config = config
+        self._environment: Environment | None = Environment(_thread_count(config))
+        self._stats = self._environment.stats
+        self._steps: dict[Signature, Step] = {}
+        self._calls: dict[Hashable, _Call] = {}
+
+    @property
+    def graph(self) -> Graph:
+        return self._graph
+
+    @property
+    def sess_str(self) -> bytes:
+        return b""
+
+    @property
+    def stats(self) -> Stats:
+        return self._stats
+
+    @property
+    def _closed(self) -> bool:
+        return self._environment is None
+
+    def as_default(self) -> AbstractContextManager[Any]:
+        return default_session(self)
+
+    def close(self) -> None:
+        """Frees the variables and plans. Runs that are under way finish first."""
+        self._environment, self._steps, self._calls = None, {}, {}
+
+    def run(
+        self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None, options: Any = None, run_metadata: Any = None
+    ) -> Any:
+        if options is not None or run_metadata is not None:
+            self._refuse_options()
+        kind = type(fetches)
+        try:
+            # A flat list or tuple is its own structure key. Any other container misses, and takes the longer way.
+            key = (kind, *fetches) if kind is list or kind is tuple else fetches
+            call = self._calls[(key, *feed_dict) if feed_dict else (key,)]
+        except (KeyError, TypeError):
+            call = None
+        if call is None:
+            call = self._call(fetches, self._keys(feed_dict))
+        return call.run(list(feed_dict.values()) if feed_dict else ())
+
+    def make_callable(
+        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
+    ) -> Callable[..., Any]:
+        """A function that takes one value for each of `feed_list`, and runs the step."""
+        if feed_list is not None and not isinstance(feed_list, (list, tuple)):
+            raise TypeError("feed_list must be a list or a tuple")
+        keys = list(feed_list or ())
+        call = self._call(fetches, keys)
+
+        def run(*values: Any, **options: Any) -> Any:
+            if options.keys() - ({"options", "run_metadata"} if accept_options else set()):
+                raise TypeError(f"unexpected keyword arguments: {', '.join(options)}")
+            if any(option is not None for option in options.values()):
+                self._refuse_options()
+            if len(values) != len(keys):
+                raise TypeError(f"this callable takes {len(keys)} values, but got {len(values)}")
+            self._open_environment()
+            return call.run(values)
+
+        return run
+
+    def _refuse_options(self) -> None:
+        raise errors.UnimplementedError(None, None, "graphjit does not support run options or run metadata")
+
+    def _open_environment(self) -> Environment:
+        environment = self._environment
+        if environment is None:
+            raise RuntimeError("Attempted to use a closed Session.")
+        return environment
+
+    @staticmethod
+    def _keys(feed_dict: Any) -> list[Any]:
+        if feed_dict is not None and not hasattr(feed_dict, "items") and feed_dict not in ([], ()):
+            raise TypeError(f"feed_dict must be a dict, but got {type(feed_dict)}")
+        return list(feed_dict or ())
+
+    def _call(self, fetches: Any, keys: list[Any]) -> _Call:
+        environment = self._open_environment()
+        key = (structure_key(fetches), *keys)
+        with contextlib.suppress(KeyError, TypeError):
+            return self._calls[key]
+        flat, feeds = Fetches(self._graph, fetches), Feeds(self._graph, keys)
+        signature = Signature(flat.tensors, flat.targets, feeds.tensors)
+        step = self._steps.get(signature) or self._steps.setdefault(signature, Step(signature, environment))
+        call = self._calls[key] = _Call(flat, feeds, step)
+        return call
+
+
+class Session(BaseSession):
+    """Inside `with`, it is the default session and its graph the default graph; it closes at the end."""
+
+    _scope: contextlib.ExitStack | None = None
+
+    def __enter__(self) -> Self:
+        if self._scope is not None:
+            raise RuntimeError("A Session's `with` is not re-entrant; use `with session.as_default()`")
+        self._scope = contextlib.ExitStack()
+        self._scope.enter_context(self.graph.as_default())
+        self._scope.enter_context(self.as_default())
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        scope, self._scope = self._scope, None
+        try:
+            if scope is not None:
+                scope.close()
+        finally:
+            self.close()
+
+
+class InteractiveSession(BaseSession):
+    """The default session from its creation until `close`, so that `eval` and `run` need no argument."""
+
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+        super().__init__(target, graph, config)
+        self._pushed_graph = graph
+        session_stack.push(self)
+        if graph is not None:
+            graph_stack.push(graph)
+
+    def close(self) -> None:
+        if not self._closed:
+            session_stack.pop(self)
+            graph_stack.pop(self._pushed_graph)
+        super().close()

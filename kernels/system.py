@@ -1,0 +1,33 @@
+"""Everything that depends on the operating system or the processor, each with a portable fallback."""
+
+from __future__ import annotations
+
+import os
+import platform
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+# The C function that gives the rest of a time slice to another thread.
+YIELD_FUNCTION = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def user_cache_folder() -> Path:
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local")
+    if sys.platform == "darwin":
+        return Path.home() / "Library" / "Caches"
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+
+
+def after_fork(action: Callable[[], None]) -> None:
+    """Runs `action` in each forked child, on systems that fork."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=action)
