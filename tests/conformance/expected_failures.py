@@ -1,0 +1,49 @@
+"""The cases that need a feature which graphjit lacks, by feature. Each must fail: remove it when it passes.
+
+An entry is `area.case`, and may hold shell-style wildcards.
+"""
+
+MISSING_FEATURES = {
+    "checkpoints and saved graphs": [
+        "errors.nothing_to_optimise",
+        "errors.restore_failures",
+        "interop.checkpoint_*",
+        "interop.frozen_*",
+        "interop.meta_graph_keeps_training",
+        "interop.saved_model_signature",
+        "persistence.freeze_serialise_and_import",
+        "persistence.import_meta_graph_and_keep_training",
+        "persistence.max_to_keep_and_state_file",
+        "persistence.new_saver_does_not_delete_older_checkpoints",
+        "persistence.print_tensors_output",
+        "persistence.relative_checkpoint_folder_can_be_moved",
+        "persistence.restore_reaches_an_already_compiled_run",
+        "persistence.resumed_adam_matches_uninterrupted_adam",
+        "persistence.save_then_restore_without_initialising",
+        "persistence.saved_model_round_trip",
+    ],
+    "monitored training": [
+        "errors.monitored_session_*",
+        "persistence.hook_calls_in_order",
+        "persistence.monitored_session_saves_and_resumes",
+        "persistence.stop_at_step_hook",
+    ],
+    "datasets": ["data.*", "errors.iterator_misuse", "interop.examples_*"],
+    "summaries": [
+        "errors.check_numerics_and_nan_histogram",
+        "persistence.event_file_holds_the_graph",
+        "persistence.histogram_buckets",
+        "persistence.scalar_summaries_read_back",
+    ],
+    "layers, losses and metrics": [
+        "nn.batch_norm_*",
+        "nn.layer_variable_names_and_values",
+        "nn.losses_divide_by_non_zero_weights",
+        "nn.streaming_*",
+        "random.default_initializer_is_glorot_uniform",
+    ],
+    "convolution and pooling": ["nn.avg_pool_*", "nn.conv_*", "nn.max_pool_*"],
+    "control flow": ["control.*"],
+    "Print": ["core.print_op_is_an_identity"],
+    "devices": ["core.soft_placement_on_a_missing_gpu", "errors.missing_gpu_without_soft_placement"],
+}

@@ -1,0 +1,28 @@
+"""Every test gets a fresh default graph, and no test touches the user's kernel cache."""
+
+import os
+
+import pytest
+
+import graphjit as tf
+
+
+@pytest.fixture(scope="session", autouse=True)
+def temporary_kernel_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        if not os.environ.get("GRAPHJIT_CACHE_DIR"):
+            patch.setenv("GRAPHJIT_CACHE_DIR", str(tmp_path_factory.mktemp("kernel-cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def fresh_default_graph():
+    # Not `with Graph().as_default()`, under which a test could not call reset_default_graph() itself.
+    tf.reset_default_graph()
+
+
+@pytest.fixture
+def session(fresh_default_graph):
+    """A Session on the default graph, which is also the default Session."""
+    with tf.Session() as sess:
+        yield sess
