@@ -1,0 +1,4 @@
+"""Random ops. Each keeps its own place in a stream, which every new Session starts from the beginning."""
+
+from graphjit.ops.random.basic import random_normal, random_uniform, truncated_normal
+from graphjit.ops.random.seeds import get_seed, set_random_seed
