@@ -82,7 +82,8 @@ def draw(distribution: str, seeds: np.ndarray, first_block: int, count: int, dty
     for start in range(0, len(result), _CHUNK):
         groups = np.arange(start, min(start + _CHUNK, len(result)), dtype=np.uint64)
         if distribution == "truncated_normal":
-            values = _truncated(seeds, groups * np.uint64(BLOCKS_PER_VALUE) + np.uint64(first_block), dtype)
+            stride = BLOCKS_PER_VALUE // words_per_value(dtype)  # between groups, so that each has room for redraws
+            values = _truncated(seeds, groups * np.uint64(stride) + np.uint64(first_block), dtype)
         else:
             words = _words(seeds, groups + np.uint64(first_block))
             values = _normal(words, dtype) if distribution == "normal" else _uniform(words, dtype)
