@@ -1,1 +1,46 @@
-"""Top-level names: array."""
+"""Top-level names: making, reshaping, moving and picking elements."""
+
+from graphjit.ops.array import (
+    bitcast,
+    broadcast_dynamic_shape,
+    broadcast_static_shape,
+    broadcast_to,
+    concat,
+    ensure_shape,
+    expand_dims,
+    fill,
+    guarantee_const,
+    identity,
+    identity_n,
+    invert_permutation,
+    matrix_transpose,
+    meshgrid,
+    ones,
+    ones_like,
+    pad,
+    parallel_stack,
+    placeholder,
+    placeholder_with_default,
+    rank,
+    reshape,
+    reverse,
+    reverse_sequence,
+    roll,
+    shape,
+    shape_n,
+    size,
+    slice,
+    split,
+    squeeze,
+    stack,
+    stop_gradient,
+    strided_slice,
+    tile,
+    transpose,
+    unstack,
+    zeros,
+    zeros_like,
+)
+
+newaxis = None
+reverse_v2 = reverse
