@@ -1,0 +1,4 @@
+"""`tf.linalg`."""
+
+# ruff: noqa: F401
+from graphjit.ops.math import matmul, matvec

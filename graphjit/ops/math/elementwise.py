@@ -1,0 +1,120 @@
+"""Defines an elementwise op in one call, from its dtypes, its lowering and its derivatives, and returns its wrapper.
+
+A derivative is called as `derivative(grad, *inputs, output)`, and returns the gradient before any broadcast is undone.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.nodes import Node
+from graphjit.graph import DType, Operation, Tensor, TensorShape, attr, broadcast_shape, build, dtypes, register
+from graphjit.ops.math.broadcasting import unbroadcast
+from graphjit.ops.math.folding import Foldable
+
+Derivative = Callable[..., Tensor]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+SIGNED = dtypes.FLOATS + dtypes.INDEX
+FLAT: Sequence[Derivative] = ()  # in place of derivatives: no gradient flows. With None, asking is a LookupError
+
+
+class Unary(Protocol):
+    def __call__(self, x: Any, name: str | None = None) -> Tensor: ...
+
+
+class Binary(Protocol):
+    def __call__(self, x: Any, y: Any, name: str | None = None) -> Tensor: ...
+
+
+def widen(x: Node) -> Node:
+    """float16 is a storage format: a formula of several steps runs in float32, and is rounded once."""
+    return prim.cast(x, np.float32) if x.dtype == np.float16 else x
+
+
+class Elementwise(Foldable):
+    def __init__(self, formula: Callable[..., Node], derivatives: Sequence[Derivative] | None) -> None:
+        self.formula, self.derivatives = formula, derivatives or ()
+        self.differentiable = derivatives is not FLAT
+
+    @property
+    def has_gradient(self) -> bool:
+        return bool(self.derivatives)
+
+    def shape(self, op: Operation) -> TensorShape:
+        return functools.reduce(broadcast_shape, [x.shape for x in op.inputs])
+
+    def gradient(self, op: Operation, grad: Tensor) -> Sequence[Tensor | None]:
+        terms = [derivative(grad, *op.inputs, op.outputs[0]) for derivative in self.derivatives]
+        return terms if len(terms) == 1 else unbroadcast(op.inputs[0], op.inputs[1], terms[0], terms[1])
+
+    def lower(self, ctx: Lowering, *inputs: Node) -> Node:
+        return prim.cast(self.formula(*map(widen, inputs)), ctx.dtype())
+
+
+def define(
+    op_type: str,
+    inputs: str,
+    allowed: Sequence[DType],
+    formula: Callable[..., Node],
+    derivatives: Sequence[Derivative] | None,
+    result: str = "T",
+) -> Elementwise:
+    """Registers an op whose `inputs`, separated by spaces, share one dtype."""
+    names = inputs.split()
+    output = "y" if len(names) == 1 else "z"
+    definition = Elementwise(formula, derivatives)
+    if len(allowed) == 1:
+        only = allowed[0].name
+        return register(definition, op_type, ", ".join(f"{name}: {only}" for name in names), f"{output}: {only}")
+    declared = ", ".join(f"{name}: T" for name in names)
+    return register(definition, op_type, declared, f"{output}: {result}", T=attr.Type(allowed))
+
+
+def named(function: _Function, op_type: str, alias: str = "") -> _Function:
+    """Gives a generated wrapper its public name, which programs read to label layers."""
+    function.__name__ = function.__qualname__ = alias or re.sub(r"(?<!^)(?=[A-Z])", "_", op_type).lower()
+    function.__doc__ = f"Adds a {op_type} op."
+    return function
+
+
+def unary(
+    op_type: str,
+    allowed: Sequence[DType],
+    formula: Callable[[Node], Node],
+    derivatives: Sequence[Derivative] | None,
+    result: str = "T",
+    alias: str = "",
+) -> Unary:
+    def wrapper(x: Any, name: str | None = None) -> Tensor:
+        return build(op_type, x, name=name)
+
+    define(op_type, "x", allowed, formula, derivatives, result)
+    return named(wrapper, op_type, alias)
+
+
+def binary(
+    op_type: str,
+    allowed: Sequence[DType],
+    formula: Callable[[Node, Node], Node],
+    derivatives: Sequence[Derivative] | None,
+    result: str = "T",
+    alias: str = "",
+) -> Binary:
+    def wrapper(x: Any, y: Any, name: str | None = None) -> Tensor:
+        return build(op_type, x, y, name=name)
+
+    define(op_type, "x y", allowed, formula, derivatives, result)
+    return named(wrapper, op_type, alias)
+
+
+def keep_where(condition: Tensor, x: Tensor) -> Tensor:
+    """x where the condition, of the same shape, holds. Unlike a product with a mask, it is 0 elsewhere even for NaN."""
+    return build("Select", condition, x, build("ZerosLike", x))

@@ -1,0 +1,36 @@
+"""Comparisons, and logical and bitwise ops. No gradient flows through any of them."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from graphjit.compiler import prim
+from graphjit.graph import ALL, INTS, NUMBERS, Tensor, dtypes, registry
+from graphjit.ops.math.elementwise import FLAT, binary, unary
+
+less = binary("Less", NUMBERS, operator.lt, FLAT, "bool")
+less_equal = binary("LessEqual", NUMBERS, operator.le, FLAT, "bool")
+greater = binary("Greater", NUMBERS, operator.gt, FLAT, "bool")
+greater_equal = binary("GreaterEqual", NUMBERS, operator.ge, FLAT, "bool")
+equal = binary("Equal", ALL, prim.equal, FLAT, "bool")
+not_equal = binary("NotEqual", ALL, prim.not_equal, FLAT, "bool")
+
+# `constant_value` sees through just these two, which assertions rely on.
+registry.lookup("Equal").folds_for_shapes_only = registry.lookup("GreaterEqual").folds_for_shapes_only = False
+
+logical_and = binary("LogicalAnd", [dtypes.bool], operator.and_, FLAT)
+logical_or = binary("LogicalOr", [dtypes.bool], operator.or_, FLAT)
+logical_not = unary("LogicalNot", [dtypes.bool], operator.invert, FLAT)
+
+
+def logical_xor(x: Any, y: Any, name: str | None = "LogicalXor") -> Tensor:
+    return logical_and(logical_or(x, y), logical_not(logical_and(x, y)), name)
+
+
+bitwise_and = binary("BitwiseAnd", INTS, operator.and_, FLAT)
+bitwise_or = binary("BitwiseOr", INTS, operator.or_, FLAT)
+bitwise_xor = binary("BitwiseXor", INTS, operator.xor, FLAT)
+invert = unary("Invert", INTS, operator.invert, FLAT)
+left_shift = binary("LeftShift", INTS, operator.lshift, FLAT)
+right_shift = binary("RightShift", INTS, operator.rshift, FLAT)

@@ -1,0 +1,64 @@
+"""Running sums and products along an axis."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.nodes import Node
+from graphjit.graph import INDEX, NUMBERS, Operation, Tensor, TensorShape, attr, build, int32, op
+from graphjit.ops.math.axes import lowered_axis
+from graphjit.ops.math.folding import Foldable
+
+_SIGNATURE: dict[str, Any] = {
+    "inputs": "x: T, axis: Tidx",
+    "outputs": "out: T",
+    "exclusive": attr.Bool(False),
+    "reverse": attr.Bool(False),
+    "T": attr.Type(NUMBERS),
+    "Tidx": attr.Type(INDEX, int32),
+}
+
+
+def _flip(x: Node, axis: int) -> Node:
+    starts = [size - 1 if k == axis else 0 for k, size in enumerate(x.shape)]
+    return prim.strided(x, starts, x.shape, [-1 if k == axis else 1 for k in range(x.rank)])
+
+
+def _shift(x: Node, axis: int, first: int) -> Node:
+    """Each element moves one place on, and `first` takes the place that this frees."""
+    shifted = prim.narrow(prim.pad(x, [(int(k == axis), 0) for k in range(x.rank)]), axis, 0, x.shape[axis])
+    return prim.select(prim.iota(x.program, x.shape, axis, "int64") > 0, shifted, first) if first else shifted
+
+
+@op("Cumsum", **_SIGNATURE)
+@op("Cumprod", **_SIGNATURE)
+class Scan(Foldable):
+    def shape(self, op: Operation) -> TensorShape:
+        return op.inputs[0].shape
+
+    def gradient(self, op: Operation, grad: Tensor) -> list[Tensor | None]:
+        x, axis = op.inputs
+        exclusive, reverse = op.attrs["exclusive"], op.attrs["reverse"]
+        if self.name == "Cumsum":
+            return [cumsum(grad, axis, exclusive, not reverse), None]
+        return [cumsum(grad * op.outputs[0], axis, exclusive, not reverse) / x, None]
+
+    def lower(self, ctx: Lowering, x: Node, axis: Node) -> Node:
+        along = lowered_axis(ctx, axis, x.rank)
+        combiner, neutral = ("add", 0) if self.name == "Cumsum" else ("mul", 1)
+        totals = prim.scan(combiner, _flip(x, along) if ctx.attr("reverse") else x, along)
+        if ctx.attr("exclusive"):
+            totals = _shift(totals, along, neutral)
+        return _flip(totals, along) if ctx.attr("reverse") else totals
+
+
+def cumsum(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Tensor:
+    """Running sums. An `exclusive` one leaves out its own element, and with `reverse` they run from the end."""
+    return build("Cumsum", x, axis, exclusive=exclusive, reverse=reverse, name=name)
+
+
+def cumprod(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Tensor:
+    """Running products, with the options of `cumsum`."""
+    return build("Cumprod", x, axis, exclusive=exclusive, reverse=reverse, name=name)
