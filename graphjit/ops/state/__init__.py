@@ -1,0 +1,24 @@
+"""Ops that hold, read and update variables."""
+
+from graphjit.ops.state.assignments import (
+    Update,
+    assign,
+    assign_add,
+    assign_sub,
+    count_up_to,
+    is_resource_variable,
+)
+from graphjit.ops.state.rows import (
+    batch_scatter_update,
+    scatter_add,
+    scatter_div,
+    scatter_max,
+    scatter_min,
+    scatter_mul,
+    scatter_nd_add,
+    scatter_nd_sub,
+    scatter_nd_update,
+    scatter_sub,
+    scatter_update,
+)
+from graphjit.ops.state.storage import as_variable, handle_op, stored_shape, variable_shape

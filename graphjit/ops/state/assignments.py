@@ -1,0 +1,176 @@
+"""Ops that give a whole variable, or a slice of it, a new value.
+
+Each has a ref form, whose output is the variable itself, and a resource form, which has no output.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering, Ref
+from graphjit.compiler.nodes import Node
+from graphjit.graph import (
+    ALL,
+    INDEX,
+    NUMBERS,
+    SCALAR,
+    OpDef,
+    Operation,
+    TensorShape,
+    attr,
+    build,
+    op,
+)
+from graphjit.kernels import symbolic
+from graphjit.ops import array
+from graphjit.ops.state.storage import as_variable, stored_shape
+
+_WRONG_SHAPE = "variable {} has shape {}, but the value has shape {}"
+
+
+class Update(OpDef):
+    """An op whose first input is a variable and whose last has its dtype. Subclasses say what the new value is."""
+
+    stateful = writes_state = True
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        return stored_shape(op.inputs[0])
+
+    def updated(self, *args: Any, **kwargs: Any) -> Node:
+        """`(ctx, ref, *other_inputs)`: the variable's next value."""
+        raise NotImplementedError
+
+    def lower(self, ctx: Lowering, variable: Any, *inputs: Node) -> Ref | None:
+        ref = as_variable(ctx, variable, inputs[-1].dtype)
+        ctx.write(ref, self.updated(ctx, ref, *inputs))
+        return ref if ctx.op.outputs else None
+
+
+def _merged_shape(op: Operation) -> TensorShape:
+    return stored_shape(op.inputs[0]).merge_with(op.inputs[1].shape)
+
+
+@op("Assign", inputs="ref: Ref(T), value: T", outputs="output_ref: Ref(T)",
+    T=attr.Type(ALL), validate_shape=attr.Bool(True), use_locking=attr.Bool(True))  # fmt: skip
+class Assign(Update):
+    def shape(self, op: Operation) -> TensorShape:
+        return _merged_shape(op) if op.attrs["validate_shape"] else op.inputs[1].shape
+
+    def updated(self, ctx: Lowering, ref: Ref, value: Node) -> Node:
+        if not ctx.attr("validate_shape"):
+            return value
+        declared = ref.op.attrs["shape"]
+        if ref.slot.loose and ctx.is_initialized(ref):
+            shape = ctx.read(ref).shape
+        elif declared.is_fully_defined():
+            shape = declared.sizes
+        else:
+            return value
+        cause = "Assign requires shapes of both tensors to match: " + _WRONG_SHAPE
+        return prim.conform(value, shape, cause, ref.op.name, shape, value.shape)
+
+
+@op("AssignVariableOp", inputs="resource: resource, value: dtype", dtype=attr.Type(ALL))
+class AssignVariableOp(Update):
+    def shape(self, op: Operation) -> TensorShape:
+        return _merged_shape(op)
+
+    def updated(self, ctx: Lowering, ref: Ref, value: Node) -> Node:
+        return value
+
+
+_REF_STEP: dict[str, Any] = {"inputs": "ref: Ref(T), value: T", "outputs": "output_ref: Ref(T)"}
+
+
+@op("AssignAdd", **_REF_STEP, T=attr.Type(NUMBERS), use_locking=attr.Bool(False))
+@op("AssignSub", **_REF_STEP, T=attr.Type(NUMBERS), use_locking=attr.Bool(False))
+@op("AssignAddVariableOp", inputs="resource: resource, value: dtype", dtype=attr.Type(NUMBERS))
+@op("AssignSubVariableOp", inputs="resource: resource, value: dtype", dtype=attr.Type(NUMBERS))
+class Step(Update):
+    def shape(self, op: Operation) -> TensorShape:
+        return _merged_shape(op)
+
+    def updated(self, ctx: Lowering, ref: Ref, value: Node) -> Node:
+        old = ctx.read(ref)
+        value = prim.conform(value, old.shape, _WRONG_SHAPE, ref.op.name, old.shape, value.shape)
+        return old + value if "Add" in self.name else old - value
+
+
+_SLICE = "begin: Index, end: Index, strides: Index, value: T"
+
+
+@op("StridedSliceAssign", inputs=f"ref: Ref(T), {_SLICE}", outputs="output_ref: Ref(T)", **array.SLICE_ATTRS)
+@op("ResourceStridedSliceAssign", inputs=f"ref: resource, {_SLICE}", **array.SLICE_ATTRS)
+class StridedSliceAssign(Update):
+    def updated(self, ctx: Lowering, ref: Ref, begin: Node, end: Node, strides: Node, value: Node) -> Node:
+        old = ctx.read(ref)
+        chosen = array.resolve_slice(ctx, old.shape, begin, end, strides)
+        if value.rank != len(chosen.shape) or not all(
+            prim.assume(ctx.program, symbolic.equal(a, b)) for a, b in zip(value.shape, chosen.shape)
+        ):
+            cause = "the slice has shape {}, but the value has shape {}; sliced assignment does not broadcast"
+            raise ctx.fail(cause, chosen.shape, value.shape, error=errors.UnimplementedError)
+        return chosen.put(old, value)
+
+
+@op("CountUpTo", inputs="ref: Ref(T)", outputs="output: T", limit=attr.Int(), T=attr.Type(INDEX))
+@op("ResourceCountUpTo", inputs="resource: resource", outputs="output: T", limit=attr.Int(), T=attr.Type(INDEX))
+class CountUpTo(OpDef):
+    stateful = writes_state = True
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        return stored_shape(op.inputs[0]).merge_with(SCALAR)
+
+    def lower(self, ctx: Lowering, variable: Any) -> Node:
+        ref, limit = as_variable(ctx, variable, ctx.dtype()), ctx.attr("limit")
+        count = prim.conform(ctx.read(ref), ())
+        prim.check(prim.cast(count, np.int64) >= limit, f"Reached limit of {limit}", error=errors.OutOfRangeError)
+        ctx.write(ref, count + 1)
+        return count
+
+
+def is_resource_variable(value: Any) -> bool:
+    return getattr(value, "_is_resource", False)
+
+
+def assign(
+    ref: Any, value: Any, validate_shape: bool | None = None, use_locking: bool | None = None, name: str | None = None
+) -> Any:
+    """Gives `ref` this value, and stands for `ref` afterwards. Without `validate_shape`, the shape may change."""
+    if is_resource_variable(ref):
+        return ref.assign(value, name=name)
+    return build("Assign", _mutable(ref), value, validate_shape=validate_shape, use_locking=use_locking, name=name)
+
+
+def assign_add(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Any:
+    """Adds a value of the same shape to `ref`, and stands for `ref` afterwards."""
+    if is_resource_variable(ref):
+        return ref.assign_add(value)
+    return build("AssignAdd", _mutable(ref), value, use_locking=use_locking, name=name)
+
+
+def assign_sub(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Any:
+    """Subtracts a value of the same shape from `ref`, and stands for `ref` afterwards."""
+    if is_resource_variable(ref):
+        return ref.assign_sub(value)
+    return build("AssignSub", _mutable(ref), value, use_locking=use_locking, name=name)
+
+
+def count_up_to(ref: Any, limit: int, name: str | None = None) -> Any:
+    """The value of an integer scalar variable, which then grows by one. At `limit` it raises OutOfRangeError."""
+    if is_resource_variable(ref):
+        return build("ResourceCountUpTo", ref.handle, limit=limit, T=ref.dtype, name=name)
+    return build("CountUpTo", _mutable(ref), limit=limit, name=name)
+
+
+def _mutable(ref: Any) -> Any:
+    if not getattr(getattr(ref, "dtype", None), "is_ref", False):
+        # The class is TF's, which looks for the method on whatever is not a ref.
+        raise AttributeError(f"Only a variable can be assigned to, and {ref!r} is not one")
+    return ref

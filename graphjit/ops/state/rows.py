@@ -1,0 +1,217 @@
+"""Ops that read or update some rows of a variable, at a cost in proportion to those rows.
+
+Repeated indices are applied in order, and an index out of range fails the run before any variable changes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering, Ref
+from graphjit.compiler.nodes import Node
+from graphjit.graph import (
+    ALL,
+    INDEX,
+    NUMBERS,
+    UNKNOWN,
+    IndexedSlices,
+    OpDef,
+    Operation,
+    Tensor,
+    TensorShape,
+    attr,
+    build,
+    convert_to_tensor,
+    name_scope,
+    op,
+    register,
+    registry,
+)
+from graphjit.kernels import symbolic
+from graphjit.ops import array
+from graphjit.ops.state.assignments import Update, is_resource_variable
+from graphjit.ops.state.storage import read_variable, stored_shape, variable_shape
+
+_COMBINERS = {"Update": None, "Add": "add", "Sub": "add", "Mul": "mul", "Min": "min", "Max": "max"}
+
+
+def _row_numbers(ctx: Lowering, indices: Node, value: Node) -> tuple[Node, Node]:
+    """Reads the last axis of `indices` as coordinates. Gives one checked number for each, and `value` as such rows."""
+    ctx.require(indices.rank >= 1, "indices must have at least one axis")
+    depth = prim.static_size(ctx.program, indices.shape[-1])
+    ctx.require(depth <= value.rank, "indices of shape {} do not fit shape {}", indices.shape, value.shape)
+    numbers = prim.zeros(ctx.program, indices.shape[:-1], np.int64)
+    for axis, size in enumerate(value.shape[:depth]):
+        coordinate = prim.reshape(prim.narrow(indices, indices.rank - 1, axis, 1), numbers.shape)
+        prim.check_range(coordinate, size, f"coordinate {axis} of indices")
+        numbers = numbers * size + prim.cast(coordinate, np.int64)
+    return numbers, prim.reshape(value, [symbolic.product(value.shape[:depth]), *value.shape[depth:]])
+
+
+def _addressed_shape(variable: TensorShape, indices: TensorShape) -> TensorShape:
+    """The shape of the slices that coordinates along the last axis of `indices` pick."""
+    depth = indices.with_rank_at_least(1)[-1].value
+    return UNKNOWN if depth is None else indices[:-1].concatenate(variable.with_rank_at_least(depth)[depth:])
+
+
+class Scatter(Update):
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+
+    def shape(self, op: Operation) -> TensorShape:
+        variable, indices, updates = stored_shape(op.inputs[0]), op.inputs[1].shape, op.inputs[2].shape
+        if updates.rank != 0:
+            indices.concatenate(variable.with_rank_at_least(1)[1:]).assert_is_compatible_with(updates)
+        return variable
+
+    def updated(self, ctx: Lowering, ref: Ref, indices: Node, updates: Node) -> Node:
+        old = ctx.read(ref)
+        ctx.require(old.rank >= 1, "variable {} is a scalar, so it has no rows", ref.op.name)
+        prim.check_range(indices, old.shape[0])
+        if updates.rank == 0:
+            updates = prim.broadcast_to(updates, [*indices.shape, *old.shape[1:]])
+        return self.combine(ctx, old, indices, updates)
+
+    def combine(self, ctx: Lowering, old: Node, indices: Node, updates: Node) -> Node:
+        if self.kind != "Div":
+            return prim.scatter(old, indices, -updates if self.kind == "Sub" else updates, _COMBINERS[self.kind])
+        # x / a / b == x / (a * b), also where integer division truncates.
+        wide = np.dtype({"f": np.float64, "i": np.int64, "u": np.uint64}[old.dtype.kind])
+        if wide.kind != "f":
+            prim.check(prim.equal(updates, 0), "Integer division by zero")
+        divisors = prim.scatter(prim.full(ctx.program, old.shape, 1, wide), indices, prim.cast(updates, wide), "mul")
+        return prim.cast(prim.cast(old, wide) / divisors, old.dtype)
+
+
+class ScatterNd(Scatter):
+    def shape(self, op: Operation) -> TensorShape:
+        variable, indices, updates = stored_shape(op.inputs[0]), op.inputs[1].shape, op.inputs[2].shape
+        if indices.rank != 1:
+            _addressed_shape(variable, indices).assert_is_compatible_with(updates)
+        return variable
+
+    def updated(self, ctx: Lowering, ref: Ref, indices: Node, updates: Node) -> Node:
+        old = ctx.read(ref)
+        if indices.rank == 1:  # TF reads a vector as row numbers, and not as one set of coordinates
+            indices = prim.expand_dims(indices, 1)
+        numbers, rows = _row_numbers(ctx, indices, old)
+        return prim.reshape(self.combine(ctx, rows, numbers, updates), old.shape)
+
+
+def _register_scatters() -> None:
+    rest = "indices: Tindices, updates: "
+    for kind in (*_COMBINERS, "Div"):
+        values, index = attr.Type(ALL if kind == "Update" else NUMBERS), attr.Type(INDEX)
+        attrs: dict[str, Any] = {"T": values, "Tindices": index, "use_locking": attr.Bool(kind == "Update")}
+        by_ref = (f"ref: Ref(T), {rest}T", "output_ref: Ref(T)")
+        register(Scatter(kind), f"Scatter{kind}", *by_ref, **attrs)
+        register(
+            Scatter(kind), f"ResourceScatter{kind}", f"resource: resource, {rest}dtype", dtype=values, Tindices=index
+        )
+        if kind in ("Update", "Add", "Sub"):
+            register(ScatterNd(kind), f"ScatterNd{kind}", *by_ref, **attrs)
+            attrs["use_locking"] = attr.Bool(True)
+            register(ScatterNd(kind), f"ResourceScatterNd{kind}", f"ref: resource, {rest}T", **attrs)
+
+
+_register_scatters()
+
+_GATHER: dict[str, Any] = {
+    "inputs": "resource: resource, indices: Tindices",
+    "outputs": "output: dtype",
+    "dtype": attr.Type(ALL),
+    "Tindices": attr.Type(INDEX),
+}
+
+
+@op("ResourceGather", **_GATHER, batch_dims=attr.Int(0), validate_indices=attr.Bool(True))
+class ResourceGather(OpDef):
+    stateful = True
+
+    def shape(self, op: Operation) -> TensorShape:
+        if op.attrs["batch_dims"]:
+            raise ValueError("batch_dims must be 0; gather from the variable's value instead")
+        return op.inputs[1].shape.concatenate(stored_shape(op.inputs[0]).with_rank_at_least(1)[1:])
+
+    def gradient(self, op: Operation, grad: Any) -> list[Any]:
+        handle, indices = op.inputs
+        shape, flat = variable_shape(handle), array.reshape(indices, [-1])
+        values = array.reshape(grad, array.concat([array.shape(flat), shape[1:]], 0))
+        return [IndexedSlices(values, flat, shape), None]
+
+    def lower(self, ctx: Lowering, handle: Any, indices: Node) -> Node:
+        value = read_variable(ctx, handle)
+        ctx.require(value.rank >= 1, "the variable is a scalar, so it has no rows")
+        prim.check_range(indices, value.shape[0])
+        return prim.gather(value, indices)
+
+
+@op("ResourceGatherNd", **_GATHER)
+class ResourceGatherNd(OpDef):
+    stateful = True
+
+    def shape(self, op: Operation) -> TensorShape:
+        return _addressed_shape(stored_shape(op.inputs[0]), op.inputs[1].shape)
+
+    def gradient(self, op: Operation, grad: Any) -> list[Any]:
+        handle, indices = op.inputs
+        shape = variable_shape(handle, indices.dtype.base_dtype)
+        if indices.shape.rank == 2 and indices.shape[1] == 1:
+            return [IndexedSlices(grad, array.reshape(indices, [-1]), shape), None]
+        return [build("ScatterNd", indices, grad, shape), None]
+
+    def lower(self, ctx: Lowering, handle: Any, indices: Node) -> Node:
+        numbers, rows = _row_numbers(ctx, indices, read_variable(ctx, handle))
+        return prim.gather(rows, numbers)
+
+
+def _scatter(op_type: str, ref: Any, indices: Any, updates: Any, use_locking: bool, name: str | None) -> Any:
+    if not is_resource_variable(ref):
+        return build(op_type, ref, indices, updates, use_locking=use_locking, name=name)
+    with ref.graph.as_default():
+        values = convert_to_tensor(updates, ref.dtype)
+        return ref._after(build(f"Resource{op_type}", ref.handle, indices, values, name=name))
+
+
+def _wrapper(op_type: str, name: str, effect: str) -> Callable[..., Any]:
+    locks = registry.lookup(op_type).attr_kinds["use_locking"].default
+
+    def scatter(ref: Any, indices: Any, updates: Any, use_locking: bool = locks, name: str | None = None) -> Any:
+        return _scatter(op_type, ref, indices, updates, use_locking, name)
+
+    scatter.__name__ = scatter.__qualname__ = name
+    scatter.__doc__ = f"Does `{effect}`, and stands for `ref` afterwards."
+    return scatter
+
+
+scatter_update = _wrapper("ScatterUpdate", "scatter_update", "ref[indices] = updates")
+scatter_add = _wrapper("ScatterAdd", "scatter_add", "ref[indices] += updates")
+scatter_sub = _wrapper("ScatterSub", "scatter_sub", "ref[indices] -= updates")
+scatter_mul = _wrapper("ScatterMul", "scatter_mul", "ref[indices] *= updates")
+scatter_div = _wrapper("ScatterDiv", "scatter_div", "ref[indices] /= updates")
+scatter_min = _wrapper("ScatterMin", "scatter_min", "ref[indices] = min(ref[indices], updates)")
+scatter_max = _wrapper("ScatterMax", "scatter_max", "ref[indices] = max(ref[indices], updates)")
+scatter_nd_update = _wrapper("ScatterNdUpdate", "scatter_nd_update", "ref[*indices[i]] = updates[i]")
+scatter_nd_add = _wrapper("ScatterNdAdd", "scatter_nd_add", "ref[*indices[i]] += updates[i]")
+scatter_nd_sub = _wrapper("ScatterNdSub", "scatter_nd_sub", "ref[*indices[i]] -= updates[i]")
+
+
+def batch_scatter_update(
+    ref: Any, indices: Any, updates: Any, use_locking: bool = True, name: str | None = None
+) -> Any:
+    """Does `ref[*b, indices[*b, j]] = updates[*b, j]` for every position b along the leading axes of `indices`."""
+    with name_scope(name):
+        last: Tensor = convert_to_tensor(indices, name="indices")
+        rank = last.shape.rank
+        if rank is None:
+            raise ValueError("batch_scatter_update needs indices of known rank")
+        sizes, zeros = array.shape(last, out_type=last.dtype), array.zeros_like(last)
+        batch = [
+            zeros + array.reshape(build("Range", 0, sizes[axis], 1, Tidx=last.dtype), [-1] + [1] * (rank - 1 - axis))
+            for axis in range(rank - 1)
+        ]
+        return scatter_nd_update(ref, array.stack([*batch, last], -1), updates, use_locking)

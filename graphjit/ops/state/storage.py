@@ -1,0 +1,133 @@
+"""The ops that stand for a variable, and those that read one without changing it.
+
+A ref variable's tensor and a resource variable's handle both lower to a `Ref`. The handle's op holds the variable's
+dtype and shape as attrs; `handle_op` finds it from any tensor that carries the handle.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering, Ref
+from graphjit.compiler.nodes import Node
+from graphjit.graph import (
+    ALL,
+    INDEX,
+    SCALAR,
+    UNKNOWN,
+    OpDef,
+    Operation,
+    Tensor,
+    TensorShape,
+    attr,
+    build,
+    constant,
+    int32,
+    op,
+)
+
+_DECLARATION: dict[str, attr.Attr] = {
+    "shape": attr.Shape(),
+    "dtype": attr.Type(ALL),
+    "container": attr.String(default=""),
+    "shared_name": attr.String(default=""),
+}
+
+
+@op("VariableV2", outputs="ref: Ref(dtype)", **_DECLARATION)
+@op("VarHandleOp", outputs="resource: resource", **_DECLARATION)
+class Declaration(OpDef):
+    stateful = True
+
+    def shape(self, op: Operation) -> TensorShape:
+        return SCALAR if self.name == "VarHandleOp" else op.attrs["shape"]
+
+    def lower(self, ctx: Lowering) -> Ref:
+        return ctx.variable(ctx.attr("dtype").numpy, ctx.attr("shape").sizes)
+
+
+def handle_op(handle: Tensor) -> Operation | None:
+    """The VarHandleOp whose handle this is, if that can be told."""
+    source = handle.op
+    while source.type in ("Identity", "Switch", "Enter"):
+        source = source.inputs[0].op
+    return source if source.type == "VarHandleOp" else None
+
+
+def stored_shape(variable: Tensor) -> TensorShape:
+    """The static shape of the value behind a ref tensor or a handle."""
+    if variable.dtype.name != "resource":
+        return variable.shape
+    source = handle_op(variable)
+    return UNKNOWN if source is None else source.attrs["shape"]
+
+
+def variable_shape(handle: Tensor, out_type: Any = int32) -> Tensor:
+    """The shape of a resource variable's value, without reading it."""
+    shape = stored_shape(handle)
+    return (
+        constant(shape.as_list(), out_type)
+        if shape.is_fully_defined()
+        else build("VariableShape", handle, out_type=out_type)
+    )
+
+
+def as_variable(ctx: Lowering, handle: Any, dtype: np.dtype | None = None) -> Ref:
+    """Checks that a lowered handle is a variable's, and of the dtype that the op expects."""
+    if not isinstance(handle, Ref):
+        raise ctx.fail("its first input is not a variable")
+    if dtype is not None and handle.slot.array.dtype != dtype:
+        raise ctx.fail("variable {} holds {}, not {}", handle.op.name, handle.slot.array.dtype, dtype)
+    return handle
+
+
+def read_variable(ctx: Lowering, handle: Any) -> Node:
+    """The value of a variable, for an op with a `dtype` attr."""
+    return ctx.read(as_variable(ctx, handle, ctx.attr("dtype").numpy))
+
+
+@op("ReadVariableOp", inputs="resource: resource", outputs="value: dtype", dtype=attr.Type(ALL))
+class ReadVariableOp(OpDef):
+    stateful = True
+
+    def shape(self, op: Operation) -> TensorShape:
+        return stored_shape(op.inputs[0])
+
+    def gradient(self, op: Operation, grad: Any) -> list[Any]:
+        return [grad]
+
+    def lower(self, ctx: Lowering, handle: Any) -> Node:
+        return read_variable(ctx, handle)
+
+
+@op("VariableShape", inputs="input: resource", outputs="output: out_type", out_type=attr.Type(INDEX, default=int32))
+class VariableShape(OpDef):
+    stateful = True
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        return TensorShape([stored_shape(op.inputs[0]).rank])
+
+    def as_shape(self, op: Operation) -> TensorShape:
+        return stored_shape(op.inputs[0])
+
+    def lower(self, ctx: Lowering, handle: Any) -> Node:
+        return prim.from_sizes(ctx.program, list(ctx.read(as_variable(ctx, handle)).shape), ctx.dtype())
+
+
+@op("IsVariableInitialized", inputs="ref: Ref(dtype)", outputs="is_initialized: bool", dtype=attr.Type(ALL))
+@op("VarIsInitializedOp", inputs="resource: resource", outputs="is_initialized: bool")
+class IsInitialized(OpDef):
+    stateful = True
+    differentiable = False
+    keeps_refs = True
+
+    def shape(self, op: Operation) -> TensorShape:
+        return SCALAR
+
+    def lower(self, ctx: Lowering, variable: Any) -> Node:
+        fed = not isinstance(variable, Ref)
+        return ctx.constant(fed or ctx.is_initialized(variable), bool)
