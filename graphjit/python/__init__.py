@@ -1,0 +1,1 @@
+"""`tensorflow.python`, TensorFlow's private layout. graphjit.compat composes most of its modules from public names."""
