@@ -2,6 +2,8 @@
 
 from typing import Any, NoReturn
 
+from graphjit.variables import disable_resource_variables
+
 
 def executing_eagerly() -> bool:
     return False
@@ -16,7 +18,7 @@ def disable_v2_tensorshape() -> None:
 
 
 def disable_v2_behavior() -> None:
-    """None of TensorFlow 2's behaviour can be on."""
+    disable_resource_variables()  # the one part of it that can be on
 
 
 def enable_eager_execution(config: Any = None, device_policy: Any = None, execution_mode: Any = None) -> NoReturn:

@@ -5,7 +5,7 @@ exports under another public path (`python.ops.math_ops.add` is `tf.add`) is fou
 """
 
 # Top-level packages that are not TensorFlow namespaces.
-INTERNAL = {"api", "bench", "compiler", "formats", "graph", "kernels", "ops", "runtime", "util", "variables"}
+INTERNAL = {"api", "autodiff", "bench", "compiler", "graph", "kernels", "ops", "runtime", "util", "variables"}
 
 # Paths that are another of graphjit's modules.
 ALIASES = {
@@ -25,8 +25,12 @@ ALIASES = {
 # For the names that TensorFlow has at a path and nowhere in its public API: the modules that define them here.
 DEFINED_IN = {
     "contrib.framework": ["graphjit.graph.scopes"],
+    "contrib.learn.python.learn.datasets.base": ["graphjit.examples.tutorials.mnist.input_data"],
     "python.framework.common_shapes": ["graphjit.graph.shapes"],
+    "python.framework.constant_op": ["graphjit.graph.conversion"],
     "python.framework.ops": ["graphjit.graph"],
     "python.framework.tensor_shape": ["graphjit.graph.shapes", "graphjit.python.shapes"],
     "python.framework.tensor_util": ["graphjit.graph.static"],
+    "python.ops.resource_variable_ops": ["graphjit.variables"],
+    "python.ops.variables": ["graphjit.variables"],
 }

@@ -56,7 +56,15 @@ def walk(path, module, namespaces):
             elif path.startswith("contrib") and value.__name__.startswith("tensorflow.python") and name != "nest":
                 del namespaces[path][name]  # left behind by an `import *`
             else:
-                namespaces[child] = plain_members(value)
+                walk_files(child, value, namespaces)
+
+
+def walk_files(path, module, namespaces):
+    """Records an ordinary module and its submodules, without the modules that it imports."""
+    namespaces[path] = plain_members(module)
+    for name, value in members(module).items():
+        if isinstance(value, types.ModuleType) and value.__name__ == join(module.__name__, name):
+            walk_files(join(path, name), value, namespaces)
 
 
 def import_files(package):

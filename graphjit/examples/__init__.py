@@ -1,0 +1,1 @@
+"""`tensorflow.examples`: the MNIST loader of the tutorials."""

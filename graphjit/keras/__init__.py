@@ -1,0 +1,3 @@
+"""`tf.keras`: its MNIST loaders."""
+
+from graphjit.keras import datasets
