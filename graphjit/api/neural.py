@@ -1,3 +1,15 @@
 """Top-level names: random ops, and the `nn` and `random` namespaces."""
 
-from graphjit.ops.random import get_seed, random_normal, random_uniform, set_random_seed, truncated_normal
+from graphjit import nn, random
+from graphjit.ops.random import (
+    get_seed,
+    multinomial,
+    random_crop,
+    random_gamma,
+    random_normal,
+    random_poisson,
+    random_shuffle,
+    random_uniform,
+    set_random_seed,
+    truncated_normal,
+)

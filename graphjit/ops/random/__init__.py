@@ -1,4 +1,6 @@
 """Random ops. Each keeps its own place in a stream, which every new Session starts from the beginning."""
 
 from graphjit.ops.random.basic import random_normal, random_uniform, truncated_normal
+from graphjit.ops.random.choices import categorical, multinomial, random_crop, random_shuffle
+from graphjit.ops.random.rejection import random_gamma, random_poisson
 from graphjit.ops.random.seeds import get_seed, set_random_seed

@@ -1,0 +1,21 @@
+"""`tf.random`: the random ops under their shorter names."""
+
+from graphjit.ops.random import categorical, get_seed, multinomial, set_random_seed, truncated_normal
+from graphjit.ops.random import random_gamma as gamma
+from graphjit.ops.random import random_normal as normal
+from graphjit.ops.random import random_poisson as poisson
+from graphjit.ops.random import random_shuffle as shuffle
+from graphjit.ops.random import random_uniform as uniform
+
+__all__ = [
+    "categorical",
+    "gamma",
+    "get_seed",
+    "multinomial",
+    "normal",
+    "poisson",
+    "set_random_seed",
+    "shuffle",
+    "truncated_normal",
+    "uniform",
+]
