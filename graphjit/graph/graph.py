@@ -45,6 +45,7 @@ class Scopes(threading.local):
     gradient_overrides: Mapping[str, str] = {}
     control_flow_context: Any = None
     in_shape_rule = False
+    frame: tuple[str, int, str] | None = None  # the line that new ops are blamed on, if not the caller's
 
     @contextlib.contextmanager
     def setting(self, result: Any = None, **values: Any) -> Iterator[Any]:
@@ -58,6 +59,7 @@ class Scopes(threading.local):
 
 class Graph:
     building_function = False
+    in_order = True  # every op is newer than its inputs
 
     def __init__(self) -> None:
         self.seed: int | None = None

@@ -52,7 +52,7 @@ class Operation:
         self.inputs = tuple(inputs)
         self.control_inputs: list[Operation] = []
         self.attrs = attrs
-        self._frame = user_frame()
+        self._frame = graph.scopes.frame or user_frame()
         self.outputs: list[Tensor] = []
         for argument in definition.output_args:
             for dtype in argument.dtypes(attrs):
@@ -104,6 +104,7 @@ class Operation:
         inputs[index] = tensor
         tensor._consumers.append(self)
         self.inputs = tuple(inputs)
+        self.graph.in_order &= tensor.op._id < self._id
         self.graph.static_facts.clear()
 
     def __repr__(self) -> str:
