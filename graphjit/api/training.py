@@ -1,1 +1,4 @@
-"""Top-level names: training."""
+"""Top-level names: gradients and `tf.train`."""
+
+from graphjit import train
+from graphjit.autodiff import AggregationMethod, UnconnectedGradients, custom_gradient, gradients, hessians

@@ -1,0 +1,26 @@
+"""`tf.train`: optimizers, learning-rate schedules, moving averages and the global step."""
+
+from graphjit.train.accumulating import AdagradDAOptimizer, AdagradOptimizer, FtrlOptimizer, ProximalAdagradOptimizer
+from graphjit.train.adaptive import AdadeltaOptimizer, AdamOptimizer, RMSPropOptimizer
+from graphjit.train.averages import ExponentialMovingAverage
+from graphjit.train.descent import GradientDescentOptimizer, MomentumOptimizer, ProximalGradientDescentOptimizer
+from graphjit.train.optimizer import Optimizer
+from graphjit.train.schedules import (
+    cosine_decay,
+    cosine_decay_restarts,
+    exponential_decay,
+    inverse_time_decay,
+    linear_cosine_decay,
+    natural_exp_decay,
+    noisy_linear_cosine_decay,
+    piecewise_constant,
+    piecewise_constant_decay,
+    polynomial_decay,
+)
+from graphjit.train.steps import (
+    assert_global_step,
+    create_global_step,
+    get_global_step,
+    get_or_create_global_step,
+    global_step,
+)
