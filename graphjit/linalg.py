@@ -1,4 +1,4 @@
 """`tf.linalg`."""
 
 # ruff: noqa: F401
-from graphjit.ops.math import matmul, matvec
+from graphjit.ops.math import cross, einsum, global_norm, l2_normalize, matmul, matvec, norm, tensordot, trace

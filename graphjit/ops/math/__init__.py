@@ -16,6 +16,9 @@ from graphjit.ops.math.arithmetic import (
 )
 from graphjit.ops.math.broadcasting import unbroadcast
 from graphjit.ops.math.casts import cast, saturate_cast, to_double, to_float, to_int32, to_int64
+from graphjit.ops.math.clipping import clip_by_average_norm, clip_by_global_norm, clip_by_norm, clip_by_value
+from graphjit.ops.math.contractions import cross, einsum, tensordot, trace
+from graphjit.ops.math.counting import bincount, confusion_matrix, histogram_fixed_width, histogram_fixed_width_bins
 from graphjit.ops.math.division import (
     div,
     div_no_nan,
@@ -50,7 +53,9 @@ from graphjit.ops.math.logic import (
     right_shift,
 )
 from graphjit.ops.math.matrices import matmul, matvec, sparse_matmul
+from graphjit.ops.math.norms import global_norm, l2_loss, l2_normalize, norm
 from graphjit.ops.math.operators import install_operators
+from graphjit.ops.math.ordering import arg_max, arg_min, argmax, argmin, argsort, in_top_k, sort, top_k
 from graphjit.ops.math.power import pow
 from graphjit.ops.math.reductions import (
     reduce_all,
@@ -63,7 +68,25 @@ from graphjit.ops.math.reductions import (
     reduce_sum,
 )
 from graphjit.ops.math.scans import cumprod, cumsum
+from graphjit.ops.math.segments import (
+    segment_max,
+    segment_mean,
+    segment_min,
+    segment_prod,
+    segment_sum,
+    sparse_segment_mean,
+    sparse_segment_sqrt_n,
+    sparse_segment_sum,
+    unsorted_segment_max,
+    unsorted_segment_mean,
+    unsorted_segment_min,
+    unsorted_segment_prod,
+    unsorted_segment_sqrt_n,
+    unsorted_segment_sum,
+)
 from graphjit.ops.math.sequences import lin_space, linspace, range
+from graphjit.ops.math.special import digamma, erf, erfc, lbeta, lgamma, polygamma, zeta
+from graphjit.ops.math.statistics import count_nonzero, reduce_logsumexp, reduce_std, reduce_variance, zero_fraction
 from graphjit.ops.math.unary import (
     abs,
     acos,

@@ -27,9 +27,9 @@ from graphjit.graph import (
     op,
     string,
 )
+from graphjit.ops.array.operands import Foldable
 from graphjit.ops.math.casts import values_of, with_values
 from graphjit.ops.math.elementwise import SIGNED, binary, define, keep_where, widen
-from graphjit.ops.math.folding import Foldable
 
 _PASS_BOTH = [lambda grad, x, y, z: grad] * 2
 

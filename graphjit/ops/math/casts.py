@@ -23,7 +23,7 @@ from graphjit.graph import (
     name_scope,
     op,
 )
-from graphjit.ops.math.folding import Foldable
+from graphjit.ops.array.operands import Foldable
 
 
 @op("Cast", inputs="x: SrcT", outputs="y: DstT", SrcT=attr.Type(ALL), DstT=attr.Type(ALL), Truncate=attr.Bool(False))

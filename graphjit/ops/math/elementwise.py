@@ -16,10 +16,10 @@ from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
 from graphjit.graph import DType, Operation, Tensor, TensorShape, attr, broadcast_shape, build, dtypes, register
+from graphjit.ops.array.operands import Foldable
 from graphjit.ops.math.broadcasting import unbroadcast
-from graphjit.ops.math.folding import Foldable
 
-Derivative = Callable[..., Tensor]
+Derivative = Callable[..., Tensor | None]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 SIGNED = dtypes.FLOATS + dtypes.INDEX

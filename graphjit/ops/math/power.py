@@ -27,6 +27,8 @@ def float_power(x: Node, y: Node) -> Node:
     whole = int(abs(exponent))
     if whole == abs(exponent):
         result = _by_squaring(x, whole)
+    elif whole == 0:  # TF takes the root too, so -inf gives NaN
+        result = prim.sqrt(x)
     else:  # pow gives +0 for -0 and +inf for -inf, where sqrt does not
         root = prim.sqrt(prim.select(prim.equal(x, -math.inf), math.inf, x))
         result = prim.absolute(_by_squaring(x, whole) * root)

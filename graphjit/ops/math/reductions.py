@@ -11,7 +11,6 @@ from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
 from graphjit.graph import (
-    INDEX,
     NUMBERS,
     Operation,
     Tensor,
@@ -27,18 +26,17 @@ from graphjit.graph import (
 )
 from graphjit.kernels import symbolic
 from graphjit.ops import array
+from graphjit.ops.array.operands import INDEX_TYPE, Foldable, checked_axis, either, static_axis
 from graphjit.ops.math import sequences
-from graphjit.ops.math.axes import either, lowered_axes, positive_axis
 from graphjit.ops.math.casts import cast
 from graphjit.ops.math.elementwise import named, widen
-from graphjit.ops.math.folding import Foldable
 from graphjit.ops.math.scans import cumprod
 
 _LOGICAL: dict[str, Any] = {
     "inputs": "input: bool, reduction_indices: Tidx",
     "outputs": "output: bool",
     "keep_dims": attr.Bool(False),
-    "Tidx": attr.Type(INDEX, int32),
+    "Tidx": INDEX_TYPE,
 }
 _NUMERIC = _LOGICAL | {"inputs": "input: T, reduction_indices: Tidx", "outputs": "output: T", "T": attr.Type(NUMBERS)}
 _COMBINERS = {"Sum": "add", "Prod": "mul", "Max": "max", "Min": "min", "All": "and", "Any": "or"}
@@ -48,7 +46,7 @@ def _known_axes(op: Operation, axes: np.ndarray | None) -> list[int] | None:
     rank = op.inputs[0].shape.rank
     if rank is None or axes is None:
         return None
-    return sorted({positive_axis(axis, rank) for axis in axes.ravel().tolist()})
+    return sorted({static_axis(axis, rank) for axis in axes.ravel().tolist()})
 
 
 @op("All", **_LOGICAL)
@@ -63,7 +61,8 @@ class Reduction(Foldable):
         return TensorShape([1 if k in axes else n for k, n in enumerate(x.shape.as_list()) if keep or k not in axes])
 
     def lower(self, ctx: Lowering, x: Node, axes: Node) -> Node:
-        return prim.cast(self.combine(x, lowered_axes(ctx, axes, x.rank), ctx.attr("keep_dims")), x.dtype)
+        distinct = sorted({checked_axis(ctx, axis, x.rank) for axis in prim.static_values(axes)})
+        return prim.cast(self.combine(x, distinct, ctx.attr("keep_dims")), x.dtype)
 
     def combine(self, x: Node, axes: list[int], keep: bool) -> Node:
         return prim.reduce(_COMBINERS[self.name], x, axes, keep)
@@ -126,9 +125,10 @@ class Mean(Reduction):
         return [backward.spread(grad / cast(backward.count(), grad.dtype)), None]
 
     def combine(self, x: Node, axes: list[int], keep: bool) -> Node:
-        # A narrow integer could hold neither the total nor the count. The mean of no integers is 0.
-        wide = prim.cast(x, np.int64) if x.dtype.kind != "f" and x.dtype.itemsize < 4 else widen(x)
-        return prim.reduce("add", wide, axes, keep) / symbolic.product(x.shape[k] for k in axes)
+        total = prim.reduce("add", widen(x), axes, keep)
+        if x.dtype.kind != "f" and x.dtype.itemsize < 4:  # the total wraps, as in TF, but the count must fit
+            total = prim.cast(total, np.int64)
+        return total / symbolic.product(x.shape[k] for k in axes)
 
 
 @op("Prod", **_NUMERIC)

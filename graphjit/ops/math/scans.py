@@ -7,9 +7,8 @@ from typing import Any
 from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
-from graphjit.graph import INDEX, NUMBERS, Operation, Tensor, TensorShape, attr, build, int32, op
-from graphjit.ops.math.axes import lowered_axis
-from graphjit.ops.math.folding import Foldable
+from graphjit.graph import NUMBERS, Operation, Tensor, TensorShape, attr, build, op
+from graphjit.ops.array.operands import INDEX_TYPE, Foldable, read_axis
 
 _SIGNATURE: dict[str, Any] = {
     "inputs": "x: T, axis: Tidx",
@@ -17,7 +16,7 @@ _SIGNATURE: dict[str, Any] = {
     "exclusive": attr.Bool(False),
     "reverse": attr.Bool(False),
     "T": attr.Type(NUMBERS),
-    "Tidx": attr.Type(INDEX, int32),
+    "Tidx": INDEX_TYPE,
 }
 
 
@@ -46,7 +45,7 @@ class Scan(Foldable):
         return [cumsum(grad * op.outputs[0], axis, exclusive, not reverse) / x, None]
 
     def lower(self, ctx: Lowering, x: Node, axis: Node) -> Node:
-        along = lowered_axis(ctx, axis, x.rank)
+        along = read_axis(ctx, axis, x.rank)
         combiner, neutral = ("add", 0) if self.name == "Cumsum" else ("mul", 1)
         totals = prim.scan(combiner, _flip(x, along) if ctx.attr("reverse") else x, along)
         if ctx.attr("exclusive"):

@@ -10,7 +10,6 @@ from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
 from graphjit.graph import (
-    INDEX,
     Operation,
     Tensor,
     TensorShape,
@@ -26,9 +25,9 @@ from graphjit.graph import (
     static_value,
 )
 from graphjit.kernels import symbolic
-from graphjit.ops.math.axes import lowered_count, require_scalar, static_count
+from graphjit.ops.array.operands import INDEX_TYPE, Foldable, require_rank
+from graphjit.ops.math.axes import lowered_count, static_count
 from graphjit.ops.math.casts import cast
-from graphjit.ops.math.folding import Foldable
 
 _WIDENING = (int32, int64, float32, float64)
 _NEVER_ARRIVES = "steps of delta must lead from start to limit"
@@ -56,15 +55,14 @@ class Range(Foldable):
 
     def lower(self, ctx: Lowering, start: Node, limit: Node, delta: Node) -> Node:
         for x, what in ((start, "start"), (limit, "limit"), (delta, "delta")):
-            require_scalar(ctx, x, what)
+            require_rank(ctx, x, 0, what)
         if start.dtype.kind == "f":
             steps = (limit - start) / delta
             count = prim.select((steps >= 0) & (steps < 2.0**62), prim.cast(prim.ceil(steps), np.int64), -1)
             (length,) = prim.as_integers(count)
             ctx.require(length >= 0, _NEVER_ARRIVES)
-            return start + delta * prim.cast(
-                prim.iota(ctx.program, [symbolic.maximum(length, 0)], 0, np.int64), start.dtype
-            )
+            position = prim.iota(ctx.program, [symbolic.maximum(length, 0)], 0, np.int64)
+            return prim.scan("add", prim.select(position > 0, delta, start), 0)  # TF's rounding errors add up too
         first, last, step = (prim.as_integers(x)[0] for x in (start, limit, delta))
         direction = 1 if prim.holds(ctx.program, step >= 1) else -1
         span, stride = (last - first) * direction, step * direction
@@ -91,7 +89,7 @@ def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name
     inputs="start: T, stop: T, num: Tidx",
     outputs="output: T",
     T=attr.Type([float32, float64]),
-    Tidx=attr.Type(INDEX, int32),
+    Tidx=INDEX_TYPE,
 )
 class LinSpace(Foldable):
     differentiable = False
@@ -105,8 +103,8 @@ class LinSpace(Foldable):
         return TensorShape([count])
 
     def lower(self, ctx: Lowering, start: Node, stop: Node, num: Node) -> Node:
-        require_scalar(ctx, start, "start")
-        require_scalar(ctx, stop, "stop")
+        require_rank(ctx, start, 0, "start")
+        require_rank(ctx, stop, 0, "stop")
         count = lowered_count(ctx, num, "num")
         ctx.require(count >= 1, "num must be positive, but is {}", count)
         position = prim.iota(ctx.program, [count], 0, np.int64)
