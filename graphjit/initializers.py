@@ -1,5 +1,6 @@
 """`tf.initializers`."""
 
+# ruff: noqa: F401
 from graphjit.variables import global_variables_initializer as global_variables
 from graphjit.variables import local_variables_initializer as local_variables
 from graphjit.variables import tables_initializer
@@ -17,9 +18,3 @@ from graphjit.variables.initializers import UniformUnitScaling as uniform_unit_s
 from graphjit.variables.initializers import VarianceScaling as variance_scaling
 from graphjit.variables.initializers import Zeros as zeros
 from graphjit.variables.initializers import he_normal, he_uniform, lecun_normal, lecun_uniform
-
-__all__ = [
-    "constant", "global_variables", "glorot_normal", "glorot_uniform", "he_normal", "he_uniform", "identity",
-    "lecun_normal", "lecun_uniform", "local_variables", "ones", "orthogonal", "random_normal", "random_uniform",
-    "tables_initializer", "truncated_normal", "uniform_unit_scaling", "variables", "variance_scaling", "zeros",
-]  # fmt: skip

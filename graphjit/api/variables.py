@@ -1,8 +1,39 @@
 """Top-level names: variables, their initializers and scopes, ordering and assertions."""
 
-from graphjit import initializers
+from graphjit import debugging, initializers
+from graphjit.ops.control import (
+    Assert,
+    add_check_numerics_ops,
+    assert_equal,
+    assert_greater,
+    assert_greater_equal,
+    assert_integer,
+    assert_less,
+    assert_less_equal,
+    assert_near,
+    assert_negative,
+    assert_non_negative,
+    assert_non_positive,
+    assert_none_equal,
+    assert_positive,
+    assert_proper_iterable,
+    assert_rank,
+    assert_rank_at_least,
+    assert_rank_in,
+    assert_same_float_dtype,
+    assert_scalar,
+    assert_type,
+    check_numerics,
+    group,
+    is_non_decreasing,
+    is_numeric_tensor,
+    is_strictly_increasing,
+    no_op,
+    numpy_function,
+    py_func,
+    verify_tensor_all_finite,
+)
 from graphjit.ops.control import gated_tuple as tuple
-from graphjit.ops.control import group, no_op
 from graphjit.ops.decompositions import qr
 from graphjit.ops.state import (
     assign,

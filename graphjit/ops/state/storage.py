@@ -124,6 +124,9 @@ class IsInitialized(OpDef):
     stateful = True
     differentiable = False
     keeps_refs = True
+    # Takes its turn among the writes, after the initializers made before it. So when all variables are initialised
+    # again, one that starts from another's `initialized_value()` gets the new value and not the old.
+    writes_state = True
 
     def shape(self, op: Operation) -> TensorShape:
         return SCALAR

@@ -1,0 +1,129 @@
+"""`py_func`: a Python function as an op. It gets copies of its inputs, and its results are copied in turn."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import traceback
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.nodes import Node
+from graphjit.graph import ALL, OpDef, attr, build, graph_of, register
+from graphjit.util import as_bytes
+
+# An op names its function by a token. The op's graph keeps the function alive.
+_FUNCTIONS: weakref.WeakValueDictionary[str, Callable[..., Any]] = weakref.WeakValueDictionary()
+_KEPT = ("__python_functions",)
+_tokens = itertools.count()
+
+_ERRORS: list[tuple[Any, type[errors.OpError]]] = [
+    (ValueError | TypeError, errors.InvalidArgumentError),
+    (StopIteration, errors.OutOfRangeError),
+    (MemoryError, errors.ResourceExhaustedError),
+    (NotImplementedError, errors.UnimplementedError),
+    (Exception, errors.UnknownError),
+]
+
+
+def _call(function: Callable[..., Any], arrays: Sequence[np.ndarray]) -> Any:
+    arguments = [np.array(array, order="C") if array.ndim else array[()] for array in arrays]
+    try:
+        return function(*arguments)
+    except Exception as error:
+        cls = next(ours for theirs, ours in _ERRORS if isinstance(error, theirs))
+        trace = "".join(traceback.format_exception(error)).rstrip()
+        raise errors.at_op(cls, None, f"{type(error).__name__}: {error}\n{trace}") from error
+
+
+def _as_strings(value: Any) -> np.ndarray:
+    items = np.array(value, object)
+    for item in items.flat:
+        if not isinstance(item, str | bytes):
+            raise errors.at_op(errors.UnimplementedError, None, f"Unsupported object type {type(item).__name__}")
+    # TF takes the elements of a fixed-width array at their full width.
+    fixed = isinstance(value, np.ndarray) and value.dtype.kind in "SU"
+    width = value.itemsize // np.dtype(value.dtype.kind + "1").itemsize if fixed else 0
+    return np.array([as_bytes(item).ljust(width, b"\0") for item in items.flat], object).reshape(items.shape)
+
+
+def _as_result(value: Any, dtype: np.dtype, position: int) -> np.ndarray:
+    try:
+        array = np.array(value, order="C")
+    except ValueError:  # ragged
+        array = np.array(value, object)
+    if array.dtype.kind in "OSU":
+        array = _as_strings(value)
+    if array.dtype != dtype:
+        got, wanted = ("string" if kind.hasobject else kind.name for kind in (array.dtype, dtype))
+        cause = f"result {position} of the Python function is {got}, but Tout says {wanted}"
+        raise errors.at_op(errors.InvalidArgumentError, None, cause)
+    return array
+
+
+def _results(returned: Any, dtypes: Sequence[np.dtype]) -> list[np.ndarray]:
+    values = [] if returned is None else returned if isinstance(returned, list | tuple) else [returned]
+    if len(values) != len(dtypes):
+        cause = f"the Python function returned {len(values)} values, but Tout has {len(dtypes)}"
+        raise errors.at_op(errors.InvalidArgumentError, None, cause)
+    return [_as_result(value, dtype, position) for position, (value, dtype) in enumerate(zip(values, dtypes))]
+
+
+class PyFunc(OpDef):
+    differentiable = False
+
+    def __init__(self, stateful: bool) -> None:
+        self.stateful = stateful
+
+    def lower(self, ctx: Lowering, inputs: list[Node]) -> list[Node]:
+        function = _FUNCTIONS.get(ctx.attr("token"))
+        if function is None:
+            raise ctx.fail("its Python function is not in this process; a saved graph does not hold it")
+        dtypes = [tensor.dtype.numpy for tensor in ctx.op.outputs]
+        # The ranks that `set_shape` promised are believed until a call shows otherwise, since TF never checks them.
+        ranks = ctx.state.resources.setdefault(f"{ctx.op.name}:ranks", [x.shape.rank for x in ctx.op.outputs])
+
+        def call(*arrays: np.ndarray) -> list[np.ndarray]:
+            results = _results(_call(function, arrays), dtypes)
+            for position, result in enumerate(results):
+                if result.ndim != ranks[position]:
+                    ranks[position] = None
+            return results
+
+        shapes = [None if rank is None else [None] * rank for rank in ranks]
+        return prim.host(ctx.program, call, inputs, list(zip(dtypes, shapes)), self.stateful or ctx.dry)
+
+
+for _type in ("PyFunc", "PyFuncStateless"):
+    register(
+        PyFunc(stateful=_type == "PyFunc"), _type, "input: Tin", "output: Tout",
+        token=attr.String(), Tin=attr.Types(ALL), Tout=attr.Types(ALL),
+    )  # fmt: skip
+
+
+def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True, name: str | None = None) -> Any:
+    """Calls `func` with the NumPy values of `inp` in each run. It must return values of exactly the dtypes `Tout`.
+
+    Gives a tensor for one dtype, a list for a list, and the op for an empty list. The results' shapes are unknown.
+    """
+    token = f"pyfunc_{next(_tokens)}"
+    _FUNCTIONS[token] = held = functools.partial(func)
+    several = isinstance(Tout, list | tuple)
+    graph, op_type = graph_of([inp]), "PyFunc" if stateful else "PyFuncStateless"
+    graph.add_to_collection(_KEPT, held)
+    with graph.name_scope(name or op_type) as scope:
+        outputs = build(op_type, inp, token=token, Tout=Tout if several else [Tout], name=scope)
+    if not outputs:
+        return graph.get_operation_by_name(scope[:-1])
+    return outputs if several else outputs[0]
+
+
+def numpy_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
+    """A stateful `py_func`."""
+    return py_func(func, inp, Tout, name=name)
