@@ -97,7 +97,7 @@ class Concat(Foldable):
         if isinstance(grad, IndexedSlices) and known is not None and (rank or known >= 0):
             pieces = _split_slices(grad, values, int(known) % rank if rank else int(known))
         else:
-            axis = as_index(axis, int32)
+            axis = with_dtype(axis, int32)
             pieces = split(grad, stack([_size_along(value, axis) for value in values]), axis)
         return [None, *pieces] if self.name == "Concat" else [*pieces, None]
 
@@ -106,7 +106,7 @@ class Concat(Foldable):
         return prim.concat(values, read_axis(ctx, axis, values[0].rank))
 
 
-def as_index(x: Tensor, dtype: DType) -> Tensor:
+def with_dtype(x: Tensor, dtype: DType) -> Tensor:
     return x if x.dtype.base_dtype is dtype.base_dtype else build("Cast", x, DstT=dtype)
 
 
@@ -125,7 +125,7 @@ def _split_slices(grad: IndexedSlices, values: Sequence[Tensor], axis: int) -> l
         parts = split(grad.values, sizes, axis)
         return [IndexedSlices(part, grad.indices, shaping.shape(value)) for part, value in zip(parts, values)]
     pieces, rows = [], grad.indices
-    for value, size in zip(values, unstack(as_index(sizes, rows.dtype))):
+    for value, size in zip(values, unstack(with_dtype(sizes, rows.dtype))):
         inside = shaping.reshape(build("Where", (rows >= 0) & (rows < size)), [-1])
         picked = [build("GatherV2", part, inside, 0) for part in (grad.values, rows)]
         pieces.append(IndexedSlices(picked[0], picked[1], shaping.shape(value)))

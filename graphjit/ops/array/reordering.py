@@ -63,7 +63,7 @@ class Transpose(Foldable):
 
 
 def transpose(a: Any, perm: Any = None, name: str | None = "transpose", conjugate: bool = False) -> Tensor:
-    """Axis k of the result is axis `perm[k]` of `a`; by default the axes are reversed. Real values are self-conjugate."""
+    """Axis k of the result is axis `perm[k]` of `a`; by default they are reversed. `conjugate` leaves reals alone."""
     with name_scope(name, "transpose", [a]) as scope:
         if perm is None:
             a = convert_to_tensor(a, name="a")

@@ -35,7 +35,7 @@ from graphjit.graph import (
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, Shape
 from graphjit.ops.array.filling import ones_like
-from graphjit.ops.array.joining import as_index, merged, stack
+from graphjit.ops.array.joining import merged, stack, with_dtype
 from graphjit.ops.array.operands import (
     Foldable,
     read_sizes,
@@ -334,7 +334,7 @@ def _index_vectors(rows: Sequence[Sequence[Any]]) -> list[Tensor]:
     vectors = []
     for row in rows:
         if any(map(is_tensor, row)):
-            vectors.append(stack([as_index(item, dtype) if is_tensor(item) else item for item in row]))
+            vectors.append(stack([with_dtype(item, dtype) if is_tensor(item) else item for item in row]))
         else:
             vectors.append(constant(row, dtype, name="stack"))
     return vectors
@@ -364,6 +364,3 @@ def slice_by_spec(tensor: Any, spec: Any, var: Any = None) -> Tensor:
         strides.append(step)
     with name_scope(None, "strided_slice", [tensor, *begin, *end, *strides]) as scope:
         return strided_slice(tensor, *_index_vectors([begin, end, strides]), var=var, name=scope, **masks)
-
-
-Tensor.__getitem__ = slice_by_spec  # type: ignore[method-assign, assignment]

@@ -1,0 +1,123 @@
+"""Ops that look values up among others: distinct values, set differences and positions in sorted rows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.nodes import Node
+from graphjit.graph import ALL, NUMBERS, Operation, Tensor, TensorShape, attr, build, int32, op
+from graphjit.kernels import symbolic
+from graphjit.ops.array.operands import INDEX_TYPE, Foldable, require_rank
+from graphjit.ops.array.selecting import true_positions
+from graphjit.ops.array.shaping import reshape, shape
+
+_T = attr.Type(ALL)
+_VECTOR = TensorShape([None])
+
+
+def _first_equal_strings(strings: np.ndarray) -> list[np.ndarray]:
+    seen: dict[bytes, int] = {}
+    return [np.array([seen.setdefault(text, position) for position, text in enumerate(strings)], np.int32)]
+
+
+def _first_equal(x: Node) -> Node:
+    """For each element of a vector, the int32 position of the first that equals it. A NaN equals only itself."""
+    program = x.program
+    if x.dtype.hasobject:
+        return prim.host(program, _first_equal_strings, [x], [(np.int32, x.shape)])[0]
+    order = prim.top_k(prim.cast(x, np.int32) if x.dtype == bool else x, x.size)
+    ordered = prim.gather(x, order)
+    previous = prim.view(ordered, x.shape, lambda i: [symbolic.maximum(i - 1, 0)])
+    run_starts = prim.select(prim.not_equal(ordered, previous), prim.iota(program, x.shape, 0, np.int32), 0)
+    # The sort is stable, so each run of equal values starts with the earliest of them.
+    earliest = prim.gather(order, prim.scan("max", run_starts, 0))
+    return prim.scatter(prim.zeros(program, x.shape, np.int32), order, earliest)
+
+
+@op("Unique", "x: T", "y: T, idx: out_idx", T=_T, out_idx=INDEX_TYPE)
+@op("UniqueWithCounts", "x: T", "y: T, idx: out_idx, count: out_idx", T=_T, out_idx=INDEX_TYPE)
+class Unique(Foldable):
+    def shape(self, op: Operation) -> list[TensorShape]:
+        return [_VECTOR, op.inputs[0].shape, _VECTOR][: len(op.outputs)]
+
+    def lower(self, ctx: Lowering, x: Node) -> list[Node]:
+        first, dtype = _first_equal(require_rank(ctx, x, 1, "the input")), ctx.dtype(1)
+        is_new = prim.equal(first, prim.iota(ctx.program, x.shape, 0, np.int32))
+        places = prim.cast(prim.gather(prim.scan("add", prim.cast(is_new, np.int64), 0), first) - 1, dtype)
+        values = prim.gather(x, true_positions(is_new))
+        if self.name == "Unique":
+            return [values, places]
+        ones = prim.full(ctx.program, x.shape, 1, dtype)
+        return [values, places, prim.scatter(prim.zeros(ctx.program, values.shape, dtype), places, ones, "add")]
+
+
+def unique(x: Any, out_idx: Any = int32, name: str | None = None) -> Any:
+    """`y`, the distinct values of a vector in order of appearance, and `idx`, for which `y[idx]` is `x`."""
+    return build("Unique", x, name=name, out_idx=out_idx)
+
+
+def unique_with_counts(x: Any, out_idx: Any = int32, name: str | None = None) -> Any:
+    """`unique`, and the `count` of each value."""
+    return build("UniqueWithCounts", x, name=name, out_idx=out_idx)
+
+
+@op("ListDiff", "x: T, y: T", "out: T, idx: out_idx", T=_T, out_idx=INDEX_TYPE)
+class ListDiff(Foldable):
+    def shape(self, op: Operation) -> TensorShape:
+        for tensor in op.inputs:
+            tensor.shape.assert_has_rank(1)
+        return _VECTOR
+
+    def lower(self, ctx: Lowering, x: Node, y: Node) -> list[Node]:
+        first = _first_equal(prim.concat([require_rank(ctx, y, 1, "y"), require_rank(ctx, x, 1, "x")], 0))
+        kept = true_positions(prim.narrow(first, 0, y.size, x.size) >= y.size)
+        return [prim.gather(x, kept), prim.cast(kept, ctx.dtype(1))]
+
+
+def setdiff1d(x: Any, y: Any, index_dtype: Any = int32, name: str | None = None) -> Any:
+    """`out`, the elements of the vector `x` that are not in `y`, and `idx`, their positions."""
+    return build("ListDiff", x, y, name=name, out_idx=index_dtype)
+
+
+def _search_steps(ctx: Lowering, length: symbolic.Dim) -> int:
+    """Enough halvings for a row of this length. Lengths known only at run time share a plan per eight halvings."""
+    if isinstance(length, int):
+        return length.bit_length()
+    return next((steps for steps in range(8, 64, 8) if prim.holds(ctx.program, length < 1 << steps)), 64)
+
+
+@op("LowerBound", "sorted_inputs: T, values: T", "output: out_type", T=attr.Type(NUMBERS), out_type=INDEX_TYPE)
+@op("UpperBound", "sorted_inputs: T, values: T", "output: out_type", T=attr.Type(NUMBERS), out_type=INDEX_TYPE)
+class Bound(Foldable):
+    def shape(self, op: Operation) -> TensorShape:
+        op.inputs[0].shape.assert_has_rank(2)
+        return op.inputs[1].shape.with_rank(2)
+
+    def lower(self, ctx: Lowering, table: Node, values: Node) -> Node:
+        rows, length = require_rank(ctx, table, 2, "sorted_inputs").shape
+        cause = "sorted_inputs of shape {} and values of shape {} must be matrices with the same number of rows"
+        values = prim.conform(values, (rows, *values.shape[-1:]), cause, table.shape, values.shape)
+        row_starts = prim.iota(ctx.program, values.shape, 0, np.int64) * length
+        low = prim.zeros(ctx.program, values.shape, np.int64)
+        high = low + length
+        for _ in range(_search_steps(ctx, length)):
+            middle = (low + high) >> 1
+            probe = prim.gather(prim.reshape(table, [table.size]), row_starts + middle)
+            beyond = (low < high) & (probe < values if self.name == "LowerBound" else ~(values < probe))
+            low, high = prim.select(beyond, middle + 1, low), prim.select(beyond, high, middle)
+        return prim.cast(low, ctx.dtype())
+
+
+def searchsorted(
+    sorted_sequence: Any, values: Any, side: str = "left", out_type: Any = int32, name: str | None = None
+) -> Tensor:
+    """Where each value would go in its sorted row (the last axis): before its equals, or with "right" after them."""
+    if side not in ("left", "right"):
+        raise ValueError(f"side must be 'left' or 'right', not {side!r}")
+    matrices = [reshape(x, [build("Prod", shape(x)[:-1], 0), shape(x)[-1]]) for x in (sorted_sequence, values)]
+    found = build("LowerBound" if side == "left" else "UpperBound", *matrices, name=name, out_type=out_type)
+    return reshape(found, shape(values))
