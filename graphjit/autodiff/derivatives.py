@@ -48,7 +48,7 @@ def _target(x: Any) -> Tensor:
 
 def _seed(y: Tensor, grad_y: Any, name: str) -> Gradient:
     if grad_y is None:
-        if not (y.dtype.is_floating or y.dtype.is_integer or y.dtype.is_bool):
+        if not (y.dtype.is_floating or y.dtype.is_integer):
             raise TypeError(f"Cannot differentiate {y.name}, which has type {y.dtype.name}")
         return build("Fill", array.shape(y), constant(1, y.dtype.base_dtype, name=name))
     grad = convert_to_tensor_or_indexed_slices(grad_y, name="grad_y")

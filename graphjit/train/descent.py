@@ -22,10 +22,12 @@ class GradientDescentOptimizer(FusedOptimizer):
     def _apply_rule(self, grad: Tensor, var: Any, indices: Tensor | None) -> Operation:
         if indices is None:
             return self._build_rule(rules.gradient_descent, [], grad, var, None)
-        step = grad * self._rule_inputs(var)["alpha"]
-        if var._is_resource:
-            return build("ResourceScatterAdd", var._ref(), indices, -step)
-        return build("ScatterSub", var._ref(), indices, step, use_locking=self._use_locking).op
+        rate = self._rule_inputs(var)["alpha"]
+        if not var._is_resource:
+            return build("ScatterSub", var._ref(), indices, grad * rate, use_locking=self._use_locking).op
+        if isinstance(self._learning_rate, float):  # in this form alone, TF does not round it to float32 first
+            rate = self._learning_rate
+        return build("ResourceScatterAdd", var._ref(), indices, -grad * rate)
 
     # The update is linear in the gradient, so repeated rows need not be added up first.
 

@@ -44,7 +44,7 @@ def _deduplicate_indexed_slices(values: Tensor, indices: Tensor) -> tuple[Tensor
 
 
 def _advance(global_step: Any, name: str) -> Any:
-    if state.is_resource_variable(global_step):
+    if getattr(global_step, "_is_resource", False):
         return global_step.assign_add(1, name=name, read_value=False)
     return state.assign_add(global_step, 1, name=name)
 
