@@ -1,6 +1,7 @@
 """`tf.nn`: the parts that neural networks are made of."""
 
-from graphjit.ops.math import sigmoid, tanh
+from graphjit.ops.array import depth_to_space, space_to_batch, space_to_depth
+from graphjit.ops.math import in_top_k, l2_loss, l2_normalize, sigmoid, tanh, top_k, zero_fraction
 from graphjit.ops.nn import (
     batch_norm_with_global_normalization,
     batch_normalization,

@@ -122,6 +122,9 @@ class ExponentialLinear(Activation):
 
 
 class Softplus(Activation):
+    def gradient(self, op: Operation, grad: Tensor) -> list[Tensor]:
+        return [grad * math.sigmoid(op.inputs[0])]  # as in TF, where only older graphs hold SoftplusGrad
+
     def value(self, ctx: Lowering, x: Node) -> Node:
         return prim.maximum(x, 0) + prim.log1p(prim.exp(-prim.absolute(x)))  # exp sees nothing that could overflow
 

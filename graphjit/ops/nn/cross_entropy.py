@@ -31,7 +31,7 @@ from graphjit.graph import (
     name_scope,
     op,
 )
-from graphjit.ops import array, math
+from graphjit.ops import array, control, math
 from graphjit.ops.array.operands import either
 from graphjit.ops.nn.losses import require_named
 from graphjit.ops.nn.probabilities import Rows, order_with_axis_last, through_softmax
@@ -150,9 +150,7 @@ def _sparse_loss_of_any_rank(labels: Tensor, labels_shape: Tensor, logits: Tenso
     checks = []
     if not (labels.shape.is_fully_defined() and logits.shape[:-1].is_fully_defined()):
         # Flattening would hide labels of the right number but the wrong shape.
-        leading = array.shape(logits)[:-1]
-        message = ["The labels and the logits' leading axes differ in shape:", labels_shape, leading]
-        checks.append(build("Assert", math.reduce_all(math.equal(labels_shape, leading)), message))
+        checks.append(control.assert_equal(array.shape(labels), array.shape(logits)[:-1]))
     with control_dependencies(checks):
         classes = array.shape(logits)[array.rank(logits) - 1]
         matrix, vector = array.reshape(logits, [-1, classes]), array.reshape(labels, [-1])

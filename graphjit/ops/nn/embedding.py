@@ -41,10 +41,10 @@ def _locate(shards: list[Any], ids: Tensor, strategy: str) -> tuple[Tensor, Tens
 
 def _lookup_in_shards(shards: list[Any], ids: Tensor, strategy: str, scope: str) -> Tensor:
     flat = array.reshape(ids, [-1])
-    places = math.range(array.size(flat))
+    place = math.range(array.size(flat))
     owner, row = _locate(shards, flat, strategy)
     owner = math.cast(owner, int32)
-    rows, places = (array.dynamic_partition(x, owner, len(shards)) for x in (row, places))
+    rows, places = (array.dynamic_partition(x, owner, len(shards)) for x in (row, place))
     found = build("ParallelDynamicStitch", places, list(map(array.gather, shards, rows)), name=scope)
     row_shape = TensorShape(None)
     for shard in shards:

@@ -19,7 +19,7 @@ from graphjit.graph import (
     TensorShape,
     attr,
     build,
-    control_dependencies,
+    constant,
     convert_to_tensor,
     int32,
     int64,
@@ -28,7 +28,7 @@ from graphjit.graph import (
 )
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
-from graphjit.ops import array, math
+from graphjit.ops import array, control, math
 from graphjit.ops.math.axes import lowered_count, static_count
 from graphjit.ops.random.basic import random_uniform
 from graphjit.ops.random.seeds import SEED_ATTRS, seed_attrs
@@ -143,12 +143,9 @@ def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None
     with name_scope(name, "random_crop", [value, size]) as scope:
         value, size = convert_to_tensor(value, name="value"), convert_to_tensor(size, int32, "size")
         shape = array.shape(value)
-        fits = math.reduce_all(shape >= size)
-        with name_scope("Assert"):
-            message = convert_to_tensor("The crop is larger than its input:")
-            check = build("Assert", fits, [array.identity(message), size, shape], summarize=1000)
-        with control_dependencies([check]):
-            shape = array.identity(shape, name="control_dependency")
+        message = [constant("A crop of size"), size, constant("does not fit in shape"), shape]
+        check = control.Assert(math.reduce_all(shape >= size), message, summarize=1000)
+        shape = control.with_dependencies([check], shape)
         choices = shape - size + 1
         corner = random_uniform(array.shape(shape), maxval=int32.max, dtype=int32, seed=seed) % choices
         return array.slice(value, corner, size, name=scope)

@@ -110,6 +110,8 @@ def random_gamma(
 ) -> Tensor:
     """`shape` values of mean `alpha / beta` for each pair of parameters, whose axes come last. All are positive."""
     dtype = as_dtype(dtype)
+    if dtype not in FLOATS:
+        raise ValueError(f"random_gamma draws floats, not {dtype.name}")
     with name_scope(name, "random_gamma", [shape, alpha, beta]):
         shape, alpha = convert_to_tensor(shape, int32, "shape"), convert_to_tensor(alpha, dtype, "alpha")
         beta = convert_to_tensor(1 if beta is None else beta, dtype, "beta")
