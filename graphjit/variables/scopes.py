@@ -97,7 +97,7 @@ def _chain(inner: Callable[..., Any], outer: Callable[..., Any]) -> Callable[...
 def bare_variable_scope(
     name_or_scope: str | VariableScope, reuse: Any = None, original_name_scope: str = "", **settings: Any
 ) -> Iterator[VariableScope]:
-    """Opens a variable scope but no name scope. Settings of None are inherited."""
+    """Opens a variable scope but no name scope. Settings of None are inherited, but for `constraint`."""
     opened, outer = get_store().open, get_variable_scope()
     if isinstance(name_or_scope, VariableScope):
         scope = copy.copy(name_or_scope)
@@ -106,7 +106,7 @@ def bare_variable_scope(
         scope = copy.copy(outer)
         scope._name, scope.original_name_scope = outer.full_name(name_or_scope), original_name_scope or name_or_scope
         bookkeeping = opened.names.opened(scope.name)
-    scope._reuse = reuse or scope.reuse
+    scope._reuse, scope.constraint = reuse or scope.reuse, None
     if settings.get("custom_getter") is not None and scope.custom_getter is not None:
         settings["custom_getter"] = _chain(settings["custom_getter"], scope.custom_getter)
     vars(scope).update({key: value for key, value in settings.items() if value is not None})

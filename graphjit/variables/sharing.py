@@ -49,7 +49,7 @@ def get_variable(
     aggregation: Any = VariableAggregation.NONE,
 ) -> Any:
     """The variable of this name if the scope reuses, and else a new one. Arguments of None come from the scope."""
-    arguments = dict(locals())
+    arguments = dict(locals())  # custom getters take all of these by name
     if not isinstance(name, str):
         raise TypeError(f"A variable's name must be a string, not {name!r}")
     scope = get_variable_scope()
@@ -78,8 +78,8 @@ def get_variable(
 def get_local_variable(name: str, *args: Any, **kwargs: Any) -> Any:
     """`get_variable` for a variable that is local and never trainable."""
     arguments = inspect.signature(get_variable).bind(name, *args, **kwargs).arguments
-    collections = [*(arguments.get("collections") or ()), GraphKeys.LOCAL_VARIABLES]
-    return get_variable(**arguments | {"collections": collections, "trainable": False})
+    arguments.update(collections=[*(arguments.get("collections") or ()), GraphKeys.LOCAL_VARIABLES], trainable=False)
+    return get_variable(**arguments)
 
 
 def _accepts(function: Callable[..., Any], keyword: str) -> bool:

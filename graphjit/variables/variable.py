@@ -107,7 +107,7 @@ class Variable(TensorLike, metaclass=_ThroughCreators):
         self._aggregation = VariableAggregation(aggregation or VariableAggregation.NONE)
         self._trainable = is_trainable(trainable, self._synchronization)
         self._constraint, self._caching_device = constraint, caching_device
-        with init_scope(), name_scope(name, "Variable", [] if callable(initial_value) else [initial_value]) as scope:
+        with name_scope(name, "Variable", [] if callable(initial_value) else [initial_value]) as scope, init_scope():
             if not scope:
                 raise ValueError("A variable's name cannot be empty")
             self._initial_value = value = self._convert_initial_value(initial_value, dtype, scope)

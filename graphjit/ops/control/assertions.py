@@ -185,7 +185,7 @@ def assert_shapes(
             sizes = array.concat([[1] * len(pattern), array.shape(x)], 0)
             for axis, wanted in enumerate(pattern, -len(pattern)):
                 if wanted is not None and wanted not in (".",):
-                    size = sizes[axis] if x.shape.rank is None or None in x.shape.sizes else (1, *x.shape.sizes)[axis]
+                    size = [1, *x.shape.as_list()][axis] if x.shape.is_fully_defined() else sizes[axis]
                     wanted = int(wanted) if str(wanted).isdecimal() else named.setdefault(wanted, size)
                     text = f"{message or ''} Tensor {x.name} dimension {axis} must have size".lstrip()
                     if isinstance(size, int) and isinstance(wanted, int) and size != wanted:

@@ -6,7 +6,6 @@ from graphjit.ops.state.assignments import (
     assign_add,
     assign_sub,
     count_up_to,
-    is_resource_variable,
 )
 from graphjit.ops.state.rows import (
     batch_scatter_update,

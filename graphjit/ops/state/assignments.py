@@ -27,7 +27,7 @@ from graphjit.graph import (
 )
 from graphjit.kernels import symbolic
 from graphjit.ops import array
-from graphjit.ops.state.storage import as_variable, stored_shape
+from graphjit.ops.state.storage import as_variable, current_value, stored_shape
 
 _WRONG_SHAPE = "variable {} has shape {}, but the value has shape {}"
 
@@ -96,7 +96,7 @@ class Step(Update):
         return _merged_shape(op)
 
     def updated(self, ctx: Lowering, ref: Ref, value: Node) -> Node:
-        old = ctx.read(ref)
+        old = current_value(ctx, ref)
         value = prim.conform(value, old.shape, _WRONG_SHAPE, ref.op.name, old.shape, value.shape)
         return old + value if "Add" in self.name else old - value
 
@@ -105,10 +105,10 @@ _SLICE = "begin: Index, end: Index, strides: Index, value: T"
 
 
 @op("StridedSliceAssign", inputs=f"ref: Ref(T), {_SLICE}", outputs="output_ref: Ref(T)", **array.SLICE_ATTRS)
-@op("ResourceStridedSliceAssign", inputs=f"ref: resource, {_SLICE}", **array.SLICE_ATTRS)
+@op("ResourceStridedSliceAssign", inputs=f"ref: resource, {_SLICE}", outputs="", **array.SLICE_ATTRS)
 class StridedSliceAssign(Update):
     def updated(self, ctx: Lowering, ref: Ref, begin: Node, end: Node, strides: Node, value: Node) -> Node:
-        old = ctx.read(ref)
+        old = current_value(ctx, ref)
         chosen = array.resolve_slice(ctx, old.shape, begin, end, strides)
         if value.rank != len(chosen.shape) or not all(
             prim.assume(ctx.program, symbolic.equal(a, b)) for a, b in zip(value.shape, chosen.shape)
@@ -135,42 +135,40 @@ class CountUpTo(OpDef):
         return count
 
 
-def is_resource_variable(value: Any) -> bool:
-    return getattr(value, "_is_resource", False)
+def is_ref(target: Any, needed: str) -> bool:
+    """True for a ref variable or tensor. Anything else, such as a resource variable, must have `needed`."""
+    if getattr(getattr(target, "dtype", None), "is_ref", False):
+        return True
+    if not hasattr(target, needed):
+        raise AttributeError(f"Only a variable can be updated, and {target!r} has no attribute '{needed}'")
+    return False
 
 
 def assign(
     ref: Any, value: Any, validate_shape: bool | None = None, use_locking: bool | None = None, name: str | None = None
 ) -> Any:
     """Gives `ref` this value, and stands for `ref` afterwards. Without `validate_shape`, the shape may change."""
-    if is_resource_variable(ref):
+    if not is_ref(ref, "assign"):
         return ref.assign(value, name=name)
-    return build("Assign", _mutable(ref), value, validate_shape=validate_shape, use_locking=use_locking, name=name)
+    return build("Assign", ref, value, validate_shape=validate_shape, use_locking=use_locking, name=name)
 
 
 def assign_add(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Any:
     """Adds a value of the same shape to `ref`, and stands for `ref` afterwards."""
-    if is_resource_variable(ref):
+    if not is_ref(ref, "assign_add"):
         return ref.assign_add(value)
-    return build("AssignAdd", _mutable(ref), value, use_locking=use_locking, name=name)
+    return build("AssignAdd", ref, value, use_locking=use_locking, name=name)
 
 
 def assign_sub(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Any:
     """Subtracts a value of the same shape from `ref`, and stands for `ref` afterwards."""
-    if is_resource_variable(ref):
+    if not is_ref(ref, "assign_sub"):
         return ref.assign_sub(value)
-    return build("AssignSub", _mutable(ref), value, use_locking=use_locking, name=name)
+    return build("AssignSub", ref, value, use_locking=use_locking, name=name)
 
 
 def count_up_to(ref: Any, limit: int, name: str | None = None) -> Any:
     """The value of an integer scalar variable, which then grows by one. At `limit` it raises OutOfRangeError."""
-    if is_resource_variable(ref):
+    if not is_ref(ref, "handle"):
         return build("ResourceCountUpTo", ref.handle, limit=limit, T=ref.dtype, name=name)
-    return build("CountUpTo", _mutable(ref), limit=limit, name=name)
-
-
-def _mutable(ref: Any) -> Any:
-    if not getattr(getattr(ref, "dtype", None), "is_ref", False):
-        # The class is TF's, which looks for the method on whatever is not a ref.
-        raise AttributeError(f"Only a variable can be assigned to, and {ref!r} is not one")
-    return ref
+    return build("CountUpTo", ref, limit=limit, name=name)

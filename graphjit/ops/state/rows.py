@@ -33,8 +33,8 @@ from graphjit.graph import (
 )
 from graphjit.kernels import symbolic
 from graphjit.ops import array
-from graphjit.ops.state.assignments import Update, is_resource_variable
-from graphjit.ops.state.storage import read_variable, stored_shape, variable_shape
+from graphjit.ops.state.assignments import Update, is_ref
+from graphjit.ops.state.storage import current_value, read_variable, stored_shape, variable_shape
 
 _COMBINERS = {"Update": None, "Add": "add", "Sub": "add", "Mul": "mul", "Min": "min", "Max": "max"}
 
@@ -69,7 +69,7 @@ class Scatter(Update):
         return variable
 
     def updated(self, ctx: Lowering, ref: Ref, indices: Node, updates: Node) -> Node:
-        old = ctx.read(ref)
+        old = current_value(ctx, ref)
         ctx.require(old.rank >= 1, "variable {} is a scalar, so it has no rows", ref.op.name)
         prim.check_range(indices, old.shape[0])
         if updates.rank == 0:
@@ -90,13 +90,12 @@ class Scatter(Update):
 class ScatterNd(Scatter):
     def shape(self, op: Operation) -> TensorShape:
         variable, indices, updates = stored_shape(op.inputs[0]), op.inputs[1].shape, op.inputs[2].shape
-        if indices.rank != 1:
-            _addressed_shape(variable, indices).assert_is_compatible_with(updates)
+        _addressed_shape(variable, indices).assert_is_compatible_with(updates)
         return variable
 
     def updated(self, ctx: Lowering, ref: Ref, indices: Node, updates: Node) -> Node:
-        old = ctx.read(ref)
-        if indices.rank == 1:  # TF reads a vector as row numbers, and not as one set of coordinates
+        old = current_value(ctx, ref)
+        if indices.rank == 1:  # unlike its shape rule, TF's kernel reads a vector as row numbers
             indices = prim.expand_dims(indices, 1)
         numbers, rows = _row_numbers(ctx, indices, old)
         return prim.reshape(self.combine(ctx, rows, numbers, updates), old.shape)
@@ -170,7 +169,7 @@ class ResourceGatherNd(OpDef):
 
 
 def _scatter(op_type: str, ref: Any, indices: Any, updates: Any, use_locking: bool, name: str | None) -> Any:
-    if not is_resource_variable(ref):
+    if is_ref(ref, "handle"):
         return build(op_type, ref, indices, updates, use_locking=use_locking, name=name)
     with ref.graph.as_default():
         values = convert_to_tensor(updates, ref.dtype)
@@ -178,7 +177,7 @@ def _scatter(op_type: str, ref: Any, indices: Any, updates: Any, use_locking: bo
 
 
 def _wrapper(op_type: str, name: str, effect: str) -> Callable[..., Any]:
-    locks = registry.lookup(op_type).attr_kinds["use_locking"].default
+    locks: Any = registry.lookup(op_type).attr_kinds["use_locking"].default
 
     def scatter(ref: Any, indices: Any, updates: Any, use_locking: bool = locks, name: str | None = None) -> Any:
         return _scatter(op_type, ref, indices, updates, use_locking, name)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering, Ref
 from graphjit.compiler.nodes import Node
@@ -29,7 +30,7 @@ from graphjit.graph import (
     op,
 )
 
-_DECLARATION: dict[str, attr.Attr] = {
+_DECLARATION: dict[str, Any] = {
     "shape": attr.Shape(),
     "dtype": attr.Type(ALL),
     "container": attr.String(default=""),
@@ -84,9 +85,17 @@ def as_variable(ctx: Lowering, handle: Any, dtype: np.dtype | None = None) -> Re
     return handle
 
 
+def current_value(ctx: Lowering, ref: Ref) -> Node:
+    """`ctx.read`, but to every op except a plain read a resource variable without a value is one that is not found."""
+    if ref.op.type == "VarHandleOp" and ctx.op.type != "ReadVariableOp" and not ctx.is_initialized(ref):
+        cause = "Resource variable {} is uninitialized; run its initializer or restore it first"
+        raise ctx.fail(cause, ref.op.name, error=errors.NotFoundError)
+    return ctx.read(ref)
+
+
 def read_variable(ctx: Lowering, handle: Any) -> Node:
     """The value of a variable, for an op with a `dtype` attr."""
-    return ctx.read(as_variable(ctx, handle, ctx.attr("dtype").numpy))
+    return current_value(ctx, as_variable(ctx, handle, ctx.attr("dtype").numpy))
 
 
 @op("ReadVariableOp", inputs="resource: resource", outputs="value: dtype", dtype=attr.Type(ALL))
