@@ -1,0 +1,75 @@
+"""The workloads in JAX: the whole step is one jitted function, which updates its state in place."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..workloads import ADAM_BETA1, ADAM_BETA2, ADAM_EPSILON, LAYER_NORM_EPSILON, VISCOSITY, Workload
+from . import Model, affine, dense_layers, regression
+
+
+def classifier(weights: Any, x: Any, labels: Any) -> Any:
+    logits = dense_layers(weights, x, affine, jax.nn.relu)
+    return -jnp.mean(jnp.sum(labels * jax.nn.log_softmax(logits), axis=1))
+
+
+def burgers(weights: Any, x: Any, t: Any, observed: Any) -> Any:
+    def network(x: Any, t: Any) -> Any:
+        return dense_layers(weights, jnp.concatenate([x, t], 1), affine, jnp.tanh)
+
+    def along(function: Any, point: Any) -> Any:
+        return jax.jvp(function, (point,), (jnp.ones_like(point),))
+
+    (u, u_x), (_, u_xx) = along(lambda x: along(lambda x: network(x, t), x), x)
+    _, u_t = along(lambda t: network(x, t), t)
+    return jnp.mean((u_t + u * u_x - VISCOSITY * u_xx) ** 2) + jnp.mean((u - observed) ** 2)
+
+
+def chain(weights: Any, x: Any) -> Any:
+    normalised = jax.nn.standardize(jax.nn.gelu(x), epsilon=LAYER_NORM_EPSILON) * weights[0] + weights[1]
+    return jax.nn.softmax(normalised * jax.nn.sigmoid(x))
+
+
+FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, burgers, chain)}
+
+
+def _adam(state: dict[str, Any], gradients: Any, rate: float) -> dict[str, Any]:
+    count = state["count"] + 1
+    means = [m + (1 - ADAM_BETA1) * (g - m) for m, g in zip(state["means"], gradients)]
+    squares = [v + (1 - ADAM_BETA2) * (g * g - v) for v, g in zip(state["squares"], gradients)]
+    scale = rate * jnp.sqrt(1 - ADAM_BETA2**count) / (1 - ADAM_BETA1**count)
+    weights = [w - scale * m / (jnp.sqrt(v) + ADAM_EPSILON) for w, m, v in zip(state["weights"], means, squares)]
+    return {"weights": weights, "means": means, "squares": squares, "count": count}
+
+
+def build(workload: Workload, variant: str) -> Model:
+    formula, rate = FORMULAS[workload.formula], workload.learning_rate
+    initial: dict[str, Any] = {"weights": workload.weights}
+    if workload.optimizer == "adam":
+        zeros = [np.zeros_like(weight) for weight in workload.weights]
+        initial.update(means=zeros, squares=zeros, count=np.float32(0))
+    state = jax.tree.map(jnp.array, initial)
+    predict = jax.jit(formula)
+
+    @functools.partial(jax.jit, donate_argnums=0)
+    def update(state: Any, *inputs: Any) -> Any:
+        loss, gradients = jax.value_and_grad(formula)(state["weights"], *inputs)
+        if workload.optimizer == "adam":
+            return _adam(state, gradients, rate), loss
+        return {"weights": [w - rate * g for w, g in zip(state["weights"], gradients)]}, loss
+
+    def train(*inputs: Any) -> Any:
+        nonlocal state
+        state, loss = update(state, *inputs)
+        return np.asarray(loss)
+
+    return Model(
+        step=train if workload.optimizer else lambda *inputs: np.asarray(predict(state["weights"], *inputs)),
+        weights=lambda: state["weights"],
+        reset=lambda: state.update(jax.tree.map(jnp.array, initial)),
+    )

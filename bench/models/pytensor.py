@@ -1,0 +1,65 @@
+"""The workloads in PyTensor: one compiled function with updates, which trusts its inputs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+
+from ..workloads import ADAM_BETA1, ADAM_BETA2, ADAM_EPSILON, LAYER_NORM_EPSILON, VISCOSITY, Workload
+from . import Model, affine, dense_layers, regression
+
+pytensor.config.floatX = "float32"
+
+
+def classifier(weights: Any, x: Any, labels: Any) -> Any:
+    logits = dense_layers(weights, x, affine, lambda h: pt.maximum(h, 0))
+    return -(labels * pt.special.log_softmax(logits, axis=1)).sum(axis=1).mean()
+
+
+def burgers(weights: Any, x: Any, t: Any, observed: Any) -> Any:
+    u = dense_layers(weights, pt.concatenate([x, t], 1), affine, pt.tanh)
+    u_x, u_t = pytensor.grad(u.sum(), [x, t])
+    u_xx = pytensor.grad(u_x.sum(), x)
+    return pt.square(u_t + u * u_x - VISCOSITY * u_xx).mean() + pt.square(u - observed).mean()
+
+
+def chain(weights: Any, x: Any) -> Any:
+    gelu = 0.5 * x * (1 + pt.tanh(float(np.sqrt(2 / np.pi)) * (x + 0.044715 * x**3)))
+    centred = gelu - gelu.mean(axis=1, keepdims=True)
+    deviation = pt.sqrt(pt.square(centred).mean(axis=1, keepdims=True) + LAYER_NORM_EPSILON)
+    return pt.special.softmax((centred / deviation * weights[0] + weights[1]) * pt.sigmoid(x), axis=1)
+
+
+FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, burgers, chain)}
+
+
+def _adam(weights: Any, gradients: Any, rate: float) -> dict[Any, Any]:
+    count = pytensor.shared(np.float32(0))
+    scale = rate * pt.sqrt(1 - ADAM_BETA2 ** (count + 1)) / (1 - ADAM_BETA1 ** (count + 1))
+    updates = {count: count + 1}
+    for weight, gradient in zip(weights, gradients):
+        mean, square = (pytensor.shared(np.zeros_like(weight.get_value()), shape=weight.type.shape) for _ in range(2))
+        updates[mean] = mean + (1 - ADAM_BETA1) * (gradient - mean)
+        updates[square] = square + (1 - ADAM_BETA2) * (gradient * gradient - square)
+        updates[weight] = weight - scale * updates[mean] / (pt.sqrt(updates[square]) + ADAM_EPSILON)
+    return updates
+
+
+def build(workload: Workload, variant: str) -> Model:
+    weights = [pytensor.shared(value, shape=value.shape) for value in workload.weights]
+    inputs = [pt.tensor(dtype="float32", shape=value.shape) for value in workload.inputs]
+    result = FORMULAS[workload.formula](weights, *inputs)
+    updates = {}
+    if workload.optimizer == "adam":
+        updates = _adam(weights, pytensor.grad(result, weights), workload.learning_rate)
+    elif workload.optimizer == "sgd":
+        updates = {w: w - workload.learning_rate * g for w, g in zip(weights, pytensor.grad(result, weights))}
+    initial = {variable: variable.get_value() for variable in updates}
+    return Model(
+        step=pytensor.function(inputs, result, updates=updates, trust_input=True),
+        weights=lambda: [weight.get_value() for weight in weights],
+        reset=lambda: [variable.set_value(value) for variable, value in initial.items()],
+    )

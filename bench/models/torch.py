@@ -1,0 +1,71 @@
+"""The workloads in PyTorch, with its fused optimizers: eager, or with the formula under torch.compile."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+
+from ..workloads import ADAM_BETA1, ADAM_BETA2, ADAM_EPSILON, LAYER_NORM_EPSILON, VISCOSITY, Workload
+from . import Model, dense_layers, regression
+
+
+def _affine(x: Any, matrix: Any, bias: Any) -> Any:
+    return torch.addmm(bias, x, matrix)
+
+
+def classifier(weights: Any, x: Any, labels: Any) -> Any:
+    return F.cross_entropy(dense_layers(weights, x, _affine, F.relu), labels)
+
+
+def burgers(weights: Any, x: Any, t: Any, observed: Any) -> Any:
+    # torch.func, because torch.compile cannot differentiate through torch.autograd.grad.
+    def total(x: Any, t: Any) -> Any:
+        u = dense_layers(weights, torch.cat([x, t], 1), _affine, torch.tanh)
+        return u.sum(), u
+
+    def total_slope(x: Any) -> Any:
+        (u_x, u_t), u = torch.func.grad(total, argnums=(0, 1), has_aux=True)(x, t)
+        return u_x.sum(), (u, u_x, u_t)
+
+    u_xx, (u, u_x, u_t) = torch.func.grad(total_slope, has_aux=True)(x)
+    return (u_t + u * u_x - VISCOSITY * u_xx).square().mean() + F.mse_loss(u, observed)
+
+
+def chain(weights: Any, x: Any) -> Any:
+    normalised = F.layer_norm(F.gelu(x, approximate="tanh"), x.shape[1:], weights[0], weights[1], LAYER_NORM_EPSILON)
+    return F.softmax(normalised * torch.sigmoid(x), dim=1)
+
+
+FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, burgers, chain)}
+
+
+def build(workload: Workload, variant: str) -> Model:
+    formula = FORMULAS[workload.formula]
+    if variant == "compile":
+        formula = torch.compile(formula, fullgraph=True)
+    weights = [torch.tensor(value, requires_grad=bool(workload.optimizer)) for value in workload.weights]
+    if workload.optimizer is None:
+        return Model(lambda *inputs: formula(weights, *map(torch.from_numpy, inputs)).numpy(), lambda: weights, list)
+
+    if workload.optimizer == "adam":
+        betas = (ADAM_BETA1, ADAM_BETA2)
+        optimizer = torch.optim.Adam(weights, workload.learning_rate, betas, ADAM_EPSILON, fused=True)
+    else:
+        optimizer = torch.optim.SGD(weights, workload.learning_rate, fused=True)
+
+    def train(*inputs: Any) -> float:
+        optimizer.zero_grad()
+        loss = formula(weights, *map(torch.from_numpy, inputs))
+        loss.backward()
+        optimizer.step()
+        return loss.item()
+
+    def reset() -> None:
+        for weight, value in zip(weights, workload.weights):
+            weight.detach().copy_(torch.from_numpy(value))
+            for moment in optimizer.state[weight].values():
+                moment.zero_()
+
+    return Model(train, lambda: [weight.detach() for weight in weights], reset)

@@ -1,0 +1,114 @@
+"""Measures one workload on one library, in a process of its own. Reads a request as JSON, and writes a result as JSON.
+
+graphjit's worker saves the numbers of its first steps. A peer's worker is timed only if it gets those numbers too.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import itertools
+import json
+import statistics
+import sys
+import time
+import traceback
+from typing import Any
+
+import numpy as np
+
+from .models import Model
+from .workloads import WORKLOADS, Workload
+
+CHECKED_STEPS = 3
+# Relative errors, in the Euclidean norm. The weights' is wider because Adam divides by the gradient's magnitude, which
+# magnifies rounding (and each library's placing of epsilon) wherever a gradient is nearly zero.
+RESULT_TOLERANCE = 1e-3
+MOVEMENT_TOLERANCE = 1e-2
+
+
+def _numbers(model: Model, workload: Workload, first_result: Any) -> dict[str, np.ndarray]:
+    results = [np.array(first_result)] + [np.array(model.step(*workload.inputs)) for _ in range(CHECKED_STEPS - 1)]
+    numbers = {f"result of step {step}": result for step, result in enumerate(results, 1)}
+    for index, (now, initial) in enumerate(zip(model.weights(), workload.weights)):
+        numbers[f"movement of weight {index}"] = np.asarray(now) - initial
+    return numbers
+
+
+def disagreement(numbers: dict[str, np.ndarray], reference: dict[str, np.ndarray]) -> str | None:
+    for name, expected in reference.items():
+        if name not in numbers or numbers[name].shape != expected.shape:
+            return f"the {name} does not have the shape {expected.shape}"
+        error, size = (np.linalg.norm(np.ravel(x).astype(float)) for x in (numbers[name] - expected, expected))
+        if not error <= size * (RESULT_TOLERANCE if name.startswith("result") else MOVEMENT_TOLERANCE):
+            return f"the {name} is off by {error:.3g}, in a norm of {size:.3g}"
+    return None
+
+
+def _seconds_per_step(model: Model, inputs: list[np.ndarray], steps: int) -> float:
+    # From the initial state, since a long run on one batch ends in denormal numbers, which slow some libraries.
+    model.reset()
+    step, start = model.step, time.perf_counter()
+    for _ in itertools.repeat(None, steps):
+        step(*inputs)
+    return (time.perf_counter() - start) / steps
+
+
+def _timed_rounds(model: Model, inputs: list[np.ndarray], rounds: int, round_seconds: float) -> dict[str, Any]:
+    steps = 1
+    while True:  # warms up, and finds how many steps fill a round
+        estimate = _seconds_per_step(model, inputs, steps)
+        if estimate * steps >= round_seconds / 2:
+            break
+        steps *= 2
+    steps = max(1, round(round_seconds / estimate))
+    times = [_seconds_per_step(model, inputs, steps) for _ in range(rounds)]
+    return {"step_seconds": statistics.median(times), "rounds": times, "steps_per_round": steps}
+
+
+def _measure(request: dict[str, Any], result: dict[str, Any]) -> None:
+    library = request["library"]
+    if library == "graphjit":
+        sys.path.insert(0, request["graphjit_folder"])
+        importlib.import_module("graphjit.compat").install()
+    elif importlib.util.find_spec(library) is None:
+        result["status"] = "not installed"
+        return
+    else:
+        result["version"] = str(importlib.import_module(library).__version__)
+    module = importlib.import_module(".models." + ("tensorflow" if library == "graphjit" else library), __package__)
+    workload = WORKLOADS[request["workload"]](**request["sizes"])
+
+    start = time.perf_counter()
+    model = module.build(workload, request["variant"])
+    first_result = model.step(*workload.inputs)
+    first_step_seconds = time.perf_counter() - start
+
+    numbers = _numbers(model, workload, first_result)
+    if library == "graphjit":
+        if not all(np.isfinite(array).all() for array in numbers.values()):
+            raise ArithmeticError("the first steps gave numbers that are not finite")
+        with open(request["reference"], "wb") as file:
+            np.savez(file, **numbers)  # type: ignore[arg-type]
+    else:
+        with np.load(request["reference"]) as reference:
+            problem = disagreement(numbers, dict(reference))
+        if problem:
+            result.update(status="disagrees", detail=problem)
+            return
+    model.verify()
+    kernels = model.count_kernels()
+    result.update(_timed_rounds(model, workload.inputs, request["rounds"], request["round_seconds"]))
+    result.update(status="ok", first_step_seconds=first_step_seconds, kernels=kernels)
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    result: dict[str, Any] = {}
+    try:
+        _measure(request, result)
+    except Exception as error:
+        summary = f"{type(error).__name__}: {error}".splitlines()[0]
+        result.update(status="failed", detail=summary, traceback=traceback.format_exc())
+    with open(request["result"], "w") as file:  # not stdout, where libraries print
+        json.dump(result, file)

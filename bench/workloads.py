@@ -1,0 +1,93 @@
+"""Each workload's sizes, initial weights and inputs: float32, and the same under every version of NumPy."""
+
+from __future__ import annotations
+
+import inspect
+from dataclasses import dataclass
+from typing import Callable
+
+import numpy as np
+
+VISCOSITY = 0.01 / np.pi
+LAYER_NORM_EPSILON = 1e-5
+ADAM_BETA1, ADAM_BETA2, ADAM_EPSILON = 0.9, 0.999, 1e-8
+
+
+@dataclass
+class Workload:
+    formula: str  # the function that each module of `models` has for it, from weights and inputs to the step's result
+    weights: list[np.ndarray]
+    inputs: list[np.ndarray]
+    optimizer: str | None = None  # "sgd" or "adam"
+    learning_rate: float = 0.0
+
+
+def _uniform(seed: int, low: float, high: float, *shape: int) -> np.ndarray:
+    return np.random.RandomState(seed).uniform(low, high, shape).astype(np.float32)
+
+
+def _layers(widths: list[int]) -> list[np.ndarray]:
+    """A matrix and a bias for each layer, in turn."""
+    weights = []
+    for layer, (rows, columns) in enumerate(zip(widths, widths[1:])):
+        limit = np.sqrt(6 / (rows + columns))
+        weights += [_uniform(100 + layer, -limit, limit, rows, columns), _uniform(200 + layer, -0.1, 0.1, columns)]
+    return weights
+
+
+def _labelled_batch(batch: int, features: int, classes: int) -> list[np.ndarray]:
+    labels = _uniform(1, 0, 1, batch, classes).argmax(axis=1)
+    return [_uniform(0, 0, 1, batch, features), np.eye(classes, dtype=np.float32)[labels]]
+
+
+def tiny() -> Workload:
+    """Linear regression on two fed scalars; gradient descent."""
+    weight, bias, x, y = (np.array(value, np.float32) for value in (0.5, -0.25, 1.5, 4.0))
+    return Workload("regression", [weight, bias], [x, y], "sgd", 0.01)
+
+
+def softmax(batch: int = 512, features: int = 784, classes: int = 10) -> Workload:
+    """Softmax regression; gradient descent."""
+    return Workload("classifier", _layers([features, classes]), _labelled_batch(batch, features, classes), "sgd", 0.01)
+
+
+def mlp(batch: int = 128, features: int = 784, hidden: int = 256, layers: int = 2, classes: int = 10) -> Workload:
+    """A ReLU classifier; Adam."""
+    weights = _layers([features, *[hidden] * layers, classes])
+    return Workload("classifier", weights, _labelled_batch(batch, features, classes), "adam", 0.001)
+
+
+def pinn(points: int = 1000, hidden: int = 20, layers: int = 4) -> Workload:
+    """A tanh network fitted to Burgers' equation, through its first and second derivatives; Adam."""
+    x, t = _uniform(0, -1, 1, points, 1), _uniform(1, 0, 1, points, 1)
+    observed = (-np.sin(np.pi * x) * np.exp(-t)).astype(np.float32)
+    return Workload("burgers", _layers([2, *[hidden] * layers, 1]), [x, t, observed], "adam", 0.001)
+
+
+def chain(rows: int = 2048, columns: int = 1024) -> Workload:
+    """GELU, layer norm, a sigmoid gate and softmax, returning the whole array; no training."""
+    scale, offset = _uniform(1, 0.5, 1.5, columns), _uniform(2, -0.5, 0.5, columns)
+    return Workload("chain", [scale, offset], [_uniform(0, -3, 3, rows, columns)])
+
+
+WORKLOADS: dict[str, Callable[..., Workload]] = {make.__name__: make for make in (tiny, softmax, mlp, pinn, chain)}
+
+
+def default_sizes(name: str) -> dict[str, int]:
+    return {size: parameter.default for size, parameter in inspect.signature(WORKLOADS[name]).parameters.items()}
+
+
+def parse(text: str) -> tuple[str, dict[str, int]]:
+    """The name and all the sizes that `mlp` or `mlp:batch=64,hidden=32` stands for."""
+    name, _, settings = text.partition(":")
+    if name not in WORKLOADS:
+        raise ValueError(f"unknown workload {name!r}; choose from {', '.join(WORKLOADS)}")
+    sizes = default_sizes(name)
+    for setting in settings.split(",") if settings else ():
+        size, _, value = setting.partition("=")
+        if size not in sizes:
+            raise ValueError(f"{name} has no size {size!r}; it has {', '.join(sizes) or 'none'}")
+        if not value.isdecimal() or int(value) < 1:
+            raise ValueError(f"{size} must be a positive integer, not {value!r}")
+        sizes[size] = int(value)
+    return name, sizes
