@@ -1,0 +1,36 @@
+# Every target first sets up .venv. All it takes is Python 3.11 or later: make PYTHON=python3.12 demo
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test test-slow lint clean
+
+demo: $(VENV)/has-graphjit
+	$(BIN)/python -m graphjit examples/train_spirals.py
+
+test: $(VENV)/has-test
+	$(BIN)/python -m pytest
+
+test-slow: $(VENV)/has-test
+	$(BIN)/python -m pytest -m slow
+
+lint: $(VENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+
+clean:
+	rm -rf $(VENV) build dist graphjit.egg-info
+
+# Each has-* file records a finished step, so that an interrupted set-up is taken up again.
+$(VENV)/has-pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("graphjit needs Python 3.11 or later; name one with: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	@touch $@
+
+$(VENV)/has-graphjit: pyproject.toml $(VENV)/has-pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/has-test $(VENV)/has-lint: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	@touch $@

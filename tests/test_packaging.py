@@ -1,0 +1,82 @@
+"""What users install holds everything, and works outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+INSTALLED_AS = {"graphjit": "graphjit", "kernels": "graphjit/kernels", "bench": "graphjit/bench"}
+LINKS = ("graphjit/kernels", "graphjit/bench")
+
+
+def run(*command, cwd):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(list(map(str, command)), cwd=cwd, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of what a build reads."""
+    copy = tmp_path / "checkout"
+    for folder in INSTALLED_AS:
+        shutil.copytree(ROOT / folder, copy / folder, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+    for file in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / file, copy)
+    return copy
+
+
+def build_wheel(checkout):
+    """Builds the sdist, and the wheel from that."""
+    run(sys.executable, "-m", "build", "--no-isolation", cwd=checkout)
+    (wheel,) = checkout.glob("dist/*.whl")
+    return wheel
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+def test_the_wheel_holds_every_file_and_nothing_else(checkout, has_links):
+    for link in LINKS:
+        (checkout / link).unlink()
+    expected = {
+        f"{target}/{path.relative_to(checkout / folder).as_posix()}"
+        for folder, target in INSTALLED_AS.items()
+        for path in (checkout / folder).rglob("*")
+        if path.is_file()
+    }
+    for link in LINKS:
+        target = f"../{Path(link).name}"
+        if has_links:
+            (checkout / link).symlink_to(target)
+        else:
+            (checkout / link).write_text(target)  # as git does with core.symlinks=false
+    (checkout / "kernels/cpu/__pycache__").mkdir()
+    (checkout / "kernels/cpu/__pycache__/stale.pyc").touch()
+    with zipfile.ZipFile(build_wheel(checkout)) as wheel:
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+    assert {"graphjit/py.typed", "graphjit/compat/names.txt.gz", "graphjit/kernels/cpu/jit.py"} <= expected
+
+
+def git_url(checkout):
+    run("git", "init", cwd=checkout)
+    run("git", "add", ".", cwd=checkout)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    run("git", *identity, "commit", "-m", "Snapshot", cwd=checkout)
+    return f"git+{checkout.as_uri()}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", [build_wheel, git_url])
+def test_a_fresh_installation_runs_the_demo_and_the_benchmark(checkout, tmp_path, source):
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    programs = tmp_path / "venv" / "bin"
+    run(programs / "python", "-m", "pip", "install", source(checkout), cwd=tmp_path)
+    shutil.rmtree(checkout)
+    demo = shutil.copy(ROOT / "examples" / "train_spirals.py", tmp_path)
+    assert "Test accuracy" in run(programs / "python", "-m", "graphjit", demo, cwd=tmp_path)
+    assert "µs" in run(programs / "graphjit-bench", "tiny", "--rounds", "1", cwd=tmp_path)
