@@ -132,15 +132,16 @@ class Expr:
     def sorted_terms(self) -> list[tuple[Monomial, int]]:
         return sorted(self.terms.items(), key=lambda term: (not term[0], term[0]))
 
+    def text(self, name: Callable[[Atom], str]) -> str:
+        parts = []
+        for monomial, factor in self.sorted_terms():
+            names = [name(atom) for atom in monomial] + [str(abs(factor))] * (abs(factor) != 1 or not monomial)
+            parts.append(("- " if factor < 0 else "+ ") + "*".join(names))
+        return " ".join(parts).removeprefix("+ ")
+
     def __repr__(self) -> str:
         if not self._text:
-            parts = []
-            for monomial, factor in self.sorted_terms():
-                names = [atom.text for atom in monomial] + (
-                    [str(abs(factor))] if abs(factor) != 1 or not monomial else []
-                )
-                parts.append(("- " if factor < 0 else "+ ") + "*".join(names))
-            self._text = " ".join(parts).removeprefix("+ ")
+            self._text = self.text(repr)
         return self._text
 
     def __hash__(self) -> int:

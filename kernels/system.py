@@ -8,6 +8,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from graphjit.kernels.cpu.ir import I32, Function
+
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 # The C function that gives the rest of a time slice to another thread.
 YIELD_FUNCTION = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
@@ -31,3 +33,22 @@ def after_fork(action: Callable[[], None]) -> None:
     """Runs `action` in each forked child, on systems that fork."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=action)
+
+
+def emit_spin_hint(function: Function) -> None:
+    if IS_X86:
+        function.call_void("llvm.x86.sse2.pause")
+
+
+def emit_flush_subnormals(function: Function) -> Callable[[], None]:
+    """Makes the thread treat subnormal floats as zero where TensorFlow does; they can be 100 times slower.
+
+    Gives a function that emits the return to the mode from before.
+    """
+    if not IS_X86:
+        return lambda: None
+    before, mode = function.allocate(I32), function.allocate(I32)
+    function.call_void("llvm.x86.sse.stmxcsr", before)
+    mode.store(before.load(I32) | 0x8040)
+    function.call_void("llvm.x86.sse.ldmxcsr", mode)
+    return lambda: function.call_void("llvm.x86.sse.ldmxcsr", before)

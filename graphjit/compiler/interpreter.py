@@ -35,7 +35,8 @@ def call_host(call: HostCall, arguments: Sequence[np.ndarray]) -> list[np.ndarra
         if error.op is not None or call.op is None:
             raise
         raise errors.at_op(type(error), call.op, error.message) from error.__cause__
-    return [np.asarray(result, dtype, order="C") for result, (dtype, _) in zip(results, call.results, strict=True)]
+    arrays = [np.asarray(result, dtype, order="C") for result, (dtype, _) in zip(results, call.results, strict=True)]
+    return [x.copy() if any(np.may_share_memory(x, y) for y in arguments) else x for x in arrays]
 
 
 def run_host(

@@ -196,11 +196,11 @@ class Program:
             self.nodes.append(node)
             if prim in (Prim.SIZE_OF, Prim.GUARD, Prim.CHECK, Prim.HOST):
                 self.effects.append(node)
-                if self._is_barrier(node):
+                if self.is_barrier(node):
                     self.barrier = node
         return node
 
-    def _is_barrier(self, effect: Node) -> bool:
+    def is_barrier(self, effect: Node) -> bool:
         if effect.prim is Prim.GUARD:
             return not symbolic.leaves(effect.attrs[0].expr) <= self.input_symbols
         if effect.prim is Prim.HOST:

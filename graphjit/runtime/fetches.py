@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -49,8 +49,8 @@ def _copied(value: Any) -> Any:
 class Fetches:
     """`build` takes one result for each of `tensors`, which like `targets` are distinct and in the graph's order."""
 
-    def __init__(self, graph: Graph, fetches: Any) -> None:
-        self._graph = graph
+    def __init__(self, graph: Graph, fetches: Any, fed: Collection[Tensor]) -> None:
+        self._graph, self._fed = graph, fed
         self._positions: dict[Tensor, int] = {}
         self._targets: set[Operation] = set()
         self.build = self._builder(fetches)
@@ -72,6 +72,9 @@ class Fetches:
             self._targets.add(element)
             return _none
         positions = self._positions
+        if element in self._fed:  # TensorFlow hands the fed array back, so a scalar stays an array
+            positions[element] = -1
+            return lambda results: np.array(results[positions[element]], element.dtype.numpy)
         if element in positions:
             return lambda results: _copied(results[positions[element]])
         positions[element] = -1

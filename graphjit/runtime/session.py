@@ -14,6 +14,7 @@ from graphjit.compiler.nodes import Mismatch, Observations
 from graphjit.compiler.pruning import Signature
 from graphjit.graph import Graph, default_session, get_default_graph, graph_stack, session_stack
 from graphjit.kernels import system
+from graphjit.runtime.explain import Explanation
 from graphjit.runtime.feeds import Feeds
 from graphjit.runtime.fetches import Fetches, structure_key
 from graphjit.runtime.steps import Environment, Stats, Step
@@ -131,6 +132,14 @@ class BaseSession:
 
         return run
 
+    def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Explanation:
+        """What `run` would launch. It runs and compiles nothing, and placeholders need not be fed."""
+        call = self._call(fetches, self._keys(feed_dict))
+        fed = call.feeds.checked(list(feed_dict.values()) if feed_dict else ())
+        missing = [op.outputs[0] for op in call.step.ops if op.type == "Placeholder"]
+        signature = call.step.signature._replace(feeds=(*call.feeds.tensors, *missing))
+        return Step(signature, call.step.environment).explain([*fed, *[None] * len(missing)])
+
     def _refuse_options(self) -> None:
         raise errors.UnimplementedError(None, None, "graphjit does not support run options or run metadata")
 
@@ -151,7 +160,8 @@ class BaseSession:
         key = (structure_key(fetches), *keys)
         with contextlib.suppress(KeyError, TypeError):
             return self._calls[key]
-        flat, feeds = Fetches(self._graph, fetches), Feeds(self._graph, keys)
+        feeds = Feeds(self._graph, keys)
+        flat = Fetches(self._graph, fetches, feeds.tensors)
         signature = Signature(flat.tensors, flat.targets, feeds.tensors)
         step = self._steps.get(signature) or self._steps.setdefault(signature, Step(signature, environment))
         call = self._calls[key] = _Call(flat, feeds, step)

@@ -12,11 +12,17 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler.lowering import lower
-from graphjit.compiler.nodes import Mismatch, Observations, Program
+from graphjit.compiler.materialization import LEAVES, on_host
+from graphjit.compiler.nodes import Mismatch, Node, Observations, Prim, Program
+from graphjit.compiler.plan import make_plan
 from graphjit.compiler.pruning import Signature, prune
 from graphjit.compiler.state import State
+from graphjit.graph import Operation
+from graphjit.runtime.explain import Explanation
 from graphjit.runtime.interpreted import InterpretedPlan
+from graphjit.runtime.native import NativePlan
 
+_MOVES = (*LEAVES, Prim.RESHAPE, Prim.SIZES, Prim.SIZE_OF, Prim.GUARD, Prim.CHECK)
 _MOST_PLANS = 64  # for one signature; the one unused for longest goes first
 
 
@@ -39,8 +45,8 @@ class Environment:
     interpret: bool = field(default_factory=lambda: os.environ.get("GRAPHJIT_INTERPRET", "") not in ("", "0"))
 
 
-class Plan(Protocol):
-    def run(self, feeds: Sequence[np.ndarray], observations: Observations) -> list[Any]:
+class Runnable(Protocol):
+    def run(self, feeds: list[np.ndarray], observations: Observations) -> list[Any]:
         """One result for each fetch. Raises Mismatch, with no state changed, if the plan does not fit."""
 
 
@@ -48,11 +54,11 @@ class Step:
     def __init__(self, signature: Signature, environment: Environment) -> None:
         self.signature, self.environment = signature, environment
         self.ops = prune(signature)
-        self.plans: list[Plan] = []  # replaced and never changed, so that other threads may be reading it
+        self.plans: list[Runnable] = []  # replaced and never changed, so that other threads may be reading it
         self.layout = environment.state.layout
         self._planning = threading.RLock()
 
-    def search(self, feeds: Sequence[np.ndarray], observations: Observations, tried: Plan | None) -> list[Any]:
+    def search(self, feeds: list[np.ndarray], observations: Observations, tried: Runnable | None) -> list[Any]:
         """Runs the first plan that fits, making one if there is none."""
         state = self.environment.state
         failed = [tried]
@@ -76,12 +82,41 @@ class Step:
                 self.plans = [plan, *[other for other in self.plans if other is not plan]]
             return results
 
-    def _make(self, program: Program) -> Plan:
+    def _make(self, program: Program) -> Runnable:
         environment = self.environment
-        plan = InterpretedPlan(program, environment.state)
+        plan: Runnable
+        if self._needs_compiler(program):
+            feed_count = len(self.signature.feeds)
+            plan = NativePlan(program, make_plan(program), feed_count, environment.state, environment.threads)
+            environment.kernels.update(code.address for code in plan.assembly.kernels)
+            environment.stats.distinct_kernels = len(environment.kernels)
+            environment.stats.compiled_kernels += sum(code.compiled for code in plan.assembly.kernels)
+        else:
+            plan = InterpretedPlan(program, environment.state)
         environment.stats.plans += 1
         if self.layout != environment.state.layout:
             self.plans, self.layout = [], environment.state.layout
         if program.reusable:
             self.plans = [plan, *self.plans[: _MOST_PLANS - 1]]
         return plan
+
+    def _needs_compiler(self, program: Program) -> bool:
+        """Not if it only runs initializers, or only moves values in and out."""
+        writers = [op for op in self.ops if op.definition.writes_state]
+        initialises = writers and not self.signature.fetches and all(map(_is_initializer, writers))
+        return not self.environment.interpret and not initialises and any(map(_computes, program.live_nodes()))
+
+    def explain(self, feeds: Sequence[np.ndarray | None]) -> Explanation:
+        state = self.environment.state
+        program = lower(self.signature, self.ops, feeds, state, Observations(dict(state.host_ranks)), dry=True)
+        return Explanation(program, make_plan(program) if self._needs_compiler(program) else None)
+
+
+def _is_initializer(op: Operation) -> bool:
+    return op.type in ("Assign", "AssignVariableOp") and op.name == f"{op.inputs[0].op.name}/Assign"
+
+
+def _computes(node: Node) -> bool:
+    if node.prim is Prim.VIEW and not node.inputs[0].shape:
+        return False
+    return node.prim not in _MOVES and not on_host(node)

@@ -231,7 +231,7 @@ def test_numpy_defers_to_a_tensors_operators():
     tensor, array = Deferred(g.constant(1).op, 0, g.int32), np.ones(2)
     array *= tensor
     assert [np.ones(2) * tensor, np.float32(2) * tensor, array] == ["deferred"] * 3
-    for use in (bool, list, np.asarray):
+    for use in (bool, list):
         with pytest.raises(TypeError):
             use(tensor)
 

@@ -1,0 +1,154 @@
+"""Decides which values are computed by a loop of their own. Every other value is inlined into the loops that use it.
+
+A value gets its own loop when memory must hold it, or when inlining would repeat real work: it has several users, or
+it is broadcast. Fusion may still put that loop into its users' kernel, and then it never reaches memory.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from graphjit.compiler.expansion import fixed_slot, storage
+from graphjit.compiler.nodes import Node, Prim, Program
+from graphjit.kernels import loops, symbolic
+from graphjit.kernels.symbolic import Dim, estimate
+
+LEAVES = (Prim.INPUT, Prim.CONST, Prim.RESULT)
+_OWN_LOOP = (Prim.REDUCE, Prim.SCAN, Prim.SCATTER, Prim.TOP_K, Prim.MATMUL, Prim.CHECK)
+
+# The cost that may be repeated, for a value that reads one array of its own size, none, or is a single number.
+_CHEAP, _CHEAP_WITHOUT_LOADS, _CHEAP_SCALAR = 2, 8, 48
+_FEW_REPEATS = 4
+_MOST_INLINED_PIECES = 4
+_MOST_DEPTH, _MOST_NODES = 96, 256  # in one loop body; compile time grows faster than its length
+
+
+def on_host(node: Node) -> bool:
+    """Whether Python computes it: a host call, or any primitive on strings."""
+    strings = node.dtype.hasobject or any(x.dtype.hasobject for x in node.inputs)
+    return node.prim is Prim.HOST or strings and node.prim not in LEAVES
+
+
+def strided_source(x: Node) -> tuple[Node, Dim] | None:
+    """If a matmul can read its operand in place: the node that holds it, and the index there over `axes_of(x.shape)`."""
+    axes = index = symbolic.axes_of(x.shape)
+    for _ in range(_MOST_DEPTH):
+        if x.prim is Prim.RESHAPE:
+            index = symbolic.unflatten(symbolic.flatten(index, x.shape), x.inputs[0].shape)
+        elif x.prim is Prim.VIEW and not x.attrs[1]:
+            index = [at_index(dim, x, index) for dim in x.attrs[0]]
+        else:
+            break
+        x = x.inputs[0]
+    flat = symbolic.flatten(index, x.shape)
+    steps = [symbolic.stride(flat, atom) for axis in axes[-2:] if (atom := symbolic.sole_atom(axis))]
+    if all(step is not None and all(map(loops.is_size, symbolic.leaves(step))) for step in steps):
+        return storage(x), flat
+    return None
+
+
+def at_index(dim: Dim, node: Node, index: list[Dim]) -> Dim:
+    """One of a node's Dims over its own axes, at the given position."""
+    return symbolic.substitute(dim, {symbolic.Axis(f"i{k}", node.shape[k]): i for k, i in enumerate(index)})
+
+
+def _needed_in_memory(program: Program, nodes: list[Node]) -> set[Node]:
+    needed = [*program.outputs, *program.updates.values()]
+    for node in nodes:
+        if on_host(node) or node.prim in (Prim.SIZE_OF, Prim.TOP_K):
+            needed += node.inputs
+        elif node.prim is Prim.MATMUL:
+            needed += [source[0] if (source := strided_source(x)) else x for x in node.inputs]
+        elif node.prim is Prim.SCATTER and _starts_from_variable(node):
+            needed.append(node.inputs[2])  # rows made from the variable must be ready before it changes in place
+    return {storage(node) for node in needed}
+
+
+def _starts_from_variable(node: Node) -> bool:
+    while node.prim in (Prim.SCATTER, Prim.RESHAPE):
+        node = node.inputs[0]
+    return fixed_slot(node) is not None
+
+
+def _cheap_nodes(nodes: list[Node], stored: set[Node]) -> set[Node]:
+    """Those that cost less to compute again than to store and load."""
+    totals: dict[Node, tuple[int, int]] = {}  # the cost and the loads of the whole inlined expression
+    cheap = set()
+    for node in nodes:
+        if node in stored or node.prim in LEAVES:
+            totals[node] = (0, 1)
+            continue
+        size = estimate(node.size)
+        cost, loads = loops.cost(node.attrs[0]) if node.prim is Prim.MAP else int(node.prim is not Prim.RESHAPE), 0
+        if node.prim is Prim.VIEW:
+            cost = len(node.attrs[1])
+        for x in node.inputs:
+            if x in totals and estimate(x.size) * _FEW_REPEATS > size:  # one that is broadcast is judged by itself
+                cost, loads = min(cost + totals[x][0], 1000), min(loads + totals[x][1], 1000)
+        totals[node] = (cost, loads)
+        limit = _CHEAP_SCALAR if node.size == 1 else {0: _CHEAP_WITHOUT_LOADS, 1: _CHEAP}.get(loads, -1)
+        if cost <= limit:
+            cheap.add(node)
+    return cheap
+
+
+class _Use(NamedTuple):
+    place: object  # equal for uses at the same index of the same loop; None for several places
+    root: Node
+    evaluations: int
+    depth: int
+
+    def join(self, other: _Use) -> _Use:
+        place = self.place if self.place == other.place else None
+        return _Use(place, self.root, max(self.evaluations, other.evaluations), max(self.depth, other.depth))
+
+
+def materialize(program: Program, nodes: list[Node]) -> set[Node]:
+    stored = _needed_in_memory(program, nodes)
+    users = Counter(x for node in nodes for x in node.inputs)
+    chained = {node.inputs[0] for node in nodes if node.prim is Prim.SCATTER} - stored
+    for node in nodes:
+        # A scatter whose only user is the next scatter shares that one's memory.
+        if (
+            on_host(node)
+            or node.prim in _OWN_LOOP
+            and not (node.prim is Prim.SCATTER and node in chained and users[node] == 1)
+        ):
+            stored.add(node)
+    cheap = _cheap_nodes(nodes, stored)
+
+    uses: dict[Node, _Use] = {}
+    sizes: Counter[Node] = Counter()
+
+    def note(node: Node, use: _Use) -> None:
+        uses[node] = uses[node].join(use) if node in uses else use
+
+    for node in reversed(nodes):
+        use = uses.pop(node, None)
+        if on_host(node) or node.prim in (*LEAVES, Prim.MATMUL, Prim.TOP_K):
+            continue
+        if use is not None and node.prim is not Prim.SCATTER and node not in stored:
+            sizes[use.root] += 1
+            crowded = use.depth > _MOST_DEPTH or sizes[use.root] > _MOST_NODES and node not in cheap
+            if node.prim is not Prim.RESHAPE and (crowded or not _can_inline(node, use, node in cheap)):
+                stored.add(node)
+        if node in stored or node.prim is Prim.SCATTER:
+            for position, x in enumerate(node.inputs):
+                place = node.id if node.prim is Prim.MAP else (node.id, position)
+                wide = node.prim in (Prim.VIEW, Prim.GATHER)
+                note(x, _Use(place, node, estimate((node if wide else x).size), 0))
+        elif use is not None:
+            for position, x in enumerate(node.inputs):
+                place = use.place if node.prim is Prim.MAP or use.place is None else (node.id, position)
+                note(x, _Use(place, use.root, use.evaluations, use.depth + 1))
+    return stored
+
+
+def _can_inline(node: Node, use: _Use, cheap: bool) -> bool:
+    if node.prim is Prim.CONCAT:
+        return use.place is not None and len(node.inputs) <= _MOST_INLINED_PIECES
+    if cheap or node.prim is Prim.VIEW:
+        return True
+    repeated = use.evaluations > _FEW_REPEATS * estimate(node.size)
+    return use.place is not None and (not repeated or node.size == 1)  # a single number is hoisted out of the loop

@@ -1,0 +1,89 @@
+"""The plan level: launches, host calls and guards in running order, and the memory of every value that has any."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from graphjit.compiler import memory, nests, nodes
+from graphjit.compiler.expansion import expand, storage
+from graphjit.compiler.fusion import fuse
+from graphjit.compiler.in_place import update_in_place
+from graphjit.compiler.memory import Region
+from graphjit.compiler.nests import Launch
+from graphjit.compiler.nodes import Node, Prim, Program, Slot
+from graphjit.compiler.stages import Schedule, Stage
+from graphjit.kernels import loops
+
+
+@dataclass
+class Plan:
+    program: Program
+    guards: list[Node]  # on the inputs' sizes; they come first
+    steps: list[Launch | Node]
+    results: list[Node]  # the fetches, then the new values of loose slots
+    # Where a kernel's output lives: in its variable, in the result with that number, or in a region.
+    places: dict[Node, Slot | int | Region]
+    refusals: list[tuple[Node, Node, str]]
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [step for step in self.steps if isinstance(step, Launch)]
+
+    def describe(self, node: Node) -> str:
+        place = self.places.get(node)
+        if isinstance(place, Region):
+            return f"%{node.id} ({place.size} bytes)"
+        if place is not None:
+            return f"result {place}" if isinstance(place, int) else str(place)
+        return str(node.attrs[0]) if node.prim is Prim.INPUT else f"{node.prim.name.lower()} %{node.id}"
+
+    def __str__(self) -> str:
+        lines = [f"guard {guard.attrs[0]}" for guard in self.guards]
+        numbers = {launch: number for number, launch in enumerate(self.launches)}
+        for step in self.steps:
+            if isinstance(step, Launch):
+                lines.append(f"kernel {numbers[step]}({', '.join(map(self.describe, step.arguments))})")
+            else:
+                lines.append(repr(step))
+        return "\n".join(lines)
+
+
+def touched(step: Launch | Node) -> list[Node]:
+    return step.arguments if isinstance(step, Launch) else [storage(x) for x in step.inputs]
+
+
+def make_plan(program: Program) -> Plan:
+    """Every pass after lowering, in order."""
+    program = expand(program)
+    schedule = Schedule(program)
+    update_in_place(schedule)
+    groups, refusals = fuse(schedule)
+
+    results = [*program.outputs, *[node for slot, node in program.updates.items() if slot.loose]]
+    leaving = {storage(node) for node in (*results, *program.updates.values())}
+    steps = [nests.build(group, schedule, leaving) if group.stages else group.task.node for group in groups]
+
+    computed = {task.node for task in schedule.tasks if isinstance(task, Stage) and task.kind is not Prim.CHECK}
+    places: dict[Node, Slot | int | Region] = dict(schedule.homes)
+    for number, node in enumerate(results):
+        if storage(node) in computed:
+            places.setdefault(storage(node), number)
+    ready = [step for step in steps if step is not None]
+    temporaries = [{node: None for node in touched(step) if node in computed and node not in places} for step in ready]
+    places |= memory.allocate(temporaries, leaving)
+    return Plan(program, schedule.entry_guards, ready, results, places, refusals)
+
+
+def verify(plan: Plan) -> None:
+    """Raises AssertionError unless each level is well formed, and each region holds the value that is read from it."""
+    nodes.verify(plan.program)
+    holders: dict[Region, Node] = {}
+    for step in plan.steps:
+        written = set()
+        if isinstance(step, Launch):
+            loops.verify(step.kernel)
+            written = {node for node, buffer in zip(step.arguments, step.kernel.arguments) if buffer.written}
+        regions = {node: place for node in touched(step) if isinstance(place := plan.places.get(node), Region)}
+        holders |= {region: node for node, region in regions.items() if node in written}
+        for node, region in regions.items():
+            assert holders.get(region) is node, f"%{node.id} is not in its region in\n{plan}"

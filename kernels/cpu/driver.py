@@ -1,0 +1,196 @@
+"""The native function that runs a whole step: a small register machine, compiled once and shared by all plans.
+
+It takes (registers, a list of input arrays, a list for the results), and runs from the instruction that the registers
+name until one needs Python. It then returns that instruction's opcode, and may be called again to go on. It holds the
+GIL only until the first piece of work that is large enough to be worth releasing it.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import enum
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from graphjit.kernels import system
+from graphjit.kernels.cpu import ir, jit, pool
+from graphjit.kernels.cpu import target as targets
+from graphjit.kernels.cpu.body import divide
+from graphjit.kernels.cpu.ir import Cell, Function, Value
+
+# Registers with fixed roles. An operand is a register's number, unless it is marked as a literal.
+NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, FIRST_FREE = range(8)
+
+WORK_PER_TASK = 1 << 17  # about 3 µs, which is what handing work to another thread can cost
+_LARGE_COPY = 1 << 16
+
+
+class Op(enum.IntEnum):
+    END = 0
+    ADD = enum.auto()  # result, a, b; stops on overflow
+    MUL = enum.auto()
+    FLOORDIV = enum.auto()
+    MIN = enum.auto()
+    MAX = enum.auto()
+    INPUT = enum.auto()  # literal position, data, literal rank, one per dimension; stops on another rank
+    EQUAL = enum.auto()  # a, b; stops unless they are
+    UNEQUAL = enum.auto()
+    AT_LEAST = enum.auto()
+    READ = enum.auto()  # result, address of an int64
+    RESULT = enum.auto()  # literal position, data, dtype object, literal rank, one per dimension
+    COPY = enum.auto()  # target address, source address, bytes
+    LAUNCH = enum.auto()  # kernel, work, literal count, that many arguments
+    PYTHON = enum.auto()  # stops
+
+
+# The first fields of NumPy's array object, whose layout is part of its ABI.
+_DATA, _RANK, _SHAPE = (object.__basicsize__ + 8 * k for k in range(3))
+
+
+class _Emitter:
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.registers, self.inputs, self.results = function.arguments
+        self.restore_mode = system.emit_flush_subnormals(function)
+        self.next = Cell(self.fixed(NEXT).to(ir.POINTER))
+        self.thread_state = Cell(function.constant(ir.I64, 0))
+        self.top, self.stop = function.label(), function.label()
+        function.start(self.top)
+        self.here = self.next.get()
+        self.cases: list[str] = []
+
+    def fixed(self, number: int) -> Value:
+        return self.registers.offset(ir.I64, number).load(ir.I64)
+
+    def literal(self, place: Value | int) -> Value:
+        return self.here.offset(ir.I64, place).load(ir.I64)
+
+    def get(self, place: Value | int) -> Value:
+        return self.registers.offset(ir.I64, self.literal(place)).load(ir.I64)
+
+    def set(self, place: Value | int, value: Value) -> None:
+        self.registers.offset(ir.I64, self.literal(place)).store(value)
+
+    @contextmanager
+    def case(self, op: Op, length: int, count_at: int | None = None) -> Iterator[None]:
+        label = self.function.label()
+        self.cases.append(f"i64 {op.value}, label %{label}")
+        self.function.start(label)
+        self.next.set(self.here.offset(ir.I64, length if count_at is None else self.literal(count_at) + length))
+        yield
+        self.function.jump(self.top)
+
+    def hold_gil(self) -> None:
+        with self.function.when(self.thread_state.get().ne(0)):
+            self.function.call_void("PyEval_RestoreThread", self.thread_state.get().to(ir.POINTER))
+            self.thread_state.set(0)
+
+    def release_gil(self, worthwhile: Value) -> None:
+        with self.function.when(worthwhile & self.thread_state.get().eq(0)):
+            self.thread_state.set(self.function.call("PyEval_SaveThread", ir.POINTER).to(ir.I64))
+
+    def emit(self) -> None:
+        function = self.function
+        opcode, dispatch = self.literal(0), function.label()
+        function.jump(dispatch)
+        self.arithmetic()
+        self.arrays()
+        self.work()
+        with self.case(Op.PYTHON, 1):
+            function.jump(self.stop)
+        with self.case(Op.END, 1):
+            self.next.set(self.fixed(START).to(ir.POINTER))
+            function.jump(self.stop)
+        function.start(dispatch)
+        function.emit(f"switch {opcode}, label %{self.stop} [{' '.join(self.cases)}]\n{self.stop}:")
+        self.registers.offset(ir.I64, NEXT).store(self.next.get())
+        self.registers.offset(ir.I64, STOPPED_AT).store(self.here)
+        self.hold_gil()
+        self.restore_mode()
+        function.leave(opcode)
+
+    def arithmetic(self) -> None:
+        function = self.function
+        for op, name in ((Op.ADD, "sadd"), (Op.MUL, "smul")):
+            with self.case(op, 4):
+                callee = f"llvm.{name}.with.overflow.i64"
+                function.module.declarations[callee] = f"declare {{i64, i1}} @{callee}(i64, i64)"
+                pair = function.assign(ir.I64, f"call {{i64, i1}} @{callee}({self.get(2)}, {self.get(3)})").text
+                function.jump_if(function.assign(ir.BOOL, f"extractvalue {{i64, i1}} {pair}, 1"), self.stop)
+                self.set(1, function.assign(ir.I64, f"extractvalue {{i64, i1}} {pair}, 0"))
+        with self.case(Op.FLOORDIV, 4):
+            sign = self.get(2) >> 63
+            self.set(1, divide(self.get(2) ^ sign, ir.larger(self.get(3), 1)) ^ sign)
+        for op, choose in ((Op.MIN, ir.smaller), (Op.MAX, ir.larger)):
+            with self.case(op, 4):
+                self.set(1, choose(self.get(2), self.get(3)))
+        for op, fails in ((Op.EQUAL, Value.ne), (Op.UNEQUAL, Value.eq), (Op.AT_LEAST, Value.__lt__)):
+            with self.case(op, 3):
+                function.jump_if(fails(self.get(1), self.get(2)), self.stop)
+        with self.case(Op.READ, 3):
+            self.set(1, self.get(2).to(ir.POINTER).load(ir.I64))
+
+    def arrays(self) -> None:
+        function = self.function
+        with self.case(Op.INPUT, 4, count_at=3):
+            array = function.call("PyList_GetItem", ir.POINTER, self.inputs, self.literal(1))
+            function.jump_if(array.offset(ir.U8, _RANK).load(ir.I32).to(ir.I64).ne(self.literal(3)), self.stop)
+            self.set(2, array.offset(ir.U8, _DATA).load(ir.I64))
+            with function.loop(0, self.literal(3)) as k:
+                self.set(k + 4, array.offset(ir.U8, _SHAPE).load(ir.POINTER).offset(ir.I64, k).load(ir.I64))
+        with self.case(Op.RESULT, 5, count_at=4):
+            self.hold_gil()
+            shape = self.new_object("PyTuple_New", self.literal(4))
+            with function.loop(0, self.literal(4)) as k:
+                size = self.new_object("PyLong_FromLongLong", self.get(k + 5))
+                function.call("PyTuple_SetItem", ir.I32, shape, k, size)
+            arguments = function.allocate(ir.POINTER, 2)
+            arguments.store(shape)
+            arguments.offset(ir.POINTER, 1).store(self.get(3))
+            maker, none = self.fixed(NEW_ARRAY).to(ir.POINTER), function.constant(ir.I64, 0).to(ir.POINTER)
+            array = function.call(
+                "PyObject_Vectorcall", ir.POINTER, maker, arguments, function.constant(ir.I64, 2), none
+            )
+            function.call_void("Py_DecRef", shape)
+            function.jump_if(array.to(ir.I64).eq(0), self.stop)
+            self.set(2, array.offset(ir.U8, _DATA).load(ir.I64))
+            function.call("PyList_SetItem", ir.I32, self.results, self.literal(1), array)
+
+    def new_object(self, maker: str, argument: Value) -> Value:
+        """On failure Python's exception is set, and ctypes raises it."""
+        result = self.function.call(maker, ir.POINTER, argument)
+        self.function.jump_if(result.to(ir.I64).eq(0), self.stop)
+        return result
+
+    def work(self) -> None:
+        function = self.function
+        with self.case(Op.COPY, 4):
+            self.release_gil(self.get(3) > _LARGE_COPY)
+            function.call("memmove", ir.POINTER, self.get(1).to(ir.POINTER), self.get(2).to(ir.POINTER), self.get(3))
+        with self.case(Op.LAUNCH, 4, count_at=3):
+            work = self.get(2)
+            self.release_gil(work >= WORK_PER_TASK)
+            tasks = ir.smaller(divide(work, WORK_PER_TASK), self.fixed(THREADS))
+            shared, scratch = self.fixed(POOL).to(ir.POINTER), self.fixed(SCRATCH).to(ir.POINTER)
+            kernel, operands = self.get(1).to(ir.POINTER), self.here.offset(ir.I64, 4)
+            pool.emit_launch(function, shared, kernel, self.registers, operands, tasks, scratch)
+
+
+def _render(symbol: str) -> str:
+    module = ir.Module()
+    _Emitter(module.define(symbol, [ir.POINTER] * 3, ir.I64)).emit()
+    return str(module)
+
+
+@functools.cache
+def load() -> Callable[[int, list[np.ndarray], list[Any]], int]:
+    sample = np.empty((2, 3))
+    data, shape = (ctypes.c_size_t.from_address(id(sample) + offset).value for offset in (_DATA, _SHAPE))
+    if data != sample.ctypes.data or ctypes.c_int64.from_address(shape + 8).value != 3:
+        raise RuntimeError("graphjit needs a 64-bit CPython; GRAPHJIT_INTERPRET=1 runs without native code")
+    prototype = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.py_object, ctypes.py_object)
+    return prototype(jit.function("plan driver", targets.current(), _render).address)

@@ -1,0 +1,84 @@
+"""Decides which axes of a kernel go across vector lanes, and how many lanes. It reads only what the text shows."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from graphjit.kernels import loops, symbolic
+from graphjit.kernels.cpu.body import lane_stride
+from graphjit.kernels.cpu.target import Target
+from graphjit.kernels.loops import Accumulate, Kernel, Pass, Store
+from graphjit.kernels.symbolic import Axis
+
+MOST_LANES = 64
+ROW_SCRATCH_BYTES = 1 << 18  # for the row buffers of all lanes together
+_SHORT_BODY = 14  # a reduction this cheap waits on its own additions, unless it keeps several totals
+_HORIZONTAL_COST = 12
+
+
+class Layout(NamedTuple):
+    row_lanes: int  # if above 1, neighbouring rows share a vector, and no pass is vectorised
+    pass_lanes: list[int]  # for the last axis of each pass
+
+
+def _native_lanes(passes: list[Pass], target: Target) -> int:
+    doubles = any(value.dtype == "f8" for step in passes for value in step.values())
+    return target.lanes(8 if doubles else 4)
+
+
+def _fit(lanes: int, axis: Axis, passes: list[Pass]) -> int:
+    if isinstance(axis.extent, int) and axis.extent < lanes:
+        return 1 << (axis.extent - 1).bit_length()
+    reduces = any(isinstance(statement, Accumulate) for step in passes for statement in step.statements)
+    if reduces and max(step.cost for step in passes if step.axes) <= _SHORT_BODY:
+        for wider in (4 * lanes, 2 * lanes):
+            if wider <= MOST_LANES and loops.estimate(axis.extent) >= 2 * wider:
+                return wider
+    return lanes
+
+
+def _vector_cost(step: Pass, axis: Axis, lanes: int) -> int:
+    """An access that is not contiguous goes lane by lane."""
+    accesses = [(value.attr[0], value.index) for value in step.values() if value.op == "load"]
+    accesses += [(statement.buffer, statement.index) for statement in step.statements if isinstance(statement, Store)]
+    scattered = sum(buffer.scope == "global" and lane_stride(index, axis) not in (0, 1) for buffer, index in accesses)
+    return step.cost + 3 * lanes * scattered
+
+
+def positions(axes: list[Axis]) -> int:
+    return loops.estimate(symbolic.product(axis.extent for axis in axes))
+
+
+def _can_spread(step: Pass) -> bool:
+    return len(step.axes) > step.ordered
+
+
+def _cost_within_rows(kernel: Kernel, lanes: int) -> float:
+    total = 0.0
+    for step in kernel.passes:
+        if _can_spread(step):
+            vectors = positions(step.axes[:-1]) * math.ceil(positions(step.axes[-1:]) / lanes)
+            total += vectors * _vector_cost(step, step.axes[-1], lanes)
+            total += _HORIZONTAL_COST * sum(isinstance(statement, Accumulate) for statement in step.statements)
+        else:
+            total += positions(step.axes) * step.cost
+    return total
+
+
+def _cost_across_rows(kernel: Kernel, lanes: int) -> float:
+    rows = positions(kernel.outer[-1:])
+    total = sum(positions(step.axes) * _vector_cost(step, kernel.outer[-1], lanes) for step in kernel.passes)
+    return total * math.ceil(rows / lanes) / rows
+
+
+def choose(kernel: Kernel, target: Target) -> Layout:
+    if kernel.outer and kernel.head is None:
+        native = _native_lanes(kernel.passes, target)
+        lanes = _fit(native, kernel.outer[-1], kernel.passes)
+        row_bytes = sum(buffer.size * buffer.dtype.itemsize for buffer in kernel.buffers if buffer.scope == "row")
+        cheaper = _cost_across_rows(kernel, native) < _cost_within_rows(kernel, native)
+        if not any(step.axes for step in kernel.passes) or cheaper and row_bytes * lanes <= ROW_SCRATCH_BYTES // 2:
+            return Layout(lanes, [1] * len(kernel.passes))
+    widths = [_fit(_native_lanes([s], target), s.axes[-1], [s]) if _can_spread(s) else 1 for s in kernel.passes]
+    return Layout(1, widths)
