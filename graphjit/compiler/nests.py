@@ -174,12 +174,19 @@ class _Builder:
                     return self.results[writer][1]
                 if self._width(node) == 1:
                     name = self.locals.setdefault(node, f"v{len(self.locals)}")
-                    return expressions.scalar("local", (), name, node.dtype)
+                    return self._of_this_row(expressions.scalar("local", (), name, node.dtype))
             self.kept.add(node)
-            return expressions.scalar("load", [mask] if mask else [], self._place(node, index), node.dtype)
+            place = self._place(node, index)
+            value = expressions.scalar("load", [mask] if mask else [], place, node.dtype)
+            return value if place[0].scope == "global" else self._of_this_row(value)
 
         expressions = Expressions(self.schedule.stored, load)
         return expressions
+
+    def _of_this_row(self, value: Scalar) -> Scalar:
+        """Each row has its own locals and row buffers, though no index says so."""
+        value.axes |= frozenset(self.outer)
+        return value
 
     def _index(self, stage: Stage) -> list[Dim]:
         column = _position(self.passes[self.pass_of[stage]].axes)

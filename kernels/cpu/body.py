@@ -154,8 +154,11 @@ class Body:
         return base.offset(element, first), spread.lanes, None if padded else both(mask, spread.mask)
 
     def load(self, buffer: Buffer, index: Dim, mask: Value | None) -> Value:
-        address, lanes, mask = self._address(buffer, index, mask)
-        return address.load(scalars.memory_type(buffer.dtype).times(lanes), mask).to(scalars.value_type(buffer.dtype))
+        address, lanes, touched = self._address(buffer, index, mask)
+        value = address.load(scalars.memory_type(buffer.dtype).times(lanes), touched)
+        if mask is not None and mask.type.lanes > lanes:  # one element, which only some lanes want
+            value = ir.select(mask, value, 0)
+        return value.to(scalars.value_type(buffer.dtype))
 
     def store(self, buffer: Buffer, index: Dim, value: Value, mask: Value | None) -> None:
         address, lanes, mask = self._address(buffer, index, mask)
