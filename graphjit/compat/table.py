@@ -31,6 +31,10 @@ DEFINED_IN = {
     "python.framework.ops": ["graphjit.graph"],
     "python.framework.tensor_shape": ["graphjit.graph.shapes", "graphjit.python.shapes"],
     "python.framework.tensor_util": ["graphjit.graph.static"],
+    "python.ops.control_flow_ops": ["graphjit.ops.control"],
+    "python.ops.init_ops": ["graphjit.variables.initializers"],
     "python.ops.resource_variable_ops": ["graphjit.variables"],
     "python.ops.variables": ["graphjit.variables"],
+    "python.training.moving_averages": ["graphjit.train.averages"],
+    "python.training.slot_creator": ["graphjit.train.slots"],
 }
