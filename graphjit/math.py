@@ -1,6 +1,7 @@
 """`tf.math`."""
 
 # ruff: noqa: F401
+from graphjit.ops.array import invert_permutation
 from graphjit.ops.math import (
     abs,
     accumulate_n,
@@ -109,3 +110,4 @@ from graphjit.ops.math import (
     zeta,
 )
 from graphjit.ops.math import div_no_nan as divide_no_nan
+from graphjit.ops.nn import log_softmax, softmax, softplus, softsign

@@ -108,6 +108,8 @@ class AddN(Foldable):
 
 
 def _check_terms(inputs: Any) -> None:
+    if isinstance(inputs, Tensor):
+        raise TypeError(f"inputs must be a list of tensors, not the one tensor {inputs!r}")
     if not isinstance(inputs, list | tuple) or not inputs:
         raise ValueError(f"inputs must be a list of one or more tensors, not {inputs!r}")
 

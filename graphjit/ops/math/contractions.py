@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
@@ -27,6 +28,7 @@ from graphjit.graph import (
     name_scope,
     op,
 )
+from graphjit.kernels import symbolic
 from graphjit.ops import array
 from graphjit.ops.array.operands import require_rank_at_least, static_axis
 from graphjit.ops.math import sequences
@@ -51,7 +53,9 @@ class Cross(OpDef):
 
     def lower(self, ctx: Lowering, a: Node, b: Node) -> Node:
         require_rank_at_least(ctx, a, 1)
-        shape, cause = (*a.shape[:-1], 3), "needs equal shapes that end in 3, but got {} and {}"
+        if not prim.assume(ctx.program, symbolic.equal(a.shape[-1], 3)):
+            raise ctx.fail("the last axis of shape {} must have size 3", a.shape, error=errors.FailedPreconditionError)
+        shape, cause = (*a.shape[:-1], 3), "needs equal shapes, but got {} and {}"
         a, b = (prim.conform(x, shape, cause, a.shape, b.shape) for x in (a, b))
 
         def turned(x: Node, steps: int) -> Node:

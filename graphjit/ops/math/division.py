@@ -15,7 +15,7 @@ from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Condition
 from graphjit.ops.math.arithmetic import build_on_pair
 from graphjit.ops.math.casts import cast
-from graphjit.ops.math.elementwise import FLAT, SIGNED, Derivative, binary, define
+from graphjit.ops.math.elementwise import FLAT, SIGNED, Binary, Derivative, binary, define
 
 _BY_ZERO = "Integer division by zero"
 
@@ -90,13 +90,13 @@ def _is_nonzero(x: Tensor) -> Tensor:
     return cast(build("NotEqual", x, 0), x.dtype)
 
 
-xdivy = binary(
+xdivy: Binary = binary(
     "Xdivy",
     FLOATS,
     lambda x, y: prim.select(prim.equal(x, 0), 0, x / y),
     [lambda grad, x, y, z: grad * xdivy(_is_nonzero(x), y), lambda grad, x, y, z: grad * xdivy(-x, y * y)],
 )
-xlogy = binary(
+xlogy: Binary = binary(
     "Xlogy",
     FLOATS,
     lambda x, y: prim.select(prim.equal(x, 0), 0, x * prim.log(y)),

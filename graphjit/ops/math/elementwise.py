@@ -16,6 +16,7 @@ from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
 from graphjit.graph import DType, Operation, Tensor, TensorShape, attr, broadcast_shape, build, dtypes, register
+from graphjit.ops import array
 from graphjit.ops.array.operands import Foldable
 from graphjit.ops.math.broadcasting import unbroadcast
 
@@ -117,4 +118,4 @@ def binary(
 
 def keep_where(condition: Tensor, x: Tensor) -> Tensor:
     """x where the condition, of the same shape, holds. Unlike a product with a mask, it is 0 elsewhere even for NaN."""
-    return build("Select", condition, x, build("ZerosLike", x))
+    return build("Select", condition, x, array.zeros_like(x))

@@ -132,6 +132,12 @@ def matmul(
         return build("MatMul", a, b, transpose_a=flip_a, transpose_b=flip_b, name=scope)
 
 
+def adjoint(matrix: Any, name: str | None = None) -> Tensor:
+    """The transpose of each matrix, since every dtype here is real."""
+    with name_scope(name, "adjoint", [matrix]):
+        return array.matrix_transpose(convert_to_tensor(matrix, name="matrix"))
+
+
 def sparse_matmul(
     a: Any,
     b: Any,

@@ -38,7 +38,12 @@ _LOGICAL: dict[str, Any] = {
     "keep_dims": attr.Bool(False),
     "Tidx": INDEX_TYPE,
 }
-_NUMERIC = _LOGICAL | {"inputs": "input: T, reduction_indices: Tidx", "outputs": "output: T", "T": attr.Type(NUMBERS)}
+_NUMERIC: dict[str, Any] = {
+    **_LOGICAL,
+    "inputs": "input: T, reduction_indices: Tidx",
+    "outputs": "output: T",
+    "T": attr.Type(NUMBERS),
+}
 _COMBINERS = {"Sum": "add", "Prod": "mul", "Max": "max", "Min": "min", "All": "and", "Any": "or"}
 
 

@@ -10,11 +10,13 @@ from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
 from graphjit.graph import (
+    OpDef,
     Operation,
     Tensor,
     TensorShape,
     attr,
     build,
+    constant_value,
     convert_to_tensor,
     float32,
     float64,
@@ -34,9 +36,14 @@ _NEVER_ARRIVES = "steps of delta must lead from start to limit"
 
 
 @op("Range", inputs="start: Tidx, limit: Tidx, delta: Tidx", outputs="output: Tidx", Tidx=attr.Type(_WIDENING, int32))
-class Range(Foldable):
+class Range(OpDef):
     differentiable = False
-    folds_for_shapes_only = False
+
+    def constant(self, op: Operation) -> np.ndarray | None:
+        start, limit, delta = map(constant_value, op.inputs)
+        if start is None or limit is None or delta is None or not delta:
+            return None
+        return np.arange(start, limit, delta, dtype=op.attrs["Tidx"].numpy)
 
     def shape(self, op: Operation) -> TensorShape:
         for x in op.inputs:

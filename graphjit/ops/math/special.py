@@ -10,7 +10,7 @@ import numpy as np
 from graphjit.compiler import prim
 from graphjit.compiler.nodes import Node
 from graphjit.graph import FLOATS, Tensor, build, convert_to_tensor, name_scope
-from graphjit.ops.math.elementwise import define, unary
+from graphjit.ops.math.elementwise import Unary, define, unary
 from graphjit.ops.math.power import float_power
 from graphjit.ops.math.reductions import reduce_sum
 from graphjit.ops.math.unary import exp, square
@@ -22,7 +22,7 @@ _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617
 erf = unary("Erf", FLOATS, prim.erf, [lambda grad, x, y: grad * _ERF_SLOPE * exp(-square(x))])
 erfc = unary("Erfc", FLOATS, prim.erfc, [lambda grad, x, y: grad * -_ERF_SLOPE * exp(-square(x))])
 lgamma = unary("Lgamma", FLOATS, prim.lgamma, [lambda grad, x, y: grad * digamma(x)])
-digamma = unary("Digamma", FLOATS, prim.digamma, [lambda grad, x, y: grad * build("Polygamma", 1, x, T=x.dtype)])
+digamma: Unary = unary("Digamma", FLOATS, prim.digamma, [lambda grad, x, y: grad * build("Polygamma", 1, x, T=x.dtype)])
 
 
 def _zeta_of_positive(s: Node, q: Node) -> Node:

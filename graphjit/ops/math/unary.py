@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from graphjit.compiler import prim
 from graphjit.compiler.nodes import Node
 from graphjit.graph import FLOATS, Tensor, build, convert_to_tensor, name_scope
-from graphjit.ops.math.elementwise import FLAT, SIGNED, Derivative, define, unary
+from graphjit.ops import array
+from graphjit.ops.math.elementwise import FLAT, SIGNED, Derivative, Unary, define, unary
 
 
 def _through(op_type: str) -> list[Derivative]:
@@ -23,7 +25,7 @@ def _sign(x: Node) -> Node:
 
 abs = unary("Abs", SIGNED, prim.absolute, [lambda grad, x, y: grad * sign(x)])
 negative = unary("Neg", SIGNED, operator.neg, [lambda grad, x, y: -grad], alias="negative")
-sign = unary("Sign", SIGNED, _sign, [lambda grad, x, y: build("ZerosLike", x)])
+sign: Unary = unary("Sign", SIGNED, _sign, [lambda grad, x, y: build("ZerosLike", x)])
 square = unary("Square", SIGNED, lambda x: x * x, [lambda grad, x, y: grad * (x * 2)])
 sqrt = unary("Sqrt", FLOATS, prim.sqrt, _through("SqrtGrad"))
 rsqrt = unary("Rsqrt", FLOATS, lambda x: 1 / prim.sqrt(x), _through("RsqrtGrad"))
@@ -42,14 +44,14 @@ log1p = unary("Log1p", FLOATS, prim.log1p, [lambda grad, x, y: grad * reciprocal
 sigmoid = unary("Sigmoid", FLOATS, prim.sigmoid, _through("SigmoidGrad"))
 
 sin = unary("Sin", FLOATS, prim.sin, [lambda grad, x, y: grad * cos(x)])
-cos = unary("Cos", FLOATS, prim.cos, [lambda grad, x, y: -grad * sin(x)])
+cos: Unary = unary("Cos", FLOATS, prim.cos, [lambda grad, x, y: -grad * sin(x)])
 tan = unary("Tan", FLOATS, prim.tan, [lambda grad, x, y: grad * (1 + square(y))])
 asin = unary("Asin", FLOATS, prim.asin, [lambda grad, x, y: grad * rsqrt(1 - square(x))])
 acos = unary("Acos", FLOATS, prim.acos, [lambda grad, x, y: -grad * rsqrt(1 - square(x))])
 atan = unary("Atan", FLOATS, prim.atan, [lambda grad, x, y: grad / (1 + square(x))])
 
 sinh = unary("Sinh", FLOATS, prim.sinh, [lambda grad, x, y: grad * cosh(x)])
-cosh = unary("Cosh", FLOATS, prim.cosh, [lambda grad, x, y: grad * sinh(x)])
+cosh: Unary = unary("Cosh", FLOATS, prim.cosh, [lambda grad, x, y: grad * sinh(x)])
 tanh = unary("Tanh", FLOATS, prim.tanh, _through("TanhGrad"))
 asinh = unary("Asinh", FLOATS, prim.asinh, [lambda grad, x, y: grad / cosh(y)])
 acosh = unary("Acosh", FLOATS, prim.acosh, [lambda grad, x, y: grad / sinh(y)])
@@ -60,19 +62,24 @@ is_inf = unary("IsInf", FLOATS, lambda x: prim.equal(prim.absolute(x), math.inf)
 is_finite = unary("IsFinite", FLOATS, lambda x: prim.absolute(x) < math.inf, FLAT, "bool")
 
 
-def _define_backward(op_type: str, formula: Any, by_output: Derivative) -> None:
+def _define_backward(op_type: str, formula: Callable[[Node, Node], Node], by_output: Derivative) -> None:
     """An op that takes a function's output y and its gradient dy, and is linear in dy."""
     define(op_type, "y dy", FLOATS, formula, [by_output, lambda grad, y, dy, z: build(op_type, y, grad)])
 
 
 _define_backward("TanhGrad", lambda y, dy: dy * (1 - y * y), lambda grad, y, dy, z: grad * -2 * dy * y)
 _define_backward("SigmoidGrad", lambda y, dy: dy * y * (1 - y), lambda grad, y, dy, z: grad * dy * (1 - 2 * y))
-_define_backward("SqrtGrad", lambda y, dy: 0.5 * dy / y, lambda grad, y, dy, z: -(grad / y) * z)
-_define_backward(
-    "RsqrtGrad", lambda y, dy: -0.5 * (dy * y) * (y * y), lambda grad, y, dy, z: -1.5 * grad * dy * square(y)
-)
+
+
+def _define_singular(op_type: str, formula: Callable[[Node, Node], Node], by_output: Derivative) -> None:
+    """Where dy is 0 the result is too, even at a pole or a NaN. So a masked sqrt(0) does not spoil training."""
+    _define_backward(op_type, lambda y, dy: prim.select(prim.equal(dy, 0), 0, formula(y, dy)), by_output)
+
+
+_define_singular("SqrtGrad", lambda y, dy: 0.5 * dy / y, lambda grad, y, dy, z: -(grad / y) * z)
+_define_singular("RsqrtGrad", lambda y, dy: -0.5 * (dy * y) * (y * y), lambda grad, y, dy, z: -1.5 * grad * dy * y * y)
 for _op_type in ("ReciprocalGrad", "InvGrad"):
-    _define_backward(_op_type, lambda y, dy: -dy * (y * y), lambda grad, y, dy, z: grad * -2 * dy * y)
+    _define_singular(_op_type, lambda y, dy: -dy * (y * y), lambda grad, y, dy, z: grad * -2 * dy * y)
 
 define(
     "Atan2",
@@ -124,4 +131,4 @@ def conj(x: Any, name: str | None = None) -> Tensor:
 def imag(input: Any, name: str | None = None) -> Tensor:
     """Zeros, since every dtype here is real."""
     with name_scope(name, "Imag", [input]):
-        return build("ZerosLike", convert_to_tensor(input, name="input"), name="zeros_like")
+        return array.zeros_like(convert_to_tensor(input, name="input"))
