@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -71,16 +74,25 @@ def _element(digit: int, dtype: DType) -> Any:
     return bool(digit) if dtype.is_bool else digit
 
 
+def _weigh(sizes: Any) -> None:
+    """Makes the unused ops that TF leaves behind when sizes hold tensors, since seeded streams depend on the count."""
+    with contextlib.suppress(TypeError, ValueError):
+        operator.lt(functools.reduce(operator.mul, sizes), _MOST_IN_A_CONSTANT + 1)
+
+
 def _repeated(digit: int, shape: Any, dtype: Any, name: str) -> Tensor:
     dtype = as_dtype(dtype).base_dtype
     element = _element(digit, dtype)
     with name_scope(name, values=[shape]) as scope:
+        if isinstance(shape, list | tuple):
+            shape = [int(size) if isinstance(size, float) else size for size in shape]
         if not isinstance(shape, Tensor):
             try:
                 static = TensorShape(shape)
             except (TypeError, ValueError):
                 static = TensorShape(None)
             if not static.is_fully_defined():
+                _weigh(shape)
                 shape = convert_to_tensor(shape, int32)
             elif math.prod(static.as_list()) <= _MOST_IN_A_CONSTANT:
                 return constant(element, dtype, static.as_list(), name=scope)

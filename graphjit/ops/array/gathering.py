@@ -140,7 +140,7 @@ def _gather_in_batches(params: Tensor, indices: Tensor, batch_dims: int, axis: A
     if axis < batch_dims:
         raise ValueError(f"batch_dims, which is {batch_dims}, must not be greater than axis, which is {axis}")
     if batch_dims == 0:
-        return gather(params, indices, axis=axis)
+        return gather(reshape(params, shape(params)), indices, axis=axis)  # the reshape makes the gradient dense
     if axis == batch_dims:
         return gather_nd(params, expand_dims(indices, -1), batch_dims=batch_dims)
     # Bring the axis next to the batch, then move the axes that replace it back to its place.
@@ -152,7 +152,7 @@ def _gather_in_batches(params: Tensor, indices: Tensor, batch_dims: int, axis: A
 
 
 def flat_rows(ctx: Lowering, indices: Node, whole: Sequence[Dim]) -> tuple[Node, list[Dim]]:
-    """Checks coordinates that lie along the last axis. Gives their row numbers, and `whole` as one axis of such rows."""
+    """Checks the coordinates along the last axis. Gives their row numbers, and `whole` as one axis of such rows."""
     require_rank_at_least(ctx, indices, 1, "indices")
     depth = prim.static_size(ctx.program, indices.shape[-1])
     ctx.require(depth <= len(whole), "indices of shape {} have too many coordinates for shape {}", indices.shape, whole)

@@ -159,7 +159,7 @@ class MatrixBandPart(Foldable):
         return op.inputs[0].shape
 
     def gradient(self, op: Operation, grad: Any) -> list[Any]:
-        return [matrix_band_part(grad, *op.inputs[1:]), None, None]
+        return [matrix_band_part(grad, op.inputs[1], op.inputs[2]), None, None]
 
     def lower(self, ctx: Lowering, x: Node, num_lower: Node, num_upper: Node) -> Node:
         require_rank_at_least(ctx, x, 2)

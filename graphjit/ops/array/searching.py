@@ -42,6 +42,7 @@ def _first_equal(x: Node) -> Node:
 @op("UniqueWithCounts", "x: T", "y: T, idx: out_idx, count: out_idx", T=_T, out_idx=INDEX_TYPE)
 class Unique(Foldable):
     def shape(self, op: Operation) -> list[TensorShape]:
+        op.inputs[0].shape.assert_has_rank(1)
         return [_VECTOR, op.inputs[0].shape, _VECTOR][: len(op.outputs)]
 
     def lower(self, ctx: Lowering, x: Node) -> list[Node]:

@@ -145,7 +145,7 @@ def getitem(tensor: Any, spec: Any, var: Any = None) -> Tensor:
     return slice_by_spec(tensor, spec, var)
 
 
-Tensor.__getitem__ = getitem  # type: ignore[method-assign, assignment]
+Tensor.__getitem__ = getitem  # type: ignore[assignment]
 
 
 def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, name: str | None = None) -> Tensor:
@@ -160,7 +160,7 @@ def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, na
         maxlen = convert_to_tensor(maxlen)
         maxlen.shape.assert_has_rank(0)
         steps = build("Range", constant(0, maxlen.dtype), maxlen, constant(1, maxlen.dtype))
-        mask = steps < with_dtype(expand_dims(lengths, -1), maxlen.dtype)
+        mask = steps < build("Cast", expand_dims(lengths, -1), DstT=maxlen.dtype)
         return mask if dtype is None else with_dtype(mask, as_dtype(dtype))
 
 

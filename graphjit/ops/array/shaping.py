@@ -139,7 +139,10 @@ def _missing_size(ctx: Lowering, x: Node, others: Sequence[Dim]) -> Dim:
 @op("Reshape", "tensor: T, shape: Tshape", "output: T", T=attr.Type(), Tshape=INDEX_TYPE)
 class Reshape(_Reshaping):
     def shape(self, op: Operation) -> TensorShape:
-        wanted, count = static_sizes(op.inputs[1], lowest=-1), op.inputs[0].shape.num_elements()
+        given, wanted = op.inputs[0].shape, static_sizes(op.inputs[1], lowest=-1)
+        count = given.num_elements()
+        if given.sizes and given.sizes.count(None) == 1 and 0 not in given.sizes:
+            divided(wanted.num_elements(), times(*filter(None, given.sizes)))
         if wanted.sizes is None or count is None:
             return wanted
         known = times(*[size for size in wanted.sizes if size is not None])

@@ -241,7 +241,7 @@ def resolve_slice(ctx: Lowering, whole: Sequence[Dim], begin: Node, end: Node, s
     return Window(tuple(whole), tuple(starts), tuple(counts), tuple(steps), tuple(sizes))
 
 
-def _masks_of(op: Operation) -> dict[str, int]:
+def _masks_of(op: Operation) -> dict[str, Any]:
     return {name: op.attrs[name] for name in MASKS}
 
 
@@ -300,7 +300,7 @@ def strided_slice(
     """
     if strides is None:
         strides = ones_like(begin)
-    masks = dict(zip(MASKS, (begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)))
+    masks: dict[str, Any] = dict(zip(MASKS, (begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)))
     result = build("StridedSlice", input_, begin, end, strides, name=name, **masks)
 
     def assign(val: Any, name: str | None = None) -> Any:
@@ -315,7 +315,7 @@ def strided_slice(
 
 def _index(value: Any) -> Any:
     if isinstance(value, numbers.Integral | Dimension):
-        return int(value)  # type: ignore[arg-type]
+        return int(value)
     if is_tensor(value) and value.dtype.base_dtype in INDEX and value.shape.rank in (None, 0):
         return value
     if isinstance(value, np.ndarray) and value.dtype.kind == "i" and value.ndim == 0:
@@ -343,7 +343,7 @@ def _index_vectors(rows: Sequence[Sequence[Any]]) -> list[Tensor]:
 def slice_by_spec(tensor: Any, spec: Any, var: Any = None) -> Tensor:
     """`tensor[spec]`, for a spec of integers, scalar tensors, slices, `...` and None. `var` is `strided_slice`'s."""
     begin, end, strides = [], [], []
-    masks = dict.fromkeys(MASKS, 0)
+    masks: dict[str, Any] = dict.fromkeys(MASKS, 0)
     for position, item in enumerate(spec if isinstance(spec, list | tuple) else [spec]):
         bit, first, last, step = 1 << position, 0, 0, 1
         if item is Ellipsis:
@@ -363,4 +363,5 @@ def slice_by_spec(tensor: Any, spec: Any, var: Any = None) -> Tensor:
         end.append(last)
         strides.append(step)
     with name_scope(None, "strided_slice", [tensor, *begin, *end, *strides]) as scope:
-        return strided_slice(tensor, *_index_vectors([begin, end, strides]), var=var, name=scope, **masks)
+        starts, stops, steps = _index_vectors([begin, end, strides])
+        return strided_slice(tensor, starts, stops, steps, var=var, name=scope, **masks)
