@@ -26,3 +26,12 @@ def session(fresh_default_graph):
     """A Session on the default graph, which is also the default Session."""
     with tf.Session() as sess:
         yield sess
+
+
+@pytest.fixture
+def tf1_python():
+    """The path of a Python that has the real TensorFlow 1.14."""
+    path = os.environ.get("GRAPHJIT_TEST_TF1_PYTHON")
+    if not path:
+        pytest.skip("GRAPHJIT_TEST_TF1_PYTHON does not name a Python with TensorFlow 1.14")
+    return path
