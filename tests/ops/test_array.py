@@ -10,7 +10,7 @@ def numbered(*shape):
     return np.arange(1, np.prod(shape) + 1, dtype=np.float32).reshape(shape)
 
 
-@pytest.mark.parametrize("step", [1, 2, -1, -3])
+@pytest.mark.parametrize("step", [1, 2, -1, -3, 2**63 - 1])
 def test_fed_slice_bounds_behave_as_in_python(session, step):
     x, begin, end = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.int64, []), tf.placeholder(tf.int64, [])
     y = x[begin:end:step]

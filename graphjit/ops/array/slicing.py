@@ -47,6 +47,8 @@ from graphjit.ops.array.operands import (
 )
 from graphjit.ops.array.shaping import shape
 
+_LONGEST_STRIDE = 1 << 48  # passes the end of any tensor, and keeps arithmetic on sizes within 64 bits
+
 MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 SLICE_ATTRS: dict[str, attr.Attr] = {
     "T": attr.Type(ALL), "Index": attr.Type(INDEX), **dict.fromkeys(MASKS, attr.Int(default=0)),
@@ -133,7 +135,7 @@ def _stride(entry: _Entry, strides: Sequence[int]) -> int:
     stride = _item(strides, entry.stride, 1)
     if stride == 0 or (stride < 0 and entry.shrinks):
         raise ValueError(f"strides[{entry.stride}] must be {'positive' if entry.shrinks else 'non-zero'}")
-    return stride
+    return max(-_LONGEST_STRIDE, min(stride, _LONGEST_STRIDE))
 
 
 def sliced_shape(
