@@ -1,0 +1,57 @@
+"""Local files in TensorFlow's terms: paths of any kind in, and `tf.errors` classes that name the file out."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import re
+from collections.abc import Iterator
+
+from graphjit import errors
+
+Path = str | bytes | os.PathLike
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9.]*)://")
+_CLASS_OF_ERRNO = {
+    getattr(errno, name): cls
+    for cls, names in {
+        errors.NotFoundError: "ENOENT ENODEV ENXIO",
+        errors.AlreadyExistsError: "EEXIST",
+        errors.PermissionDeniedError: "EPERM EACCES EROFS",
+        errors.FailedPreconditionError: "ENOTEMPTY EISDIR ENOTDIR EBADF EBUSY EPIPE",
+        errors.InvalidArgumentError: "EINVAL ENAMETOOLONG ESPIPE",
+        errors.ResourceExhaustedError: "ENOSPC EDQUOT EMFILE ENFILE EMLINK ENOMEM",
+        errors.OutOfRangeError: "EFBIG EOVERFLOW",
+        errors.UnimplementedError: "ENOSYS ENOTSUP EXDEV",
+    }.items()
+    for name in names.split()
+}
+
+
+def local_path(path: Path) -> str:
+    """The path as text. `file://` is dropped, and any other scheme is refused."""
+    text = os.fsdecode(path)
+    if "\0" in text:
+        raise errors.InvalidArgumentError(None, None, f"The path {text!r} holds a null character")
+    scheme = _SCHEME.match(text)
+    if scheme is None:
+        return text
+    if scheme[1] != "file":
+        message = f"File system scheme '{scheme[1]}' not implemented: graphjit reads only local files, not {text}"
+        raise errors.UnimplementedError(None, None, message)
+    return text[scheme.end() :]
+
+
+def file_error(path: Path, error: OSError) -> errors.OpError:
+    cls = _CLASS_OF_ERRNO.get(error.errno, errors.UnknownError)
+    return cls(None, None, f"{os.fsdecode(path)}; {error.strerror or error}")
+
+
+@contextlib.contextmanager
+def file_errors(path: Path) -> Iterator[str]:
+    """Gives `local_path(path)`, and turns an OSError of the block into TensorFlow's class."""
+    try:
+        yield local_path(path)
+    except OSError as error:
+        raise file_error(path, error) from None
