@@ -101,25 +101,29 @@ def _title(row: Row) -> str:
 
 
 def _table(groups: list[list[Row]]) -> Table:
-    figures = (Column(title, justify="right") for title in ("First step", "Step", "vs graphjit", "Kernels"))
-    table = Table(Column("Workload", overflow="fold"), "Library", *figures, box=box.SIMPLE_HEAD, pad_edge=False)
+    has_peers = len(groups[0]) > 1
+    titles = ["First step", "Step", "Kernels"] + ["vs graphjit"] * has_peers
+    figures = (Column(title, justify="right") for title in titles)
+    table = Table(Column("Workload", overflow="fold"), *figures, box=box.SIMPLE_HEAD, pad_edge=False)
     for rows in groups:
         own = rows[0].get("step_seconds")
         best = min((row["step_seconds"] for row in rows if row["status"] == "ok"), default=None)
+        if has_peers:
+            table.add_row(rows[0]["workload"])
         for row in rows:
-            names = (row["workload"] if row is rows[0] else "", _title(row))
+            name = f"  {_title(row)}" if has_peers else row["workload"]
             if row["status"] == "ok":
                 step = row["step_seconds"]
                 table.add_row(
-                    *names,
+                    name,
                     f"{row['first_step_seconds']:.2f} s",
                     f"{step * 1e6:,.{1 if step < 1e-4 else 0}f} µs",
-                    f"{step / own:.2f}×" if own and row is not rows[0] else "",
                     "" if row["kernels"] is None else str(row["kernels"]),
-                    style="bold" if step == best and len(rows) > 1 else None,
+                    *([f"{step / own:.2f}×"] if own and row is not rows[0] else []),
+                    style="bold" if step == best and has_peers else None,
                 )
             elif row["status"] != "not installed":
-                table.add_row(*names, "", row["status"], style="red")
+                table.add_row(name, "", row["status"], style="red")
     return table
 
 

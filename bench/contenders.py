@@ -59,7 +59,9 @@ def _environment(contender: Contender, scratch: Path) -> dict[str, str]:
         "CUDA_VISIBLE_DEVICES": "-1",
     }
     if contender.variant == "xla":
-        environment["TF_XLA_FLAGS"] = "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit"
+        # Lazy compilation would put XLA's work after the first step.
+        flags = ("auto_jit=2", "cpu_global_jit", "enable_lazy_compilation=false")
+        environment["TF_XLA_FLAGS"] = " ".join(f"--tf_xla_{flag}" for flag in flags)
     return environment
 
 
