@@ -176,10 +176,20 @@ class Matrix:
 
 
 @dataclass
+class Gathered:
+    """A matrix whose elements are `value`. One of its axes is made of the `slow` axes, and the other of the `fast`."""
+
+    slow: list[Axis]
+    fast: list[Axis]
+    value: Scalar
+    transposed: bool  # whether the fast axes make up its row number
+
+
+@dataclass
 class Product:
     """A batch of matrix products whose rows are the kernel's rows: the last outer axis, after the batch axes."""
 
-    a: Matrix
+    a: Matrix | Gathered
     b: Matrix
     depth: Dim
     columns: Dim
@@ -221,7 +231,10 @@ class _Text:
     def loop(self, axes: Sequence[Axis]) -> str:
         return ", ".join(f"{axis} < {self.dim(axis.extent)}" for axis in axes)
 
-    def matrix(self, matrix: Matrix) -> str:
+    def matrix(self, matrix: Matrix | Gathered) -> str:
+        if isinstance(matrix, Gathered):
+            self.passes([Pass(matrix.slow + matrix.fast, [Assign("gathered", matrix.value)])])
+            return "gathered transposed" if matrix.transposed else "gathered"
         offset, row, column = (self.dim(x) for x in (matrix.offset, matrix.row_stride, matrix.column_stride))
         return f"{matrix.buffer.name}[{offset}; strides {row}, {column}]"
 

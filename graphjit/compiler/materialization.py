@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from graphjit.compiler.expansion import fixed_slot, storage
 from graphjit.compiler.nodes import Node, Prim, Program
-from graphjit.kernels import loops, symbolic
-from graphjit.kernels.symbolic import Dim, estimate
+from graphjit.compiler.operands import operands
+from graphjit.kernels import loops
+from graphjit.kernels.symbolic import estimate
 
 LEAVES = (Prim.INPUT, Prim.CONST, Prim.RESULT)
 _OWN_LOOP = (Prim.REDUCE, Prim.SCAN, Prim.SCATTER, Prim.TOP_K, Prim.MATMUL, Prim.CHECK)
@@ -30,36 +31,13 @@ def on_host(node: Node) -> bool:
     return node.prim is Prim.HOST or strings and node.prim not in LEAVES
 
 
-def strided_source(x: Node) -> tuple[Node, Dim] | None:
-    """If a matmul can read its operand in place: the node that holds it, and the index there over `axes_of(x.shape)`."""
-    axes = index = symbolic.axes_of(x.shape)
-    for _ in range(_MOST_DEPTH):
-        if x.prim is Prim.RESHAPE:
-            index = symbolic.unflatten(symbolic.flatten(index, x.shape), x.inputs[0].shape)
-        elif x.prim is Prim.VIEW and not x.attrs[1]:
-            index = [at_index(dim, x, index) for dim in x.attrs[0]]
-        else:
-            break
-        x = x.inputs[0]
-    flat = symbolic.flatten(index, x.shape)
-    steps = [symbolic.stride(flat, atom) for axis in axes[-2:] if (atom := symbolic.sole_atom(axis))]
-    if all(step is not None and all(map(loops.is_size, symbolic.leaves(step))) for step in steps):
-        return storage(x), flat
-    return None
-
-
-def at_index(dim: Dim, node: Node, index: list[Dim]) -> Dim:
-    """One of a node's Dims over its own axes, at the given position."""
-    return symbolic.substitute(dim, {symbolic.Axis(f"i{k}", node.shape[k]): i for k, i in enumerate(index)})
-
-
 def _needed_in_memory(program: Program, nodes: list[Node]) -> set[Node]:
     needed = [*program.outputs, *program.updates.values()]
     for node in nodes:
         if on_host(node) or node.prim in (Prim.SIZE_OF, Prim.TOP_K):
             needed += node.inputs
         elif node.prim is Prim.MATMUL:
-            needed += [source[0] if (source := strided_source(x)) else x for x in node.inputs]
+            needed += [operand.source for operand in operands(node)]
         elif node.prim is Prim.SCATTER and _starts_from_variable(node):
             needed.append(node.inputs[2])  # rows made from the variable must be ready before it changes in place
     return {storage(node) for node in needed}

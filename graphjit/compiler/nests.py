@@ -15,7 +15,7 @@ from graphjit.compiler import reference
 from graphjit.compiler.expansion import storage
 from graphjit.compiler.expressions import Expressions
 from graphjit.compiler.fusion import Group, split_at
-from graphjit.compiler.materialization import strided_source
+from graphjit.compiler.operands import Strided, Windows, operands
 from graphjit.compiler.nodes import Node, Prim
 from graphjit.compiler.stages import Schedule, Stage
 from graphjit.kernels import loops, symbolic
@@ -235,17 +235,26 @@ class _Builder:
             step.statements.append(Store(*self._place(node, index), value, mask, combiner))
 
     def _product(self, node: Node) -> loops.Product:
-        a, b = (self._matrix(x) for x in node.inputs)
-        return loops.Product(a, b, node.inputs[0].shape[-1], node.shape[-1], self.product, not self.tiled)
+        (x, y), (a, b) = node.inputs, operands(node)
+        left = self._gathered(x, a) if isinstance(a, Windows) else self._matrix(x, a)
+        return loops.Product(left, self._matrix(y, b), x.shape[-1], node.shape[-1], self.product, not self.tiled)
 
-    def _matrix(self, x: Node) -> Matrix:
-        axes = symbolic.axes_of(x.shape)
-        source, flat = strided_source(x) or (storage(x), flatten(axes, x.shape))
-        *batch, row, column = [atom for axis in axes if (atom := symbolic.sole_atom(axis))]
-        offset = symbolic.substitute(flat, {row: 0, column: 0} | {k: r.expr for k, r in zip(batch, self.outer)})
-        row_stride, column_stride = symbolic.stride(flat, row), symbolic.stride(flat, column)
+    def _matrix(self, x: Node, operand: Strided) -> Matrix:
+        *batch, row, column = [atom for axis in symbolic.axes_of(x.shape) if (atom := symbolic.sole_atom(axis))]
+        offset = symbolic.substitute(operand.index, {row: 0, column: 0} | {k: r.expr for k, r in zip(batch, self.outer)})
+        row_stride, column_stride = symbolic.stride(operand.index, row), symbolic.stride(operand.index, column)
         assert row_stride is not None and column_stride is not None
-        return Matrix(self._buffer(source), offset, row_stride, column_stride)
+        return Matrix(self._buffer(operand.source), offset, row_stride, column_stride)
+
+    def _gathered(self, x: Node, windows: Windows) -> loops.Gathered:
+        def load(node: Node, index: Dim, mask: Scalar | None) -> Scalar:
+            return expressions.scalar("load", [mask] if mask else [], (self._buffer(node), index), node.dtype)
+
+        expressions = Expressions({windows.source}, load)
+        slow, fast = _axes("s", windows.slow), _axes("f", windows.fast)
+        index = [_position(slow), _position(fast)]
+        value = expressions.element(x, index[::-1] if windows.transposed else index)
+        return loops.Gathered(slow, fast, value, windows.transposed)
 
 
 def _top_k(node: Node) -> tuple[Kernel, list[Node]]:

@@ -66,7 +66,8 @@ def make_plan(program: Program) -> Plan:
     computed = {task.node for task in schedule.tasks if isinstance(task, Stage) and task.kind is not Prim.CHECK}
     places: dict[Node, Slot | int | Region] = dict(schedule.homes)
     for number, node in enumerate(results):
-        if storage(node) in computed:
+        # A reshape may use sizes that are not known until after its input is written.
+        if storage(node) in computed and node.after is storage(node).after:
             places.setdefault(storage(node), number)
     ready = [step for step in steps if step is not None]
     temporaries = [{node: None for node in touched(step) if node in computed and node not in places} for step in ready]

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from graphjit.compiler.expansion import fixed_slot, storage
 from graphjit.compiler.expressions import Expressions
-from graphjit.compiler.materialization import materialize, on_host, strided_source
+from graphjit.compiler.materialization import materialize, on_host
+from graphjit.compiler.operands import operands
 from graphjit.compiler.nodes import Node, Prim, Program, Slot
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.loops import Scalar
@@ -71,11 +72,13 @@ class Stage(Task):
         self._analyse(stored)
 
     def _analyse(self, stored: set[Node]) -> None:
-        if self.kind in (Prim.MATMUL, Prim.TOP_K):
-            for x in self.node.inputs:
-                source = strided_source(x) if self.kind is Prim.MATMUL else None
-                self.reads.append((source[0] if source else storage(x), None))
-                while x is not self.reads[-1][0]:
+        if self.kind is Prim.TOP_K:
+            self.reads.append((storage(self.node.inputs[0]), None))
+            return
+        if self.kind is Prim.MATMUL:
+            for x, operand in zip(self.node.inputs, operands(self.node)):
+                self.reads.append((operand.source, None))
+                while x is not operand.source:
                     self.nodes.append(x)
                     x = x.inputs[0]
             return

@@ -13,7 +13,7 @@ from graphjit.kernels.cpu import ir
 from graphjit.kernels.cpu.body import divide
 from graphjit.kernels.cpu.ir import Cell, Function, Value
 from graphjit.kernels.cpu.target import Target
-from graphjit.kernels.loops import Product
+from graphjit.kernels.loops import Matrix, Product
 
 PANEL_BYTES = 1 << 14  # a packed panel of B stays in the first-level cache
 _MOST_TILE_ROWS = 8  # each row of A needs an address register
@@ -52,7 +52,8 @@ def choose(product: Product, target: Target) -> Gemm:
 
     vectors = min(range(1, 5 if target.vector_registers > 16 else 4), key=cycles)
     b_layout = "rows" if product.b.column_stride == 1 else "columns" if product.b.row_stride == 1 else "neither"
-    across = product.a.row_stride == 1 and loops.estimate(product.a.column_stride) * itemsize >= 512
+    a = product.a
+    across = isinstance(a, Matrix) and a.row_stride == 1 and loops.estimate(a.column_stride) * itemsize >= 512
     return Gemm(8 * itemsize, lanes, rows(vectors), vectors, b_layout, across and columns > 2 * vectors * lanes)
 
 

@@ -13,12 +13,14 @@ from graphjit.kernels.cpu.body import divide, divide_up
 from graphjit.kernels.cpu.gemm import Gemm
 from graphjit.kernels.cpu.ir import Cell, Value
 from graphjit.kernels.cpu.layout import MOST_LANES
-from graphjit.kernels.cpu.rows import Rows, at_position, extent_of, share
-from graphjit.kernels.loops import Matrix, Product
+from graphjit.kernels.cpu.rows import Rows, at_position, extent_of, share, spread_loop
+from graphjit.kernels.loops import Gathered, Matrix, Product
 
 _BLOCK_ROWS = 144
 _BLOCK_ROW_BYTES = 1024  # with the rows of A, a block of the result stays in the second-level cache
 _PACKING_ROWS = 12  # packing a panel of B costs about as much as multiplying it by this many rows
+
+_Range = tuple[Value, Value]
 
 
 def _round_up(size: int, multiple: int) -> int:
@@ -87,16 +89,55 @@ def emit(rows: Rows, product: Product, gemm: Gemm) -> None:
             # A depth of 0 still takes one step, which zeroes the block.
             with function.loop(0, ir.larger(k, 1), depth_step) as step, body.scope():
                 sizes = bottom - top, right - left, ir.smaller(k - step, depth_step)
-                operands = operand(product.a, top, step) + operand(product.b, step, left)
+                if isinstance(product.a, Gathered):
+                    operands = _gather(rows, product.a, (top, bottom), (step, step + sizes[2]), gemm)
+                else:
+                    operands = operand(product.a, top, step)
+                operands += operand(product.b, step, left)
                 function.call_void(routine, *sizes, *operands, block, m.like(width), step, packed_b, packed_a)
             with function.loop(top, bottom) as row, body.scope([(row_axis, row)]):
                 body.pointers[product.result] = block.offset(element, (row - top) * width - left)
                 rows.passes(None if product.whole_rows else (left, right))
 
 
+def _gather(rows: Rows, matrix: Gathered, down: _Range, deep: _Range, gemm: Gemm) -> list[Value]:
+    """Copies a block of the matrix into scratch memory, in whole runs of its last axis. Gives its address and strides."""
+    body, function = rows.body, rows.function
+    *leading, last = matrix.fast
+    run, element = loops.estimate(last.extent), scalars.value_type(matrix.value.dtype)
+    lanes = min(1 << (run - 1).bit_length(), 4 * gemm.lanes)
+    slow, fast = (deep, down) if matrix.transposed else (down, deep)
+    height, length = (gemm.depth, _BLOCK_ROWS) if matrix.transposed else (_BLOCK_ROWS, gemm.depth)
+    if isinstance(extent := extent_of(matrix.fast), int):
+        length = min(length + 2 * run, extent)
+    else:
+        length += 2 * run
+    line = 512 // gemm.bits
+    stride = (-(-(length + lanes) // line) | 1) * line  # an odd number of cache lines spreads rows over the cache
+    block = rows.reserve(height * stride * gemm.bits // 8)
+    first_run, values = divide(fast[0], run), loops.in_order([matrix.value])
+
+    with function.loop(*slow) as row, at_position(body, matrix.slow, row):
+        body.hoist(values, inside_pass=True)
+        with function.loop(first_run, divide_up(fast[1], run)) as number, at_position(body, leading, number):
+            body.hoist(values, inside_pass=True)
+            target = block.offset(element, (row - slow[0]) * stride + (number - first_run) * run)
+
+            def copy() -> None:
+                """Lanes past the run's end are overwritten by the next run, or land in padding."""
+                assert body.spread is not None
+                target.offset(element, body.spread.start).store(body.value(matrix.value).splat(lanes))
+
+            spread_loop(body, last, lanes, copy)
+    strides = [first_run.like(stride), first_run.like(1)]
+    return [block.offset(element, fast[0] - first_run * run), *(strides[::-1] if matrix.transposed else strides)]
+
+
 def _depth_step(product: Product, gemm: Gemm) -> int:
-    """Even steps where the depth is known."""
+    """Even steps where the depth is known, made of whole runs of a gathered operand."""
     if not isinstance(product.depth, int):
         return gemm.depth
-    steps = -(-loops.estimate(product.depth) // gemm.depth)
-    return _round_up(-(-product.depth // steps), gemm.lanes)
+    a = product.a
+    unit = loops.estimate(a.fast[-1].extent) if isinstance(a, Gathered) and not a.transposed else gemm.lanes
+    most = gemm.depth // unit * unit
+    return _round_up(-(-product.depth // -(-product.depth // most)), unit)

@@ -10,7 +10,7 @@ from graphjit.kernels.cpu.rows import Rows
 from graphjit.kernels.cpu.target import Target
 from graphjit.kernels.loops import Kernel, Product, TopK
 
-SCRATCH_BYTES = 1 << 20  # what every task may use
+SCRATCH_BYTES = 1 << 21  # what every task may use
 
 
 class Compiled(NamedTuple):

@@ -1,0 +1,213 @@
+"""Builds random graphs, and compares compiled runs of them with the interpreter's.
+
+Values are small multiples of a half, so sums and products are mostly exact, and comparisons rarely sit on a rounding.
+"""
+
+import os
+import random
+from unittest import mock
+
+import numpy as np
+
+import graphjit as tf
+from graphjit.compiler import plan
+from graphjit.runtime import steps
+
+SIZES = [0, 1, 1, 2, 2, 3, 3, 3, 4, 5, 5, 7, 8, 9, 16, 17, 33, 70]
+MOST_ELEMENTS = 30_000
+
+
+class RandomGraph:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.numbers = np.random.default_rng(seed)
+        self.dtype = self.random.choice([np.float32, np.float32, np.float64])
+        self.sizes = [self.random.choice(SIZES) for _ in range(3)]  # few, so that shapes often fit one another
+        self.feeds, self.sources, self.variables = {}, [], []
+        self.pool = []  # (tensor, its actual shape)
+        self.source(self.shape())
+        makers = [self.unary] * 3 + [self.binary] * 5 + [self.reduce] * 3 + [self.matmul] * 2
+        makers += [self.transpose, self.reshape, self.slice, self.concat, self.pad, self.tile, self.gather]
+        makers += [self.softmax, self.cumsum, self.where, self.segment_sum, self.top_k, self.mask, self.integers]
+        for _ in range(self.random.randint(3, 14)):
+            x, shape = self.pick()
+            result = self.random.choice(makers)(x, shape)
+            if result is not None and np.prod(result[1]) <= MOST_ELEMENTS:
+                self.pool.append((result[0], tuple(result[1])))
+        self.fetches = [self.pool[-1][0]] + [self.pick()[0] for _ in range(self.random.randint(0, 2))]
+        if self.random.random() < 0.6:
+            gradients = tf.gradients(tf.reduce_sum(tf.sin(self.pool[-1][0])), self.sources)
+            self.fetches += [tf.convert_to_tensor(g) for g in gradients if g is not None]
+        self.updates = [self.update(variable) for variable in self.variables]
+
+    def shape(self):
+        return tuple(self.random.choice([*self.sizes, *self.sizes, 1]) for _ in range(self.random.randint(0, 3)))
+
+    def values(self, shape):
+        return (self.numbers.integers(-4, 5, shape) / 2).astype(self.dtype)
+
+    def feed(self, value):
+        value = np.asarray(value)
+        x = tf.placeholder(value.dtype, [None if self.random.random() < 0.3 else size for size in value.shape])
+        self.feeds[x] = value
+        return x
+
+    def source(self, shape):
+        if self.random.random() < 0.35:
+            x = tf.Variable(self.values(shape), use_resource=self.random.random() < 0.3)
+            self.variables.append(x)
+        else:
+            x = self.feed(self.values(shape))
+        self.sources.append(x)
+        self.pool.append((tf.convert_to_tensor(x), tuple(shape)))
+        return self.pool[-1][0]
+
+    def pick(self):
+        return self.pool[-1] if self.random.random() < 0.5 else self.random.choice(self.pool)
+
+    def of_shape(self, shape):
+        found = [x for x, other in self.pool if other == tuple(shape)]
+        return self.random.choice(found) if found and self.random.random() < 0.75 else self.source(shape)
+
+    def unary(self, x, shape):
+        functions = [tf.tanh, tf.sigmoid, tf.negative, tf.cos, tf.nn.softplus, lambda x: x * 0.5 + 1, tf.nn.softsign]
+        return self.random.choice(functions)(x), shape
+
+    def binary(self, x, shape):
+        fitting = [(y, other) for y, other in self.pool if _broadcasts(shape, other)]
+        y, other = self.random.choice(fitting)
+        if self.random.random() < 0.3:
+            other = tuple(self.random.choice([size, 1]) for size in shape[self.random.randint(0, len(shape)) :])
+            y = self.source(other)
+        function = self.random.choice([tf.add, tf.subtract, lambda a, b: tf.tanh(a) * b, lambda a, b: a / (b * b + 1)])
+        return function(x, y), np.broadcast_shapes(shape, other)
+
+    def reduce(self, x, shape):
+        axes = tuple(k for k in range(len(shape)) if self.random.random() < 0.5)
+        keep = self.random.random() < 0.6
+        function = self.random.choice([tf.reduce_sum] + [tf.reduce_mean, tf.reduce_logsumexp] * (0 not in shape))
+        return function(x, axes, keepdims=keep), np.zeros(shape).sum(axes, keepdims=keep).shape
+
+    def matmul(self, x, shape):
+        if len(shape) < 2:
+            return None
+        flip_a, flip_b = self.random.random() < 0.4, self.random.random() < 0.4
+        m, k = shape[-2:][:: -1 if flip_a else 1]
+        n = self.random.choice(self.sizes + SIZES[-4:])
+        y = self.of_shape((*shape[:-2] * self.random.randint(0, 1), *((n, k) if flip_b else (k, n))))
+        return tf.matmul(x, y, flip_a, flip_b) * 0.125, (*shape[:-2], m, n)
+
+    def transpose(self, x, shape):
+        order = self.random.sample(range(len(shape)), len(shape))
+        return (tf.transpose(x, order), [shape[k] for k in order]) if shape else None
+
+    def reshape(self, x, shape):
+        new = self.random.sample(shape, len(shape))
+        if len(new) > 1 and self.random.random() < 0.6:
+            new[:2] = [new[0] * new[1]]
+        elif len(new) < 4:
+            new.insert(self.random.randint(0, len(new)), 1)
+        return tf.reshape(x, np.array(new, np.int32)), new
+
+    def slice(self, x, shape):
+        def cut(size):
+            if size and self.random.random() < 0.15:
+                return self.random.randrange(-size, size)
+            ends = [self.random.choice([None, None, self.random.randint(-size - 1, size + 1)]) for _ in range(2)]
+            return slice(*ends, self.random.choice([1, 1, 1, 2, -1, -3]))
+
+        index = tuple(cut(size) for size in shape)
+        return (x[index], np.zeros(shape)[index].shape) if shape else None
+
+    def concat(self, x, shape):
+        if not shape:
+            return tf.stack([x, self.of_shape(())]), (2,)
+        axis = self.random.randrange(len(shape))
+        shapes = [(*shape[:axis], self.random.choice([shape[axis], 2]), *shape[axis + 1 :]) for _ in range(5)]
+        shapes = shapes[: self.random.choice([1, 1, 2, 5])]
+        joined = tf.concat([x, *map(self.of_shape, shapes)], axis)
+        return joined, np.concatenate([np.zeros(other) for other in (shape, *shapes)], axis).shape
+
+    def pad(self, x, shape):
+        widths = [[self.random.choice([0, 0, 1, 2]) for _ in range(2)] for _ in shape]
+        mode = "REFLECT" if min(shape, default=0) > 2 and self.random.random() < 0.3 else "CONSTANT"
+        return (tf.pad(x, widths, mode), [size + sum(pair) for size, pair in zip(shape, widths)]) if shape else None
+
+    def tile(self, x, shape):
+        times = [self.random.choice([1, 1, 2]) for _ in shape]
+        return (tf.tile(x, times), np.multiply(shape, times).tolist()) if shape else None
+
+    def gather(self, x, shape):
+        axis = self.random.randrange(len(shape)) if shape else 0
+        if not shape or 0 in shape:
+            return None
+        indices = self.numbers.integers(0, shape[axis], self.shape()[:1])
+        return tf.gather(x, self.feed(indices), axis=axis), (*shape[:axis], *indices.shape, *shape[axis + 1 :])
+
+    def softmax(self, x, shape):
+        return (tf.nn.softmax(x, self.random.randrange(len(shape))), shape) if shape else None
+
+    def cumsum(self, x, shape):
+        flags = self.random.random() < 0.5, self.random.random() < 0.5
+        return (tf.cumsum(x, self.random.randrange(len(shape)), *flags) * 0.25, shape) if shape else None
+
+    def where(self, x, shape):
+        return tf.where(self.feed(self.values(shape)) > 0, x, self.of_shape(shape)), shape
+
+    def segment_sum(self, x, shape):
+        ids = self.numbers.integers(-1, 3, shape[:1])
+        return (tf.unsorted_segment_sum(x, self.feed(ids), 3), (3, *shape[1:])) if shape else None
+
+    def top_k(self, x, shape):
+        if not shape:
+            return None
+        k = self.random.randint(0, shape[-1])
+        return tf.nn.top_k(self.source(shape), k)[0], (*shape[:-1], k)
+
+    def mask(self, x, shape):
+        keep = self.numbers.random(shape[:1]) < 0.6
+        return (tf.boolean_mask(x, self.feed(keep)), (int(keep.sum()), *shape[1:])) if shape else None
+
+    def integers(self, x, shape):
+        dtype = self.random.choice([np.int32, np.int64])
+        a, b = (self.feed(self.numbers.integers(low, 9, shape).astype(dtype)) for low in (-9, 1))
+        result = self.random.choice([a // b, a % b, tf.maximum(a, b), a * b - tf.reduce_max(a)])
+        return x + tf.cast(result, x.dtype), shape
+
+    def update(self, variable):
+        shape = tuple(variable.shape.as_list())
+        value = self.random.choice([x for x, other in self.pool if other == shape])
+        choice = self.random.random()
+        with tf.control_dependencies([x.op for x, _ in self.pool if choice < 0.1]):
+            if choice < 0.3 and shape and shape[0]:
+                rows = self.numbers.integers(0, shape[0], shape[0])
+                return tf.scatter_add(variable, self.feed(rows), value * 0.5)
+            return variable.assign(value) if choice < 0.7 else variable.assign_sub(value * 0.5)
+
+
+def _broadcasts(a, b):
+    return all(m == n or 1 in (m, n) for m, n in zip(a[::-1], b[::-1]))
+
+
+def _run(graph, environment):
+    with mock.patch.dict(os.environ, environment), tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+        return [session.run([graph.fetches, graph.updates], graph.feeds), session.run(graph.variables)]
+
+
+def _verified_plan(program):
+    made = plan.make_plan(program)
+    plan.verify(made)
+    return made
+
+
+def check(seed, threads=2):
+    with tf.Graph().as_default(), mock.patch.object(steps, "make_plan", _verified_plan):
+        graph = RandomGraph(seed)
+        expected = _run(graph, {"GRAPHJIT_INTERPRET": "1"})
+        actual = _run(graph, {"GRAPHJIT_INTERPRET": "0", "GRAPHJIT_THREADS": str(threads)})
+    tolerance = 2e-4 if graph.dtype is np.float32 else 1e-11
+    for got, want in zip(tf.nest.flatten(actual), tf.nest.flatten(expected), strict=True):
+        assert (type(got), got.dtype, got.shape) == (type(want), want.dtype, want.shape), f"seed {seed}"
+        scale = np.abs(want[np.isfinite(want)]).max(initial=1)
+        np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance * scale, err_msg=f"seed {seed}")
