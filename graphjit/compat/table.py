@@ -5,7 +5,19 @@ exports under another public path (`python.ops.math_ops.add` is `tf.add`) is fou
 """
 
 # Top-level packages that are not TensorFlow namespaces.
-INTERNAL = {"api", "autodiff", "bench", "compiler", "graph", "kernels", "ops", "runtime", "util", "variables"}
+INTERNAL = {
+    "api",
+    "autodiff",
+    "bench",
+    "compiler",
+    "formats",
+    "graph",
+    "kernels",
+    "ops",
+    "runtime",
+    "util",
+    "variables",
+}
 
 # Paths that are another of graphjit's modules.
 ALIASES = {
