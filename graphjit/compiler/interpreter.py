@@ -68,7 +68,7 @@ class Interpreter:
         self.sizes: dict[Atom, int] = {}
         self.values: dict[Node, np.ndarray | list[np.ndarray] | None] = {}
         sources = [node.attrs[0] for node in inputs]
-        arrays = [feeds[source.position] if isinstance(source, Feed) else source.array for source in sources]
+        arrays = [feeds[source.position] if isinstance(source, Feed) else source.value() for source in sources]
         bind([node.shape for node in inputs], arrays, self.sizes)
         self.values.update(zip(inputs, arrays))
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 
@@ -112,6 +112,14 @@ class Feed:
         return f"feed {self.position}"
 
 
+class Mirror(Protocol):
+    """A slot's copy in the memory of another device."""
+
+    def update_host(self) -> None: ...
+
+    def host_changed(self) -> None: ...
+
+
 @dataclass(eq=False)
 class Slot:
     """A piece of a Session's state. Plans write a fixed slot's array in place; a loose one's is replaced."""
@@ -120,6 +128,22 @@ class Slot:
     array: np.ndarray
     initialised: bool = False
     loose: bool = False
+    mirror: Mirror | None = None  # with one, `array` may be out of date: use `value` and `assign`
+
+    def value(self) -> np.ndarray:
+        if self.mirror is not None:
+            self.mirror.update_host()
+        return self.array
+
+    def assign(self, value: np.ndarray) -> None:
+        """A loose slot keeps the array itself."""
+        if self.loose:
+            self.array = value
+        else:
+            np.copyto(self.array, value)
+        if self.mirror is not None:
+            self.mirror.host_changed()
+        self.initialised = True
 
     def __str__(self) -> str:
         return f"state {self.name!r}"

@@ -1,10 +1,10 @@
-"""Translates a plan into instructions for the native driver, and compiles its kernels."""
+"""Translates a plan into instructions for a device's driver, and has the device compile its kernels."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,12 +14,32 @@ from graphjit.compiler.nests import Launch
 from graphjit.compiler.nodes import Feed, Node, Prim, Slot
 from graphjit.compiler.plan import Plan
 from graphjit.kernels import symbolic
-from graphjit.kernels.cpu import driver, jit, render
-from graphjit.kernels.cpu import target as targets
+from graphjit.kernels.cpu import driver
 from graphjit.kernels.cpu.driver import Op
+from graphjit.kernels.loops import Kernel
 from graphjit.kernels.symbolic import Atom, Dim
 
 _RELATIONS = {"==": Op.EQUAL, "!=": Op.UNEQUAL, ">=": Op.AT_LEAST}
+
+
+class Loaded(NamedTuple):
+    """A kernel that a device can launch."""
+
+    handle: int
+    compiled: bool  # whether it came from neither the memory nor the disk cache
+    extra: list[int]  # the arguments that follow its sizes
+
+
+class Device(Protocol):
+    """Where a plan's lasting values live, and what runs its kernels. An address holds while the device does."""
+
+    def constant(self, array: np.ndarray) -> int:
+        """The address of a C-contiguous array's values."""
+
+    def slot(self, slot: Slot) -> int:
+        """The address of a fixed slot's values."""
+
+    def load(self, kernel: Kernel) -> Loaded: ...
 
 
 @dataclass
@@ -42,7 +62,7 @@ class Assembly:
     arena_bytes: int = 0
     flags: list[tuple[int, int]] = field(default_factory=list)  # a register, and the one that points at it
     loose: list[Slot] = field(default_factory=list)  # inputs that follow the feeds
-    kernels: list[jit.Code] = field(default_factory=list)
+    kernels: list[Loaded] = field(default_factory=list)
     kept: list[Any] = field(default_factory=list)  # objects whose addresses are in the registers
 
 
@@ -60,8 +80,9 @@ class _Register:
 
 
 class _Assembler:
-    def __init__(self, plan: Plan, feed_count: int) -> None:
-        self.plan, self.feed_count, self.out = plan, feed_count, Assembly()
+    def __init__(self, plan: Plan, feed_count: int, device: Device) -> None:
+        self.plan, self.feed_count, self.device = plan, feed_count, device
+        self.out = Assembly(kept=[device])
         self._constants: dict[int, int] = {}
         self._computed: dict[tuple[Op, int, int], _Register] = {}
         self._binary: dict[str, Callable[[Any, Any], _Register]] = {
@@ -103,21 +124,17 @@ class _Assembler:
     def is_known(self, *dims: Dim) -> bool:
         return all(leaf in self.out.symbols for dim in dims for leaf in symbolic.leaves(dim))
 
-    def pinned(self, array: np.ndarray) -> int:
-        self.out.kept.append(array)
-        return self.number(array.ctypes.data)
-
     def address(self, node: Node) -> int:
         """The register that points at a value. The first use of a result or a region makes room for it."""
         node = storage(node)
         if node not in self.out.addresses:
             place = self.plan.places.get(node, fixed_slot(node))
             if isinstance(place, Slot):
-                register = self.pinned(place.array)
+                register = self.number(self.device.slot(place))
             elif place is not None:
                 register = self.result(place) if isinstance(place, int) else self.region(place)
             elif node.prim is Prim.CONST:
-                register = self.pinned(np.ascontiguousarray(node.value))
+                register = self.number(self.device.constant(np.ascontiguousarray(node.value)))
             else:
                 register = self.register()
             self.out.addresses[node] = register
@@ -171,11 +188,11 @@ class _Assembler:
                 self.out.flags.append((self.register(), self.register()))
                 checks.append((node, self.out.flags[-1][0]))
             arguments.append(self.out.flags[-1][1] if node.prim is Prim.CHECK else self.address(node))
-        compiled = render.compile_kernel(kernel, targets.current())
-        self.out.kernels.append(compiled.code)
-        arguments += [self.size(size.expr) for size in kernel.sizes] + [self.number(x) for x in compiled.routines]
+        loaded = self.device.load(kernel)
+        self.out.kernels.append(loaded)
+        arguments += [self.size(size.expr) for size in kernel.sizes] + [self.number(x) for x in loaded.extra]
         work = self.size(kernel.work)
-        self.emit(Op.LAUNCH, self.number(compiled.code.address), work, len(arguments), *arguments)
+        self.emit(Op.LAUNCH, self.number(loaded.handle), work, len(arguments), *arguments)
         for node, flag in sorted(checks, key=lambda check: check[0].id):
             self.emit(Op.EQUAL, flag, self.number(0), stop=Stop("check", node))
 
@@ -222,10 +239,10 @@ class _Assembler:
                 self.copy(self.result(number), node)
         for slot, node in plan.program.updates.items():
             if not slot.loose and plan.places.get(storage(node)) is not slot:
-                self.copy(self.pinned(slot.array), node)
+                self.copy(self.number(self.device.slot(slot)), node)
         self.emit(Op.END)
         return self.out
 
 
-def assemble(plan: Plan, feed_count: int) -> Assembly:
-    return _Assembler(plan, feed_count).assemble()
+def assemble(plan: Plan, feed_count: int, device: Device) -> Assembly:
+    return _Assembler(plan, feed_count, device).assemble()

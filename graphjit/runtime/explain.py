@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from graphjit.compiler.materialization import on_host
@@ -11,6 +11,7 @@ from graphjit.compiler.nests import Launch
 from graphjit.compiler.nodes import Node, Program
 from graphjit.compiler.plan import Plan
 from graphjit.kernels.cpu import render, target
+from graphjit.kernels.loops import Kernel
 
 
 def _op_names(nodes: Iterable[Node]) -> list[str]:
@@ -21,14 +22,14 @@ def _op_names(nodes: Iterable[Node]) -> list[str]:
 class KernelReport:
     """One launch: the names of the ops that it computes, and its loops."""
 
-    def __init__(self, launch: Launch, plan: Plan) -> None:
+    def __init__(self, launch: Launch, plan: Plan, describe: Callable[[Kernel], str] | None) -> None:
         self._kernel = launch.kernel
         self.ops = _op_names(launch.nodes)
         names = [
             f"{buffer.name} is {plan.describe(node)}" for buffer, node in zip(launch.kernel.arguments, launch.arguments)
         ]
         names += [f"n{number} is {size}" for number, size in enumerate(launch.kernel.sizes)]
-        self.source = f"# {', '.join(self.ops)}\n# {'; '.join(names)}\n{launch.kernel}"
+        self.source = f"# {', '.join(self.ops)}\n# {'; '.join(names)}\n{(describe or str)(launch.kernel)}"
 
     @property
     def llvm(self) -> str:
@@ -41,9 +42,9 @@ class KernelReport:
 class Explanation:
     """`kernels` has one item per launch, and `host_ops` the names of the ops that run in Python."""
 
-    def __init__(self, program: Program, plan: Plan | None) -> None:
+    def __init__(self, program: Program, plan: Plan | None, describe: Callable[[Kernel], str] | None = None) -> None:
         self.primitives = str(program)
-        self.kernels = [KernelReport(launch, plan) for launch in plan.launches] if plan else []
+        self.kernels = [KernelReport(launch, plan, describe) for launch in plan.launches] if plan else []
         self.host_ops = _op_names(node for node in program.live_nodes() if on_host(node))
         self._sections = [(f"Kernel {number}", kernel.source) for number, kernel in enumerate(self.kernels)]
         if self.host_ops:

@@ -55,8 +55,4 @@ class InterpretedPlan:
             shared = slot.loose or source.prim not in (Prim.CONST, Prim.RESULT, Prim.RANDOM, Prim.CONCAT)
             values[slot] = np.array(interpreter.array(node), order="C", copy=shared or None)
         for slot, value in values.items():
-            if slot.loose:
-                slot.array = value
-            else:
-                np.copyto(slot.array, value)
-            slot.initialised = True
+            slot.assign(value)

@@ -14,10 +14,12 @@ from graphjit import errors
 from graphjit.compiler.lowering import lower
 from graphjit.compiler.materialization import LEAVES, on_host
 from graphjit.compiler.nodes import Mismatch, Node, Observations, Prim, Program
-from graphjit.compiler.plan import make_plan
+from graphjit.compiler.plan import Plan, make_plan
 from graphjit.compiler.pruning import Signature, prune
 from graphjit.compiler.state import State
 from graphjit.graph import Operation
+from graphjit.kernels.loops import Kernel
+from graphjit.runtime.compiled import CompiledPlan
 from graphjit.runtime.explain import Explanation
 from graphjit.runtime.interpreted import InterpretedPlan
 from graphjit.runtime.native import NativePlan
@@ -34,11 +36,21 @@ class Stats:
     compiled_kernels: int = 0  # those that came from neither the memory nor the disk cache
 
 
+class Accelerator(Protocol):
+    """A Session's use of a device other than the CPU."""
+
+    def plan(self, program: Program, plan: Plan, feed_count: int, state: State) -> CompiledPlan: ...
+
+    def describe(self, kernel: Kernel) -> str:
+        """The kernel as this device runs it."""
+
+
 @dataclass
 class Environment:
     """What the plans of one Session share."""
 
     threads: int
+    accelerator: Accelerator | None = None
     state: State = field(default_factory=State)
     stats: Stats = field(default_factory=Stats)
     kernels: set[int] = field(default_factory=set)
@@ -86,9 +98,10 @@ class Step:
         environment = self.environment
         plan: Runnable
         if self._needs_compiler(program):
-            feed_count = len(self.signature.feeds)
-            plan = NativePlan(program, make_plan(program), feed_count, environment.state, environment.threads)
-            environment.kernels.update(code.address for code in plan.assembly.kernels)
+            parts = program, make_plan(program), len(self.signature.feeds), environment.state
+            accelerator = environment.accelerator
+            plan = accelerator.plan(*parts) if accelerator else NativePlan(*parts, environment.threads)
+            environment.kernels.update(code.handle for code in plan.assembly.kernels)
             environment.stats.distinct_kernels = len(environment.kernels)
             environment.stats.compiled_kernels += sum(code.compiled for code in plan.assembly.kernels)
         else:
@@ -109,7 +122,8 @@ class Step:
     def explain(self, feeds: Sequence[np.ndarray | None]) -> Explanation:
         state = self.environment.state
         program = lower(self.signature, self.ops, feeds, state, Observations(dict(state.host_ranks)), dry=True)
-        return Explanation(program, make_plan(program) if self._needs_compiler(program) else None)
+        plan, accelerator = make_plan(program) if self._needs_compiler(program) else None, self.environment.accelerator
+        return Explanation(program, plan, accelerator.describe if accelerator else None)
 
 
 def _is_initializer(op: Operation) -> bool:

@@ -1,0 +1,158 @@
+"""What every device's way of running an assembled plan shares: the part of a run that happens in Python.
+
+A device runs instructions until one stops. An `Excursion` then makes the host call, finds more memory or raises the
+failure, and lets the device go on.
+"""
+
+from __future__ import annotations
+
+import abc
+import itertools
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import reference
+from graphjit.compiler.expansion import storage
+from graphjit.compiler.interpreter import Interpreter, run_host
+from graphjit.compiler.nodes import Feed, Mismatch, Node, Observations, Prim, Program
+from graphjit.compiler.plan import Plan
+from graphjit.compiler.state import State
+from graphjit.kernels import symbolic
+from graphjit.kernels.symbolic import Atom
+from graphjit.runtime.assembler import Device, Stop, assemble
+
+
+def out_of_memory(cause: object) -> Exception:
+    return errors.ResourceExhaustedError(None, None, f"a tensor of this step is too large: {cause}")
+
+
+class Frame(Protocol):
+    """The registers and the temporary memory of one run."""
+
+    registers: Any
+
+    def grow(self, pointer: int, capacity: int, needed: int) -> None:
+        """Makes the region as large as register `needed` says, and updates the other two."""
+
+
+class CompiledPlan(abc.ABC):
+    def __init__(self, program: Program, plan: Plan, feed_count: int, state: State, device: Device) -> None:
+        self.lowered_inputs = program.inputs  # a failed check's evidence is in terms of these
+        self.plan, self.state = plan, state
+        self.assembly = assemble(plan, feed_count, device)
+        updates, outputs = plan.program.updates, plan.program.outputs
+        self.writes = bool(updates)
+        self.uninitialised = [slot for slot in updates if not slot.initialised]
+        self.replaced = [slot for slot in updates if slot.loose]
+        self.no_results = [None] * len(plan.results)
+        self.scalars = [number for number, node in enumerate(outputs) if not node.shape]
+        self.strings = [(number, node) for number, node in enumerate(plan.results) if node.dtype.hasobject]
+        self.host_results: dict[Node, list[Node]] = {}
+        for node in self.assembly.addresses:
+            if isinstance(node, Node) and node.prim is Prim.RESULT:
+                self.host_results.setdefault(node.inputs[0], []).append(node)
+        self.plain = not (self.strings or self.replaced or self.uninitialised)  # whether the end needs no Python
+
+    @abc.abstractmethod
+    def run(self, feeds: list[np.ndarray], observations: Observations) -> list[Any]:
+        """One result for each fetch. Raises Mismatch, with no state changed, if the plan does not fit."""
+
+
+class Excursion(abc.ABC):
+    """The part of one run that happens in Python."""
+
+    def __init__(
+        self, compiled: CompiledPlan, frame: Frame, inputs: list[np.ndarray], results: list[Any], observed: Observations
+    ) -> None:
+        self.compiled, self.frame, self.inputs, self.results = compiled, frame, inputs, results
+        self.assembly, self.observations = compiled.assembly, observed
+        self.values: dict[Node, Any] = {}  # what Python has computed; it must live until the run ends
+
+    @abc.abstractmethod
+    def resume(self) -> Stop | None:
+        """Runs instructions up to the next that stops, or to the end."""
+
+    @abc.abstractmethod
+    def read(self, register: int, shape: list[int], dtype: np.dtype) -> np.ndarray:
+        """The array that the register points at, which is not empty."""
+
+    @abc.abstractmethod
+    def point(self, register: int, array: np.ndarray) -> None:
+        """Makes the register point at the array's values."""
+
+    def finish(self, stop: Stop | None) -> None:
+        compiled = self.compiled
+        while stop is not None:
+            self._handle(stop)
+            stop = self.resume()
+        for number, node in compiled.strings:
+            self.results[number] = self._array(node, {}).copy()
+        for slot in reversed(compiled.replaced):
+            slot.assign(self.results.pop())
+        for slot in compiled.uninitialised:
+            slot.initialised = True
+        compiled.plain = not (compiled.strings or compiled.replaced)
+
+    def _handle(self, stop: Stop) -> None:
+        if stop.reason == "grow":
+            self.frame.grow(*stop.subject)
+            return
+        if stop.reason == "check":
+            raise self._failure(stop.subject)
+        bound = itertools.islice(self.assembly.symbols.items(), stop.bound)
+        sizes = {symbol: int(self.frame.registers[register]) for symbol, register in bound}
+        try:
+            if stop.reason == "guard":
+                raise Mismatch
+            self._compute(stop.subject, sizes)
+        except Mismatch:
+            self.observations.sizes.update(sizes)
+            raise
+
+    def _failure(self, check: Node) -> Exception:
+        """No state has changed and host calls are not repeated, so the interpreter can find out the details."""
+        try:
+            return Interpreter(self.compiled.lowered_inputs, self.inputs, self.observations).error(check)
+        except Mismatch:  # its rounding gave other sizes than the kernels'
+            return errors.at_op(check.attrs[0].error, check.attrs[0].op, "a check on its inputs failed")
+
+    def _array(self, node: Node, sizes: dict[Atom, int]) -> np.ndarray:
+        if node in self.values:
+            return self.values[node]
+        if node.prim is Prim.CONST:
+            return node.value
+        if node.prim is Prim.RESULT:
+            return self.values[node.inputs[0]][node.attrs[0]]
+        if node.prim is Prim.INPUT:
+            source = node.attrs[0]
+            return self.inputs[source.position] if isinstance(source, Feed) else source.value()
+        shape = [symbolic.evaluate(size, sizes) for size in node.shape]
+        if 0 in shape:
+            return np.empty(shape, node.dtype)
+        return self.read(self.assembly.addresses[storage(node)], shape, node.dtype)
+
+    def _compute(self, node: Node, sizes: dict[Atom, int]) -> None:
+        arguments = [self._array(x, sizes) for x in node.inputs]
+        if node.prim is not Prim.HOST:
+            value = reference.compute(node.prim, node.attrs, arguments, node.shape, node.dtype, sizes)
+            self.values[node] = np.asarray(value, order="C")
+            self._publish([node], sizes)
+            return
+        state, writes = self.compiled.state, self.compiled.writes
+        state.release(writes)
+        try:
+            self.values[node] = run_host(node.attrs[0], arguments, sizes, self.observations)
+        finally:
+            state.acquire(writes)
+        self._publish(self.compiled.host_results.get(node, ()), sizes)
+
+    def _publish(self, nodes: Sequence[Node], sizes: dict[Atom, int]) -> None:
+        assembly = self.assembly
+        for node in nodes:
+            if node in assembly.addresses:
+                self.point(assembly.addresses[node], self._array(node, sizes))
+        for symbol, size in sizes.items():
+            self.frame.registers[assembly.symbols[symbol]] = size
