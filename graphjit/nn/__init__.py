@@ -1,6 +1,38 @@
 """`tf.nn`: the parts that neural networks are made of."""
 
 from graphjit.ops.array import depth_to_space, space_to_batch, space_to_depth
+from graphjit.ops.convolution import (
+    atrous_conv2d,
+    atrous_conv2d_transpose,
+    avg_pool,
+    avg_pool1d,
+    avg_pool3d,
+    avg_pool_v2,
+    conv1d,
+    conv1d_transpose,
+    conv2d,
+    conv2d_backprop_filter,
+    conv2d_backprop_input,
+    conv2d_transpose,
+    conv3d,
+    conv3d_backprop_filter,
+    conv3d_transpose,
+    conv_transpose,
+    convolution,
+    depthwise_conv2d,
+    depthwise_conv2d_backprop_filter,
+    depthwise_conv2d_backprop_input,
+    depthwise_conv2d_native,
+    max_pool,
+    max_pool1d,
+    max_pool2d,
+    max_pool3d,
+    max_pool_v2,
+    max_pool_with_argmax,
+    pool,
+    separable_conv2d,
+    with_space_to_batch,
+)
 from graphjit.ops.math import in_top_k, l2_loss, l2_normalize, sigmoid, tanh, top_k, zero_fraction
 from graphjit.ops.nn import (
     batch_norm_with_global_normalization,
@@ -32,3 +64,8 @@ from graphjit.ops.nn import (
     weighted_moments,
     xw_plus_b,
 )
+
+avg_pool2d = avg_pool
+conv3d_backprop_filter_v2 = conv3d_backprop_filter
+depthwise_conv2d_native_backprop_filter = depthwise_conv2d_backprop_filter
+depthwise_conv2d_native_backprop_input = depthwise_conv2d_backprop_input

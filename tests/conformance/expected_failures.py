@@ -42,7 +42,6 @@ MISSING_FEATURES = {
         "nn.streaming_*",
         "random.default_initializer_is_glorot_uniform",
     ],
-    "convolution and pooling": ["nn.avg_pool_*", "nn.conv_*", "nn.max_pool_*"],
     "control flow": ["control.*"],
     "Print": ["core.print_op_is_an_identity"],
     "devices": ["core.soft_placement_on_a_missing_gpu", "errors.missing_gpu_without_soft_placement"],
