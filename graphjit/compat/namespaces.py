@@ -1,8 +1,8 @@
 """What happens when a program asks one of graphjit's namespaces for a name that the module does not hold.
 
-`find` tries, in order: the table of aliases; a submodule that is not loaded yet; the same object under another of
-TensorFlow's names; and a namespace composed of such objects, if there is at least one. When all fail, the error says
-whether TensorFlow 1.14 has the name. Names that a module does hold never come here.
+`find` tries, in order: the tables of aliases and of message classes; a submodule that is not loaded yet; the same
+object under another of TensorFlow's names; and a namespace composed of such objects, if there is at least one. When
+all fail, the error says whether TensorFlow 1.14 has the name. Names that a module does hold never come here.
 """
 
 from __future__ import annotations
@@ -16,7 +16,8 @@ from typing import Any
 
 from graphjit.compat import names
 from graphjit.compat.names import join
-from graphjit.compat.table import ALIASES, DEFINED_IN
+from graphjit.compat.table import ALIASES, DEFINED_IN, MESSAGES
+from graphjit.formats import protos
 
 ROOT = "graphjit"
 ABSENT: Any = object()
@@ -105,6 +106,8 @@ def _own_member(module: ModuleType, name: str) -> Any:
     for path in _paths(module.__name__):
         if target := ALIASES.get(join(path, name)):
             return _adopt(importlib.import_module(target), join(path, name))
+        if name in MESSAGES.get(path, "").split():
+            return getattr(protos, name)
     return importlib.import_module(f"{module.__name__}.{name}") if file_spec(module, name) else ABSENT
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -60,6 +60,10 @@ class Scopes(threading.local):
 class Graph:
     building_function = False
     in_order = True  # every op is newer than its inputs
+
+    # Attached by graphjit.formats.graph_def.
+    as_graph_def: Callable[..., Any]
+    graph_def_versions: Any
 
     def __init__(self) -> None:
         self.seed: int | None = None
@@ -124,16 +128,7 @@ class Graph:
                 raise TypeError(f"The inputs of a {op_type} op must be tensors, not {tensor!r}")
             self.check_owns(tensor)
         values = definition.convert_attrs(attrs or {})
-        arguments = definition.input_args
-        counts = {a: a.count(values) for a in arguments if not a.is_list or (a.length_attr or a.types_attr) in values}
-        # Lists of undeclared length share the remaining inputs evenly.
-        share = max(len(inputs) - sum(counts.values()), 0) // max(len(arguments) - len(counts), 1)
-        if sum(counts.get(argument, share) for argument in arguments) != len(inputs):
-            raise ValueError(f"A {op_type} op with these attrs cannot take {len(inputs)} inputs")
-        remaining = iter(inputs)
-        for argument in arguments:
-            definition.bind(argument, [next(remaining) for _ in range(counts.get(argument, share))], values)
-        definition.fill_defaults(values)
+        definition.bind_flat(inputs, values)
         output_dtypes = [dtype for argument in definition.output_args for dtype in argument.dtypes(values)]
         if dtypes is not None and list(map(as_dtype, dtypes)) != output_dtypes:
             raise TypeError(f"This {op_type} op gives {output_dtypes}, not {list(dtypes)}")
@@ -166,6 +161,24 @@ class Graph:
             op.control_flow_context = scopes.control_flow_context
             op.control_flow_context.add_op(op)
         return op
+
+    @contextlib.contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Takes back the ops, names and collection items of a block that raises. Other threads wait for the block."""
+        with self._lock:
+            count, names = len(self._ops), dict(self._name_counts)
+            sizes = {key: len(items) for key, items in self._collections.items()}
+            try:
+                yield
+            except BaseException:
+                removed = {self._ops.popitem()[1] for _ in range(len(self._ops) - count)}
+                for tensor in {tensor for op in removed for tensor in op.inputs}:
+                    tensor._consumers = [op for op in tensor._consumers if op not in removed]
+                self._name_counts = names
+                self._collections = {key: items for key, items in self._collections.items() if key in sizes}
+                for key, items in self._collections.items():
+                    del items[sizes[key] :]
+                raise
 
     def _infer_shapes(self, op: Operation) -> None:
         scopes = self.scopes
@@ -220,6 +233,10 @@ class Graph:
                 if suffix:
                     counts[f"{key}_{suffix}"] = 1
         return f"{name}_{suffix}" if suffix else name
+
+    def reserve_name(self, name: str) -> None:
+        """Keeps `unique_name` from giving out this full name."""
+        self._name_counts.setdefault(name.lower(), 1)
 
     def claim_name(self, name: str | None) -> str:
         """The full name of a new op or scope. A name that ends in "/" is full already, and no name means the root."""

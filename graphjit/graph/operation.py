@@ -7,7 +7,9 @@ import linecache
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn
+
+import numpy as np
 
 from graphjit import errors
 from graphjit.graph.defaults import run_in_session
@@ -31,6 +33,10 @@ def user_frame() -> tuple[str, int, str]:
 
 
 def _encoded(value: Any) -> Any:
+    if isinstance(value, TensorShape):
+        return value.as_proto()
+    if isinstance(value, np.ndarray):
+        return Operation._array_as_proto(value)
     return value.encode(errors="surrogateescape") if isinstance(value, str) else value
 
 
@@ -41,6 +47,11 @@ class Operation:
     device = ""
     control_flow_context: Any = None
     custom_gradient: Callable[..., Any] | None = None  # takes the place of the op type's gradient
+
+    # Attached by graphjit.formats.graph_def.
+    node_def: Any
+    op_def: Any
+    _array_as_proto: ClassVar[Any]
 
     def __init__(
         self, graph: Graph, definition: OpDef, name: str, inputs: Iterable[Tensor], attrs: dict[str, Any]
@@ -72,7 +83,7 @@ class Operation:
         return tuple(self.outputs)
 
     def get_attr(self, name: str) -> Any:
-        """An attr as TF gives it: strings as bytes, and lists as lists."""
+        """An attr as TF gives it: strings as bytes, shapes and tensors as messages, and lists as lists."""
         if name not in self.attrs:
             raise ValueError(f"Operation '{self.name}' has no attr named '{name}'.")
         value = self.attrs[name]

@@ -157,6 +157,19 @@ class OpDef:
             elif argument.dtype is not None and argument.dtype is not dtype:
                 raise TypeError(f"Input '{argument.name}' has type {dtype.name}, but must be {argument.dtype.name}")
 
+    def bind_flat(self, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> None:
+        """`bind` for all the inputs of an op. It leaves `attrs` complete."""
+        arguments = self.input_args
+        counts = {a: a.count(attrs) for a in arguments if not a.is_list or (a.length_attr or a.types_attr) in attrs}
+        # Lists of undeclared length share the remaining inputs evenly.
+        share = max(len(inputs) - sum(counts.values()), 0) // max(len(arguments) - len(counts), 1)
+        if sum(counts.get(argument, share) for argument in arguments) != len(inputs):
+            raise ValueError(f"A {self.name} op with these attrs cannot take {len(inputs)} inputs")
+        remaining = iter(inputs)
+        for argument in arguments:
+            self.bind(argument, [next(remaining) for _ in range(counts.get(argument, share))], attrs)
+        self.fill_defaults(attrs)
+
     def _infer(self, name: str, value: Any, argument: Argument, attrs: dict[str, Any], error: type[Exception]) -> None:
         if name not in attrs:
             attrs[name] = self._convert_attr(name, value, argument.name + " input")

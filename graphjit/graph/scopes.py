@@ -49,6 +49,14 @@ def get_name_scope() -> str:
     return get_default_graph().get_name_scope()
 
 
+def strip_name_scope(name: str, export_scope: str | None) -> str:
+    return name.removeprefix(export_scope.rstrip("/") + "/") if export_scope else name
+
+
+def prepend_name_scope(name: str, import_scope: str | None) -> str:
+    return f"{import_scope.rstrip('/')}/{name}" if import_scope else name
+
+
 def control_dependencies(control_inputs: Iterable[Any] | None) -> AbstractContextManager[None]:
     return get_default_graph().control_dependencies(control_inputs)
 

@@ -117,6 +117,8 @@ class TensorShape:
 
     __slots__ = ("sizes",)
 
+    as_proto: Callable[..., Any]  # attached by graphjit.formats.graph_def
+
     def __init__(self, dims: Any) -> None:
         self.sizes = _as_sizes(dims)
 

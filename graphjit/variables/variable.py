@@ -13,6 +13,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
+from graphjit.formats import protos
 from graphjit.graph import (
     UNKNOWN,
     DType,
@@ -33,6 +34,7 @@ from graphjit.graph import (
     name_scope,
     register_tensor_conversion_function,
 )
+from graphjit.graph.scopes import prepend_name_scope, strip_name_scope
 from graphjit.ops import array, control, math, state
 from graphjit.variables.initial_values import without_uninitialized_reads
 from graphjit.variables.store import get_store, resource_variables_enabled
@@ -96,7 +98,10 @@ class Variable(TensorLike, metaclass=_ThroughCreators):
         shape: Any = None,
     ) -> None:
         if variable_def is not None:
-            raise NotImplementedError("graphjit cannot make a variable from a VariableDef")
+            if initial_value is not None:
+                raise ValueError("variable_def and initial_value are mutually exclusive.")
+            self._adopt(variable_def, import_scope)
+            return
         if initial_value is None:
             raise ValueError("initial_value must be specified.")
         if not isinstance(collections, list | tuple | set | None):
@@ -119,6 +124,58 @@ class Variable(TensorLike, metaclass=_ThroughCreators):
         keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
         self.graph.add_to_collections(keys + [GraphKeys.TRAINABLE_VARIABLES] * bool(self._trainable), self)
         get_store(self.graph).by_op[self.op] = self
+
+    def _adopt(self, message: Any, scope: str | None) -> None:
+        """Stands for ops that the graph has already, which a VariableDef names."""
+        graph = get_default_graph()
+
+        def find(name: str) -> Any:
+            return graph.as_graph_element(prepend_name_scope(name, scope))
+
+        self._variable, self._initializer_op = find(message.variable_name), find(message.initializer_name)
+        declaration, snapshot = getattr(self._variable, "op", None), find(message.snapshot_name)
+        is_kind = declaration and (
+            declaration.type == "VarHandleOp" if self._is_resource else self._variable.dtype.is_ref
+        )
+        if not (is_kind and isinstance(snapshot, Tensor) and isinstance(self._initializer_op, Operation)):
+            raise ValueError(f"The VariableDef of '{message.variable_name}' does not describe a {type(self).__name__}")
+        self._adopt_snapshot(snapshot)
+        self._initial_value = find(message.initial_value_name) if message.initial_value_name else None
+        self._guarded_value = self.initializer.inputs[1] if self.initializer.inputs[1:] else self._initial_value
+        self._synchronization = VariableSynchronization(message.synchronization)
+        self._aggregation = VariableAggregation(message.aggregation)
+        self._trainable, self._constraint, self._caching_device = message.trainable, None, None
+        get_store(graph).by_op.setdefault(self.op, self)
+
+    def _adopt_snapshot(self, snapshot: Tensor) -> None:
+        self._snapshot = snapshot
+
+    def _saved_snapshot(self) -> Tensor:
+        return self._snapshot
+
+    @staticmethod
+    def from_proto(variable_def: Any, import_scope: str | None = None) -> Variable:
+        """The variable whose ops a VariableDef names, in the default graph."""
+        kind = ResourceVariable if variable_def.is_resource else RefVariable
+        return kind(variable_def=variable_def, import_scope=import_scope)
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        """A VariableDef, or None if the variable lies outside `export_scope`."""
+        if export_scope and strip_name_scope(self._variable.name, export_scope) == self._variable.name:
+            return None
+        parts = {
+            "variable_name": self._variable,
+            "initializer_name": self.initializer,
+            "snapshot_name": self._saved_snapshot(),
+            "initial_value_name": self.initial_value,
+        }
+        return protos.VariableDef(
+            **{field: strip_name_scope(part.name, export_scope) for field, part in parts.items() if part is not None},
+            is_resource=self._is_resource,
+            trainable=bool(self._trainable),
+            synchronization=self._synchronization.value,
+            aggregation=self._aggregation.value,
+        )
 
     def _convert_initial_value(self, initial_value: Any, dtype: Any, scope: str) -> Tensor:
         with contextlib.ExitStack() as scopes:
@@ -308,6 +365,14 @@ class ResourceVariable(Variable):
                 with self._where_read():
                     self._cached_value = array.identity(self._graph_element)
 
+    def _adopt_snapshot(self, snapshot: Tensor) -> None:
+        self._dtype, self._graph_element = self.op.attrs["dtype"], snapshot
+        if snapshot.op.type == "Identity":
+            self._cached_value, self._graph_element = snapshot, snapshot.op.inputs[0]
+
+    def _saved_snapshot(self) -> Tensor:
+        return self._graph_element if self._cached_value is None else self._cached_value
+
     handle = _handle = property(lambda self: self._variable)
     dtype = property(lambda self: self._dtype)
     create = property(lambda self: self._initializer_op)
@@ -404,7 +469,8 @@ _SIGNATURE = inspect.signature(Variable.__init__)
 
 
 def _make(**arguments: Any) -> Variable:
-    use_resource = arguments.get("use_resource")
+    saved = arguments.get("variable_def")
+    use_resource = arguments.get("use_resource") if saved is None else saved.is_resource
     if use_resource is None:
         use_resource = getattr(get_store().open.scope, "use_resource", None)
     if use_resource is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import itertools
+import os
 import traceback
 import weakref
 from collections.abc import Callable, Sequence
@@ -18,10 +18,10 @@ from graphjit.compiler.nodes import Node
 from graphjit.graph import ALL, OpDef, attr, build, graph_of, register
 from graphjit.util import as_bytes
 
-# An op names its function by a token. The op's graph keeps the function alive.
+# An op names its function by a token, which is random so that a graph file from elsewhere cannot name one.
+# The op's graph keeps the function alive.
 _FUNCTIONS: weakref.WeakValueDictionary[str, Callable[..., Any]] = weakref.WeakValueDictionary()
 _KEPT = ("__python_functions",)
-_tokens = itertools.count()
 
 _ERRORS: list[tuple[Any, type[errors.OpError]]] = [
     (ValueError | TypeError, errors.InvalidArgumentError),
@@ -112,7 +112,7 @@ def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True
 
     Gives a tensor for one dtype, a list for a list, and the op for an empty list. The results' shapes are unknown.
     """
-    token = f"pyfunc_{next(_tokens)}"
+    token = f"pyfunc_{os.urandom(16).hex()}"
     _FUNCTIONS[token] = held = functools.partial(func)
     several = isinstance(Tout, list | tuple)
     graph, op_type = graph_of([inp]), "PyFunc" if stateful else "PyFuncStateless"

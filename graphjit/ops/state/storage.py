@@ -38,16 +38,21 @@ _DECLARATION: dict[str, Any] = {
 }
 
 
+@op("Variable", outputs="ref: Ref(dtype)", **_DECLARATION)
 @op("VariableV2", outputs="ref: Ref(dtype)", **_DECLARATION)
 @op("VarHandleOp", outputs="resource: resource", **_DECLARATION)
 class Declaration(OpDef):
     stateful = True
 
     def shape(self, op: Operation) -> TensorShape:
-        return SCALAR if self.name == "VarHandleOp" else op.attrs["shape"]
+        return SCALAR if self.name == "VarHandleOp" else self._stored(op)
+
+    def _stored(self, op: Operation) -> TensorShape:
+        # The oldest type writes a scalar's shape for an unknown one as well.
+        return UNKNOWN if self.name == "Variable" and op.attrs["shape"].rank == 0 else op.attrs["shape"]
 
     def lower(self, ctx: Lowering) -> Ref:
-        return ctx.variable(ctx.attr("dtype").numpy, ctx.attr("shape").sizes)
+        return ctx.variable(ctx.attr("dtype").numpy, self._stored(ctx.op).sizes)
 
 
 def handle_op(handle: Tensor) -> Operation | None:
