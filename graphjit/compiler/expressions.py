@@ -103,8 +103,8 @@ class Expressions:
                 return self._cast(self._integer(at_index(node.attrs[0], node, index)), node.dtype)
             case Prim.SIZES:
                 flat, result = flatten(index, node.shape), self._integer(node.attrs[0])
-                for position, size in enumerate(node.attrs[1:], 1):
-                    result = self._select(self._all_nonnegative([flat - position]), self._integer(size), result)
+                for number, size in enumerate(node.attrs[1:], 1):
+                    result = self._select(self._all_nonnegative([flat - number]), self._integer(size), result)
                 return self._cast(result, node.dtype)
             case Prim.GATHER:
                 (x, indices), axis = node.inputs, node.attrs[0]

@@ -113,7 +113,7 @@ def materialize(program: Program, nodes: list[Node]) -> set[Node]:
                 stored.add(node)
         if node in stored or node.prim is Prim.SCATTER:
             for position, x in enumerate(node.inputs):
-                place = node.id if node.prim is Prim.MAP else (node.id, position)
+                place: object = node.id if node.prim is Prim.MAP else (node.id, position)
                 wide = node.prim in (Prim.VIEW, Prim.GATHER)
                 note(x, _Use(place, node, estimate((node if wide else x).size), 0))
         elif use is not None:

@@ -241,8 +241,8 @@ class _Builder:
 
     def _matrix(self, x: Node, operand: Strided) -> Matrix:
         *batch, row, column = [atom for axis in symbolic.axes_of(x.shape) if (atom := symbolic.sole_atom(axis))]
-        offset = symbolic.substitute(operand.index, {row: 0, column: 0} | {k: r.expr for k, r in zip(batch, self.outer)})
-        row_stride, column_stride = symbolic.stride(operand.index, row), symbolic.stride(operand.index, column)
+        offset = symbolic.substitute(operand.flat, {row: 0, column: 0} | {k: r.expr for k, r in zip(batch, self.outer)})
+        row_stride, column_stride = symbolic.stride(operand.flat, row), symbolic.stride(operand.flat, column)
         assert row_stride is not None and column_stride is not None
         return Matrix(self._buffer(operand.source), offset, row_stride, column_stride)
 

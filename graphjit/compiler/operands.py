@@ -15,7 +15,7 @@ _SHORTEST_RUN, _LONGEST_RUN = 8, 64  # elements that are gathered at once, where
 
 class Strided(NamedTuple):
     source: Node
-    index: Dim  # into the source, over `axes_of` the operand's shape; linear in its last two axes
+    flat: Dim  # the index into the source, over `axes_of` the operand's shape; linear in its last two axes
 
 
 class Windows(NamedTuple):

@@ -35,7 +35,7 @@ class Task:
 
 
 class Write(NamedTuple):
-    index: Dim
+    flat: Dim
     value: Scalar
     mask: Scalar | None = None
 
@@ -90,8 +90,8 @@ class Stage(Task):
         expressions = Expressions(stored, load)
         write = self.evaluate(expressions, self.axes)
         values = loops.in_order([write.value, *([write.mask] if write.mask else [])])
-        self.store_index = write.index
-        self.indices = [write.index, *[value.index for value in values]]
+        self.store_index = write.flat
+        self.indices = [write.flat, *[value.index for value in values]]
         self.cost += sum(loops.cost(value.op) + (value.op == "load") for value in values)
         self.nodes += expressions.inlined
 

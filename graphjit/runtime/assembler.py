@@ -164,7 +164,7 @@ class _Assembler:
         return out.addresses[region]
 
     def inputs(self) -> None:
-        pending = []
+        pending: list[tuple[Dim, int]] = []
         for node in self.plan.program.inputs:
             if fixed_slot(node) is None:
                 source = node.attrs[0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from types import TracebackType
 from typing import Any, Self
@@ -14,9 +14,11 @@ from graphjit.compiler.nodes import Mismatch, Observations
 from graphjit.compiler.pruning import Signature
 from graphjit.graph import Graph, default_session, get_default_graph, graph_stack, session_stack
 from graphjit.kernels import system
+from graphjit.runtime.devices import DEFAULTS, Device, Placer
 from graphjit.runtime.explain import Explanation
 from graphjit.runtime.feeds import Feeds
 from graphjit.runtime.fetches import Fetches, structure_key
+from graphjit.runtime.options import IgnoredOptions
 from graphjit.runtime.steps import Environment, Stats, Step
 
 
@@ -56,6 +58,8 @@ class _Call:
 class BaseSession:
     """Runs a graph, and holds the values of its variables. Any number of threads may share one."""
 
+    _places_only_needed_ops = False
+
     def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
         if graph is not None and not isinstance(graph, Graph):
             raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
@@ -66,15 +70,22 @@ class BaseSession:
         if config is not None and not hasattr(config, "intra_op_parallelism_threads"):
             raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
         self._graph = get_default_graph() if graph is None else graph
-        self._config = config
+        self._config = config = DEFAULTS if config is None else config
+        self._placer = Placer(self._graph, config, self._places_only_needed_ops)
+        self._options = IgnoredOptions(config)
         self._environment: Environment | None = Environment(_thread_count(config))
         self._stats = self._environment.stats
         self._steps: dict[Signature, Step] = {}
-        self._calls: dict[Hashable, _Call] = {}
+        self._calls: dict[Any, _Call] = {}
 
     @property
     def graph(self) -> Graph:
         return self._graph
+
+    @property
+    def graph_def(self) -> Any:
+        infer_shapes = getattr(getattr(self._config, "graph_options", None), "infer_shapes", False)
+        return self._graph.as_graph_def(add_shapes=infer_shapes)
 
     @property
     def sess_str(self) -> bytes:
@@ -88,6 +99,9 @@ class BaseSession:
     def _closed(self) -> bool:
         return self._environment is None
 
+    def list_devices(self) -> list[Device]:
+        return list(self._placer.devices)
+
     def as_default(self) -> AbstractContextManager[Any]:
         return default_session(self)
 
@@ -99,7 +113,7 @@ class BaseSession:
         self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None, options: Any = None, run_metadata: Any = None
     ) -> Any:
         if options is not None or run_metadata is not None:
-            self._refuse_options()
+            self._options.accept(options, run_metadata)
         kind = type(fetches)
         try:
             # A flat list or tuple is its own structure key. Any other container misses, and takes the longer way.
@@ -123,8 +137,8 @@ class BaseSession:
         def run(*values: Any, **options: Any) -> Any:
             if options.keys() - ({"options", "run_metadata"} if accept_options else set()):
                 raise TypeError(f"unexpected keyword arguments: {', '.join(options)}")
-            if any(option is not None for option in options.values()):
-                self._refuse_options()
+            if options:
+                self._options.accept(**options)
             if len(values) != len(keys):
                 raise TypeError(f"this callable takes {len(keys)} values, but got {len(values)}")
             self._open_environment()
@@ -139,9 +153,6 @@ class BaseSession:
         missing = [op.outputs[0] for op in call.step.ops if op.type == "Placeholder"]
         signature = call.step.signature._replace(feeds=(*call.feeds.tensors, *missing))
         return Step(signature, call.step.environment).explain([*fed, *[None] * len(missing)])
-
-    def _refuse_options(self) -> None:
-        raise errors.UnimplementedError(None, None, "graphjit does not support run options or run metadata")
 
     def _open_environment(self) -> Environment:
         environment = self._environment
@@ -164,6 +175,7 @@ class BaseSession:
         flat = Fetches(self._graph, fetches, feeds.tensors)
         signature = Signature(flat.tensors, flat.targets, feeds.tensors)
         step = self._steps.get(signature) or self._steps.setdefault(signature, Step(signature, environment))
+        self._placer.place(step.ops)
         call = self._calls[key] = _Call(flat, feeds, step)
         return call
 
@@ -192,6 +204,8 @@ class Session(BaseSession):
 
 class InteractiveSession(BaseSession):
     """The default session from its creation until `close`, so that `eval` and `run` need no argument."""
+
+    _places_only_needed_ops = True  # so that one misplaced op does not spoil a notebook's whole graph
 
     def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
         super().__init__(target, graph, config)

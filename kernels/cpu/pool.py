@@ -132,7 +132,7 @@ class _Pool:
     def __init__(self) -> None:
         count = _WORKERS + MOST_THREADS * _RECORD
         self.address = allocate_forever(8 * count)
-        self._words = np.frombuffer((ctypes.c_int64 * count).from_address(self.address), np.int64)
+        self._words = np.asarray((ctypes.c_int64 * count).from_address(self.address))
         self._reset()
         system.after_fork(self._reset)
 

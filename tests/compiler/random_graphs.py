@@ -3,8 +3,11 @@
 Values are small multiples of a half, so sums and products are mostly exact, and comparisons rarely sit on a rounding.
 """
 
+import ctypes
+import mmap
 import os
 import random
+import sys
 from unittest import mock
 
 import numpy as np
@@ -15,6 +18,22 @@ from graphjit.runtime import steps
 
 SIZES = [0, 1, 1, 2, 2, 3, 3, 3, 4, 5, 5, 7, 8, 9, 16, 17, 33, 70]
 MOST_ELEMENTS = 30_000
+
+
+def fenced(value, at_end=True):
+    """A copy that touches an unreadable page, so that a kernel which strays past that side of it crashes."""
+    value = np.asarray(value)
+    if sys.platform != "linux":
+        return value
+    page = mmap.PAGESIZE
+    room = -(-value.nbytes // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
+    for offset in (0, page + room):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + offset), ctypes.c_size_t(page), 0) == 0
+    start = page + (room - value.nbytes) * at_end
+    copy = memory[start : start + value.nbytes].view(value.dtype).reshape(value.shape)
+    copy[...] = value
+    return copy
 
 
 class RandomGraph:
@@ -49,7 +68,7 @@ class RandomGraph:
     def feed(self, value):
         value = np.asarray(value)
         x = tf.placeholder(value.dtype, [None if self.random.random() < 0.3 else size for size in value.shape])
-        self.feeds[x] = value
+        self.feeds[x] = fenced(value, at_end=self.random.random() < 0.7)
         return x
 
     def source(self, shape):

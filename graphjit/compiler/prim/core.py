@@ -61,7 +61,7 @@ def _check_size(program: Program, shape: Shape) -> None:
 
 def _empty(program: Program, shape: Shape, dtype: np.dtype) -> Node:
     if all(isinstance(size, int) for size in shape):
-        return constant(program, np.empty(shape, dtype))  # type: ignore[arg-type]
+        return constant(program, np.empty(shape, dtype))
     return program.add(Prim.VIEW, [constant(program, zero(dtype), dtype)], ((), ()), shape, dtype)
 
 
@@ -109,7 +109,7 @@ def known_sizes(x: Node) -> np.ndarray | None:
         return None
     if x.prim is Prim.SIZES:
         return np.array(x.attrs, object).reshape(x.shape)  # type: ignore[arg-type]
-    if math.prod(x.shape) > _MOST_SIZES:  # type: ignore[arg-type, operator]
+    if math.prod(x.shape) > _MOST_SIZES:
         return None
     if x.prim is Prim.CONST:
         return x.value.astype(object)
@@ -215,7 +215,7 @@ def _show(program: Program, value: Any) -> str:
 def fail(program: Program, cause: str, *values: Any, error: type[Exception] = errors.InvalidArgumentError) -> Exception:
     """The error for the op being lowered. Each `{}` of `cause` takes a value; Dims and shapes appear as numbers."""
     text = cause.format(*[_show(program, value) for value in values]) if values else cause
-    return errors.at_op(error, program.origin, text)  # type: ignore[arg-type]
+    return errors.at_op(error, program.origin, text)
 
 
 def assume(program: Program, condition: bool | Condition) -> bool:

@@ -57,8 +57,8 @@ def as_integers(x: Node) -> list[Dim]:
     if value is not None:
         return list(value.flat)
     count = static_size(x.program, x.size)
-    flat = reshape(cast(x, INT64), [count])
-    return [_integer(reshape(strided(flat, [k], [1]), [])) for k in range(count)]
+    flat = reshape(x, [count])
+    return [_integer(cast(reshape(strided(flat, [k], [1]), []), INT64)) for k in range(count)]
 
 
 def static_size(program: Program, size: Dim) -> int:
