@@ -29,12 +29,6 @@ MISSING_FEATURES = {
         "persistence.stop_at_step_hook",
     ],
     "datasets": ["data.*", "errors.iterator_misuse", "interop.examples_*"],
-    "summaries": [
-        "errors.check_numerics_and_nan_histogram",
-        "persistence.event_file_holds_the_graph",
-        "persistence.histogram_buckets",
-        "persistence.scalar_summaries_read_back",
-    ],
     "layers, losses and metrics": [
         "nn.batch_norm_*",
         "nn.layer_variable_names_and_values",
@@ -43,6 +37,4 @@ MISSING_FEATURES = {
         "random.default_initializer_is_glorot_uniform",
     ],
     "control flow": ["control.*"],
-    "Print": ["core.print_op_is_an_identity"],
-    "devices": ["core.soft_placement_on_a_missing_gpu", "errors.missing_gpu_without_soft_placement"],
 }

@@ -30,7 +30,7 @@ from graphjit.ops.control.ordering import group, with_dependencies
 _ESCAPES = {ord(raw): "\\" + letter for raw, letter in zip("\n\r\t\"'\\", "nrt\"'\\")}
 
 
-def _element_text(value: Any) -> str:
+def element_text(value: Any) -> str:
     if isinstance(value, bytes):
         return "".join(_ESCAPES.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}") for byte in value)
     if not isinstance(value, np.floating):
@@ -48,7 +48,7 @@ def summarized(array: np.ndarray, limit: int) -> str:
     parts = []
     for position, value in enumerate(array.flat[:count]):
         opened = sum(position % block == 0 for block in blocks)
-        parts += ["]" * opened * bool(position), "[" * opened, " " * bool(position % width), _element_text(value)]
+        parts += ["]" * opened * bool(position), "[" * opened, " " * bool(position % width), element_text(value)]
     if count and blocks:
         parts += ["..." * bool(count % width), "]" * len(blocks)]
     return "".join(parts) + "..." * (count < array.size)

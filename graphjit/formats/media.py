@@ -1,0 +1,34 @@
+"""Encodes arrays as the PNG and WAV files that summaries embed."""
+
+from __future__ import annotations
+
+import struct
+import zlib
+
+import numpy as np
+
+_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by number of channels
+
+
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(data, zlib.crc32(kind)))
+
+
+def encode_png(pixels: np.ndarray) -> bytes:
+    """`pixels` is uint8 [height, width, channels], and not empty."""
+    height, width, channels = pixels.shape
+    rows = np.zeros((height, 1 + width * channels), np.uint8)  # each starts with its filter type: none
+    rows[:, 1:] = pixels.reshape(height, -1)
+    header = struct.pack(">IIBBBBB", width, height, 8, _COLOUR_TYPES[channels], 0, 0, 0)
+    chunks = _chunk(b"IHDR", header), _chunk(b"IDAT", zlib.compress(rows.data, 1)), _chunk(b"IEND", b"")
+    return b"".join([b"\x89PNG\r\n\x1a\n", *chunks])
+
+
+def encode_wav(samples: np.ndarray, rate: int) -> bytes:
+    """`samples` is [frames, channels], from -1 to 1; what lies beyond is clipped. The file holds 16 bits a sample."""
+    scaled = np.nan_to_num(samples.astype(np.float64) * 32768).clip(-32768, 32767)
+    data = np.trunc(scaled + np.copysign(0.5, scaled)).astype("<i2").tobytes()
+    channels = samples.shape[1]
+    layout = struct.pack("<IHHIIHH", 16, 1, channels, rate, 2 * channels * rate, 2 * channels, 16)
+    body = b"".join([b"WAVEfmt ", layout, b"data", struct.pack("<I", len(data)), data])
+    return b"RIFF" + struct.pack("<I", len(body)) + body
