@@ -117,6 +117,6 @@ class Interpreter:
                 try:
                     with np.errstate(all="ignore"):
                         return reference.compute(node.prim, node.attrs, arguments, node.shape, node.dtype, self.sizes)
-                except MemoryError as error:
+                except (MemoryError, ValueError) as error:  # NumPy has both for an array that is too large
                     raise errors.at_op(errors.ResourceExhaustedError, node.origins[0], str(error)) from None
         return None

@@ -108,9 +108,11 @@ def _zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
 
 
 def _view(x: np.ndarray, attrs: tuple, shape: tuple[int, ...], sizes: Mapping[Atom, int]) -> np.ndarray:
-    index, conditions = (_over_axes(dims, shape, sizes) for dims in attrs)
     if x.size == 0 or 0 in shape:
         return _zeros(shape, x.dtype)
+    if attrs == ((), ()):
+        return np.broadcast_to(x, shape)
+    index, conditions = (_over_axes(dims, shape, sizes) for dims in attrs)
     if conditions:
         index = [np.clip(i, 0, extent - 1) for i, extent in zip(index, x.shape)]
     picked = x[None][(np.zeros(1, np.intp), *index)]

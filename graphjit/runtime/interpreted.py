@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from graphjit import errors
 from graphjit.compiler.interpreter import Interpreter
 from graphjit.compiler.nodes import Node, Observations, Prim, Program
 from graphjit.compiler.state import State
+from graphjit.util import parallel
 
 
 class InterpretedPlan:
@@ -42,6 +44,8 @@ class InterpretedPlan:
             results = [np.array(result, order="C") if result.ndim else result[()] for result in results]
             self._commit(interpreter)
             return results
+        except MemoryError as error:
+            raise errors.ResourceExhaustedError(None, None, f"a result of this step is too large: {error}") from None
         finally:
             self.state.release(self.writes)
 
@@ -54,5 +58,9 @@ class InterpretedPlan:
             # A value that may share memory with a variable must be saved before any is overwritten.
             shared = slot.loose or source.prim not in (Prim.CONST, Prim.RESULT, Prim.RANDOM, Prim.CONCAT)
             values[slot] = np.array(interpreter.array(node), order="C", copy=shared or None)
+        bulky = [slot for slot, value in values.items() if not slot.loose and value.nbytes >= parallel.BULKY]
+        if bulky:  # as after a restore
+            parallel.copy_all([(slot.array, values[slot]) for slot in bulky])
+            values.update({slot: slot.array for slot in bulky})  # NumPy skips the copy of an array onto itself
         for slot, value in values.items():
             slot.assign(value)
