@@ -132,7 +132,8 @@ def export_meta_graph(
             items = [saver for saver in items if saver.as_saver_def() == saver_def]
         try:
             if items:
-                meta.collection_def[key].CopyFrom(write_collection(key, items, export_scope, keeps))
+                written = write_collection(key, items, export_scope, keeps)
+                meta.collection_def[key].CopyFrom(written)
         except (AttributeError, TypeError, ValueError) as error:
             logs.warning("The collection '%s' is left out of the meta graph: %s", key, error)
     if unbound and unbound_inputs_col_name:
@@ -221,7 +222,7 @@ def add_meta_graph(
         raise KeyError(f"{error.args[0]}{where}".replace("\n ", ",")) from None
     except ValueError as error:
         raise ValueError(f"{error}{where}") from None
-    return scope, found
+    return scope.removesuffix("/"), found
 
 
 def import_scoped_meta_graph_with_return_elements(
