@@ -1,4 +1,4 @@
-"""The summary op types. A merge takes over the work of the summaries that it joins, so a step leaves native code once."""
+"""The summary op types. A merge does the work of the summaries that it joins, so a step leaves native code once."""
 
 from __future__ import annotations
 
@@ -115,13 +115,17 @@ class MergeSummary(_SummaryOp):
     def lower(self, ctx: Lowering, summaries: list[Node]) -> Node:
         parts: list[_Part] = []
         inputs: list[Node] = []
+        absorbed: set[Node] = set()
         for summary in summaries:
             maker: Any = summary.inputs[0].attrs[0].function if summary.prim is Prim.RESULT else None
             # An inner merge stays apart: a chain of them would otherwise be copied over and over.
             if isinstance(maker, _Serializer) and len(maker.parts) == 1:
                 parts += maker.parts
                 inputs += summary.inputs[0].inputs
+                absorbed.add(summary.inputs[0])
             else:
                 parts.append(_Part(ctx.op, values.add_serialized, 1))
                 inputs.append(summary)
+        # This call raises whatever those would, so they need run only if something else uses their results.
+        ctx.program.effects[:] = [effect for effect in ctx.program.effects if effect not in absorbed]
         return _serialize(ctx, [*parts, _Part(ctx.op, values.check_tags_differ, 0)], inputs)

@@ -63,7 +63,7 @@ def _bucket_limits() -> np.ndarray:
 
 def add_histogram(summary: Any, tag: np.ndarray, values: np.ndarray) -> None:
     name, limits = _text(tag.item()), _bucket_limits()
-    # A vectorised sort and a search for each limit take a tenth of the time of a search for each value.
+    # NumPy sorts with vector instructions, and then there is one search per limit instead of one per value.
     ordered = np.sort(values, axis=None).astype(np.float64, copy=False)
     histogram = summary.value.add(tag=name).histo
     if not ordered.size:
