@@ -13,4 +13,5 @@ from graphjit import flags
 
 def run(main: Callable[[list[str]], Any] | None = None, argv: list[str] | None = None) -> None:
     """Calls `main`, by default the script's, with the arguments that are not known flags. Exits with its result."""
-    _absl.run(main or sys.modules["__main__"].main, argv, lambda words: flags.FLAGS(words, known_only=True))
+    main = main or sys.modules["__main__"].main
+    _absl.run(main, argv, flags_parser=lambda words: flags.FLAGS(words, known_only=True))

@@ -16,12 +16,14 @@ _absl.disclaim_key_flags()  # so that --help lists a flag under the module that 
 
 
 class _LazyFlags:
-    """Stands for absl's global flags. Arguments that are not among them are left alone."""
+    """Stands for absl's global flags. Unlike `app.run`, its own parsing refuses flags that are not defined."""
+
+    __class__ = property(lambda self: _absl.FlagValues)
 
     def __getattr__(self, name: str) -> Any:
         flags = _absl.FLAGS
         if name in flags and not flags.is_parsed():
-            flags(_sys.argv, known_only=True)
+            flags(_sys.argv)
         return getattr(flags, name)
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -1,6 +1,6 @@
 """`tf.logging`."""
 
-from graphjit.util.logs import (
+from graphjit.util.logs import (  # noqa: F401
     DEBUG,
     ERROR,
     FATAL,

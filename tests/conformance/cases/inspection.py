@@ -83,6 +83,11 @@ def names_of_the_ops(tf, tmp):
     return _ops(tf)
 
 
+def arrays_are_taken_as_float32(tf, tmp):
+    ops = [tf.summary.histogram("h", np.array([1.0])), tf.summary.histogram("h", [1]), tf.summary.image("i", np.zeros([1, 1, 1, 1], np.uint8))]
+    return [op.op.get_attr("T").name for op in ops]
+
+
 def merges_of_merges_and_of_fed_summaries(tf, tmp):
     a, b = tf.summary.scalar("a", fed(tf, f32(1))), tf.summary.scalar("b", 2)
     by_hand = [tf.Summary(value=[tf.Summary.Value(tag=tag, simple_value=3)]).SerializeToString() for tag in "cd"]
