@@ -1,6 +1,6 @@
-"""Top-level names: random ops, and the `nn` and `random` namespaces."""
+"""Top-level names: random ops, and the `layers`, `nn` and `random` namespaces."""
 
-from graphjit import nn, random
+from graphjit import layers, nn, random
 from graphjit.ops.random import (
     get_seed,
     multinomial,

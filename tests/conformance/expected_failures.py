@@ -29,12 +29,10 @@ MISSING_FEATURES = {
         "persistence.stop_at_step_hook",
     ],
     "datasets": ["data.*", "errors.iterator_misuse", "interop.examples_*"],
-    "layers, losses and metrics": [
+    "batch normalization, losses and metrics": [
         "nn.batch_norm_*",
-        "nn.layer_variable_names_and_values",
         "nn.losses_divide_by_non_zero_weights",
         "nn.streaming_*",
-        "random.default_initializer_is_glorot_uniform",
     ],
     "control flow": ["control.*"],
 }

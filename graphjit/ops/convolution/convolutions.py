@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.graph import Tensor, build, constant_value_as_shape, convert_to_tensor, is_tensor, name_scope
+from graphjit.graph import (
+    Tensor,
+    build,
+    constant_value,
+    constant_value_as_shape,
+    convert_to_tensor,
+    is_tensor,
+    name_scope,
+)
 from graphjit.ops import array
 from graphjit.ops.array.operands import either
 from graphjit.ops.convolution.arguments import (
@@ -167,8 +175,9 @@ def dilated(
     x: Tensor, filters: Any, strides: Any, rates: Any, padding: str, data_format: str, name: str | None
 ) -> Tensor:
     """`undilated`, with a rate for each spatial axis."""
-    if np.max(strides) > 1 and np.max(rates) > 1:
-        raise ValueError(f"A convolution cannot have both strides {strides} and dilation_rate {rates} above 1")
+    known = constant_value(rates)
+    if np.max(strides) > 1 and np.max(known) > 1:
+        raise ValueError(f"A convolution cannot have both strides {strides} and dilation_rate {known} above 1")
 
     def convolve(x: Tensor, _: int, padding: str) -> Tensor:
         return undilated(x, filters, strides, padding, data_format, name)

@@ -38,7 +38,8 @@ def with_space_to_batch(
 ) -> Tensor:
     """`op(input, num_spatial_dims, padding)`, as if the taps of its windows were `dilation_rate` apart."""
     input = convert_to_tensor(input, name="input")
-    rates = constant_value(convert_to_tensor(dilation_rate, int32, "dilation_rate"))
+    dilation_rate = convert_to_tensor(dilation_rate, int32, "dilation_rate")
+    rates = constant_value(dilation_rate)
     if rates is None or rates.ndim != 1 or np.any(rates < 1):
         raise ValueError(f"dilation_rate must be a constant vector of positive numbers, not {dilation_rate!r}")
     first = 2 if data_format and data_format.startswith("NC") else 1
@@ -56,7 +57,7 @@ def with_space_to_batch(
     sizes: Any = [input.shape[axis].value for axis in axes]
     if None in sizes:
         sizes = array.gather(array.shape(input), axes)
-    paddings, crops = array.required_space_to_batch_paddings(sizes, rates, base)
+    paddings, crops = array.required_space_to_batch_paddings(sizes, dilation_rate, base)
     block = [dict(zip(axes, rates.tolist())).get(axis, 1) for axis in range(1, axes[-1] + 1)]
     interleaved = array.space_to_batch_nd(input, block, _for_leading_axes(paddings, axes))
     filtered = op(interleaved, len(rates), "VALID")

@@ -41,12 +41,15 @@ class _Pooling(Windowed):
         return self.slides(ctx, image, window[1:-1])
 
 
+def _floor(x: Node, slides: Sequence[Slide]) -> Any:
+    """The maximum of a window that has nothing greater."""
+    return np.finfo(x.dtype).min if len(slides) == 2 else -np.inf
+
+
 def _peaks(x: Node, slides: Sequence[Slide]) -> Node:
+    candidates = widened(unfold(x, slides, repeat_edges=True))
     if x.dtype.kind == "f":
-        floor = np.finfo(x.dtype).min if len(slides) == 2 else -np.inf
-        candidates = prim.maximum(floor, widened(unfold(x, slides, repeat_edges=True)))  # turns NaN into the floor
-    else:
-        candidates = unfold(x, slides, repeat_edges=True)
+        candidates = prim.maximum(_floor(x, slides), candidates)  # turns NaN into the floor too
     return prim.cast(prim.reduce("max", candidates, tap_axes(slides)), x.dtype)
 
 
@@ -59,21 +62,19 @@ def _pixels(x: Node, slides: Sequence[Slide]) -> Node:
     return prim.from_index(x.program, [*counts(slides), *taps(slides), 1], number, np.int32)
 
 
-def _first_equal(x: Node, y: Node, slides: Sequence[Slide]) -> Node:
-    """The first pixel of each window that has the window's value in `y`."""
-    found = prim.equal(unfold(x, slides, repeat_edges=True), for_each_tap(y, slides))
+def _first(found: Node, x: Node, slides: Sequence[Slide]) -> Node:
+    """The first pixel of each window at which something was found."""
     return prim.reduce("min", prim.select(found, _pixels(x, slides), _NOWHERE), tap_axes(slides))
 
 
 def _winners(x: Node, slides: Sequence[Slide]) -> Node:
     """The pixel that a scan of each window ends on, if it starts at the first and moves only to a greater one."""
-    best = _first_equal(x, _peaks(x, slides), slides)
-    if x.dtype.kind != "f":
-        return best
-    corners = [slide._replace(taps=1) for slide in slides]
-    first = prim.reshape(unfold(x, corners, repeat_edges=True), best.shape)
-    stays = prim.not_equal(first, first) | prim.equal(best, _NOWHERE)
-    return prim.select(stays, prim.reshape(_pixels(x, corners), [*counts(slides), 1]), best)
+    values, peaks = unfold(x, slides, repeat_edges=True), for_each_tap(_peaks(x, slides), slides)
+    found = prim.equal(values, peaks)
+    if x.dtype.kind == "f":
+        steps = prim.from_index(x.program, values.shape, lambda *i: sum(i[k] for k in tap_axes(slides)), np.int32)
+        found |= prim.equal(steps, 0) & (prim.not_equal(values, values) | prim.equal(peaks, _floor(x, slides)))
+    return _first(found, x, slides)
 
 
 def _at(pixels: Node, x: Node, slides: Sequence[Slide]) -> Node:
@@ -136,7 +137,8 @@ class MaxPoolGradGrad(_MaxPoolDerivative):
         x, grad = self.image(ctx, x), self.image(ctx, prim.conform(grad, x.shape))
         slides = self.checked_slides(ctx, x.shape)
         y = self.per_window(ctx, y, x.shape[0], slides, x.shape[-1])
-        return self.result(ctx, _at(_first_equal(x, y, slides), grad, slides))
+        found = prim.equal(unfold(x, slides, repeat_edges=True), for_each_tap(y, slides))
+        return self.result(ctx, _at(_first(found, x, slides), grad, slides))
 
 
 class MaxPoolWithArgmax(_Pooling):
