@@ -75,9 +75,12 @@ DEFINED_IN = {
     "python.lib.io.file_io": ["graphjit.io.handles"],
     "python.ops.control_flow_ops": ["graphjit.ops.control"],
     "python.ops.init_ops": ["graphjit.variables.initializers"],
+    "python.ops.io_ops": ["graphjit.ops.persistence"],
     "python.ops.resource_variable_ops": ["graphjit.variables"],
     "python.ops.variables": ["graphjit.variables"],
+    "python.pywrap_tensorflow": ["graphjit.train.checkpoints"],
     "python.saved_model.loader_impl": ["graphjit.saved_model.loader"],
+    "python.training.checkpoint_utils": ["graphjit.train.checkpoints"],
     "python.training.moving_averages": ["graphjit.train.averages"],
     "python.training.slot_creator": ["graphjit.train.slots"],
 }

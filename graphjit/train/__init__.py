@@ -1,10 +1,32 @@
 """`tf.train`: optimizers, learning-rate schedules, moving averages and the global step."""
 
+from graphjit.formats.checkpoint.state import (
+    checkpoint_exists,
+    generate_checkpoint_state_proto,
+    get_checkpoint_mtimes,
+    get_checkpoint_state,
+    latest_checkpoint,
+    remove_checkpoint,
+    update_checkpoint_state,
+)
+from graphjit.formats.events import summary_iterator
+from graphjit.formats.graph_def import write_graph
+from graphjit.formats.meta_graph import export_meta_graph
 from graphjit.train.accumulating import AdagradDAOptimizer, AdagradOptimizer, FtrlOptimizer, ProximalAdagradOptimizer
 from graphjit.train.adaptive import AdadeltaOptimizer, AdamOptimizer, RMSPropOptimizer
 from graphjit.train.averages import ExponentialMovingAverage
+from graphjit.train.checkpoints import (
+    NewCheckpointReader,
+    checkpoints_iterator,
+    init_from_checkpoint,
+    list_variables,
+    load_checkpoint,
+    load_variable,
+)
 from graphjit.train.descent import GradientDescentOptimizer, MomentumOptimizer, ProximalGradientDescentOptimizer
+from graphjit.train.meta_graphs import import_meta_graph
 from graphjit.train.optimizer import Optimizer
+from graphjit.train.saver import Saver
 from graphjit.train.schedules import (
     cosine_decay,
     cosine_decay_restarts,

@@ -1,0 +1,170 @@
+"""The `checkpoint` file of a folder, which names its latest checkpoint and those that are kept.
+
+It is written as TensorFlow writes it, and read also as editors and other machines leave it: with a byte order mark, in
+UTF-16, with any line ending, with Windows paths, or with absolute paths from before the folder was moved.
+"""
+
+from __future__ import annotations
+
+import codecs
+import glob
+import ntpath
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from graphjit import errors
+from graphjit.formats import protos
+from graphjit.formats.checkpoint import staging, writer
+from graphjit.formats.checkpoint.index import index_path
+from graphjit.formats.files import Path, file_errors, local_path
+from graphjit.util import logs
+
+_V2 = 2
+
+
+def state_path(folder: str, latest_filename: Path | None) -> str:
+    return os.path.join(folder, "checkpoint" if latest_filename is None else os.fsdecode(latest_filename))
+
+
+def _is_checkpoint(prefix: str) -> bool:
+    """A single file counts, since it may be a V1 checkpoint: restoring that must fail, rather than be skipped."""
+    return os.path.exists(index_path(prefix)) or os.path.isfile(prefix)
+
+
+def _matching_files(prefix: Path) -> list[str]:
+    prefix = local_path(prefix)
+    for pattern in (index_path(prefix), prefix):
+        if found := [pattern] if os.path.exists(pattern) else glob.glob(pattern, include_hidden=True):
+            return sorted(found)
+    return []
+
+
+def checkpoint_exists(checkpoint_prefix: Path) -> bool:
+    """Whether a checkpoint, or any file or folder, has this name. It may hold wildcards."""
+    return bool(_matching_files(checkpoint_prefix))
+
+
+def get_checkpoint_mtimes(checkpoint_prefixes: Iterable[Path]) -> list[float]:
+    """When each of these checkpoints was written. Those that do not exist are left out."""
+    return [os.path.getmtime(files[0]) for files in map(_matching_files, checkpoint_prefixes) if files]
+
+
+def remove_checkpoint(
+    checkpoint_prefix: Path, checkpoint_format_version: int = _V2, meta_graph_suffix: str = "meta"
+) -> None:
+    """Removes a checkpoint's files and its meta graph. The `checkpoint` file stays as it is."""
+    single_file = [] if checkpoint_format_version == _V2 else [""]
+    writer.remove(local_path(checkpoint_prefix), f".{meta_graph_suffix}", *single_file)
+
+
+def generate_checkpoint_state_proto(
+    save_dir: Path,
+    model_checkpoint_path: Path,
+    all_model_checkpoint_paths: Iterable[Path] | None = None,
+    all_model_checkpoint_timestamps: Sequence[float] | None = None,
+    last_preserved_timestamp: float | None = None,
+) -> Any:
+    """A CheckpointState whose list ends with the latest. If `save_dir` is relative, relative paths start from it."""
+    folder, latest = local_path(save_dir), local_path(model_checkpoint_path)
+    paths = [local_path(path) for path in all_model_checkpoint_paths or ()]
+    if paths[-1:] != [latest]:
+        paths.append(latest)
+    if all_model_checkpoint_timestamps and len(all_model_checkpoint_timestamps) != len(paths):
+        raise ValueError(f"There are {len(all_model_checkpoint_timestamps)} timestamps for the checkpoints {paths}")
+    if not os.path.isabs(folder):
+        paths = [path if os.path.isabs(path) else relative_path(path, folder) for path in paths]
+    return protos.CheckpointState(
+        model_checkpoint_path=paths[-1],
+        all_model_checkpoint_paths=paths,
+        all_model_checkpoint_timestamps=all_model_checkpoint_timestamps,
+        last_preserved_timestamp=last_preserved_timestamp,
+    )
+
+
+def relative_path(path: str, folder: str) -> str:
+    return os.path.relpath(path or os.curdir, folder or os.curdir)
+
+
+def write_state(path: str, state: Any) -> None:
+    from google.protobuf import text_format
+
+    with staging.replacing(path) as temporary, open(temporary, "wb") as file:
+        file.write(text_format.MessageToString(state, as_utf8=False).encode())
+
+
+def update_checkpoint_state(
+    save_dir: Path,
+    model_checkpoint_path: Path,
+    all_model_checkpoint_paths: Iterable[Path] | None = None,
+    latest_filename: Path | None = None,
+    all_model_checkpoint_timestamps: Sequence[float] | None = None,
+    last_preserved_timestamp: float | None = None,
+) -> None:
+    """Replaces the folder's `checkpoint` file in one step."""
+    state = generate_checkpoint_state_proto(
+        save_dir, model_checkpoint_path, all_model_checkpoint_paths, all_model_checkpoint_timestamps,
+        last_preserved_timestamp,
+    )  # fmt: skip
+    write_state(state_path(local_path(save_dir), latest_filename), state)
+
+
+def _parse(data: bytes) -> Any:
+    from google.protobuf import text_format
+
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = "\n".join(re.split("\r\n?|\n", data.decode("utf-16" if is_utf16 else "utf-8-sig").rstrip("\x1a")))
+
+    def escaped(literal: re.Match[str]) -> str:
+        # TensorFlow writes only these escapes. A string with others is a Windows path that was typed as it is.
+        is_typed = "\\" in re.sub(r"""\\([\\"']|[23][0-7]{2})""", "", literal[0])
+        return literal[0].replace("\\", "\\\\") if is_typed else literal[0]
+
+    try:
+        return text_format.Merge(re.sub(r"""(["']).*\1""", escaped, text), protos.CheckpointState())
+    except text_format.ParseError as error:
+        raise ValueError(error) from None
+
+
+def _locate(folder: str, recorded: str) -> str:
+    """Where the path leads. If nothing is there, but the folder holds a checkpoint of that name, then that one."""
+    path = os.path.join(folder, recorded)
+    if _is_checkpoint(path):
+        return path
+    candidates = [recorded.replace("\\", "/")]
+    if recorded == os.curdir:  # what saving to "folder/" records
+        candidates.append("")
+    if recorded.startswith(("/", "\\")) or ntpath.splitdrive(recorded)[0]:
+        candidates.append(ntpath.basename(recorded))
+    return next(filter(_is_checkpoint, (os.path.join(folder, name) for name in candidates)), path)
+
+
+def get_checkpoint_state(checkpoint_dir: Path, latest_filename: Path | None = None) -> Any:
+    """The folder's CheckpointState, with paths that can be restored as they are. None if it has no readable one."""
+    folder = local_path(checkpoint_dir)
+    path = state_path(folder, latest_filename)
+    if not os.path.exists(path):
+        return None
+    try:
+        with file_errors(path), open(path, "rb") as file:
+            state = _parse(file.read())
+    except (errors.OpError, ValueError) as error:
+        logs.warning("Ignoring %s, which cannot be read: %s", path, error)
+        return None
+    if not state.model_checkpoint_path:
+        raise ValueError(f"Invalid checkpoint state: {path} has no model_checkpoint_path")
+    state.model_checkpoint_path = _locate(folder, state.model_checkpoint_path)
+    state.all_model_checkpoint_paths[:] = [_locate(folder, kept) for kept in state.all_model_checkpoint_paths]
+    return state
+
+
+def latest_checkpoint(checkpoint_dir: Path, latest_filename: Path | None = None) -> str | None:
+    """The prefix of the checkpoint that was last saved in the folder, or None."""
+    state = get_checkpoint_state(checkpoint_dir, latest_filename)
+    if state is None:
+        return None
+    if not _is_checkpoint(state.model_checkpoint_path):
+        logs.error("The files of the latest checkpoint, %s, are missing", state.model_checkpoint_path)
+        return None
+    return state.model_checkpoint_path

@@ -1,0 +1,177 @@
+"""SaveV2, RestoreV2 and MergeV2Checkpoints. A save sees the variables' own memory; a restore makes one copy of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.nodes import Node
+from graphjit.formats.checkpoint import writer
+from graphjit.formats.checkpoint.reader import Reader
+from graphjit.formats.checkpoint.slices import Slice
+from graphjit.formats.files import local_path
+from graphjit.graph import (
+    ALL,
+    UNKNOWN,
+    DType,
+    OpDef,
+    Operation,
+    Tensor,
+    TensorShape,
+    attr,
+    build,
+    op,
+    static_value,
+)
+from graphjit.ops import state
+from graphjit.ops.persistence.filenames import scalar
+
+_LISTING = "prefix: string, tensor_names: string, shape_and_slices: string"
+
+
+def _check_listing(op: Operation) -> None:
+    op.inputs[0].shape.assert_has_rank(0)
+    for tensor in op.inputs[1:3]:
+        tensor.shape.assert_is_compatible_with([len(op.attrs["dtypes"])])
+
+
+def _listing(ctx: Lowering, prefix: Node, *lists: Node) -> list[Node]:
+    count = len(ctx.attr("dtypes"))
+    cause = "it needs a name and a slice for each of {} tensors, but got shape {}"
+    return [scalar(ctx, prefix, "the prefix"), *[prim.conform(x, [count], cause, count, x.shape) for x in lists]]
+
+
+@op("SaveV2", f"{_LISTING}, tensors: dtypes", dtypes=attr.Types(ALL))
+class SaveV2(OpDef):
+    stateful = True
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        _check_listing(op)
+        return UNKNOWN
+
+    def lower(self, ctx: Lowering, prefix: Node, names: Node, specs: Node, tensors: list[Node]) -> None:
+        def save(prefix: np.ndarray, names: np.ndarray, specs: np.ndarray, *values: np.ndarray) -> list[Any]:
+            writer.write(local_path(prefix.item()), zip(names, map(Slice.parse, specs), values))
+            return []
+
+        prim.host(ctx.program, save, [*_listing(ctx, prefix, names, specs), *tensors], [], stateful=True)
+
+
+class _Destination(NamedTuple):
+    """What a restored tensor has to fit. A known shape is checked before any data is read, and spares a copy."""
+
+    label: str
+    dtype: DType
+    shape: tuple[int, ...] | None
+
+    @classmethod
+    def of(cls, restored: Tensor) -> _Destination:
+        label, shape, tensor = f"the tensor {restored.name}", restored.shape, restored
+        while len(users := tensor.consumers()) == 1 and users[0].type == "Identity":
+            tensor = users[0].outputs[0]
+        if len(users) == 1 and users[0].type in ("Assign", "AssignVariableOp"):
+            variable = users[0].inputs[0]
+            label = f"the variable {variable.op.name}"
+            if users[0].attrs.get("validate_shape", True) and not shape.is_fully_defined():
+                shape = state.stored_shape(variable)
+        return cls(label, restored.dtype, tuple(shape.as_list()) if shape.is_fully_defined() else None)
+
+    def check(self, reader: Reader, name: bytes, part: Slice | None) -> None:
+        dtype, shape = reader.dtype(name), reader.shape(name) if part is None else part.shape
+        if dtype is not self.dtype:
+            cause = f"has dtype {self.dtype.name}, but the saved value has dtype {dtype.name}"
+        elif self.shape not in (None, shape):
+            cause = f"has shape {list(self.shape or ())}, but the saved value has shape {list(shape)}"
+            cause += ". Assign requires shapes of both tensors to match"
+        else:
+            return
+        message = f"Cannot restore {name.decode(errors='replace')} from {reader.prefix}: {self.label} {cause}"
+        raise errors.InvalidArgumentError(None, None, message)
+
+
+def _restore(prefix: str, wanted: list[tuple[bytes, Slice | None]], into: list[_Destination]) -> list[np.ndarray]:
+    reader = Reader(prefix)
+    while True:
+        for destination, (name, part) in zip(into, wanted):
+            destination.check(reader, name, part)
+        try:
+            return reader.read(wanted)
+        except (errors.DataLossError, errors.NotFoundError):
+            # It is not damage if someone has saved over the checkpoint in the meantime.
+            previous, reader = reader, Reader(prefix)
+            if reader.version == previous.version:
+                raise
+
+
+@op("RestoreV2", _LISTING, "tensors: dtypes", dtypes=attr.Types(ALL))
+class RestoreV2(OpDef):
+    stateful = True
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape | list[TensorShape]:
+        _check_listing(op)
+        specs = static_value(op.inputs[2])
+        try:
+            parts = [] if specs is None else [Slice.parse(spec) for spec in specs]
+        except errors.InvalidArgumentError as error:
+            raise ValueError(error.message) from None
+        return [UNKNOWN if part is None else TensorShape(part.shape) for part in parts] or UNKNOWN
+
+    def lower(self, ctx: Lowering, *listing: Node) -> list[Node]:
+        into = [_Destination.of(tensor) for tensor in ctx.op.outputs]
+
+        def restore(prefix: np.ndarray, names: np.ndarray, specs: np.ndarray) -> list[np.ndarray]:
+            try:
+                return _restore(local_path(prefix.item()), list(zip(names, map(Slice.parse, specs))), into)
+            except MemoryError as error:
+                raise errors.ResourceExhaustedError(None, None, f"No memory to restore into: {error}") from None
+
+        results = [(destination.dtype.numpy, destination.shape) for destination in into]
+        return prim.host(ctx.program, restore, _listing(ctx, *listing), results, stateful=True)
+
+
+@op("MergeV2Checkpoints", "checkpoint_prefixes: string, destination_prefix: string", delete_old_dirs=attr.Bool(True))
+class MergeV2Checkpoints(OpDef):
+    stateful = True
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        op.inputs[0].shape.assert_has_rank(1)
+        op.inputs[1].shape.assert_has_rank(0)
+        return UNKNOWN
+
+    def lower(self, ctx: Lowering, parts: Node, prefix: Node) -> None:
+        remove_folders = ctx.attr("delete_old_dirs")
+
+        def merge(parts: np.ndarray, prefix: np.ndarray) -> list[Any]:
+            writer.merge([local_path(part) for part in parts.flat], local_path(prefix.item()), remove_folders)
+            return []
+
+        prim.host(ctx.program, merge, [parts, scalar(ctx, prefix, "the prefix")], [], stateful=True)
+
+
+def save_v2(
+    prefix: Any, tensor_names: Any, shape_and_slices: Any, tensors: Sequence[Any], name: str | None = None
+) -> Operation:
+    """Writes a checkpoint. An empty string among `shape_and_slices` stands for a whole tensor."""
+    return build("SaveV2", prefix, tensor_names, shape_and_slices, tensors, name=name)
+
+
+def restore_v2(
+    prefix: Any, tensor_names: Any, shape_and_slices: Any, dtypes: Sequence[Any], name: str | None = None
+) -> list[Tensor]:
+    return build("RestoreV2", prefix, tensor_names, shape_and_slices, dtypes=dtypes, name=name)
+
+
+def merge_v2_checkpoints(
+    checkpoint_prefixes: Any, destination_prefix: Any, delete_old_dirs: bool = True, name: str | None = None
+) -> Operation:
+    """Moves several checkpoints into one, as its shards."""
+    inputs = checkpoint_prefixes, destination_prefix
+    return build("MergeV2Checkpoints", *inputs, delete_old_dirs=delete_old_dirs, name=name)

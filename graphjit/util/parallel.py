@@ -1,0 +1,48 @@
+"""Spreads bulk copies and reads over a few threads. One core cannot fill the memory bus, or fault pages in as fast."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+BULKY = 1 << 18  # bytes; handing a smaller array to a thread costs more than copying it
+_WORTH_THREADS = 1 << 25  # bytes
+_MOST_THREADS = 4
+_COPY_PIECE = 1 << 23  # bytes
+_Piece = TypeVar("_Piece")
+_Result = TypeVar("_Result")
+
+
+@contextlib.contextmanager
+def map_pieces(
+    function: Callable[[_Piece], _Result], pieces: Sequence[_Piece], total_bytes: int
+) -> Iterator[Iterator[_Result]]:
+    """Gives the results in order. `function` must spend its time without the GIL. No thread outlives the block."""
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    results: Iterator[_Result] = map(function, pieces)
+    with contextlib.ExitStack() as cleanup:
+        if total_bytes >= _WORTH_THREADS and threads > 1:
+            with contextlib.suppress(RuntimeError):  # no thread can start while the interpreter exits
+                from concurrent.futures import ThreadPoolExecutor
+
+                pool = ThreadPoolExecutor(threads)
+                cleanup.callback(pool.shutdown, cancel_futures=True)
+                results = pool.map(function, pieces)
+        yield results
+
+
+def copy_all(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
+    """Copies the second of each pair over the first. The two are C-contiguous, and alike in shape and dtype."""
+    pieces = []
+    for target, source in pairs:
+        if target.nbytes <= _COPY_PIECE:
+            pieces.append((target, source))
+        else:
+            count = -(-target.nbytes // _COPY_PIECE)
+            pieces += zip(np.array_split(target.reshape(-1), count), np.array_split(source.reshape(-1), count))
+    with map_pieces(lambda pair: np.copyto(*pair), pieces, sum(target.nbytes for target, _ in pairs)) as copies:
+        list(copies)
