@@ -283,6 +283,23 @@ def tensor_scatter_sub(tensor: Any, indices: Any, updates: Any, name: str | None
     return build("TensorScatterSub", tensor, indices, updates, name=name)
 
 
+@op("SparseTensorDenseAdd", "a_indices: Tindices, a_values: T, a_shape: Tindices, b: T", "output: T",
+    T=attr.Type(NUMBERS), Tindices=_INDICES)  # fmt: skip
+class SparseTensorDenseAdd(Foldable):
+    """TensorFlow's `confusion_matrix` leaves this in its graphs."""
+
+    def shape(self, op: Operation) -> TensorShape:
+        return op.inputs[3].shape
+
+    def gradient(self, op: Operation, grad: Any) -> list[Any]:
+        return [None, gather_nd(grad, op.inputs[0]), None, grad]
+
+    def lower(self, ctx: Lowering, indices: Node, values: Node, whole: Node, base: Node) -> Node:
+        sizes = read_sizes(ctx, whole)
+        base = prim.conform(base, sizes, "the sparse shape {} is not the dense shape {}", tuple(sizes), base.shape)
+        return scatter_nd_into(ctx, base, indices, values, "add")
+
+
 def _slices_to_tensor(
     value: IndexedSlices, dtype: DType | None = None, name: str | None = None, as_ref: bool = False
 ) -> Tensor:
