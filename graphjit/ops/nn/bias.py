@@ -72,7 +72,10 @@ class BiasAddGrad(OpDef):
         return TensorShape([None if shape.rank is None else shape[_channel_axis(op, shape.rank)]])
 
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor]:
-        return [build("BiasAdd", array.zeros_like(op.inputs[0]), grad, data_format=op.attrs["data_format"])]
+        # Not a BiasAdd to zeros: TensorFlow's optimizer, given our graph, would broadcast that along the last axis.
+        if _channels_first(op):
+            grad = array.reshape(grad, array.concat([[-1], array.fill([array.rank(op.inputs[0]) - 2], 1)], 0))
+        return [array.zeros_like(op.inputs[0]) + grad]
 
     def lower(self, ctx: Lowering, grad: Node) -> Node:
         axis = _checked_channel_axis(ctx, grad)
