@@ -77,8 +77,13 @@ def read_collection(graph: Graph, key: str, message: Any, scope: str, made: dict
     values, codec = list(getattr(message, kind).value), _CODECS.get(key)
     if kind == "node_list":
         return [graph.as_graph_element(prepend_name_scope(name, scope)) for name in values]
-    if kind != "bytes_list" or codec is None or codec.from_proto is None:
-        return [] if scope and key in OPAQUE else values
+    if kind != "bytes_list":
+        return values
+    if codec is None or codec.from_proto is None:
+        if not scope:
+            return values
+        # Under a scope, TensorFlow takes strings for names.
+        return [] if key in OPAQUE else [prepend_name_scope(x.decode(errors="surrogateescape"), scope) for x in values]
     proto_type = getattr(protos, codec.proto_type) if isinstance(codec.proto_type, str) else codec.proto_type
     for data in values:
         if (proto_type, data) not in made:

@@ -33,6 +33,7 @@ Edge = tuple[str, int]
 
 _EDGE = re.compile(r"\^([^:]+)|([^:^]+)(?::(\d{1,9}))?")
 _NAME = re.compile(r"[A-Za-z0-9._][A-Za-z0-9_.\-/]*")
+_KNOWN_KINDS = {"_output_shapes": "list(shape)", "_gradient_op_type": "string"}
 _LOCATION = "loc:@"
 _MOST_OUTPUTS = 2**20  # so that a damaged count cannot fill the memory
 _LAST_WITH_SCALAR_FOR_UNKNOWN = 21  # up to this producer, a placeholder's empty shape meant an unknown one
@@ -195,7 +196,7 @@ class _Importer:
                 if not name.startswith("_"):
                     raise ValueError(f"TensorFlow 1.14's op has no attr named '{name}'")
             try:
-                plain = read_attr(value, "list(shape)" if name == "_output_shapes" else declared and declared.kind)
+                plain = read_attr(value, _KNOWN_KINDS.get(name) if declared is None else declared.kind)
                 # Converting a tensor would copy it.
                 attrs[name] = plain if declared is None or declared.kind == "tensor" else declared.convert(plain)
             except (TypeError, ValueError) as error:

@@ -209,6 +209,7 @@ def add_meta_graph(
             with graph.name_scope(import_scope or graph.get_name_scope() + "/" * bool(graph.get_name_scope())) as scope:
                 signatures = meta.meta_info_def.stripped_op_list
                 found = import_graph_def(graph_def, input_map, return_elements, scope, producer_op_list=signatures)
+            scope = scope.removesuffix("/")
             made: dict[Any, Any] = {}
             for key in sorted(meta.collection_def):
                 if key != unbound_inputs_col_name and restore_collections_predicate(key):
@@ -222,7 +223,7 @@ def add_meta_graph(
         raise KeyError(f"{error.args[0]}{where}".replace("\n ", ",")) from None
     except ValueError as error:
         raise ValueError(f"{error}{where}") from None
-    return scope.removesuffix("/"), found
+    return scope, found
 
 
 def import_scoped_meta_graph_with_return_elements(

@@ -8,11 +8,6 @@ MISSING_FEATURES = {
         "errors.nothing_to_optimise",
         "errors.restore_failures",
         "interop.checkpoint_*",
-        "interop.frozen_*",
-        "interop.meta_graph_keeps_training",
-        "interop.saved_model_signature",
-        "persistence.freeze_serialise_and_import",
-        "persistence.import_meta_graph_and_keep_training",
         "persistence.max_to_keep_and_state_file",
         "persistence.new_saver_does_not_delete_older_checkpoints",
         "persistence.print_tensors_output",
@@ -20,7 +15,6 @@ MISSING_FEATURES = {
         "persistence.restore_reaches_an_already_compiled_run",
         "persistence.resumed_adam_matches_uninterrupted_adam",
         "persistence.save_then_restore_without_initialising",
-        "persistence.saved_model_round_trip",
     ],
     "monitored training": [
         "errors.monitored_session_*",
@@ -28,7 +22,7 @@ MISSING_FEATURES = {
         "persistence.monitored_session_saves_and_resumes",
         "persistence.stop_at_step_hook",
     ],
-    "datasets": ["data.*", "errors.iterator_misuse", "interop.examples_*"],
+    "datasets": ["data.*", "errors.iterator_misuse", "interop.examples_parsed_in_a_dataset"],
     "batch normalization, losses and metrics": [
         "nn.batch_norm_*",
         "nn.losses_divide_by_non_zero_weights",

@@ -76,9 +76,9 @@ def input_map_and_return_elements(tf, tmp):
 
 def import_mistakes(tf, tmp):
     good = _small(tf)
-    calls = [dict(return_elements=["absent"]), dict(return_elements=["y:3"]), dict(return_elements=[3]), dict(return_elements=["y:a"]),
-             dict(input_map={"absent": tf.constant(1.0)}), dict(input_map={"x:1": tf.constant(1.0)}), dict(input_map={"x": tf.constant([[1, 2]])}),
-             dict(input_map={"x": [[1.0, 2.0]]}, name=""), dict(input_map=[1])]
+    calls = [{"return_elements": ["absent"]}, {"return_elements": ["y:3"]}, {"return_elements": [3]}, {"return_elements": ["y:a"]},
+             {"input_map": {"absent": tf.constant(1.0)}}, {"input_map": {"x:1": tf.constant(1.0)}}, {"input_map": {"x": tf.constant([[1, 2]])}},
+             {"input_map": {"x": [[1.0, 2.0]]}, "name": ""}, {"input_map": [1]}]
     texts = ["node {name: 'a' op: 'Unheard'}", "node {name: 'a' op: 'NoOp'} node {name: 'a' op: 'NoOp'}", "node {name: 'a' op: 'NoOp' input: '^b'}",
              "node {name: 'a' op: 'NoOp' input: '^b'} node {name: 'b' op: 'NoOp' input: '^a'}", "node {name: 'a' op: 'Placeholder'}",
              "node {name: 'a' op: 'Placeholder' attr {key: 'dtype' value {i: 1}}}", "node {name: 'a b' op: 'NoOp'}",
@@ -123,7 +123,7 @@ def write_graph_in_both_forms(tf, tmp):
 def collections_of_every_kind(tf, tmp):
     x, w, y = _model(tf)
     r = tf.Variable(1.0, name="r", trainable=False, use_resource=True)
-    for key, items in dict(ints=[1, 2], floats=[0.5], texts=["a", b"b"], nodes=[y, y.op, w], objects=[object()]).items():
+    for key, items in {"ints": [1, 2], "floats": [0.5], "texts": ["a", b"b"], "nodes": [y, y.op, w], "objects": [object()]}.items():
         for item in items:
             tf.add_to_collection(key, item)
     tf.add_to_collection(tf.GraphKeys.SAVERS, tf.train.Saver())
