@@ -1,4 +1,4 @@
-"""`tf.train`: optimizers, learning-rate schedules, moving averages and the global step."""
+"""`tf.train`: optimizers, schedules, moving averages, the global step, checkpoints and monitored training."""
 
 from graphjit.formats.checkpoint.state import (
     checkpoint_exists,
@@ -15,6 +15,15 @@ from graphjit.formats.meta_graph import export_meta_graph
 from graphjit.train.accumulating import AdagradDAOptimizer, AdagradOptimizer, FtrlOptimizer, ProximalAdagradOptimizer
 from graphjit.train.adaptive import AdadeltaOptimizer, AdamOptimizer, RMSPropOptimizer
 from graphjit.train.averages import ExponentialMovingAverage
+from graphjit.train.basic_hooks import (
+    FeedFnHook,
+    FinalOpsHook,
+    GlobalStepWaiterHook,
+    LoggingTensorHook,
+    NanLossDuringTrainingError,
+    NanTensorHook,
+    StopAtStepHook,
+)
 from graphjit.train.checkpoints import (
     NewCheckpointReader,
     checkpoints_iterator,
@@ -23,10 +32,14 @@ from graphjit.train.checkpoints import (
     load_checkpoint,
     load_variable,
 )
+from graphjit.train.coordinator import Coordinator, LooperThread
 from graphjit.train.descent import GradientDescentOptimizer, MomentumOptimizer, ProximalGradientDescentOptimizer
+from graphjit.train.hooks import SecondOrStepTimer, SessionRunArgs, SessionRunContext, SessionRunHook, SessionRunValues
 from graphjit.train.meta_graphs import import_meta_graph
+from graphjit.train.monitored import MonitoredSession, MonitoredTrainingSession, SingularMonitoredSession
 from graphjit.train.optimizer import Optimizer
 from graphjit.train.saver import Saver
+from graphjit.train.scaffold import ChiefSessionCreator, Scaffold, SessionCreator, WorkerSessionCreator
 from graphjit.train.schedules import (
     cosine_decay,
     cosine_decay_restarts,
@@ -39,6 +52,7 @@ from graphjit.train.schedules import (
     piecewise_constant_decay,
     polynomial_decay,
 )
+from graphjit.train.session_manager import SessionManager
 from graphjit.train.steps import (
     assert_global_step,
     create_global_step,
@@ -46,3 +60,5 @@ from graphjit.train.steps import (
     get_or_create_global_step,
     global_step,
 )
+from graphjit.train.supervisor import Supervisor, basic_train_loop
+from graphjit.train.writing_hooks import CheckpointSaverHook, CheckpointSaverListener, StepCounterHook, SummarySaverHook
