@@ -69,7 +69,7 @@ def _truncated_normal(seeds: Node, first_block: Node, shape: Shape, dtype: np.dt
     return prim.view(flat, shape, lambda *index: [flatten(index, shape)])
 
 
-def _expand_random(node: Node, seeds: Node, first_block: Node) -> Node:
+def expand_random(node: Node, seeds: Node, first_block: Node) -> Node:
     shape, dtype = node.shape, node.dtype
     if node.attrs == ("uniform",):
         width = philox.words_per_value(dtype)
@@ -105,7 +105,7 @@ def _split_reduction(node: Node, x: Node) -> Node | None:
 
 
 _RULES: dict[Prim, Callable[..., Node | None]] = {
-    Prim.RANDOM: _expand_random,
+    Prim.RANDOM: expand_random,
     Prim.MATMUL: _expand_matmul,
     Prim.REDUCE: _split_reduction,
 }

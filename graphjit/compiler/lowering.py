@@ -7,6 +7,7 @@ gives decides which value each op sees, and later passes see pure code.
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from graphjit.compiler.interpreter import Interpreter
 from graphjit.compiler.nodes import Feed, Mismatch, Node, Observations, Prim, Program, Slot, Unobserved, ancestors
 from graphjit.compiler.pruning import Signature
 from graphjit.compiler.state import State, aligned_zeros
+from graphjit.compiler.supplies import Form
 from graphjit.graph import Operation, Tensor
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Condition, Dim, Shape
@@ -59,6 +61,7 @@ class Lowering:
         self._equalities = equalities
         self._values: dict[Tensor, Any] = {}
         self._dead: set[Operation] = set()
+        self._supplied: dict[Operation, tuple[Form, list[Node]]] = {}
 
     def attr(self, name: str) -> Any:
         return self.op.attrs[name]
@@ -74,6 +77,13 @@ class Lowering:
 
     def fail(self, cause: str, *values: Any, error: type[Exception] = errors.InvalidArgumentError) -> Exception:
         return prim.fail(self.program, cause, *values, error=error)
+
+    def value_of(self, tensor: Tensor) -> Node:
+        """The value, at this point of the run, of a tensor that is fed or lowered already."""
+        value = self._values[tensor]
+        if not isinstance(value, Node | Ref) or tensor.dtype.base_dtype.name == "resource":
+            raise self.fail("{} has no value to fetch", tensor.name)
+        return self.read(value) if isinstance(value, Ref) else value
 
     def variable(self, dtype: np.dtype, sizes: Sequence[int | None] | None) -> Ref:
         """The variable that the op being lowered stands for."""
@@ -165,15 +175,18 @@ class Lowering:
             if sizes is None:
                 sizes = (None,) * len(actual or ())
             self._values[tensor] = self._input(Feed(position), f"feed{position}", sizes, actual, tensor.dtype.numpy)
+        extra = (
+            self._input(Feed(position), f"feed{position}", [None] * array.ndim, array.shape, array.dtype)
+            for position, array in enumerate(feeds)
+            if array is not None and position >= len(signature.feeds)
+        )
+        self._supplied = {op: (form, list(itertools.islice(extra, form.width))) for op, form in signature.supplies}
         for op in ops:
             self.op = self.program.origin = op
             self._lower_op(op)
         for tensor in signature.fetches:
             self.op = self.program.origin = tensor.op
-            value = self._values[tensor]
-            if value is DEAD or tensor.dtype.base_dtype.name in ("resource", "variant"):
-                raise self.fail("{} has no value to fetch", tensor.name)
-            self.program.outputs.append(self.read(value) if isinstance(value, Ref) else value)
+            self.program.outputs.append(self.value_of(tensor))
         return self.program
 
     def _lower_op(self, op: Operation) -> None:
@@ -183,6 +196,9 @@ class Lowering:
         if dead and not definition.accepts_dead:
             self._dead.add(op)
             results: Any = [DEAD] * len(op.outputs)
+        elif op in self._supplied:
+            form, arrays = self._supplied[op]
+            results = form.lower(self, iter(arrays))
         else:
             if not definition.keeps_refs:
                 inputs = self._dereference(op, inputs)

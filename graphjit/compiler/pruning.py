@@ -6,6 +6,7 @@ import heapq
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from graphjit.compiler.supplies import Form
 from graphjit.graph import Operation, Tensor
 
 
@@ -13,6 +14,7 @@ class Signature(NamedTuple):
     fetches: tuple[Tensor, ...]
     targets: tuple[Operation, ...]
     feeds: tuple[Tensor, ...]
+    supplies: tuple[tuple[Operation, Form], ...] = ()  # their arrays follow the feeds
 
 
 def _needs(tensors: Iterable[Tensor], controls: Iterable[Operation], fed: Collection[Tensor]) -> set[Operation]:

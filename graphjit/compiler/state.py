@@ -6,7 +6,8 @@ import math
 import threading
 import time
 import weakref
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -24,16 +25,33 @@ def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
+class Services(Protocol):
+    """What a Session does for ops that run graphs of their own, as a dataset runs its functions."""
+
+    @property
+    def interpret(self) -> bool: ...
+
+    def runner(self, signature: Any, state: State | None = None) -> Callable[[list[np.ndarray]], list[Any]]:
+        """Runs a Signature on feeds that fit it. Without a state it gets its own, and so waits for no other step."""
+
+
 class State:
     """Steps that only read share the state; a step that writes has it alone. Neither holds it during a host call."""
+
+    services: Services
 
     def __init__(self) -> None:
         self.slots: dict[str, Slot] = {}
         self.resources: dict[str, Any] = {}  # Python objects that host calls keep
+        self.closers: list[Callable[[], None]] = []  # end the threads and close the files that resources hold
         self.host_ranks: dict[tuple[str, int], int] = {}  # the last ranks seen, as guesses for new plans
         self.layout = 0  # counts the slots that have come loose; plans made before that are stale
         self.reset_lock()
         _states.add(self)
+
+    def close(self) -> None:
+        while self.closers:
+            self.closers.pop()()
 
     def reset_lock(self) -> None:
         self._gate = threading.Lock()

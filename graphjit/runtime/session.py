@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from types import TracebackType
@@ -12,7 +13,9 @@ from typing import Any, Self
 from graphjit import errors
 from graphjit.compiler.nodes import Mismatch, Observations
 from graphjit.compiler.pruning import Signature
-from graphjit.graph import Graph, default_session, get_default_graph, graph_stack, session_stack
+from graphjit.compiler.state import State
+from graphjit.compiler.supplies import Tap
+from graphjit.graph import Graph, Operation, default_session, get_default_graph, graph_stack, session_stack
 from graphjit.kernels import system
 from graphjit.runtime.devices import DEFAULTS, Device, Placer
 from graphjit.runtime.explain import Explanation
@@ -32,6 +35,12 @@ def _thread_count(config: Any) -> int:
     if not text.strip().isdecimal() or int(text) < 1:
         raise ValueError(f"GRAPHJIT_THREADS must be a positive integer, not {text!r}")
     return int(text)
+
+
+def _close(reference: Callable[[], State | None]) -> None:
+    """The reference is weak because a state can lead back to its Session, through a generator of the user's."""
+    if (state := reference()) is not None:
+        state.close()
 
 
 class _Call:
@@ -55,6 +64,24 @@ class _Call:
         return self.build(step.search(self.feeds.checked(values), observations, plan))
 
 
+class _SuppliedCall(_Call):
+    """A step that reads iterators. What it draws is used up even if it then fails, as in TensorFlow."""
+
+    def __init__(self, fetches: Fetches, feeds: Feeds, step: Step, taps: dict[Operation, Tap]) -> None:
+        super().__init__(fetches, feeds, step)
+        self._draws = [(op, tap.draw) for op, tap in taps.items()]
+
+    def run(self, values: Sequence[Any]) -> Any:
+        self.stats.runs += 1
+        feeds = self.feeds.checked(values) if values else []
+        supplies: tuple = ()
+        for op, draw in self._draws:
+            drawn = draw(feeds)
+            supplies += ((op, drawn[0]),)
+            feeds += drawn[1:]
+        return self.build(self.step.supplied(supplies).run(feeds))
+
+
 class BaseSession:
     """Runs a graph, and holds the values of its variables. Any number of threads may share one."""
 
@@ -75,6 +102,7 @@ class BaseSession:
         self._options = IgnoredOptions(config)
         self._environment: Environment | None = Environment(_thread_count(config))
         self._stats = self._environment.stats
+        self._close_state = weakref.finalize(self, _close, weakref.ref(self._environment.state))
         self._steps: dict[Signature, Step] = {}
         self._calls: dict[Any, _Call] = {}
 
@@ -108,6 +136,7 @@ class BaseSession:
     def close(self) -> None:
         """Frees the variables and plans. Runs that are under way finish first."""
         self._environment, self._steps, self._calls = None, {}, {}
+        self._close_state()
 
     def run(
         self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None, options: Any = None, run_metadata: Any = None
@@ -151,8 +180,11 @@ class BaseSession:
         call = self._call(fetches, self._keys(feed_dict))
         fed = call.feeds.checked(list(feed_dict.values()) if feed_dict else ())
         missing = [op.outputs[0] for op in call.step.ops if op.type == "Placeholder"]
-        signature = call.step.signature._replace(feeds=(*call.feeds.tensors, *missing))
-        return Step(signature, call.step.environment).explain([*fed, *[None] * len(missing)])
+        samples = {op: sample for op, tap in call.step.taps().items() if (sample := tap.sample(fed))}
+        supplies = tuple((op, sample[0]) for op, sample in samples.items())
+        signature = call.step.signature._replace(feeds=(*call.feeds.tensors, *missing), supplies=supplies)
+        arrays = [array for sample in samples.values() for array in sample[1:]]
+        return Step(signature, call.step.environment).explain([*fed, *[None] * len(missing), *arrays])
 
     def _open_environment(self) -> Environment:
         environment = self._environment
@@ -176,7 +208,8 @@ class BaseSession:
         signature = Signature(flat.tensors, flat.targets, feeds.tensors)
         step = self._steps.get(signature) or self._steps.setdefault(signature, Step(signature, environment))
         self._placer.place(step.ops)
-        call = self._calls[key] = _Call(flat, feeds, step)
+        taps = step.taps()
+        call = self._calls[key] = _SuppliedCall(flat, feeds, step, taps) if taps else _Call(flat, feeds, step)
         return call
 
 

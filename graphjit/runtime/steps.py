@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -17,6 +17,7 @@ from graphjit.compiler.nodes import Mismatch, Node, Observations, Prim, Program
 from graphjit.compiler.plan import Plan, make_plan
 from graphjit.compiler.pruning import Signature, prune
 from graphjit.compiler.state import State
+from graphjit.compiler.supplies import Form, Supplier
 from graphjit.graph import Operation
 from graphjit.kernels.loops import Kernel
 from graphjit.runtime.compiled import CompiledPlan
@@ -56,6 +57,21 @@ class Environment:
     kernels: set[int] = field(default_factory=set)
     interpret: bool = field(default_factory=lambda: os.environ.get("GRAPHJIT_INTERPRET", "") not in ("", "0"))
 
+    def __post_init__(self) -> None:
+        self.state.services = _Services(self)
+
+
+class _Services:
+    """It keeps no state alive, so that closing a Session frees the variables at once."""
+
+    def __init__(self, environment: Environment) -> None:
+        self._parts = {name: part for name, part in vars(environment).items() if name != "state"}
+        self.interpret = environment.interpret
+
+    def runner(self, signature: Signature, state: State | None = None) -> Callable[[list[np.ndarray]], list[Any]]:
+        own = {"state": State(), "accelerator": None} if state is None else {"state": state}
+        return Step(signature, Environment(**self._parts | own)).run
+
 
 class Runnable(Protocol):
     def run(self, feeds: list[np.ndarray], observations: Observations) -> list[Any]:
@@ -69,6 +85,32 @@ class Step:
         self.plans: list[Runnable] = []  # replaced and never changed, so that other threads may be reading it
         self.layout = environment.state.layout
         self._planning = threading.RLock()
+        self._variants: dict[tuple, Step] = {}
+
+    def taps(self) -> dict[Operation, Any]:
+        """The Tap of each op whose values can be drawn before the step."""
+        fed, state = self.signature.feeds, self.environment.state
+        suppliers = [(op, op.definition) for op in self.ops if isinstance(op.definition, Supplier)]
+        return {op: tap for op, definition in suppliers if (tap := definition.tap(op, self.ops, fed, state))}
+
+    def supplied(self, supplies: tuple[tuple[Operation, Form], ...]) -> Step:
+        """The same step, with these ops' outputs made from arrays that follow the feeds."""
+        step = self._variants.get(supplies)
+        if step is None:
+            signature = self.signature._replace(supplies=supplies)
+            step = self._variants.setdefault(supplies, Step(signature, self.environment))
+        return step
+
+    def run(self, feeds: list[np.ndarray]) -> list[Any]:
+        state, plans, plan = self.environment.state, self.plans, None
+        observations = Observations(state.host_ranks)
+        if plans and self.layout == state.layout:
+            plan = plans[0]
+            try:
+                return plan.run(feeds, observations)
+            except Mismatch:
+                pass
+        return self.search(feeds, observations, plan)
 
     def search(self, feeds: list[np.ndarray], observations: Observations, tried: Runnable | None) -> list[Any]:
         """Runs the first plan that fits, making one if there is none."""
@@ -98,7 +140,8 @@ class Step:
         environment = self.environment
         plan: Runnable
         if self._needs_compiler(program):
-            parts = program, make_plan(program), len(self.signature.feeds), environment.state
+            feed_count = len(self.signature.feeds) + sum(form.width for _, form in self.signature.supplies)
+            parts = program, make_plan(program), feed_count, environment.state
             accelerator = environment.accelerator
             plan = accelerator.plan(*parts) if accelerator else NativePlan(*parts, environment.threads)
             environment.kernels.update(code.handle for code in plan.assembly.kernels)
