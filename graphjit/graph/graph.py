@@ -418,7 +418,12 @@ def reset_default_graph() -> None:
 
 
 def graph_of(values: Iterable[Any]) -> Graph:
-    """The one graph that the tensors, variables and ops among `values` (or lists of them) are in, or the default."""
+    """The one graph that the tensors, variables and ops among `values` (or lists of them) are in, or the default.
+
+    While a function is being traced it is always the function's graph, which captures what lies outside it.
+    """
+    if graph_stack.items and graph_stack.items[-1].building_function:
+        return graph_stack.items[-1]
     first: Any = None
     for value in values:
         for item in value if isinstance(value, list | tuple) else (value,):

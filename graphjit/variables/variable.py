@@ -30,6 +30,7 @@ from graphjit.graph import (
     device,
     get_default_graph,
     get_default_session,
+    graph_of,
     init_scope,
     name_scope,
     register_tensor_conversion_function,
@@ -78,6 +79,7 @@ class Variable(TensorLike, metaclass=_ThroughCreators):
     _is_resource = False
     _variable: Tensor  # the ref tensor, or the handle
     _initializer_op: Operation
+    _initial_value: Any  # a tensor, or None if an imported variable's file does not name one
 
     def __init__(
         self,
@@ -390,7 +392,7 @@ class ResourceVariable(Variable):
         return self._read() if self._cached_value is None else self._cached_value
 
     def read_value(self) -> Tensor:
-        with self.graph.name_scope("Read"):
+        with graph_of([self]).name_scope("Read"):
             value = self._read()
         return array.identity(value)
 
@@ -412,12 +414,12 @@ class ResourceVariable(Variable):
         return UpdatedVariable(self, update)
 
     def _update(self, op_type: str, value: Any, use_locking: Any, name: str | None, read_value: bool) -> Any:
-        with self.graph.as_default():
+        with graph_of([self]).as_default():
             update = build(f"{op_type}VariableOp", self.handle, convert_to_tensor(value, self._dtype), name=name)
         return self._after(update) if read_value else update
 
     def _strided_slice_assign(self, begin: Any, end: Any, strides: Any, value: Any, **attrs: Any) -> Any:
-        with self.graph.as_default():
+        with graph_of([self]).as_default():
             value = convert_to_tensor(value, self._dtype)
         return self._after(build("ResourceStridedSliceAssign", self.handle, begin, end, strides, value, **attrs))
 
@@ -441,18 +443,18 @@ class UpdatedVariable(ResourceVariable):
     op = property(lambda self: self._parent_op)
 
     def _read(self) -> Tensor:
-        with self.graph.control_dependencies([self.op]):
+        with graph_of([self]).control_dependencies([self.op]):
             return super()._read()
 
     def read_value(self) -> Tensor:
         return self._read()
 
     def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:
-        with self.graph.control_dependencies([self.op]):
+        with graph_of([self]).control_dependencies([self.op]):
             return super().sparse_read(indices, name)
 
     def gather_nd(self, indices: Any, name: str | None = None) -> Tensor:
-        with self.graph.control_dependencies([self.op]):
+        with graph_of([self]).control_dependencies([self.op]):
             return super().gather_nd(indices, name)
 
 
