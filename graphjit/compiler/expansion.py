@@ -128,11 +128,12 @@ def expand(program: Program) -> Program:
     for node in sorted({*program.inputs, *program.live_nodes()}, key=lambda node: node.id):
         inputs = [new[x] for x in node.inputs]
         expanded.origin = node.origins[0] if node.origins else None
+        expanded.when = node.when
         result = _RULES[node.prim](node, *inputs) if node.prim in _RULES else None
         if result is None and node.prim is Prim.RESHAPE:
             result = prim.reshape(inputs[0], node.shape)
         if result is None:
-            result = expanded.add(node.prim, inputs, node.attrs, node.shape, node.dtype)
+            result = expanded.add(node.prim, inputs, node.attrs, node.shape, node.dtype, node.binds)
             result.value = node.value
         result.origins = list(dict.fromkeys(result.origins + node.origins))
         new[node] = result
@@ -143,7 +144,7 @@ def expand(program: Program) -> Program:
             return expanded.add(Prim.MAP, [node], ("bitcast",), node.shape, node.dtype)
         return node
 
-    expanded.origin = None
+    expanded.origin, expanded.when = None, 1
     expanded.outputs = [leaving(new[node]) for node in program.outputs]
     expanded.updates = {slot: leaving(new[node]) for slot, node in program.updates.items()}
     return expanded

@@ -95,6 +95,8 @@ class _Fuser:
         """The rows of the two together, or the reason why there are none."""
         if not a.stages or not b.stages or any(group.stages[0].kind in _ALONE for group in (a, b)):
             return "a scan, scatter, sort or host call runs by itself"
+        if a.task.when != b.task.when:
+            return "they are in different branches"
         if a.product and b.product:
             return "a kernel has one matrix product"
         stages = a.stages + b.stages

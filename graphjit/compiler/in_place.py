@@ -46,10 +46,11 @@ def update_in_place(schedule: Schedule) -> None:
         ):
             continue
         schedule.homes[node] = slot
-        if node.prim is Prim.SCATTER and storage(stages[0].source) is old:
-            _remove(schedule, stages.pop(0))  # the rows that stay need no copy
         for stage in stages:
-            stage.wait_for([*readers, commit] if commit.needs else readers)
+            if stage.kind is Prim.MAP and node.prim in (Prim.SCATTER, Prim.MERGE) and storage(stage.source) is old:
+                _remove(schedule, stage)  # what stays needs no copy
+            else:
+                stage.wait_for([*readers, commit] if commit.needs else readers)
 
 
 def _remove(schedule: Schedule, stage: Stage) -> None:

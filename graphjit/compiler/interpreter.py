@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import reference
 from graphjit.compiler.nodes import Feed, HostCall, Mismatch, Node, Observations, Prim, ancestors
+from graphjit.compiler.store import Store
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Shape
 
@@ -28,7 +30,7 @@ def bind(shapes: Sequence[Shape], arrays: Sequence[np.ndarray], sizes: dict[Atom
         raise Mismatch
 
 
-def call_host(call: HostCall, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
+def call_host(call: HostCall, arguments: Sequence[Any]) -> list[np.ndarray]:
     try:
         results = call.function(*arguments)
     except errors.OpError as error:
@@ -36,18 +38,22 @@ def call_host(call: HostCall, arguments: Sequence[np.ndarray]) -> list[np.ndarra
             raise
         raise errors.at_op(type(error), call.op, error.message) from error.__cause__
     arrays = [np.asarray(result, dtype, order="C") for result, (dtype, _) in zip(results, call.results, strict=True)]
-    return [x.copy() if any(np.may_share_memory(x, y) for y in arguments) else x for x in arrays]
+    return [x.copy() if any(np.may_share_memory(x, y) for y in arguments[call.sees_run :]) else x for x in arrays]
 
 
 def run_host(
     call: HostCall, arguments: Sequence[np.ndarray], sizes: dict[Atom, int], observations: Observations
 ) -> list[np.ndarray]:
     """Makes the call unless this run already has, and binds the symbols of its results."""
-    results = observations.host_results.get(call.key)
-    if results is None:
-        results = call_host(call, arguments)
-        if call.stateful:
-            observations.host_results[call.key] = results
+    if call.stateful:
+        made, turn = observations.host_results.setdefault(call.key, []), observations.replayed.get(call.key, 0)
+        if turn == len(made):
+            if observations.replay_only:
+                raise Mismatch
+            made.append(call_host(call, arguments))
+        results, observations.replayed[call.key] = made[turn], turn + 1
+    else:
+        results = call_host(call, [observations, *arguments] if call.sees_run else arguments)
     for position, result in enumerate(results):
         observations.ranks[call.key, position] = result.ndim
     bind([shape for _, shape in call.results], results, sizes)
@@ -64,7 +70,8 @@ class Interpreter:
         observations: Observations,
         around_host: Callable[[], AbstractContextManager] = nullcontext,
     ) -> None:
-        self.observations, self.around_host = observations, around_host
+        self.observations, self.around_host, self.store = observations, around_host, Store()
+        observations.rewind()
         self.sizes: dict[Atom, int] = {}
         self.values: dict[Node, np.ndarray | list[np.ndarray] | None] = {}
         sources = [node.attrs[0] for node in inputs]
@@ -88,22 +95,50 @@ class Interpreter:
                 for finished in last_uses.get(node, ()) if last_uses else ():
                     del self.values[finished]
         except Mismatch:
-            self.observations.sizes.update(self.sizes)
+            self.observations.record(self.sizes)
             raise
 
     def error(self, check: Node) -> Exception:
         failure = check.attrs[0]
         return errors.at_op(failure.error, failure.op, failure.describe(*map(self.value, failure.evidence)))
 
+    def _loop(self, node: Node, arguments: list[np.ndarray]) -> list[np.ndarray]:
+        loop, outside = node.attrs[0], self.values
+        body, parameters, nodes = loop.body, loop.body.inputs, loop.body.live_nodes()
+        inner_symbols = {symbol for x in body.all_nodes() for symbol in x.binds} | set(node.binds)
+        again = True
+        try:
+            while True:
+                for symbol in inner_symbols:
+                    self.sizes.pop(symbol, None)
+                bind([x.shape for x in parameters], arguments, self.sizes)
+                if not again:
+                    return arguments
+                self.values = dict(zip(parameters, arguments))
+                self.run(nodes)
+                arguments[: len(body.outputs)] = map(self.array, body.outputs)
+                again = bool(symbolic.evaluate(loop.again, self.sizes))
+        finally:
+            self.values = outside
+
     def _compute(self, node: Node) -> np.ndarray | list[np.ndarray] | None:
+        if node.when != 1 and not symbolic.evaluate(node.when, self.sizes):
+            self.sizes.update(dict.fromkeys(node.binds, 0))
+            return None
         arguments = [self.array(x) for x in node.inputs]
         match node.prim:
+            case Prim.MERGE:
+                return next(x for x, chosen in zip(arguments, node.attrs) if symbolic.evaluate(chosen, self.sizes))
+            case Prim.LOOP:
+                return self._loop(node, arguments)
+            case Prim.TALLY | Prim.PUT | Prim.GET:
+                return self.store.apply(node, arguments, self.sizes)
             case Prim.CONST:
                 return node.value
             case Prim.RESULT:
                 return arguments[0][node.attrs[0]]
             case Prim.SIZE_OF:
-                self.sizes[node.value] = int(arguments[0])
+                self.sizes[node.binds[0]] = int(arguments[0])
             case Prim.GUARD:
                 if not node.attrs[0].test(self.sizes):
                     raise Mismatch

@@ -10,15 +10,29 @@ import contextlib
 import itertools
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler import philox, prim
+from graphjit.compiler import philox, prim, tensor_lists
+from graphjit.compiler.flow import Flow, LoopFacts
+from graphjit.compiler.frames import nest
 from graphjit.compiler.interpreter import Interpreter
-from graphjit.compiler.nodes import Feed, Mismatch, Node, Observations, Prim, Program, Slot, Unobserved, ancestors
+from graphjit.compiler.nodes import (
+    Feed,
+    Mismatch,
+    Node,
+    Observations,
+    Outdated,
+    Prim,
+    Program,
+    Ref,
+    Slot,
+    Unobserved,
+    ancestors,
+)
 from graphjit.compiler.pruning import Signature
 from graphjit.compiler.state import State, aligned_zeros
 from graphjit.compiler.supplies import Form
@@ -29,23 +43,14 @@ from graphjit.kernels.symbolic import Atom, Condition, Dim, Shape
 UINT64 = np.dtype(np.uint64)
 
 
-@dataclass(frozen=True)
-class Ref:
-    """A variable itself, not its value. An op gets one for a Ref or resource input, or if it sets `keeps_refs`."""
+@dataclass
+class Lessons:
+    """What earlier lowerings of the same run have found out."""
 
-    slot: Slot
-    op: Operation
-
-
-class Dead:
-    """What a Switch gives on the side not taken. It spreads to every op but those that set `accepts_dead`."""
-
-
-DEAD = Dead()
-
-
-class _CameLoose(Exception):
-    """A variable is about to change its shape, so what was lowered with a fixed one is void."""
+    equalities: dict[Atom, Dim] = field(default_factory=dict)
+    loops: dict[Operation, LoopFacts] = field(default_factory=dict)
+    list_numbers: dict[str, int] = field(default_factory=dict)
+    ragged: set[tuple[str, int]] = field(default_factory=set)  # axes along which a TensorArray's elements differ
 
 
 class Lowering:
@@ -53,14 +58,14 @@ class Lowering:
 
     op: Operation
 
-    def __init__(self, state: State, observations: Observations, equalities: dict[Atom, Dim], dry: bool) -> None:
-        self.state, self.dry = state, dry
+    def __init__(self, state: State, observations: Observations, dry: bool, lessons: Lessons | None = None) -> None:
+        self.state, self.dry, self.lessons = state, dry, lessons or Lessons()
         self.program = Program()
         self.program.observations = observations
-        self.program.equalities = dict(equalities)
-        self._equalities = equalities
-        self._values: dict[Tensor, Any] = {}
-        self._dead: set[Operation] = set()
+        self.program.equalities = dict(self.lessons.equalities)
+        self.feeds: Sequence[np.ndarray | None] = ()
+        self.fed: set[Tensor] = set()
+        self.values: dict[Tensor, Any] = {}
         self._supplied: dict[Operation, tuple[Form, list[Node]]] = {}
 
     def attr(self, name: str) -> Any:
@@ -78,12 +83,23 @@ class Lowering:
     def fail(self, cause: str, *values: Any, error: type[Exception] = errors.InvalidArgumentError) -> Exception:
         return prim.fail(self.program, cause, *values, error=error)
 
+    def fed_array(self, feed: Feed) -> np.ndarray | None:
+        return self.feeds[feed.position] if 0 <= feed.position < len(self.feeds) else None
+
     def value_of(self, tensor: Tensor) -> Node:
         """The value, at this point of the run, of a tensor that is fed or lowered already."""
-        value = self._values[tensor]
+        value = self.values.get(tensor)
         if not isinstance(value, Node | Ref) or tensor.dtype.base_dtype.name == "resource":
-            raise self.fail("{} has no value to fetch", tensor.name)
-        return self.read(value) if isinstance(value, Ref) else value
+            raise self.fail("{} has no value to use here", tensor.name)
+        return self.read(value) if isinstance(value, Ref) else self._here(tensor, value)
+
+    def _here(self, tensor: Tensor, value: Node) -> Node:
+        program: Program | None = self.program
+        while program is not value.program:
+            if program is None:
+                raise self.fail("{} is inside a loop, and has no value outside it", tensor.name)
+            program = program.parent
+        return prim.captured(self.program, value)
 
     def variable(self, dtype: np.dtype, sizes: Sequence[int | None] | None) -> Ref:
         """The variable that the op being lowered stands for."""
@@ -98,24 +114,43 @@ class Lowering:
         return Ref(slot, self.op)
 
     def is_initialized(self, ref: Ref) -> bool:
-        if ref.slot.initialised or ref.slot in self.program.updates or self.dry and not ref.slot.loose:
+        if ref.slot.initialised or self._last_write(ref.slot) is not None or self.dry and not ref.slot.loose:
             return True
-        self.program.reusable = False
+        self.program.root.reusable = False
         return False
+
+    def _last_write(self, slot: Slot) -> Node | None:
+        program: Program | None = self.program
+        while program is not None and slot not in program.updates:
+            program = program.parent
+        return None if program is None else program.updates[slot]
 
     def read(self, ref: Ref) -> Node:
         """The variable's value at this point of the run."""
         if not self.is_initialized(ref):
             cause = f"Attempting to use uninitialized value {ref.op.name}; run its initializer or restore it first"
             raise self.fail(cause, error=errors.FailedPreconditionError)
-        return self._current(ref.slot)
+        return self.current(ref.slot)
 
-    def _current(self, slot: Slot) -> Node:
-        if slot in self.program.updates:
-            return self.program.updates[slot]
-        array = slot.array
-        sizes = [None] * array.ndim if slot.loose else array.shape
-        return self._input(slot, f"size of {slot.name}", sizes, array.shape, array.dtype)
+    def current(self, slot: Slot) -> Node:
+        value, array = self._last_write(slot), slot.array
+        if value is None:
+            sizes = [None] * array.ndim if slot.loose else array.shape
+            value = self._input(slot, f"size of {slot.name}", sizes, array.shape, array.dtype)
+        elif value.prim is Prim.MERGE and value.program is self.program and value.attrs[0] == self.program.when:
+            return value.inputs[0]  # written earlier in this very branch
+        return prim.captured(self.program, value)
+
+    def update(self, slot: Slot, value: Node) -> None:
+        """In a branch, the slot keeps its value where the branch is not taken."""
+        program, when = self.program, self.program.when
+        if when != 1:
+            with prim.predicated(program, 1):
+                before = self.current(slot)
+                if before.prim is Prim.MERGE and before.attrs == (when, 1 - when):
+                    before = before.inputs[1]
+                value = prim.merge([(when, value), (1 - when, before)])
+        program.updates[slot] = value
 
     def write(self, ref: Ref, value: Node) -> None:
         """Gives the variable a new value, of any shape."""
@@ -126,9 +161,14 @@ class Lowering:
             if value.rank != len(fixed) or not all(prim.assume(self.program, symbolic.equal(*p)) for p in pairs):
                 slot.loose = True
                 self.state.layout += 1
-                raise _CameLoose
+                raise Outdated
             value = prim.conform(value, fixed)
-        self.program.updates[slot] = value
+        if self.program.when != 1 and self.program.parent is None and not self.is_initialized(ref):
+            # Whether the variable has a value afterwards must be known now.
+            self.program.updates[slot] = value
+            prim.static_size(self.program, self.program.when)
+        else:
+            self.update(slot, value)
 
     def random_stream(self, count: Dim) -> tuple[Node, Node]:
         """Takes the blocks for `count` values from this op's stream. Gives uint64 [seed, seed2] and the first block.
@@ -139,9 +179,9 @@ class Lowering:
         if not seeds.any():
             seeds = np.frombuffer(os.urandom(16), UINT64).copy()
         key, counter = self.own_state("seeds", seeds), self.own_state("counter", np.zeros((), UINT64))
-        first = self._current(counter)
-        self.program.updates[counter] = first + count * philox.BLOCKS_PER_VALUE
-        return self._current(key), first
+        first = self.current(counter)
+        self.update(counter, first + count * philox.BLOCKS_PER_VALUE)
+        return self.current(key), first
 
     def own_state(self, purpose: str, initial: np.ndarray) -> Slot:
         name = f"{self.op.name}:{purpose}"
@@ -164,62 +204,62 @@ class Lowering:
                 self.program.input_symbols.add(symbol)
                 if actual is not None:
                     self.program.known[symbol] = actual[k]  # type: ignore[assignment]
-                shape.append(self._equalities.get(symbol, symbol.expr))
+                shape.append(self.lessons.equalities.get(symbol, symbol.expr))
             else:
                 shape.append(size)
-        return self.program.add(Prim.INPUT, (), (source,), tuple(shape), dtype)
+        return self.program.root.add(Prim.INPUT, (), (source,), tuple(shape), dtype)
 
     def run(self, signature: Signature, ops: Sequence[Operation], feeds: Sequence[np.ndarray | None]) -> Program:
+        self.feeds, self.fed = feeds, set(signature.feeds)
         for position, (tensor, array) in enumerate(zip(signature.feeds, feeds)):
             actual, sizes = None if array is None else array.shape, tensor.shape.sizes
             if sizes is None:
                 sizes = (None,) * len(actual or ())
-            self._values[tensor] = self._input(Feed(position), f"feed{position}", sizes, actual, tensor.dtype.numpy)
+            self.values[tensor] = self._input(Feed(position), f"feed{position}", sizes, actual, tensor.dtype.numpy)
         extra = (
             self._input(Feed(position), f"feed{position}", [None] * array.ndim, array.shape, array.dtype)
             for position, array in enumerate(feeds)
             if array is not None and position >= len(signature.feeds)
         )
         self._supplied = {op: (form, list(itertools.islice(extra, form.width))) for op, form in signature.supplies}
-        for op in ops:
-            self.op = self.program.origin = op
-            self._lower_op(op)
+        flow = Flow(self)
+        flow.run(nest(ops, self.fed))
         for tensor in signature.fetches:
             self.op = self.program.origin = tensor.op
+            for condition in flow.conditions.get(tensor, ()):
+                self.require(symbolic.equal(condition, 1), "{} is in a branch that was not taken", tensor.name)
             self.program.outputs.append(self.value_of(tensor))
         return self.program
 
-    def _lower_op(self, op: Operation) -> None:
+    def lower_op(self, op: Operation) -> None:
         definition = op.definition
-        inputs = [self._values[tensor] for tensor in op.inputs]
-        dead = any(x is DEAD for x in inputs) or any(control in self._dead for control in op.control_inputs)
-        if dead and not definition.accepts_dead:
-            self._dead.add(op)
-            results: Any = [DEAD] * len(op.outputs)
-        elif op in self._supplied:
+        if op in self._supplied:
             form, arrays = self._supplied[op]
             results = form.lower(self, iter(arrays))
         else:
-            if not definition.keeps_refs:
-                inputs = self._dereference(op, inputs)
-            results = definition.lower(self, *definition.group(inputs, op.attrs))
-            results = [] if results is None else results if isinstance(results, (list, tuple)) else [results]
+            refs = definition.ref_inputs(op)
+            inputs = [self._argument(op, tensor, position in refs) for position, tensor in enumerate(op.inputs)]
+            results = tensor_lists.LOWERINGS.get(op.type, definition.lower)(self, *definition.group(inputs, op.attrs))
+        self.bind_outputs(op, [] if results is None else results if isinstance(results, (list, tuple)) else [results])
+
+    def _argument(self, op: Operation, tensor: Tensor, by_reference: bool) -> Any:
+        value = self.values[tensor]
+        if isinstance(value, Node):
+            if by_reference:
+                raise self.fail("{} is fed, so it cannot be updated", tensor.name)
+            return self._here(tensor, value)
+        unread = by_reference or op.definition.keeps_refs or tensor.dtype.name == "resource"
+        return self.read(value) if isinstance(value, Ref) and not unread else value
+
+    def bind_outputs(self, op: Operation, results: Sequence[Any]) -> None:
         for tensor, value in zip(op.outputs, results, strict=True):
-            if isinstance(value, Node):
+            if isinstance(value, Node) and value.program is self.program:
                 assert value.dtype == tensor.dtype.numpy, f"{op.type} lowered to {value.dtype}, not {tensor.dtype}"
                 value = self._with_static_sizes(value, tensor)
                 if value.prim not in (Prim.CONST, Prim.INPUT) and op not in value.origins[:1]:
                     value.origins.append(op)
-            self._values.setdefault(tensor, value)  # a fed value wins
-
-    def _dereference(self, op: Operation, inputs: list[Any]) -> list[Any]:
-        refs = op.definition.ref_inputs(op)
-        for position, (tensor, value) in enumerate(zip(op.inputs, inputs)):
-            if position in refs and not isinstance(value, Ref):
-                raise self.fail("{} is fed, so it cannot be updated", tensor.name)
-            if isinstance(value, Ref) and position not in refs and tensor.dtype.name != "resource":
-                inputs[position] = self.read(value)
-        return inputs
+            if tensor not in self.fed:
+                self.values[tensor] = value
 
     def _with_static_sizes(self, value: Node, tensor: Tensor) -> Node:
         """Uses what `set_shape` promised, where it turns out to be true: static sizes make better kernels."""
@@ -237,7 +277,7 @@ class Lowering:
 
 def _observe(program: Program, feeds: Sequence[Any], dry: bool) -> bool:
     """Runs the effects of an unfinished program to learn the sizes that it guessed. Says whether any was new."""
-    calls_out = any(node.prim is Prim.HOST and node.attrs[0].stateful for node in program.effects)
+    calls_out = any(node.prim is Prim.HOST and node.attrs[0].stateful for node in program.all_nodes())
     if program.barrier is None or dry and (calls_out or any(feed is None for feed in feeds)):
         return False
     observations = program.observations
@@ -245,7 +285,7 @@ def _observe(program: Program, feeds: Sequence[Any], dry: bool) -> bool:
     with contextlib.suppress(Mismatch):
         interpreter = Interpreter(program.inputs, feeds, observations)
         interpreter.run(ancestors(program.effects))
-        observations.sizes = interpreter.sizes | observations.sizes
+        observations.record(interpreter.sizes | observations.sizes)
     return before != (observations.sizes, observations.ranks)
 
 
@@ -261,12 +301,12 @@ def lower(
 
     A dry lowering calls no user code, needs no variable to be initialised, and takes None for a feed.
     """
-    equalities: dict[Atom, Dim] = {}
+    lessons = Lessons()
     while True:
-        lowering = Lowering(state, observations, equalities, dry)
+        lowering = Lowering(state, observations, dry, lessons)
         try:
             program = lowering.run(signature, ops, feeds)
-        except _CameLoose:
+        except Outdated:
             continue
         except Unobserved:
             if not _observe(lowering.program, feeds, dry):
@@ -275,6 +315,6 @@ def lower(
             if not _observe(lowering.program, feeds, dry):  # else a wrong guess may be the cause
                 raise
         else:
-            if len(program.equalities) == len(equalities):
+            if len(program.equalities) == len(lessons.equalities):
                 return program
-            equalities = program.equalities
+            lessons = Lessons(program.equalities)

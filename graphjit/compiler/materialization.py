@@ -10,13 +10,14 @@ from collections import Counter
 from typing import NamedTuple
 
 from graphjit.compiler.expansion import fixed_slot, storage
-from graphjit.compiler.nodes import Node, Prim, Program
+from graphjit.compiler.nodes import STORE, Node, Prim, Program
 from graphjit.compiler.operands import operands
 from graphjit.kernels import loops
 from graphjit.kernels.symbolic import estimate
 
 LEAVES = (Prim.INPUT, Prim.CONST, Prim.RESULT)
-_OWN_LOOP = (Prim.REDUCE, Prim.SCAN, Prim.SCATTER, Prim.TOP_K, Prim.MATMUL, Prim.CHECK)
+_OWN_LOOP = (Prim.REDUCE, Prim.SCAN, Prim.SCATTER, Prim.TOP_K, Prim.MATMUL, Prim.CHECK, Prim.MERGE)
+_READ_MEMORY = (Prim.SIZE_OF, Prim.TOP_K, Prim.LOOP, *STORE)
 
 # The cost that may be repeated, for a value that reads one array of its own size, none, or is a single number.
 _CHEAP, _CHEAP_WITHOUT_LOADS, _CHEAP_SCALAR = 2, 8, 48
@@ -34,7 +35,7 @@ def on_host(node: Node) -> bool:
 def _needed_in_memory(program: Program, nodes: list[Node]) -> set[Node]:
     needed = [*program.outputs, *program.updates.values()]
     for node in nodes:
-        if on_host(node) or node.prim in (Prim.SIZE_OF, Prim.TOP_K):
+        if on_host(node) or node.prim in _READ_MEMORY:
             needed += node.inputs
         elif node.prim is Prim.MATMUL:
             needed += [operand.source for operand in operands(node)]
@@ -104,7 +105,7 @@ def materialize(program: Program, nodes: list[Node]) -> set[Node]:
 
     for node in reversed(nodes):
         use = uses.pop(node, None)
-        if on_host(node) or node.prim in (*LEAVES, Prim.MATMUL, Prim.TOP_K):
+        if on_host(node) or node.prim in (*LEAVES, *_READ_MEMORY, Prim.MATMUL):
             continue
         if use is not None and node.prim is not Prim.SCATTER and node not in stored:
             sizes[use.root] += 1

@@ -15,8 +15,8 @@ from graphjit.compiler import reference
 from graphjit.compiler.expansion import storage
 from graphjit.compiler.expressions import Expressions
 from graphjit.compiler.fusion import Group, split_at
-from graphjit.compiler.operands import Strided, Windows, operands
 from graphjit.compiler.nodes import Node, Prim
+from graphjit.compiler.operands import Strided, Windows, operands
 from graphjit.compiler.stages import Schedule, Stage
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.loops import Accumulate, Assign, Buffer, Flag, Kernel, Matrix, Pass, Scalar, Store
@@ -30,6 +30,7 @@ class Launch:
     kernel: Kernel
     arguments: list[Node]  # whose memory each global buffer is; a CHECK node stands for its flag
     nodes: list[Node]  # all that it computes
+    when: Dim
 
 
 def _loop_extents(stage: Stage, start: int, stop: int) -> list[Dim]:
@@ -272,4 +273,4 @@ def build(group: Group, schedule: Schedule, leaving: Collection[Node]) -> Launch
         builder = _Builder(group, schedule, leaving)
         kernel = builder.build()
         arguments = [node for node, buffer in builder.buffers.items() if buffer.scope == "global"]
-    return Launch(kernel, arguments, [node for stage in group.stages for node in stage.nodes])
+    return Launch(kernel, arguments, [node for stage in group.stages for node in stage.nodes], group.task.when)

@@ -7,8 +7,9 @@ and their new values are outputs. Checks, guards and host calls are its effects,
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
@@ -20,7 +21,7 @@ from graphjit.kernels.symbolic import Atom, Dim, Shape
 class Prim(enum.Enum):
     """Each comment gives the inputs, then the attrs."""
 
-    INPUT = enum.auto()  # (); (Feed or Slot,)
+    INPUT = enum.auto()  # (); (Feed, Slot or Parameter,)
     CONST = enum.auto()  # (); (identity,), with the array in `value`
     SIZES = enum.auto()  # (); the elements, as Dims: a small tensor that follows from shapes
     INDEX = enum.auto()  # (); (each element, as a Dim over the output's axes,)
@@ -35,11 +36,31 @@ class Prim(enum.Enum):
     TOP_K = enum.auto()  # (x,); (): int32 positions of the largest along the last axis, the first of equals first
     MATMUL = enum.auto()  # (a, b), with equal batch dimensions; ()
     RANDOM = enum.auto()  # (uint64 [seed, seed2], uint64 first block); (distribution,)
-    SIZE_OF = enum.auto()  # (int64 scalar,); (): binds the symbol `value` to it
+    SIZE_OF = enum.auto()  # (int64 scalar,); (): binds a symbol to it
     GUARD = enum.auto()  # (); (Condition,): the program is valid only while it holds
     CHECK = enum.auto()  # (bool tensor,); (Failure,): the run fails if any element is true
     HOST = enum.auto()  # operands; (HostCall,)
-    RESULT = enum.auto()  # (host call,); (position,)
+    RESULT = enum.auto()  # (HOST, LOOP or GET,); (position,)
+    MERGE = enum.auto()  # sides; a Dim for each, which is 1 where that side is the value and 0 elsewhere
+    LOOP = enum.auto()  # the first values of the body's parameters; (Loop,)
+    # The run's keyed store. These attrs start with three Dims: list, instance, index. Indices replace the index.
+    TALLY = enum.auto()  # (); (..., add, least, symbol for the counter's value before)
+    PUT = enum.auto()  # (x,) or (rows, int64 indices); (..., symbol for how many places were taken)
+    GET = enum.auto()  # () or (int64 indices,); (..., an element's shape, dtype): binds the number found, then sizes
+
+
+STORE = (Prim.TALLY, Prim.PUT, Prim.GET)
+EFFECTS = (Prim.SIZE_OF, Prim.GUARD, Prim.CHECK, Prim.HOST, Prim.LOOP, *STORE)
+
+
+class DataSymbol(symbolic.Symbol):
+    """A size that an effect binds. It has a value only where `when` is not zero."""
+
+    __slots__ = ("when",)
+
+    def __init__(self, name: str, nonnegative: bool, when: Dim) -> None:
+        super().__init__(name, nonnegative)
+        self.when = when
 
 
 Operand: TypeAlias = "Node | Dim | float | bytes | np.generic"
@@ -48,7 +69,20 @@ Operand: TypeAlias = "Node | Dim | float | bytes | np.generic"
 class Node:
     """One value. Operators broadcast, never promote, and give Python numbers and Dims the other operand's dtype."""
 
-    __slots__ = ("after", "attrs", "dtype", "id", "inputs", "origins", "prim", "program", "shape", "value")
+    __slots__ = (
+        "after",
+        "attrs",
+        "binds",
+        "dtype",
+        "id",
+        "inputs",
+        "origins",
+        "prim",
+        "program",
+        "shape",
+        "value",
+        "when",
+    )
     __array_ufunc__ = None
     apply: ClassVar[Callable[..., Node]]  # set by prim.elementwise, which folds and simplifies
 
@@ -61,6 +95,8 @@ class Node:
         self.after = program.barrier
         self.origins: list[Any] = [] if program.origin is None else [program.origin]
         self.value: Any = None
+        self.when: Dim = 1  # it runs only where this is not zero
+        self.binds: tuple[Atom, ...] = ()
 
     @property
     def rank(self) -> int:
@@ -75,7 +111,8 @@ class Node:
             details = [repr(self.value.item())] if self.value.size == 1 else []
         else:
             details = [f"%{x.id}" for x in self.inputs] + [str(a) for a in self.attrs]
-        return f"%{self.id}: {self.dtype}{list(self.shape)} = {self.prim.name.lower()}({', '.join(details)})"
+        text = f"%{self.id}: {self.dtype}{list(self.shape)} = {self.prim.name.lower()}({', '.join(details)})"
+        return text if self.when == 1 else f"{text} if {self.when}"
 
     def __bool__(self) -> bool:
         raise TypeError("a node has no truth at compile time")
@@ -112,6 +149,27 @@ class Feed:
         return f"feed {self.position}"
 
 
+@dataclass(frozen=True)
+class Parameter:
+    """An input of a loop's body."""
+
+    position: int
+
+    def __str__(self) -> str:
+        return f"parameter {self.position}"
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """The body runs, its outputs replace its first parameters, and it runs again unless `again` is zero."""
+
+    body: Program
+    again: Dim
+
+    def __str__(self) -> str:
+        return f"while {self.again}:\n{textwrap.indent(str(self.body), '    ')}\n"
+
+
 class Mirror(Protocol):
     """A slot's copy in the memory of another device."""
 
@@ -137,16 +195,24 @@ class Slot:
 
     def assign(self, value: np.ndarray) -> None:
         """A loose slot keeps the array itself."""
+        if self.mirror is not None:  # first, so that no download can undo the change
+            self.mirror.host_changed()
         if self.loose:
             self.array = value
         else:
             np.copyto(self.array, value)
-        if self.mirror is not None:
-            self.mirror.host_changed()
         self.initialised = True
 
     def __str__(self) -> str:
         return f"state {self.name!r}"
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A variable itself, not its value. An op gets one for a Ref or resource input, or if it sets `keeps_refs`."""
+
+    slot: Slot
+    op: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,18 +237,34 @@ class HostCall:
     results: tuple[tuple[np.dtype, Shape], ...]
     stateful: bool
     op: Any
+    sees_run: bool = False  # whether the function takes the run's Observations first
 
     def __str__(self) -> str:
         return repr(self.key)
 
 
-@dataclass
 class Observations:
     """What one run has found out so far. It outlives a plan whose guard fails, so that the next can do better."""
 
-    ranks: dict[tuple[str, int], int] = field(default_factory=dict)  # of host calls' results
-    sizes: dict[Atom, int] = field(default_factory=dict)
-    host_results: dict[str, list[np.ndarray]] = field(default_factory=dict)  # a host call happens once per run
+    replay_only = False  # True: a stateful host call that has not been made is a Mismatch
+
+    def __init__(self, ranks: dict[tuple[str, int], int] | None = None) -> None:
+        self.ranks = {} if ranks is None else ranks  # of host calls' results
+        self.sizes: dict[Atom, int] = {}
+        # What each stateful host call has given, in order, so that another try at the run need not call again.
+        self.host_results: dict[str, list[list[np.ndarray]]] = {}
+        self.replayed: dict[str, int] = {}
+        self.strings: list[bytes] = []
+
+    def rewind(self) -> None:
+        self.replayed.clear()
+
+    def record(self, sizes: Mapping[Atom, int]) -> None:
+        """Leaves out the sizes of branches that were not taken."""
+        for symbol, size in sizes.items():
+            when = symbol.when if isinstance(symbol, DataSymbol) else 1
+            if when == 1 or symbolic.leaves(when) <= sizes.keys() and symbolic.evaluate(when, sizes):
+                self.sizes[symbol] = size
 
 
 class Mismatch(Exception):
@@ -193,32 +275,67 @@ class Unobserved(Exception):
     """Lowering needs a value that comes from data, and must first run what it has so far."""
 
 
+class Outdated(Exception):
+    """Lowering has learnt something that makes what it has built so far void."""
+
+
 class Program:
-    def __init__(self) -> None:
+    """A whole step, or with a `parent`, the body of a loop."""
+
+    def __init__(self, parent: Program | None = None) -> None:
         self.nodes: list[Node] = []
         self.effects: list[Node] = []
         self.outputs: list[Node] = []
         self.updates: dict[Slot, Node] = {}
-        self.reusable = True  # False if it relies on a variable being uninitialised
         self.origin: Any = None  # the graph op being lowered
+        self.when: Dim = 1  # the predicate of new nodes
         # The last node that bound or guarded a size that comes from data. Every later node may rely on it.
         self.barrier: Node | None = None
-        self.observations = Observations()
-        self.known: dict[Atom, int] = {}  # the inputs' dimensions in the run that this program is made for
-        self.input_symbols: set[Atom] = set()
-        self.equalities: dict[Atom, Dim] = {}  # input dimensions that guards tie to others
+        self.bound: set[Atom] = set()  # the symbols that its own effects bind, and those of its parameters
         self._interned: dict[tuple, Node] = {}
-        self._keys: dict[str, int] = {}
 
-    def add(self, prim: Prim, inputs: Iterable[Node], attrs: tuple, shape: Shape, dtype: np.dtype) -> Node:
+        self.parent, self.root = parent, self if parent is None else parent.root
+        self.around: Dim = 1 if parent is None else parent.around * parent.when  # where the program runs at all
+        self.arguments: list[Node] = []  # the parent's value for each parameter
+        self.captures: dict[Node, Node] = {}
+
+        # These are shared with every body.
+        self.observations: Observations = Observations() if parent is None else parent.observations
+        self.known: dict[Atom, int] = {} if parent is None else parent.known  # input sizes in the run at hand
+        self.input_symbols: set[Atom] = set() if parent is None else parent.input_symbols
+        self.keys: dict[str, int] = {} if parent is None else parent.keys
+        # These count on the root.
+        self.equalities: dict[Atom, Dim] = {}  # input dimensions that guards tie to others
+        self.reusable = True  # False if it relies on a variable being uninitialised
+
+    def new_body(self) -> Program:
+        body = Program(self)
+        body.origin = self.origin
+        return body
+
+    def add(
+        self,
+        prim: Prim,
+        inputs: Iterable[Node],
+        attrs: tuple,
+        shape: Shape,
+        dtype: np.dtype,
+        binds: Iterable[Atom] = (),
+    ) -> Node:
         """The one node with these contents."""
         inputs = tuple(inputs)
-        key = (prim, inputs, attrs, shape, dtype)
-        node = self._interned.get(key)
+        key: tuple = (prim, inputs, attrs, shape, dtype)
+        node, when = self._interned.get(key), 1 if prim in (Prim.CONST, Prim.INPUT) else self.when
+        if node is None and when != 1:
+            key += (when,)
+            node = self._interned.get(key)
         if node is None:
             node = self._interned[key] = Node(self, prim, inputs, attrs, shape, dtype)
+            node.when = when
             self.nodes.append(node)
-            if prim in (Prim.SIZE_OF, Prim.GUARD, Prim.CHECK, Prim.HOST):
+            if prim in EFFECTS:
+                node.binds = tuple(binds)
+                self.bound.update(node.binds)
                 self.effects.append(node)
                 if self.is_barrier(node):
                     self.barrier = node
@@ -226,16 +343,25 @@ class Program:
 
     def is_barrier(self, effect: Node) -> bool:
         if effect.prim is Prim.GUARD:
-            return not symbolic.leaves(effect.attrs[0].expr) <= self.input_symbols
-        if effect.prim is Prim.HOST:
-            return any(not isinstance(size, int) for _, shape in effect.attrs[0].results for size in shape)
-        return effect.prim is Prim.SIZE_OF
+            return effect.when != 1 or not symbolic.leaves(effect.attrs[0].expr) <= self.input_symbols
+        return effect.prim not in (Prim.HOST, Prim.CHECK) or bool(effect.binds)
 
     def fresh_key(self) -> str:
         """A name that the same place gets each time the graph is lowered."""
         name = "" if self.origin is None else self.origin.name
-        self._keys[name] = self._keys.get(name, 0) + 1
-        return f"{name}#{self._keys[name]}"
+        self.keys[name] = self.keys.get(name, 0) + 1
+        return f"{name}#{self.keys[name]}"
+
+    def new_symbol(self, nonnegative: bool = True, name: str = "") -> DataSymbol:
+        """A symbol for the next effect to bind."""
+        return DataSymbol(name or self.fresh_key(), nonnegative, self.around * self.when)
+
+    def all_nodes(self) -> Iterator[Node]:
+        """The live nodes, with those of its loops."""
+        for node in self.live_nodes():
+            yield node
+            if node.prim is Prim.LOOP:
+                yield from node.attrs[0].body.all_nodes()
 
     @property
     def inputs(self) -> list[Node]:
@@ -264,15 +390,14 @@ def ancestors(roots: Iterable[Node], skip: Callable[[Node], bool] = lambda node:
     return sorted(seen, key=lambda node: node.id)
 
 
-def verify(program: Program) -> None:
+def verify(program: Program, outside: Iterable[Atom] = ()) -> None:
     """Raises AssertionError unless every live node is well formed and every symbol is bound before its use."""
-    bound = set(program.input_symbols)
+    bound = {*program.input_symbols, *outside}
     for node in program.live_nodes():
         assert all(x.id < node.id and x.program is program for x in node.inputs), f"out of order: {node}"
-        if node.prim is Prim.SIZE_OF:
-            bound.add(node.value)
-        elif node.prim is Prim.HOST:
-            bound.update(*[symbolic.leaves(size) for _, shape in node.attrs[0].results for size in shape])
+        bound.update(node.binds)
+        if node.prim is Prim.LOOP:
+            verify(node.attrs[0].body, bound)
         assert all(symbolic.leaves(size) <= bound for size in node.shape), f"unbound size: {node}"
         if node.prim is Prim.MAP:
             assert all(x.shape == node.shape for x in node.inputs), f"operands differ in shape: {node}"

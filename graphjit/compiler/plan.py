@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from graphjit.compiler import memory, nests, nodes
@@ -24,10 +26,15 @@ class Plan:
     # Where a kernel's output lives: in its variable, in the result with that number, or in a region.
     places: dict[Node, Slot | int | Region]
     refusals: list[tuple[Node, Node, str]]
+    bodies: dict[Node, Plan]  # of its loops; their results are the next values of their parameters
 
-    @property
-    def launches(self) -> list[Launch]:
-        return [step for step in self.steps if isinstance(step, Launch)]
+    def launches(self) -> Iterator[tuple[Launch, Plan]]:
+        """With those of its loops, each once, and with the plan that it belongs to."""
+        for step in self.steps:
+            if isinstance(step, Launch):
+                yield step, self
+            elif step in self.bodies:
+                yield from self.bodies[step].launches()
 
     def describe(self, node: Node) -> str:
         place = self.places.get(node)
@@ -38,11 +45,17 @@ class Plan:
         return str(node.attrs[0]) if node.prim is Prim.INPUT else f"{node.prim.name.lower()} %{node.id}"
 
     def __str__(self) -> str:
+        return self._text({launch: number for number, (launch, _) in enumerate(self.launches())})
+
+    def _text(self, numbers: dict[Launch, int]) -> str:
         lines = [f"guard {guard.attrs[0]}" for guard in self.guards]
-        numbers = {launch: number for number, launch in enumerate(self.launches)}
         for step in self.steps:
+            condition = "" if step.when == 1 else f" if {step.when}"
             if isinstance(step, Launch):
-                lines.append(f"kernel {numbers[step]}({', '.join(map(self.describe, step.arguments))})")
+                lines.append(f"kernel {numbers[step]}({', '.join(map(self.describe, step.arguments))}){condition}")
+            elif step in self.bodies:
+                lines.append(f"%{step.id} = loop while {step.attrs[0].again}{condition}:")
+                lines.append(textwrap.indent(self.bodies[step]._text(numbers), "    "))
             else:
                 lines.append(repr(step))
         return "\n".join(lines)
@@ -72,12 +85,19 @@ def make_plan(program: Program) -> Plan:
     ready = [step for step in steps if step is not None]
     temporaries = [{node: None for node in touched(step) if node in computed and node not in places} for step in ready]
     places |= memory.allocate(temporaries, leaving)
-    return Plan(program, schedule.entry_guards, ready, results, places, refusals)
+    bodies = {node: make_plan(node.attrs[0].body) for node in program.effects if node.prim is Prim.LOOP}
+    return Plan(program, schedule.entry_guards, ready, results, places, refusals, bodies)
 
 
 def verify(plan: Plan) -> None:
     """Raises AssertionError unless each level is well formed, and each region holds the value that is read from it."""
     nodes.verify(plan.program)
+    _verify_steps(plan)
+
+
+def _verify_steps(plan: Plan) -> None:
+    for body in plan.bodies.values():
+        _verify_steps(body)
     holders: dict[Region, Node] = {}
     for step in plan.steps:
         written = set()

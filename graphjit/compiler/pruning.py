@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import NamedTuple, TypeVar
 
+from graphjit import errors
 from graphjit.compiler.supplies import Form
 from graphjit.graph import Operation, Tensor
+
+_BACK_EDGES = ("NextIteration", "RefNextIteration")
+_Item = TypeVar("_Item")
 
 
 class Signature(NamedTuple):
@@ -17,10 +21,35 @@ class Signature(NamedTuple):
     supplies: tuple[tuple[Operation, Form], ...] = ()  # their arrays follow the feeds
 
 
-def _needs(tensors: Iterable[Tensor], controls: Iterable[Operation], fed: Collection[Tensor]) -> set[Operation]:
-    needed = {tensor.op for tensor in tensors if tensor not in fed}
+def _needs(tensors: Iterable[Tensor], controls: Iterable[Operation], fed: Collection[Tensor]) -> list[Operation]:
+    needed = [tensor.op for tensor in tensors if tensor not in fed]
     # A placeholder that is fed has nothing left to do, even as a control input.
-    return needed | {op for op in controls if op.type != "Placeholder" or op.outputs[0] not in fed}
+    return list(dict.fromkeys(needed + [op for op in controls if op.type != "Placeholder" or op.outputs[0] not in fed]))
+
+
+def needs_of(op: Operation, fed: Collection[Tensor]) -> list[Operation]:
+    """The ops that must come first: all that it needs, but for a loop's way back."""
+    return [x for x in _needs(op.inputs, op.control_inputs, fed) if x.type not in _BACK_EDGES]
+
+
+def in_order(needs: Mapping[_Item, Collection[_Item]], priority: Callable[[_Item], tuple[bool, int]]) -> list[_Item]:
+    """A topological order that takes the least ready item first. Items in a cycle are left out."""
+    consumers: dict[_Item, list[_Item]] = {item: [] for item in needs}
+    for item, producers in needs.items():
+        for producer in producers:
+            consumers[producer].append(item)
+    waiting = {item: len(producers) for item, producers in needs.items()}
+    ready = [(priority(item), item) for item, count in waiting.items() if not count]
+    heapq.heapify(ready)
+    order = []
+    while ready:
+        item = heapq.heappop(ready)[1]
+        order.append(item)
+        for consumer in consumers[item]:
+            waiting[consumer] -= 1
+            if not waiting[consumer]:
+                heapq.heappush(ready, (priority(consumer), consumer))
+    return order
 
 
 def prune(signature: Signature) -> list[Operation]:
@@ -30,27 +59,16 @@ def prune(signature: Signature) -> list[Operation]:
     sees the old weights.
     """
     fed = set(signature.feeds)
-    stack = list(_needs(signature.fetches, signature.targets, fed))
-    consumers: dict[Operation, list[Operation]] = {op: [] for op in stack}
-    waiting: dict[Operation, int] = {}
+    stack = _needs(signature.fetches, signature.targets, fed)
+    needs: dict[Operation, list[Operation]] = {}
     while stack:
         op = stack.pop()
-        needs = _needs(op.inputs, op.control_inputs, fed)
-        waiting[op] = len(needs)
-        for producer in needs:
-            if producer not in consumers:
-                consumers[producer] = []
-                stack.append(producer)
-            consumers[producer].append(op)
-
-    ready = [(op.definition.writes_state, op._id, op) for op, count in waiting.items() if not count]
-    heapq.heapify(ready)
-    order = []
-    while ready:
-        op = heapq.heappop(ready)[2]
-        order.append(op)
-        for consumer in consumers[op]:
-            waiting[consumer] -= 1
-            if not waiting[consumer]:
-                heapq.heappush(ready, (consumer.definition.writes_state, consumer._id, consumer))
+        if op not in needs:
+            producers = _needs(op.inputs, op.control_inputs, fed)
+            needs[op] = [x for x in producers if x.type not in _BACK_EDGES]
+            stack += producers
+    order = in_order(needs, lambda op: (op.definition.writes_state, op._id))
+    if len(order) < len(needs):
+        stuck = min(needs.keys() - set(order), key=lambda op: op._id)
+        raise errors.at_op(errors.InvalidArgumentError, stuck, "it is in a cycle that is not a loop, or follows one")
     return order

@@ -9,18 +9,19 @@ from typing import NamedTuple
 from graphjit.compiler.expansion import fixed_slot, storage
 from graphjit.compiler.expressions import Expressions
 from graphjit.compiler.materialization import materialize, on_host
+from graphjit.compiler.nodes import EFFECTS, Node, Prim, Program, Slot
 from graphjit.compiler.operands import operands
-from graphjit.compiler.nodes import Node, Prim, Program, Slot
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.loops import Scalar
 from graphjit.kernels.symbolic import Dim, Shape, flatten
 
 
 class Task:
-    """Something that the plan does. As it stands: a host call, a guard, or the reading of a size."""
+    """Something that the plan does. As it stands: a host call, a loop, or any other effect but a check."""
 
     def __init__(self, node: Node | None) -> None:
         self.node = node
+        self.when: Dim = 1 if node is None else node.when
         self.needs: set[Task] = set()
         self.followers: set[Task] = set()
         self.number = 0  # its place in an order that respects `needs`
@@ -104,7 +105,7 @@ class Stage(Task):
             value = expressions.element(source, index)
             if node.prim is Prim.CONCAT:
                 index[node.attrs[0]] += self.offset
-            return Write(flatten(index, node.shape), value)
+            return Write(flatten(index, (source if node.prim is Prim.MERGE else node).shape), value)
         if self.kind is Prim.CHECK:
             return Write(0, expressions.element(source.inputs[0], index))
         if self.kind is Prim.SCATTER:
@@ -118,12 +119,18 @@ class Stage(Task):
 
 
 def _stages_of(node: Node, stored: set[Node]) -> list[Stage]:
+    stages: list[Stage]
     if node.prim is Prim.CONCAT:
-        stages: list[Stage] = []
+        stages = []
         offset: Dim = 0
         for piece in node.inputs:
             stages.append(Stage(node, Prim.MAP, piece, stored, offset))
             offset += piece.shape[node.attrs[0]]
+        return stages
+    if node.prim is Prim.MERGE:
+        stages = [Stage(node, Prim.MAP, side, stored) for side in node.inputs]
+        for stage, chosen in zip(stages, node.attrs):
+            stage.when *= chosen
         return stages
     if node.prim is Prim.SCATTER:
         chain = [node]
@@ -157,7 +164,7 @@ class Schedule:
         for node in nodes:
             if node.prim is Prim.RESULT:
                 self.writers[node] = self.writers[node.inputs[0]]
-            elif on_host(node) or node.prim in (Prim.SIZE_OF, Prim.GUARD) and node not in skipped:
+            elif on_host(node) or node.prim in EFFECTS and node.prim is not Prim.CHECK and node not in skipped:
                 task = Task(node)
                 task.reads = [(x if x.dtype.hasobject else storage(x), None) for x in node.inputs]
                 self._add(node, [task])
@@ -173,10 +180,13 @@ class Schedule:
                 task.wait_for(self.writers[node.after])
         self.writers[node] = list(tasks)
         self.tasks += tasks
-        if node.prim is Prim.HOST:  # it must not happen if an earlier effect fails, and it stands for them from now on
+        if node.prim in (
+            Prim.HOST,
+            Prim.LOOP,
+        ):  # it must not happen if an earlier effect fails, and it stands for them from now on
             tasks[0].wait_for(self.effects)
             self.effects = []
-        if node.prim in (Prim.HOST, Prim.CHECK, Prim.GUARD, Prim.SIZE_OF):
+        if node.prim in EFFECTS:
             self.effects += tasks
 
     def memory(self, node: Node) -> Node | Slot:

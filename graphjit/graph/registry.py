@@ -71,7 +71,6 @@ class OpDef:
     stateful = False  # never merged, folded or hoisted
     writes_state = False  # changes a variable, so it runs after every op that need not wait for it
     keeps_refs = False  # True: `lower` gets a ref variable itself, unread, as Identity must
-    accepts_dead = False  # True: `lower` is called even if an input comes from the untaken side of a Switch
     differentiable = True  # False: gradients are None. True without a `gradient` method: asking is a LookupError
     folds_for_shapes_only = False  # True: `constant` serves shape rules, but not the public `constant_value`
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -11,8 +13,8 @@ import numpy as np
 from graphjit.compiler.expansion import fixed_slot, storage
 from graphjit.compiler.memory import Region
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import Feed, Node, Prim, Slot
-from graphjit.compiler.plan import Plan
+from graphjit.compiler.nodes import STORE, Feed, Node, Prim, Slot
+from graphjit.compiler.plan import Plan, touched
 from graphjit.kernels import symbolic
 from graphjit.kernels.cpu import driver
 from graphjit.kernels.cpu.driver import Op
@@ -44,7 +46,7 @@ class Device(Protocol):
 
 @dataclass
 class Stop:
-    """Why the driver may come back to Python at an instruction: "guard", "grow", "check" or "python"."""
+    """Why the driver may come back to Python at an instruction: "guard", "grow", "store", "check" or "python"."""
 
     reason: str
     subject: Any = None
@@ -57,9 +59,10 @@ class Assembly:
     registers: list[int] = field(default_factory=lambda: [0] * driver.FIRST_FREE)  # their first values
     stops: dict[int, Stop] = field(default_factory=dict)
     symbols: dict[Atom, int] = field(default_factory=dict)  # the register of each, in order of binding
-    addresses: dict[Node | Region | int, int] = field(default_factory=dict)  # the register of each
+    addresses: dict[Node | Region, int] = field(default_factory=dict)  # the register of each
     arena: list[tuple[int, int]] = field(default_factory=list)  # a register, and its offset
     arena_bytes: int = 0
+    uses_store: bool = False
     flags: list[tuple[int, int]] = field(default_factory=list)  # a register, and the one that points at it
     loose: list[Slot] = field(default_factory=list)  # inputs that follow the feeds
     kernels: list[Loaded] = field(default_factory=list)
@@ -82,9 +85,13 @@ class _Register:
 class _Assembler:
     def __init__(self, plan: Plan, feed_count: int, device: Device) -> None:
         self.plan, self.feed_count, self.device = plan, feed_count, device
-        self.out = Assembly(kept=[device])
+        self.outermost, self.out = plan, Assembly(kept=[device])
         self._constants: dict[int, int] = {}
         self._computed: dict[tuple[Op, int, int], _Register] = {}
+        self._results: dict[int, int] = {}  # the register of each result of the plan at hand
+        self._ports: dict[tuple[Node, int], int] = {}  # the register of each result of an effect
+        self._capacities: dict[int, int] = {}  # for the pointer of each region that grows
+        self._roomy: set[tuple[int, Dim]] = set()  # the pointers that are known to have room, and for how much
         self._binary: dict[str, Callable[[Any, Any], _Register]] = {
             "floordiv": lambda a, b: self.compute(Op.FLOORDIV, a, b),
             "min": lambda a, b: self.compute(Op.MIN, a, b),
@@ -125,43 +132,81 @@ class _Assembler:
         return all(leaf in self.out.symbols for dim in dims for leaf in symbolic.leaves(dim))
 
     def address(self, node: Node) -> int:
-        """The register that points at a value. The first use of a result or a region makes room for it."""
+        """The register that points at a value. A result or a region gets its room here, unless it has it."""
         node = storage(node)
-        if node not in self.out.addresses:
-            place = self.plan.places.get(node, fixed_slot(node))
+        place = self.plan.places.get(node, fixed_slot(node))
+        if isinstance(place, int | Region):
+            self.out.addresses[node] = self.result(place) if isinstance(place, int) else self.region(place)
+        elif node not in self.out.addresses:
             if isinstance(place, Slot):
                 register = self.number(self.device.slot(place))
-            elif place is not None:
-                register = self.result(place) if isinstance(place, int) else self.region(place)
             elif node.prim is Prim.CONST:
                 register = self.number(self.device.constant(np.ascontiguousarray(node.value)))
             else:
-                register = self.register()
+                register = self.port(node.inputs[0], node.attrs[0]) if node.prim is Prim.RESULT else self.register()
             self.out.addresses[node] = register
         return self.out.addresses[node]
 
+    def port(self, effect: Node, position: int) -> int:
+        if (effect, position) not in self._ports:
+            self._ports[effect, position] = self.register()
+        return self._ports[effect, position]
+
     def result(self, number: int) -> int:
-        if number not in self.out.addresses:
-            node = self.plan.results[number]
-            register = self.out.addresses[number] = self.register()
+        node = self.plan.results[number]
+        if self.plan is not self.outermost:
+            self.reserve(self._results[number], node.size * node.dtype.itemsize)
+        elif number not in self._results:
+            register = self._results[number] = self.register()
             self.out.kept.append(node.dtype)
             shape = [self.size(size) for size in node.shape]
             self.emit(Op.RESULT, number, register, self.number(id(node.dtype)), len(shape), *shape)
-        return self.out.addresses[number]
+        return self._results[number]
 
     def region(self, region: Region) -> int:
         out = self.out
         if region not in out.addresses:
-            register = out.addresses[region] = self.register()
+            out.addresses[region] = self.register()
             if isinstance(region.size, int):
-                out.arena.append((register, out.arena_bytes))
-                out.arena_bytes += (
-                    -(-region.size // 64) * 64 + 64
-                )  # the extra line keeps equal sizes out of one cache set
-            else:
-                capacity, needed = self.register(), self.size(region.size)
-                self.emit(Op.AT_LEAST, capacity, needed, stop=Stop("grow", (register, capacity, needed)))
+                out.arena.append((out.addresses[region], out.arena_bytes))
+                # The extra line keeps regions of equal size out of one cache set.
+                out.arena_bytes += -(-region.size // 64) * 64 + 64
+        if not isinstance(region.size, int):
+            self.reserve(out.addresses[region], region.size)
         return out.addresses[region]
+
+    def capacity(self, pointer: int) -> int:
+        if pointer not in self._capacities:
+            self._capacities[pointer] = self.register()
+        return self._capacities[pointer]
+
+    def reserve(self, pointer: int, size: Dim) -> None:
+        if (pointer, size) not in self._roomy:
+            self._roomy.add((pointer, size))
+            capacity, needed = self.capacity(pointer), self.size(size)
+            self.emit(Op.AT_LEAST, capacity, needed, stop=Stop("grow", (pointer, capacity, needed)))
+
+    @contextmanager
+    def apart(self) -> Iterator[None]:
+        """For code that may be skipped or repeated: nothing that it computes is relied on afterwards."""
+        computed, roomy = dict(self._computed), set(self._roomy)
+        yield
+        self._computed, self._roomy = computed, roomy
+
+    @contextmanager
+    def only_if(self, when: Dim) -> Iterator[None]:
+        if when == 1:
+            yield
+            return
+        flag = self.size(when)
+        start = len(self.out.code)
+        self.emit(Op.JUMP, flag, 0)
+        with self.apart():
+            yield
+        self.out.code[start + 2] = len(self.out.code) - start
+
+    def move(self, target: int, source: int) -> None:
+        self.emit(Op.ADD, target, source, self.number(0))
 
     def inputs(self) -> None:
         pending: list[tuple[Dim, int]] = []
@@ -196,52 +241,134 @@ class _Assembler:
         for node, flag in sorted(checks, key=lambda check: check[0].id):
             self.emit(Op.EQUAL, flag, self.number(0), stop=Stop("check", node))
 
+    def bind(self, node: Node) -> list[int]:
+        """Gives a register to each symbol that the node binds."""
+        return [self.out.symbols.setdefault(symbol, self.register()) for symbol in node.binds]
+
     def effect(self, node: Node) -> None:
         if node.prim is Prim.GUARD:
             condition = node.attrs[0]
             self.emit(_RELATIONS[condition.relation], self.size(condition.expr), self.number(0), stop=Stop("guard"))
         elif node.prim is Prim.SIZE_OF:
-            register = self.out.symbols[node.value] = self.register()
-            self.emit(Op.READ, register, self.address(node.inputs[0]))
+            self.emit(Op.READ, *self.bind(node), self.address(node.inputs[0]))
+        elif node.prim is Prim.LOOP:
+            self.loop(node)
+        elif node.prim in STORE:
+            self.store(node)
         else:
             for x in node.inputs:
                 if not x.dtype.hasobject:
                     self.address(x)
             self.emit(Op.PYTHON, stop=Stop("python", node))
-            for _, shape in node.attrs[0].results if node.prim is Prim.HOST else ():
-                for size in shape:
-                    for symbol in sorted(symbolic.leaves(size) - self.out.symbols.keys()):
-                        self.out.symbols[symbol] = self.register()
+            self.bind(node)
+
+    def store(self, node: Node) -> None:
+        operands = [self.bind(node)[0], *map(self.size, node.attrs[:3])]
+        if node.prim is Prim.TALLY:
+            self.emit(Op.TALLY, *operands, *map(self.size, node.attrs[3:5]), stop=Stop("store"))
+            return
+        many = len(node.inputs) > (node.prim is Prim.PUT)
+        indices = node.inputs[-1] if many else None
+        operands += map(self.number, (0, 1)) if indices is None else (self.address(indices), self.size(indices.size))
+        if node.prim is Prim.PUT:
+            x = node.inputs[0]
+            op, shape, details = Op.PUT, x.shape[many:], [self.address(x), x.dtype.itemsize]
+        else:
+            op, (shape, dtype) = Op.GET, node.attrs[3:]
+            free = sum(1 << axis for axis, size in enumerate(shape) if symbolic.sole_atom(size) in node.binds)
+            details = [self.port(node, 0), dtype.itemsize, free]
+        self.emit(op, *operands, *details, len(shape), *map(self.size, shape), stop=Stop("store"))
+
+    def loop(self, node: Node) -> None:
+        """A carried value has two buffers, which swap after each round."""
+        body, out = self.plan.bodies[node], self.out
+        parameters = sorted(body.program.inputs, key=lambda x: x.attrs[0].position)
+        carried = [self.port(node, k) for k in range(len(body.results))]
+        for k, (parameter, start) in enumerate(zip(parameters, node.inputs)):
+            out.addresses[parameter] = carried[k] if k < len(carried) else self.address(start)
+        for pointer, start in zip(carried, node.inputs):
+            self.reserve(pointer, start.size * start.dtype.itemsize)
+            self.copy(pointer, start)
+        self.bind(node)
+
+        def set_sizes(values: Sequence[Node]) -> None:
+            sizes = {a: b for x, y in zip(parameters, values) for a, b in zip(x.shape, y.shape)}
+            spares = {symbol: self.register() for symbol in node.binds}  # one size may follow from another
+            for symbol, spare in spares.items():
+                self.move(spare, self.size(sizes[symbol.expr]))
+            for symbol, spare in spares.items():
+                self.move(out.symbols[symbol], spare)
+
+        set_sizes(node.inputs[: len(carried)])
+        outside, top = (self.plan, self._results), len(out.code)
+        self.plan, self._results = body, {k: self.register() for k in range(len(carried))}
+        with self.apart():
+            self.steps()
+            last, spare = self.register(), self.register()
+            self.move(last, self.size(1 - node.attrs[0].again))
+            set_sizes(body.results)
+            for pointers in zip(carried, self._results.values()):
+                for a, b in (pointers, map(self.capacity, pointers)):
+                    for target, source in ((spare, a), (a, b), (b, spare)):
+                        self.move(target, source)
+            self.emit(Op.JUMP, last, top - len(out.code))
+        self.plan, self._results = outside
 
     def copy(self, target: int, node: Node) -> None:
         self.emit(Op.COPY, target, self.address(node), self.size(node.size * node.dtype.itemsize))
 
-    def assemble(self) -> Assembly:
+    def steps(self) -> None:
         plan = self.plan
-        self.inputs()
         for guard in plan.guards:
             self.effect(guard)
-        # Make room while the GIL is still held and no variable has changed, as far as the sizes are known.
         numeric = [(number, node) for number, node in enumerate(plan.results) if not node.dtype.hasobject]
-        for number, node in numeric:
-            if self.is_known(*node.shape):
-                self.result(number)
-        for place in plan.places.values():
-            if isinstance(place, Region) and self.is_known(place.size):
-                self.region(place)
-        for step in plan.steps:
-            if isinstance(step, Launch):
-                self.launch(step)
-            else:
-                self.effect(step)
+        if plan is self.outermost:
+            # Make room while the GIL is still held and no variable has changed, as far as the sizes are known.
+            for number, node in numeric:
+                if self.is_known(*node.shape):
+                    self.result(number)
+            for place in plan.places.values():
+                if isinstance(place, Region) and self.is_known(place.size):
+                    self.region(place)
+        for when, run in itertools.groupby(plan.steps, key=lambda step: step.when):
+            for steps in _between_bindings(run):
+                for node in (node for step in steps for node in touched(step)) if when != 1 else ():
+                    if isinstance(plan.places.get(node), int):  # a result needs its room whichever branch writes it
+                        self.address(node)
+                with self.only_if(when):
+                    for step in steps:
+                        if isinstance(step, Launch):
+                            self.launch(step)
+                        else:
+                            self.effect(step)
         for number, node in numeric:
             if plan.places.get(storage(node)) != number:
                 self.copy(self.result(number), node)
+
+    def assemble(self) -> Assembly:
+        plan = self.plan
+        self.out.uses_store = any(node.prim in STORE for node in plan.program.all_nodes())
+        if self.out.uses_store:
+            self.emit(Op.RESET)
+        self.inputs()
+        self.steps()
         for slot, node in plan.program.updates.items():
             if not slot.loose and plan.places.get(storage(node)) is not slot:
                 self.copy(self.number(self.device.slot(slot)), node)
         self.emit(Op.END)
         return self.out
+
+
+def _between_bindings(steps: Iterable[Launch | Node]) -> Iterator[list[Launch | Node]]:
+    """Cuts after each step that binds a symbol, so that every size that a piece needs is known at its start."""
+    piece: list[Launch | Node] = []
+    for step in steps:
+        piece.append(step)
+        if isinstance(step, Node) and step.binds:
+            yield piece
+            piece = []
+    if piece:
+        yield piece
 
 
 def assemble(plan: Plan, feed_count: int, device: Device) -> Assembly:

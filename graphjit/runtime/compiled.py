@@ -17,7 +17,7 @@ from graphjit import errors
 from graphjit.compiler import reference
 from graphjit.compiler.expansion import storage
 from graphjit.compiler.interpreter import Interpreter, run_host
-from graphjit.compiler.nodes import Feed, Mismatch, Node, Observations, Prim, Program
+from graphjit.compiler.nodes import Feed, Mismatch, Node, Observations, Parameter, Prim, Program, ancestors
 from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State
 from graphjit.kernels import symbolic
@@ -37,10 +37,13 @@ class Frame(Protocol):
     def grow(self, pointer: int, capacity: int, needed: int) -> None:
         """Makes the region as large as register `needed` says, and updates the other two."""
 
+    def grow_store(self) -> None:
+        """Makes the keyed store larger, and goes back to the first instruction."""
+
 
 class CompiledPlan(abc.ABC):
     def __init__(self, program: Program, plan: Plan, feed_count: int, state: State, device: Device) -> None:
-        self.lowered_inputs = program.inputs  # a failed check's evidence is in terms of these
+        self.lowered = program  # a failed check's evidence is in terms of this
         self.plan, self.state = plan, state
         self.assembly = assemble(plan, feed_count, device)
         updates, outputs = plan.program.updates, plan.program.outputs
@@ -100,6 +103,10 @@ class Excursion(abc.ABC):
         if stop.reason == "grow":
             self.frame.grow(*stop.subject)
             return
+        if stop.reason == "store":
+            self.frame.grow_store()
+            self.observations.rewind()
+            return
         if stop.reason == "check":
             raise self._failure(stop.subject)
         bound = itertools.islice(self.assembly.symbols.items(), stop.bound)
@@ -109,24 +116,32 @@ class Excursion(abc.ABC):
                 raise Mismatch
             self._compute(stop.subject, sizes)
         except Mismatch:
-            self.observations.sizes.update(sizes)
+            self.observations.record(sizes)
             raise
 
     def _failure(self, check: Node) -> Exception:
         """No state has changed and host calls are not repeated, so the interpreter can find out the details."""
+        program, self.observations.replay_only = self.compiled.lowered, True
         try:
-            return Interpreter(self.compiled.lowered_inputs, self.inputs, self.observations).error(check)
-        except Mismatch:  # its rounding gave other sizes than the kernels'
-            return errors.at_op(check.attrs[0].error, check.attrs[0].op, "a check on its inputs failed")
+            interpreter = Interpreter(program.inputs, self.inputs, self.observations)
+            if check.program is self.compiled.plan.program:
+                return interpreter.error(check)
+            interpreter.run(ancestors(program.effects))  # up to the iteration that fails
+        except errors.OpError as error:
+            return error
+        except Mismatch:
+            pass
+        # The interpreter's rounding took it another way than the kernels went.
+        return errors.at_op(check.attrs[0].error, check.attrs[0].op, "a check on its inputs failed")
 
     def _array(self, node: Node, sizes: dict[Atom, int]) -> np.ndarray:
         if node in self.values:
             return self.values[node]
         if node.prim is Prim.CONST:
             return node.value
-        if node.prim is Prim.RESULT:
+        if node.prim is Prim.RESULT and node.inputs[0].prim is Prim.HOST:
             return self.values[node.inputs[0]][node.attrs[0]]
-        if node.prim is Prim.INPUT:
+        if node.prim is Prim.INPUT and not isinstance(node.attrs[0], Parameter):
             source = node.attrs[0]
             return self.inputs[source.position] if isinstance(source, Feed) else source.value()
         shape = [symbolic.evaluate(size, sizes) for size in node.shape]

@@ -49,8 +49,8 @@ class Explanation:
 
     def __init__(self, program: Program, plan: Plan | None, describe: Callable[[Kernel], str] | None = None) -> None:
         self.primitives = str(program)
-        self.kernels = [KernelReport(launch, plan, describe) for launch in plan.launches] if plan else []
-        self.host_ops = _op_names(node for node in program.live_nodes() if on_host(node))
+        self.kernels = [KernelReport(launch, owner, describe) for launch, owner in plan.launches()] if plan else []
+        self.host_ops = _op_names(node for node in program.all_nodes() if on_host(node))
         self._sections = [(f"Kernel {number}", kernel.source) for number, kernel in enumerate(self.kernels)]
         if self.host_ops:
             self._sections.append(("Host ops", "\n".join(self.host_ops)))

@@ -11,7 +11,7 @@ import numpy as np
 from graphjit.compiler.nodes import Observations, Program, Slot
 from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State, aligned_zeros
-from graphjit.kernels.cpu import driver, pool, render
+from graphjit.kernels.cpu import driver, pool, render, store
 from graphjit.kernels.cpu import target as targets
 from graphjit.kernels.loops import Kernel
 from graphjit.runtime.assembler import Assembly, Loaded, Stop
@@ -37,8 +37,12 @@ class _Frame:
     def __init__(self, assembly: Assembly, start: int, threads: int) -> None:
         registers = self.registers = np.array(assembly.registers, np.int64)
         self.address = registers.ctypes.data
-        self.memory = {driver.SCRATCH: _allocate(render.SCRATCH_BYTES + assembly.arena_bytes)}
-        scratch = self.memory[driver.SCRATCH].ctypes.data
+        self._memory: dict[int, np.ndarray] = {}  # by address, since loops swap their registers
+        self._store = np.zeros(store.HEADER_WORDS, np.int64)
+        scratch = self._replace(0, render.SCRATCH_BYTES + assembly.arena_bytes)
+        registers[driver.STORE] = self._store.ctypes.data
+        if assembly.uses_store:
+            self.grow_store()
         registers[[driver.NEXT, driver.START]] = start
         registers[[driver.POOL, driver.SCRATCH]] = pool.POOL.address, scratch
         registers[[driver.THREADS, driver.NEW_ARRAY]] = threads, id(np.empty)
@@ -50,10 +54,26 @@ class _Frame:
     def grow(self, pointer: int, capacity: int, needed: int) -> None:
         # A size that has grown once will grow again, and untouched pages cost nothing.
         size = max(int(self.registers[needed]), int(self.registers[capacity]) * 3 // 2)
-        self.registers[capacity] = 0
-        self.memory.pop(pointer, None)
-        self.memory[pointer] = _allocate(size)
-        self.registers[[pointer, capacity]] = self.memory[pointer].ctypes.data, size
+        self.registers[[pointer, capacity]] = self._replace(self.registers[pointer], size), size
+
+    def grow_store(self) -> None:
+        header = self._store
+        if 4 * header[store.ENTRIES] >= header[store.CAPACITY]:
+            capacity = max(8 * int(header[store.CAPACITY]), 1024)
+            table = self._replace(header[store.TABLE], 8 * store.ENTRY_WORDS * capacity)
+            header[[store.TABLE, store.CAPACITY]] = table, capacity
+        used = int(header[store.BYTES_USED]) % 2**64
+        if 2 * used >= header[store.MEMORY_BYTES]:
+            size = max(min(8 * used, used + (1 << 30)), 1 << 22)
+            header[[store.MEMORY, store.MEMORY_BYTES]] = self._replace(header[store.MEMORY], size), size
+        self.registers[driver.NEXT] = self.registers[driver.START]
+
+    def _replace(self, address: int, size: int) -> int:
+        """The address of new, zeroed memory. The old is let go only once there is new."""
+        memory = _allocate(size)
+        self._memory.pop(int(address), None)
+        self._memory[memory.ctypes.data] = memory
+        return memory.ctypes.data
 
 
 class _Host:

@@ -26,6 +26,7 @@ from graphjit.runtime.interpreted import InterpretedPlan
 from graphjit.runtime.native import NativePlan
 
 _MOVES = (*LEAVES, Prim.RESHAPE, Prim.SIZES, Prim.SIZE_OF, Prim.GUARD, Prim.CHECK)
+_NO_PLAN = "no one plan fits this run: in a loop, an axis, a rank or a broadcast changes between iterations"
 _MOST_PLANS = 64  # for one signature; the one unused for longest goes first
 
 
@@ -44,6 +45,8 @@ class Accelerator(Protocol):
 
     def describe(self, kernel: Kernel) -> str:
         """The kernel as this device runs it."""
+
+    def close(self) -> None: ...
 
 
 @dataclass
@@ -116,21 +119,23 @@ class Step:
         """Runs the first plan that fits, making one if there is none."""
         state = self.environment.state
         failed = [tried]
+        lowered_with: list[tuple[dict, dict]] = []
         while True:
             with self._planning:
                 if self.layout != state.layout:
                     self.plans, self.layout = [], state.layout
                 plan = next((plan for plan in self.plans if plan not in failed), None)
-                fresh = plan is None
                 if plan is None:
+                    knowledge = dict(observations.sizes), dict(observations.ranks)
+                    if lowered_with.count(knowledge) > 1:
+                        raise errors.UnimplementedError(None, None, _NO_PLAN)
+                    lowered_with.append(knowledge)
                     plan = self._make(lower(self.signature, self.ops, feeds, state, observations))
-            learnt = dict(observations.sizes), dict(observations.ranks)
+            observations.rewind()
             try:
                 results = plan.run(feeds, observations)
             except Mismatch:
                 failed.append(plan)
-                if fresh and learnt == (observations.sizes, observations.ranks) and len(failed) > 2 * _MOST_PLANS:
-                    raise errors.InternalError(None, None, "no plan fits this run") from None
                 continue
             if plan in self.plans:
                 self.plans = [plan, *[other for other in self.plans if other is not plan]]

@@ -17,13 +17,13 @@ from typing import Any
 import numpy as np
 
 from graphjit.kernels import system
-from graphjit.kernels.cpu import ir, jit, pool
+from graphjit.kernels.cpu import ir, jit, pool, store
 from graphjit.kernels.cpu import target as targets
 from graphjit.kernels.cpu.body import divide
 from graphjit.kernels.cpu.ir import Cell, Function, Value
 
 # Registers with fixed roles. An operand is a register's number, unless it is marked as a literal.
-NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, FIRST_FREE = range(8)
+NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, STORE, FIRST_FREE = range(9)
 
 WORK_PER_TASK = 1 << 17  # about 3 µs, which is what handing work to another thread can cost
 _LARGE_COPY = 1 << 16
@@ -45,18 +45,25 @@ class Op(enum.IntEnum):
     COPY = enum.auto()  # target address, source address, bytes
     LAUNCH = enum.auto()  # kernel, work, literal count, that many arguments
     PYTHON = enum.auto()  # stops
+    JUMP = enum.auto()  # a, literal distance in words from this instruction; jumps if a is zero
+    # The keyed store; each stops if it is full. Position j is index + indices[j], or index if indices is null.
+    RESET = enum.auto()
+    TALLY = enum.auto()  # value before, list, instance, index, add, least
+    PUT = enum.auto()  # taken, list, instance, index, indices, count, data, literal item size, literal rank, sizes
+    GET = enum.auto()  # found, then as PUT with a literal bit mask of the sizes to set before the rank; it sets data
 
 
 # The first fields of NumPy's array object, whose layout is part of its ABI.
 _DATA, _RANK, _SHAPE = (object.__basicsize__ + 8 * k for k in range(3))
 
 
-class _Emitter:
+class Emitter:
     def __init__(self, function: Function) -> None:
         self.function = function
         self.registers, self.inputs, self.results = function.arguments
         self.restore_mode = system.emit_flush_subnormals(function)
         self.next = Cell(self.fixed(NEXT).to(ir.POINTER))
+        self.header = self.fixed(STORE).to(ir.POINTER)
         self.thread_state = Cell(function.constant(ir.I64, 0))
         self.top, self.stop = function.label(), function.label()
         function.start(self.top)
@@ -100,6 +107,7 @@ class _Emitter:
         self.arithmetic()
         self.arrays()
         self.work()
+        self.control()
         with self.case(Op.PYTHON, 1):
             function.jump(self.stop)
         with self.case(Op.END, 1):
@@ -166,6 +174,20 @@ class _Emitter:
         self.function.jump_if(result.to(ir.I64).eq(0), self.stop)
         return result
 
+    def control(self) -> None:
+        with self.case(Op.JUMP, 3), self.function.when(self.get(1).eq(0)):
+            self.next.set(self.here.offset(ir.I64, self.literal(2)))
+            self.release_gil(self.literal(2) < 0)  # a loop of small kernels may still be long
+        kept = store.Store(self, self.header)
+        with self.case(Op.RESET, 1):
+            kept.reset()
+        with self.case(Op.TALLY, 7):
+            kept.tally()
+        with self.case(Op.PUT, 10, count_at=9):
+            kept.put()
+        with self.case(Op.GET, 11, count_at=10):
+            kept.get()
+
     def work(self) -> None:
         function = self.function
         with self.case(Op.COPY, 4):
@@ -182,7 +204,7 @@ class _Emitter:
 
 def _render(symbol: str) -> str:
     module = ir.Module()
-    _Emitter(module.define(symbol, [ir.POINTER] * 3, ir.I64)).emit()
+    Emitter(module.define(symbol, [ir.POINTER] * 3, ir.I64)).emit()
     return str(module)
 
 

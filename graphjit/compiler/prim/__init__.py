@@ -4,6 +4,19 @@ Nodes have NumPy dtypes (object for strings, which run on the host) and shapes o
 Constructors that combine shapes raise InvalidArgumentError for the op being lowered when the shapes do not fit.
 """
 
+from graphjit.compiler.prim.control import (
+    Key,
+    as_numbers,
+    captured,
+    from_numbers,
+    get,
+    loop,
+    merge,
+    parameter,
+    predicated,
+    put,
+    tally,
+)
 from graphjit.compiler.prim.core import (
     assume,
     constant,

@@ -227,7 +227,7 @@ def assume(program: Program, condition: bool | Condition) -> bool:
         return False
     program.add(Prim.GUARD, (), (condition,), (), BOOL)
     if condition.relation == "==":
-        _record_equality(program, condition.expr)
+        _record_equality(program.root, condition.expr)
     return True
 
 

@@ -24,7 +24,7 @@ from graphjit.compiler.prim.core import (
 from graphjit.compiler.prim.elementwise import cast
 from graphjit.compiler.prim.movement import reshape, strided
 from graphjit.kernels import symbolic
-from graphjit.kernels.symbolic import Dim, Shape, Symbol
+from graphjit.kernels.symbolic import Dim, Shape
 
 
 def check(
@@ -79,10 +79,8 @@ def _integer(scalar: Node) -> Dim:
     value = known_sizes(scalar)
     if value is not None:
         return value.item()
-    node = scalar.program.add(Prim.SIZE_OF, [scalar], (), (), INT64)
-    if node.value is None:
-        node.value = Symbol(scalar.program.fresh_key(), nonnegative=False)
-    return node.value.expr
+    program = scalar.program
+    return program.add(Prim.SIZE_OF, [scalar], (), (), INT64, [program.new_symbol(nonnegative=False)]).binds[0].expr
 
 
 def as_size(program: Program, value: Dim, what: str = "a size") -> Dim:
@@ -97,6 +95,7 @@ def host(
     inputs: Sequence[Node],
     results: Sequence[tuple[Any, Sequence[Dim | None] | None]],
     stateful: bool = False,
+    sees_run: bool = False,
 ) -> list[Node]:
     """Calls Python between native stretches. `results` has a (dtype, shape) for each array that it returns.
 
@@ -105,14 +104,23 @@ def host(
     """
     key = program.fresh_key()
     specs: list[tuple[np.dtype, Shape]] = []
+    symbols: list[symbolic.Atom] = []
     for position, (dtype, shape) in enumerate(results):
         if shape is None:  # a guess; the run that finds it wrong makes another plan and does not call again
             shape = [None] * program.observations.ranks.get((key, position), inputs[0].rank if inputs else 0)
-        sizes = [Symbol(f"{key}.{position}.{k}").expr if size is None else size for k, size in enumerate(shape)]
+        free = {k: program.new_symbol(name=f"{key}.{position}.{k}") for k, size in enumerate(shape) if size is None}
+        symbols += free.values()
+        sizes = [free[k].expr if size is None else size for k, size in enumerate(shape)]
         specs.append((np.dtype(dtype), tuple(sizes)))
-    call = HostCall(key, function, tuple(specs), stateful, program.origin)
+    call = HostCall(key, function, tuple(specs), stateful, program.origin, sees_run)
     values = [value for x in inputs if (value := constant_value(x)) is not None]
-    if not stateful and len(values) == len(inputs):
+    if not stateful and not sees_run and len(values) == len(inputs):
         return [constant(program, result) for result in call_host(call, values)]
+<<<<<<< graphjit/compiler/prim/effects.py
     node = program.add(Prim.HOST, inputs, (call,), (), BOOL)
+    if any(shape is None for _, shape in results):
+        program.barrier = node  # a guess of rank 0 has no symbol to show that it is one
+=======
+    node = program.add(Prim.HOST, inputs, (call,), (), BOOL, symbols)
+>>>>>>> /tmp/cf/graphjit/compiler/prim/effects.py
     return [program.add(Prim.RESULT, [node], (k,), shape, dtype) for k, (dtype, shape) in enumerate(specs)]

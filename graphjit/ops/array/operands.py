@@ -45,7 +45,7 @@ class Foldable(OpDef):
             values.append(constant_value(tensor))
             if values[-1] is None:
                 return None
-        ctx = Lowering(State(), Observations(), {}, dry=True)
+        ctx = Lowering(State(), Observations(), dry=True)
         ctx.op = ctx.program.origin = op
         try:
             results = self.lower(ctx, *self.group([ctx.constant(value) for value in values], op.attrs))

@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from graphjit.compiler import prim
-from graphjit.compiler.lowering import DEAD, Lowering, Ref
 from graphjit.graph import (
     ANY,
     SCALAR,
@@ -42,16 +37,10 @@ class Switch(OpDef):
         sides = [array.zeros(shape, dtype) if grad is None else convert_to_tensor(grad) for grad in grads]
         return [merge([switch(grad, pred)[side] for side, grad in enumerate(sides)])[0], None]
 
-    def lower(self, ctx: Lowering, data: Any, pred: Any) -> list[Any]:
-        pred = ctx.read(pred) if isinstance(pred, Ref) else pred
-        ctx.require(pred.rank == 0, "the predicate must be a scalar, but has shape {}", pred.shape)
-        return [DEAD, data] if prim.static_values(pred)[0] else [data, DEAD]
-
 
 @op("Merge", inputs="inputs: N*T", outputs="output: T, value_index: int32", T=attr.Type(ANY), N=attr.Int())
+@op("RefMerge", inputs="inputs: Ref(N*T)", outputs="output: Ref(T), value_index: int32", T=attr.Type(ANY), N=attr.Int())
 class Merge(OpDef):
-    accepts_dead = True
-
     def shape(self, op: Operation) -> list[TensorShape]:
         shape = op.inputs[0].shape
         for tensor in op.inputs[1:]:
@@ -62,12 +51,6 @@ class Merge(OpDef):
         dense = convert_to_tensor(grad)
         return [switch(dense, build("Equal", op.outputs[1], side))[1] for side in range(len(op.inputs))]
 
-    def lower(self, ctx: Lowering, inputs: list[Any]) -> list[Any]:
-        for position, value in enumerate(inputs):
-            if value is not DEAD:
-                return [value, ctx.constant(position, np.int32)]
-        return [DEAD, DEAD]
-
 
 def switch(data: Tensor, pred: Any, name: str | None = None) -> Any:
     """(if false, if true): `data` on the side that `pred` picks, and nothing on the other."""
@@ -77,14 +60,3 @@ def switch(data: Tensor, pred: Any, name: str | None = None) -> Any:
 def merge(inputs: list[Tensor], name: str | None = None) -> Any:
     """The input that has a value, and its position."""
     return build("Merge", inputs, name=name)
-
-
-def choose(pred: Tensor, if_true: Callable[[Tensor], Tensor], if_false: Tensor) -> Tensor:
-    """The ops of a two-way `cond`. `if_true` gets the predicate, and must take its inputs through `switch`."""
-    with pred.graph.name_scope("cond"):
-        sides = switch(pred, pred)
-        array.identity(sides[1], "switch_t")
-        array.identity(sides[0], "switch_f")
-        pred = array.identity(pred, "pred_id")
-        taken = if_true(pred)
-        return merge([build("Switch", if_false, pred, name="Switch_1")[0], taken])[0]

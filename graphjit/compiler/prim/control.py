@@ -1,0 +1,151 @@
+"""Nodes for branches and loops: the merging of predicated values, a body's parameters, and a run's keyed store."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from graphjit.compiler.nodes import Loop, Node, Observations, Parameter, Prim, Program
+from graphjit.compiler.prim.core import BOOL, INT64, STRING, constant, from_sizes, known_sizes, repeated, splat
+from graphjit.compiler.prim.effects import host, static_size
+from graphjit.compiler.prim.elementwise import cast
+from graphjit.kernels.symbolic import Dim, Shape
+
+
+@contextmanager
+def predicated(program: Program, when: Dim) -> Iterator[None]:
+    """Nodes made inside run only where `when` is not zero."""
+    before, program.when = program.when, when
+    try:
+        yield
+    finally:
+        program.when = before
+
+
+def _number_strings(observations: Observations, strings: np.ndarray) -> list[np.ndarray]:
+    first = len(observations.strings)
+    observations.strings += strings.ravel().tolist()
+    return [np.arange(first, first + strings.size).reshape(strings.shape)]
+
+
+def _look_up_strings(observations: Observations, numbers: np.ndarray) -> list[np.ndarray]:
+    found = [observations.strings[number] for number in numbers.ravel().tolist()]
+    return [np.array(found, object).reshape(numbers.shape)]
+
+
+def as_numbers(x: Node) -> Node:
+    """Native memory cannot hold strings, so they cross branches, iterations and the store as numbers in a table."""
+    if x.dtype != STRING:
+        return x
+    return host(x.program, _number_strings, [x], [(INT64, x.shape)], sees_run=True)[0]
+
+
+def from_numbers(x: Node, dtype: np.dtype) -> Node:
+    if dtype != STRING:
+        return x
+    return host(x.program, _look_up_strings, [x], [(STRING, x.shape)], sees_run=True)[0]
+
+
+def merge(sides: Sequence[tuple[Dim, Node]]) -> Node:
+    """The side whose Dim is 1; the others' are 0. A side need only exist where it is the one."""
+    sides = [(chosen, x) for chosen, x in sides if chosen != 0]
+    first = sides[0][1]
+    program = first.program
+    if all(x is first for _, x in sides):
+        return first
+    if any(x.rank != first.rank for _, x in sides):  # a plan has one rank for each value
+        return next(x for chosen, x in sides if static_size(program, chosen))
+
+    def pick(sizes: Sequence[Dim]) -> Dim:
+        return sizes[0] if len(set(sizes)) == 1 else sum(chosen * size for (chosen, _), size in zip(sides, sizes))
+
+    shape = tuple(pick(sizes) for sizes in zip(*[x.shape for _, x in sides]))
+    arrays = [sizes for _, x in sides if x.shape == shape and (sizes := known_sizes(x)) is not None]
+    if len(arrays) == len(sides) and first.dtype.kind == "i" and first.rank == 1:  # shapes stay symbolic
+        return from_sizes(program, [pick(sizes) for sizes in zip(*arrays)], first.dtype)
+    inputs = []
+    for chosen, x in sides:
+        with predicated(program, program.when * chosen):
+            inputs.append(as_numbers(x))
+    merged = program.add(Prim.MERGE, inputs, tuple(chosen for chosen, _ in sides), shape, inputs[0].dtype)
+    return from_numbers(merged, first.dtype)
+
+
+def parameter(body: Program, start: Node, shape: Shape) -> Node:
+    """The body's own name for a numeric value of the program around it."""
+    body.arguments.append(start)
+    return body.add(Prim.INPUT, (), (Parameter(len(body.arguments) - 1),), shape, start.dtype)
+
+
+def captured(program: Program, x: Node) -> Node:
+    """`x`, which belongs to this program or one around it, as a node of this one."""
+    if x.program is program:
+        return x
+    assert program.parent is not None, f"{x} belongs to a loop that has ended"
+    if x.prim is Prim.CONST:
+        return constant(program, x.value)
+    if x.prim is Prim.SIZES:
+        return from_sizes(program, known_sizes(x), x.dtype)  # type: ignore[arg-type]
+    if x.shape and (scalar := repeated(x)) is not None:
+        return splat(captured(program, scalar), x.shape)
+    if x not in program.captures:
+        program.captures[x] = parameter(program, as_numbers(captured(program.parent, x)), x.shape)
+    return from_numbers(program.captures[x], x.dtype)
+
+
+def loop(body: Program, again: Dim, symbols: Sequence) -> list[Node]:
+    """Runs the body, then again for as long as `again` is not zero. Gives the last values of its outputs.
+
+    Each output becomes the next value of the parameter at its position. `symbols` are the sizes that may change.
+    """
+    program = body.parent
+    assert program is not None
+    node = program.add(Prim.LOOP, body.arguments, (Loop(body, again),), (), BOOL, symbols)
+    carried = body.inputs[: len(body.outputs)]
+    return [program.add(Prim.RESULT, [node], (k,), x.shape, x.dtype) for k, x in enumerate(carried)]
+
+
+class Key(NamedTuple):
+    """Names one list of the store, which lasts for a run: the op that made it, and which time it did."""
+
+    number: int
+    instance: Dim
+
+
+def tally(program: Program, key: Key, index: Dim, add: Dim = 0, least: Dim = 0) -> Dim:
+    """Gives a counter's value, which starts at 0, and then sets it to `max(value + add, least)`."""
+    before = program.new_symbol()
+    program.add(Prim.TALLY, (), (*key, index, add, least, before), (), BOOL, [before])
+    return before.expr
+
+
+def _positions(where: Dim | Node) -> tuple[Dim, list[Node]]:
+    return (0, [cast(where, INT64)]) if isinstance(where, Node) else (where, [])
+
+
+def put(key: Key, where: Dim | Node, x: Node) -> Dim:
+    """Keeps a copy of `x` at a position, or of each of its rows at a vector of them. Gives how many were taken."""
+    program, x, (index, indices) = x.program, as_numbers(x), _positions(where)
+    taken = program.new_symbol()
+    program.add(Prim.PUT, [x, *indices], (*key, index, taken), (), BOOL, [taken])
+    return taken.expr
+
+
+def get(
+    program: Program, key: Key, where: Dim | Node, sizes: Sequence[Dim | None], dtype: np.dtype
+) -> tuple[Node, Dim]:
+    """What is kept at a position, or stacked from a vector of them, with zeros for what is not; None is any size.
+
+    Also gives how many were found, or -1 if any has another shape.
+    """
+    index, indices = _positions(where)
+    found, free = program.new_symbol(nonnegative=False), [program.new_symbol() for size in sizes if size is None]
+    symbols = iter(free)
+    element = tuple(next(symbols).expr if size is None else size for size in sizes)
+    stored = INT64 if dtype == STRING else dtype
+    node = program.add(Prim.GET, indices, (*key, index, element, stored), (), BOOL, [found, *free])
+    shape = (*[x.shape[0] for x in indices], *element)
+    return program.add(Prim.RESULT, [node], (0,), shape, stored), found.expr
