@@ -116,11 +116,7 @@ def host(
     values = [value for x in inputs if (value := constant_value(x)) is not None]
     if not stateful and not sees_run and len(values) == len(inputs):
         return [constant(program, result) for result in call_host(call, values)]
-<<<<<<< graphjit/compiler/prim/effects.py
-    node = program.add(Prim.HOST, inputs, (call,), (), BOOL)
+    node = program.add(Prim.HOST, inputs, (call,), (), BOOL, symbols)
     if any(shape is None for _, shape in results):
         program.barrier = node  # a guess of rank 0 has no symbol to show that it is one
-=======
-    node = program.add(Prim.HOST, inputs, (call,), (), BOOL, symbols)
->>>>>>> /tmp/cf/graphjit/compiler/prim/effects.py
     return [program.add(Prim.RESULT, [node], (k,), shape, dtype) for k, (dtype, shape) in enumerate(specs)]
