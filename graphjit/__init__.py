@@ -4,9 +4,11 @@ import sys as _sys
 
 from graphjit import compat, version  # first: compat's import hook makes each later public module a namespace
 from graphjit.api.array import *
+from graphjit.api.control_flow import *
 from graphjit.api.core import *
 from graphjit.api.graph_files import *
 from graphjit.api.inspection import *
+from graphjit.api.linalg import *
 from graphjit.api.math import *
 from graphjit.api.neural import *
 from graphjit.api.persistence import *

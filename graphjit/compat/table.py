@@ -10,6 +10,7 @@ INTERNAL = {
     "autodiff",
     "bench",
     "compiler",
+    "control_flow",
     "formats",
     "graph",
     "kernels",
@@ -64,16 +65,18 @@ MESSAGES = {
 
 # For the names that TensorFlow has at a path and nowhere in its public API: the modules that define them here.
 DEFINED_IN = {
-    "contrib.framework": ["graphjit.graph.scopes"],
+    "contrib.framework": ["graphjit.graph.scopes", "graphjit.control_flow"],
     "contrib.learn.python.learn.datasets.base": ["graphjit.examples.tutorials.mnist.input_data"],
     "python.framework.common_shapes": ["graphjit.graph.shapes"],
     "python.framework.constant_op": ["graphjit.graph.conversion"],
     "python.framework.meta_graph": ["graphjit.formats.meta_graph"],
     "python.framework.ops": ["graphjit.graph", "graphjit.graph.scopes", "graphjit.formats.collection_defs"],
+    "python.framework.smart_cond": ["graphjit.control_flow"],
     "python.framework.tensor_shape": ["graphjit.graph.shapes", "graphjit.python.shapes"],
     "python.framework.tensor_util": ["graphjit.graph.static"],
     "python.lib.io.file_io": ["graphjit.io.handles"],
-    "python.ops.control_flow_ops": ["graphjit.ops.control"],
+    "python.ops.control_flow_ops": ["graphjit.ops.control", "graphjit.control_flow"],
+    "python.ops.gen_math_ops": ["graphjit.ops.math.floats"],
     "python.ops.init_ops": ["graphjit.variables.initializers"],
     "python.ops.io_ops": ["graphjit.ops.persistence"],
     "python.ops.resource_variable_ops": ["graphjit.variables"],

@@ -12,6 +12,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from graphjit import errors, version
+from graphjit.control_flow.contexts import Verbatim
+from graphjit.control_flow.recovery import recover_contexts
 from graphjit.formats import protos
 from graphjit.formats.attrs import read_attr
 from graphjit.graph import (
@@ -299,7 +301,9 @@ def import_graph_def(
         graph.scopes.setting(dependencies=(), frame=user_frame()),
     ):
         importer = _Importer(graph, graph_def, _read_input_map(graph, input_map, scope), producer_op_list)
-        importer.run(scope)
+        with graph.scopes.setting(control_flow_context=Verbatim(None)):
+            importer.run(scope)
+        recover_contexts(list(importer.ops.values()), graph.scopes.control_flow_context, scope)
         found = []
         for text in map(as_str, wanted):
             if ":" not in text and text not in importer.ops:

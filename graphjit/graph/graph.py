@@ -44,6 +44,7 @@ class Scopes(threading.local):
     container = ""
     gradient_overrides: Mapping[str, str] = {}
     control_flow_context: Any = None
+    differentiation = ""  # names the open call of `tf.gradients`
     in_shape_rule = False
     frame: tuple[str, int, str] | None = None  # the line that new ops are blamed on, if not the caller's
 
@@ -141,6 +142,10 @@ class Graph:
             raise ValueError(f"A {definition.name} op cannot have an empty name")
         scopes = self.scopes
         op = Operation(self, definition, name, inputs, attrs)
+        if scopes.control_flow_context is None:
+            for tensor in op.inputs:
+                if tensor.op.control_flow_context is not None:
+                    tensor.op.control_flow_context.check_use_outside(tensor)
         self._infer_shapes(op)
         if scopes.dependencies:
             self._apply_dependencies(op)
@@ -158,8 +163,7 @@ class Graph:
             for tensor in op.inputs:
                 tensor._consumers.append(op)
         if scopes.control_flow_context is not None:
-            op.control_flow_context = scopes.control_flow_context
-            op.control_flow_context.add_op(op)
+            scopes.control_flow_context.add_op(op)
         return op
 
     @contextlib.contextmanager

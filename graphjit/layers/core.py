@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from graphjit.control_flow import smart_cond
 from graphjit.graph import (
     Tensor,
     TensorShape,
     as_dtype,
     as_shape,
-    constant_value,
-    control_dependencies,
     convert_to_tensor,
     is_tensor,
 )
@@ -18,7 +17,6 @@ from graphjit.layers.arguments import activation_named, data_format_named, initi
 from graphjit.layers.base import Layer, as_function
 from graphjit.layers.specs import InputSpec
 from graphjit.ops import array, math, nn
-from graphjit.ops.control.branches import choose, switch
 from graphjit.variables.initializers import Zeros
 
 ZEROS = Zeros()
@@ -97,28 +95,12 @@ class Dropout(Layer):
         super().__init__(name=name, **kwargs)
         self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
 
-    def _dropped(self, x: Any, rate: Any) -> Tensor:
-        return nn.dropout(x, noise_shape=self.noise_shape, seed=self.seed, rate=rate)
-
     def call(self, inputs: Any, training: Any = False) -> Any:
-        if is_tensor(training):
-            training = convert_to_tensor(training)
-            known = constant_value(training)
-            if known is None:
-                return self._branched(convert_to_tensor(inputs), training)
-            training = known
-        return self._dropped(inputs, self.rate) if training else array.identity(inputs)
-
-    def _branched(self, x: Tensor, training: Tensor) -> Tensor:
-        """A run that is not training draws no mask, and so leaves the random stream where it was."""
-
-        def dropped(pred: Tensor) -> Tensor:
-            taken = array.identity(switch(x, pred)[1])
-            rate = switch(convert_to_tensor(self.rate), pred)[1] if is_tensor(self.rate) else self.rate
-            with control_dependencies([taken]):
-                return self._dropped(taken, rate)
-
-        return choose(training, dropped, x)
+        return smart_cond(
+            training if is_tensor(training) else bool(training),
+            lambda: nn.dropout(inputs, noise_shape=self.noise_shape, seed=self.seed, rate=self.rate),
+            lambda: array.identity(inputs),
+        )
 
     def compute_output_shape(self, input_shape: Any) -> TensorShape:
         return as_shape(input_shape)

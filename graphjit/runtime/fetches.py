@@ -68,6 +68,9 @@ class Fetches:
                 parts = [_none if tensor is None else self._builder(tensor) for tensor in tensors(fetch)]
                 return lambda results, make=value_type: make(*[part(results) for part in parts])  # type: ignore[misc]
         element = self._element(fetch)
+        if not self._graph.is_fetchable(element):
+            cause = "has been marked as not fetchable, as all ops inside a cond or a while loop are"
+            raise ValueError(f"Operation '{element.name.partition(':')[0]}' {cause}")
         if isinstance(element, Operation):
             self._targets.add(element)
             return _none

@@ -5,7 +5,8 @@ from __future__ import annotations
 from graphjit.graph import Operation, Tensor
 from graphjit.variables.store import get_store
 
-_TESTS = ("IsVariableInitialized", "VarIsInitializedOp")
+# A test of a variable must see the variable itself, and a loop cannot be copied op by op.
+_LEFT_ALONE = ("IsVariableInitialized", "VarIsInitializedOp", "Exit", "RefExit")
 
 
 def without_uninitialized_reads(value: Tensor, suffix: str) -> Tensor:
@@ -25,12 +26,12 @@ def without_uninitialized_reads(value: Tensor, suffix: str) -> Tensor:
             source = op.inputs[0].op if op.type == "ReadVariableOp" else op
             if source in store.by_op and op.type != "VarHandleOp":
                 replaced[op.outputs[0]] = store.by_op[source].initialized_value()
-            elif op.type not in _TESTS:
+            elif op.type not in _LEFT_ALONE:
                 needed = [x.op for x in _read_inputs(op).values() if x not in store.self_contained]
                 stack += [other for other in reversed(needed) if other not in entered]
             continue
         stack.pop()
-        if op in finished or op.type in _TESTS:
+        if op in finished or op.type in _LEFT_ALONE:
             continue
         finished.add(op)
         changes = {position: replaced[x] for position, x in _read_inputs(op).items() if x in replaced}

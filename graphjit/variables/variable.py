@@ -13,6 +13,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
+from graphjit.control_flow import cond
 from graphjit.formats import protos
 from graphjit.graph import (
     UNKNOWN,
@@ -36,7 +37,7 @@ from graphjit.graph import (
     register_tensor_conversion_function,
 )
 from graphjit.graph.scopes import prepend_name_scope, strip_name_scope
-from graphjit.ops import array, control, math, state
+from graphjit.ops import array, math, state
 from graphjit.variables.initial_values import without_uninitialized_reads
 from graphjit.variables.store import get_store, resource_variables_enabled
 
@@ -243,14 +244,10 @@ class Variable(TensorLike, metaclass=_ThroughCreators):
         op_type = "VarIsInitializedOp" if self._is_resource else "IsVariableInitialized"
         return build(op_type, self._variable, name=name)
 
-    def _read_if(self, pred: Tensor) -> Tensor:
-        """A read that happens only if `pred` is true."""
-        raise NotImplementedError
-
     def initialized_value(self) -> Tensor:
         """The variable's value, or its initial value as long as it has none."""
         with self.graph.as_default(), init_scope():
-            return control.choose(self._is_initialized(), self._read_if, self._guarded_value)
+            return cond(self._is_initialized(), self.read_value, lambda: self._guarded_value)
 
     def eval(self, session: Any = None) -> Any:
         return self._as_graph_element().eval(session=session)
@@ -335,10 +332,6 @@ class RefVariable(Variable):
     def read_value(self) -> Tensor:
         return array.identity(self._variable, "read")
 
-    def _read_if(self, pred: Tensor) -> Tensor:
-        with name_scope("read") as scope:
-            return array.identity(control.switch(self._variable, pred, "Switch")[1], scope)
-
     def set_shape(self, shape: Any) -> None:
         self._variable.set_shape(shape)
         self._snapshot.set_shape(shape)
@@ -394,11 +387,6 @@ class ResourceVariable(Variable):
     def read_value(self) -> Tensor:
         with graph_of([self]).name_scope("Read"):
             value = self._read()
-        return array.identity(value)
-
-    def _read_if(self, pred: Tensor) -> Tensor:
-        with name_scope("Read"), name_scope("ReadVariableOp") as scope:
-            value = build("ReadVariableOp", control.switch(self.handle, pred)[1], dtype=self._dtype, name=scope)
         return array.identity(value)
 
     def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:

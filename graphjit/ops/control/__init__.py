@@ -1,5 +1,6 @@
-"""Ops that order other ops, check values, or call Python."""
+"""Ops that order other ops, make branches and loops, check values, or call Python."""
 
+from graphjit.ops.control import lists, loops
 from graphjit.ops.control.assertions import (
     assert_equal,
     assert_greater,
@@ -25,7 +26,7 @@ from graphjit.ops.control.assertions import (
     is_numeric_tensor,
     is_strictly_increasing,
 )
-from graphjit.ops.control.branches import choose, merge, switch
+from graphjit.ops.control.branches import merge, switch
 from graphjit.ops.control.checks import (
     Assert,
     add_check_numerics_ops,

@@ -1,0 +1,56 @@
+"""The ops that make a loop out of dataflow. The compiler knows them by type, so they have no lowering.
+
+A value goes Enter -> Merge -> Switch, and then either round through the body and NextIteration to the Merge, or out
+through Exit. Loops are differentiated whole (graphjit.autodiff), so these ops have no gradients of their own either.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphjit.graph import ANY, SCALAR, UNKNOWN, OpDef, Operation, TensorShape, attr, constant_value, op
+
+_FRAME: dict[str, Any] = {
+    "T": attr.Type(ANY),
+    "frame_name": attr.String(),
+    "is_constant": attr.Bool(False),
+    "parallel_iterations": attr.Int(10),
+}
+
+
+@op("Enter", inputs="data: T", outputs="output: T", **_FRAME)
+@op("RefEnter", inputs="data: Ref(T)", outputs="output: Ref(T)", **_FRAME)
+class Enter(OpDef):
+    keeps_refs = True
+    folds_for_shapes_only = True
+
+    def shape(self, op: Operation) -> TensorShape:
+        return op.inputs[0].shape if op.attrs["is_constant"] else UNKNOWN
+
+    def constant(self, op: Operation) -> Any:
+        return constant_value(op.inputs[0]) if op.attrs["is_constant"] else None
+
+
+@op("Exit", inputs="data: T", outputs="output: T", T=attr.Type(ANY))
+@op("RefExit", inputs="data: Ref(T)", outputs="output: Ref(T)", T=attr.Type(ANY))
+@op("NextIteration", inputs="data: T", outputs="output: T", T=attr.Type(ANY))
+@op("RefNextIteration", inputs="data: Ref(T)", outputs="output: Ref(T)", T=attr.Type(ANY))
+class Onward(OpDef):
+    def shape(self, op: Operation) -> TensorShape:
+        return op.inputs[0].shape
+
+
+@op("LoopCond", inputs="input: bool", outputs="output: bool")
+class LoopCond(OpDef):
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        op.inputs[0].shape.assert_has_rank(0)
+        return SCALAR
+
+
+@op("ControlTrigger")
+class ControlTrigger(OpDef):
+    """A NoOp that runs even if its control inputs lie in a branch that is not taken."""
+
+    accepts_dead = True
