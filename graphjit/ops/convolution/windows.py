@@ -7,7 +7,7 @@ spatial axes, and keep the channels innermost.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from graphjit.compiler import prim
 from graphjit.compiler.nodes import Node
@@ -15,7 +15,8 @@ from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 
 
-class Slide(NamedTuple):
+@dataclass(frozen=True)
+class Slide:
     """Along one axis of `size` elements, `count` windows of `taps` elements each."""
 
     size: Dim
