@@ -70,7 +70,10 @@ def _windows(x: Node) -> Windows | None:
 
 def operands(matmul: Node) -> tuple[Strided | Windows, Strided]:
     a, b = matmul.inputs
-    return _strided(a) or _windows(a) or _copied(a), _strided(b) or _copied(b)
+    left = _strided(a)
+    if left is None or left.source.prim is Prim.VIEW:  # padded windows are strided only once they are copied out
+        return _windows(a) or left or _copied(a), _strided(b) or _copied(b)
+    return left, _strided(b) or _copied(b)
 
 
 def _copied(x: Node) -> Strided:
