@@ -57,6 +57,20 @@ def mlp(batch: int = 128, features: int = 784, hidden: int = 256, layers: int = 
     return Workload("classifier", weights, _labelled_batch(batch, features, classes), "adam", 0.001)
 
 
+def cnn(batch: int = 64, side: int = 28, window: int = 5, channels: int = 32, hidden: int = 256) -> Workload:
+    """Two convolutions with ReLU and max pooling, and two dense layers; Adam."""
+    if side < 4 or window % 2 == 0:
+        raise ValueError("cnn needs a side of at least 4 and an odd window")
+    weights = []
+    for layer, (inputs, outputs) in enumerate([(1, channels), (channels, 2 * channels)]):
+        limit = np.sqrt(6 / (window * window * (inputs + outputs)))
+        filters = _uniform(300 + layer, -limit, limit, window, window, inputs, outputs)
+        weights += [filters, _uniform(400 + layer, -0.1, 0.1, outputs)]
+    weights += _layers([(side // 4) ** 2 * 2 * channels, hidden, 10])
+    pixels, labels = _labelled_batch(batch, side * side, 10)
+    return Workload("convnet", weights, [pixels.reshape(batch, side, side, 1), labels], "adam", 0.001)
+
+
 def pinn(points: int = 1000, hidden: int = 20, layers: int = 4) -> Workload:
     """A tanh network fitted to Burgers' equation, through its first and second derivatives; Adam."""
     x, t = _uniform(0, -1, 1, points, 1), _uniform(1, 0, 1, points, 1)
@@ -70,7 +84,7 @@ def chain(rows: int = 2048, columns: int = 1024) -> Workload:
     return Workload("chain", [scale, offset], [_uniform(0, -3, 3, rows, columns)])
 
 
-WORKLOADS: dict[str, Callable[..., Workload]] = {make.__name__: make for make in (tiny, softmax, mlp, pinn, chain)}
+WORKLOADS: dict[str, Callable[..., Workload]] = {make.__name__: make for make in (tiny, softmax, mlp, cnn, pinn, chain)}
 
 
 def default_sizes(name: str) -> dict[str, int]:

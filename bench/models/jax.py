@@ -18,6 +18,13 @@ def classifier(weights: Any, x: Any, labels: Any) -> Any:
     return -jnp.mean(jnp.sum(labels * jax.nn.log_softmax(logits), axis=1))
 
 
+def convnet(weights: Any, x: Any, labels: Any) -> Any:
+    for filters, bias in (weights[0:2], weights[2:4]):
+        x = jax.lax.conv_general_dilated(x, filters, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC"))
+        x = jax.lax.reduce_window(jax.nn.relu(x + bias), -jnp.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+    return classifier(weights[4:], x.reshape(len(x), -1), labels)
+
+
 def burgers(weights: Any, x: Any, t: Any, observed: Any) -> Any:
     def network(x: Any, t: Any) -> Any:
         return dense_layers(weights, jnp.concatenate([x, t], 1), affine, jnp.tanh)
@@ -35,7 +42,7 @@ def chain(weights: Any, x: Any) -> Any:
     return jax.nn.softmax(normalised * jax.nn.sigmoid(x))
 
 
-FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, burgers, chain)}
+FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, convnet, burgers, chain)}
 
 
 def _adam(state: dict[str, Any], gradients: Any, rate: float) -> dict[str, Any]:

@@ -19,6 +19,23 @@ def classifier(weights: Any, x: Any, labels: Any) -> Any:
     return -(labels * pt.special.log_softmax(logits, axis=1)).sum(axis=1).mean()
 
 
+def convnet(weights: Any, x: Any, labels: Any) -> Any:
+    # PyTensor has no layers for images, so a convolution is a product with the gathered windows of its input.
+    batch, side = x.type.shape[:2]
+    for filters, bias in (weights[0:2], weights[2:4]):
+        window, _, inputs, outputs = filters.type.shape
+        edge, half = window // 2, side // 2
+        padded = pt.zeros((batch, side + 2 * edge, side + 2 * edge, inputs))
+        padded = padded[:, edge : edge + side, edge : edge + side].set(x)
+        pixels = np.arange(batch * (side + 2 * edge) ** 2).reshape(batch, side + 2 * edge, -1)
+        windows = np.lib.stride_tricks.sliding_window_view(pixels, (window, window), (1, 2)).ravel()
+        patches = padded.reshape((pixels.size, inputs))[windows].reshape((batch * side * side, -1))
+        rows = patches @ filters.reshape((-1, outputs))
+        x = pt.maximum(rows + bias, 0).reshape((batch, side, side, outputs))
+        x, side = x[:, : 2 * half, : 2 * half].reshape((batch, half, 2, half, 2, outputs)).max(axis=(2, 4)), half
+    return classifier(weights[4:], x.reshape((batch, -1)), labels)
+
+
 def burgers(weights: Any, x: Any, t: Any, observed: Any) -> Any:
     u = dense_layers(weights, pt.concatenate([x, t], 1), affine, pt.tanh)
     u_x, u_t = pytensor.grad(u.sum(), [x, t])
@@ -33,7 +50,7 @@ def chain(weights: Any, x: Any) -> Any:
     return pt.special.softmax((centred / deviation * weights[0] + weights[1]) * pt.sigmoid(x), axis=1)
 
 
-FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, burgers, chain)}
+FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, convnet, burgers, chain)}
 
 
 def _adam(weights: Any, gradients: Any, rate: float) -> dict[Any, Any]:

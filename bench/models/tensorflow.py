@@ -18,6 +18,13 @@ def classifier(weights: Any, x: Any, labels: Any) -> Any:
     return tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits_v2(labels=labels, logits=logits))
 
 
+def convnet(weights: Any, x: Any, labels: Any) -> Any:
+    for filters, bias in (weights[0:2], weights[2:4]):
+        x = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, filters, [1, 1, 1, 1], "SAME"), bias))
+        x = tf.nn.max_pool(x, [1, 2, 2, 1], [1, 2, 2, 1], "VALID")
+    return classifier(weights[4:], tf.reshape(x, [-1, int(weights[4].shape[0])]), labels)
+
+
 def burgers(weights: Any, x: Any, t: Any, observed: Any) -> Any:
     u = dense_layers(weights, tf.concat([x, t], 1), affine, tf.tanh)
     u_x, u_t = tf.gradients(u, [x, t])
@@ -32,7 +39,7 @@ def chain(weights: Any, x: Any) -> Any:
     return tf.nn.softmax(normalised * tf.sigmoid(x))
 
 
-FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, burgers, chain)}
+FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, convnet, burgers, chain)}
 
 
 def build(workload: Workload, variant: str) -> Model:

@@ -19,6 +19,14 @@ def classifier(weights: Any, x: Any, labels: Any) -> Any:
     return F.cross_entropy(dense_layers(weights, x, _affine, F.relu), labels)
 
 
+def convnet(weights: Any, x: Any, labels: Any) -> Any:
+    x = x.permute(0, 3, 1, 2)  # the channels stay last in memory
+    for filters, bias in (weights[0:2], weights[2:4]):
+        filters = filters.permute(3, 2, 0, 1).contiguous(memory_format=torch.channels_last)
+        x = F.max_pool2d(F.relu(F.conv2d(x, filters, bias, padding=filters.shape[-1] // 2)), 2)
+    return classifier(weights[4:], x.permute(0, 2, 3, 1).flatten(1), labels)
+
+
 def burgers(weights: Any, x: Any, t: Any, observed: Any) -> Any:
     # torch.func, because torch.compile cannot differentiate through torch.autograd.grad.
     def total(x: Any, t: Any) -> Any:
@@ -38,7 +46,7 @@ def chain(weights: Any, x: Any) -> Any:
     return F.softmax(normalised * torch.sigmoid(x), dim=1)
 
 
-FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, burgers, chain)}
+FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, convnet, burgers, chain)}
 
 
 def build(workload: Workload, variant: str) -> Model:

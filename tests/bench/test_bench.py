@@ -10,6 +10,7 @@ from graphjit.bench import command, worker, workloads
 
 QUICK = ["--rounds", "3", "--round-seconds", "0.001"]
 SMALL = ["tiny", "softmax:batch=5,features=7", "mlp:batch=5,features=7,hidden=4", "pinn:points=9,layers=1"]
+SMALL += ["cnn:batch=2,side=6,window=3,channels=2,hidden=4"]
 
 # A package that passes for TensorFlow, and is graphjit with a change.
 IMPOSTOR = """
