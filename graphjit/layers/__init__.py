@@ -18,6 +18,7 @@ from graphjit.layers.convolutional import (
     separable_conv2d,
 )
 from graphjit.layers.core import Dense, Dropout, Flatten, dense, dropout, flatten
+from graphjit.layers.normalization import BatchNormalization, batch_normalization
 from graphjit.layers.pooling import (
     AveragePooling1D,
     AveragePooling2D,

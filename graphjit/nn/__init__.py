@@ -64,8 +64,10 @@ from graphjit.ops.nn import (
     weighted_moments,
     xw_plus_b,
 )
+from graphjit.ops.normalization import fused_batch_norm, local_response_normalization
 
 avg_pool2d = avg_pool
 conv3d_backprop_filter_v2 = conv3d_backprop_filter
 depthwise_conv2d_native_backprop_filter = depthwise_conv2d_backprop_filter
 depthwise_conv2d_native_backprop_input = depthwise_conv2d_backprop_input
+lrn = local_response_normalization
