@@ -8,6 +8,7 @@ from typing import Any
 
 from graphjit.autodiff.backprop import Options, backpropagate
 from graphjit.autodiff.sparse import Gradient
+from graphjit.control_flow import map_fn
 from graphjit.graph import (
     IndexedSlices,
     Tensor,
@@ -18,7 +19,7 @@ from graphjit.graph import (
     name_scope,
     resource,
 )
-from graphjit.ops import array, state
+from graphjit.ops import array, math, state
 
 
 class AggregationMethod:
@@ -114,10 +115,7 @@ def hessians(
     gate_gradients: bool = False,
     aggregation_method: int | None = None,
 ) -> list[Tensor]:
-    """For each of `xs`, the second derivatives of the sum of `ys`, in a tensor with the shape of x twice over.
-
-    The graph gets one backward pass for each element of x, so the shape of x must be known.
-    """
+    """For each of `xs`, the second derivatives of the sum of `ys`, in a tensor with the shape of x twice over."""
     xs = _as_list(xs)
     options: dict[str, Any] = {
         "colocate_gradients_with_ops": colocate_gradients_with_ops,
@@ -129,9 +127,18 @@ def hessians(
         for x, grad in zip(xs, gradients(ys, xs, **options)):
             if grad is None:
                 raise ValueError(f"There is no Hessian for {x!r}: no gradient reaches it")
-            if not x.shape.is_fully_defined():
-                raise ValueError(f"tf.hessians needs a fully known shape, but {x.name} has {x.shape}; use set_shape")
-            flat, count, shape = array.reshape(grad, [-1]), x.shape.num_elements(), x.shape.concatenate(x.shape)
-            rows = [gradients(flat[k], x, unconnected_gradients="zero", **options)[0] for k in range(count)]
-            results.append(array.reshape(array.stack(rows), shape) if rows else array.zeros(shape, grad.dtype))
+            results.append(_jacobian(grad, x, options))
     return results
+
+
+def _jacobian(y: Any, x: Any, options: dict[str, Any]) -> Tensor:
+    """One backward pass for each element of `y`, which has the shape of `x`."""
+    flat, shape = array.reshape(y, [-1]), array.shape(x)
+
+    def row(position: Tensor) -> Any:
+        return gradients(flat[position], x, unconnected_gradients="zero", **options)[0]
+
+    rows = map_fn(row, math.range(array.size(x)), flat.dtype)
+    result = array.reshape(rows, array.concat([shape, shape], 0))
+    result.set_shape(x.shape.concatenate(x.shape))
+    return result

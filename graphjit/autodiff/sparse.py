@@ -35,7 +35,7 @@ def _dense(grad: Gradient, output: Tensor) -> Tensor:
     return dense
 
 
-def _as_slices(term: Gradient) -> IndexedSlices:
+def as_slices(term: Gradient) -> IndexedSlices:
     if isinstance(term, IndexedSlices):
         return term
     shape = array.shape(term)
@@ -44,7 +44,7 @@ def _as_slices(term: Gradient) -> IndexedSlices:
 
 def join(terms: Sequence[Gradient]) -> IndexedSlices:
     """The sum of gradients of which some are sparse: all their rows, one after another."""
-    parts = [_as_slices(term) for term in terms]
+    parts = [as_slices(term) for term in terms]
     dtype = int64 if any(part.indices.dtype.base_dtype is int64 for part in parts) else int32
     indices = array.concat([math.cast(part.indices, dtype) for part in parts], 0)
     return IndexedSlices(array.concat([part.values for part in parts], 0), indices, parts[0].dense_shape)

@@ -73,9 +73,3 @@ def test_an_unconnected_resource_variable_gets_zeros_of_its_own_shape(session):
 def test_the_hessian_of_a_linear_function_is_zero(session):
     x = tf.constant([1.0, 2.0])
     np.testing.assert_array_equal(session.run(tf.hessians(x * 3, x)), np.zeros((1, 2, 2)))
-
-
-def test_hessians_asks_for_a_known_shape():
-    x = tf.placeholder(tf.float32, [None])
-    with pytest.raises(ValueError, match="fully known shape"):
-        tf.hessians(x * x, x)

@@ -1,4 +1,4 @@
-"""Switch and Merge. The side is picked when a plan is made, and ops on the other side are left out of it."""
+"""Switch and Merge. The compiler knows them by type. These gradients serve the ones that a program wires by hand."""
 
 from __future__ import annotations
 

@@ -52,5 +52,3 @@ class LoopCond(OpDef):
 @op("ControlTrigger")
 class ControlTrigger(OpDef):
     """A NoOp that runs even if its control inputs lie in a branch that is not taken."""
-
-    accepts_dead = True
