@@ -6,6 +6,7 @@ from graphjit import compat, version  # first: compat's import hook makes each l
 from graphjit.api.array import *
 from graphjit.api.control_flow import *
 from graphjit.api.core import *
+from graphjit.api.data import *
 from graphjit.api.graph_files import *
 from graphjit.api.inspection import *
 from graphjit.api.linalg import *

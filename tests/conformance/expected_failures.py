@@ -4,7 +4,6 @@ An entry is `area.case`, and may hold shell-style wildcards.
 """
 
 MISSING_FEATURES = {
-    "datasets": ["data.*", "errors.iterator_misuse", "interop.examples_parsed_in_a_dataset"],
     "batch normalization, losses and metrics": [
         "nn.losses_divide_by_non_zero_weights",
         "nn.streaming_*",

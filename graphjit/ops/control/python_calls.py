@@ -32,7 +32,8 @@ _ERRORS: list[tuple[Any, type[errors.OpError]]] = [
 ]
 
 
-def _call(function: Callable[..., Any], arrays: Sequence[np.ndarray]) -> Any:
+def call_python(function: Callable[..., Any], arrays: Sequence[np.ndarray]) -> Any:
+    """Calls the user's code with copies of the arrays. What it raises becomes an OpError."""
     arguments = [np.array(array, order="C") if array.ndim else array[()] for array in arrays]
     try:
         return function(*arguments)
@@ -90,7 +91,7 @@ class PyFunc(OpDef):
         ranks = ctx.state.resources.setdefault(f"{ctx.op.name}:ranks", [x.shape.rank for x in ctx.op.outputs])
 
         def call(*arrays: np.ndarray) -> list[np.ndarray]:
-            results = _results(_call(function, arrays), dtypes)
+            results = _results(call_python(function, arrays), dtypes)
             for position, result in enumerate(results):
                 if result.ndim != ranks[position]:
                     ranks[position] = None

@@ -1,0 +1,129 @@
+"""Reading ahead on other threads: `prefetch`, and parallel calls of a function.
+
+The threads are daemons. They end with their stream, when the iterator is initialised again, or when the Session closes.
+"""
+
+from __future__ import annotations
+
+import collections
+import threading
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.errors import OpError
+from graphjit.graph import Operation, attr, op
+from graphjit.ops.data.pipelines import ELEMENT_ATTRS, DatasetOp, Item, Pass, Pipeline, Stream, scalar
+
+AUTOTUNE = -1
+_TUNED_BUFFER = 4  # elements
+_PATIENCE = 5.0  # seconds to wait for a thread that is still in the user's code, and between looks for a lost one
+
+
+class _Task:
+    """One place in the order of results."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self.done = size, False
+        self.result: Item | BaseException | None = None
+
+
+class _Workers:
+    """Each thread takes the next item of the stream, and applies `work` to it while others take theirs."""
+
+    def __init__(self, shared: Pass, stream: Stream, room: int, threads: int, work: Callable[[Item], Item]) -> None:
+        self._shared, self._stream, self._room, self._work = shared, stream, room, work
+        self._tasks: collections.deque[_Task] = collections.deque()
+        self._changed, self._reading = threading.Condition(), threading.Lock()
+        self._stopped = self._exhausted = False
+        self._threads = [threading.Thread(target=self._run, name="graphjit data", daemon=True) for _ in range(threads)]
+        shared.workers.add(self)
+        self._stopped = shared.is_over
+        for thread in self._threads:
+            thread.start()
+
+    def _run(self) -> None:
+        try:
+            while (task := self._claim()) is not None:
+                try:
+                    if task.result is not None and not isinstance(task.result, BaseException):
+                        task.result = self._work(task.result)
+                except BaseException as error:
+                    task.result = error
+                with self._changed:
+                    task.done = True
+                    self._changed.notify_all()
+        finally:
+            self._stream = iter(())  # lets go of the user's generator and of open files
+
+    def _claim(self) -> _Task | None:
+        with self._reading:
+            with self._changed:
+                self._changed.wait_for(lambda: self._room > 0 or self._stopped or self._exhausted)
+                if self._stopped or self._exhausted:
+                    return None
+            item: Item | BaseException | None
+            try:
+                item = next(self._stream, None)
+            except BaseException as error:
+                item = error
+            task = _Task(getattr(item, "count", 1))
+            task.result = item
+            with self._changed:
+                self._exhausted = item is None
+                self._room -= task.size
+                self._tasks.append(task)
+            return task
+
+    def next_result(self) -> Item | None:
+        with self._changed:
+            while not (self._tasks and self._tasks[0].done):
+                if self._stopped or not any(thread.is_alive() for thread in self._threads):  # as after a fork
+                    raise errors.CancelledError(None, None, "the iterator was closed while it was being read")
+                self._changed.wait(_PATIENCE)
+            task = self._tasks.popleft()
+            self._room += task.size
+            self._changed.notify_all()
+        if isinstance(task.result, BaseException) and not isinstance(task.result, OpError):
+            raise task.result
+        return task.result
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify_all()
+        self._shared.workers.discard(self)
+
+    def wait(self) -> None:
+        deadline = time.monotonic() + _PATIENCE
+        for thread in self._threads:
+            if thread is not threading.current_thread():
+                thread.join(max(deadline - time.monotonic(), 0))
+
+
+def ahead(
+    shared: Pass, stream: Stream, room: int, threads: int = 1, work: Callable[[Item], Item] = lambda item: item
+) -> Stream:
+    """`work` of each block, in order. From the first request on, about `room` elements are kept ready."""
+    workers = _Workers(shared, stream, room, threads, work)
+    del stream
+    try:
+        while (item := workers.next_result()) is not None:
+            yield item
+    finally:
+        workers.stop()
+
+
+@op("PrefetchDataset", "input_dataset: variant, buffer_size: int64", "handle: variant",
+    slack_period=attr.Int(0), **ELEMENT_ATTRS)  # fmt: skip
+class Prefetch(DatasetOp):
+    def pipeline(self, op: Operation, source: Pipeline, buffer_size: np.ndarray) -> Pipeline:
+        size = scalar(op, buffer_size, "buffer_size", least=AUTOTUNE)
+        if size == 0:
+            return source
+        if source.in_memory:  # there is nothing to wait for, and the step's kernels have a use for every core
+            return Pipeline(lambda scope: source.open(scope, scope.grain), source)
+        room = _TUNED_BUFFER if size == AUTOTUNE else size
+        return Pipeline(lambda scope: ahead(scope.shared, source.open(scope), room), source)

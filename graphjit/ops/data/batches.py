@@ -1,0 +1,144 @@
+"""`batch`, `padded_batch` and `unbatch`. All the whole batches of a block are made at once, with nothing copied."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.errors import OpError
+from graphjit.graph import Operation, attr, op
+from graphjit.ops.data.blocks import Block, Table
+from graphjit.ops.data.mapping import MapPipeline
+from graphjit.ops.data.pipelines import (
+    ELEMENT_ATTRS,
+    DatasetOp,
+    Item,
+    Pipeline,
+    Reader,
+    Scope,
+    Stream,
+    invalid,
+    pieces,
+    scalar,
+)
+
+
+def _batches(
+    op: Operation,
+    source: Pipeline,
+    settings: Sequence[np.ndarray],
+    combine: Callable[[Scope, list[Block]], Item],
+    plain: bool,
+) -> Pipeline:
+    """`combine` makes one element of the parts of a batch. A `plain` batch within one block does not need it."""
+    size, drops_remainder = scalar(op, settings[0], "batch_size", least=1), scalar(op, settings[1], "drop_remainder")
+    # An error costs the elements before it in its batch; where TensorFlow fuses map and batch, also those after it.
+    fused = plain and isinstance(source, MapPipeline)
+
+    def stream(scope: Scope) -> Stream:
+        reader = Reader(source.open(scope, size))
+        while (available := reader.available()) is not None:
+            if plain and available >= size:
+                yield reader.read(available - available % size).group(size)  # type: ignore[union-attr]
+                continue
+            parts: list[Block] = []
+            count, failure = 0, None
+            while count < size and (failure is None or fused) and (item := reader.read(size - count)) is not None:
+                if isinstance(item, OpError):
+                    count, failure = count + 1, failure or item
+                else:
+                    count += item.count
+                    parts.append(item)
+            if failure is not None:
+                yield failure
+            elif count == size or not drops_remainder:
+                yield combine(scope, parts)
+
+    return Pipeline(stream, source)
+
+
+@op("BatchDatasetV2", "input_dataset: variant, batch_size: int64, drop_remainder: bool", "handle: variant",
+    parallel_copy=attr.Bool(False), **ELEMENT_ATTRS)  # fmt: skip
+class Batch(DatasetOp):
+    def pipeline(self, op: Operation, source: Pipeline, *settings: np.ndarray) -> Pipeline:
+        def combine(scope: Scope, parts: list[Block]) -> Item:
+            # A batch that spans two epochs is copied, so that the step reads it in place like any other.
+            joined = scope.join(parts, copy_runs=True)
+            if joined is not None:
+                return joined.group(joined.count)
+            pairs = [pair for part in parts for pair in enumerate(zip(parts[0].shapes, part.shapes))]
+            number, (first, other) = next(pair for pair in pairs if pair[1][0] != pair[1][1])
+            cause = f"Cannot batch tensors with different shapes in component {number}: {list(first)} and {list(other)}"
+            return invalid(op, f"{cause}; padded_batch can")
+
+        return _batches(op, source, settings, combine, plain=True)
+
+
+def _pad(
+    op: Operation, number: int, parts: Sequence[np.ndarray], wanted: np.ndarray, padding: np.ndarray
+) -> np.ndarray:
+    for part in parts:
+        if part.ndim != len(wanted) + 1:
+            cause = (
+                f"component {number} has an element of rank {part.ndim - 1}, but a padded shape of rank {len(wanted)}"
+            )
+            raise invalid(op, cause)
+    largest = [max(sizes) for sizes in zip(*[part.shape[1:] for part in parts])]
+    shape = [most if size < 0 else size for size, most in zip(wanted.tolist(), largest)]
+    if any(size < most for size, most in zip(shape, largest)):
+        cause = f"Attempted to pad to a smaller size than the input element: component {number} needs {largest}"
+        raise errors.at_op(errors.DataLossError, op, f"{cause}, not {shape}")
+    try:
+        result, start = np.full((sum(map(len, parts)), *shape), padding, padding.dtype), 0
+    except (MemoryError, ValueError):
+        raise errors.at_op(errors.ResourceExhaustedError, op, f"no memory for elements of shape {shape}") from None
+    for part in parts:
+        result[(slice(start, start + len(part)), *map(slice, part.shape[1:]))] = part
+        start += len(part)
+    return result
+
+
+@op("PaddedBatchDatasetV2", "input_dataset: variant, batch_size: int64, padded_shapes: N*int64, "
+    "padding_values: Toutput_types, drop_remainder: bool", "handle: variant",
+    parallel_copy=attr.Bool(False), Toutput_types=attr.Types(), output_shapes=attr.Shapes(), N=attr.Int())  # fmt: skip
+class PaddedBatch(DatasetOp):
+    def pipeline(
+        self,
+        op: Operation,
+        source: Pipeline,
+        batch_size: np.ndarray,
+        shapes: list[np.ndarray],
+        paddings: list[np.ndarray],
+        drop_remainder: np.ndarray,
+    ) -> Pipeline:
+        if any(shape.ndim != 1 for shape in shapes) or any(padding.ndim for padding in paddings):
+            raise invalid(op, "each padded shape must be a vector, and each padding value a scalar")
+
+        def combine(scope: Scope, parts: list[Block]) -> Item:
+            columns = zip(zip(*map(scope.values, parts)), shapes, paddings)
+            try:
+                return Table([_pad(op, number, *column)[None] for number, column in enumerate(columns)])
+            except OpError as error:
+                return error
+
+        return _batches(op, source, (batch_size, drop_remainder), combine, plain=False)
+
+
+@op("ExperimentalUnbatchDataset", "input_dataset: variant", "handle: variant", **ELEMENT_ATTRS)
+class Unbatch(DatasetOp):
+    def pipeline(self, op: Operation, source: Pipeline) -> Pipeline:
+        def stream(scope: Scope) -> Stream:
+            for item in source.open(scope):
+                if isinstance(item, OpError):
+                    yield item
+                elif len({shape[:1] for shape in item.shapes}) != 1 or not item.shapes[0]:
+                    shapes = ", ".join(str(list(shape)) for shape in item.shapes)
+                    cause = f"All components must have the same size in the 0th dimension, but have shapes {shapes}"
+                    yield from (invalid(op, cause) for _ in range(item.count))
+                elif length := item.shapes[0][0]:
+                    for piece in pieces(item):
+                        yield Table([x.reshape(len(x) * length, *x.shape[2:]) for x in scope.values(piece)])
+
+        return Pipeline(stream, source)

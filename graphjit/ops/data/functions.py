@@ -1,0 +1,159 @@
+"""The functions that datasets apply. Each is traced once, into a graph of its own that can use the tensors around it.
+
+Constants, variables, iterators and datasets from outside are copied in as ops. Any other outer tensor becomes a
+parameter, whose value is taken when the iterator is initialised.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from graphjit.compiler.pruning import Signature, prune
+from graphjit.graph import DType, Graph, OpDef, Operation, Tensor, TensorShape, build, resource, variant
+
+_VARIABLES = ("VariableV2", "VarHandleOp")
+
+
+class DatasetDef(OpDef):
+    """The base of the ops whose output is a dataset."""
+
+
+def _source(tensor: Tensor) -> Tensor:
+    while tensor.op.type == "Identity":
+        tensor = tensor.op.inputs[0]
+    return tensor
+
+
+def is_dataset(tensor: Tensor) -> bool:
+    return tensor.dtype is variant and isinstance(_source(tensor).op.definition, DatasetDef)
+
+
+def dataset_ops(dataset: Tensor) -> list[Operation]:
+    """The ops that make a dataset from others, sources first."""
+    found: set[Operation] = set()
+    stack = [dataset.op]
+    while stack:
+        op = stack.pop()
+        if op not in found:
+            found.add(op)
+            stack += [x.op for x in op.inputs if is_dataset(x)]
+    return sorted(found, key=lambda op: op._id)
+
+
+def arguments_of(dataset: Tensor, constants: bool) -> list[Tensor]:
+    """The tensors whose values decide a dataset. Constants that cannot be fed are better not fetched: it copies."""
+    inputs = {x: None for op in dataset_ops(dataset) for x in op.inputs}
+    return [x for x in inputs if not is_dataset(x) and (constants or x.op.type != "Const")]
+
+
+def _is_random(op: Operation) -> bool:
+    return op.definition.stateful and "seed2" in op.attrs
+
+
+def _has_effect(op: Operation) -> bool:
+    passive = _is_random(op) or op.type in (*_VARIABLES, "ReadVariableOp")
+    return (op.definition.stateful or op.definition.writes_state) and not passive
+
+
+class FunctionGraph(Graph):
+    """`captures` leads from outer tensors to the parameters that stand for them."""
+
+    building_function = True
+
+    def __init__(self, outer: Graph, name: str) -> None:
+        super().__init__()
+        self.outer, self.seed = outer, outer.seed
+        # A function that uses variables shares the Session's state, where ops are known by their names.
+        self.name = self.scopes.name = outer.unique_name(name)
+        self.captures: dict[Tensor, Tensor] = {}
+        self._inside: dict[Tensor, Tensor] = {}
+        for key in outer.collections:
+            self._collections[key] = outer.get_collection(key)
+
+    def parameter(self, dtype: DType, shape: TensorShape, name: str) -> Tensor:
+        with self.as_default(), self.scopes.setting(name=self.name), super().control_dependencies(None):
+            return build("Placeholder", dtype=dtype.base_dtype, shape=shape, name=name)
+
+    def check_owns(self, element: Any) -> None:
+        if element.graph is not self:
+            self.outer.check_owns(element)
+
+    def control_dependencies(self, control_inputs: Iterable[Any] | None) -> AbstractContextManager[None]:
+        ops = None if control_inputs is None else [self._as_operation(item) for item in control_inputs]
+        for op in ops or ():
+            if op.graph is not self:
+                raise ValueError(f"A dataset's function cannot wait for '{op.name}', which was made outside it")
+        return super().control_dependencies(ops)
+
+    def add_op(self, definition: OpDef, name: str, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Operation:
+        if definition.name in _VARIABLES:
+            raise ValueError(f"Variable '{name}' cannot be made inside a dataset's function; make it outside")
+        return super().add_op(definition, name, [self.capture(x) for x in inputs], attrs)
+
+    def capture(self, tensor: Tensor) -> Tensor:
+        """The tensor of this graph that stands for one of this graph or of a graph around it."""
+        if tensor.graph is self:
+            return tensor
+        if tensor not in self._inside:
+            self.check_owns(tensor)
+            source = _source(tensor)
+            if is_dataset(tensor):
+                for op in dataset_ops(tensor):
+                    self._copy(op)
+            elif source.op.type in _VARIABLES or source.dtype is resource and not source.op.inputs:
+                self._inside[tensor] = self._copy(source.op)
+            elif tensor.op.type == "Const":
+                self._copy(tensor.op)
+                tensor.graph.prevent_feeding(tensor)
+            else:
+                self._inside[tensor] = self.captures[tensor] = self.parameter(tensor.dtype, tensor.shape, "captured")
+        return self._inside[tensor]
+
+    def _copy(self, op: Operation) -> Tensor:
+        if op.outputs[0] not in self._inside:
+            inputs = [self.capture(x) for x in op.inputs]
+            self.reserve_name(op.name)
+            with super().control_dependencies(None):
+                copy = self._ops.get(op.name) or super().add_op(op.definition, op.name, inputs, dict(op.attrs))
+            copy._frame = op._frame
+            copy.outputs[0].shape = op.outputs[0].shape
+            self._inside[op.outputs[0]] = copy.outputs[0]
+        return self._inside[op.outputs[0]]
+
+
+class Function:
+    """From `parameters` (an element's components, then the captured values) to `results`.
+
+    If it gives a `dataset`, the results are that dataset's arguments. Ops with effects run, in the order in which they
+    were made, even if no result needs them.
+    """
+
+    def __init__(self, name: str, parameters: Sequence[Tensor], results: Sequence[Tensor] | Tensor) -> None:
+        self.name, self.parameters = name, tuple(parameters)
+        self.dataset = results if isinstance(results, Tensor) else None
+        self.results = tuple(arguments_of(results, constants=False) if isinstance(results, Tensor) else results)
+        graph = (self.parameters or self.results or [results])[0].graph  # type: ignore[union-attr]
+        effects = tuple(filter(_has_effect, graph.get_operations())) if self.parameters else ()
+        self.ops = prune(Signature(self.results, effects, self.parameters))
+        if graph.in_order:
+            self.ops.sort(key=lambda op: op._id)
+        self.random_ops = [op for op in self.ops if _is_random(op)]
+        self.has_effects = any(map(_has_effect, self.ops))
+        self.uses_state = any(op.type in _VARIABLES or any(x.dtype is resource for x in op.outputs) for op in self.ops)
+        self.uses_host = any(x.dtype.numpy.hasobject for op in self.ops for x in (*op.inputs, *op.outputs)) or any(
+            op.type.startswith("PyFunc") for op in self.ops
+        )
+        self.analyses: dict[Any, Any] = {}  # what `inlining.analyse` has found out
+
+    def with_nested(self) -> Iterator[Function]:
+        """This function, and all that the dataset which it gives would apply."""
+        yield self
+        for op in dataset_ops(self.dataset) if self.dataset is not None else ():
+            for value in op.attrs.values():
+                if isinstance(value, Function):
+                    yield from value.with_nested()
+
+    def __repr__(self) -> str:
+        return f"<function {self.name}>"

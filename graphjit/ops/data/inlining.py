@@ -1,0 +1,169 @@
+"""Lowers a dataset's function into a program: for one element, or for many at once where that gives the same result.
+
+Random ops take their seeds and their place in the stream as inputs. That makes the function pure, so an element gets
+TensorFlow's numbers whenever, and in whatever company, it is computed.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import batching, philox, prim
+from graphjit.compiler.expansion import expand_random
+from graphjit.compiler.flow import Flow
+from graphjit.compiler.frames import nest
+from graphjit.compiler.lowering import UINT64, Lessons, Lowering
+from graphjit.compiler.materialization import on_host
+from graphjit.compiler.nodes import Feed, Node, Observations, Prim, Program, Unobserved
+from graphjit.compiler.state import State
+from graphjit.kernels import symbolic
+from graphjit.kernels.symbolic import Atom, Dim, Shape
+from graphjit.ops.data.functions import Function
+
+Sizes = tuple[int, ...]
+_MOST_REMEMBERED = 256  # distinct shapes of elements
+
+
+class _FunctionLowering(Lowering):
+    """A function with random ops takes two more inputs: their seeds [k, 2], and their first blocks [k]."""
+
+    def __init__(self, ctx: Lowering, function: Function, program: Program) -> None:
+        super().__init__(
+            ctx.state,
+            program.observations,
+            ctx.dry,
+            Lessons(ctx.lessons.equalities, list_numbers=ctx.lessons.list_numbers),
+        )
+        self.program, self._function, self._expands = program, function, program is not ctx.program
+        self.blocks_used: list[Dim] = [0] * len(function.random_ops)
+
+    def call(self, inputs: Sequence[Node]) -> list[Node]:
+        function, origin = self._function, self.program.origin
+        self._streams = inputs[len(function.parameters) :]
+        for tensor, value in zip(function.parameters, inputs):
+            self.values[tensor] = self._with_static_sizes(value, tensor)
+        Flow(self).run(nest(function.ops, set(function.parameters)))
+        self.program.origin = origin
+        return [self.value_of(tensor) for tensor in function.results]
+
+    def random_stream(self, count: Dim) -> tuple[Node, Node]:
+        number, ops = self._function.random_ops.index(self.op), len(self.blocks_used)
+        seeds, firsts = prim.conform(self._streams[0], (ops, 2)), prim.conform(self._streams[1], (ops,))
+        first = prim.reshape(prim.narrow(firsts, 0, number, 1), ()) + self.blocks_used[number]
+        self.blocks_used[number] += count * philox.BLOCKS_PER_VALUE
+        return prim.reshape(prim.narrow(seeds, 0, number, 1), (2,)), first
+
+    def random(self, distribution: str, shape: Sequence[Dim], dtype: Any) -> Node:
+        node = super().random(distribution, shape, dtype)
+        return expand_random(node, *node.inputs) if self._expands and node.prim is Prim.RANDOM else node
+
+
+def inline(
+    ctx: Lowering, function: Function, element: Sequence[Node], common: Sequence[Node], depth: int
+) -> tuple[list[Node], list[Dim]]:
+    """The function's results, and the blocks that each of its random ops uses up for one element.
+
+    `element` has its components and `common` the captured values; with random ops they end with the first blocks and
+    the seeds. The first `depth` axes of `element` run over elements, and the results get them too.
+    """
+    count = len(element) - bool(function.random_ops)
+    if not depth:
+        lowering = _FunctionLowering(ctx, function, ctx.program)
+        return lowering.call([*element[:count], *common, *element[count:]]), lowering.blocks_used
+    leading = element[0].shape[:depth]
+    size, inner = symbolic.product(leading), batching.stand_in_program(ctx.program)
+    rows = [prim.reshape(prim.conform(x, (*leading, *x.shape[depth:])), (size, *x.shape[depth:])) for x in element]
+    each = {inner.add(Prim.INPUT, (), (("each", k),), x.shape[1:], x.dtype): x for k, x in enumerate(rows)}
+    shared = {inner.add(Prim.INPUT, (), (("common", k),), x.shape, x.dtype): x for k, x in enumerate(common)}
+    lowering = _FunctionLowering(ctx, function, inner)
+    inner.outputs = lowering.call([*list(each)[:count], *shared, *list(each)[count:]])
+    results = batching.batch(inner, ctx.program, size, shared, each)
+    return [prim.reshape(x, (*leading, *x.shape[1:])) for x in results], lowering.blocks_used
+
+
+class Analysis(NamedTuple):
+    """How a function can be applied to many elements of certain shapes at once."""
+
+    deferrable: bool  # it is numeric and cannot fail, so it may as well be left to the step that uses the elements
+    shapes: tuple[Sizes, ...]  # of the results; a guess unless it is deferrable
+    blocks_used: np.ndarray  # by each random op, for one element
+
+
+@dataclasses.dataclass
+class _Trial:
+    """One symbolic lowering. It holds for all sizes that pass its guards."""
+
+    symbols: list[Shape]
+    guards: list[symbolic.Condition]
+    deferrable: bool
+    shapes: list[Shape]
+    blocks_used: list[Dim]
+
+    def for_sizes(self, shapes: Sequence[Sizes]) -> Analysis | None:
+        sizes: dict[Atom, int] = {}
+        for dims, extents in zip(self.symbols, shapes):
+            sizes.update({atom: n for dim, n in zip(dims, extents) if (atom := symbolic.sole_atom(dim))})
+        if not all(guard.test(sizes) for guard in self.guards):
+            return None
+
+        def value(dim: Dim) -> int:
+            return symbolic.evaluate(dim, sizes) if symbolic.leaves(dim) <= sizes.keys() else symbolic.estimate(dim)
+
+        results = tuple(tuple(map(value, shape)) for shape in self.shapes)
+        return Analysis(self.deferrable, results, np.array(list(map(value, self.blocks_used)), UINT64))
+
+
+def _try(function: Function, shapes: Sequence[Sizes], components: int) -> _Trial | None:
+    ctx = Lowering(State(), Observations(), dry=True)
+    program = ctx.program
+
+    def new_input(number: int, shape: Sizes, dtype: np.dtype, leading: Shape = ()) -> Node:
+        x = ctx._input(Feed(number), f"input{number}", [None] * len(shape), shape, dtype)
+        return prim.broadcast_to(x, (*leading, *x.shape))
+
+    size = new_input(-1, (2,), UINT64).shape
+    dtypes = [tensor.dtype.numpy for tensor in function.parameters]
+    inputs = [new_input(k, shape, dtypes[k], size * (k < components)) for k, shape in enumerate(shapes)]
+    element, common = inputs[:components], inputs[components:]
+    if ops := len(function.random_ops):
+        element.append(new_input(-2, (ops,), UINT64, size))
+        common.append(new_input(-3, (ops, 2), UINT64))
+    try:
+        program.outputs, blocks_used = inline(ctx, function, element, common, 1)
+    except (batching.Unbatchable, Unobserved, errors.OpError):
+        return None
+    symbols = [x.shape[k < components :] for k, x in enumerate(inputs)]
+    known = frozenset().union(*[symbolic.leaves(dim) for shape in symbols for dim in shape])
+    if not all(symbolic.leaves(count) <= known for count in blocks_used):
+        return None
+    guards = [x.attrs[0] for x in program.effects if x.prim is Prim.GUARD and symbolic.leaves(x.attrs[0].expr) <= known]
+    fallible = any(x.prim is not Prim.GUARD or program.is_barrier(x) for x in program.effects)
+    deferrable = not (
+        fallible or function.uses_state or function.uses_host and any(map(_computes_strings, program.nodes))
+    )
+    return _Trial(symbols, guards, deferrable, [x.shape[1:] for x in program.outputs], blocks_used)
+
+
+def _computes_strings(node: Node) -> bool:
+    return on_host(node) and node.prim not in (Prim.VIEW, Prim.RESHAPE)
+
+
+def analyse(function: Function, element: tuple[Sizes, ...], captured: tuple[Sizes, ...]) -> Analysis | None:
+    """None if the function has to be applied to elements of these shapes one by one. It calls no code of the user's."""
+    shapes, memory = element + captured, function.analyses
+    ranks = ("ranks", *map(len, shapes))
+    found = memory.get(shapes)
+    if found is None and (trials := memory.setdefault(ranks, [])) is not None:
+        found = next(filter(None, (trial.for_sizes(shapes) for trial in trials)), None)
+        if found is None:
+            trial = _try(function, shapes, len(element))
+            memory[ranks] = trial and [*trials, trial]
+            found = trial and trial.for_sizes(shapes)
+        if len(memory) < _MOST_REMEMBERED:
+            memory[shapes] = found
+    return found

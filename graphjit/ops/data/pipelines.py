@@ -1,0 +1,253 @@
+"""A dataset whose arguments have values (a Pipeline), and what one pass over it needs (a Scope).
+
+Opening a pipeline gives a stream of blocks, none of them empty. An error is an item of the stream and is not raised
+through it, because an iterator goes on after an element that fails.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.pruning import Signature
+from graphjit.compiler.state import State
+from graphjit.errors import OpError
+from graphjit.graph import SCALAR, Graph, Operation, Tensor, TensorShape, attr, build, variant
+from graphjit.ops.data.blocks import Block, Form, Rows, Table, Zipped, element_bytes, join
+from graphjit.ops.data.functions import DatasetDef, Function, dataset_ops
+
+Item: TypeAlias = "Block | OpError"
+Stream: TypeAlias = "Iterator[Item]"
+
+ELEMENT_ATTRS: dict[str, attr.Attr] = {"output_types": attr.Types(), "output_shapes": attr.Shapes()}
+PIECE_BYTES = 1 << 22  # of values that are computed ahead of their use
+
+
+def resource(state: State, name: str, make: Callable[[], Any]) -> Any:
+    """The Session's one object of that name. When the Session closes, it is closed and dropped."""
+    found = state.resources.get(name)
+    if found is None:
+        found = state.resources.setdefault(name, new := make())
+        if found is new:
+            state.closers.append(lambda: state.resources.pop(name).close())
+    return found
+
+
+class Evaluator:
+    """Computes forms outside any step of the user's. There is one for each Session, and it keeps their plans."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self._runners: dict[Form, Callable[[list[np.ndarray]], list[Any]]] = {}
+
+    @staticmethod
+    def of(state: State) -> Evaluator:
+        return resource(state, ":datasets", lambda: Evaluator(state))
+
+    def close(self) -> None:
+        self._runners = {}
+
+    def run(self, form: Form, arrays: list[np.ndarray], dtypes: Sequence[np.dtype]) -> list[np.ndarray]:
+        if form == Rows(len(arrays)):
+            return arrays
+        runner = self._runners.get(form) or self._runners.setdefault(form, self._runner(form, dtypes))
+        return [np.asarray(result, dtype) for result, dtype in zip(runner(arrays), dtypes)]
+
+    def _runner(self, form: Form, dtypes: Sequence[np.dtype]) -> Callable[[list[np.ndarray]], list[Any]]:
+        function = getattr(form, "function", None)
+        with Graph().as_default():
+            attrs = {"output_types": dtypes, "output_shapes": [None] * len(dtypes)}
+            iterator = build("IteratorV2", shared_name="", container="", name=".elements", **attrs)
+            outputs = build("IteratorGetNext", iterator, name=function and function.name, **attrs)
+        op = iterator.consumers()[0]
+        signature = Signature(tuple(outputs), (op,), (), ((op, form),))
+        return self.state.services.runner(signature, self.state if function and function.uses_state else None)
+
+    def values(self, block: Block) -> list[np.ndarray]:
+        """The block's components, with a first axis over its elements."""
+        if isinstance(block, Table):
+            return block.values()
+        if isinstance(block, Zipped):
+            return [array for part in block.parts for array in self.values(part)]
+        return self.run(block.form(1), block.arrays(each=False), block.dtypes)
+
+
+class Pass:
+    """What lasts from one initialisation of an iterator to the next."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        self.evaluator = evaluator
+        self.memory: dict[Any, Any] = {}  # how far random streams have got
+        self.workers: set[Any] = set()  # each has `stop` and `wait`
+        self.is_over = False
+
+    def end(self, wait: bool) -> None:
+        self.is_over = True
+        workers = list(self.workers)
+        for worker in workers:
+            worker.stop()
+        for worker in workers if wait else ():
+            worker.wait()
+
+
+class Scope(NamedTuple):
+    """Where in a pass a pipeline is being opened."""
+
+    shared: Pass
+    branch: tuple[int, ...] = ()  # which input of each zip and concatenate above it
+    element: tuple[int, ...] = ()  # for which element of each flat_map and interleave above it
+    grain: int = 1  # how many elements its consumer takes at a time
+    reopened: bool = False  # whether it may be opened again in this pass
+    cut_short: bool = False  # and also be left before its end, so that reading ahead would move its random streams on
+
+    def values(self, block: Block) -> list[np.ndarray]:
+        return self.shared.evaluator.values(block)
+
+    def join(self, blocks: Sequence[Block], copy_runs: bool) -> Block | None:
+        return join(blocks, self.values, copy_runs)
+
+
+class Pipeline:
+    """It has the properties that all of its inputs have, unless told otherwise.
+
+    `in_memory`: nobody can tell whether it has been read ahead, and it never waits. `steady`: it is in memory, and
+    gives the same elements each time that it is opened.
+    """
+
+    def __init__(
+        self, stream: Callable[[Scope], Stream], *inputs: Pipeline, in_memory: bool = True, steady: bool = True
+    ) -> None:
+        self._stream = stream
+        self.in_memory: bool = in_memory and all(x.in_memory for x in inputs)
+        self.steady: bool = steady and self.in_memory and all(x.steady for x in inputs)
+
+    def open(self, scope: Scope, grain: int = 1) -> Stream:
+        return self._stream(scope if scope.grain == grain else scope._replace(grain=grain))
+
+    def repeated(self, count: int) -> Pipeline | None:
+        """What TensorFlow makes of this pipeline and a `repeat` right after it, if it fuses the two."""
+        return None
+
+
+class Reader:
+    """Reads a stream by the element and not by the block."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self._item: Item | None = None
+        self._used = 0
+
+    def available(self) -> int | None:
+        """How many elements the next `read` can give: 0 if it gives an error, and None at the end."""
+        if self._item is None:
+            self._item, self._used = next(self._stream, None), 0
+        item = self._item
+        return None if item is None else 0 if isinstance(item, OpError) else item.count - self._used
+
+    def read(self, most: int) -> Item | None:
+        self.available()
+        item, start = self._item, self._used
+        if item is None or isinstance(item, OpError):
+            self._item = None
+            return item
+        self._used = stop = min(start + most, item.count)
+        if stop == item.count:
+            self._item = None
+        return item.narrow(start, stop) if start or stop < item.count else item
+
+
+def pieces(block: Block, most: int | None = None) -> Iterator[Block]:
+    """The block, in parts of at most that many elements; by default, in parts that are small enough to compute."""
+    most = most or max(PIECE_BYTES // element_bytes(block), 1)
+    if block.count <= most:
+        return iter([block])
+    return (block.narrow(start, min(start + most, block.count)) for start in range(0, block.count, most))
+
+
+def blamed(error: OpError, op: Operation) -> OpError:
+    """The error with an op and the user's line, if it had none."""
+    if error.op is not None:
+        return error
+    named = errors.at_op(type(error), op, error.message)
+    named.__cause__ = error.__cause__
+    return named
+
+
+def invalid(op: Operation, cause: str) -> OpError:
+    return errors.at_op(errors.InvalidArgumentError, op, cause)
+
+
+def scalar(op: Operation, array: np.ndarray, name: str, least: int | None = None) -> Any:
+    if array.ndim:
+        raise invalid(op, f"{name} must be a scalar, but has shape {list(array.shape)}")
+    value = array.item()
+    if least is not None and value < least:
+        raise invalid(op, f"{name} must be {'greater than zero' if least == 1 else f'at least {least}'}, not {value}")
+    return value
+
+
+def function_of(op: Operation, name: str) -> Any:
+    function = op.attrs[name]
+    if function is None:
+        cause = "its function is not in this process: a graph file does not hold those of datasets. "
+        raise errors.at_op(errors.UnimplementedError, op, cause + "Build the dataset again, or feed its tensors")
+    return function
+
+
+class DatasetOp(DatasetDef):
+    """Subclasses define `pipeline`. A run only computes the op's arguments; an iterator's initializer then calls it."""
+
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        return SCALAR
+
+    def lower(self, ctx: Lowering, *inputs: Any) -> Any:
+        return self
+
+    def pipeline(self, op: Operation, *args: Any, **kwargs: Any) -> Pipeline:
+        """`(op, *inputs)`, with a Pipeline or an array for each. It checks them, and may keep them."""
+        raise NotImplementedError
+
+
+def instantiate(dataset: Tensor, arguments: Mapping[Tensor, np.ndarray]) -> Pipeline:
+    """The pipeline for these values of `arguments_of(dataset)`."""
+    made: dict[Tensor, Any] = dict(arguments)
+    for op in dataset_ops(dataset):
+        inputs = [made[x] if x in made else np.asarray(x.op.attrs["value"], order="C") for x in op.inputs]
+        if isinstance(op.definition, DatasetOp):
+            made[op.outputs[0]] = op.definition.pipeline(op, *_grouped(op, inputs))
+        elif op.type == "Identity":
+            made[op.outputs[0]] = inputs[0]
+        else:
+            raise invalid(op, "its output is not a dataset")
+    return made[dataset]
+
+
+def _grouped(op: Operation, inputs: list[Any]) -> list[Any]:
+    groups = op.definition.group(inputs, op.attrs)
+    for argument, group in zip(op.definition.input_args, groups):
+        for value in group if argument.is_list else [group]:
+            if isinstance(value, Pipeline) != (argument.dtype is variant):
+                raise invalid(
+                    op, f"its input '{argument.name}' must {'not ' * isinstance(value, Pipeline)}be a dataset"
+                )
+    return groups
+
+
+def stays_in_memory(function: Function) -> bool:
+    """Whether applying the function, and reading any dataset that it gives, leaves a pipeline in memory."""
+    for each in function.with_nested():
+        sources = dataset_ops(each.dataset) if each.dataset is not None else ()
+        if (
+            each.has_effects
+            or each.uses_state
+            or each.uses_host
+            or any(getattr(op.definition, "external", 0) for op in sources)
+        ):
+            return False
+    return True

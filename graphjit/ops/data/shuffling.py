@@ -1,0 +1,131 @@
+"""`shuffle`, in TensorFlow's order: each draw takes the next Philox word modulo the number of elements in the buffer.
+
+Laid out in a row, the buffer is a window that moves over the input, and a draw swaps its first place with the one
+chosen. So elements in memory are shuffled thousands at a time, as one permutation of row numbers.
+"""
+
+from __future__ import annotations
+
+import collections
+import functools
+import itertools
+import os
+from collections.abc import Iterator
+
+import numpy as np
+
+from graphjit.compiler import philox
+from graphjit.errors import OpError
+from graphjit.graph import Operation, attr, op
+from graphjit.kernels.cpu import shuffle as native
+from graphjit.ops.data.blocks import Block, element_bytes
+from graphjit.ops.data.pipelines import ELEMENT_ATTRS, PIECE_BYTES, DatasetOp, Pipeline, Scope, Stream, pieces, scalar
+from graphjit.ops.data.sequences import epochs
+
+Seeds = tuple[int, int]
+_WORDS = 1024  # that are made at a time
+_FEWEST_DRAWS = 4096  # that are worth a round of NumPy calls
+
+
+@functools.lru_cache(maxsize=16)
+def _words(seeds: Seeds, chunk: int) -> list[int]:
+    first_block = chunk * _WORDS // 4
+    return philox.draw("uniform", np.array(seeds, np.uint64), first_block, _WORDS, np.dtype(np.uint32)).tolist()
+
+
+class _Shuffler:
+    """One random stream, which may serve several epochs."""
+
+    def __init__(self, scope: Scope, size: int, seeds: Seeds) -> None:
+        self.scope, self.size, self.seeds = scope, size, seeds
+        self.draws = 0
+
+    def epoch(self, source: Pipeline) -> Stream:
+        stream = source.open(self.scope)
+        in_bulk = (
+            source.in_memory and not self.scope.cut_short and not self.scope.shared.evaluator.state.services.interpret
+        )
+        return self._in_bulk(stream) if in_bulk else self._one_by_one(stream)
+
+    def _in_bulk(self, stream: Stream) -> Stream:
+        blocks: list[Block] = []
+        count = 0
+        for item in itertools.chain(stream, [None]):
+            if item is not None and not isinstance(item, OpError):
+                blocks.append(item)
+                count += item.count
+                if count < 2 * self.size + min(_FEWEST_DRAWS, PIECE_BYTES // element_bytes(item)):
+                    continue
+            if item is None and not blocks:
+                return
+            pool = None if isinstance(item, OpError) else self.scope.join(blocks, copy_runs=False)
+            if pool is None:
+                yield from self._one_by_one(
+                    itertools.chain(blocks, [item] if isinstance(item, OpError) else [], stream)
+                )
+                return
+            draws = count if item is None else count - self.size + 1
+            order = native.shuffled(count, draws, self.size, self.seeds, self.draws)
+            self.draws, count = self.draws + draws, count - draws
+            blocks = [pool.take(order[draws:])] if count else []
+            yield pool.take(order[:draws])
+
+    def _one_by_one(self, stream: Stream) -> Stream:
+        buffer: collections.deque[Block] = collections.deque()
+
+        def draw() -> Block:
+            chunk, place = divmod(self.draws, _WORDS)
+            self.draws += 1
+            chosen = _words(self.seeds, chunk)[place] % len(buffer)
+            buffer[0], buffer[chosen] = buffer[chosen], buffer[0]
+            return buffer.popleft()
+
+        for item in stream:
+            if isinstance(item, OpError):
+                yield item
+                continue
+            for element in pieces(item, 1):
+                buffer.append(element)
+                if len(buffer) == self.size:
+                    yield draw()
+        while buffer:
+            yield draw()
+
+
+class _Shuffled(Pipeline):
+    def __init__(self, op: Operation, source: Pipeline, size: int, seeds: Seeds) -> None:
+        self.op, self.source, self.size, self.reshuffles = op, source, size, op.attrs["reshuffle_each_iteration"]
+        self.seeds = seeds if any(seeds) else (int.from_bytes(os.urandom(8)), int.from_bytes(os.urandom(8)))
+        # A pipeline without seeds has chosen its own, so its count of openings is of no use to any other.
+        self._own_memory: dict | None = None if any(seeds) else {}
+        super().__init__(self._open, source, steady=not self.reshuffles)
+
+    def _open(self, scope: Scope) -> Stream:
+        seeds = self.seeds
+        if self.reshuffles:  # each opening takes two words of the op's stream as its seeds
+            memory = scope.shared.memory if self._own_memory is None else self._own_memory
+            openings: Iterator[int] = memory.setdefault((self.op, scope.branch, scope.element), itertools.count())
+            chunk, place = divmod(2 * next(openings), _WORDS)
+            seeds = _words(seeds, chunk)[place], _words(seeds, chunk)[place + 1]
+        return _Shuffler(scope, self.size, seeds).epoch(self.source)
+
+    def repeated(self, count: int) -> Pipeline | None:
+        """Fused, the epochs follow each other in the op's own stream."""
+
+        def stream(scope: Scope) -> Stream:
+            shuffler = _Shuffler(scope._replace(reopened=True), self.size, self.seeds)
+            for _ in epochs(count):
+                before = shuffler.draws
+                yield from shuffler.epoch(self.source)
+                if shuffler.draws == before and count < 0:
+                    return
+
+        return Pipeline(stream, self.source) if self.reshuffles else None
+
+
+@op("ShuffleDataset", "input_dataset: variant, buffer_size: int64, seed: int64, seed2: int64", "handle: variant",
+    reshuffle_each_iteration=attr.Bool(True), **ELEMENT_ATTRS)  # fmt: skip
+class Shuffle(DatasetOp):
+    def pipeline(self, op: Operation, source: Pipeline, buffer_size: np.ndarray, *given: np.ndarray) -> Pipeline:
+        seed, seed2 = (scalar(op, x, "seed") % 2**64 for x in given)
+        return _Shuffled(op, source, scalar(op, buffer_size, "buffer_size", least=1), (seed, seed2))

@@ -1,0 +1,189 @@
+"""The datasets that have no dataset as input: arrays, ranges, generators and files."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.errors import OpError
+from graphjit.formats import files, records
+from graphjit.graph import Operation, attr, op, string, to_array
+from graphjit.ops.control.python_calls import call_python
+from graphjit.ops.data.blocks import Table
+from graphjit.ops.data.pipelines import (
+    ELEMENT_ATTRS,
+    DatasetOp,
+    Pipeline,
+    Scope,
+    Stream,
+    blamed,
+    function_of,
+    invalid,
+    scalar,
+)
+
+_RANGE_BLOCK = 1 << 16
+_MOST_RECORDS, _MOST_RECORD_BYTES = 256, 1 << 22  # in one block
+_LARGEST_READ = 1 << 24
+_COMPONENTS = {"Toutput_types": attr.Types(), "output_shapes": attr.Shapes()}
+
+
+@op("TensorDataset", "components: Toutput_types", "handle: variant", **_COMPONENTS)
+@op("TensorSliceDataset", "components: Toutput_types", "handle: variant", **_COMPONENTS)
+class Arrays(DatasetOp):
+    def pipeline(self, op: Operation, components: list[np.ndarray]) -> Pipeline:
+        if self.name == "TensorDataset":
+            components = [x[None] for x in components]
+        if len({x.shape[:1] for x in components}) != 1 or not components[0].ndim:
+            shapes = ", ".join(str(list(x.shape)) for x in components)
+            raise invalid(op, f"All components must have the same size in the 0th dimension, but have shapes {shapes}")
+        blocks = [Table(components)] if len(components[0]) else []
+        return Pipeline(lambda scope: iter(blocks))
+
+
+@op("RangeDataset", "start: int64, stop: int64, step: int64", "handle: variant", **ELEMENT_ATTRS)
+class Range(DatasetOp):
+    def pipeline(self, op: Operation, *bounds: np.ndarray) -> Pipeline:
+        start, stop, step = (scalar(op, x, name) for x, name in zip(bounds, ("start", "stop", "step")))
+        if step == 0:
+            raise invalid(op, "step must be a non-zero integer")
+
+        def stream(scope: Scope) -> Stream:
+            numbers = range(start, stop, step)
+            while part := numbers[:_RANGE_BLOCK]:
+                yield Table([np.arange(len(part), dtype=np.int64) * step + part.start])
+                numbers = numbers[_RANGE_BLOCK:]
+
+        return Pipeline(stream)
+
+
+@op("GeneratorDataset", "args: Targuments", "handle: variant",
+    generator=attr.Object(), flatten=attr.Object(), Targuments=attr.Types(), **ELEMENT_ATTRS)  # fmt: skip
+class Generated(DatasetOp):
+    """`generator(*args)` gives an iterable, and `flatten` the components of each of its items."""
+
+    external = True
+
+    def pipeline(self, op: Operation, args: list[np.ndarray]) -> Pipeline:
+        generator, end = function_of(op, "generator"), object()
+
+        def stream(scope: Scope) -> Stream:
+            items: Any = None
+            while True:
+                try:
+                    items = call_python(lambda *values: iter(generator(*values)), args) if items is None else items
+                    item = call_python(lambda: next(items, end), ())  # noqa: B023
+                    if item is end:
+                        return
+                    element = self._element(op, item)
+                except OpError as error:
+                    yield blamed(error, op)
+                    if items is None:
+                        return
+                else:
+                    yield element
+
+        return Pipeline(stream, in_memory=False)
+
+    def _element(self, op: Operation, item: Any) -> Table:
+        dtypes, shapes = op.attrs["output_types"], op.attrs["output_shapes"]
+        try:
+            parts = op.attrs["flatten"](item)
+            arrays = [_as_array(part, dtype) for part, dtype in zip(parts, dtypes)]
+        except (OverflowError, TypeError, ValueError) as error:
+            names = ", ".join(dtype.name for dtype in dtypes)
+            raise invalid(
+                op, f"the generator yielded an element that does not fit its types ({names}): {error}"
+            ) from None
+        for array, shape in zip(arrays, shapes):
+            sizes = shape.sizes
+            if sizes is not None and sizes != array.shape and not shape.is_compatible_with(array.shape):
+                raise invalid(op, f"the generator yielded an element of shape {array.shape} where {shape} was expected")
+        return Table([array[None] for array in arrays])
+
+
+def _as_array(value: Any, dtype: Any) -> np.ndarray:
+    """A copy, since a generator may fill the same array again."""
+    return to_array(value, dtype) if dtype is string else np.array(value, dtype.numpy, order="C")
+
+
+class Files(DatasetOp):
+    """The records of some files, as strings. After an error it goes on with the next file."""
+
+    external = True
+
+    def records(
+        self, op: Operation, names: np.ndarray, compression: np.ndarray, read: Callable[[str, str], Iterator[bytes]]
+    ) -> Pipeline:
+        kind = scalar(op, compression, "compression_type").decode(errors="replace")
+        if kind not in ("", "GZIP", "ZLIB"):
+            raise invalid(op, f"compression_type must be '', 'GZIP' or 'ZLIB', not {kind!r}")
+
+        def stream(scope: Scope) -> Stream:
+            for name in map(os.fsdecode, names.flat):
+                found: list[bytes] = []
+                size, failure = 0, None
+                try:
+                    with files.file_errors(name):
+                        for record in read(name, kind):
+                            found.append(record)
+                            size += len(record)
+                            if len(found) == _MOST_RECORDS or size > _MOST_RECORD_BYTES:
+                                yield Table([np.array(found, object)])
+                                found, size = [], 0
+                except OpError as error:
+                    failure = blamed(error, op)
+                except zlib.error as error:
+                    failure = errors.at_op(errors.DataLossError, op, f"{name} is not a whole {kind} file: {error}")
+                if found:
+                    yield Table([np.array(found, object)])
+                if failure is not None:
+                    yield failure
+
+        return Pipeline(stream, in_memory=False)
+
+
+def _lines(name: str, compression: str) -> Iterator[bytes]:
+    with records.open_for_reading(name, compression) as file:
+        for line in file:
+            text = line.replace(b"\r", b"")  # TensorFlow drops them wherever they are
+            if text:
+                yield text.removesuffix(b"\n")
+
+
+@op("TextLineDataset", "filenames: string, compression_type: string, buffer_size: int64", "handle: variant")
+@op("TFRecordDataset", "filenames: string, compression_type: string, buffer_size: int64", "handle: variant")
+class LinesOrRecords(Files):
+    def pipeline(self, op: Operation, names: np.ndarray, compression: np.ndarray, buffer_size: np.ndarray) -> Pipeline:
+        scalar(op, buffer_size, "buffer_size", least=0)
+        return self.records(op, names, compression, _lines if self.name == "TextLineDataset" else records.read_records)
+
+
+@op("FixedLengthRecordDatasetV2", "filenames: string, header_bytes: int64, record_bytes: int64, footer_bytes: int64, "
+    "buffer_size: int64, compression_type: string", "handle: variant")  # fmt: skip
+class FixedLengthRecords(Files):
+    def pipeline(self, op: Operation, names: np.ndarray, *settings: np.ndarray) -> Pipeline:
+        least = {"header_bytes": 0, "record_bytes": 1, "footer_bytes": 0, "buffer_size": 0}
+        header, length, footer, _ = (scalar(op, x, name, least[name]) for x, name in zip(settings, least))
+
+        def read(name: str, compression: str) -> Iterator[bytes]:
+            held, start = bytearray(), header
+            with records.open_for_reading(name, compression) as file:
+                while data := file.read(min(max(length, 1 << 16), _LARGEST_READ)):
+                    held += data
+                    while len(held) - start >= length + footer:
+                        yield bytes(held[start : start + length])
+                        start += length
+                    used = min(start, len(held))
+                    del held[:used]
+                    start -= used
+            if len(held) - start != footer:
+                cause = f"apart from its header and footer, {name} is not a whole number of records of {length} bytes"
+                raise invalid(op, cause)
+
+        return self.records(op, names, settings[-1], read)

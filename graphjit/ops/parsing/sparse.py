@@ -1,0 +1,230 @@
+"""SparseTensor, as far as parsing needs it: it can be fetched, fed, made dense, and be an element of a dataset."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.nodes import Node
+from graphjit.graph import (
+    ALL,
+    INDEX,
+    OpDef,
+    Operation,
+    Tensor,
+    TensorLike,
+    TensorShape,
+    attr,
+    build,
+    constant_value_as_shape,
+    convert_to_tensor,
+    int64,
+    name_scope,
+    op,
+    variant,
+)
+from graphjit.graph.defaults import run_in_session
+from graphjit.kernels import symbolic
+from graphjit.ops import array
+from graphjit.ops import math as math_ops
+
+
+class SparseTensorValue(NamedTuple):
+    """What fetching a SparseTensor gives, and what feeding one takes."""
+
+    indices: Any
+    values: Any
+    dense_shape: Any
+
+
+class SparseTensor(TensorLike):
+    """A tensor of shape `dense_shape` that has `values[i]` at the coordinates `indices[i]`."""
+
+    def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
+        with name_scope(None, "SparseTensor", [indices, values, dense_shape]):
+            self.indices = convert_to_tensor(indices, int64, "indices")
+            self.values = convert_to_tensor(values, name="values")
+            self.dense_shape = convert_to_tensor(dense_shape, int64, "dense_shape")
+        count, rank = self.indices.shape.with_rank(2)
+        count.merge_with(self.values.shape.with_rank(1)[0])
+        rank.merge_with(self.dense_shape.shape.with_rank(1)[0])
+
+    name = property(lambda self: self.values.name)
+    op = property(lambda self: self.values.op)
+    dtype = property(lambda self: self.values.dtype)
+    graph = property(lambda self: self.values.graph)
+
+    @classmethod
+    def from_value(cls, sparse_tensor_value: Any) -> SparseTensor:
+        if not isinstance(sparse_tensor_value, SparseTensor | SparseTensorValue):
+            raise TypeError(f"Expected a SparseTensor or a SparseTensorValue, but got {sparse_tensor_value!r}")
+        return cls(sparse_tensor_value.indices, sparse_tensor_value.values, sparse_tensor_value.dense_shape)
+
+    @property
+    def shape(self) -> TensorShape:
+        with self.dense_shape.graph.scopes.setting(in_shape_rule=True):  # so that it can still be fed
+            return constant_value_as_shape(self.dense_shape)
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def consumers(self) -> list[Operation]:
+        return list(dict.fromkeys(op for part in self._components() for op in part.consumers()))
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> SparseTensorValue:
+        return run_in_session(self, feed_dict, session)
+
+    def _components(self) -> list[Any]:
+        return [self.indices, self.values, self.dense_shape]
+
+    def _with_components(self, parts: list[Any]) -> SparseTensor:
+        return SparseTensor(*parts)
+
+    def __str__(self) -> str:
+        return f"SparseTensor(indices={self.indices}, values={self.values}, dense_shape={self.dense_shape})"
+
+
+def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:
+    """Feed it a SparseTensorValue, or a tuple of indices, values and shape."""
+
+    def part(kind: Any, sizes: list[int | None], suffix: str) -> Tensor:
+        return array.placeholder(kind, sizes, name and f"{name}/{suffix}")
+
+    known = TensorShape(shape)
+    fixed = known.is_fully_defined()
+    dense_shape = convert_to_tensor(known, int64, "Const") if fixed else part(int64, [known.rank], "shape")
+    values = part(dtype, [None], "values")
+    return SparseTensor(part(int64, [None, known.rank], "indices"), values, dense_shape)
+
+
+@op("SparseToDense", "sparse_indices: Tindices, output_shape: Tindices, sparse_values: T, default_value: T", "dense: T",
+    validate_indices=attr.Bool(True), T=attr.Type(ALL), Tindices=attr.Type(INDEX))  # fmt: skip
+class SparseToDense(OpDef):
+    def shape(self, op: Operation) -> TensorShape:
+        return constant_value_as_shape(op.inputs[1])
+
+    def gradient(self, op: Operation, grad: Any) -> list[Any]:
+        indices, shape, values, _ = op.inputs
+        picked = array.gather_nd(grad, array.reshape(indices, [-1, array.size(shape)]))
+        total = math_ops.reduce_sum(picked)
+        return [None, None, total if values.shape.rank == 0 else picked, math_ops.reduce_sum(grad) - total]
+
+    def lower(self, ctx: Lowering, indices: Node, shape: Node, values: Node, default: Node) -> Node:
+        ctx.require(shape.rank == 1 and default.rank == 0, "output_shape must be a vector, and default_value a scalar")
+        ctx.require(indices.rank <= 2 and values.rank <= 1, "sparse_indices or sparse_values has too many dimensions")
+        sizes = [prim.as_size(ctx.program, size) for size in prim.as_integers(shape)]
+        indices = prim.cast(prim.reshape(indices, (*indices.shape, 1, 1)[:2]), np.int64)
+        count, cause = indices.shape[0], "indices of shape {} do not fit {} values in shape {}"
+        indices = prim.conform(indices, (count, len(sizes)), cause, indices.shape, values.shape, sizes)
+        if values.rank:
+            values = prim.conform(values, (count,), cause, indices.shape, values.shape, sizes)
+        places = prim.zeros(ctx.program, (count,), np.int64)
+        for axis, size in enumerate(sizes):
+            column = prim.reshape(prim.narrow(indices, 1, axis, 1), (count,))
+            prim.check_range(column, size, f"along axis {axis}, indices")
+            places = places * size + column
+        if ctx.attr("validate_indices"):
+            pairs = symbolic.maximum(count - 1, 0)
+            unordered = prim.narrow(places, 0, 1, pairs) <= prim.narrow(places, 0, 0, pairs)
+            prim.check(unordered, lambda bad: f"indices[{np.argmax(bad) + 1}] is repeated or out of order", unordered)
+        base = prim.broadcast_to(default, [symbolic.product(sizes)])
+        return prim.reshape(prim.scatter(base, places, prim.broadcast_to(values, (count,))), sizes)
+
+
+def sparse_to_dense(
+    sparse_indices: Any,
+    output_shape: Any,
+    sparse_values: Any,
+    default_value: Any = 0,
+    validate_indices: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """A tensor of `default_value`, with `sparse_values` at `sparse_indices`, which must be in order unless told not."""
+    inputs = sparse_indices, output_shape, sparse_values, default_value
+    return build("SparseToDense", *inputs, validate_indices=validate_indices, name=name)
+
+
+def sparse_tensor_to_dense(
+    sp_input: Any, default_value: Any = 0, validate_indices: bool = True, name: str | None = None
+) -> Tensor:
+    x = SparseTensor.from_value(sp_input)
+    return sparse_to_dense(x.indices, x.dense_shape, x.values, default_value, validate_indices, name)
+
+
+class _Box:
+    """An array as one element of a variant tensor. Three of them let a dataset treat a SparseTensor like any value."""
+
+    def __init__(self, content: np.ndarray) -> None:
+        self.content = np.array(content)
+
+
+def _boxes(rows: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
+    return np.array([[_Box(part) for part in row] for row in rows], object).reshape(len(rows), 3)
+
+
+def _invalid(cause: str) -> Exception:
+    return errors.at_op(errors.InvalidArgumentError, None, cause)
+
+
+_PARTS = "sparse_indices: int64, sparse_values: T, sparse_shape: int64"
+
+
+@op("SerializeSparse", _PARTS, "serialized_sparse: out_type", T=attr.Type(ALL), out_type=attr.Type([variant]))
+@op("SerializeManySparse", _PARTS, "serialized_sparse: out_type", T=attr.Type(ALL), out_type=attr.Type([variant]))
+class Serialize(OpDef):
+    """Boxes the whole tensor, or each of its slices."""
+
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        return TensorShape([3] if self.name == "SerializeSparse" else [None, 3])
+
+    def lower(self, ctx: Lowering, *parts: Node) -> list[Node]:
+        ctx.require([part.rank for part in parts] == [2, 1, 1], "a SparseTensor is a matrix and two vectors")
+        whole = self.name == "SerializeSparse"
+
+        def box(indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> list[np.ndarray]:
+            if indices.shape != (len(values), len(shape)) or not (whole or len(shape)):
+                raise _invalid(f"indices of shape {list(indices.shape)} do not fit the values and the dense shape")
+            if whole:
+                return [_boxes([(indices, values, shape)])[0]]
+            if ((indices[:, 0] < 0) | (indices[:, 0] >= shape[0])).any():
+                raise _invalid(f"the first coordinate of an index is not in [0, {shape[0]})")
+            order = np.argsort(indices[:, 0], kind="stable")
+            bounds = np.searchsorted(indices[order, 0], np.arange(shape[0] + 1))
+            rows = [order[start:stop] for start, stop in zip(bounds, bounds[1:])]
+            return [_boxes([(indices[row, 1:], values[row], shape[1:]) for row in rows])]
+
+        return prim.host(ctx.program, box, parts, [(object, [3] if whole else [None, 3])])
+
+
+@op("DeserializeSparse", "serialized_sparse: Tserialized", _PARTS.replace(": T", ": dtype"),
+    dtype=attr.Type(ALL), Tserialized=attr.Type([variant]))  # fmt: skip
+class Deserialize(OpDef):
+    """Joins boxed tensors along new first axes, in the largest shape that any of them has."""
+
+    differentiable = False
+
+    def shape(self, op: Operation) -> list[TensorShape]:
+        return [TensorShape([None, None]), TensorShape([None]), TensorShape([None])]
+
+    def lower(self, ctx: Lowering, boxes: Node) -> list[Node]:
+        def unbox(boxed: np.ndarray) -> list[np.ndarray]:
+            if boxed.shape[-1:] != (3,) or not boxed.size or not all(isinstance(x, _Box) for x in boxed.flat):
+                raise _invalid("its input does not hold any SparseTensor")
+            leading = boxed.shape[:-1]
+            indices, values, shapes = ([x.content for x in column] for column in boxed.reshape(-1, 3).T)
+            if len({len(shape) for shape in shapes}) > 1:
+                raise _invalid("the SparseTensors of one batch differ in rank")
+            places = np.array(list(np.ndindex(leading)), np.int64).reshape(math.prod(leading), len(leading))
+            coordinates = np.hstack([np.repeat(places, list(map(len, values)), 0), np.concatenate(indices)])
+            return [coordinates, np.concatenate(values), np.array([*leading, *np.max(shapes, 0)], np.int64)]
+
+        results = [(np.int64, [None, None]), (ctx.dtype(1), [None]), (np.int64, [None])]
+        return prim.host(ctx.program, unbox, [boxes], results)

@@ -1,0 +1,230 @@
+"""Numbers from strings: as raw bytes, as decimal text, and as the fields of CSV records."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import prim
+from graphjit.compiler.batching import takes_batches
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.nodes import Node
+from graphjit.graph import (
+    FLOATS,
+    INTS,
+    OpDef,
+    Operation,
+    Tensor,
+    TensorShape,
+    attr,
+    build,
+    dtypes,
+    float32,
+    float64,
+    int32,
+    int64,
+    op,
+    string,
+)
+from graphjit.util import as_bytes
+
+_NUMBERS = (float32, float64, int32, int64)
+_NOT_IN_INTEGERS = re.compile(rb"[_+]")  # what Python accepts and TensorFlow does not
+
+
+def _invalid(cause: str) -> Exception:
+    return errors.at_op(errors.InvalidArgumentError, None, cause)
+
+
+def _either(new: Any, old: Any, names: str) -> Any:
+    if (new is None) == (old is None):
+        raise ValueError(f"Exactly one of {names} must be given")
+    return old if new is None else new
+
+
+@op("DecodeRaw", "bytes: string", "output: out_type",
+    out_type=attr.Type((*FLOATS, *INTS, dtypes.bool)), little_endian=attr.Bool(True))  # fmt: skip
+class DecodeRaw(OpDef):
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        return op.inputs[0].shape.concatenate([None])
+
+    def lower(self, ctx: Lowering, strings: Node) -> list[Node]:
+        dtype = ctx.dtype()
+        stored = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("<>"[not ctx.attr("little_endian")])
+
+        @takes_batches
+        def decode(texts: np.ndarray) -> list[np.ndarray]:
+            lengths = sorted(set(map(len, texts.flat))) or [0]
+            if len(lengths) > 1:
+                raise _invalid(
+                    f"all strings must be of the same size, but some have {lengths[0]} and {lengths[1]} bytes"
+                )
+            if lengths[0] % dtype.itemsize:
+                raise _invalid(
+                    f"a string of {lengths[0]} bytes is not a multiple of {dtype.itemsize}, the size of {dtype}"
+                )
+            numbers = np.frombuffer(b"".join(texts.flat), stored)
+            return [numbers.astype(dtype, copy=False).reshape(*texts.shape, lengths[0] // dtype.itemsize)]
+
+        return prim.host(ctx.program, decode, [strings], [(dtype, [*strings.shape, None])])
+
+
+def decode_raw(
+    input_bytes: Any = None,
+    out_type: Any = None,
+    little_endian: bool = True,
+    name: str | None = None,
+    bytes: Any = None,
+) -> Tensor:
+    """Reads each string as a vector of `out_type`. All must be of one length."""
+    if out_type is None:
+        raise ValueError("decode_raw needs an out_type")
+    texts = _either(input_bytes, bytes, "input_bytes and bytes")
+    return build("DecodeRaw", texts, out_type=out_type, little_endian=little_endian, name=name)
+
+
+def _float(text: bytes) -> float:
+    return float.fromhex(text.decode("ascii")) if b"x" in text or b"X" in text else float(text)
+
+
+def _convert(texts: Sequence[bytes], dtype: np.dtype) -> np.ndarray | None:
+    everything = b"".join(texts)
+    try:
+        if dtype.kind == "i":
+            return None if _NOT_IN_INTEGERS.search(everything) else np.array(list(map(int, texts)), dtype)
+        if b"_" in everything or b"y" in everything.lower():  # "infinity" in full is not accepted
+            return None
+        with np.errstate(over="ignore"):
+            return np.array(list(map(_float if b"x" in everything.lower() else float, texts)), dtype)
+    except (OverflowError, ValueError):
+        return None
+
+
+def _numbers(texts: Sequence[bytes], dtype: np.dtype, what: str) -> np.ndarray:
+    """`what` describes one of the texts, given its position."""
+    numbers = _convert(texts, dtype)
+    if numbers is None:
+        position = next(k for k, text in enumerate(texts) if _convert([text], dtype) is None)
+        raise _invalid(
+            f"{what.format(position)} is not a valid {dtype}: {texts[position][:80].decode(errors='replace')}"
+        )
+    return numbers
+
+
+@op("StringToNumber", "string_tensor: string", "output: out_type", out_type=attr.Type(_NUMBERS, default=float32))
+class StringToNumber(OpDef):
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        return op.inputs[0].shape
+
+    def lower(self, ctx: Lowering, strings: Node) -> list[Node]:
+        dtype = ctx.dtype()
+
+        @takes_batches
+        def convert(texts: np.ndarray) -> list[np.ndarray]:
+            return [_numbers(list(texts.flat), dtype, "string {}").reshape(texts.shape)]
+
+        return prim.host(ctx.program, convert, [strings], [(dtype, strings.shape)])
+
+
+def string_to_number(
+    string_tensor: Any = None, out_type: Any = float32, name: str | None = None, input: Any = None
+) -> Tensor:
+    return build(
+        "StringToNumber", _either(string_tensor, input, "string_tensor and input"), out_type=out_type, name=name
+    )
+
+
+class _Splitter:
+    """Cuts records into fields. A quoted field may hold anything, with its own quotes doubled."""
+
+    def __init__(self, delimiter: bytes, quoting: bool) -> None:
+        self._delimiter, escaped = delimiter, re.escape(delimiter)
+        forbidden = b'\r\n"' if quoting else b"\r\n"
+        self._special = re.compile(b"[%s]" % forbidden)
+        quoted = rb'"((?:[^"]|"")*+)"' if quoting else rb"(?!)()"
+        self._field = re.compile(rb"(?:%s|([^%s%s]*))(%s|\Z)" % (quoted, forbidden, escaped, escaped))
+
+    def split(self, record: bytes) -> list[bytes]:
+        if not self._special.search(record):
+            return record.split(self._delimiter) if record else []
+        fields, position = [], 0
+        while match := self._field.match(record, position):
+            fields.append(match[2] if match[1] is None else match[1].replace(b'""', b'"'))
+            if not match[3]:
+                return fields
+            position = match.end()
+        shown = record[:80].decode(errors="replace")
+        raise _invalid(f"field {len(fields)} has a stray quote, or a line break outside quotes, in {shown!r}")
+
+
+@op("DecodeCSV", "records: string, record_defaults: OUT_TYPE", "output: OUT_TYPE",
+    OUT_TYPE=attr.Types((*_NUMBERS, string)), field_delim=attr.String(default=","), use_quote_delim=attr.Bool(True),
+    na_value=attr.String(default=""), select_cols=attr.Ints(default=()))  # fmt: skip
+class DecodeCSV(OpDef):
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        for default in op.inputs[1:]:
+            if default.shape.with_rank_at_most(1).num_elements() not in (None, 0, 1):
+                raise ValueError(f"A default must have one element or none, but has shape {default.shape}")
+        return op.inputs[0].shape
+
+    def lower(self, ctx: Lowering, records: Node, defaults: list[Node]) -> list[Node]:
+        delimiter, not_available = (ctx.op.get_attr(name) for name in ("field_delim", "na_value"))
+        ctx.require(len(delimiter) == 1, "field_delim must be one character, not {}", repr(delimiter))
+        splitter, selected = _Splitter(delimiter, ctx.attr("use_quote_delim")), ctx.attr("select_cols")
+        missing = {b"", not_available}
+
+        def column(number: int, texts: Sequence[bytes], default: np.ndarray) -> np.ndarray:
+            what = f"Field {number} in record {{}}"
+            gaps = [] if missing.isdisjoint(texts) else [k for k, text in enumerate(texts) if text in missing]
+            if default.size > 1:
+                raise _invalid(f"field {number} has {default.size} defaults, and can have only one")
+            if gaps and not default.size:
+                raise _invalid(f"{what.format(gaps[0])} is required but missing")
+            if default.dtype.hasobject:
+                values = np.array(texts, object)
+            else:
+                values = _numbers([b"0" if x in missing else x for x in texts] if gaps else texts, default.dtype, what)
+            if gaps:
+                values[gaps] = default.reshape(1)
+            return values
+
+        @takes_batches
+        def decode(texts: np.ndarray, *fallbacks: np.ndarray) -> list[np.ndarray]:
+            rows = list(map(splitter.split, texts.flat))
+            if selected:
+                rows = [[row[k] for k in selected if 0 <= k < len(row)] for row in rows]
+            for number, row in enumerate(rows):
+                if len(row) != len(fallbacks):
+                    raise _invalid(f"Expect {len(fallbacks)} fields but have {len(row)} in record {number}")
+            columns = list(zip(*rows)) or [()] * len(fallbacks)
+            return [column(k, *pair).reshape(texts.shape) for k, pair in enumerate(zip(columns, fallbacks))]
+
+        return prim.host(ctx.program, decode, [records, *defaults], [(x.dtype, records.shape) for x in defaults])
+
+
+def decode_csv(
+    records: Any,
+    record_defaults: Sequence[Any],
+    field_delim: str = ",",
+    use_quote_delim: bool = True,
+    name: str | None = None,
+    na_value: str = "",
+    select_cols: Iterable[int] | None = None,
+) -> list[Tensor]:
+    """A tensor for each column, of its default's dtype. A column whose default is empty must have every value."""
+    if select_cols is not None:
+        select_cols = list(select_cols)
+        if len(select_cols) != len(record_defaults) or select_cols != sorted(set(select_cols)) or select_cols[0] < 0:
+            raise ValueError(f"select_cols must be one rising, non-negative number for each default, not {select_cols}")
+    attrs = {"field_delim": as_bytes(field_delim), "use_quote_delim": use_quote_delim, "na_value": na_value}
+    return build("DecodeCSV", records, record_defaults, select_cols=select_cols, name=name, **attrs)
