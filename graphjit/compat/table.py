@@ -65,7 +65,7 @@ MESSAGES = {
 
 # For the names that TensorFlow has at a path and nowhere in its public API: the modules that define them here.
 DEFINED_IN = {
-    "contrib.framework": ["graphjit.graph.scopes", "graphjit.control_flow"],
+    "contrib.framework": ["graphjit.graph.scopes", "graphjit.control_flow", "graphjit.train.checkpoints"],
     "contrib.learn.python.learn.datasets.base": ["graphjit.examples.tutorials.mnist.input_data"],
     "python.framework.common_shapes": ["graphjit.graph.shapes"],
     "python.framework.constant_op": ["graphjit.graph.conversion"],
@@ -81,7 +81,6 @@ DEFINED_IN = {
     "python.ops.io_ops": ["graphjit.ops.persistence"],
     "python.ops.resource_variable_ops": ["graphjit.variables"],
     "python.ops.variables": ["graphjit.variables"],
-    "python.pywrap_tensorflow": ["graphjit.train.checkpoints"],
     "python.saved_model.loader_impl": ["graphjit.saved_model.loader"],
     "python.training.checkpoint_utils": ["graphjit.train.checkpoints"],
     "python.training.moving_averages": ["graphjit.train.averages"],

@@ -75,7 +75,8 @@ class _HookedSession:
         kind = type(fetches)
         is_flat = kind is list or kind is tuple
         joined = list(fetches) if is_flat else [fetches]
-        own_count, positions = len(joined), []
+        own_count = len(joined)
+        positions: list[int | None] = []
         last = position = None
         for hook in self.hooks:
             request = hook.before_run(context)

@@ -97,7 +97,7 @@ class Saver:
             if self._allow_empty:
                 return None
             raise ValueError("No variables to save")
-        elements = build_saver_ops(items, self._reshape, self._sharded, self._name, self._filename)
+        elements: tuple[Any, ...] = build_saver_ops(items, self._reshape, self._sharded, self._name, self._filename)
         return protos.SaverDef(
             **{field: element.name for field, element in zip(_NAME_FIELDS, elements)},
             max_to_keep=self._max_to_keep,

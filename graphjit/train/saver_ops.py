@@ -90,10 +90,10 @@ def _save_shards(prefix: Tensor, shards: dict[str, list[Saved]]) -> Tensor:
     count = constant(len(shards), name="num_shards")
     parts, saves = [], []
     for number, (place, items) in enumerate(shards.items()):
-        with device(place):
+        with device(_on_cpu(place)):
             parts.append(persistence.sharded_filename(staging, number, count))
             saves.append(_save(parts[-1], items))
-    with device(place), control_dependencies(saves):
+    with device(_on_cpu(place)), control_dependencies(saves):
         merge = persistence.merge_v2_checkpoints(parts, prefix)
         with control_dependencies([merge]):
             return array.identity(prefix)
@@ -117,7 +117,7 @@ def build_saver_ops(
             return prefix, _save(prefix, items), _restore(prefix, items, reshape, "restore_all")
         by_device: dict[str, list[Saved]] = {}
         for item in items:
-            by_device.setdefault(_on_cpu(item.target.device), []).append(item)
+            by_device.setdefault(item.target.device, []).append(item)
         shards = dict(sorted(by_device.items()))
         save, restores = _save_shards(prefix, shards), []
         for place, members in shards.items():

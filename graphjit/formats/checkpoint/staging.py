@@ -48,6 +48,10 @@ def _lock(folder: str, cleanup: contextlib.ExitStack) -> bool:
         return False
     import fcntl
 
+    def unlock(descriptor: int) -> None:
+        with contextlib.suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing would not do, if a forked child shares the descriptor
+
     deadline = time.monotonic() + _LOCK_PATIENCE
     with contextlib.suppress(OSError):  # some file systems have no locks
         descriptor = os.open(folder, os.O_RDONLY)
@@ -58,7 +62,7 @@ def _lock(folder: str, cleanup: contextlib.ExitStack) -> bool:
             except BlockingIOError:
                 time.sleep(0.01)
             else:
-                cleanup.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)  # a forked child may share the descriptor
+                cleanup.callback(unlock, descriptor)
                 return True
     return False
 

@@ -60,7 +60,7 @@ def _print_option(text: str) -> tuple[str, Any]:
     key, _, value = text.partition("=")
     try:
         option: dict[str, Any] = {
-            key: value if isinstance(np.get_printoptions()[key], str) else ast.literal_eval(value)
+            key: value if isinstance(dict(np.get_printoptions())[key], str) else ast.literal_eval(value)
         }
         with np.printoptions(**option):
             return key, option[key]
