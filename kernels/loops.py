@@ -68,19 +68,21 @@ class Scalar:
 class Lookup(Axis):
     """An index that comes from data. Its value, an int64, has been brought into range."""
 
-    __slots__ = ("value",)
-
     def __init__(self, name: str, extent: Dim, value: Scalar) -> None:
         super().__init__(name, extent)
         self.value = value
 
 
 def lookups_in(index: Dim) -> list[Lookup]:
+    if not isinstance(index, Expr):
+        return []
     return sorted(leaf for leaf in symbolic.leaves(index) if isinstance(leaf, Lookup))
 
 
 def axes_in(index: Dim) -> frozenset[Atom]:
     """The loop axes that an index depends on, directly or through a lookup."""
+    if not isinstance(index, Expr):
+        return frozenset()
     parts = [x.value.axes if isinstance(x, Lookup) else {x} for x in symbolic.leaves(index) if isinstance(x, Axis)]
     return frozenset().union(*parts)
 

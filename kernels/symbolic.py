@@ -1,7 +1,9 @@
 """Symbolic integers, for dimensions and for index arithmetic.
 
-A `Dim` is an int or an `Expr`: a polynomial over atoms, in a normal form, so `==` is a structural test. Atoms are
-symbols, loop axes, floor divisions, minima and maxima. A remainder is written `x - d * (x // d)`, which makes
+A `Dim` is an int or an `Expr`: a polynomial over atoms, in a normal form. Equal ones are one object, so `==` is a
+quick structural test. Atoms are symbols, loop axes, floor divisions, minima and maxima.
+
+A remainder is written `x - d * (x // d)`, which makes
 taking an index apart and putting it together again cancel by plain algebra.
 """
 
@@ -11,29 +13,62 @@ import functools
 import hashlib
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+
+from graphjit.kernels import system
 
 Dim: TypeAlias = "int | Expr"
 Shape: TypeAlias = "tuple[int | Expr, ...]"
 Monomial: TypeAlias = "tuple[Atom, ...]"
 
 
-class Atom:
-    """An unknown of the polynomials. Atoms are equal when their texts are."""
+_Made = TypeVar("_Made")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_existing: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
+_making = threading.Lock()
+_memos: list[Any] = []
+system.after_fork(lambda: _making.locked() and _making.release())
 
-    __slots__ = ("leaves", "nonnegative", "text")
+
+def _unique(key: Hashable, make: Callable[[], _Made]) -> _Made:
+    found = _existing.get(key)
+    if found is None:
+        made = make()
+        with _making:
+            found = _existing.setdefault(key, made)
+    return found
+
+
+def _remembered(function: _Function) -> _Function:
+    """A graph asks the same few questions thousands of times."""
+    _memos.append(functools.lru_cache(1 << 14)(function))
+    return _memos[-1]
+
+
+def forget() -> None:
+    """Lets go of remembered answers, which may keep a whole program alive."""
+    for memo in _memos:
+        memo.cache_clear()
+
+
+class _Unique(type):
+    """Calling such a class with the same arguments gives the same object."""
+
+    def __call__(cls, *arguments: Any) -> Any:
+        return _unique((cls, *arguments), lambda: type.__call__(cls, *arguments))
+
+
+class Atom(metaclass=_Unique):
+    """An unknown of the polynomials."""
+
     text: str
     nonnegative: bool
     leaves: frozenset[Atom]
-
-    def __hash__(self) -> int:
-        return hash(self.text)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Atom) and self.text == other.text
 
     def __lt__(self, other: Atom) -> bool:
         return self.text < other.text
@@ -43,7 +78,7 @@ class Atom:
 
     @property
     def expr(self) -> Expr:
-        return Expr({(self,): 1})
+        return _alone(self)  # kept on the atom, it would never leave the table of what exists
 
     def bounds(self, upper: bool) -> Sequence[Dim]:
         return ()
@@ -52,17 +87,13 @@ class Atom:
 class Symbol(Atom):
     """An integer that is known when the plan runs."""
 
-    __slots__ = ()
-
-    def __init__(self, name: str, nonnegative: bool = True) -> None:
-        self.text, self.nonnegative = name, nonnegative
+    def __init__(self, name: str) -> None:
+        self.text, self.nonnegative = name, True
         self.leaves = frozenset([self])
 
 
 class Axis(Atom):
     """A position in `range(extent)`."""
-
-    __slots__ = ("extent",)
 
     def __init__(self, name: str, extent: Dim) -> None:
         self.text, self.extent, self.nonnegative = name, extent, True
@@ -74,8 +105,6 @@ class Axis(Atom):
 
 class Binary(Atom):
     """`a // b` for a positive b, `min(a, b)` or `max(a, b)`."""
-
-    __slots__ = ("a", "b", "kind")
 
     def __init__(self, kind: str, a: Dim, b: Dim) -> None:
         self.kind, self.a, self.b = kind, a, b
@@ -122,19 +151,18 @@ class Condition(NamedTuple):
 class Expr:
     """A polynomial that is not a constant. `<`, `<=`, `>` and `>=` give a bool if provable, else a Condition."""
 
-    __slots__ = ("_text", "terms")
+    __slots__ = ("__weakref__", "_text", "leaves", "sorted_terms", "terms")
     __array_ufunc__ = None
 
     def __init__(self, terms: dict[Monomial, int]) -> None:
-        self.terms = terms
+        self.sorted_terms = sorted(terms.items(), key=lambda term: (not term[0], [atom.text for atom in term[0]]))
+        self.terms = dict(self.sorted_terms)  # whichever way it was first reached
+        self.leaves: frozenset[Atom] = frozenset().union(*[atom.leaves for monomial in terms for atom in monomial])
         self._text = ""
-
-    def sorted_terms(self) -> list[tuple[Monomial, int]]:
-        return sorted(self.terms.items(), key=lambda term: (not term[0], term[0]))
 
     def text(self, name: Callable[[Atom], str]) -> str:
         parts = []
-        for monomial, factor in self.sorted_terms():
+        for monomial, factor in self.sorted_terms:
             names = [name(atom) for atom in monomial] + [str(abs(factor))] * (abs(factor) != 1 or not monomial)
             parts.append(("- " if factor < 0 else "+ ") + "*".join(names))
         return " ".join(parts).removeprefix("+ ")
@@ -144,32 +172,14 @@ class Expr:
             self._text = self.text(repr)
         return self._text
 
-    def __hash__(self) -> int:
-        return hash(repr(self))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Expr) and self.terms == other.terms
-
     def __bool__(self) -> bool:
         raise TypeError(f"`{self}` depends on run-time sizes; use holds() or require()")
 
     def __add__(self, other: Dim) -> Dim:
-        if not isinstance(other, _OPERANDS):
-            return NotImplemented
-        terms = dict(self.terms)
-        for monomial, factor in _terms(other).items():
-            terms[monomial] = terms.get(monomial, 0) + factor
-        return _polynomial(terms)
+        return _add(self, other) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __mul__(self, other: Dim) -> Dim:
-        if not isinstance(other, _OPERANDS):
-            return NotImplemented
-        terms: dict[Monomial, int] = {}
-        for right, scale in _terms(other).items():
-            for left, factor in self.terms.items():
-                monomial = tuple(sorted(left + right)) if right else left
-                terms[monomial] = terms.get(monomial, 0) + factor * scale
-        return _polynomial(terms)
+        return _multiply(self, other) if isinstance(other, _OPERANDS) else NotImplemented
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -208,6 +218,7 @@ class Expr:
 
 
 _OPERANDS = (int, Expr, np.integer)
+_NO_LEAVES: frozenset[Atom] = frozenset()
 
 
 def _terms(x: Dim) -> dict[Monomial, int]:
@@ -219,7 +230,30 @@ def _polynomial(terms: dict[Monomial, int]) -> Dim:
         terms = {monomial: factor for monomial, factor in terms.items() if factor}
     if len(terms) == 1 and () in terms:
         return terms[()]
-    return Expr(terms) if terms else 0
+    return _unique(frozenset(terms.items()), lambda: Expr(terms)) if terms else 0
+
+
+@_remembered
+def _alone(atom: Atom) -> Expr:
+    return _polynomial({(atom,): 1})  # type: ignore[return-value]
+
+
+@_remembered
+def _add(a: Expr, b: Dim) -> Dim:
+    terms = dict(a.terms)
+    for monomial, factor in _terms(b).items():
+        terms[monomial] = terms.get(monomial, 0) + factor
+    return _polynomial(terms)
+
+
+@_remembered
+def _multiply(a: Expr, b: Dim) -> Dim:
+    terms: dict[Monomial, int] = {}
+    for right, scale in _terms(b).items():
+        for left, factor in a.terms.items():
+            monomial = tuple(sorted(left + right)) if right else left
+            terms[monomial] = terms.get(monomial, 0) + factor * scale
+    return _polynomial(terms)
 
 
 def _at_least_zero(x: Dim) -> bool | Condition:
@@ -238,14 +272,12 @@ def equal(a: Dim, b: Dim) -> bool | Condition:
 
 
 def product(dims: Iterable[Dim]) -> Dim:
-    return functools.reduce(operator.mul, dims, 1)
+    return math.prod(dims)  # type: ignore[type-var, return-value, arg-type]
 
 
 def leaves(x: Dim) -> frozenset[Atom]:
     """The symbols and axes in `x`."""
-    if not isinstance(x, Expr):
-        return frozenset()
-    return frozenset().union(*[atom.leaves for monomial in x.terms for atom in monomial])
+    return x.leaves if isinstance(x, Expr) else _NO_LEAVES
 
 
 def _extreme(x: Dim, upper: bool) -> Dim | None:
@@ -261,6 +293,7 @@ def _extreme(x: Dim, upper: bool) -> Dim | None:
     return total
 
 
+@_remembered
 def nonnegative(x: Dim, depth: int = 4) -> bool:
     """Whether `x >= 0` can be proved. Dimensions count as non-negative, and axes as within their extents."""
     if not isinstance(x, Expr):
@@ -311,6 +344,7 @@ def _long_division(x: Dim, divisor: Dim) -> tuple[Dim, Dim]:
     return quotient, _polynomial(remainder)
 
 
+@_remembered
 def exact_quotient(x: Dim, divisor: Dim) -> Dim | None:
     if isinstance(divisor, int) and isinstance(x, int):
         return x // divisor if divisor and x % divisor == 0 else None
@@ -320,6 +354,7 @@ def exact_quotient(x: Dim, divisor: Dim) -> Dim | None:
     return quotient if remainder == 0 else None
 
 
+@_remembered
 def floordiv(x: Dim, divisor: Dim) -> Dim:
     """`x // divisor` for a positive divisor. A divisor of zero belongs to an empty loop, and gives some number."""
     if not isinstance(divisor, Expr):
@@ -358,6 +393,7 @@ def sole_atom(x: Dim) -> Atom | None:
     return None
 
 
+@_remembered
 def _choose(kind: str, a: Dim, b: Dim) -> Dim:
     if nonnegative(b - a):
         return a if kind == "min" else b
@@ -395,7 +431,7 @@ def fold(x: Dim, leaf: Callable[[Atom], Any], binary: Mapping[str, Callable[[Any
         if not isinstance(dim, Expr):
             return dim
         parts = []
-        for monomial, factor in dim.sorted_terms():
+        for monomial, factor in dim.sorted_terms:
             factors = [of_atom(atom) for atom in monomial] + ([factor] if factor != 1 or not monomial else [])
             parts.append(functools.reduce(operator.mul, factors))
         return functools.reduce(operator.add, parts)
@@ -411,6 +447,12 @@ _ARRAYS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def substitute(x: Dim, values: Mapping[Atom, Dim]) -> Dim:
+    return _substitute(x, tuple(values.items())) if isinstance(x, Expr) else x
+
+
+@_remembered
+def _substitute(x: Dim, pairs: tuple[tuple[Atom, Dim], ...]) -> Dim:
+    values = dict(pairs)
     return fold(x, lambda atom: values.get(atom, atom.expr if atom.leaves.isdisjoint(values) else None), SYMBOLIC)
 
 
@@ -422,6 +464,7 @@ def evaluate_arrays(x: Dim, values: Mapping[Atom, Any]) -> Any:
     return fold(x, values.get, _ARRAYS)
 
 
+@_remembered
 def estimate(x: Dim, typical: int = 256) -> int:
     """A size to base a heuristic on. Actual sizes are never used, so the same graph always gives the same kernels."""
     if not isinstance(x, Expr):
@@ -431,7 +474,17 @@ def estimate(x: Dim, typical: int = 256) -> int:
 
 def axes_of(shape: Sequence[Dim], prefix: str = "i") -> list[Dim]:
     """One index per dimension; a dimension of size 1 has only the index 0."""
-    return [0 if size == 1 else Axis(f"{prefix}{k}", size).expr for k, size in enumerate(shape)]
+    return [0 if size == 1 else axis.expr for axis, size in zip(_axes(tuple(shape), prefix), shape)]
+
+
+@_remembered
+def _axes(shape: Shape, prefix: str) -> list[Axis]:
+    return [Axis(f"{prefix}{k}", size) for k, size in enumerate(shape)]
+
+
+def at_position(x: Dim, shape: Shape, index: Sequence[Dim]) -> Dim:
+    """A Dim over `axes_of(shape)`, at the given index."""
+    return _substitute(x, tuple(zip(_axes(shape, "i"), index))) if isinstance(x, Expr) else x
 
 
 def flatten(index: Sequence[Dim], shape: Sequence[Dim]) -> Dim:
@@ -452,6 +505,7 @@ def unflatten(flat: Dim, shape: Sequence[Dim]) -> list[Dim]:
     return index
 
 
+@_remembered
 def stride(x: Dim, axis: Atom) -> Dim | None:
     """How far `x` moves for each step along `axis`, or None if it is not linear in it."""
     step: dict[Monomial, int] = {}

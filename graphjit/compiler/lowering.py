@@ -41,6 +41,7 @@ from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Condition, Dim, Shape
 
 UINT64 = np.dtype(np.uint64)
+_BURST = 64  # ops
 
 
 @dataclass
@@ -65,6 +66,7 @@ class Lowering:
         self.program.equalities = dict(self.lessons.equalities)
         self.feeds: Sequence[np.ndarray | None] = ()
         self.fed: set[Tensor] = set()
+        self.restarts, self._quiet_ops, self._tied = False, 0, 0
         self.values: dict[Tensor, Any] = {}
         self._supplied: dict[Operation, tuple[Form, list[Node]]] = {}
 
@@ -232,6 +234,7 @@ class Lowering:
         return self.program
 
     def lower_op(self, op: Operation) -> None:
+        self._leave_if_sizes_are_tied()
         definition = op.definition
         if op in self._supplied:
             form, arrays = self._supplied[op]
@@ -241,6 +244,13 @@ class Lowering:
             inputs = [self._argument(op, tensor, position in refs) for position, tensor in enumerate(op.inputs)]
             results = tensor_lists.LOWERINGS.get(op.type, definition.lower)(self, *definition.group(inputs, op.attrs))
         self.bind_outputs(op, [] if results is None else results if isinstance(results, (list, tuple)) else [results])
+
+    def _leave_if_sizes_are_tied(self) -> None:
+        """Input sizes that prove equal mean lowering again. Such proofs come in bursts, so wait for the end of one."""
+        count = len(self.program.root.equalities)
+        self._quiet_ops, self._tied = self._quiet_ops + 1 if count == self._tied else 0, count
+        if self.restarts and self._quiet_ops > _BURST and count > len(self.lessons.equalities):
+            raise Outdated
 
     def _argument(self, op: Operation, tensor: Tensor, by_reference: bool) -> Any:
         value = self.values[tensor]
@@ -304,10 +314,12 @@ def lower(
     lessons = Lessons()
     while True:
         lowering = Lowering(state, observations, dry, lessons)
+        lowering.restarts = not lessons.equalities  # only once, or the cost would be quadratic
         try:
             program = lowering.run(signature, ops, feeds)
         except Outdated:
-            continue
+            if len(lowering.program.equalities) > len(lessons.equalities):
+                lessons = Lessons(lowering.program.equalities)
         except Unobserved:
             if not _observe(lowering.program, feeds, dry):
                 raise lowering.fail("its structure depends on a value that only a real run can give") from None

@@ -56,11 +56,9 @@ EFFECTS = (Prim.SIZE_OF, Prim.GUARD, Prim.CHECK, Prim.HOST, Prim.LOOP, *STORE)
 class DataSymbol(symbolic.Symbol):
     """A size that an effect binds. It has a value only where `when` is not zero."""
 
-    __slots__ = ("when",)
-
     def __init__(self, name: str, nonnegative: bool, when: Dim) -> None:
-        super().__init__(name, nonnegative)
-        self.when = when
+        super().__init__(name)
+        self.nonnegative, self.when = nonnegative, when
 
 
 Operand: TypeAlias = "Node | Dim | float | bytes | np.generic"
@@ -69,20 +67,6 @@ Operand: TypeAlias = "Node | Dim | float | bytes | np.generic"
 class Node:
     """One value. Operators broadcast, never promote, and give Python numbers and Dims the other operand's dtype."""
 
-    __slots__ = (
-        "after",
-        "attrs",
-        "binds",
-        "dtype",
-        "id",
-        "inputs",
-        "origins",
-        "prim",
-        "program",
-        "shape",
-        "value",
-        "when",
-    )
     __array_ufunc__ = None
     apply: ClassVar[Callable[..., Node]]  # set by prim.elementwise, which folds and simplifies
 
@@ -90,7 +74,7 @@ class Node:
         self, program: Program, prim: Prim, inputs: tuple[Node, ...], attrs: tuple, shape: Shape, dtype: np.dtype
     ) -> None:
         self.program, self.prim, self.inputs, self.attrs = program, prim, inputs, attrs
-        self.shape, self.dtype = shape, dtype
+        self.shape, self.size, self.dtype = shape, symbolic.product(shape), dtype
         self.id = len(program.nodes)
         self.after = program.barrier
         self.origins: list[Any] = [] if program.origin is None else [program.origin]
@@ -101,10 +85,6 @@ class Node:
     @property
     def rank(self) -> int:
         return len(self.shape)
-
-    @property
-    def size(self) -> Dim:
-        return symbolic.product(self.shape)
 
     def __repr__(self) -> str:
         if self.prim is Prim.CONST:

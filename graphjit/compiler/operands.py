@@ -29,7 +29,7 @@ class Windows(NamedTuple):
 
 def at_index(dim: Dim, node: Node, index: list[Dim]) -> Dim:
     """One of a node's Dims over its own axes, at the given position."""
-    return symbolic.substitute(dim, {symbolic.Axis(f"i{k}", node.shape[k]): i for k, i in enumerate(index)})
+    return symbolic.at_position(dim, node.shape, index)
 
 
 def _strided(x: Node) -> Strided | None:

@@ -95,11 +95,12 @@ def _map(name: str, arguments: Sequence[np.ndarray], dtype: np.dtype) -> Any:
     return FUNCTIONS[name](*[x.reshape(1) if x.ndim == 0 else x for x in arguments])
 
 
-def _over_axes(dims: Sequence[symbolic.Dim], shape: tuple[int, ...], sizes: Mapping[Atom, int]) -> list[Any]:
+def _over_axes(dims: Sequence[symbolic.Dim], shape: Shape, sizes: Mapping[Atom, int]) -> list[Any]:
     """Each Dim at every position of `shape`, as arrays that broadcast to it."""
     values: dict[Atom, Any] = dict(sizes)
-    for k, extent in enumerate(shape):
-        values[symbolic.Axis(f"i{k}", extent)] = np.arange(extent).reshape((-1,) + (1,) * (len(shape) - k - 1))
+    for k, size in enumerate(shape):
+        positions = np.arange(symbolic.evaluate(size, sizes))
+        values[symbolic.Axis(f"i{k}", size)] = positions.reshape((-1,) + (1,) * (len(shape) - k - 1))
     return [symbolic.evaluate_arrays(dim, values) for dim in dims]
 
 
@@ -107,12 +108,13 @@ def _zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     return np.full(shape, b"" if dtype.hasobject else 0, dtype)
 
 
-def _view(x: np.ndarray, attrs: tuple, shape: tuple[int, ...], sizes: Mapping[Atom, int]) -> np.ndarray:
+def _view(x: np.ndarray, attrs: tuple, dims: Shape, sizes: Mapping[Atom, int]) -> np.ndarray:
+    shape = tuple(symbolic.evaluate(size, sizes) for size in dims)
     if x.size == 0 or 0 in shape:
         return _zeros(shape, x.dtype)
     if attrs == ((), ()):
         return np.broadcast_to(x, shape)
-    index, conditions = (_over_axes(dims, shape, sizes) for dims in attrs)
+    index, conditions = (_over_axes(part, dims, sizes) for part in attrs)
     if conditions:
         index = [np.clip(i, 0, extent - 1) for i, extent in zip(index, x.shape)]
     picked = x[None][(np.zeros(1, np.intp), *index)]
@@ -159,13 +161,13 @@ def compute(
         case Prim.SIZES:
             result = np.array([symbolic.evaluate(size, sizes) for size in attrs], np.int64)
         case Prim.INDEX:
-            result = np.broadcast_to(_over_axes(attrs, extents, sizes)[0], extents)
+            result = np.broadcast_to(_over_axes(attrs, shape, sizes)[0], extents)
         case Prim.MAP:
             result = _map(attrs[0], args, dtype)
         case Prim.RESHAPE:
             result = args[0]
         case Prim.VIEW:
-            result = _view(args[0], attrs, extents, sizes)
+            result = _view(args[0], attrs, shape, sizes)
         case Prim.CONCAT:
             result = np.concatenate(args, attrs[0])
         case Prim.GATHER:

@@ -19,6 +19,7 @@ from graphjit.compiler.pruning import Signature, prune
 from graphjit.compiler.state import State
 from graphjit.compiler.supplies import Form, Supplier
 from graphjit.graph import Operation
+from graphjit.kernels import symbolic
 from graphjit.kernels.loops import Kernel
 from graphjit.runtime.compiled import CompiledPlan
 from graphjit.runtime.explain import Explanation
@@ -154,6 +155,7 @@ class Step:
             environment.stats.compiled_kernels += sum(code.compiled for code in plan.assembly.kernels)
         else:
             plan = InterpretedPlan(program, environment.state)
+        symbolic.forget()
         environment.stats.plans += 1
         if self.layout != environment.state.layout:
             self.plans, self.layout = [], environment.state.layout

@@ -79,9 +79,8 @@ def _view(x: Node, shape: Shape, index: Sequence[Dim], conditions: Sequence[Dim]
     if 0 in shape or 0 in x.shape:
         return zeros(x.program, shape, x.dtype)
     if x.prim is Prim.VIEW:  # a view of a view is one view
-        inner = {symbolic.Axis(f"i{k}", size): i for k, (size, i) in enumerate(zip(x.shape, index))}
-        index, more = ([symbolic.substitute(dim, inner) for dim in dims] for dims in x.attrs)  # type: ignore[arg-type]
-        x, conditions = x.inputs[0], [*conditions, *more]
+        inner, more = ([symbolic.at_position(dim, x.shape, index) for dim in dims] for dims in x.attrs)
+        x, index, conditions = x.inputs[0], inner, [*conditions, *more]
     index = _shape([0 if size == 1 else i for i, size in zip(index, x.shape, strict=True)])
     conditions = _shape([c for c in dict.fromkeys(conditions) if not symbolic.nonnegative(c)])
     if any(symbolic.nonnegative(-c - 1) for c in conditions):
