@@ -34,7 +34,7 @@ def cost(function: str) -> int:
 
 @dataclass(eq=False)
 class Buffer:
-    """Flat memory. A "global" one is an argument; each row has its own "row" one; "product" holds a row of a Product."""
+    """Flat memory. A "global" one is an argument; each row has its own "row" one; "product" is a Product's row."""
 
     name: str
     dtype: np.dtype

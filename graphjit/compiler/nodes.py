@@ -7,6 +7,7 @@ and their new values are outputs. Checks, guards and host calls are its effects,
 from __future__ import annotations
 
 import enum
+import functools
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -230,11 +231,24 @@ class Observations:
 
     def __init__(self, ranks: dict[tuple[str, int], int] | None = None) -> None:
         self.ranks = {} if ranks is None else ranks  # of host calls' results
-        self.sizes: dict[Atom, int] = {}
-        # What each stateful host call has given, in order, so that another try at the run need not call again.
-        self.host_results: dict[str, list[list[np.ndarray]]] = {}
-        self.replayed: dict[str, int] = {}
-        self.strings: list[bytes] = []
+
+    # Most runs find out nothing, and every one of them makes this object.
+    @functools.cached_property
+    def sizes(self) -> dict[Atom, int]:
+        return {}
+
+    @functools.cached_property
+    def host_results(self) -> dict[str, list[list[np.ndarray]]]:
+        """What each stateful host call has given, in order, so that another try at the run need not call again."""
+        return {}
+
+    @functools.cached_property
+    def replayed(self) -> dict[str, int]:
+        return {}
+
+    @functools.cached_property
+    def strings(self) -> list[bytes]:
+        return []
 
     def rewind(self) -> None:
         self.replayed.clear()

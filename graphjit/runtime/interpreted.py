@@ -43,7 +43,6 @@ class InterpretedPlan:
             results = [interpreter.array(node) for node in self.program.outputs]
             results = [np.array(result, order="C") if result.ndim else result[()] for result in results]
             self._commit(interpreter)
-            observations.host_results.clear()  # the program refers to them, and would keep a whole restore alive
             return results
         except MemoryError as error:
             raise errors.ResourceExhaustedError(None, None, f"a result of this step is too large: {error}") from None

@@ -118,6 +118,13 @@ class Step:
 
     def search(self, feeds: list[np.ndarray], observations: Observations, tried: Runnable | None) -> list[Any]:
         """Runs the first plan that fits, making one if there is none."""
+        try:
+            return self._search(feeds, observations, tried)
+        finally:  # a new program refers to these, and would keep a whole restore alive
+            observations.host_results.clear()
+            observations.strings.clear()
+
+    def _search(self, feeds: list[np.ndarray], observations: Observations, tried: Runnable | None) -> list[Any]:
         state = self.environment.state
         failed = [tried]
         lowered_with: list[tuple[dict, dict]] = []

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.cpu import ir, scalars
 from graphjit.kernels.cpu.ir import Cell, Function, Value
+from graphjit.kernels.cpu.target import Target
 from graphjit.kernels.loops import Buffer, Kernel, Lookup, Scalar
 from graphjit.kernels.symbolic import Atom, Axis, Binary, Dim, Expr
 
@@ -28,6 +29,7 @@ class Spread(NamedTuple):
     start: Value
     lanes: int
     mask: Value | None
+    count: int = 0  # the lanes that the mask leaves on, if that is fixed and a shorter access beats a masked one
 
 
 def both(a: Value | None, b: Value | None) -> Value | None:
@@ -35,8 +37,8 @@ def both(a: Value | None, b: Value | None) -> Value | None:
 
 
 class Body:
-    def __init__(self, function: Function, kernel: Kernel) -> None:
-        self.function = function
+    def __init__(self, function: Function, kernel: Kernel, target: Target) -> None:
+        self.function, self.target = function, target
         self._registers, self._operands, self.task, self.tasks, self.scratch = function.arguments
         self._arguments = 0
         self.pointers = {buffer: self.next_argument().to(ir.POINTER) for buffer in kernel.arguments}
@@ -155,14 +157,25 @@ class Body:
 
     def load(self, buffer: Buffer, index: Dim, mask: Value | None) -> Value:
         address, lanes, touched = self._address(buffer, index, mask)
-        value = address.load(scalars.memory_type(buffer.dtype).times(lanes), touched)
+        element, count = scalars.memory_type(buffer.dtype), self._fixed_count(address, touched)
+        if count:
+            short = address.load(element.times(count))
+            value = short.splat(lanes) if count == 1 else short.shuffle([min(k, count - 1) for k in range(lanes)])
+        else:
+            value = address.load(element.times(lanes), touched)
         if mask is not None and mask.type.lanes > lanes:  # one element, which only some lanes want
             value = ir.select(mask, value, 0)
         return value.to(scalars.value_type(buffer.dtype))
 
     def store(self, buffer: Buffer, index: Dim, value: Value, mask: Value | None) -> None:
         address, lanes, mask = self._address(buffer, index, mask)
-        address.store(value.to(scalars.memory_type(buffer.dtype)).splat(lanes), mask)
+        value = value.to(scalars.memory_type(buffer.dtype)).splat(lanes)
+        if count := self._fixed_count(address, mask):
+            value, mask = value.shuffle(range(count)), None
+        address.store(value, mask)
+
+    def _fixed_count(self, address: Value, mask: Value | None) -> int:
+        return self.spread.count if self.spread and mask is self.spread.mask and address.type.lanes == 1 else 0
 
 
 def lane_stride(index: Dim, axis: Axis) -> Dim | None:

@@ -20,6 +20,7 @@ from graphjit.kernels.cpu.render import SCRATCH_BYTES
 
 MOST_THREADS = 256
 _SPINS = 64  # between offers of the core to other threads
+_CALLER_PATIENCE = 8192  # spins before its first offer: on a busy machine each one costs the step a time slice
 _YIELDS_BEFORE_SLEEP = 400  # under a millisecond
 
 # Words of the pool's memory, in groups of a cache line. The job is written before UNCLAIMED, and read after a claim.
@@ -47,10 +48,10 @@ def _integer(near: Value, number: int | Value) -> Value:
     return near.function.constant(ir.I64, number) if isinstance(number, int) else number
 
 
-def _wait_a_moment(function: Function, spins: Cell) -> None:
+def _wait_a_moment(function: Function, spins: Cell, patience: int = 0) -> None:
     system.emit_spin_hint(function)
     spins.set(spins.get() + 1)
-    with function.when((spins.get() & (_SPINS - 1)).eq(0)):
+    with function.when((spins.get() & (_SPINS - 1)).eq(0) & (spins.get() > patience)):
         function.call(system.YIELD_FUNCTION, ir.I32)
 
 
@@ -93,7 +94,7 @@ def emit_launch(
         spins = Cell(tasks.like(0))
         with function.forever() as finished:
             function.jump_if(_read(_word(pool, _FINISHED)).eq(tasks), finished)
-            _wait_a_moment(function, spins)
+            _wait_a_moment(function, spins, _CALLER_PATIENCE)
         function.emit(f"store atomic i64 0, {_word(pool, _BUSY)} release, align 8")
         function.jump(done)
     function.call_void(kernel, registers, operands, tasks.like(0), tasks.like(1), scratch)

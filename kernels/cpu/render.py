@@ -21,7 +21,7 @@ class Compiled(NamedTuple):
 def render(kernel: Kernel, target: Target, symbol: str = "kernel") -> str:
     """The kernel as LLVM IR."""
     module = ir.Module()
-    rows = Rows(Body(module.define(symbol, PARAMETERS), kernel), kernel, layout.choose(kernel, target))
+    rows = Rows(Body(module.define(symbol, PARAMETERS), kernel, target), kernel, layout.choose(kernel, target))
     if isinstance(kernel.head, Product):
         product.emit(rows, kernel.head, gemm.choose(kernel.head, target))
     elif isinstance(kernel.head, TopK):

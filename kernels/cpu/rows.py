@@ -61,7 +61,9 @@ def spread_loop(
         left = function.constant(ir.I64, positions([axis]) % lanes) if fixed else stop - end_of_whole
         with function.when(end_of_whole < stop):
             mask = function.vector(ir.I32, range(lanes)) < left.to(ir.I32)
-            with body.scope(spread=Spread(axis, end_of_whole, lanes, mask)):
+            # Only AVX-512 has masked stores that are as quick as plain ones.
+            count = positions([axis]) % lanes if fixed and body.target.vector_bits < 512 else 0
+            with body.scope(spread=Spread(axis, end_of_whole, lanes, mask, count)):
                 emit()
 
 
