@@ -25,6 +25,7 @@ from graphjit.control_flow.contexts import (
     loop_of,
 )
 from graphjit.graph import SCALAR, Graph, Operation, Tensor, build, constant
+from graphjit.ops import array
 
 _MEASURES = ("Shape", "Size", "Rank")
 _NEVER_COPIED = ("Merge", "RefMerge", "Switch", "RefSwitch", "Enter", "RefEnter", "Exit", "RefExit", "PyFuncStateless")
@@ -80,6 +81,8 @@ class Tape:
             if outer is context.outer:
                 return context
             sides = Branch.pair(outer, context.pred)
+            for side in sides:
+                side.tape = side.tape or self
             self._mirrors[context], self._mirrors[context.opposite] = sides[context.side], sides[1 - context.side]
         return self._mirrors[context]
 
@@ -128,11 +131,11 @@ class Tape:
         return True
 
     def recall(self, tensor: Tensor) -> Tensor:
-        """What stands for `tensor` in the backward loop. Only tensors of a forward loop need a stand-in."""
+        """What stands for a forward tensor in a mirror. Any other tensor stands for itself."""
         tensor = self._source(tensor)
         home, op = context_of(tensor), tensor.op
         if home is None or not self.records(home):
-            return tensor
+            return self._alive(tensor)
         key = (op.type, op.inputs[0], tensor.dtype) if op.type in _MEASURES else tensor
         if key not in self._recalled:
             if not self._is_invariant(tensor):
@@ -143,6 +146,19 @@ class Tape:
                 self._recalled[key] = self._copy(op, home).outputs[tensor.value_index]
             self._recalled[key].set_shape(tensor.shape)
         return self._recalled[key]
+
+    def _alive(self, tensor: Tensor) -> Tensor:
+        """All that enters a loop must have a value. So in a loop, a tensor of a branch outside it needs a filler."""
+        branch = context_of(tensor)
+        if not isinstance(branch, Branch) or branch not in self._mirrors or branch.loop is self._mirrors[branch].loop:
+            return tensor
+        if is_branch_switch(tensor.op):
+            return self._alive(tensor.op.inputs[0])
+        if tensor not in self._recalled:
+            with inside(self.graph, branch.opposite):
+                filler = array.zeros([size or 0 for size in tensor.shape.sizes or ()], tensor.dtype.base_dtype)
+            self._recalled[tensor] = self._alive(branch.join(tensor, filler))
+        return self._recalled[tensor]
 
     def _outermost(self, context: Context) -> Loop:
         loop = context.loop

@@ -180,7 +180,8 @@ class Loop(Context):
     def set_condition(self, holds: Any, back_prop: bool = True) -> None:
         with inside(self.graph, self):
             # The attr is private, so TensorFlow ignores it, but it comes back with an imported graph.
-            self.predicate = build("LoopCond", holds, **({} if back_prop else {"_back_prop": False}))
+            private: dict[str, Any] = {} if back_prop else {"_back_prop": False}
+            self.predicate = build("LoopCond", holds, **private)
 
 
 @dataclasses.dataclass

@@ -24,8 +24,8 @@ class _Rows:
             raise ValueError(f"elems must be one or more tensors of at least one dimension, not {elems!r}")
         self.static_count = self.tensors[0].shape[0]
         for tensor in self.tensors:
-            self.static_count = self.static_count.merge_with(tensor.shape[0])
-        self.count: Any = self.tensors[0].shape[0].value or array.shape(self.tensors[0])[0]
+            self.static_count.assert_is_compatible_with(tensor.shape[0])
+        self.count: Any = self.static_count.value or array.shape(self.tensors[0])[0]
         empty = [self.new_array(tensor.dtype) for tensor in self.tensors]
         self._arrays = [rows.unstack(tensor) for rows, tensor in zip(empty, self.tensors)]
 

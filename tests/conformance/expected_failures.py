@@ -8,5 +8,5 @@ MISSING_FEATURES = {
         "nn.losses_divide_by_non_zero_weights",
         "nn.streaming_*",
     ],
-    "control flow": ["control.*"],
+    "recurrent networks": ["control.dynamic_*", "control.*_rnn_*", "control.lstm_*"],
 }
