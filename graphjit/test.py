@@ -12,8 +12,9 @@ def gpu_device_name() -> str:
 
 
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: tuple[int, int] | None = None) -> bool:
-    return bool(gpu_device_name())
+    least = tuple(min_cuda_compute_capability or ())
+    return any(device.capability and device.capability >= least for device in _devices.local_devices())
 
 
 def is_built_with_cuda() -> bool:
-    return False
+    return _devices.chosen_kind() != "cpu"

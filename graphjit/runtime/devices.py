@@ -1,7 +1,7 @@
 """The devices of a Session, and whether the ops of a graph can have the ones that they ask for.
 
-Every device is this machine's CPU, so placement decides only what is an error. It is settled when a step is first
-made, and never looked at when one is run again.
+A whole plan runs on one device: the first GPU if GRAPHJIT_DEVICE chooses CUDA, and else the CPU. So placement decides
+only what is an error. It is settled when a step is first made, and never looked at when one is run again.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from graphjit import errors
@@ -26,6 +26,8 @@ class Device(NamedTuple):
     device_type: str
     memory_limit_bytes: int
     incarnation: int
+    description: str = ""
+    capability: tuple[int, int] | None = None  # of a GPU
 
 
 @dataclasses.dataclass
@@ -43,8 +45,35 @@ class Settings:
 DEFAULTS = Settings()  # `tf.config` changes these
 
 
+def chosen_kind() -> str:
+    kind = os.environ.get("GRAPHJIT_DEVICE") or "cpu"
+    if kind not in ("cpu", "cuda", "cudasim"):
+        raise ValueError(f"GRAPHJIT_DEVICE must be cpu, cuda or cudasim, not {kind!r}")
+    return kind
+
+
+def accelerator(config: Any) -> Any:
+    """What runs a Session's plans, or None for the CPU."""
+    if (kind := chosen_kind()) == "cpu":
+        return None
+    from graphjit.runtime.cuda import choice
+
+    return choice.accelerator(kind, config)
+
+
+def _gpus(config: Any) -> Iterator[Device]:
+    if (kind := chosen_kind()) == "cpu":
+        return
+    from graphjit.runtime.cuda import choice
+
+    for index, gpu in enumerate(choice.visible(kind, config)):
+        name, limit = f"{TASK}/device:GPU:{index}", choice.memory_limit(gpu, config)
+        text = f"device: {gpu.ordinal}, name: {gpu.name}, compute capability: {gpu.capability[0]}.{gpu.capability[1]}"
+        yield Device(name, "GPU", limit, int.from_bytes(os.urandom(8)), text, gpu.capability)
+
+
 def local_devices(config: Any = DEFAULTS) -> list[Device]:
-    """The devices that a Session with this configuration has. The first runs whatever asks for no other."""
+    """The devices that a Session with this configuration has: its CPUs, and then its GPUs."""
     count = config.device_count.get("CPU", 1)
     if count < 1:
         raise errors.NotFoundError(None, None, "No CPU devices are available: device_count must allow at least one")
@@ -53,7 +82,7 @@ def local_devices(config: Any = DEFAULTS) -> list[Device]:
     return [
         Device(f"{TASK}/device:CPU:{index}", "CPU", _CPU_MEMORY_LIMIT, int.from_bytes(os.urandom(8)))
         for index in range(count)
-    ]
+    ] + list(_gpus(config))
 
 
 def _report(lines: Iterable[str]) -> None:
@@ -70,12 +99,14 @@ class Placer:
         self._graph = graph
         self._soft, self._logs = config.allow_soft_placement, config.log_device_placement
         self._only_needed = only_needed or hasattr(config, "graph_options") and config.graph_options.place_pruned_graph
-        self._chosen = {"": self.devices[0]}  # by the name that ops ask for
+        self._preferred = sorted(self.devices, key=lambda device: device.device_type != "GPU")
+        self._chosen = {"": self._preferred[0]}  # by the name that ops ask for
         self._placed_count = 0
         self._logged: set[Operation] = set()
         self._lock = threading.Lock()
         if self._logs:
-            _report(["Device mapping:", *[f"{device.name} -> device: this machine's CPU" for device in self.devices]])
+            cpu = "device: this machine's CPU"
+            _report(["Device mapping:", *[f"{device.name} -> {device.description or cpu}" for device in self.devices]])
 
     def place(self, needed: Sequence[Operation]) -> None:
         """Raises InvalidArgumentError for the first op that cannot have its device."""
@@ -98,9 +129,9 @@ class Placer:
         except ValueError:
             cause = f"Malformed device specification '{op.device}'"
             raise errors.at_op(errors.InvalidArgumentError, op, cause) from None
-        if wanted.device_type == "XLA_CPU":  # here, all code is compiled
-            wanted.device_type = "CPU"
-        for device in self.devices:
+        if wanted.device_type in ("XLA_CPU", "XLA_GPU"):  # here, all code is compiled
+            wanted.device_type = wanted.device_type.removeprefix("XLA_")
+        for device in self._preferred:
             offered = DeviceSpec.from_string(device.name)
             if offered.make_merged_spec(wanted) == offered:
                 return device
@@ -108,9 +139,10 @@ class Placer:
         if DeviceSpec.from_string(TASK).make_merged_spec(wanted).to_string().split("/device:")[0] != TASK:
             advice = "graphjit runs in one process, so remove the job and the task from the name"
         elif self._soft:
-            return self.devices[0]
+            return self._preferred[0]
         else:
-            advice = "To run it on the CPU, give the Session config=tf.ConfigProto(allow_soft_placement=True)"
+            where = self._preferred[0].device_type
+            advice = f"To run it on the {where}, give the Session config=tf.ConfigProto(allow_soft_placement=True)"
         names = ", ".join(device.name for device in self.devices)
         cause = f"Cannot assign a device for operation {op.name}: it asks for {op.device}, but there is only {names}"
         raise errors.at_op(errors.InvalidArgumentError, op, f"{cause}. {advice}")

@@ -17,7 +17,7 @@ from graphjit.compiler.state import State
 from graphjit.compiler.supplies import Tap
 from graphjit.graph import Graph, Operation, default_session, get_default_graph, graph_stack, session_stack
 from graphjit.kernels import system
-from graphjit.runtime.devices import DEFAULTS, Device, Placer
+from graphjit.runtime.devices import DEFAULTS, Device, Placer, accelerator
 from graphjit.runtime.explain import Explanation
 from graphjit.runtime.feeds import Feeds
 from graphjit.runtime.fetches import Fetches, structure_key
@@ -100,8 +100,10 @@ class BaseSession:
         self._config = config = DEFAULTS if config is None else config
         self._placer = Placer(self._graph, config, self._places_only_needed_ops)
         self._options = IgnoredOptions(config)
-        self._environment: Environment | None = Environment(_thread_count(config))
+        self._environment: Environment | None = Environment(_thread_count(config), accelerator(config))
         self._stats = self._environment.stats
+        if self._environment.accelerator is not None:
+            self._environment.state.closers.append(self._environment.accelerator.close)
         self._close_state = weakref.finalize(self, _close, weakref.ref(self._environment.state))
         self._steps: dict[Signature, Step] = {}
         self._calls: dict[Any, _Call] = {}
@@ -135,8 +137,9 @@ class BaseSession:
 
     def close(self) -> None:
         """Frees the variables and plans. Runs that are under way finish first."""
-        self._environment, self._steps, self._calls = None, {}, {}
+        environment, self._environment, self._steps, self._calls = self._environment, None, {}, {}
         self._close_state()
+        del environment  # not before, since only a weak reference leads the finalizer to the state
 
     def run(
         self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None, options: Any = None, run_metadata: Any = None

@@ -72,7 +72,9 @@ class _Emitter:
         # An odd distance between rows spreads a column over the banks.
         self.a = self.out.array("a", self.tuning.depth * (tile.height + 1), self.dtype)
         self.b = self.out.array("b", self.tuning.depth * (tile.width + 1), self.dtype)
-        self.width = -(-loops.estimate(product.columns) // tile.width) * tile.width if product.whole_rows else tile.width
+        self.width = (
+            -(-loops.estimate(product.columns) // tile.width) * tile.width if product.whole_rows else tile.width
+        )
         self.result = self.out.array("product", tile.height * self.width, self.dtype)
         self.down, self.across = body.split("thread", tile.across, "down", "across")
 
@@ -82,7 +84,9 @@ class _Emitter:
         columns = 1 if product.whole_rows else product.columns
         may_cut = not isinstance(product.depth, int) or product.depth >= 2 * tuning.part * tuning.depth
         partials = out.scratch("partials", size, self.dtype) if may_cut else None
-        tiles_down, tiles_across = (out.let(divide_up(*x)) for x in ((self.m, tile.height), (body.integer(columns), tile.width)))
+        tiles_down, tiles_across = (
+            out.let(divide_up(*x)) for x in ((self.m, tile.height), (body.integer(columns), tile.width))
+        )
         tiles = out.let(f"{body.integer(extent_of(self.batch))} * {tiles_down} * {tiles_across}", "tiles")
         lanes = lanes_along(self.kernel.passes, tuning)
         rows = Rows(body, Layout(threads // lanes, lanes)) if product.whole_rows else None

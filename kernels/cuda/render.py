@@ -15,7 +15,8 @@ from graphjit.kernels.cuda.source import Source, Tuning
 from graphjit.kernels.cuda.writer import Writer, type_name
 from graphjit.kernels.loops import Kernel, Product, Store, TopK
 
-_TYPES = {type_name(np.dtype(code)): np.dtype(code).type for code in "i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split(" ")}
+_CODES = ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8")
+_TYPES = {type_name(np.dtype(code)): np.dtype(code).type for code in _CODES}
 
 
 def render(kernel: Kernel, tuning: Tuning) -> Source:

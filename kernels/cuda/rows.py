@@ -45,7 +45,9 @@ class Rows:
         for buffer in self.kernel.buffers:
             if buffer.scope == "row":
                 assert isinstance(buffer.size, int)
-                body.arrays[buffer] = self._per_row(self.out.array("row", layout.rows * buffer.size, buffer.dtype), buffer.size)
+                body.arrays[buffer] = self._per_row(
+                    self.out.array("row", layout.rows * buffer.size, buffer.dtype), buffer.size
+                )
 
     def _per_row(self, array: Array, width: int) -> Array:
         """This row's share of the block's array, laid out so that neighbouring threads use neighbouring banks."""

@@ -58,7 +58,11 @@ def cast(x: str, old: np.dtype, new: np.dtype) -> str:
     limit = 2 ** (8 * wide.itemsize - 1)
     fits = f"{libdevice('fabs', old, x)} < {constant(limit, old)}"
     result = f"{type_name(new)}({type_name(wide)}({x}) if {fits} else {constant(-limit, wide)})"
-    return f"(u64({x}) if {constant(limit, old)} <= {x} < {constant(2 * limit, old)} else {result})" if new == U64 else result
+    return (
+        f"(u64({x}) if {constant(limit, old)} <= {x} < {constant(2 * limit, old)} else {result})"
+        if new == U64
+        else result
+    )
 
 
 def bitcast(x: str, old: np.dtype, new: np.dtype) -> str:

@@ -61,7 +61,14 @@ def link(ptx: str, capability: Capability) -> bytes:
 
 
 def to_cubin(source: Source, capability: Capability) -> Cubin:
-    ingredients = (versions(), cache.generator_digest(), capability, source.parameters, source.work.threads, source.text)
+    ingredients = (
+        versions(),
+        cache.generator_digest(),
+        capability,
+        source.parameters,
+        source.work.threads,
+        source.text,
+    )
     key = hashlib.sha256(repr(ingredients).encode()).hexdigest()[:40]
     entry = cached = cache.read(key)
     if entry is None:

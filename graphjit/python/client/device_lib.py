@@ -17,6 +17,7 @@ def list_local_devices(session_config: Any = None) -> list[Any]:
             memory_limit=device.memory_limit_bytes,
             locality={},
             incarnation=device.incarnation,
+            physical_device_desc=device.description,
         )
         for device in devices.local_devices(devices.DEFAULTS if session_config is None else session_config)
     ]

@@ -1,0 +1,140 @@
+"""One CUDA device as the whole process shares it: its stream, its loaded kernels, and the count of its memory in use.
+
+A thread has the device to itself inside `with gpu`, and the stream is idle whenever none has. Whatever Python lets go
+of is freed then, since a finalizer may run in the middle of a capture.
+"""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import ctypes
+import functools
+import math
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.kernels.cuda.render import render
+from graphjit.kernels.cuda.source import Grid, Source
+from graphjit.kernels.loops import Kernel
+from graphjit.runtime.cuda.driver import Driver
+
+Command: TypeAlias = tuple[Any, ...]  # the name of a driver's method that adds to the stream, then its arguments
+
+
+class Function(NamedTuple):
+    handle: int
+    source: Source
+    grids: Callable[[tuple[int, ...]], list[Grid]]
+
+
+class Resource:
+    """Something of the driver's, which lasts as long as this object unless it is released before."""
+
+    def __init__(self, gpu: Gpu, address: int, size: int, free: Callable[[int], None]) -> None:
+        self.address, self.size = address, size
+        self.release = weakref.finalize(self, gpu.when_idle, functools.partial(free, address))
+        self.release.atexit = False
+        self.origin: Any = None  # what must live as long
+
+    def view(self, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
+        """The start of pinned memory, as an array."""
+        memory = (ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(self.address)
+        return np.ndarray(shape, dtype, memory)  # type: ignore[arg-type]
+
+
+class Batch:
+    """Commands that run together. The second time, they are captured as a graph."""
+
+    def __init__(self, commands: Sequence[Command]) -> None:
+        self.commands, self.issued = commands, False
+        self.graph: Resource | None = None
+
+
+class Gpu:
+    def __init__(self, driver: Driver) -> None:
+        self.driver, self.used_bytes = driver, 0
+        self.functions: dict[int, Function] = {}
+        self._handles: dict[str, int] = {}  # by the kernel's text
+        self._lock, self._loading = threading.Lock(), threading.Lock()
+        self._deferred: collections.deque[Callable[[], None]] = collections.deque()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+        try:
+            self.driver.activate()
+        except BaseException:
+            self._lock.release()
+            raise
+
+    def __exit__(self, *error: object) -> None:
+        self._lock.release()
+        self._run_deferred()
+
+    def when_idle(self, action: Callable[[], None]) -> None:
+        self._deferred.append(action)
+        self._run_deferred()
+
+    def _run_deferred(self) -> None:
+        while self._deferred and self._lock.acquire(blocking=False):
+            try:
+                with contextlib.suppress(errors.InternalError, IndexError):  # a device that has failed frees nothing
+                    action = self._deferred.popleft()
+                    self.driver.activate()
+                    action()
+            finally:
+                self._lock.release()
+
+    def allocate(self, size: int, limit: int) -> Resource:
+        size = max(size, 1)
+
+        def free(address: int) -> None:
+            self.used_bytes -= size
+            self.driver.free(address)
+
+        with self:
+            if self.used_bytes + size > limit:
+                raise errors.ResourceExhaustedError(None, None, f"the limit is {limit} bytes")
+            memory = Resource(self, self.driver.allocate(size), size, free)
+            self.used_bytes += size
+        return memory
+
+    def allocate_pinned(self, size: int) -> Resource:
+        with self:
+            return Resource(self, self.driver.allocate_pinned(max(size, 1)), size, self.driver.free_pinned)
+
+    def load(self, kernel: Kernel) -> tuple[Function, bool]:
+        """Also says whether the kernel had to be compiled."""
+        text, compiled = str(kernel), False
+        with self._loading:
+            if text not in self._handles:
+                source = render(kernel, self.driver.tuning)
+                with self:
+                    handle, compiled = self.driver.load(source)
+                self.functions[handle] = Function(handle, source, functools.lru_cache(64)(source.grids))
+                self._handles[text] = handle
+        return self.functions[self._handles[text]], compiled
+
+    def issue(self, commands: Iterable[Command]) -> None:
+        for name, *arguments in commands:
+            getattr(self.driver, name)(*arguments)
+
+    def issue_batch(self, batch: Batch) -> None:
+        driver = self.driver
+        if batch.graph is None and batch.issued and batch.commands:
+            driver.begin_capture()
+            try:
+                self.issue(batch.commands)
+            finally:
+                graph = Resource(self, driver.end_capture(), 0, driver.destroy_graph)
+            batch.graph = graph
+        if batch.graph is None:
+            self.issue(batch.commands)
+            batch.issued = True
+        else:
+            driver.replay(batch.graph.address)

@@ -1,0 +1,116 @@
+"""Plans on a CUDA device. A step that has run straight through before with these sizes is one replay of a graph."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler.nodes import Mismatch, Observations, Program, Slot
+from graphjit.compiler.plan import Plan
+from graphjit.compiler.state import State
+from graphjit.kernels.cuda.render import render
+from graphjit.kernels.loops import Kernel
+from graphjit.runtime.assembler import Loaded
+from graphjit.runtime.compiled import CompiledPlan, out_of_memory
+from graphjit.runtime.cuda.frame import Frame, remember
+from graphjit.runtime.cuda.gpu import Gpu, Resource
+from graphjit.runtime.cuda.machine import Code, Run
+from graphjit.runtime.cuda.memory import Memory
+
+
+class _Device:
+    """Keeps the lasting values of one plan on the device."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._kept: list[Resource] = []
+
+    def _keep(self, resource: Resource) -> int:
+        self._kept.append(resource)
+        return resource.address
+
+    def constant(self, array: np.ndarray) -> int:
+        return self._keep(self._memory.constant(array))
+
+    def slot(self, slot: Slot) -> int:
+        return self._keep(self._memory.mirror(slot).place())
+
+    def load(self, kernel: Kernel) -> Loaded:
+        (handle, source, _), compiled = self._memory.gpu.load(kernel)
+        return Loaded(handle, compiled, [self._memory.scratch().address + offset for offset in source.scratch_offsets])
+
+
+class CudaPlan(CompiledPlan):
+    def __init__(self, program: Program, plan: Plan, feed_count: int, state: State, memory: Memory) -> None:
+        super().__init__(program, plan, feed_count, state, _Device(memory))
+        self.frames: list[Frame] = []  # threads that run the plan at once each have their own
+        self._memory, self._code = memory, Code(self.assembly)
+        self._written = [memory.mirror(slot) for slot in plan.program.updates if not slot.loose]
+        memory.add_plan(self)
+
+    def run(self, feeds: list[np.ndarray], observations: Observations) -> list[Any]:
+        results: list[Any] = self.no_results.copy()
+        self._memory.begin_run()
+        try:
+            try:
+                frame = self.frames.pop()
+            except IndexError:
+                frame = Frame(self.assembly, self._memory, self._written)
+            self.state.acquire(self.writes)
+            try:
+                self._run(frame, feeds, results, observations)
+            except BaseException as error:
+                # Only these leave the registers in order: another may come in the middle of a swap or of growing.
+                if isinstance(error, Mismatch | errors.OpError) and not isinstance(
+                    error, errors.ResourceExhaustedError
+                ):
+                    self.frames.append(frame)
+                else:
+                    frame.release()
+                if isinstance(error, MemoryError):
+                    raise out_of_memory(error) from None
+                raise
+            finally:
+                self.state.release(self.writes)
+            self.frames.append(frame)
+        finally:
+            self._memory.end_run()
+        for number in self.scalars:
+            results[number] = results[number][()]
+        return results
+
+    def _run(self, frame: Frame, feeds: list[np.ndarray], results: list[Any], observations: Observations) -> None:
+        shapes = tuple([feed.shape for feed in feeds])
+        replay = frame.replays.get(shapes)
+        if replay is None:
+            inputs = [*feeds, *[slot.array for slot in self.assembly.loose]]
+            run = Run(self, self._code, frame, inputs, results, observations)
+            run.finish(run.resume())
+            if run.replay is not None and self.plain:
+                remember(frame.replays, shapes, run.replay)
+            return
+        for position, pinned in replay.feeds:
+            pinned[...] = feeds[position]
+        if failed := frame.submit(replay.batch, replay.checks):
+            Run(self, self._code, frame, feeds, results, observations).finish(failed)
+        for position, pinned in replay.fetches:
+            results[position] = pinned.copy()
+
+
+class CudaAccelerator:
+    """One Session's use of a device."""
+
+    def __init__(self, gpu: Gpu, limit: int) -> None:
+        self._memory = Memory(gpu, limit)
+
+    def plan(self, program: Program, plan: Plan, feed_count: int, state: State) -> CompiledPlan:
+        return CudaPlan(program, plan, feed_count, state, self._memory)
+
+    def describe(self, kernel: Kernel) -> str:
+        source = render(kernel, self._memory.gpu.driver.tuning)
+        return f"# launch: {source.launch_shape()}\n{source.text.rstrip()}"
+
+    def close(self) -> None:
+        self._memory.close()
