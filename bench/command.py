@@ -20,7 +20,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from graphjit.bench import workloads
-from graphjit.bench.contenders import GRAPHJIT, PEERS, Contender, Effort, measure
+from graphjit.bench.contenders import GPU_LIBRARIES, GRAPHJIT, PEERS, Contender, Effort, measure
 from graphjit.kernels import system
 
 Row = dict[str, Any]
@@ -67,6 +67,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME=PATH",
         help=f"add a peer ({', '.join(LIBRARIES)}) that another Python has; may be repeated",
     )
+    add("--device", choices=("cpu", "cuda"), default="cpu", help="with cuda, the peers are JAX and PyTorch")
     add("--json", type=Path, metavar="FILE", help="also write the results to this file")
     add("--rounds", type=_positive(int), default=7, metavar="N", help="timed rounds (default: %(default)s)")
     add("--round-seconds", type=_positive(float), default=0.2, metavar="S", help="per round (default: %(default)s)")
@@ -74,26 +75,27 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _chosen_peers(with_installed: bool, interpreters: list[tuple[str, str]]) -> list[Contender]:
+def _chosen_peers(with_installed: bool, interpreters: list[tuple[str, str]], device: str) -> list[Contender]:
     chosen = []
-    for library in LIBRARIES:
+    for library in LIBRARIES if device == "cpu" else GPU_LIBRARIES:
         named = [python for name, python in interpreters if name == library]
         for python in named or ([sys.executable] if with_installed else []):
             chosen += [dataclasses.replace(peer, python=python) for peer in PEERS if peer.library == library]
     return chosen
 
 
-def _rows(text: str, peers: list[Contender], effort: Effort, console: Console) -> Iterator[Row]:
+def _rows(text: str, peers: list[Contender], device: str, effort: Effort, console: Console) -> Iterator[Row]:
     name, sizes = workloads.parse(text)
     with tempfile.TemporaryDirectory() as folder:
         reference = Path(folder) / "reference.npz"
         for contender in (GRAPHJIT, *peers):
             if contender is GRAPHJIT or reference.exists():
                 with console.status(f"{text} on {contender.label}", refresh_per_second=1):  # rarely: it shares the CPU
-                    result = measure(contender, name, sizes, reference, effort)
+                    result = measure(dataclasses.replace(contender, device=device), name, sizes, reference, effort)
             else:
                 result = {"status": "not run", "detail": "graphjit gave no numbers to check against"}
-            yield {"workload": text, "sizes": sizes, "contender": contender.label, "python": contender.python, **result}
+            who = {"contender": contender.label, "python": contender.python, "device": device}
+            yield {"workload": text, "sizes": sizes, **who, **result}
 
 
 def _title(row: Row) -> str:
@@ -128,6 +130,7 @@ def _table(groups: list[list[Row]]) -> Table:
 
 
 def _notes(rows: list[Row]) -> Iterator[str]:
+    yield from {f"GPU {row['gpu']}" for row in rows if "gpu" in row}
     for row in rows:
         if "detail" in row:
             yield f"{row['workload']} on {_title(row)}: {row['detail']}"
@@ -143,15 +146,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         for text in chosen:
             workloads.parse(text)
+        if options.device == "cuda" and any(name not in GPU_LIBRARIES for name, _ in options.peer_python):
+            raise ValueError(f"with --device cuda, the peers are {' and '.join(GPU_LIBRARIES)}")
         if options.json:
             options.json.open("a").close()  # better to fail now than after the measurements
     except (ValueError, OSError) as error:
         parser.error(str(error))
 
-    peers = _chosen_peers(options.peers, options.peer_python)
+    peers = _chosen_peers(options.peers, options.peer_python, options.device)
     effort = Effort(options.rounds, options.round_seconds, options.timeout)
     try:
-        groups = [list(_rows(text, peers, effort, Console(stderr=True))) for text in chosen]
+        groups = [list(_rows(text, peers, options.device, effort, Console(stderr=True))) for text in chosen]
     except KeyboardInterrupt:
         return 130
     rows = [row for group in groups for row in group]

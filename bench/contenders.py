@@ -1,4 +1,4 @@
-"""The libraries that the benchmark compares, and how each is run: in a new process, on the CPU, with empty caches."""
+"""The libraries that the benchmark compares, and how each is run: in a new process, with empty caches."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ class Contender:
     library: str  # the name that imports it
     variant: str = ""
     python: str = sys.executable
+    device: str = "cpu"
 
 
 GRAPHJIT = Contender("graphjit", "graphjit")
@@ -39,6 +40,7 @@ PEERS = (
     Contender("torch.compile", "torch", "compile"),
     Contender("PyTensor", "pytensor"),
 )
+GPU_LIBRARIES = ("jax", "torch")
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,13 @@ def _environment(contender: Contender, scratch: Path) -> dict[str, str]:
         **{name: str(scratch / name) for name in caches},
         "PYTENSOR_FLAGS": f"{os.environ.get('PYTENSOR_FLAGS', '')},base_compiledir={scratch / 'pytensor'}",
         "JAX_ENABLE_COMPILATION_CACHE": "false",
-        "JAX_PLATFORMS": "cpu",
-        "CUDA_VISIBLE_DEVICES": "-1",
+        "JAX_PLATFORMS": contender.device,
+        "GRAPHJIT_DEVICE": contender.device,  # the PyTorch models read it too
     }
+    if contender.device == "cpu":
+        environment["CUDA_VISIBLE_DEVICES"] = "-1"
+    else:  # float32 throughout, where the peers would round products to TF32
+        environment |= {"NVIDIA_TF32_OVERRIDE": "0", "JAX_DEFAULT_MATMUL_PRECISION": "highest"}
     if contender.variant == "xla":
         # Lazy compilation would put XLA's work after the first step.
         flags = ("auto_jit=2", "cpu_global_jit", "enable_lazy_compilation=false")
@@ -74,6 +80,7 @@ def measure(
         request = {
             "library": contender.library,
             "variant": contender.variant,
+            "device": contender.device,
             "workload": workload,
             "sizes": sizes,
             "rounds": effort.rounds,

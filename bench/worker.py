@@ -27,6 +27,12 @@ RESULT_TOLERANCE = 1e-3
 MOVEMENT_TOLERANCE = 1e-2
 
 
+def _feed_in_turn(model: Model, rows: list[np.ndarray], size: int) -> None:
+    """Makes each step take the next batch. They are sliced beforehand, so that the steps pay nothing for it."""
+    step, batches = model.step, itertools.cycle([[x[k : k + size] for x in rows] for k in range(0, len(rows[0]), size)])
+    model.step = lambda *_: step(*next(batches))
+
+
 def _numbers(model: Model, workload: Workload, first_result: Any) -> dict[str, np.ndarray]:
     results = [np.array(first_result)] + [np.array(model.step(*workload.inputs)) for _ in range(CHECKED_STEPS - 1)]
     numbers = {f"result of step {step}": result for step, result in enumerate(results, 1)}
@@ -71,6 +77,11 @@ def _measure(request: dict[str, Any], result: dict[str, Any]) -> None:
     if library == "graphjit":
         sys.path.insert(0, request["graphjit_folder"])
         importlib.import_module("graphjit.compat").install()
+        if request["device"] == "cuda":
+            gpus = importlib.import_module("graphjit.runtime.devices").local_devices()[1:]
+            if not gpus:
+                raise RuntimeError("CUDA_VISIBLE_DEVICES hides every GPU")
+            result["gpu"] = gpus[0].description
     elif importlib.util.find_spec(library) is None:
         result["status"] = "not installed"
         return
@@ -81,6 +92,8 @@ def _measure(request: dict[str, Any], result: dict[str, Any]) -> None:
 
     start = time.perf_counter()
     model = module.build(workload, request["variant"])
+    if workload.rows and not model.reads_rows:
+        _feed_in_turn(model, workload.rows, len(workload.inputs[0]))
     first_result = model.step(*workload.inputs)
     first_step_seconds = time.perf_counter() - start
 

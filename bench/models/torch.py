@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import torch
@@ -53,9 +54,15 @@ def build(workload: Workload, variant: str) -> Model:
     formula = FORMULAS[workload.formula]
     if variant == "compile":
         formula = torch.compile(formula, fullgraph=True)
-    weights = [torch.tensor(value, requires_grad=bool(workload.optimizer)) for value in workload.weights]
+    device = os.environ["GRAPHJIT_DEVICE"]
+    to_device = torch.from_numpy if device == "cpu" else lambda value: torch.from_numpy(value).to(device)
+    weights = [torch.tensor(value, device=device, requires_grad=bool(workload.optimizer)) for value in workload.weights]
+
+    def on_host() -> list[Any]:
+        return [weight.detach().cpu() for weight in weights]
+
     if workload.optimizer is None:
-        return Model(lambda *inputs: formula(weights, *map(torch.from_numpy, inputs)).numpy(), lambda: weights, list)
+        return Model(lambda *inputs: formula(weights, *map(to_device, inputs)).cpu().numpy(), on_host, list)
 
     if workload.optimizer == "adam":
         betas = (ADAM_BETA1, ADAM_BETA2)
@@ -65,7 +72,7 @@ def build(workload: Workload, variant: str) -> Model:
 
     def train(*inputs: Any) -> float:
         optimizer.zero_grad()
-        loss = formula(weights, *map(torch.from_numpy, inputs))
+        loss = formula(weights, *map(to_device, inputs))
         loss.backward()
         optimizer.step()
         return loss.item()
@@ -76,4 +83,4 @@ def build(workload: Workload, variant: str) -> Model:
             for moment in optimizer.state[weight].values():
                 moment.zero_()
 
-    return Model(train, lambda: [weight.detach() for weight in weights], reset)
+    return Model(train, on_host, reset)
