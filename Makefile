@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow lint clean
+.PHONY: demo test test-slow test-cuda lint clean
 
 demo: $(VENV)/has-graphjit
 	$(BIN)/python -m graphjit examples/train_spirals.py
@@ -13,6 +13,10 @@ test: $(VENV)/has-test
 
 test-slow: $(VENV)/has-test
 	$(BIN)/python -m pytest -m slow
+
+# With the cuda extra (450 MB), kernels are also compiled, and run on the GPU if there is one.
+test-cuda: $(VENV)/has-test $(VENV)/has-cuda
+	$(BIN)/python -m pytest tests/cuda
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
@@ -31,6 +35,6 @@ $(VENV)/has-graphjit: pyproject.toml $(VENV)/has-pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-$(VENV)/has-test $(VENV)/has-lint: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
+$(VENV)/has-test $(VENV)/has-lint $(VENV)/has-cuda: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@

@@ -1,0 +1,195 @@
+"""A stand-in for NVIDIA's driver library, backed by the simulated GPU, for a process of its own.
+
+NVIDIA's real bindings load it, so every call crosses the C interface with the types that `cuda.h` declares. Kernels
+are really compiled; a cubin that comes back through `cuModuleLoadData` is run by simulating its source.
+"""
+
+import ctypes
+import subprocess
+import threading
+import traceback
+from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
+
+from graphjit import errors
+from graphjit.kernels.cuda import toolchain
+from graphjit.runtime.cuda.simulator import Simulator
+from tests.cuda import launchers
+
+# The bindings find every function through this one.
+_SHIM = """
+void *(*lookup)(const char *);
+int cuGetProcAddress_v2(const char *name, void **function, int version, unsigned long long flags, int *status) {
+    *function = lookup(name);
+    if (status) *status = *function == 0;
+    return 0;
+}
+"""
+OUT_OF_MEMORY, NO_DEVICE, UNKNOWN = 2, 100, 999
+_CONTEXT, _STREAM = 0xC0, 0x57
+_FUNCTIONS = {}
+
+
+def exported(*parameters):
+    def register(method):
+        _FUNCTIONS[method.__name__] = parameters
+        return method
+
+    return register
+
+
+class FakeLibcuda:
+    def __init__(self, folder, devices=1, version=13000):
+        self.devices, self.version, self.calls, self.faults = devices, version, [], []
+        self.gpu, self.cubins, self.graphs = Simulator(), [], set()
+        self.gpu.launcher = launchers.lockstep
+        self.current = threading.local()
+        to_cubin = toolchain.to_cubin
+
+        def remembering(source, capability):
+            assert capability == (9, 0)
+            self.cubins.append((to_cubin(source, capability), source))
+            return self.cubins[-1][0]
+
+        toolchain.to_cubin = remembering
+        self._callbacks = {name: self._callback(name, parameters) for name, parameters in _FUNCTIONS.items()}
+        self._lookup = ctypes.CFUNCTYPE(c_void_p, c_char_p)(
+            lambda name: ctypes.cast(self._callbacks.get(name.decode()), c_void_p).value
+        )
+        path = f"{folder}/libcuda.so.1"
+        command = ["cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", path, "-x", "c", "-"]
+        subprocess.run(command, input=_SHIM.encode(), check=True)
+        c_void_p.in_dll(ctypes.CDLL(path), "lookup").value = ctypes.cast(self._lookup, c_void_p).value
+
+    def _callback(self, name, parameters):
+        def call(*arguments):
+            self.calls.append(name)
+            try:
+                if not name.startswith(("cuInit", "cuDriver", "cuDevice", "cuCtx")):
+                    assert getattr(self.current, "context", None) == _CONTEXT, "this thread has no context"
+                return getattr(self, name)(*arguments) or 0
+            except errors.ResourceExhaustedError:
+                return OUT_OF_MEMORY
+            except Exception:
+                self.faults.append(traceback.format_exc())
+                return UNKNOWN
+
+        return ctypes.CFUNCTYPE(c_int, *parameters)(call)
+
+    @exported(c_uint)
+    def cuInit(self, flags):
+        return 0 if self.devices else NO_DEVICE
+
+    @exported(POINTER(c_int))
+    def cuDriverGetVersion(self, version):
+        version[0] = self.version
+
+    @exported(POINTER(c_int))
+    def cuDeviceGetCount(self, count):
+        count[0] = self.devices
+
+    @exported(POINTER(c_int), c_int)
+    def cuDeviceGet(self, device, ordinal):
+        device[0] = ordinal
+
+    @exported(POINTER(c_int), c_int, c_int)
+    def cuDeviceGetAttribute(self, value, attribute, device):
+        value[0] = {75: 9, 76: 0}[attribute]
+
+    @exported(c_void_p, c_int, c_int)
+    def cuDeviceGetName(self, name, length, device):
+        ctypes.memmove(name, b"Stand-in %d\0" % device, 11)
+
+    @exported(POINTER(c_size_t), c_int)
+    def cuDeviceTotalMem(self, size, device):
+        size[0] = 1 << 50  # more than it has, so that its own refusal is met
+
+    @exported(POINTER(c_void_p), c_int)
+    def cuDevicePrimaryCtxRetain(self, context, device):
+        context[0], self.chosen = _CONTEXT, device
+
+    @exported(c_void_p)
+    def cuCtxSetCurrent(self, context):
+        self.current.context = context
+
+    @exported(POINTER(c_void_p), c_uint)
+    def cuStreamCreate(self, stream, flags):
+        stream[0] = _STREAM
+
+    @exported(POINTER(c_uint64), c_size_t)
+    def cuMemAlloc(self, address, size):
+        assert size
+        address[0] = self.gpu.allocate(size)
+
+    @exported(c_uint64)
+    def cuMemFree(self, address):
+        self.gpu.free(address)
+
+    @exported(POINTER(c_void_p), c_size_t, c_uint)
+    def cuMemHostAlloc(self, address, size, flags):
+        address[0] = self.gpu.allocate_pinned(size)
+
+    @exported(c_void_p)
+    def cuMemFreeHost(self, address):
+        self.gpu.free_pinned(address)
+
+    @exported(POINTER(c_void_p), c_void_p)
+    def cuModuleLoadData(self, module, image):
+        assert ctypes.string_at(image, len(self.cubins[-1][0].image)) == self.cubins[-1][0].image
+        module[0] = len(self.cubins)
+
+    @exported(POINTER(c_void_p), c_void_p, c_char_p)
+    def cuModuleGetFunction(self, function, module, name):
+        cubin, source = self.cubins[module - 1]
+        assert b"\0.text." + name + b"\0" in cubin.image
+        function[0] = self.gpu.load(source)[0]
+
+    @exported(c_uint64, c_void_p, c_size_t, c_void_p)
+    def cuMemcpyHtoDAsync(self, device, host, size, stream):
+        assert stream == _STREAM
+        self.gpu.upload(device, host, size)
+
+    @exported(c_void_p, c_uint64, c_size_t, c_void_p)
+    def cuMemcpyDtoHAsync(self, host, device, size, stream):
+        assert stream == _STREAM
+        self.gpu.download(host, device, size)
+
+    @exported(c_void_p, *[c_uint] * 7, c_void_p, POINTER(c_void_p), c_void_p)
+    def cuLaunchKernel(
+        self, function, blocks, grid_y, grid_z, threads, block_y, block_z, shared, stream, pointers, extra
+    ):
+        assert (grid_y, grid_z, block_y, block_z, shared, stream, extra) == (1, 1, 1, 1, 0, _STREAM, None)
+        count = len(self.cubins[function - 1][1].parameters)
+        self.gpu.launch(function, blocks, threads, [ctypes.c_int64.from_address(x).value for x in pointers[:count]])
+
+    @exported(c_void_p, c_int)
+    def cuStreamBeginCapture(self, stream, mode):
+        assert stream == _STREAM
+        self.gpu.begin_capture()
+
+    @exported(c_void_p, POINTER(c_void_p))
+    def cuStreamEndCapture(self, stream, graph):
+        graph[0] = -self.gpu.end_capture() % 2**32  # so that it cannot pass for an executable graph
+        self.graphs.add(graph[0])
+
+    @exported(POINTER(c_void_p), c_void_p, c_uint64)
+    def cuGraphInstantiateWithFlags(self, executable, graph, flags):
+        assert graph in self.graphs
+        executable[0] = -graph % 2**32
+
+    @exported(c_void_p)
+    def cuGraphDestroy(self, graph):
+        self.graphs.remove(graph)
+
+    @exported(c_void_p, c_void_p)
+    def cuGraphLaunch(self, executable, stream):
+        assert stream == _STREAM
+        self.gpu.replay(executable)
+
+    @exported(c_void_p)
+    def cuGraphExecDestroy(self, executable):
+        self.gpu.destroy_graph(executable)
+
+    @exported(c_void_p)
+    def cuStreamSynchronize(self, stream):
+        assert stream == _STREAM
+        self.gpu.synchronize()
