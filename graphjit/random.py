@@ -1,11 +1,22 @@
 """`tf.random`: the random ops under their shorter names."""
 
-from graphjit.ops.random import categorical, get_seed, multinomial, set_random_seed, truncated_normal
+from graphjit.ops.random import (
+    categorical,
+    get_seed,
+    multinomial,
+    set_random_seed,
+    stateless_categorical,
+    stateless_multinomial,
+    stateless_truncated_normal,
+    truncated_normal,
+)
 from graphjit.ops.random import random_gamma as gamma
 from graphjit.ops.random import random_normal as normal
 from graphjit.ops.random import random_poisson as poisson
 from graphjit.ops.random import random_shuffle as shuffle
 from graphjit.ops.random import random_uniform as uniform
+from graphjit.ops.random import stateless_random_normal as stateless_normal
+from graphjit.ops.random import stateless_random_uniform as stateless_uniform
 
 __all__ = [
     "categorical",
@@ -16,6 +27,11 @@ __all__ = [
     "poisson",
     "set_random_seed",
     "shuffle",
+    "stateless_categorical",
+    "stateless_multinomial",
+    "stateless_normal",
+    "stateless_truncated_normal",
+    "stateless_uniform",
     "truncated_normal",
     "uniform",
 ]

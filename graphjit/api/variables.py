@@ -34,7 +34,6 @@ from graphjit.ops.control import (
     verify_tensor_all_finite,
 )
 from graphjit.ops.control import gated_tuple as tuple
-from graphjit.ops.decompositions import qr
 from graphjit.ops.state import (
     assign,
     assign_add,

@@ -11,7 +11,7 @@ import numpy as np
 
 from graphjit.graph import DType, Tensor, as_dtype, build, constant, float32
 from graphjit.ops import array, random
-from graphjit.ops.decompositions import qr
+from graphjit.ops.linalg import qr
 
 _TRUNCATED_STDDEV = 0.87962566103423978  # of a unit normal cut off at -2 and 2
 

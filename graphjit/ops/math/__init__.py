@@ -34,6 +34,7 @@ from graphjit.ops.math.division import (
     xdivy,
     xlogy,
 )
+from graphjit.ops.math.floats import angle, approximate_equal, nextafter, unravel_index
 from graphjit.ops.math.logic import (
     bitwise_and,
     bitwise_or,
@@ -87,6 +88,7 @@ from graphjit.ops.math.segments import (
 from graphjit.ops.math.sequences import lin_space, linspace, range
 from graphjit.ops.math.special import digamma, erf, erfc, lbeta, lgamma, polygamma, zeta
 from graphjit.ops.math.statistics import count_nonzero, reduce_logsumexp, reduce_std, reduce_variance, zero_fraction
+from graphjit.ops.math.transcendental import bessel_i0, bessel_i0e, bessel_i1, bessel_i1e, betainc, igamma, igammac
 from graphjit.ops.math.unary import (
     abs,
     acos,

@@ -31,9 +31,7 @@ from graphjit.ops import array
 from graphjit.ops.array.operands import either, static_axis
 from graphjit.ops.math.arithmetic import maximum, multiply
 from graphjit.ops.math.casts import values_of
-from graphjit.ops.math.division import div_no_nan
 from graphjit.ops.math.elementwise import widen
-from graphjit.ops.math.matrices import matmul
 from graphjit.ops.math.power import pow
 from graphjit.ops.math.reductions import reduce_max, reduce_sum
 from graphjit.ops.math.unary import abs, rsqrt, sqrt, square
@@ -79,25 +77,14 @@ def global_norm(t_list: Sequence[Any], name: str | None = None) -> Tensor:
 
 
 def _largest_singular_value(x: Tensor, axes: tuple[int, ...]) -> Tensor:
-    """Keeps the two axes. With t the norm of a symmetric G, its largest eigenvalue is t * sqrt(that of (G / t)^2).
-
-    Each squaring halves the error of taking the last eigenvalue for 1, however close the largest two are.
-    """
+    """Keeps the two axes."""
     if axes not in ((-2, -1), (-1, -2)):
         if x.shape.rank is None:
             raise ValueError(f"The 2-norm over axes {axes} needs a tensor of known rank")
         last = [static_axis(axis, x.shape.rank) for axis in axes]
         order = [k for k in range(x.shape.rank) if k not in last] + last
         return array.transpose(_largest_singular_value(array.transpose(x, order), (-2, -1)), np.argsort(order))
-    scales = []
-    for _ in range(np.finfo(x.dtype.numpy).nmant + 4):
-        scales.append(sqrt(reduce_sum(square(x), axes, keepdims=True)))
-        x = div_no_nan(x, scales[-1])
-        x = matmul(x, x, transpose_a=True)
-    result = scales.pop()
-    for scale in reversed(scales):
-        result = scale * sqrt(result)
-    return result
+    return array.expand_dims(reduce_max(build("Svd", x, compute_uv=False).s, -1, keepdims=True), -1)
 
 
 def _norm_axes(axis: Any, ord: Any) -> tuple[int, ...] | None:

@@ -91,7 +91,7 @@ class RandomUniformInt(OpDef):
         return prim.bitcast(start + prim.rem(bits, prim.bitcast(high, unsigned) - start), low.dtype)
 
 
-def _shape_tensor(shape: Any) -> Tensor:
+def shape_tensor(shape: Any) -> Tensor:
     return convert_to_tensor(shape, int32 if isinstance(shape, list | tuple) and not shape else None, "shape")
 
 
@@ -110,7 +110,7 @@ def random_uniform(
     if maxval is None and dtype.is_integer:
         raise ValueError(f"random_uniform needs a maxval to draw {dtype.name}")
     with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
-        shape = _shape_tensor(shape)
+        shape = shape_tensor(shape)
         low = convert_to_tensor(minval, dtype, "min")
         high = convert_to_tensor(1 if maxval is None else maxval, dtype, "max")
         if dtype.is_integer:
@@ -120,7 +120,7 @@ def random_uniform(
 
 
 def _shifted_and_scaled(op_type: str, scope: str, shape: Any, mean: Any, stddev: Any, dtype: Any, seed: Any) -> Tensor:
-    shape = _shape_tensor(shape)
+    shape = shape_tensor(shape)
     mean, stddev = convert_to_tensor(mean, dtype, "mean"), convert_to_tensor(stddev, dtype, "stddev")
     return build("Add", build(op_type, shape, dtype=dtype, **seed_attrs(seed)) * stddev, mean, name=scope)
 

@@ -1,0 +1,14 @@
+"""Packages that only a few features need."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+
+def scipy_module(name: str, needed_by: str) -> Any:
+    """`scipy.<name>`, or an ImportError that says what needs it."""
+    try:
+        return importlib.import_module(f"scipy.{name}")
+    except ImportError as error:
+        raise ImportError(f"{needed_by} needs SciPy: pip install scipy", name="scipy") from error
