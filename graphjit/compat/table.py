@@ -23,6 +23,7 @@ INTERNAL = {
 # Paths that are another of graphjit's modules.
 ALIASES = {
     "compat.v1": "graphjit",
+    "contrib.data": "graphjit.data.experimental",
     "contrib.framework.nest": "graphjit.util.nest",
     "contrib.keras": "graphjit.keras",
     "contrib.learn.datasets.mnist": "graphjit.examples.tutorials.mnist.input_data",
@@ -76,6 +77,8 @@ DEFINED_IN = {
     "python.framework.tensor_util": ["graphjit.graph.static"],
     "python.lib.io.file_io": ["graphjit.io.handles"],
     "python.ops.control_flow_ops": ["graphjit.ops.control", "graphjit.control_flow"],
+    "python.ops.distributions.special_math": ["graphjit.distributions.special_math"],
+    "python.ops.distributions.util": ["graphjit.contrib.distributions.functions", "graphjit.distributions.parameters"],
     "python.ops.gen_math_ops": ["graphjit.ops.math.floats"],
     "python.ops.init_ops": ["graphjit.variables.initializers"],
     "python.ops.io_ops": ["graphjit.ops.persistence"],

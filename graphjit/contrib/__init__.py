@@ -1,0 +1,1 @@
+"""`tf.contrib`. Each member loads when it is first used."""
