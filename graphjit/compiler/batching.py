@@ -1,11 +1,13 @@
 """Turns the program for one element into nodes for many: every value that differs between them gets a first axis.
 
-A program qualifies if its elements do not affect each other, and none of its sizes comes from an element's values.
+A program qualifies if its elements do not affect each other, it has no loop, and no shape comes from an element's
+values. An offset or a predicate that does becomes a tensor: a slice is then a gather, and both branches are computed.
 """
 
 from __future__ import annotations
 
 import dataclasses
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -16,9 +18,11 @@ from graphjit.compiler import prim
 from graphjit.compiler.nodes import STORE, HostCall, Node, Prim, Program
 from graphjit.compiler.operands import at_index
 from graphjit.compiler.prim.core import BOOL, INT64, make
-from graphjit.kernels.symbolic import Dim
+from graphjit.kernels import symbolic
+from graphjit.kernels.symbolic import Atom, Dim
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_ON_NODES = {"floordiv": operator.floordiv, "min": prim.minimum, "max": prim.maximum}
 
 
 class Unbatchable(Exception):
@@ -35,8 +39,7 @@ def stand_in_program(outer: Program) -> Program:
     """An empty program that knows the sizes which `outer` knows, and takes its names from the same supply."""
     inner = Program()
     inner.known, inner.input_symbols, inner.observations = outer.known, outer.input_symbols, outer.observations
-    inner.fresh_key = outer.fresh_key  # type: ignore[method-assign]
-    inner.origin = outer.origin
+    inner.keys, inner.origin = outer.keys, outer.origin
     return inner
 
 
@@ -57,34 +60,97 @@ def _for_each(call: HostCall, varying: Sequence[bool]) -> Callable[..., Sequence
     return function
 
 
+def _dims(node: Node) -> Sequence[Dim]:
+    """The Dims that say where a node's values come from."""
+    if node.prim is Prim.VIEW:
+        return (*node.attrs[0], *node.attrs[1])
+    return node.attrs if node.prim in (Prim.INDEX, Prim.SIZES) else ()
+
+
 class _Batcher:
     def __init__(self, outer: Program, size: Dim, common: Mapping[Node, Node], each: Mapping[Node, Node]) -> None:
         self.outer, self.size = outer, size
         self.new = {**common, **each}
         self.varying = set(each)
+        self.symbols: dict[Atom, Node] = {}  # those that differ between elements, as int64 vectors
 
     def whole(self, x: Node) -> Node:
         """The value with the first axis, even if it is the same for all elements."""
         return self.new[x] if x in self.varying else prim.broadcast_to(self.new[x], (self.size, *x.shape))
 
+    def _varies(self, *dims: Dim) -> bool:
+        return not all(symbolic.leaves(dim).isdisjoint(self.symbols) for dim in dims)
+
+    def _evaluate(self, dim: Dim, node: Node) -> Node:
+        """A Dim over the node's axes, as an int64 for each position of each element."""
+        shape = (self.size, *node.shape)
+
+        def leaf(atom: Atom) -> Node | None:
+            if atom in self.symbols:
+                return prim.reshape(self.symbols[atom], (self.size, *[1] * node.rank))
+            if self._varies(atom.expr):
+                return None
+            return prim.from_index(self.outer, shape, lambda _, *place: at_index(atom.expr, node, list(place)), INT64)
+
+        value = prim.constant(self.outer, dim, INT64) if isinstance(dim, int) else symbolic.fold(dim, leaf, _ON_NODES)
+        return prim.broadcast_to(value, shape)
+
     def add(self, node: Node) -> None:
         self.outer.origin = node.origins[0] if node.origins else self.outer.origin
-        control = node.when != 1 or node.prim in (Prim.MERGE, Prim.LOOP, *STORE)
-        if control or node.prim is Prim.HOST and node.attrs[0].stateful:
+        if node.prim in (Prim.LOOP, *STORE) or self._varies(*node.shape):
             raise Unbatchable
-        if node.prim is Prim.GUARD:
-            prim.assume(self.outer, node.attrs[0])
-        elif node.prim is Prim.CHECK:  # the caller finds out which element it was, and why, by running them one by one
-            prim.check(self.new[node.inputs[0]], "a check failed for one of the elements", error=node.attrs[0].error)
-        elif self.varying.isdisjoint(node.inputs):
+        if node.prim in (Prim.GUARD, Prim.CHECK):
+            self._demand(node)
+        elif node.prim is Prim.SIZE_OF and (node.when != 1 or node.inputs[0] in self.varying):
+            self.symbols[node.binds[0]] = self.whole(node.inputs[0])
+        elif node.prim is Prim.HOST and not self._can_call(node):
+            raise Unbatchable
+        elif self.varying.isdisjoint(node.inputs) and node.prim is not Prim.MERGE and not self._varies(*_dims(node)):
             inputs = [self.new[x] for x in node.inputs]
-            copy = self.new[node] = self.outer.add(node.prim, inputs, node.attrs, node.shape, node.dtype)
+            copy = self.new[node] = self.outer.add(node.prim, inputs, node.attrs, node.shape, node.dtype, node.binds)
             copy.value = node.value
         else:
-            self.new[node] = self._batched(node)
+            self.new[node] = self._indexed(node) if self._varies(*_dims(node)) else self._batched(node)
             self.varying.add(node)
         if node in self.new and self.new[node].prim not in (Prim.CONST, Prim.INPUT):
             self.new[node].origins = list(dict.fromkeys(self.new[node].origins + node.origins))
+
+    def _can_call(self, node: Node) -> bool:
+        call = node.attrs[0]
+        sizes = [size for _, shape in call.results for size in shape]
+        return node.when == 1 and not (call.stateful or call.sees_run or self._varies(*sizes))
+
+    def _demand(self, node: Node) -> None:
+        """The caller finds out which element fails a check, and why, by running them one by one."""
+        if node.prim is Prim.CHECK:
+            bad, error = self.whole(node.inputs[0]), node.attrs[0].error
+        elif self._varies(node.attrs[0].expr):
+            value, relation = self._evaluate(node.attrs[0].expr, node), node.attrs[0].relation
+            bad = value < 0 if relation == ">=" else prim.apply("ne" if relation == "==" else "eq", value, 0)
+            error = errors.InvalidArgumentError
+        elif node.when == 1:
+            prim.assume(self.outer, node.attrs[0])
+            return
+        else:  # the branch will run for every element, and is safe only where its guard holds
+            raise Unbatchable
+        taken = prim.reshape(prim.not_equal(self._evaluate(node.when, node), 0), (self.size, *[1] * (bad.rank - 1)))
+        prim.check(bad if node.when == 1 else bad & taken, "a check failed for one of the elements", error=error)
+
+    def _indexed(self, node: Node) -> Node:
+        """A node whose Dims differ between elements. A view becomes a gather, which is safe at any index."""
+        if node.prim is Prim.INDEX:
+            return prim.cast(self._evaluate(node.attrs[0], node), node.dtype)
+        if node.prim is Prim.SIZES:
+            columns = [prim.reshape(self._evaluate(size, node), (self.size, len(node.attrs))) for size in node.attrs]
+            flat = prim.concat([prim.narrow(column, 1, 0, 1) for column in columns], 1)
+            return prim.cast(prim.reshape(flat, (self.size, *node.shape)), node.dtype)
+        (x,), (index, conditions) = node.inputs, node.attrs
+        places = self._evaluate(symbolic.flatten(index, x.shape), node)
+        for condition in conditions:
+            places = prim.select(self._evaluate(condition, node) >= 0, places, -1)
+        if x not in self.varying:
+            return prim.gather(prim.reshape(self.new[x], [x.size]), places)
+        return prim.gather(prim.reshape(self.new[x], [self.size * x.size]), self._apart(places, x.size))
 
     def _batched(self, node: Node) -> Node:
         shape, first = (self.size, *node.shape), self.new[node.inputs[0]]
@@ -118,12 +184,17 @@ class _Batcher:
                 flat = prim.reshape(self.whole(base), (self.size * base.shape[0], *base.shape[1:]))
                 spread = self._apart(self.whole(indices), base.shape[0])
                 return prim.reshape(prim.scatter(flat, spread, self.whole(rows), node.attrs[0]), shape)
+            case Prim.MERGE if all(x.shape == node.shape for x in node.inputs):
+                result = self.whole(node.inputs[0])
+                for x, chosen in zip(node.inputs[1:], node.attrs[1:]):
+                    result = prim.select(prim.not_equal(self._evaluate(chosen, node), 0), self.whole(x), result)
+                return result
             case Prim.HOST:
                 call = node.attrs[0]
                 function = _for_each(call, [x in self.varying for x in node.inputs])
                 results = tuple((dtype, (self.size, *sizes)) for dtype, sizes in call.results)
                 call = dataclasses.replace(call, key=f"{call.key} batched", function=function, results=results)
-                return self.outer.add(Prim.HOST, [self.new[x] for x in node.inputs], (call,), (), BOOL)
+                return self.outer.add(Prim.HOST, [self.new[x] for x in node.inputs], (call,), (), BOOL, node.binds)
             case Prim.RESULT:
                 return self.outer.add(Prim.RESULT, [first], node.attrs, shape, node.dtype)
         raise Unbatchable

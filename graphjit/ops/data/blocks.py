@@ -57,7 +57,7 @@ class Applied(NamedTuple):
     argument: Form
     common: int
     depth: int
-    counting: bool = False  # whether a last result says how far the random ops have moved on
+    counting: bool = False  # whether a last result says where the random ops go on
 
     @property
     def width(self) -> int:
@@ -66,8 +66,8 @@ class Applied(NamedTuple):
     def lower(self, ctx: Lowering, arrays: Iterator[Node]) -> list[Node]:
         element = self.argument.lower(ctx, arrays)
         common = list(itertools.islice(arrays, self.common))
-        results, blocks_used = inline(ctx, self.function, element, common, self.depth)
-        return [*results, prim.from_sizes(ctx.program, blocks_used, np.int64)] if self.counting else results
+        results, following, _ = inline(ctx, self.function, element, common, self.depth)
+        return [*results, prim.stack(following, 0)] if self.counting else results
 
 
 def _each(array: np.ndarray) -> Iterator[np.ndarray]:

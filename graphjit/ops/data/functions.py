@@ -52,8 +52,17 @@ def _is_random(op: Operation) -> bool:
     return op.definition.stateful and "seed2" in op.attrs
 
 
+def _lasts_one_run(op: Operation) -> bool:
+    return op.type.startswith(("TensorArray", "Stack"))
+
+
+def _is_state(op: Operation) -> bool:
+    makes_handle = op.definition.stateful and any(x.dtype is resource for x in op.outputs)
+    return op.type in _VARIABLES or makes_handle and not _lasts_one_run(op)
+
+
 def _has_effect(op: Operation) -> bool:
-    passive = _is_random(op) or op.type in (*_VARIABLES, "ReadVariableOp")
+    passive = _is_random(op) or _lasts_one_run(op) or op.type in (*_VARIABLES, "ReadVariableOp")
     return (op.definition.stateful or op.definition.writes_state) and not passive
 
 
@@ -141,7 +150,7 @@ class Function:
             self.ops.sort(key=lambda op: op._id)
         self.random_ops = [op for op in self.ops if _is_random(op)]
         self.has_effects = any(map(_has_effect, self.ops))
-        self.uses_state = any(op.type in _VARIABLES or any(x.dtype is resource for x in op.outputs) for op in self.ops)
+        self.uses_state = any(map(_is_state, self.ops))
         self.uses_host = any(x.dtype.numpy.hasobject for op in self.ops for x in (*op.inputs, *op.outputs)) or any(
             op.type.startswith("PyFunc") for op in self.ops
         )

@@ -17,10 +17,11 @@ from graphjit.compiler import batching, philox, prim
 from graphjit.compiler.expansion import expand_random
 from graphjit.compiler.flow import Flow
 from graphjit.compiler.frames import nest
-from graphjit.compiler.lowering import UINT64, Lessons, Lowering
+from graphjit.compiler.lowering import UINT64, Lowering
 from graphjit.compiler.materialization import on_host
-from graphjit.compiler.nodes import Feed, Node, Observations, Prim, Program, Unobserved
+from graphjit.compiler.nodes import Feed, Node, Observations, Outdated, Prim, Program, Slot, Unobserved
 from graphjit.compiler.state import State
+from graphjit.graph import Operation
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Dim, Shape
 from graphjit.ops.data.functions import Function
@@ -29,61 +30,68 @@ Sizes = tuple[int, ...]
 _MOST_REMEMBERED = 256  # distinct shapes of elements
 
 
+class Inlined(NamedTuple):
+    results: list[Node]
+    following: list[Node]  # for one element: the block at which each random op goes on
+    blocks_used: list[Dim]  # by each random op for one element, outside loops
+
+
 class _FunctionLowering(Lowering):
     """A function with random ops takes two more inputs: their seeds [k, 2], and their first blocks [k]."""
 
     def __init__(self, ctx: Lowering, function: Function, program: Program) -> None:
-        super().__init__(
-            ctx.state,
-            program.observations,
-            ctx.dry,
-            Lessons(ctx.lessons.equalities, list_numbers=ctx.lessons.list_numbers),
-        )
+        super().__init__(ctx.state, program.observations, ctx.dry, dataclasses.replace(ctx.lessons, loops={}))
         self.program, self._function, self._expands = program, function, program is not ctx.program
-        self.blocks_used: list[Dim] = [0] * len(function.random_ops)
+        # Slots let branches and loops carry the counters. They never reach the Session's state.
+        self._counters = {op: Slot(f"{op.name}:counter", np.zeros((), UINT64)) for op in function.random_ops}
+        self._seeds: dict[Operation, Node] = {}
+        self._blocks_used: dict[Operation, Dim] = dict.fromkeys(function.random_ops, 0)
 
-    def call(self, inputs: Sequence[Node]) -> list[Node]:
-        function, origin = self._function, self.program.origin
-        self._streams = inputs[len(function.parameters) :]
+    def call(self, inputs: Sequence[Node]) -> Inlined:
+        function, program, origin = self._function, self.program, self.program.origin
         for tensor, value in zip(function.parameters, inputs):
             self.values[tensor] = self._with_static_sizes(value, tensor)
+        count = len(self._counters)
+        for number, (op, counter) in enumerate(self._counters.items()):
+            seeds, firsts = prim.conform(inputs[-2], (count, 2)), prim.conform(inputs[-1], (count,))
+            self._seeds[op] = prim.reshape(prim.narrow(seeds, 0, number, 1), (2,))
+            program.updates[counter] = prim.reshape(prim.narrow(firsts, 0, number, 1), ())
         Flow(self).run(nest(function.ops, set(function.parameters)))
-        self.program.origin = origin
-        return [self.value_of(tensor) for tensor in function.results]
+        program.origin = origin
+        results = [self.value_of(tensor) for tensor in function.results]
+        following = [program.updates.pop(counter) for counter in self._counters.values()]
+        return Inlined(results, following, list(self._blocks_used.values()))
 
     def random_stream(self, count: Dim) -> tuple[Node, Node]:
-        number, ops = self._function.random_ops.index(self.op), len(self.blocks_used)
-        seeds, firsts = prim.conform(self._streams[0], (ops, 2)), prim.conform(self._streams[1], (ops,))
-        first = prim.reshape(prim.narrow(firsts, 0, number, 1), ()) + self.blocks_used[number]
-        self.blocks_used[number] += count * philox.BLOCKS_PER_VALUE
-        return prim.reshape(prim.narrow(seeds, 0, number, 1), (2,)), first
+        counter, blocks = self._counters[self.op], count * philox.BLOCKS_PER_VALUE
+        first = self.current(counter)
+        self.update(counter, first + blocks)
+        self._blocks_used[self.op] += blocks * self.program.when
+        return prim.captured(self.program, self._seeds[self.op]), first
 
     def random(self, distribution: str, shape: Sequence[Dim], dtype: Any) -> Node:
         node = super().random(distribution, shape, dtype)
         return expand_random(node, *node.inputs) if self._expands and node.prim is Prim.RANDOM else node
 
 
-def inline(
-    ctx: Lowering, function: Function, element: Sequence[Node], common: Sequence[Node], depth: int
-) -> tuple[list[Node], list[Dim]]:
-    """The function's results, and the blocks that each of its random ops uses up for one element.
+def inline(ctx: Lowering, function: Function, element: Sequence[Node], common: Sequence[Node], depth: int) -> Inlined:
+    """Applies the function.
 
     `element` has its components and `common` the captured values; with random ops they end with the first blocks and
     the seeds. The first `depth` axes of `element` run over elements, and the results get them too.
     """
     count = len(element) - bool(function.random_ops)
     if not depth:
-        lowering = _FunctionLowering(ctx, function, ctx.program)
-        return lowering.call([*element[:count], *common, *element[count:]]), lowering.blocks_used
+        return _FunctionLowering(ctx, function, ctx.program).call([*element[:count], *common, *element[count:]])
     leading = element[0].shape[:depth]
     size, inner = symbolic.product(leading), batching.stand_in_program(ctx.program)
     rows = [prim.reshape(prim.conform(x, (*leading, *x.shape[depth:])), (size, *x.shape[depth:])) for x in element]
     each = {inner.add(Prim.INPUT, (), (("each", k),), x.shape[1:], x.dtype): x for k, x in enumerate(rows)}
     shared = {inner.add(Prim.INPUT, (), (("common", k),), x.shape, x.dtype): x for k, x in enumerate(common)}
-    lowering = _FunctionLowering(ctx, function, inner)
-    inner.outputs = lowering.call([*list(each)[:count], *shared, *list(each)[count:]])
+    inputs = [*list(each)[:count], *shared, *list(each)[count:]]
+    inner.outputs, _, blocks_used = _FunctionLowering(ctx, function, inner).call(inputs)
     results = batching.batch(inner, ctx.program, size, shared, each)
-    return [prim.reshape(x, (*leading, *x.shape[1:])) for x in results], lowering.blocks_used
+    return Inlined([prim.reshape(x, (*leading, *x.shape[1:])) for x in results], [], blocks_used)
 
 
 class Analysis(NamedTuple):
@@ -134,8 +142,8 @@ def _try(function: Function, shapes: Sequence[Sizes], components: int) -> _Trial
         element.append(new_input(-2, (ops,), UINT64, size))
         common.append(new_input(-3, (ops, 2), UINT64))
     try:
-        program.outputs, blocks_used = inline(ctx, function, element, common, 1)
-    except (batching.Unbatchable, Unobserved, errors.OpError):
+        program.outputs, _, blocks_used = inline(ctx, function, element, common, 1)
+    except (batching.Unbatchable, Outdated, Unobserved, errors.OpError):
         return None
     symbols = [x.shape[k < components :] for k, x in enumerate(inputs)]
     known = frozenset().union(*[symbolic.leaves(dim) for shape in symbols for dim in shape])

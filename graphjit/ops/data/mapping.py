@@ -20,7 +20,7 @@ from graphjit.graph import Operation, attr, op
 from graphjit.kernels import system
 from graphjit.ops.data.background import AUTOTUNE, ahead
 from graphjit.ops.data.blocks import Applied, Block, Mapped, Rows, Table, Zipped, element_bytes
-from graphjit.ops.data.functions import Function
+from graphjit.ops.data.functions import Function, dataset_ops
 from graphjit.ops.data.inlining import Analysis, analyse
 from graphjit.ops.data.pipelines import (
     ELEMENT_ATTRS,
@@ -36,7 +36,6 @@ from graphjit.ops.data.pipelines import (
     invalid,
     pieces,
     scalar,
-    stays_in_memory,
 )
 
 _INPUTS = "input_dataset: variant, other_arguments: Targuments"
@@ -88,8 +87,7 @@ class _Caller:
         if streams is None:
             return run(Applied(function, Rows(len(arrays)), len(self._common), 0), arrays + self._common, self._dtypes)
         form = Applied(function, Rows(len(arrays) + 1), len(self._common), 0, counting=True)
-        *results, used = run(form, [*arrays, streams.firsts, *self._common], [*self._dtypes, np.dtype(np.int64)])
-        streams.firsts = streams.firsts + used.view(UINT64)
+        *results, streams.firsts = run(form, [*arrays, streams.firsts, *self._common], [*self._dtypes, UINT64])
         return results
 
     def one_or_error(self, element: Item) -> Item:
@@ -138,8 +136,17 @@ class _Caller:
 
 
 def _properties(function: Function) -> dict[str, bool]:
-    shuffles = function.dataset is not None  # it might, that is
-    return {"in_memory": stays_in_memory(function), "steady": not function.random_ops and not shuffles}
+    """What applying the function, and reading any dataset that it gives, does to a pipeline."""
+    functions = list(function.with_nested())
+    datasets = [op for x in functions if x.dataset is not None for op in dataset_ops(x.dataset)]
+    random_ops = [op for x in functions for op in x.random_ops]
+    shuffles = any(op.type == "ShuffleDataset" for op in datasets)
+    external = any(getattr(op.definition, "external", False) for op in datasets)
+    return {
+        "in_memory": not external and not any(x.has_effects or x.uses_state or x.uses_host for x in functions),
+        "steady": not shuffles and not random_ops,
+        "seeded": shuffles or any(op.attrs["seed"] or op.attrs["seed2"] for op in random_ops),
+    }
 
 
 def _thread_count(op: Operation, settings: Sequence[np.ndarray]) -> int:
@@ -270,11 +277,12 @@ class Interleave(DatasetOp):
     def pipeline(self, op: Operation, source: Pipeline, captured: list[np.ndarray], *settings: np.ndarray) -> Pipeline:
         function = function_of(op, "f")
         cycle, block = (scalar(op, x, name, least=1) for x, name in zip(settings, ("cycle_length", "block_length")))
-        in_threads = _thread_count(op, settings[2:]) > 1 and not any(x.random_ops for x in function.with_nested())
+        is_random = any(x.random_ops for x in function.with_nested())
+        in_threads = _thread_count(op, settings[2:]) > 1 and not is_random
 
         def stream(scope: Scope) -> Stream:
             # The open datasets share their functions' random streams, so none may run ahead of its turn.
-            scope = scope._replace(cut_short=scope.cut_short or any(x.random_ops for x in function.with_nested()))
+            scope = scope._replace(cut_short=scope.cut_short or is_random)
             return _interleave(_inner_streams(function, source, captured, scope, block * in_threads), cycle, block)
 
         return Pipeline(stream, source, **_properties(function))

@@ -18,7 +18,7 @@ from graphjit.compiler.state import State
 from graphjit.errors import OpError
 from graphjit.graph import SCALAR, Graph, Operation, Tensor, TensorShape, attr, build, variant
 from graphjit.ops.data.blocks import Block, Form, Rows, Table, Zipped, element_bytes, join
-from graphjit.ops.data.functions import DatasetDef, Function, dataset_ops
+from graphjit.ops.data.functions import DatasetDef, dataset_ops
 
 Item: TypeAlias = "Block | OpError"
 Stream: TypeAlias = "Iterator[Item]"
@@ -112,18 +112,25 @@ class Scope(NamedTuple):
 
 
 class Pipeline:
-    """It has the properties that all of its inputs have, unless told otherwise.
+    """Its properties follow from its own arguments and from its inputs.
 
-    `in_memory`: nobody can tell whether it has been read ahead, and it never waits. `steady`: it is in memory, and
-    gives the same elements each time that it is opened.
+    `in_memory`: it never waits, and calls no code that could tell whether it has been read ahead. `steady`: it is in
+    memory, and gives the same elements each time that it is opened. `seeded`: it draws from a seeded stream that goes
+    on from one opening to the next.
     """
 
     def __init__(
-        self, stream: Callable[[Scope], Stream], *inputs: Pipeline, in_memory: bool = True, steady: bool = True
+        self,
+        stream: Callable[[Scope], Stream],
+        *inputs: Pipeline,
+        in_memory: bool = True,
+        steady: bool = True,
+        seeded: bool = False,
     ) -> None:
         self._stream = stream
         self.in_memory: bool = in_memory and all(x.in_memory for x in inputs)
         self.steady: bool = steady and self.in_memory and all(x.steady for x in inputs)
+        self.seeded: bool = seeded or any(x.seeded for x in inputs)
 
     def open(self, scope: Scope, grain: int = 1) -> Stream:
         return self._stream(scope if scope.grain == grain else scope._replace(grain=grain))
@@ -202,6 +209,7 @@ class DatasetOp(DatasetDef):
     """Subclasses define `pipeline`. A run only computes the op's arguments; an iterator's initializer then calls it."""
 
     differentiable = False
+    external = False  # whether its elements come from files or from the user's code
 
     def shape(self, op: Operation) -> TensorShape:
         return SCALAR
@@ -237,17 +245,3 @@ def _grouped(op: Operation, inputs: list[Any]) -> list[Any]:
                     op, f"its input '{argument.name}' must {'not ' * isinstance(value, Pipeline)}be a dataset"
                 )
     return groups
-
-
-def stays_in_memory(function: Function) -> bool:
-    """Whether applying the function, and reading any dataset that it gives, leaves a pipeline in memory."""
-    for each in function.with_nested():
-        sources = dataset_ops(each.dataset) if each.dataset is not None else ()
-        if (
-            each.has_effects
-            or each.uses_state
-            or each.uses_host
-            or any(getattr(op.definition, "external", 0) for op in sources)
-        ):
-            return False
-    return True

@@ -41,11 +41,10 @@ class _Shuffler:
         self.draws = 0
 
     def epoch(self, source: Pipeline) -> Stream:
-        stream = source.open(self.scope)
-        in_bulk = (
-            source.in_memory and not self.scope.cut_short and not self.scope.shared.evaluator.state.services.interpret
-        )
-        return self._in_bulk(stream) if in_bulk else self._one_by_one(stream)
+        scope = self.scope
+        may_read_ahead = source.in_memory and not (scope.cut_short and source.seeded)
+        in_bulk = may_read_ahead and not scope.shared.evaluator.state.services.interpret
+        return (self._in_bulk if in_bulk else self._one_by_one)(source.open(scope))
 
     def _in_bulk(self, stream: Stream) -> Stream:
         blocks: list[Block] = []
@@ -98,7 +97,7 @@ class _Shuffled(Pipeline):
         self.seeds = seeds if any(seeds) else (int.from_bytes(os.urandom(8)), int.from_bytes(os.urandom(8)))
         # A pipeline without seeds has chosen its own, so its count of openings is of no use to any other.
         self._own_memory: dict | None = None if any(seeds) else {}
-        super().__init__(self._open, source, steady=not self.reshuffles)
+        super().__init__(self._open, source, steady=not self.reshuffles, seeded=self.reshuffles and any(seeds))
 
     def _open(self, scope: Scope) -> Stream:
         seeds = self.seeds

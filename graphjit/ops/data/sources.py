@@ -173,7 +173,10 @@ class FixedLengthRecords(Files):
 
         def read(name: str, compression: str) -> Iterator[bytes]:
             held, start = bytearray(), header
+            cause = f"apart from its header and footer, {name} is not a whole number of records of {length} bytes"
             with records.open_for_reading(name, compression) as file:
+                if not compression and (os.fstat(file.fileno()).st_size - header - footer) % length:
+                    raise invalid(op, cause)
                 while data := file.read(min(max(length, 1 << 16), _LARGEST_READ)):
                     held += data
                     while len(held) - start >= length + footer:
@@ -183,7 +186,6 @@ class FixedLengthRecords(Files):
                     del held[:used]
                     start -= used
             if len(held) - start != footer:
-                cause = f"apart from its header and footer, {name} is not a whole number of records of {length} bytes"
                 raise invalid(op, cause)
 
         return self.records(op, names, settings[-1], read)
