@@ -4,9 +4,5 @@ An entry is `area.case`, and may hold shell-style wildcards.
 """
 
 MISSING_FEATURES = {
-    "batch normalization, losses and metrics": [
-        "nn.losses_divide_by_non_zero_weights",
-        "nn.streaming_*",
-    ],
     "recurrent networks": ["control.dynamic_*", "control.*_rnn_*", "control.lstm_*"],
 }

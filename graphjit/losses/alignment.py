@@ -1,0 +1,60 @@
+"""Lines up the shapes of labels, predictions and weights, for losses and metrics.
+
+Ranks that only a run knows are handled by arithmetic on shapes, which costs no kernel.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphjit.graph import Tensor, convert_to_tensor, int32, name_scope
+from graphjit.ops import array, control, math
+
+
+def squeezed_against(x: Tensor, other: Tensor, excess: int = 1) -> Tensor:
+    """Drops x's last axis if x has exactly `excess` more axes than `other`."""
+    if x.shape.rank is not None and other.shape.rank is not None:
+        return array.squeeze(x, [-1]) if x.shape.rank - other.shape.rank == excess else x
+    if x.shape.rank is not None and (x.shape.rank == 0 or x.shape[-1].value not in (None, 1)):
+        return x
+    rank = array.rank(x)
+    return array.reshape(x, array.shape(x)[: rank - math.cast(math.equal(rank - array.rank(other), excess), int32)])
+
+
+def expanded_against(x: Tensor, other: Tensor) -> Tensor:
+    """Gives x a last axis if it is no scalar, and has one axis fewer than `other`."""
+    if x.shape.rank == 0 or x.shape.rank is not None and other.shape.rank is not None:
+        return array.expand_dims(x, -1) if x.shape.rank and len(x.shape) + 1 == len(other.shape) else x
+    rank = array.rank(x)
+    lacks_one = math.cast(math.equal(rank + 1, array.rank(other)) & (rank > 0), int32)
+    return array.reshape(x, array.concat([array.shape(x), [1]], 0)[: rank + lacks_one])
+
+
+def remove_squeezable_dimensions(
+    labels: Any, predictions: Any, expected_rank_diff: int = 0, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """Drops the last axis of whichever has one more than the expected difference in rank allows."""
+    with name_scope(name, "remove_squeezable_dimensions", [labels, predictions]):
+        labels, predictions = convert_to_tensor(labels), convert_to_tensor(predictions)
+        predictions = squeezed_against(predictions, labels, 1 + expected_rank_diff)
+        return squeezed_against(labels, predictions, 1 - expected_rank_diff), predictions
+
+
+def broadcast_weights(weights: Any, values: Any) -> Tensor:
+    """The weights in the shape of `values`. They must be a scalar, or else have the same rank."""
+    with name_scope(None, "broadcast_weights", [weights, values]) as scope:
+        values = convert_to_tensor(values, name="values")
+        weights = convert_to_tensor(weights, values.dtype.base_dtype, "weights")
+        mine, theirs = weights.shape.sizes, values.shape.sizes
+        if mine and theirs is not None:
+            sizes_fit = all(a in (None, 1, b) or b is None for a, b in zip(mine, theirs))
+            if len(mine) != len(theirs) or not sizes_fit:
+                raise ValueError(f"weights can not be broadcast to values: shapes {weights.shape} and {values.shape}")
+        elif mine != ():
+            rank = array.rank(weights)
+            fits = math.equal(rank, 0) | math.equal(rank, array.rank(values))
+            shown = ["weights can not be broadcast to values: shapes", array.shape(weights), array.shape(values)]
+            weights = control.with_dependencies([control.Assert(fits, shown, summarize=8)], weights)
+        spread = array.broadcast_to(weights, array.shape(values), name=scope)
+        spread.set_shape(values.shape)
+        return spread
