@@ -73,6 +73,14 @@ class Lookup(Axis):
         self.value = value
 
 
+class Offset(Atom):
+    """A constant that the kernel takes as an argument, so that kernels on different slices share their code."""
+
+    def __init__(self, name: str, value: int) -> None:
+        self.text, self.value, self.nonnegative = f"{name} from {value}", value, True
+        self.leaves = frozenset([self])
+
+
 def lookups_in(index: Dim) -> list[Lookup]:
     if not isinstance(index, Expr):
         return []

@@ -88,6 +88,7 @@ class _Builder:
         }
         self.stages = [stage for stage in group.stages if stage is not self.head or stage.node in self.external]
         self.buffers: dict[Node, Buffer] = {}
+        self.starts: dict[Buffer, int] = {}
         self.row_bytes = 0
         self.locals: dict[Node, str] = {}
         self.pass_of: dict[Stage, int] = {}
@@ -164,7 +165,13 @@ class _Builder:
 
     def _place(self, node: Node, index: Dim) -> tuple[Buffer, Dim]:
         buffer = self.product if self.head is not None and node is self.head.node else self._buffer(node)
-        return buffer, index if buffer.scope == "global" else index - self.row * buffer.size
+        return buffer, self._shifted(buffer, index) if buffer.scope == "global" else index - self.row * buffer.size
+
+    def _shifted(self, buffer: Buffer, index: Dim) -> Dim:
+        """Makes an argument of where the buffer's first access starts: unrolled steps differ only in that."""
+        start = index if isinstance(index, int) else index.terms.get((), 0)
+        start = self.starts.setdefault(buffer, max(start, 0))
+        return index - start + loops.Offset(buffer.name, start).expr if start else index
 
     def _expressions(self, number: int) -> Expressions:
         def load(node: Node, index: Dim, mask: Scalar | None) -> Scalar:
@@ -245,7 +252,8 @@ class _Builder:
         offset = symbolic.substitute(operand.flat, {row: 0, column: 0} | {k: r.expr for k, r in zip(batch, self.outer)})
         row_stride, column_stride = symbolic.stride(operand.flat, row), symbolic.stride(operand.flat, column)
         assert row_stride is not None and column_stride is not None
-        return Matrix(self._buffer(operand.source), offset, row_stride, column_stride)
+        buffer = self._buffer(operand.source)
+        return Matrix(buffer, self._shifted(buffer, offset), row_stride, column_stride)
 
     def _gathered(self, x: Node, windows: Windows) -> loops.Gathered:
         def load(node: Node, index: Dim, mask: Scalar | None) -> Scalar:

@@ -18,7 +18,7 @@ from graphjit.compiler.plan import Plan, touched
 from graphjit.kernels import symbolic
 from graphjit.kernels.cpu import driver
 from graphjit.kernels.cpu.driver import Op
-from graphjit.kernels.loops import Kernel
+from graphjit.kernels.loops import Kernel, Offset
 from graphjit.kernels.symbolic import Atom, Dim
 
 _RELATIONS = {"==": Op.EQUAL, "!=": Op.UNEQUAL, ">=": Op.AT_LEAST}
@@ -46,7 +46,7 @@ class Device(Protocol):
 
 @dataclass
 class Stop:
-    """Why the driver may come back to Python at an instruction: "guard", "grow", "store", "check" or "python"."""
+    """Why the driver may come back to Python at an instruction: "guard", "grow", "store", "pause", "check" or "python"."""
 
     reason: str
     subject: Any = None
@@ -235,7 +235,9 @@ class _Assembler:
             arguments.append(self.out.flags[-1][1] if node.prim is Prim.CHECK else self.address(node))
         loaded = self.device.load(kernel)
         self.out.kernels.append(loaded)
-        arguments += [self.size(size.expr) for size in kernel.sizes] + [self.number(x) for x in loaded.extra]
+        arguments += [self.size(size.value if isinstance(size, Offset) else size.expr) for size in kernel.sizes] + [
+            self.number(x) for x in loaded.extra
+        ]
         work = self.size(kernel.work)
         self.emit(Op.LAUNCH, self.number(loaded.handle), work, len(arguments), *arguments)
         for node, flag in sorted(checks, key=lambda check: check[0].id):
@@ -311,7 +313,7 @@ class _Assembler:
                 for a, b in (pointers, map(self.capacity, pointers)):
                     for target, source in ((spare, a), (a, b), (b, spare)):
                         self.move(target, source)
-            self.emit(Op.JUMP, last, top - len(out.code))
+            self.emit(Op.JUMP, last, top - len(out.code), stop=Stop("pause"))
         self.plan, self._results = outside
 
     def copy(self, target: int, node: Node) -> None:

@@ -100,6 +100,8 @@ class Excursion(abc.ABC):
         compiled.plain = not (compiled.strings or compiled.replaced)
 
     def _handle(self, stop: Stop) -> None:
+        if stop.reason == "pause":  # being in Python lets it handle Ctrl-C
+            return
         if stop.reason == "grow":
             self.frame.grow(*stop.subject)
             return

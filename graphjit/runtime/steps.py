@@ -173,7 +173,7 @@ class Step:
     def _needs_compiler(self, program: Program) -> bool:
         """Not if it only runs initializers, or only moves values in and out."""
         writers = [op for op in self.ops if op.definition.writes_state]
-        initialises = writers and not self.signature.fetches and all(map(_is_initializer, writers))
+        initialises = writers and not self.signature.fetches and _are_initializers(writers)
         return not self.environment.interpret and not initialises and any(map(_computes, program.live_nodes()))
 
     def explain(self, feeds: Sequence[np.ndarray | None]) -> Explanation:
@@ -183,8 +183,15 @@ class Step:
         return Explanation(program, plan, accelerator.describe if accelerator else None)
 
 
-def _is_initializer(op: Operation) -> bool:
-    return op.type in ("Assign", "AssignVariableOp") and op.name == f"{op.inputs[0].op.name}/Assign"
+def _are_initializers(writers: Sequence[Operation]) -> bool:
+    """Some ops that only test a variable count as writers, so that they keep their order among these."""
+    assigns = [op for op in writers if op.type not in ("IsVariableInitialized", "VarIsInitializedOp")]
+    if not all(op.type in ("Assign", "AssignVariableOp") for op in assigns):
+        return False
+    renamed = {op for op in assigns if op.name != f"{op.inputs[0].op.name}/Assign"}
+    if renamed:  # as by init_from_checkpoint
+        renamed -= {getattr(v, "initializer", None) for v in writers[0].graph.get_collection("variables")}
+    return bool(assigns) and not renamed
 
 
 def _computes(node: Node) -> bool:

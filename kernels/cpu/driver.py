@@ -2,7 +2,7 @@
 
 It takes (registers, a list of input arrays, a list for the results), and runs from the instruction that the registers
 name until one needs Python. It then returns that instruction's opcode, and may be called again to go on. It holds the
-GIL only until the first piece of work that is large enough to be worth releasing it.
+GIL only until there has been enough work to be worth releasing it.
 """
 
 from __future__ import annotations
@@ -27,6 +27,8 @@ NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, STORE, FIRST_FREE = 
 
 WORK_PER_TASK = 1 << 17  # about 3 µs, which is what handing work to another thread can cost
 _LARGE_COPY = 1 << 16
+_WORK_PER_ROUND = 1 << 12  # of a loop, beside its kernels'
+_WORK_BETWEEN_PAUSES = 1 << 31  # about 50 ms
 
 
 class Op(enum.IntEnum):
@@ -45,7 +47,9 @@ class Op(enum.IntEnum):
     COPY = enum.auto()  # target address, source address, bytes
     LAUNCH = enum.auto()  # kernel, work, literal count, that many arguments
     PYTHON = enum.auto()  # stops
-    JUMP = enum.auto()  # a, literal distance in words from this instruction; jumps if a is zero
+    JUMP = (
+        enum.auto()
+    )  # a, literal distance in words from this instruction; jumps if a is zero. A long loop also stops here
     # The keyed store; each stops if it is full. Position j is index + indices[j], or index if indices is null.
     RESET = enum.auto()
     TALLY = enum.auto()  # value before, list, instance, index, add, least
@@ -63,6 +67,7 @@ class Emitter:
         self.registers, self.inputs, self.results = function.arguments
         self.restore_mode = system.emit_flush_subnormals(function)
         self.next = Cell(self.fixed(NEXT).to(ir.POINTER))
+        self.work_done = Cell(function.constant(ir.I64, 0))
         self.header = self.fixed(STORE).to(ir.POINTER)
         self.thread_state = Cell(function.constant(ir.I64, 0))
         self.top, self.stop = function.label(), function.label()
@@ -177,7 +182,10 @@ class Emitter:
     def control(self) -> None:
         with self.case(Op.JUMP, 3), self.function.when(self.get(1).eq(0)):
             self.next.set(self.here.offset(ir.I64, self.literal(2)))
-            self.release_gil(self.literal(2) < 0)  # a loop of small kernels may still be long
+            with self.function.when(self.literal(2) < 0):
+                self.work_done.set(self.work_done.get() + _WORK_PER_ROUND)
+                self.release_gil(self.work_done.get() >= WORK_PER_TASK)
+                self.function.jump_if(self.work_done.get() > _WORK_BETWEEN_PAUSES, self.stop)
         kept = store.Store(self, self.header)
         with self.case(Op.RESET, 1):
             kept.reset()
@@ -195,7 +203,8 @@ class Emitter:
             function.call("memmove", ir.POINTER, self.get(1).to(ir.POINTER), self.get(2).to(ir.POINTER), self.get(3))
         with self.case(Op.LAUNCH, 4, count_at=3):
             work = self.get(2)
-            self.release_gil(work >= WORK_PER_TASK)
+            self.work_done.set(self.work_done.get() + work)
+            self.release_gil(self.work_done.get() >= WORK_PER_TASK)
             tasks = ir.smaller(divide(work, WORK_PER_TASK), self.fixed(THREADS))
             shared, scratch = self.fixed(POOL).to(ir.POINTER), self.fixed(SCRATCH).to(ir.POINTER)
             kernel, operands = self.get(1).to(ir.POINTER), self.here.offset(ir.I64, 4)

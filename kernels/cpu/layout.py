@@ -8,8 +8,8 @@ from typing import NamedTuple
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.cpu.body import lane_stride
 from graphjit.kernels.cpu.target import Target
-from graphjit.kernels.loops import Accumulate, Kernel, Pass, Store
-from graphjit.kernels.symbolic import Axis
+from graphjit.kernels.loops import Accumulate, Buffer, Kernel, Pass, Store
+from graphjit.kernels.symbolic import Axis, Dim
 
 MOST_LANES = 64
 ROW_SCRATCH_BYTES = 1 << 18  # for the row buffers of all lanes together
@@ -38,12 +38,25 @@ def _fit(lanes: int, axis: Axis, passes: list[Pass]) -> int:
     return lanes
 
 
-def _vector_cost(step: Pass, axis: Axis, lanes: int) -> int:
-    """An access that is not contiguous goes lane by lane."""
+def _accesses(step: Pass) -> list[tuple[Buffer, Dim]]:
     accesses = [(value.attr[0], value.index) for value in step.values() if value.op == "load"]
     accesses += [(statement.buffer, statement.index) for statement in step.statements if isinstance(statement, Store)]
-    scattered = sum(buffer.scope == "global" and lane_stride(index, axis) not in (0, 1) for buffer, index in accesses)
-    return step.cost + 3 * lanes * scattered
+    return [(buffer, index) for buffer, index in accesses if buffer.scope == "global"]
+
+
+def _vector_cost(step: Pass, axis: Axis, lanes: int) -> int:
+    """An access that is not contiguous goes lane by lane."""
+    return step.cost + 3 * lanes * sum(lane_stride(index, axis) not in (0, 1) for _, index in _accesses(step))
+
+
+def masks_well(passes: list[Pass], axis: Axis, target: Target) -> bool:
+    """Without AVX-512, a masked access to scattered or narrow elements is a branch per lane, and slow to compile."""
+    steps = [(buffer, lane_stride(index, axis)) for step in passes for buffer, index in _accesses(step)]
+    return target.vector_bits == 512 or all(step == 0 or step == 1 and x.dtype.itemsize >= 4 for x, step in steps)
+
+
+def _is_worth_spreading(step: Pass, lanes: int) -> bool:
+    return _can_spread(step) and _vector_cost(step, step.axes[-1], lanes) < step.cost * lanes
 
 
 def positions(axes: list[Axis]) -> int:
@@ -57,7 +70,7 @@ def _can_spread(step: Pass) -> bool:
 def _cost_within_rows(kernel: Kernel, lanes: int) -> float:
     total = 0.0
     for step in kernel.passes:
-        if _can_spread(step):
+        if _is_worth_spreading(step, lanes):
             vectors = positions(step.axes[:-1]) * math.ceil(positions(step.axes[-1:]) / lanes)
             total += vectors * _vector_cost(step, step.axes[-1], lanes)
             total += _HORIZONTAL_COST * sum(isinstance(statement, Accumulate) for statement in step.statements)
@@ -78,7 +91,8 @@ def choose(kernel: Kernel, target: Target) -> Layout:
         lanes = _fit(native, kernel.outer[-1], kernel.passes)
         row_bytes = sum(buffer.size * buffer.dtype.itemsize for buffer in kernel.buffers if buffer.scope == "row")
         cheaper = _cost_across_rows(kernel, native) < _cost_within_rows(kernel, native)
-        if not any(step.axes for step in kernel.passes) or cheaper and row_bytes * lanes <= ROW_SCRATCH_BYTES // 2:
+        if cheaper and row_bytes * lanes <= ROW_SCRATCH_BYTES // 2:
             return Layout(lanes, [1] * len(kernel.passes))
-    widths = [_fit(_native_lanes([s], target), s.axes[-1], [s]) if _can_spread(s) else 1 for s in kernel.passes]
-    return Layout(1, widths)
+    widths = [_native_lanes([step], target) for step in kernel.passes]
+    pairs = zip(kernel.passes, widths)
+    return Layout(1, [_fit(n, step.axes[-1], [step]) if _is_worth_spreading(step, n) else 1 for step, n in pairs])

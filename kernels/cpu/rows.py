@@ -13,7 +13,7 @@ from graphjit.kernels import symbolic
 from graphjit.kernels.cpu import ir, scalars
 from graphjit.kernels.cpu.body import Body, Spread, divide, divide_up
 from graphjit.kernels.cpu.ir import Cell, Value
-from graphjit.kernels.cpu.layout import MOST_LANES, Layout, positions
+from graphjit.kernels.cpu.layout import MOST_LANES, Layout, masks_well, positions
 from graphjit.kernels.loops import Accumulate, Assign, Flag, Kernel, Pass, Statement, Store
 from graphjit.kernels.symbolic import Axis
 
@@ -43,9 +43,14 @@ def at_position(body: Body, axes: Sequence[Axis], flat: Value) -> Iterator[None]
 
 
 def spread_loop(
-    body: Body, axis: Axis, lanes: int, emit: Callable[[], None], bounds: tuple[Value, Value] | None = None
+    body: Body,
+    axis: Axis,
+    lanes: int,
+    emit: Callable[[], None],
+    bounds: tuple[Value, Value] | None = None,
+    masked: bool = True,
 ) -> None:
-    """Runs `emit` for whole vectors along the axis, and then once, under a mask, for what is left."""
+    """Runs `emit` for whole vectors along the axis, and then for what is left: under a mask, or one by one."""
     function = body.function
     start, stop = bounds or (function.constant(ir.I64, 0), body.integer(axis.extent))
     if lanes == 1:
@@ -57,7 +62,10 @@ def spread_loop(
     if not fixed or positions([axis]) >= lanes:
         with function.loop(start, end_of_whole, lanes) as first, body.scope(spread=Spread(axis, first, lanes, None)):
             emit()
-    if not fixed or positions([axis]) % lanes:  # bounds are multiples of the lanes, but for the axis's own end
+    if not fixed and not masked:
+        with function.loop(end_of_whole, stop) as first, body.scope(spread=Spread(axis, first, 1, None)):
+            emit()
+    elif not fixed or positions([axis]) % lanes:  # bounds are multiples of the lanes, but for the axis's own end
         left = function.constant(ir.I64, positions([axis]) % lanes) if fixed else stop - end_of_whole
         with function.when(end_of_whole < stop):
             mask = function.vector(ir.I32, range(lanes)) < left.to(ir.I32)
@@ -97,10 +105,11 @@ class Rows:
                 self.passes()
             return
         *leading, last = outer
+        masked = masks_well(self.kernel.passes, last, body.target)
         if positions(leading) >= 64 or leading and isinstance(last.extent, int) and last.extent <= 4 * lanes:
             with self.own_rows(leading):
                 self.hoist()
-                spread_loop(body, last, lanes, self.passes)
+                spread_loop(body, last, lanes, self.passes, masked=masked)
             return
         length = body.integer(last.extent)
         per_row = ir.larger(divide_up(length, lanes), 1)
@@ -111,7 +120,7 @@ class Rows:
         ):
             self.hoist()
             start, stop = (ir.smaller(ir.larger(x - row * per_row, 0) * lanes, length) for x in (first, end))
-            spread_loop(body, last, lanes, self.passes, (start, stop))
+            spread_loop(body, last, lanes, self.passes, (start, stop), masked)
 
     @contextmanager
     def own_rows(self, axes: Sequence[Axis]) -> Iterator[None]:
@@ -138,7 +147,7 @@ class Rows:
         if type == ir.F32 and total.combiner == "add" and long and not step.ordered:
             type = ir.F64
         self.body.locals[total.local] = Cell(
-            self.function.constant(type.times(lanes * self.layout.row_lanes), total.identity)
+            self.function.constant(type.times(self.body.spread.lanes if self.body.spread else lanes), total.identity)
         )
 
     def _pass(self, step: Pass, values: list, lanes: int, columns: tuple[Value, Value] | None) -> None:
@@ -160,7 +169,7 @@ class Rows:
                 position = stack.enter_context(self.function.loop(0, body.integer(axis.extent)))
                 stack.enter_context(body.scope([(axis, position)]))
             body.hoist(values, inside_pass=True)
-            spread_loop(body, step.axes[-1], lanes, statements, columns)
+            spread_loop(body, step.axes[-1], lanes, statements, columns, masks_well([step], step.axes[-1], body.target))
 
     def _statement(self, statement: Statement) -> None:
         body = self.body
@@ -174,6 +183,8 @@ class Rows:
                 body.store(buffer, index, value, mask)
             case Accumulate(local, combiner, identity):
                 cell = body.locals[local]
+                if body.spread and body.spread.lanes < cell.type.lanes:  # one at a time, into the first lane
+                    tail = self.function.vector(ir.I32, range(cell.type.lanes)).eq(0)
                 value = value if tail is None else ir.select(tail, value, identity)
                 cell.set(scalars.combine(combiner, cell.get(), value.to(cell.type)))
             case Assign(local):

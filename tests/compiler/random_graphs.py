@@ -48,16 +48,73 @@ class RandomGraph:
         makers = [self.unary] * 3 + [self.binary] * 5 + [self.reduce] * 3 + [self.matmul] * 2
         makers += [self.transpose, self.reshape, self.slice, self.concat, self.pad, self.tile, self.gather]
         makers += [self.softmax, self.cumsum, self.where, self.segment_sum, self.top_k, self.mask, self.integers]
-        for _ in range(self.random.randint(3, 14)):
-            x, shape = self.pick()
-            result = self.random.choice(makers)(x, shape)
-            if result is not None and np.prod(result[1]) <= MOST_ELEMENTS:
-                self.pool.append((result[0], tuple(result[1])))
+        self.makers, self.depth = [*makers, self.convolve, self.max_pool, self.cond, self.while_loop, self.scan], 0
+        self.grow(self.random.randint(3, 14))
         self.fetches = [self.pool[-1][0]] + [self.pick()[0] for _ in range(self.random.randint(0, 2))]
         if self.random.random() < 0.6:
             gradients = tf.gradients(tf.reduce_sum(tf.sin(self.pool[-1][0])), self.sources)
             self.fetches += [tf.convert_to_tensor(g) for g in gradients if g is not None]
         self.updates = [self.update(variable) for variable in self.variables]
+
+    def grow(self, count):
+        for _ in range(count):
+            x, shape = self.pick()
+            result = self.random.choice(self.makers)(x, shape)
+            if result is not None and np.prod(result[1]) <= MOST_ELEMENTS:
+                self.pool.append((result[0], tuple(result[1])))
+
+    def nested(self, x, shape):
+        """A few more ops for a branch or a loop's body, which end in a tensor like x. Nothing else may use them."""
+        outside = list(self.pool)
+        self.pool.append((tf.identity(x), shape))
+        self.depth += 1
+        self.grow(self.random.randint(0, 3))
+        self.depth -= 1
+        last, last_shape = self.pool[-1]
+        self.pool = outside
+        return tf.tanh(x + (last if last_shape == shape else tf.reduce_sum(tf.sin(last)) * 0.125))
+
+    def cond(self, x, shape):
+        if self.depth > 1:
+            return None
+        predicate = self.feed(self.values(())) > 0
+        return tf.cond(predicate, lambda: self.nested(x, shape), lambda: self.nested(-x, shape)), shape
+
+    def while_loop(self, x, shape):
+        if self.depth > 1:
+            return None
+        trips, loose = self.feed(np.int32(self.random.randint(0, 3))), tf.TensorShape([None] * len(shape))
+        _, y = tf.while_loop(
+            lambda i, y: i < trips, lambda i, y: (i + 1, self.nested(y, shape)), (0, x), (tf.TensorShape([]), loose)
+        )
+        return y, shape
+
+    def scan(self, x, shape):
+        if self.depth or not shape or not 0 < shape[0] < 10:
+            return None
+        return tf.scan(
+            lambda total, row: tf.reshape(self.nested(total + row, shape[1:]), tf.shape(row)), x, x[0]
+        ), shape
+
+    def image(self, x, shape):
+        """x as a batch of images, and a window's size, stride and padding."""
+        size, stride = self.random.randint(1, 3), self.random.randint(1, 2)
+        padding = "SAME" if min(shape[:2]) < size or self.random.random() < 0.6 else "VALID"
+        sides = [-(-(side - (size - 1) * (padding == "VALID")) // stride) for side in shape[:2]]
+        return tf.reshape(x, [1, *shape]), size, [1, stride, stride, 1], padding, sides
+
+    def convolve(self, x, shape):
+        if len(shape) != 3 or 0 in shape:
+            return None
+        (images, size, strides, padding, sides), channels = self.image(x, shape), self.random.choice([1, 3, 9, 20])
+        kernel = tf.reshape(self.source((size, size, shape[2], channels)), [size, size, shape[2], channels])
+        return tf.nn.conv2d(images, kernel, strides, padding)[0] * 0.125, (*sides, channels)
+
+    def max_pool(self, x, shape):
+        if len(shape) != 3 or 0 in shape:
+            return None
+        images, size, strides, padding, sides = self.image(self.source(shape), shape)
+        return tf.nn.max_pool(images, [1, size, size, 1], strides, padding)[0], (*sides, shape[2])
 
     def shape(self):
         return tuple(self.random.choice([*self.sizes, *self.sizes, 1]) for _ in range(self.random.randint(0, 3)))
@@ -67,13 +124,15 @@ class RandomGraph:
 
     def feed(self, value):
         value = np.asarray(value)
-        x = tf.placeholder(value.dtype, [None if self.random.random() < 0.3 else size for size in value.shape])
+        with tf.init_scope():
+            x = tf.placeholder(value.dtype, [None if self.random.random() < 0.3 else size for size in value.shape])
         self.feeds[x] = fenced(value, at_end=self.random.random() < 0.7)
         return x
 
     def source(self, shape):
         if self.random.random() < 0.35:
-            x = tf.Variable(self.values(shape), use_resource=self.random.random() < 0.3)
+            with tf.init_scope():
+                x = tf.Variable(self.values(shape), use_resource=self.random.random() < 0.3)
             self.variables.append(x)
         else:
             x = self.feed(self.values(shape))
@@ -195,8 +254,10 @@ class RandomGraph:
 
     def update(self, variable):
         shape = tuple(variable.shape.as_list())
-        value = self.random.choice([x for x, other in self.pool if other == shape])
+        value = self.random.choice([x for x, other in self.pool if other == shape] or [variable * 2])
         choice = self.random.random()
+        if choice > 0.85:
+            return tf.cond(self.feed(self.values(())) > 0, lambda: variable.assign_add(value) * 1, lambda: value * 2)
         with tf.control_dependencies([x.op for x, _ in self.pool if choice < 0.1]):
             if choice < 0.3 and shape and shape[0]:
                 rows = self.numbers.integers(0, shape[0], shape[0])

@@ -89,6 +89,17 @@ def test_repeated_layers_share_their_kernels(session):
     assert (launches(session, y), session.stats.distinct_kernels) == (12, 1)
 
 
+def test_unrolled_steps_share_their_kernels(session):
+    x, w, counts = tf.placeholder(tf.float32, [None, 30, 5]), sample(21, 16), []
+    h = tf.zeros([tf.shape(x)[0], 16])
+    for number, step in enumerate(tf.unstack(x, axis=1), 1):
+        h = tf.tanh(tf.matmul(tf.concat([step, h], 1), w))
+        if number in (6, 30):
+            session.run(h, {x: sample(3, 30, 5)})
+            counts.append(session.stats.distinct_kernels)
+    assert counts[0] == counts[1]
+
+
 def test_initialising_and_reading_variables_needs_no_compiler(session):
     v = tf.Variable(tf.truncated_normal([30, 30]) * 2)
     session.run(tf.global_variables_initializer())

@@ -2,6 +2,7 @@
 
 import inspect
 import multiprocessing
+import signal
 import sys
 import threading
 
@@ -138,3 +139,15 @@ def test_a_bad_thread_count_is_refused(monkeypatch, text):
     monkeypatch.setenv("GRAPHJIT_THREADS", text)
     with pytest.raises(ValueError, match="GRAPHJIT_THREADS"):
         tf.Session()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_ctrl_c_stops_an_endless_loop(session):
+    limit, v = tf.placeholder(tf.float32, []), tf.Variable(0.0)
+    step = v.assign_add(tf.while_loop(lambda x: x < limit, lambda x: x + 1, [0.0]))
+    session.run(v.initializer)
+    assert session.run(step, {limit: 3}) == 3
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        session.run(step, {limit: np.inf})
+    assert session.run(step, {limit: 3}) == 6

@@ -182,7 +182,7 @@ def make(prim: Prim, inputs: Sequence[Node], attrs: tuple, shape: Shape, dtype: 
     if isinstance(count, int) and (prim is not Prim.VIEW or not _mentions_symbols(attrs)):
         values = [value for x in inputs if (value := constant_value(x)) is not None]
         if len(values) == len(inputs):
-            stored = sum(x.value.size for x in inputs if x.prim is Prim.CONST)
+            stored = sum(x.value.size if x.prim is Prim.CONST else 1 for x in inputs)
             if max(count, *[value.size for value in values]) <= max(stored, _SMALL):
                 with np.errstate(all="ignore"):
                     return constant(program, reference.compute(prim, attrs, values, shape, dtype, {}))

@@ -1,0 +1,20 @@
+"""The architecture page's new op works as it is printed."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+import graphjit as tf
+from graphjit.graph import registry
+
+
+def test_the_example_op_runs_and_has_a_gradient(session, monkeypatch):
+    monkeypatch.setattr(registry, "_DEFINITIONS", dict(registry.registered()))
+    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
+    names = {}
+    exec(re.findall(r"```python\n(.*?)```", page, re.S)[-1], names)
+    x = tf.placeholder(tf.float32, [None])
+    y = names["gaussian"](x, width=2)
+    got = session.run([y, *tf.gradients(y, x)], {x: [0, 2]})
+    np.testing.assert_allclose(got, [[1, np.exp(-1)], [0, -np.exp(-1)]], rtol=1e-6)
