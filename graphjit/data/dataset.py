@@ -15,7 +15,7 @@ import numpy as np
 
 import graphjit.ops.data  # noqa: F401
 from graphjit.data import structure
-from graphjit.data.file_names import as_file_names, matching_files
+from graphjit.data.file_names import as_file_names
 from graphjit.data.iterator import Iterator
 from graphjit.data.structure import HasElements, Spec, flatten, flatten_like, pack
 from graphjit.graph import (
@@ -172,9 +172,9 @@ class Dataset(HasElements):
     def list_files(file_pattern: Any, shuffle: bool | None = None, seed: Any = None) -> Dataset:
         """The names of the files that match a pattern, or any of several. They are shuffled unless told otherwise."""
         with name_scope("list_files"):
-            names = matching_files(as_file_names(file_pattern, "file_pattern"))
-            dataset = Dataset.from_tensor_slices(names)
-            return dataset.shuffle(array.size(names, out_type=int64), seed) if shuffle in (None, True) else dataset
+            handle = build("ExperimentalMatchingFilesDataset", as_file_names(file_pattern, "file_pattern"))
+            dataset = Dataset(handle, Spec(string, SCALAR))
+            return dataset.shuffle(int32.max, seed) if shuffle in (None, True) else dataset
 
     # Choosing and ordering
 

@@ -1,4 +1,4 @@
-"""File names as tensors."""
+"""File names, as a tensor and as a dataset."""
 
 from __future__ import annotations
 
@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from graphjit import errors
-from graphjit.compiler import prim
-from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
-from graphjit.graph import OpDef, Operation, Tensor, TensorShape, build, convert_to_tensor, op, string
+from graphjit.graph import Operation, Tensor, convert_to_tensor, op, string
 from graphjit.io import gfile
+from graphjit.ops.data.blocks import Table
+from graphjit.ops.data.pipelines import DatasetOp, Pipeline, invalid
 
 
 def as_file_names(names: Any, name: str | None = None) -> Tensor:
@@ -26,26 +24,12 @@ def as_file_names(names: Any, name: str | None = None) -> Tensor:
     )
 
 
-@op("MatchingFiles", "pattern: string", "filenames: string")
-class MatchingFiles(OpDef):
-    differentiable = False
+@op("ExperimentalMatchingFilesDataset", "patterns: string", "handle: variant")
+class MatchingFiles(DatasetOp):
+    """The sorted names that match when the iterator is initialised. There must be some."""
 
-    def shape(self, op: Operation) -> TensorShape:
-        return TensorShape([None])
-
-    def lower(self, ctx: Lowering, pattern: Node) -> list[Node]:
-        needs_a_match = ctx.op.attrs.get("_needs_a_match")
-
-        def match(patterns: np.ndarray) -> list[np.ndarray]:
-            names = sorted(map(os.fsencode, gfile.glob(list(patterns.flat))))
-            if needs_a_match and not names:
-                cause = f"No files matched pattern: {', '.join(map(os.fsdecode, patterns.flat))}"
-                raise errors.at_op(errors.InvalidArgumentError, None, cause)
-            return [np.array(names, object)]
-
-        return prim.host(ctx.program, match, [pattern], [(object, [None])], stateful=True)
-
-
-def matching_files(pattern: Tensor) -> Tensor:
-    """The sorted names that match. Running it fails if there are none."""
-    return build("MatchingFiles", pattern, _needs_a_match=True)
+    def pipeline(self, op: Operation, patterns: np.ndarray) -> Pipeline:
+        names = sorted(map(os.fsencode, gfile.glob(list(patterns.flat))))
+        if not names:
+            raise invalid(op, f"No files matched pattern: {', '.join(map(os.fsdecode, patterns.flat))}")
+        return Pipeline(lambda scope: iter([Table([np.array(names, object)])]))

@@ -112,7 +112,7 @@ def element_of(structure: Any, tensors: Sequence[Tensor]) -> Any:
     return pack(structure, map(leaf, flatten(structure), tensors))
 
 
-def attrs_of(structure: Any) -> dict[str, list[Any]]:
+def attrs_of(structure: Any) -> dict[str, Any]:
     """What the ops say of these elements."""
     specs = flatten(structure)
     return {

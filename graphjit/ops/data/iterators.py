@@ -36,7 +36,7 @@ from graphjit.ops.data.pipelines import (
     resource,
 )
 
-_NAMES = {"shared_name": attr.String(default=""), "container": attr.String(default="")}
+_NAMES: dict[str, Any] = {"shared_name": attr.String(default=""), "container": attr.String(default="")}
 
 
 def _elements(block: Block) -> Iterator[Drawn]:

@@ -23,7 +23,7 @@ from graphjit.ops.data.functions import DatasetDef, dataset_ops
 Item: TypeAlias = "Block | OpError"
 Stream: TypeAlias = "Iterator[Item]"
 
-ELEMENT_ATTRS: dict[str, attr.Attr] = {"output_types": attr.Types(), "output_shapes": attr.Shapes()}
+ELEMENT_ATTRS: dict[str, Any] = {"output_types": attr.Types(), "output_shapes": attr.Shapes()}
 PIECE_BYTES = 1 << 22  # of values that are computed ahead of their use
 
 

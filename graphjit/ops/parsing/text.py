@@ -55,8 +55,8 @@ class DecodeRaw(OpDef):
         return op.inputs[0].shape.concatenate([None])
 
     def lower(self, ctx: Lowering, strings: Node) -> list[Node]:
-        dtype = ctx.dtype()
-        stored = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("<>"[not ctx.attr("little_endian")])
+        dtype, little = ctx.dtype(), ctx.attr("little_endian")
+        stored = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("<" if little else ">")
 
         @takes_batches
         def decode(texts: np.ndarray) -> list[np.ndarray]:

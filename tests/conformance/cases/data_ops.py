@@ -424,7 +424,7 @@ def examples_one_and_many(tf, tmp):
 def examples_that_do_not_fit(tf, tmp):
     F = tf.FixedLenFeature
     specs = [F([], tf.int64), F([], tf.int64, 5), F([], tf.float32, 1.0), tf.VarLenFeature(tf.float32), tf.FixedLenSequenceFeature([2], tf.int64, True)]
-    records = [_example(tf), _example(tf, a=None), _example(tf, a=[]), _example(tf, a=[1, 2, 3]), b"\n\x7f"]
+    records = [_example(tf), _example(tf, a=None), _example(tf, a=[]), _example(tf, a=[1, 2, 3]), b"\x0f"]
     return [[run_raises(tf, tf.parse_single_example(fed(tf, np.array(r, object)), {"a": s})) for s in specs] for r in records] + [
         run_raises(tf, tf.parse_example(records[:1], {"label": specs[0]}, example_names=["first"]), "label", "first", "required")] + [
         raised(tf, lambda: tf.parse_example(records, features)) for features in ({}, {"a": 1}, {"a": F([None], tf.int64)}, {"a": F([2], tf.int64, [1, 2, 3])},
