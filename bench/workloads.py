@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Callable
 
 import numpy as np
@@ -20,6 +20,9 @@ class Workload:
     inputs: list[np.ndarray]
     optimizer: str | None = None  # "sgd" or "adam"
     learning_rate: float = 0.0
+    # Arrays whose batches the steps take in turn, if each is not to get `inputs`, which is then the first batch.
+    rows: list[np.ndarray] | None = None
+    through_dataset: bool = False  # whether a library that has tf.data reads the rows through it
 
 
 def _uniform(seed: int, low: float, high: float, *shape: int) -> np.ndarray:
@@ -49,6 +52,17 @@ def tiny() -> Workload:
 def softmax(batch: int = 512, features: int = 784, classes: int = 10) -> Workload:
     """Softmax regression; gradient descent."""
     return Workload("classifier", _layers([features, classes]), _labelled_batch(batch, features, classes), "sgd", 0.01)
+
+
+def dataset(batch: int = 512, batches: int = 20, features: int = 784, classes: int = 10) -> Workload:
+    """Softmax regression on batches that come through tf.data; gradient descent."""
+    return replace(dataset_fed(batch, batches, features, classes), through_dataset=True)
+
+
+def dataset_fed(batch: int = 512, batches: int = 20, features: int = 784, classes: int = 10) -> Workload:
+    """The same model, fed the same batches."""
+    rows = _labelled_batch(batch * batches, features, classes)
+    return replace(softmax(batch, features, classes), inputs=[x[:batch] for x in rows], rows=rows)
 
 
 def mlp(batch: int = 128, features: int = 784, hidden: int = 256, layers: int = 2, classes: int = 10) -> Workload:
@@ -84,7 +98,9 @@ def chain(rows: int = 2048, columns: int = 1024) -> Workload:
     return Workload("chain", [scale, offset], [_uniform(0, -3, 3, rows, columns)])
 
 
-WORKLOADS: dict[str, Callable[..., Workload]] = {make.__name__: make for make in (tiny, softmax, mlp, cnn, pinn, chain)}
+WORKLOADS: dict[str, Callable[..., Workload]] = {
+    make.__name__: make for make in (tiny, softmax, dataset, dataset_fed, mlp, cnn, pinn, chain)
+}
 
 
 def default_sizes(name: str) -> dict[str, int]:

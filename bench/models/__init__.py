@@ -13,6 +13,7 @@ class Model:
     reset: Callable[[], object]  # puts the weights and the optimizer back to their initial state
     count_kernels: Callable[[], int | None] = lambda: None
     verify: Callable[[], None] = lambda: None  # raises if the model is not running the way its label says
+    reads_rows: bool = False  # whether each step takes the next batch of the workload's rows by itself
 
 
 def dense_layers(weights: Sequence[Any], x: Any, affine: Callable[..., Any], activation: Callable[..., Any]) -> Any:

@@ -45,7 +45,11 @@ FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression
 def build(workload: Workload, variant: str) -> Model:
     # XLA leaves updates of ref variables outside its clusters.
     weights = [tf.Variable(value, use_resource=variant == "xla") for value in workload.weights]
-    inputs = [tf.placeholder(tf.float32, [None, *x.shape[1:]] if x.ndim else []) for x in workload.inputs]
+    if workload.through_dataset:
+        batches = tf.data.Dataset.from_tensor_slices(tuple(workload.rows or ())).repeat().batch(len(workload.inputs[0]))
+        inputs = tf.data.make_one_shot_iterator(batches).get_next()
+    else:
+        inputs = [tf.placeholder(tf.float32, [None, *x.shape[1:]] if x.ndim else []) for x in workload.inputs]
     fetches = [FORMULAS[workload.formula](weights, *inputs)]
     if workload.optimizer == "sgd":
         fetches.append(tf.train.GradientDescentOptimizer(workload.learning_rate).minimize(fetches[0]))
@@ -54,7 +58,7 @@ def build(workload: Workload, variant: str) -> Model:
         fetches.append(optimizer.minimize(fetches[0]))
     initializer, session = tf.global_variables_initializer(), tf.Session()
     session.run(initializer)
-    feeds = dict(zip(inputs, workload.inputs))
+    feeds = {} if workload.through_dataset else dict(zip(inputs, workload.inputs))
 
     def require_xla() -> None:
         metadata = tf.RunMetadata()
@@ -67,6 +71,8 @@ def build(workload: Workload, variant: str) -> Model:
         weights=lambda: session.run(weights),
         reset=lambda: session.run(initializer),
     )
+    if workload.through_dataset:
+        model.step, model.reads_rows = lambda *_: session.run(fetches)[0], True
     if variant == "xla":
         model.verify = require_xla
     if tf.__name__ == "graphjit":

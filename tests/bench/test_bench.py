@@ -11,6 +11,7 @@ from graphjit.bench import command, worker, workloads
 QUICK = ["--rounds", "3", "--round-seconds", "0.001"]
 SMALL = ["tiny", "softmax:batch=5,features=7", "mlp:batch=5,features=7,hidden=4", "pinn:points=9,layers=1"]
 SMALL += ["cnn:batch=2,side=6,window=3,channels=2,hidden=4"]
+SMALL += ["dataset:batch=5,batches=2,features=7"]
 
 # A package that passes for TensorFlow, and is graphjit with a change.
 IMPOSTOR = """
@@ -58,6 +59,15 @@ def test_only_a_peer_that_agrees_is_timed(bench, tmp_path, monkeypatch, change, 
     assert (code, own["status"], peer["status"]) == (0, "ok", status)
     assert ("step_seconds" in peer) == ("first_step_seconds" in peer) == (status == "ok")
     assert status == "ok" or status in table
+
+
+def test_the_dataset_workload_and_its_twin_take_the_same_steps_with_the_same_kernels(tmp_path):
+    sizes, effort = {"batch": 5, "batches": 2, "features": 7}, command.Effort(1, 0.001, 120)
+    names = ["dataset", "dataset_fed"]
+    read, fed = (command.measure(command.GRAPHJIT, name, sizes, tmp_path / name, effort) for name in names)
+    assert read["kernels"] == fed["kernels"]
+    numbers, reference = (dict(np.load(tmp_path / name)) for name in names)
+    assert worker.disagreement(numbers, reference) is None
 
 
 def test_absent_peers_are_listed(bench, monkeypatch):
