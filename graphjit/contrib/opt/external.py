@@ -5,8 +5,10 @@ A trial point is fed in place of the variables, so each evaluation is one run, a
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -184,11 +186,23 @@ class ScipyOptimizerInterface(ExternalOptimizerInterface):
             options = given.get("options") or {}
             given["options"] = {key: value for key, value in options.items() if key not in ("disp", "iprint")}
         optimize = scipy_module("optimize", "ScipyOptimizerInterface")
-        # From a float32 start, SciPy would round every point that it tries.
-        result = optimize.minimize(loss_and_gradient, initial_val.astype(np.float64), **own, **given)
+        with _serial_blas():
+            # From a float32 start, SciPy would round every point that it tries.
+            result = optimize.minimize(loss_and_gradient, initial_val.astype(np.float64), **own, **given)
         logging.info("SciPy stopped at a loss of %s after %s evaluations: %s", result.fun, result.nfev, result.message)
         return result.x
 
 
 def _as_doubles(function: Evaluate) -> Callable[[np.ndarray], np.ndarray]:
     return lambda x: np.asarray(function(x)[0], np.float64)
+
+
+@contextlib.contextmanager
+def _serial_blas() -> Iterator[None]:
+    """Holds SciPy's own OpenBLAS to one thread. A step's matrices are tiny, and its pool would spin against ours."""
+    library = ctypes.CDLL(scipy_module("linalg.cython_blas", "ScipyOptimizerInterface").__file__)
+    with contextlib.ExitStack() as undo:
+        if hasattr(library, "scipy_openblas_set_num_threads"):
+            undo.callback(library.scipy_openblas_set_num_threads, library.scipy_openblas_get_num_threads())
+            library.scipy_openblas_set_num_threads(1)
+        yield
