@@ -66,6 +66,7 @@ MESSAGES = {
 
 # For the names that TensorFlow has at a path and nowhere in its public API: the modules that define them here.
 DEFINED_IN = {
+    "contrib.factorization.python.ops.clustering_ops": ["graphjit.contrib.factorization"],
     "contrib.framework": ["graphjit.graph.scopes", "graphjit.control_flow", "graphjit.train.checkpoints"],
     "contrib.learn.python.learn.datasets.base": ["graphjit.examples.tutorials.mnist.input_data"],
     "python.framework.common_shapes": ["graphjit.graph.shapes"],

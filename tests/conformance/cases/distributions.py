@@ -37,8 +37,13 @@ def location_and_scale(tf, tmp):
     (a, b), D = _params(tf), tf.contrib.distributions
     return [_facts(tf, D.Normal(a, b), _X, _CDFS + _MOMENTS + "mode quantile", [a, b], D.NormalWithSoftplusScale(b, a)),
             [_facts(tf, d, _X, _CDFS + _MOMENTS + "mode", [a, b]) for d in (D.Laplace(a, b), D.Logistic(a, b))],
-            _facts(tf, D.StudentT(b, 1 - b, 2 * b), _X[0, 0], _CDFS + _MOMENTS + "mode", [b]),
-            _facts(tf, D.Uniform(a - 0.3, b + 2), _X, "prob log_prob cdf range " + _MOMENTS, [a, b])]
+            _facts(tf, D.Uniform(a * b - 0.3, a * b + 0.1 * b), _X, "prob log_prob cdf range " + _MOMENTS, [a, b])]
+
+
+@tolerance(5e-5, 5e-6)
+def student_t(tf, tmp):
+    df = fed(tf, f32([0.8, 1.5, 3]))
+    return _facts(tf, tf.distributions.StudentT(df, 1 - df, 2 * df), -0.3, _CDFS + _MOMENTS + "mode", [df])
 
 
 @tolerance(1e-7, 1e-10)
