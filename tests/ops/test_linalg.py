@@ -1,4 +1,4 @@
-"""What TensorFlow cannot record: gradients that it lacks, racy updates, and samples from other streams."""
+"""What TensorFlow cannot record: gradients by finite differences, racy updates, and samples from other streams."""
 
 import numpy as np
 import pytest
