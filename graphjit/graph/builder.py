@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from graphjit import errors
 from graphjit.graph import attr
 from graphjit.graph.conversion import convert_n_to_tensor, convert_to_tensor
 from graphjit.graph.defaults import graph_stack
-from graphjit.graph.dtypes import DType
+from graphjit.graph.dtypes import INDEX, DType
 from graphjit.graph.graph import graph_of
 from graphjit.graph.operation import Tensor, user_frame
 from graphjit.graph.registry import Argument, OpDef, lookup
@@ -62,6 +64,13 @@ def _own_dtype(value: Any) -> DType | None:
     return dtype.base_dtype if isinstance(dtype, DType) else None
 
 
+def widened_sizes(value: Any) -> Any:
+    """Scripts compute sizes as `labels.max() + 1`, which was an int64 before NumPy 2, and is now a uint8."""
+    if isinstance(value, list | tuple) and any(isinstance(item, np.integer) for item in value):
+        return [widened_sizes(item) for item in value]
+    return int(value) if isinstance(value, np.integer) and value.itemsize < 4 else value
+
+
 def _convert(definition: OpDef, argument: Argument, value: Any, attrs: dict[str, Any]) -> list[Tensor]:
     """Converts one argument. Values with a dtype of their own keep it, for `bind` to judge."""
     name, as_ref = argument.name, argument.is_ref
@@ -71,6 +80,7 @@ def _convert(definition: OpDef, argument: Argument, value: Any, attrs: dict[str,
         preferred = None
     try:
         if not argument.is_list:
+            value = widened_sizes(value) if preferred in INDEX or dtype in INDEX or name == "shape" else value
             return [convert_to_tensor(value, _own_dtype(value) or dtype, name, preferred, as_ref=as_ref)]
         if not isinstance(value, list | tuple):
             raise TypeError(f"expected a list, got {value!r}")

@@ -103,3 +103,14 @@ def test_a_bad_index_is_named_and_leaves_the_session_usable(session):
         session.run(y, {indices: [[1, 1], [0, 3]]})
     assert caught.value.op.name == "pick"
     assert session.run(y, {indices: [[1, 1]]}).tolist() == [5]
+
+
+def test_a_size_computed_from_narrow_labels_is_a_valid_size(session):
+    classes = np.uint8([3, 1]).max() + 1
+    made = [
+        tf.zeros([classes]),
+        tf.truncated_normal([classes]),
+        tf.reshape(tf.range(4), [classes]),
+        tf.one_hot(1, classes),
+    ]
+    assert [x.shape for x in session.run(made)] == [(4,)] * 4

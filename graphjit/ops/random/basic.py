@@ -31,6 +31,7 @@ from graphjit.graph import (
     register,
     static_value,
 )
+from graphjit.graph.builder import widened_sizes
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops.random.seeds import SEED_ATTRS, seed_attrs
 
@@ -92,6 +93,7 @@ class RandomUniformInt(OpDef):
 
 
 def shape_tensor(shape: Any) -> Tensor:
+    shape = widened_sizes(shape)
     return convert_to_tensor(shape, int32 if isinstance(shape, list | tuple) and not shape else None, "shape")
 
 
