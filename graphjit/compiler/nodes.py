@@ -323,7 +323,7 @@ class Program:
         if node is None and when != 1:
             key += (when,)
             node = self._interned.get(key)
-        if node is None:
+        if node is None or prim in STORE:  # what the store holds changes
             node = self._interned[key] = Node(self, prim, inputs, attrs, shape, dtype)
             node.when = when
             self.nodes.append(node)

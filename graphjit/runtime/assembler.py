@@ -46,7 +46,7 @@ class Device(Protocol):
 
 @dataclass
 class Stop:
-    """Why the driver may come back to Python at an instruction: "guard", "grow", "store", "pause", "check" or "python"."""
+    """Why the driver may come back to Python: "guard", "grow", "store", "pause", "check" or "python"."""
 
     reason: str
     subject: Any = None
