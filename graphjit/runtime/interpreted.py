@@ -15,6 +15,14 @@ from graphjit.compiler.state import State
 from graphjit.util import parallel
 
 
+def _own_copy(array: np.ndarray) -> np.ndarray:
+    if array.nbytes < parallel.BULKY or array.dtype.hasobject or not array.flags.c_contiguous:
+        return np.array(array, order="C")
+    copy = np.empty_like(array)
+    parallel.copy_all([(copy, array)])
+    return copy
+
+
 class InterpretedPlan:
     def __init__(self, program: Program, state: State) -> None:
         self.program, self.state = program, state
@@ -41,7 +49,7 @@ class InterpretedPlan:
             interpreter = Interpreter(self.inputs, feeds, observations, self._unlocked)
             interpreter.run(self.nodes, self.last_uses)
             results = [interpreter.array(node) for node in self.program.outputs]
-            results = [np.array(result, order="C") if result.ndim else result[()] for result in results]
+            results = [_own_copy(result) if result.ndim else result[()] for result in results]
             self._commit(interpreter)
             return results
         except MemoryError as error:

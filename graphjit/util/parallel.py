@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 
+from graphjit.kernels import system
+
 BULKY = 1 << 18  # bytes; handing a smaller array to a thread costs more than copying it
-_WORTH_THREADS = 1 << 25  # bytes
+_WORTH_THREADS = 1 << 24  # bytes
 _MOST_THREADS = 4
-_COPY_PIECE = 1 << 23  # bytes
+_COPY_PIECE = 1 << 22  # bytes
 _Piece = TypeVar("_Piece")
 _Result = TypeVar("_Result")
 
@@ -22,7 +23,7 @@ def map_pieces(
     function: Callable[[_Piece], _Result], pieces: Sequence[_Piece], total_bytes: int
 ) -> Iterator[Iterator[_Result]]:
     """Gives the results in order. `function` must spend its time without the GIL. No thread outlives the block."""
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    threads = min(system.usable_cores(), _MOST_THREADS)
     results: Iterator[_Result] = map(function, pieces)
     with contextlib.ExitStack() as cleanup:
         if total_bytes >= _WORTH_THREADS and threads > 1:
