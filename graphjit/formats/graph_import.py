@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import dataclasses
 import heapq
+import importlib
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -36,6 +37,7 @@ Edge = tuple[str, int]
 _EDGE = re.compile(r"\^([^:]+)|([^:^]+)(?::(\d{1,9}))?")
 _NAME = re.compile(r"[A-Za-z0-9._][A-Za-z0-9_.\-/]*")
 _KNOWN_KINDS = {"_output_shapes": "list(shape)", "_gradient_op_type": "string"}
+_LAZY_OPS = ("images",)  # the packages of op types that `import graphjit` leaves unloaded
 _LOCATION = "loc:@"
 _MOST_OUTPUTS = 2**20  # so that a damaged count cannot fill the memory
 _LAST_WITH_SCALAR_FOR_UNKNOWN = 21  # up to this producer, a placeholder's empty shape meant an unknown one
@@ -79,6 +81,8 @@ def _check_supported(graph_def: Any) -> None:
     versions, ours = graph_def.versions, version.GRAPH_DEF_VERSION
     if versions.min_consumer > ours or ours in versions.bad_consumers:
         raise ValueError(f"The graph says that it cannot be read by GraphDef version {ours}, that of TensorFlow 1.14")
+    for package in _LAZY_OPS:
+        importlib.import_module(f"graphjit.ops.{package}")
     known = registry.registered()
     missing: dict[str, str] = {}
     for node in graph_def.node:
@@ -197,6 +201,8 @@ class _Importer:
                     continue
                 if not name.startswith("_"):
                     raise ValueError(f"TensorFlow 1.14's op has no attr named '{name}'")
+            elif declared.kind == "object":  # such as a dataset's function, which cannot be read back
+                continue
             try:
                 plain = read_attr(value, _KNOWN_KINDS.get(name) if declared is None else declared.kind)
                 # Converting a tensor would copy it.
