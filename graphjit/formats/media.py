@@ -14,13 +14,13 @@ def _chunk(kind: bytes, data: bytes) -> bytes:
     return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(data, zlib.crc32(kind)))
 
 
-def encode_png(pixels: np.ndarray) -> bytes:
-    """`pixels` is uint8 [height, width, channels], and not empty."""
+def encode_png(pixels: np.ndarray, compression: int = 1) -> bytes:
+    """`pixels` is uint8 or uint16 [height, width, channels], and not empty."""
     height, width, channels = pixels.shape
-    rows = np.zeros((height, 1 + width * channels), np.uint8)  # each starts with its filter type: none
-    rows[:, 1:] = pixels.reshape(height, -1)
-    header = struct.pack(">IIBBBBB", width, height, 8, _COLOUR_TYPES[channels], 0, 0, 0)
-    chunks = _chunk(b"IHDR", header), _chunk(b"IDAT", zlib.compress(rows.data, 1)), _chunk(b"IEND", b"")
+    samples = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).reshape(height, -1).view(np.uint8)
+    rows = np.pad(samples, [(0, 0), (1, 0)])  # each starts with its filter type: none
+    header = struct.pack(">IIBBBBB", width, height, 8 * pixels.itemsize, _COLOUR_TYPES[channels], 0, 0, 0)
+    chunks = _chunk(b"IHDR", header), _chunk(b"IDAT", zlib.compress(rows.data, compression)), _chunk(b"IEND", b"")
     return b"".join([b"\x89PNG\r\n\x1a\n", *chunks])
 
 

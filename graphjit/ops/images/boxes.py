@@ -1,0 +1,220 @@
+"""Ops on boxes, each [top, left, bottom, right]. They go box by box, so they run on the host."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import philox, prim
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.nodes import Node
+from graphjit.graph import INTS, SCALAR, OpDef, Operation, TensorShape, attr, float16, float32, op, static_value
+from graphjit.kernels.symbolic import equal
+from graphjit.ops.array.operands import require_rank
+from graphjit.ops.random.seeds import SEED_ATTRS
+
+_NARROW = attr.Type([float16, float32], default=float32)
+
+
+def demand(condition: Any, cause: str) -> None:
+    """For host functions: fails the run unless the condition holds."""
+    if not condition:
+        raise errors.InvalidArgumentError(None, None, cause)
+
+
+def _areas(boxes: np.ndarray) -> np.ndarray:
+    return np.prod(np.maximum(boxes[..., 2:] - boxes[..., :2], 0), axis=-1)
+
+
+def _shared_areas(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
+    return _areas(np.hstack([np.maximum(boxes[:, :2], box[:2]), np.minimum(boxes[:, 2:], box[2:])]))
+
+
+def _intersection_over_union(boxes: np.ndarray, others: np.ndarray, best: int) -> np.ndarray:
+    shared = _shared_areas(boxes[others], boxes[best])
+    union = _areas(boxes[others]) + _areas(boxes[best]) - shared
+    return np.divide(shared, union, out=np.zeros_like(shared), where=shared > 0)
+
+
+def _suppress(
+    overlaps: Callable[[np.ndarray, int], np.ndarray], scores: np.ndarray, most: int, allowed: float, lowest: float
+) -> np.ndarray:
+    waiting = np.argsort(-scores, kind="stable")
+    waiting, chosen = waiting[scores[waiting] > lowest], list[int]()
+    while len(waiting) and len(chosen) < most:
+        chosen.append(waiting[0])
+        waiting = waiting[1:][~(overlaps(waiting[1:], waiting[0]) > allowed)]
+    return np.array(chosen, np.int32)
+
+
+_SCORED, _CHOSEN = "boxes: T, scores: T, max_output_size: int32, iou_threshold: float32", "selected_indices: int32"
+
+
+@op("NonMaxSuppression", "boxes: float32, scores: float32, max_output_size: int32", _CHOSEN,
+    iou_threshold=attr.Float(0.5))  # fmt: skip
+@op("NonMaxSuppressionV2", _SCORED, _CHOSEN, T=_NARROW)
+@op("NonMaxSuppressionV3", f"{_SCORED}, score_threshold: float32", _CHOSEN, T=_NARROW)
+@op("NonMaxSuppressionV4", f"{_SCORED}, score_threshold: float32", f"{_CHOSEN}, valid_outputs: int32",
+    T=_NARROW, pad_to_max_output_size=attr.Bool(False))  # fmt: skip
+@op("NonMaxSuppressionWithOverlaps", "overlaps: float32, scores: float32, max_output_size: int32,"
+    " overlap_threshold: float32, score_threshold: float32", _CHOSEN)  # fmt: skip
+class NonMaxSuppression(OpDef):
+    differentiable = False
+
+    @property
+    def _has_overlaps(self) -> bool:
+        return self.input_args[0].name == "overlaps"
+
+    def shape(self, op: Operation) -> list[TensorShape]:
+        boxes, scores, *numbers = op.inputs
+        count = scores.shape.with_rank(1)[0]
+        boxes.shape.assert_is_compatible_with([count, count if self._has_overlaps else 4])
+        for number in numbers:
+            number.shape.assert_has_rank(0)
+        size = static_value(numbers[0]) if op.attrs.get("pad_to_max_output_size") else None
+        return [TensorShape([None if size is None else int(size)]), SCALAR][: len(self.output_args)]
+
+    def lower(self, ctx: Lowering, boxes: Node, scores: Node, *numbers: Node) -> list[Node]:
+        attrs, count = ctx.op.attrs, require_rank(ctx, scores, 1, "the scores").shape[0]
+        boxes = prim.conform(boxes, [count, count if self._has_overlaps else 4])
+
+        def choose(boxes: Any, scores: Any, most: Any, allowed: Any = None, lowest: Any = -np.inf) -> list[np.ndarray]:
+            allowed = attrs["iou_threshold"] if allowed is None else allowed
+            if self._has_overlaps:
+                chosen = _suppress(lambda others, best: boxes[others, best], scores, most, allowed, lowest)
+            else:
+                demand(0 <= allowed <= 1, f"iou_threshold must be in [0, 1], but is {allowed}")
+                upright = np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
+                chosen = _suppress(functools.partial(_intersection_over_union, upright), scores, most, allowed, lowest)
+            padding = max(most - len(chosen), 0) if attrs.get("pad_to_max_output_size") else 0
+            return [np.pad(chosen, (0, padding)), np.array(len(chosen), np.int32)]
+
+        inputs = [boxes, scores, *[require_rank(ctx, x, 0, "each size and threshold") for x in numbers]]
+        return prim.host(ctx.program, choose, inputs, [(np.int32, [None]), (np.int32, [])])[: len(self.output_args)]
+
+
+_PALETTE = np.array([
+    [1, 1, 0, 1], [0, 0, 1, 1], [1, 0, 0, 1], [0, 1, 0, 1], [0.5, 0, 0.5, 1],
+    [0.5, 0.5, 0, 1], [0.5, 0, 0, 1], [0, 0, 0.5, 1], [0, 1, 1, 1], [1, 0, 1, 1],
+])  # fmt: skip
+
+
+def _draw(images: np.ndarray, boxes: np.ndarray, colours: np.ndarray | None = None) -> list[np.ndarray]:
+    _, height, width, depth = images.shape
+    demand(depth in (1, 3, 4), f"the images must have 1, 3 or 4 channels, not {depth}")
+    if colours is None or not colours.size:
+        colours = _PALETTE
+    demand(colours.ndim == 2 and colours.shape[1] >= depth, "each colour must have as many channels as the images")
+    drawn, limits = images.copy(), np.array([height - 1, width - 1] * 2, np.float32)
+    for image, corners in zip(drawn, np.clip(np.nan_to_num(boxes * limits), -1, limits + 1).astype(np.int64)):
+        for (top, left, bottom, right), colour in zip(
+            corners, itertools.cycle(colours[:, :depth] if depth > 1 else [1])
+        ):
+            if top <= bottom and left <= right:
+                image[[y for y in (top, bottom) if 0 <= y < height], max(left, 0) : right + 1] = colour
+                image[max(top, 0) : bottom + 1, [x for x in (left, right) if 0 <= x < width]] = colour
+    return [drawn]
+
+
+@op("DrawBoundingBoxes", "images: T, boxes: float32", "output: T", T=_NARROW)
+@op("DrawBoundingBoxesV2", "images: T, boxes: float32, colors: float32", "output: T", T=_NARROW)
+class DrawBoundingBoxes(OpDef):
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        op.inputs[1].shape.assert_is_compatible_with([None, None, 4])
+        return op.inputs[0].shape.with_rank(4)
+
+    def lower(self, ctx: Lowering, images: Node, boxes: Node, *colours: Node) -> Node:
+        batch = require_rank(ctx, images, 4, "the images").shape[0]
+        boxes = prim.conform(boxes, [batch, require_rank(ctx, boxes, 3, "the boxes").shape[1], 4])
+        return prim.host(ctx.program, _draw, [images, boxes, *colours], [(images.dtype, images.shape)])[0]
+
+
+class _Dice:
+    """Draws from an op's stream, word by word."""
+
+    def __init__(self, seeds: np.ndarray, first_block: int) -> None:
+        def words() -> Iterator[int]:
+            for start in itertools.count(4 * first_block, 64):
+                blocks, positions = np.divmod(np.arange(start, start + 64, dtype=np.uint64), np.uint64(4))
+                yield from philox.word(seeds[0], seeds[1], blocks, positions).tolist()
+
+        self._words = words()
+
+    def between(self, low: float, high: float) -> float:
+        return low + (high - low) * (next(self._words) & 0x7FFFFF) / 2**23
+
+    def below(self, limit: int) -> int:
+        uneven = 2**32 % limit  # the words that would favour some results
+        return next(word for word in self._words if word >= uneven) % limit
+
+
+def _random_window(dice: _Dice, rows: int, columns: int, aspects: Any, areas: Any) -> np.ndarray | None:
+    """One attempt at a box, in pixels, whose aspect ratio and share of the image are within their ranges."""
+    aspect = dice.between(*aspects)
+    least, most = (share * rows * columns for share in areas)
+    shortest, tallest = (round((area / aspect) ** 0.5) for area in (least, most))
+    if round(tallest * aspect) > columns:
+        tallest = int((columns + 0.5) / aspect)
+    tallest = min(tallest, rows)
+    height = shortest + dice.below(tallest - shortest + 1) if shortest < tallest else tallest
+    # Rounding the width may have taken the area just out of its range.
+    height += height * round(height * aspect) < least
+    height -= height * round(height * aspect) > most
+    width = round(height * aspect)
+    if not (least <= height * width <= most and 0 < height <= rows and 0 < width <= columns):
+        return None
+    top, left = (dice.below(room) if room else 0 for room in (rows - height, columns - width))
+    return np.array([top, left, top + height, left + width])
+
+
+_SAMPLING: dict[str, attr.Attr] = {
+    "T": attr.Type(INTS), **SEED_ATTRS, "aspect_ratio_range": attr.Floats((0.75, 1.33)),
+    "area_range": attr.Floats((0.05, 1)), "max_attempts": attr.Int(100, minimum=1),
+    "use_image_if_no_bounding_boxes": attr.Bool(False),
+}  # fmt: skip
+_OBJECTS, _WINDOW = "image_size: T, bounding_boxes: float32", "begin: T, size: T, bboxes: float32"
+
+
+@op("SampleDistortedBoundingBox", _OBJECTS, _WINDOW, min_object_covered=attr.Float(0.1), **_SAMPLING)
+@op("SampleDistortedBoundingBoxV2", f"{_OBJECTS}, min_object_covered: float32", _WINDOW, **_SAMPLING)
+class SampleDistortedBoundingBox(OpDef):
+    stateful, differentiable = True, False
+
+    def shape(self, op: Operation) -> list[TensorShape]:
+        op.inputs[0].shape.assert_is_compatible_with([3])
+        op.inputs[1].shape.assert_is_compatible_with([None, None, 4])
+        return [TensorShape([3]), TensorShape([3]), TensorShape([1, 1, 4])]
+
+    def lower(self, ctx: Lowering, size: Node, objects: Node, *covered: Node) -> list[Node]:
+        attrs = ctx.op.attrs
+        aspects, areas = attrs["aspect_ratio_range"], attrs["area_range"]
+        ctx.require(len(aspects) == 2 and min(aspects) > 0, "aspect_ratio_range must be two positive numbers")
+        ctx.require(len(areas) == 2 and 0 < min(areas) <= max(areas) <= 1, "area_range must be two numbers in (0, 1]")
+        ctx.require(equal(require_rank(ctx, objects, 3, "the boxes").shape[2], 4), "a box must be four numbers")
+        share = prim.conform(covered[0], []) if covered else ctx.constant(attrs["min_object_covered"], np.float32)
+
+        def sample(seeds: Any, place: Any, size: Any, objects: Any, share: Any) -> list[np.ndarray]:
+            rows, columns = size[:2].tolist()
+            demand(rows > 0 and columns > 0, f"the image must not be empty, but has size {size}")
+            demand(share >= 0, f"min_object_covered must not be negative, but is {share}")
+            demand(objects.size or attrs["use_image_if_no_bounding_boxes"], "No bounding boxes provided as input")
+            demand(((objects >= 0) & (objects <= 1)).all(), "All bounding box coordinates must be in [0.0, 1.0]")
+            whole, scale = np.array([0, 0, rows, columns]), np.array([rows, columns] * 2, np.float32)
+            objects = (objects.reshape(-1, 4) * scale).astype(np.int64) if objects.size else whole[None]
+            objects = objects[_areas(objects) > 0]
+            dice = _Dice(seeds, int(place) // philox.BLOCKS_PER_VALUE)  # a run takes one block for each attempt
+            tried = (_random_window(dice, rows, columns, aspects, areas) for _ in range(attrs["max_attempts"]))
+            fitting = (box for box in tried if box is not None)
+            box = next((box for box in fitting if any(_shared_areas(objects, box) / _areas(objects) >= share)), whole)
+            begin, extent = np.array([[*box[:2], 0], [*box[2:] - box[:2], -1]]).astype(size.dtype)
+            return [begin, extent, (box.astype(np.float32) / scale).reshape(1, 1, 4)]
+
+        inputs = [*ctx.random_stream(attrs["max_attempts"]), prim.conform(size, [3]), objects, share]
+        return prim.host(ctx.program, sample, inputs, [(size.dtype, [3]), (size.dtype, [3]), (np.float32, [1, 1, 4])])

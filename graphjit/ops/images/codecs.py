@@ -1,0 +1,212 @@
+"""Ops that decode and encode JPEG, PNG, GIF and BMP, on the host. All but the PNG encoder need Pillow.
+
+Files often have the wrong extension, so every decoder reads all four formats.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import io
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.nodes import Node
+from graphjit.formats.media import encode_png
+from graphjit.graph import INDEX, SCALAR, OpDef, Operation, TensorShape, as_dtype, attr, int32, op, static_value
+from graphjit.ops.array.operands import require_rank
+from graphjit.ops.images.boxes import demand
+from graphjit.util.optional import pillow_module
+
+_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+_PNG_GREY = np.array([9797, 19234, 3737], np.uint32)  # libpng's weights of red, green and blue, out of 2 ** 15
+_PNG_DEPTH = 24  # where a file has the bits of a sample
+_DEPTH = attr.Type(map(as_dtype, ("uint8", "uint16")), default="uint8")
+
+
+@contextlib.contextmanager
+def _opened(contents: np.ndarray, formats: tuple[str, ...] = ("JPEG", "PNG", "GIF", "BMP")) -> Iterator[Any]:
+    pillow, data = pillow_module("Decoding an image"), contents.item()
+    try:
+        with pillow.open(io.BytesIO(data), formats=formats) as image:
+            yield image
+    except pillow.UnidentifiedImageError:
+        cause = f"Expected an image ({', '.join(formats)}), but got {len(data)} bytes that start with {data[:16]!r}"
+        raise errors.InvalidArgumentError(None, None, cause) from None
+    except (OSError, SyntaxError, ValueError, EOFError, pillow.DecompressionBombError) as error:
+        raise errors.InvalidArgumentError(None, None, f"Invalid image data: {error}") from None
+
+
+def _pixels(image: Any, channels: int) -> np.ndarray:
+    return np.asarray(image.convert(_MODES[channels])).reshape(image.height, image.width, channels)
+
+
+def _own_channels(image: Any) -> int:
+    if image.mode == "P":
+        return 4 if image.format == "PNG" and "transparency" in image.info else 3
+    return 3 if image.mode == "CMYK" else len(image.getbands())
+
+
+def _jpeg_pixels(image: Any, channels: int, ratio: int) -> np.ndarray:
+    demand(channels in (1, 3), f"a JPEG can be decoded to 1 or 3 channels, not {channels}")
+    size = tuple(-(-extent // ratio) for extent in image.size)
+    image.draft(_MODES[channels], tuple(max(extent // ratio, 1) for extent in image.size))
+    return _pixels(image if image.size == size else image.resize(size), channels)
+
+
+def _png_pixels(image: Any, channels: int, wide: bool) -> np.ndarray:
+    if image.mode.startswith("I"):  # grey, in 16 bits
+        grey = np.asarray(image).astype(np.uint16)
+        planes = [grey] * (1 if channels < 3 else 3) + [np.full_like(grey, 0xFFFF)] * (1 - channels % 2)
+        return np.stack(planes, -1) if wide else (np.stack(planes, -1) >> 8).astype(np.uint8)
+    if channels < 3 and _own_channels(image) >= 3:
+        pixels = _pixels(image, 4)
+        pixels = np.dstack([pixels[..., :3] @ _PNG_GREY >> 15, pixels[..., 3]])[..., :channels].astype(np.uint8)
+    else:
+        pixels = _pixels(image, channels)
+    return pixels * np.uint16(0x101) if wide else pixels
+
+
+def _decode(attrs: Mapping[str, Any], contents: np.ndarray, window: np.ndarray | None = None) -> np.ndarray:
+    wide = "dtype" in attrs and attrs["dtype"].size == 2
+    with _opened(contents, ("PNG",)) if wide else _opened(contents) as image:
+        channels = attrs["channels"] or _own_channels(image)
+        if image.format == "PNG":
+            if wide and contents.item()[_PNG_DEPTH] == 16 and not image.mode.startswith("I"):
+                raise errors.UnimplementedError(None, None, "Only a grey PNG can be decoded to all of its 16 bits")
+            pixels = _png_pixels(image, channels, wide)
+        elif image.format in ("GIF", "BMP"):
+            demand(getattr(image, "n_frames", 1) == 1, "a GIF of several frames needs decode_gif or decode_image")
+            pixels = _pixels(image, channels)
+        else:
+            pixels = _jpeg_pixels(image, channels, attrs.get("ratio", 1))
+    if window is None:
+        return pixels
+    top, left, height, width = window.tolist()
+    inside = 0 <= top < top + height <= pixels.shape[0] and 0 <= left < left + width <= pixels.shape[1]
+    demand(inside, f"the crop window {window.tolist()} does not lie in an image of shape {list(pixels.shape)}")
+    return pixels[top : top + height, left : left + width]
+
+
+_JPEG: dict[str, attr.Attr] = {
+    "channels": attr.Int(0), "ratio": attr.Int(1), "fancy_upscaling": attr.Bool(True),
+    "try_recover_truncated": attr.Bool(False), "acceptable_fraction": attr.Float(1),
+    "dct_method": attr.String(("", "INTEGER_FAST", "INTEGER_ACCURATE"), default=""),
+}  # fmt: skip
+
+
+class _Decoder(OpDef):
+    differentiable = False
+
+    def call(self, ctx: Lowering, function: Any, shape: list[Any], contents: Node, *others: Node) -> Node:
+        inputs = [require_rank(ctx, contents, 0, "the contents"), *others]
+        return prim.host(ctx.program, lambda *arrays: [function(*arrays)], inputs, [(ctx.dtype(), shape)])[0]
+
+
+@op("DecodeJpeg", "contents: string", "image: uint8", **_JPEG)
+@op("DecodeAndCropJpeg", "contents: string, crop_window: int32", "image: uint8", **_JPEG)
+@op("DecodePng", "contents: string", "image: dtype", channels=attr.Int(0), dtype=_DEPTH)
+@op("DecodeBmp", "contents: string", "image: uint8", channels=attr.Int(0))
+class Decode(_Decoder):
+    def shape(self, op: Operation) -> TensorShape:
+        op.inputs[0].shape.assert_has_rank(0)
+        if op.attrs["channels"] < 0:
+            raise ValueError(f"channels must not be negative, but is {op.attrs['channels']}")
+        size = [None, None]
+        for window in op.inputs[1:]:
+            window.shape.assert_is_compatible_with([4])
+            size = size if (known := static_value(window)) is None else known[2:].tolist()
+        return TensorShape([*size, op.attrs["channels"] or None])
+
+    def lower(self, ctx: Lowering, contents: Node, *window: Node) -> Node:
+        attrs = ctx.op.attrs
+        ctx.require(attrs["channels"] <= 4, "channels must be at most 4, but is {}", attrs["channels"])
+        ctx.require(attrs.get("ratio", 1) in (1, 2, 4, 8), "ratio must be 1, 2, 4 or 8")
+        shape, others = [None, None, attrs["channels"] or None], [prim.conform(x, [4]) for x in window]
+        return self.call(ctx, lambda *arrays: _decode(attrs, *arrays), shape, contents, *others)
+
+
+@op("DecodeGif", "contents: string", "image: uint8")
+class DecodeGif(_Decoder):
+    def shape(self, op: Operation) -> TensorShape:
+        op.inputs[0].shape.assert_has_rank(0)
+        return TensorShape([None, None, None, 3])
+
+    def lower(self, ctx: Lowering, contents: Node) -> Node:
+        def frames(contents: np.ndarray) -> np.ndarray:
+            with _opened(contents) as image:
+                return np.stack([image.seek(k) or _pixels(image, 3) for k in range(getattr(image, "n_frames", 1))])
+
+        return self.call(ctx, frames, [None, None, None, 3], contents)
+
+
+@op("ExtractJpegShape", "contents: string", "image_shape: output_type", output_type=attr.Type(INDEX, default=int32))
+class ExtractJpegShape(_Decoder):
+    def shape(self, op: Operation) -> TensorShape:
+        op.inputs[0].shape.assert_has_rank(0)
+        return TensorShape([3])
+
+    def lower(self, ctx: Lowering, contents: Node) -> Node:
+        dtype = ctx.dtype()
+
+        def measure(contents: np.ndarray) -> np.ndarray:
+            with _opened(contents, ("JPEG",)) as image:
+                return np.array([image.height, image.width, len(image.getbands())], dtype)
+
+        return self.call(ctx, measure, [3], contents)
+
+
+class _Encoder(OpDef):
+    differentiable = False
+
+    def encode(self, attrs: Mapping[str, Any], pixels: np.ndarray, *others: Any) -> bytes:
+        raise NotImplementedError
+
+    def shape(self, op: Operation) -> TensorShape:
+        op.inputs[0].shape.assert_has_rank(3)
+        return SCALAR
+
+    def lower(self, ctx: Lowering, image: Node, *others: Node) -> Node:
+        attrs, inputs = ctx.op.attrs, [require_rank(ctx, image, 3, "the image"), *[prim.conform(x, []) for x in others]]
+        ctx.require(image.size > 0, "cannot encode an empty image, of shape {}", image.shape)
+        return prim.host(ctx.program, lambda *x: [np.array(self.encode(attrs, *x), object)], inputs, [(object, [])])[0]
+
+
+@op("EncodePng", "image: T", "contents: string", compression=attr.Int(-1), T=_DEPTH)
+class EncodePng(_Encoder):
+    def encode(self, attrs: Mapping[str, Any], pixels: np.ndarray, *others: Any) -> bytes:
+        demand(pixels.shape[2] in _MODES, f"a PNG has 1 to 4 channels, not {pixels.shape[2]}")
+        demand(-1 <= attrs["compression"] <= 9, "compression must be in [-1, 9]")
+        return encode_png(pixels, attrs["compression"])
+
+
+@op("EncodeJpegVariableQuality", "images: uint8, quality: int32", "contents: string")
+@op("EncodeJpeg", "image: uint8", "contents: string", format=attr.String(("", "grayscale", "rgb"), default=""),
+    quality=attr.Int(95), progressive=attr.Bool(False), optimize_size=attr.Bool(False),
+    chroma_downsampling=attr.Bool(True), density_unit=attr.String(("in", "cm"), default="in"),
+    x_density=attr.Int(300), y_density=attr.Int(300), xmp_metadata=attr.String(default=""))  # fmt: skip
+class EncodeJpeg(_Encoder):
+    def encode(self, attrs: Mapping[str, Any], pixels: np.ndarray, *others: Any) -> bytes:
+        quality, channels = int(others[0]) if others else attrs["quality"], pixels.shape[2]
+        allowed = {"": (1, 3), "grayscale": (1,), "rgb": (3,)}[attrs.get("format", "")]
+        demand(channels in allowed, f"the image must have {' or '.join(map(str, allowed))} channels, not {channels}")
+        demand(0 <= quality <= 100, f"quality must be in [0, 100], but is {quality}")
+        options: dict[str, Any] = {}
+        if not others:
+            per_inch = 2.54 if attrs["density_unit"] == "cm" else 1
+            options = {
+                "progressive": attrs["progressive"], "optimize": attrs["optimize_size"],
+                "subsampling": "4:2:0" if attrs["chroma_downsampling"] and channels == 3 else "4:4:4",
+                "dpi": (attrs["x_density"] * per_inch, attrs["y_density"] * per_inch),
+                "xmp": attrs["xmp_metadata"].encode(errors="surrogateescape"),
+            }  # fmt: skip
+        image, file = (
+            pillow_module("Encoding a JPEG").fromarray(pixels if channels == 3 else pixels[..., 0]),
+            io.BytesIO(),
+        )
+        image.save(file, "JPEG", quality=quality, **options)
+        return file.getvalue()
