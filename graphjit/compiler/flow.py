@@ -33,6 +33,10 @@ def _product(conditions: Iterable[Dim]) -> Dim:
     return symbolic.product(conditions)
 
 
+def _sources(op: Operation) -> list[Tensor | Operation]:
+    return [*op.inputs, *op.control_inputs]
+
+
 @dataclass
 class LoopFacts:
     """What earlier tries at lowering a loop have shown. A try that adds to it is made again."""
@@ -56,14 +60,14 @@ class Flow:
         for item in items:
             if isinstance(item, Frame):
                 enters = item.ops(*ENTER)
-                conditions = self._of([x for op in enters for x in (*op.inputs, *op.control_inputs)])
+                conditions = self._of([x for op in enters for x in _sources(op)])
                 self._attempt(enters[0], conditions, item.ops(*EXIT), lambda frame=item: self._lower_loop(frame))  # type: ignore[misc]
             elif item.type in MERGE:
                 self._merge(item)
             elif item.type in ENTER:
                 self.ctx.values[item.outputs[0]] = self.ctx.values[item.inputs[0]]
             elif item.type not in EXIT:
-                sources = () if item.type == "ControlTrigger" else (*item.inputs, *item.control_inputs)
+                sources = [] if item.type == "ControlTrigger" else _sources(item)
                 self._attempt(item, self._of(sources), [item], lambda op=item: self._lower(op))  # type: ignore[misc]
 
     def _when(self, conditions: Conditions) -> Dim:
@@ -79,7 +83,8 @@ class Flow:
     def _mark(self, ops: Sequence[Operation], conditions: Conditions) -> None:
         if conditions or self.conditions:
             for op in ops:
-                self.conditions.update({x: conditions for x in (op, *op.outputs) if x not in self.ctx.fed})
+                self.conditions[op] = conditions
+                self.conditions.update({x: conditions for x in op.outputs if x not in self.ctx.fed})
 
     def _attempt(self, op: Operation, conditions: Conditions, made: list[Operation], lower: Callable[[], None]) -> None:
         ctx, program = self.ctx, self.ctx.program

@@ -17,6 +17,7 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import philox, prim, tensor_lists
+from graphjit.compiler.failures import keep_earlier_writes
 from graphjit.compiler.flow import Flow, LoopFacts
 from graphjit.compiler.frames import nest
 from graphjit.compiler.interpreter import Interpreter
@@ -65,7 +66,7 @@ class Lowering:
         self.program.observations = observations
         self.program.equalities = dict(self.lessons.equalities)
         self.feeds: Sequence[np.ndarray | None] = ()
-        self.fed: set[Tensor] = set()
+        self.fed = self.program.fed
         self.restarts, self._quiet_ops, self._tied = False, 0, 0
         self.values: dict[Tensor, Any] = {}
         self._supplied: dict[Operation, tuple[Form, list[Node]]] = {}
@@ -153,6 +154,7 @@ class Lowering:
                     before = before.inputs[1]
                 value = prim.merge([(when, value), (1 - when, before)])
         program.updates[slot] = value
+        program.history.append((self.op, slot, value))
 
     def write(self, ref: Ref, value: Node) -> None:
         """Gives the variable a new value, of any shape."""
@@ -212,7 +214,8 @@ class Lowering:
         return self.program.root.add(Prim.INPUT, (), (source,), tuple(shape), dtype)
 
     def run(self, signature: Signature, ops: Sequence[Operation], feeds: Sequence[np.ndarray | None]) -> Program:
-        self.feeds, self.fed = feeds, set(signature.feeds)
+        self.feeds = feeds
+        self.fed.update(signature.feeds)
         for position, (tensor, array) in enumerate(zip(signature.feeds, feeds)):
             actual, sizes = None if array is None else array.shape, tensor.shape.sizes
             if sizes is None:
@@ -323,8 +326,10 @@ def lower(
         except Unobserved:
             if not _observe(lowering.program, feeds, dry):
                 raise lowering.fail("its structure depends on a value that only a real run can give") from None
-        except errors.OpError:
+        except errors.OpError as error:
             if not _observe(lowering.program, feeds, dry):  # else a wrong guess may be the cause
+                if not dry:
+                    keep_earlier_writes(lowering.program, error, feeds, observations, state)
                 raise
         else:
             if len(program.equalities) == len(lessons.equalities):

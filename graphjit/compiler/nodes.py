@@ -281,6 +281,7 @@ class Program:
         self.effects: list[Node] = []
         self.outputs: list[Node] = []
         self.updates: dict[Slot, Node] = {}
+        self.history: list[tuple[Any, Slot, Node]] = []  # each write with its op, for a run that fails part way
         self.origin: Any = None  # the graph op being lowered
         self.when: Dim = 1  # the predicate of new nodes
         # The last node that bound or guarded a size that comes from data. Every later node may rely on it.
@@ -300,6 +301,7 @@ class Program:
         self.keys: dict[str, int] = {} if parent is None else parent.keys
         # These count on the root.
         self.equalities: dict[Atom, Dim] = {}  # input dimensions that guards tie to others
+        self.fed: set[Any] = set()  # the graph's tensors that are fed
         self.reusable = True  # False if it relies on a variable being uninitialised
 
     def new_body(self) -> Program:

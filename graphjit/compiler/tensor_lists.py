@@ -6,7 +6,7 @@ elements, as far as it is the same in every iteration; any other size is read ba
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -131,7 +131,8 @@ def _read(ctx: Lowering, handle: _Handle, where: Dim | Node) -> Node:
     items, program = handle.items, ctx.program
     _check_positions(ctx, handle, where, growing=False)
     source = items.forward or items
-    source.was_read, sizes = True, source.sizes if source.sizes is not None else source.declared
+    source.was_read = True
+    sizes: Sequence[Dim | None] | None = source.sizes if source.sizes is not None else source.declared
     if sizes is None and isinstance(where, Node) and "element_shape" in ctx.op.attrs:
         sizes = ctx.attr("element_shape").sizes
     if sizes is None:

@@ -43,7 +43,7 @@ class Frame(Protocol):
 
 class CompiledPlan(abc.ABC):
     def __init__(self, program: Program, plan: Plan, feed_count: int, state: State, device: Device) -> None:
-        self.lowered = program  # a failed check's evidence is in terms of this
+        self.program = program  # a failed check's evidence is in terms of this
         self.plan, self.state = plan, state
         self.assembly = assemble(plan, feed_count, device)
         updates, outputs = plan.program.updates, plan.program.outputs
@@ -123,7 +123,7 @@ class Excursion(abc.ABC):
 
     def _failure(self, check: Node) -> Exception:
         """No state has changed and host calls are not repeated, so the interpreter can find out the details."""
-        program, self.observations.replay_only = self.compiled.lowered, True
+        program, self.observations.replay_only = self.compiled.program, True
         try:
             interpreter = Interpreter(program.inputs, self.inputs, self.observations)
             if check.program is self.compiled.plan.program:

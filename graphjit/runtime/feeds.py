@@ -57,13 +57,17 @@ def _convert(tensor: Tensor, value: Any) -> np.ndarray:
     except (OverflowError, TypeError, ValueError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"Cannot feed this {type(value).__name__} for {_described(tensor)} as {dtype}: {error}") from None
+    _check_shape(tensor, array)
+    return array
+
+
+def _check_shape(tensor: Tensor, array: np.ndarray) -> None:
     sizes = tensor.shape.sizes
     if sizes is not None and (len(sizes) != array.ndim or any(a not in (None, b) for a, b in zip(sizes, array.shape))):
         raise ValueError(
             f"Cannot feed value of shape {array.shape} for Tensor {tensor.name!r}, which has shape '{tensor.shape}'"
             f"{_made_at(tensor)}"
         )
-    return array
 
 
 def _made_at(tensor: Tensor) -> str:
@@ -96,6 +100,10 @@ class Feeds:
         except (OverflowError, TypeError, ValueError):
             pass
         return self.checked(values)
+
+    def check_shapes(self, arrays: list[np.ndarray]) -> None:
+        for tensor, array in zip(self.tensors, arrays):
+            _check_shape(tensor, array)
 
     def checked(self, values: Sequence[Any]) -> list[np.ndarray]:
         if not self._flat:

@@ -11,7 +11,6 @@ from types import TracebackType
 from typing import Any, Self
 
 from graphjit import errors
-from graphjit.compiler.nodes import Mismatch, Observations
 from graphjit.compiler.pruning import Signature
 from graphjit.compiler.state import State
 from graphjit.compiler.supplies import Tap
@@ -48,20 +47,11 @@ class _Call:
 
     def __init__(self, fetches: Fetches, feeds: Feeds, step: Step) -> None:
         self.build, self.feeds, self.step = fetches.build, feeds, step
-        self.state, self.stats = step.environment.state, step.environment.stats
+        self.stats = step.environment.stats
 
     def run(self, values: Sequence[Any]) -> Any:
         self.stats.runs += 1
-        step, state = self.step, self.state
-        plans, plan = step.plans, None
-        observations = Observations(state.host_ranks)
-        if plans and step.layout == state.layout:
-            plan = plans[0]
-            try:
-                return self.build(plan.run(self.feeds.unchecked(values), observations))
-            except Mismatch:
-                pass
-        return self.build(step.search(self.feeds.checked(values), observations, plan))
+        return self.build(self.step.run(self.feeds.unchecked(values), self.feeds.check_shapes))
 
 
 class _SuppliedCall(_Call):

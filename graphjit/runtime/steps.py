@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from graphjit import errors
+from graphjit.compiler.failures import keep_earlier_writes
 from graphjit.compiler.lowering import lower
 from graphjit.compiler.materialization import LEAVES, on_host
 from graphjit.compiler.nodes import Mismatch, Node, Observations, Prim, Program
@@ -78,6 +79,8 @@ class _Services:
 
 
 class Runnable(Protocol):
+    program: Program
+
     def run(self, feeds: list[np.ndarray], observations: Observations) -> list[Any]:
         """One result for each fetch. Raises Mismatch, with no state changed, if the plan does not fit."""
 
@@ -105,7 +108,8 @@ class Step:
             step = self._variants.setdefault(supplies, Step(signature, self.environment))
         return step
 
-    def run(self, feeds: list[np.ndarray]) -> list[Any]:
+    def run(self, feeds: list[np.ndarray], check: Callable[[list[np.ndarray]], None] | None = None) -> list[Any]:
+        """Tries the plan of the last run first. `check` vets the feeds, which only a plan's guards have done so far."""
         state, plans, plan = self.environment.state, self.plans, None
         observations = Observations(state.host_ranks)
         if plans and self.layout == state.layout:
@@ -114,6 +118,11 @@ class Step:
                 return plan.run(feeds, observations)
             except Mismatch:
                 pass
+            except errors.OpError as error:
+                keep_earlier_writes(plan.program, error, feeds, observations, state)
+                raise
+        if check is not None:
+            check(feeds)
         return self.search(feeds, observations, plan)
 
     def search(self, feeds: list[np.ndarray], observations: Observations, tried: Runnable | None) -> list[Any]:
@@ -145,6 +154,9 @@ class Step:
             except Mismatch:
                 failed.append(plan)
                 continue
+            except errors.OpError as error:
+                keep_earlier_writes(plan.program, error, feeds, observations, state)
+                raise
             if plan in self.plans:
                 self.plans = [plan, *[other for other in self.plans if other is not plan]]
             return results

@@ -29,7 +29,7 @@ class Spread(NamedTuple):
     start: Value
     lanes: int
     mask: Value | None
-    count: int = 0  # the lanes that the mask leaves on, if that is fixed and a shorter access beats a masked one
+    fixed: int = 0  # how many lanes the mask leaves on, if that is known and a shorter access beats a masked one
 
 
 def both(a: Value | None, b: Value | None) -> Value | None:
@@ -175,7 +175,7 @@ class Body:
         address.store(value, mask)
 
     def _fixed_count(self, address: Value, mask: Value | None) -> int:
-        return self.spread.count if self.spread and mask is self.spread.mask and address.type.lanes == 1 else 0
+        return self.spread.fixed if self.spread and mask is self.spread.mask and address.type.lanes == 1 else 0
 
 
 def lane_stride(index: Dim, axis: Axis) -> Dim | None:

@@ -1,5 +1,6 @@
 """What a Session promises beyond TensorFlow's recorded behaviour."""
 
+import contextlib
 import inspect
 import multiprocessing
 import signal
@@ -151,3 +152,22 @@ def test_ctrl_c_stops_an_endless_loop(session):
     with pytest.raises(KeyboardInterrupt):
         session.run(step, {limit: np.inf})
     assert session.run(step, {limit: 3}) == 6
+
+
+@pytest.mark.parametrize("failure", ["value", "shape", "host"])
+def test_an_update_that_a_failing_op_waited_for_stays(session, failure):
+    before, after = tf.Variable(0), tf.Variable(0)
+    x = tf.placeholder(tf.float32, [None])
+    with tf.control_dependencies([before.assign_add(1)]):
+        risky = {
+            "value": lambda: tf.check_numerics(x, "x"),
+            "shape": lambda: tf.reshape(x, [1]),
+            "host": lambda: tf.py_func(lambda x: x.reshape(1), [x], tf.float32),
+        }[failure]()
+    with tf.control_dependencies([risky]):
+        step = after.assign_add(1)
+    session.run(tf.global_variables_initializer())
+    for good in (False, True, False):
+        with contextlib.nullcontext() if good else pytest.raises(tf.errors.InvalidArgumentError):
+            session.run(step, {x: [1] if good else [1, np.nan]})
+    assert session.run([before, after]) == [3, 1]
