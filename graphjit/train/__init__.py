@@ -32,12 +32,14 @@ from graphjit.train.checkpoints import (
     load_checkpoint,
     load_variable,
 )
+from graphjit.train.cluster import ClusterSpec, replica_device_setter
 from graphjit.train.coordinator import Coordinator, LooperThread
 from graphjit.train.descent import GradientDescentOptimizer, MomentumOptimizer, ProximalGradientDescentOptimizer
 from graphjit.train.hooks import SecondOrStepTimer, SessionRunArgs, SessionRunContext, SessionRunHook, SessionRunValues
 from graphjit.train.meta_graphs import import_meta_graph
 from graphjit.train.monitored import MonitoredSession, MonitoredTrainingSession, SingularMonitoredSession
 from graphjit.train.optimizer import Optimizer
+from graphjit.train.queue_runner import QueueRunner, add_queue_runner, start_queue_runners
 from graphjit.train.saver import Saver
 from graphjit.train.scaffold import ChiefSessionCreator, Scaffold, SessionCreator, WorkerSessionCreator
 from graphjit.train.schedules import (
