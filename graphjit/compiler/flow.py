@@ -192,6 +192,7 @@ class _Loop:
         self.merges = {x.op: op for op in frame.ops(*MERGE) for x in op.inputs if x.op.type in NEXT}
         ctx.program = outer
         starts: dict[Operation | Slot, Node] = {}
+        self.starts = starts
         for merge in self.merges.values():
             start = next(x.op.inputs[0] for x in merge.inputs if x.op.type in ENTER)
             value = ctx.values[start]
@@ -239,7 +240,8 @@ class _Loop:
             return
         assert merge is not None
         x = ctx.value_of(op.inputs[0])
-        if x is self.values[merge]:
+        start = self.starts[merge]
+        if x is self.values[merge] or start.prim is Prim.CONST and x is prim.captured(body, start):
             self.facts.invariant.add(merge)
         x, when = self._fitted(merge, x), body.when
         with prim.predicated(body, 1):  # the last round only tests, and leaves the values as they are

@@ -8,7 +8,6 @@ first, since that saves a write and a read; then siblings that read the same mem
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable
 from fractions import Fraction
 
@@ -164,8 +163,10 @@ class _Fuser:
 
     def join_siblings(self, tasks: Iterable[Task]) -> None:
         stages = [task for task in tasks if isinstance(task, Stage) and not self.groups[task].product]
-        for one, other in itertools.pairwise(sorted(stages, key=lambda stage: stage.number)):
-            self.join(one, other)
+        last: dict[Dim, Stage] = {}  # in each branch
+        for stage in sorted(stages, key=lambda stage: stage.number):
+            self.join(last.get(stage.when, stage), stage)
+            last[stage.when] = stage
 
 
 def fuse(schedule: Schedule) -> tuple[list[Group], list[tuple[Node, Node, str]]]:

@@ -61,10 +61,10 @@ class InterpretedPlan:
         values = {}
         for slot, node in self.program.updates.items():
             source = node
-            while source.prim in (Prim.RESHAPE, Prim.VIEW):
+            while source.prim in (Prim.RESHAPE, Prim.VIEW, Prim.RESULT):
                 source = source.inputs[0]
             # A value that may share memory with a variable must be saved before any is overwritten.
-            shared = slot.loose or source.prim not in (Prim.CONST, Prim.RESULT, Prim.RANDOM, Prim.CONCAT)
+            shared = slot.loose or source.prim not in (Prim.CONST, Prim.HOST, Prim.RANDOM, Prim.CONCAT)
             values[slot] = np.array(interpreter.array(node), order="C", copy=shared or None)
         bulky = [slot for slot, value in values.items() if not slot.loose and value.nbytes >= parallel.BULKY]
         if bulky:  # as after a restore

@@ -42,6 +42,7 @@ class RandomGraph:
         self.numbers = np.random.default_rng(seed)
         self.dtype = self.random.choice([np.float32, np.float32, np.float64])
         self.sizes = [self.random.choice(SIZES) for _ in range(3)]  # few, so that shapes often fit one another
+        self.looseness = self.random.choice([0, 0.3, 0.3, 1])
         self.feeds, self.sources, self.variables = {}, [], []
         self.pool = []  # (tensor, its actual shape)
         self.source(self.shape())
@@ -125,7 +126,9 @@ class RandomGraph:
     def feed(self, value):
         value = np.asarray(value)
         with tf.init_scope():
-            x = tf.placeholder(value.dtype, [None if self.random.random() < 0.3 else size for size in value.shape])
+            x = tf.placeholder(
+                value.dtype, [None if self.random.random() < self.looseness else size for size in value.shape]
+            )
         self.feeds[x] = fenced(value, at_end=self.random.random() < 0.7)
         return x
 
@@ -252,6 +255,19 @@ class RandomGraph:
         result = self.random.choice([a // b, a % b, tf.maximum(a, b), a * b - tf.reduce_max(a)])
         return x + tf.cast(result, x.dtype), shape
 
+    def other_feeds(self):
+        """Other sizes wherever the placeholders allow them, often such that they no longer fit, and wild indices."""
+        sizes = {size: self.random.choice([size, size, size + 1, 1, 0]) for size in SIZES}
+        feeds = {}
+        for x, value in self.feeds.items():
+            free = [sizes.get(size, size) if self.random.random() < 0.9 else 1 for size in value.shape]
+            shape = [new if static is None else static for new, static in zip(free, x.shape.as_list())]
+            new = np.resize(value, shape)
+            if value.dtype.kind == "i" and value.ndim and self.random.random() < 0.2:
+                new = new + self.random.choice([-1, 1, 10**6])
+            feeds[x] = fenced(new, at_end=self.random.random() < 0.7)
+        return feeds
+
     def update(self, variable):
         shape = tuple(variable.shape.as_list())
         value = self.random.choice([x for x, other in self.pool if other == shape] or [variable * 2])
@@ -269,10 +285,18 @@ def _broadcasts(a, b):
     return all(m == n or 1 in (m, n) for m, n in zip(a[::-1], b[::-1]))
 
 
-def _run(graph, environment):
+def _run(graph, all_feeds, environment):
+    """For each feed_dict in turn: the results, or the class of the error; then the variables."""
+    outcomes = []
     with mock.patch.dict(os.environ, environment), tf.Session() as session:
-        session.run(tf.global_variables_initializer())
-        return [session.run([graph.fetches, graph.updates], graph.feeds), session.run(graph.variables)]
+        for feeds in all_feeds:
+            session.run(tf.global_variables_initializer())
+            try:
+                outcomes.append([session.run([graph.fetches, graph.updates], feeds), session.run(graph.variables)])
+            except tf.errors.OpError as error:
+                assert feeds is not graph.feeds, error
+                outcomes.append(type(error))
+    return outcomes
 
 
 def _verified_plan(program):
@@ -284,10 +308,14 @@ def _verified_plan(program):
 def check(seed, threads=2):
     with tf.Graph().as_default(), mock.patch.object(steps, "make_plan", _verified_plan):
         graph = RandomGraph(seed)
-        expected = _run(graph, {"GRAPHJIT_INTERPRET": "1"})
-        actual = _run(graph, {"GRAPHJIT_INTERPRET": "0", "GRAPHJIT_THREADS": str(threads)})
+        all_feeds = [graph.feeds, graph.other_feeds(), graph.other_feeds(), graph.feeds]
+        # The oracle gets a new Session each time, so it owes nothing to the guards of an earlier plan.
+        expected = [_run(graph, [feeds], {"GRAPHJIT_INTERPRET": "1"})[0] for feeds in all_feeds]
+        actual = _run(graph, all_feeds, {"GRAPHJIT_INTERPRET": "0", "GRAPHJIT_THREADS": str(threads)})
     tolerance = 2e-4 if graph.dtype is np.float32 else 1e-11
+    assert [x for x in actual if isinstance(x, type)] == [x for x in expected if isinstance(x, type)], f"seed {seed}"
     for got, want in zip(tf.nest.flatten(actual), tf.nest.flatten(expected), strict=True):
-        assert (type(got), got.dtype, got.shape) == (type(want), want.dtype, want.shape), f"seed {seed}"
-        scale = np.abs(want[np.isfinite(want)]).max(initial=1)
-        np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance * scale, err_msg=f"seed {seed}")
+        if not isinstance(want, type):
+            assert (type(got), got.dtype, got.shape) == (type(want), want.dtype, want.shape), f"seed {seed}"
+            scale = np.abs(want[np.isfinite(want)]).max(initial=1)
+            np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance * scale, err_msg=f"seed {seed}")

@@ -171,3 +171,14 @@ def test_an_update_that_a_failing_op_waited_for_stays(session, failure):
         with contextlib.nullcontext() if good else pytest.raises(tf.errors.InvalidArgumentError):
             session.run(step, {x: [1] if good else [1, np.nan]})
     assert session.run([before, after]) == [3, 1]
+
+
+@pytest.mark.parametrize("interpret", "01")
+def test_a_loop_that_never_runs_gives_the_old_value_of_a_variable(monkeypatch, interpret):
+    monkeypatch.setenv("GRAPHJIT_INTERPRET", interpret)
+    a, b, limit = tf.Variable([1.0]), tf.Variable([2.0]), tf.placeholder(tf.float32, [])
+    same = tf.while_loop(lambda x: x[0] < limit, lambda x: x + 1, [a])
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+        session.run([a.assign([5.0]), b.assign(same)], {limit: 0})
+        assert session.run([a, b]) == [5, 1]
