@@ -13,7 +13,7 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-from graphjit.compat import namespaces
+from graphjit.compat import namespaces, old_numpy
 from graphjit.compat.namespaces import ABSENT, ROOT
 from graphjit.compat.table import INTERNAL
 
@@ -82,7 +82,11 @@ def register() -> None:
 
 
 def install() -> None:
-    """From now on, `import tensorflow` and every path below it give graphjit. Calling it again does nothing."""
+    """From now on, `import tensorflow` and every path below it give graphjit, and NumPy has its old names.
+
+    Calling it again does nothing.
+    """
+    old_numpy.restore_names()
     graphjit = sys.modules[ROOT]
     if sys.modules.get(_ALIAS) is not graphjit:
         loaded = [name for name in list(sys.modules) if name.startswith(f"{_ALIAS}.")]
