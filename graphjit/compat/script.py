@@ -20,11 +20,15 @@ from graphjit.compat.importer import install
 USAGE = """\
 usage: python -m graphjit SCRIPT [ARGS...]
        python -m graphjit -m MODULE [ARGS...]
+       python -m graphjit --check PATH [PATH...]
        python -m graphjit --version"""
 HELP = f"""{USAGE}
 
 Runs a TensorFlow 1.x program unmodified: `import tensorflow` gives graphjit.
-Everything after SCRIPT or MODULE goes to the program."""
+Everything after SCRIPT or MODULE goes to the program.
+
+--check runs nothing. It lists the TensorFlow names that graphjit lacks in the
+Python files and notebooks under PATH, and exits with 1 if it finds a problem."""
 
 
 def _refuse(problem: str, show_usage: bool = False) -> NoReturn:
@@ -40,6 +44,19 @@ def _version() -> str:
     except metadata.PackageNotFoundError:
         own = "(not installed)"
     return f"graphjit {own}, for TensorFlow {version.VERSION} programs"
+
+
+def _check(paths: list[str]) -> NoReturn:
+    if not paths:
+        _refuse("--check needs a file or a folder", show_usage=True)
+    for path in paths:
+        if not os.path.exists(path):
+            _refuse(f"there is no file or folder {path!r}")
+    if not sys.flags.safe_path:
+        del sys.path[0]  # the working folder, where a file of the program's could stand in for a library
+    from graphjit.compat.check import check
+
+    sys.exit(check(paths))
 
 
 def _search_first(folder: str) -> None:
@@ -121,6 +138,8 @@ def main() -> None:
                 print(HELP)
             case ["--version", *_]:
                 print(_version())
+            case ["--check", *paths]:
+                _check(paths)
             case [] | ["--"]:
                 _refuse("name a script to run", show_usage=True)
             case ["-m"]:

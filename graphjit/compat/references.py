@@ -1,0 +1,176 @@
+"""Finds the TensorFlow names that parsed Python code uses, without running it.
+
+Takes the syntax trees of one file (a notebook has one per cell) and returns a Reference for each use. Imports and
+assignments such as `slim = tf.contrib.slim` are followed in source order, with Python's scopes. Values are not
+followed through calls, containers or attributes of other objects.
+"""
+
+from __future__ import annotations
+
+import ast
+import collections
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from graphjit.compat import names
+from graphjit.compat.names import join
+
+_PACKAGES = ("tensorflow", "graphjit")
+# What these names nearly always mean when they come from another of the program's files.
+_CUSTOMARY = {"tf": "", "slim": "contrib.slim"}
+_CATCH_A_MISSING_NAME = {"AttributeError", "ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
+_TEST_THE_VERSION = {"hasattr", "dir", "__version__", "VERSION"}
+
+_Scope = collections.ChainMap[str, str | None]  # a variable's path, or None if it holds something else
+_Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+
+class Reference(NamedTuple):
+    cell: int
+    line: int
+    path: str
+    has_fallback: bool  # in a `try` that would catch its absence, or under a test of TensorFlow's version
+
+
+def _package_path(module: str) -> str | None:
+    package, _, path = module.partition(".")
+    return path if package in _PACKAGES else None
+
+
+def _mentions(node: ast.AST, words: set[str]) -> bool:
+    return any(getattr(part, "id", None) in words or getattr(part, "attr", None) in words for part in ast.walk(node))
+
+
+class _Finder(ast.NodeVisitor):
+    def __init__(self) -> None:
+        self.found: list[Reference] = []
+        self.patched: set[str] = set()  # paths that the program assigns to
+        self.scope: _Scope = collections.ChainMap()
+        self.outside_classes = self.scope
+        self.cell, self.has_fallback = 0, False
+        # A function's body sees names that are bound after its definition, so it is read last.
+        self.functions: collections.deque[tuple[_Function, _Scope, int, bool]] = collections.deque()
+
+    def read(self, nodes: Iterable[ast.AST], has_fallback: bool = False) -> None:
+        before = self.has_fallback
+        self.has_fallback = before or has_fallback
+        for node in nodes:
+            self.visit(node)
+        self.has_fallback = before
+
+    def read_functions(self) -> None:
+        while self.functions:
+            function, outer, self.cell, self.has_fallback = self.functions.popleft()
+            parameters = [node.arg for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg)]
+            self.scope = self.outside_classes = outer.new_child(dict.fromkeys(parameters))
+            self.read(function.body if isinstance(function.body, list) else [function.body])
+
+    def path_of(self, node: ast.AST) -> str | None:
+        if isinstance(node, ast.Attribute):
+            base = self.path_of(node.value)
+            return None if base is None else join(base, node.attr)
+        return self.scope.get(node.id) if isinstance(node, ast.Name) else None
+
+    def note(self, node: ast.expr | ast.alias, path: str | None) -> None:
+        if path:
+            self.found.append(Reference(self.cell, node.lineno, path, self.has_fallback))
+
+    def visit_Import(self, node: ast.Import) -> None:
+        for alias in node.names:
+            self.note(alias, _package_path(alias.name))
+            package = alias.name.partition(".")[0]
+            self.scope[alias.asname or package] = _package_path(alias.name if alias.asname else package)
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
+        base = None if node.level else _package_path(node.module or "")
+        for alias in node.names:
+            if base is None and alias.name == "*":
+                self.scope.update({name: path for name, path in _CUSTOMARY.items() if name not in self.scope})
+            elif base is None:
+                self.scope[alias.asname or alias.name] = _CUSTOMARY.get(alias.name)
+            elif alias.name == "*":
+                self.note(alias, base)
+                self.scope.update({name: join(base, name) for name in names.members(base)})
+            else:
+                self.note(alias, join(base, alias.name))
+                self.scope[alias.asname or alias.name] = join(base, alias.name)
+
+    def visit_Name(self, node: ast.Name) -> None:
+        if isinstance(node.ctx, ast.Load):
+            self.note(node, self.path_of(node))
+        else:
+            self.scope[node.id] = None
+
+    def visit_Attribute(self, node: ast.Attribute) -> None:
+        path = self.path_of(node)
+        if path is not None and isinstance(node.ctx, ast.Load):
+            return self.note(node, path)
+        if path is not None:
+            self.patched.add(path)
+        self.visit(node.value)
+
+    def assign(self, targets: list[ast.expr], value: ast.expr) -> None:
+        self.visit(value)
+        pairs = [(target, value) for target in targets]
+        for target in targets:
+            if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple) and len(target.elts) == len(value.elts):
+                pairs += zip(target.elts, value.elts, strict=True)
+        aliases = {target.id: self.path_of(source) for target, source in pairs if isinstance(target, ast.Name)}
+        self.read(targets)
+        self.scope.update(aliases)
+
+    def visit_Assign(self, node: ast.Assign) -> None:
+        self.assign(node.targets, node.value)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> None:
+        self.visit(node.annotation)
+        if node.value is not None:
+            self.assign([node.target], node.value)
+
+    def define(self, node: _Function) -> None:
+        self.read([node.args, *getattr(node, "decorator_list", ())])
+        self.functions.append((node, self.outside_classes, self.cell, self.has_fallback))
+        if not isinstance(node, ast.Lambda):
+            self.scope[node.name] = None
+
+    visit_FunctionDef = visit_AsyncFunctionDef = visit_Lambda = define
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> None:
+        self.read([*node.decorator_list, *node.bases, *node.keywords])
+        outer, self.scope = self.scope, self.scope.new_child()
+        self.read(node.body)
+        self.scope = outer
+        self.scope[node.name] = None
+
+    def comprehend(self, node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp) -> None:
+        outer, self.scope = self.scope, self.scope.new_child()
+        for loop in node.generators:
+            self.read([loop.iter, loop.target, *loop.ifs])
+        self.read([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt])
+        self.scope = outer
+
+    visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp = comprehend
+
+    def visit_Try(self, node: ast.Try) -> None:
+        catches = any(not handler.type or _mentions(handler.type, _CATCH_A_MISSING_NAME) for handler in node.handlers)
+        self.read(node.body, catches)
+        bound = {name: path for name, path in self.scope.maps[0].items() if path is not None}
+        self.read(node.handlers, catches)
+        # `except ImportError: tf = None` does not end the uses of `tf`.
+        self.scope.update({name: path for name, path in bound.items() if self.scope[name] is None})
+        self.read([*node.orelse, *node.finalbody])
+
+    def branch(self, node: ast.If | ast.IfExp) -> None:
+        self.read(ast.iter_child_nodes(node), _mentions(node.test, _TEST_THE_VERSION))
+
+    visit_If = visit_IfExp = branch
+
+
+def find_references(cells: Mapping[int, ast.Module]) -> list[Reference]:
+    finder = _Finder()
+    for cell, tree in cells.items():
+        finder.cell = cell
+        finder.visit(tree)
+    finder.read_functions()
+    patched = tuple(f"{path}." for path in finder.patched)
+    return sorted({use for use in finder.found if not f"{use.path}.".startswith(patched)})
