@@ -13,6 +13,7 @@ from graphjit.api.linalg import *
 from graphjit.api.math import *
 from graphjit.api.neural import *
 from graphjit.api.persistence import *
+from graphjit.api.sparse import *
 from graphjit.api.training import *
 from graphjit.api.variables import *
 from graphjit.compat.modes import (

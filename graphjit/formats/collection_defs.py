@@ -16,7 +16,7 @@ from graphjit.util import as_bytes
 from graphjit.variables import Variable
 
 # TensorFlow's records of objects that graphjit does not rebuild. They pass through as bytes, which hold node names.
-OPAQUE = (GraphKeys.COND_CONTEXT, GraphKeys.WHILE_CONTEXT, GraphKeys.QUEUE_RUNNERS)
+OPAQUE = (GraphKeys.COND_CONTEXT, GraphKeys.WHILE_CONTEXT)
 
 
 class _Codec(NamedTuple):

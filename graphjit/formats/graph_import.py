@@ -37,7 +37,8 @@ Edge = tuple[str, int]
 _EDGE = re.compile(r"\^([^:]+)|([^:^]+)(?::(\d{1,9}))?")
 _NAME = re.compile(r"[A-Za-z0-9._][A-Za-z0-9_.\-/]*")
 _KNOWN_KINDS = {"_output_shapes": "list(shape)", "_gradient_op_type": "string"}
-_LAZY_OPS = ("images",)  # the packages of op types that `import graphjit` leaves unloaded
+# The packages of op types that `import graphjit` leaves unloaded.
+_LAZY_OPS = ("images", "lookup", "queues", "strings")
 _LOCATION = "loc:@"
 _MOST_OUTPUTS = 2**20  # so that a damaged count cannot fill the memory
 _LAST_WITH_SCALAR_FOR_UNKNOWN = 21  # up to this producer, a placeholder's empty shape meant an unknown one

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -51,6 +52,16 @@ class Saved(NamedTuple):
         return build("AssignVariableOp", self.target, array.identity(value))
 
 
+def _saved_parts(key: str | None, item: Any) -> list[Saved]:
+    """A variable, or the keys and the values of a mutable lookup table."""
+    handle = getattr(item, "resource_handle", item)
+    if not isinstance(handle, Tensor) or not handle.op.type.startswith("MutableHashTable"):
+        return [Saved.of(key, item)]
+    key, attrs = key or handle.op.name.rpartition("/")[2], handle.op.attrs
+    keys, values = build("LookupTableExportV2", handle, Tkeys=attrs["key_dtype"], Tvalues=attrs["value_dtype"])
+    return [Saved(f"{key}-keys", keys, keys), Saved(f"{key}-values", values, values)]
+
+
 def saved_variables(var_list: Any) -> list[Saved]:
     """In the order of their keys. `var_list` is a collection of variables, or maps keys to variables."""
     if isinstance(var_list, Mapping):
@@ -60,9 +71,9 @@ def saved_variables(var_list: Any) -> list[Saved]:
                 raise TypeError(f"The keys of var_list must be strings, not {key!r}")
             if isinstance(item, list | tuple):
                 raise ValueError(f"var_list has a list for '{key}', but graphjit has no partitioned variables")
-            items.append(Saved.of(key, item))
+            items += _saved_parts(key, item)
     elif isinstance(var_list, list | tuple | set):
-        items = [Saved.of(None, item) for item in var_list]
+        items = [part for item in var_list for part in _saved_parts(None, item)]
     else:
         raise TypeError(f"var_list must be a list or a dict of variables, not {var_list!r}")
     keys: dict[Tensor, str] = {}
@@ -103,7 +114,14 @@ def _restore(prefix: Tensor, items: list[Saved], reshape: bool, name: str) -> Op
     keys, dtypes = [item.key for item in items], [item.value.dtype for item in items]
     with device("cpu:0"):
         values = persistence.restore_v2(prefix, keys, [""] * len(keys), dtypes)
-    return control.group([item.assign(value, reshape) for item, value in zip(items, values)], name=name)
+    assignments, tables = [], collections.defaultdict(list)
+    for item, value in zip(items, values):
+        if item.target.op.type == "LookupTableExportV2":
+            tables[item.target.op.inputs[0]].append(value)
+        else:
+            assignments.append(item.assign(value, reshape))
+    assignments += [build("LookupTableImportV2", table, *parts) for table, parts in tables.items()]
+    return control.group(assignments, name=name)
 
 
 def build_saver_ops(

@@ -58,7 +58,7 @@ _ADDABLE = attr.Type((*NUMBERS, dtypes.bool))
 )  # fmt: skip
 @op(
     "GatherV2", "params: Tparams, indices: Tindices, axis: Taxis", "output: Tparams",
-    batch_dims=attr.Int(default=0), Tparams=_T, Tindices=_INDICES, Taxis=_INDICES,
+    batch_dims=attr.Int(default=0), Tparams=attr.Type(), Tindices=_INDICES, Taxis=_INDICES,
 )  # fmt: skip
 class Gather(Foldable):
     def shape(self, op: Operation) -> TensorShape:

@@ -14,6 +14,7 @@ from graphjit.graph import (
     NUMBERS,
     SCALAR,
     UNKNOWN,
+    IndexedSlices,
     OpDef,
     Operation,
     Tensor,
@@ -98,6 +99,10 @@ class Rank(_Measure):
 def _measure(kind: type[_Measure], value: Any, name: str | None, **attrs: Any) -> Tensor:
     """A constant where the static shape allows, so that the result needs neither the input nor its feeds."""
     with name_scope(name, kind.__name__, [value]) as scope:
+        if hasattr(value, "dense_shape") and not isinstance(value, IndexedSlices):  # a sparse tensor
+            sizes = convert_to_tensor(value.dense_shape)
+            measured = sizes if kind is Shape else build("Prod", sizes, [0]) if kind is Size else size(sizes)
+            return build("Cast", measured, DstT=attrs.get("out_type") or int32, name=scope)
         tensor = convert_to_tensor(value)
         known = kind().of_static(tensor.shape)
         if known is None:

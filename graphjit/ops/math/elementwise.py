@@ -15,7 +15,18 @@ import numpy as np
 from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
-from graphjit.graph import DType, Operation, Tensor, TensorShape, attr, broadcast_shape, build, dtypes, register
+from graphjit.graph import (
+    DType,
+    IndexedSlices,
+    Operation,
+    Tensor,
+    TensorShape,
+    attr,
+    broadcast_shape,
+    build,
+    dtypes,
+    register,
+)
 from graphjit.ops import array
 from graphjit.ops.array.operands import Foldable
 from graphjit.ops.math.broadcasting import unbroadcast
@@ -25,6 +36,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 SIGNED = dtypes.FLOATS + dtypes.INDEX
 FLAT: Sequence[Derivative] = ()  # in place of derivatives: no gradient flows. With None, asking is a LookupError
+_KEEP_SPARSE = {"Abs", "Erf", "Neg", "Sign", "Sqrt", "Square", "Tanh"}  # zero stays zero
 
 
 class Unary(Protocol):
@@ -95,6 +107,8 @@ def unary(
     alias: str = "",
 ) -> Unary:
     def wrapper(x: Any, name: str | None = None) -> Tensor:
+        if op_type in _KEEP_SPARSE and hasattr(x, "dense_shape") and not isinstance(x, IndexedSlices):
+            return type(x)(x.indices, build(op_type, x.values, name=name), x.dense_shape)
         return build(op_type, x, name=name)
 
     define(op_type, "x", allowed, formula, derivatives, result)

@@ -96,11 +96,14 @@ def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -
     def part(kind: Any, sizes: list[int | None], suffix: str) -> Tensor:
         return array.placeholder(kind, sizes, name and f"{name}/{suffix}")
 
-    known = TensorShape(shape)
-    fixed = known.is_fully_defined()
-    dense_shape = convert_to_tensor(known, int64, "Const") if fixed else part(int64, [known.rank], "shape")
+    if any(isinstance(x, TensorLike) for x in (shape if isinstance(shape, list | tuple) else [shape])):
+        dense_shape = convert_to_tensor(shape, int64)
+    elif (known := TensorShape(shape)).is_fully_defined():
+        dense_shape = convert_to_tensor(known, int64, "Const")
+    else:
+        dense_shape = part(int64, [known.rank], "shape")
     values = part(dtype, [None], "values")
-    return SparseTensor(part(int64, [None, known.rank], "indices"), values, dense_shape)
+    return SparseTensor(part(int64, [None, dense_shape.shape.num_elements()], "indices"), values, dense_shape)
 
 
 @op("SparseToDense", "sparse_indices: Tindices, output_shape: Tindices, sparse_values: T, default_value: T", "dense: T",

@@ -1,0 +1,27 @@
+"""Top-level names: the ops on sparse tensors."""
+
+from graphjit.ops.sparse import (
+    convert_to_tensor_or_sparse_tensor,
+    edit_distance,
+    sparse_add,
+    sparse_concat,
+    sparse_fill_empty_rows,
+    sparse_mask,
+    sparse_maximum,
+    sparse_merge,
+    sparse_minimum,
+    sparse_reduce_max,
+    sparse_reduce_max_sparse,
+    sparse_reduce_sum,
+    sparse_reduce_sum_sparse,
+    sparse_reorder,
+    sparse_reset_shape,
+    sparse_reshape,
+    sparse_retain,
+    sparse_slice,
+    sparse_softmax,
+    sparse_split,
+    sparse_tensor_dense_matmul,
+    sparse_to_indicator,
+    sparse_transpose,
+)

@@ -1,0 +1,264 @@
+"""The queues that a Session holds. An element is a tuple with one array, or one scalar, for each component.
+
+Requests take effect in the order of their arrival, and move elements as room and supply allow, so one may be larger
+than the capacity. Whichever thread changes a queue carries on the requests that wait: a thread that wants a batch
+wakes once, when the batch is whole.
+"""
+
+from __future__ import annotations
+
+import collections
+import heapq
+import itertools
+import math
+import os
+import threading
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import philox
+from graphjit.graph import Operation, TensorShape, int64
+from graphjit.ops.queues.waiting import wait_for
+from graphjit.ops.resources import Resource, invalid
+
+Element = tuple[Any, ...]
+Steps = Generator[None, None, Any]  # it yields when it can get no further, and runs under the queue's lock
+_WORDS = 1024  # that are drawn at a time
+
+
+class _Request:
+    def __init__(self, steps: Steps) -> None:
+        self.steps = steps
+        self.result: Any = None
+        self.error: errors.OpError | None = None
+        self.done = threading.Lock()
+        self.done.acquire()
+
+    def advance(self) -> bool:
+        """Says whether it has ended."""
+        try:
+            next(self.steps)
+            return False
+        except StopIteration as end:
+            self.result = end.value
+        except errors.OpError as error:
+            self.error = error
+        self.done.release()
+        return True
+
+
+class Queue(Resource):
+    """First in, first out."""
+
+    kind = "queue"
+    pads = False
+
+    def __init__(self, op: Operation) -> None:
+        super().__init__(op)
+        self.dtypes, self.shapes = op.attrs["component_types"], op.attrs["shapes"]
+        self.capacity = math.inf if op.attrs["capacity"] < 0 else op.attrs["capacity"]
+        self.reserve = op.attrs.get("min_after_dequeue", 0)
+        self.closed = self._ended = False
+        self._elements: Any = collections.deque()
+        self._enqueues: collections.deque[_Request] = collections.deque()
+        self._dequeues: collections.deque[_Request] = collections.deque()
+        self._lock = threading.Lock()
+        self._check_settings()
+
+    def _check_settings(self) -> None:
+        if not self.dtypes or len(self.shapes) not in (0, len(self.dtypes)):
+            raise invalid(f"it has {len(self.dtypes)} component types, and {len(self.shapes)} shapes")
+        if any(shape.rank is None if self.pads else not shape.is_fully_defined() for shape in self.shapes):
+            raise invalid("the shapes of its components are not known well enough")
+
+    def _put(self, element: Element) -> None:
+        self._elements.append(element)
+
+    def _take(self) -> Element:
+        return self._elements.popleft()
+
+    def _put_back(self, elements: list[Element]) -> None:
+        self._elements.extendleft(reversed(elements))
+
+    def size(self) -> int:
+        with self._lock:
+            return len(self._elements)
+
+    def _advance(self) -> None:
+        moved = True
+        while moved and (self._enqueues or self._dequeues):
+            moved = False
+            for line in (self._enqueues, self._dequeues):
+                before = len(self._elements)
+                while line and line[0].advance():
+                    line.popleft()
+                    moved = True
+                moved |= len(self._elements) != before
+
+    def _request(self, line: collections.deque[_Request], steps: Steps, wait: bool = True) -> Any:
+        request = _Request(steps)
+        with self._lock:
+            line.append(request)
+            self._advance()
+        try:
+            if not request.done.acquire(blocking=False) and wait:
+                wait_for(request.done)
+        except BaseException:
+            with self._lock:
+                if request in line:
+                    line.remove(request)
+                    steps.close()
+                    self._advance()
+            raise
+        if request.error is not None:
+            raise request.error
+        return request.result
+
+    def _adding(self, elements: Sequence[Element]) -> Steps:
+        for element in elements:
+            while not self.closed and len(self._elements) >= self.capacity:
+                yield
+            if self.closed:
+                raise errors.CancelledError(None, None, f"the {self} is closed")
+            self._put(element)
+
+    def _removing(self, count: int, fewer: bool) -> Steps:
+        taken: list[Element] = []
+        try:
+            while len(taken) < count:
+                if self._ended:
+                    raise errors.CancelledError(None, None, "the Session has been closed")
+                if len(self._elements) > (0 if self.closed else self.reserve):
+                    if self.closed and not fewer and len(taken) + len(self._elements) < count:
+                        break
+                    taken.append(self._take())
+                elif self.closed:
+                    break
+                else:
+                    yield
+            if len(taken) < count and not (fewer and taken):
+                sizes = f"requested {count}, current size {len(taken) + len(self._elements)}"
+                raise errors.OutOfRangeError(
+                    None, None, f"the {self} is closed and has insufficient elements ({sizes})"
+                )
+        except BaseException:
+            self._put_back(taken)
+            raise
+        return taken
+
+    def _closing(self) -> Steps:
+        self.closed = True
+        yield from ()
+
+    def check_types(self, dtypes: Sequence[Any]) -> None:
+        if dtypes != self.dtypes:
+            held, given = (", ".join(dtype.name for dtype in side) for side in (self.dtypes, dtypes))
+            raise invalid(f"the {self} holds ({held}), and not ({given})")
+
+    def enqueue(self, components: Sequence[np.ndarray], many: bool, wait: bool = True) -> None:
+        """Adds one element, or `many` along the first axis. If it is not to `wait`, they go in when there is room."""
+        if many and (not components[0].ndim or len({x.shape[:1] for x in components}) > 1):
+            raise invalid(f"the components need one first size, but have shapes {[list(x.shape) for x in components]}")
+        for number, (x, shape) in enumerate(zip(components, self.shapes)):
+            if x.shape[many:] != shape.sizes and not shape.is_compatible_with(x.shape[many:]):
+                raise invalid(f"component {number} has shape {list(x.shape[many:])}, but the {self} holds {shape}")
+        copies = [x.copy() for x in components]
+        elements = list(zip(*copies)) if many else [tuple(x[()] for x in copies)]
+        self._request(self._enqueues, self._adding(elements), wait)
+
+    def dequeue(self) -> Element:
+        return self._request(self._dequeues, self._removing(1, False))[0]
+
+    def dequeue_many(self, count: int, fewer: bool) -> list[np.ndarray]:
+        """With `fewer`, a closed queue gives what it has left."""
+        if count < 0:
+            raise invalid(f"cannot dequeue {count} elements")
+        if not self.shapes:
+            raise invalid(f"to give several elements at once, the {self} needs the shapes of its components")
+        elements = self._request(self._dequeues, self._removing(count, fewer))
+        kinds = enumerate(zip(self.dtypes, self.shapes))
+        return [_stack([element[k] for element in elements], dtype.numpy, shape) for k, (dtype, shape) in kinds]
+
+    def shut(self, cancel_pending_enqueues: bool) -> None:
+        """Refuses further elements, after those that already wait have gone in or been cancelled."""
+        if not cancel_pending_enqueues:
+            self._request(self._enqueues, self._closing())
+            return
+        with self._lock:
+            self.closed = True
+            self._advance()
+
+    def close(self) -> None:
+        # The garbage collector closes Sessions too, and may do so in a thread that holds the lock.
+        self._ended = self.closed = True
+        if self._lock.acquire(timeout=1):
+            try:
+                self._advance()
+            finally:
+                self._lock.release()
+
+
+def _stack(parts: list[Any], dtype: np.dtype, shape: TensorShape) -> np.ndarray:
+    """Sizes that the queue leaves open are padded to the largest."""
+    if shape.is_fully_defined():
+        return np.array(parts, dtype).reshape(len(parts), *shape.as_list())
+    sizes = [max((x.shape[k] for x in parts), default=size or 0) for k, size in enumerate(shape.as_list())]
+    batch = np.full((len(parts), *sizes), b"" if dtype.hasobject else 0, dtype)
+    for row, part in zip(batch, parts):
+        row[tuple(map(slice, part.shape))] = part
+    return batch
+
+
+class PaddingQueue(Queue):
+    pads = True
+
+
+def _random_words(seeds: np.ndarray) -> Iterator[int]:
+    for block in itertools.count(0, _WORDS // 4):
+        yield from philox.draw("uniform", seeds, block, _WORDS, np.dtype(np.uint32)).tolist()
+
+
+class ShufflingQueue(Queue):
+    """In TensorFlow's order: the next Philox word picks an element, and the last element takes its place."""
+
+    def __init__(self, op: Operation) -> None:
+        super().__init__(op)
+        if not 0 <= self.reserve < self.capacity:
+            raise invalid(f"min_after_dequeue is {self.reserve}, which is not in [0, {self.capacity}), the capacity")
+        seeds = np.array([op.attrs["seed"], op.attrs["seed2"]], np.int64).view(np.uint64)
+        self._words = _random_words(seeds if seeds.any() else np.frombuffer(os.urandom(16), np.uint64))
+        self._elements = []
+
+    def _take(self) -> Element:
+        elements = self._elements
+        chosen = next(self._words) % len(elements)
+        elements[chosen], elements[-1] = elements[-1], elements[chosen]
+        return elements.pop()
+
+    def _put_back(self, elements: list[Element]) -> None:
+        self._elements += reversed(elements)
+
+
+class RankingQueue(Queue):
+    """The first component is a priority, and the lowest leaves first."""
+
+    def __init__(self, op: Operation) -> None:
+        super().__init__(op)
+        self.dtypes = (int64, *self.dtypes)
+        self.shapes = (TensorShape([]), *self.shapes) if self.shapes else ()
+        self._elements, self._arrivals = [], itertools.count()
+
+    def _put(self, element: Element) -> None:
+        if np.ndim(element[0]):
+            raise invalid(f"a priority must be a scalar, but has shape {list(element[0].shape)}")
+        heapq.heappush(self._elements, (element[0], next(self._arrivals), element))
+
+    def _take(self) -> Element:
+        return heapq.heappop(self._elements)[-1]
+
+    def _put_back(self, elements: list[Element]) -> None:
+        for element in elements:
+            self._put(element)

@@ -1,0 +1,97 @@
+"""Ops that stand for a Python object of the Session: a queue, a reader or a table.
+
+The object is made when a step first needs it and lives as long as the Session. The handle's value is the object itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.nodes import Node
+from graphjit.graph import SCALAR, OpDef, Operation, TensorShape, attr
+
+NAME_ATTRS: dict[str, attr.Attr] = {"container": attr.String(default=""), "shared_name": attr.String(default="")}
+
+
+def invalid(cause: str) -> errors.InvalidArgumentError:
+    """An error for a host call to raise. The runtime adds the op."""
+    return errors.InvalidArgumentError(None, None, cause)
+
+
+class Resource:
+    kind = "resource"
+
+    def __init__(self, op: Operation) -> None:
+        self.op = op
+
+    def __repr__(self) -> str:
+        return f"{self.kind} '{self.op.name}'"
+
+    def close(self) -> None:
+        """Called when the Session closes, perhaps while other threads use the object."""
+
+
+class Declaration(OpDef):
+    """Ops with one `shared_name` share one object."""
+
+    stateful = True
+
+    def __init__(self, create: type[Resource]) -> None:
+        self._create = create
+
+    def shape(self, op: Operation) -> TensorShape:
+        return SCALAR
+
+    def lower(self, ctx: Lowering) -> Node:
+        op, state = ctx.op, ctx.state
+        key = f"{self._create.kind} {op.attrs['container']}/{op.attrs['shared_name'] or op.name}"
+        if key not in state.resources:
+            try:
+                new = self._create(op)
+            except errors.OpError as error:
+                raise ctx.fail(error.message, error=type(error)) from None
+            if state.resources.setdefault(key, new) is new:
+                state.closers.append(new.close)
+        resource = state.resources[key]
+        settings = [
+            {name: str(x.attrs[name]) for name in x.definition.attr_kinds if not name.startswith("seed")}
+            for x in (op, resource.op)
+        ]
+        ctx.require(settings[0] == settings[1], "it shares its name with {}, which has other settings", resource)
+        return ctx.constant(resource, object)
+
+
+def held(handle: np.ndarray, kind: type[Resource]) -> Any:
+    """The object behind a handle."""
+    resource = None if handle.ndim else handle.item()
+    if not isinstance(resource, kind):
+        raise invalid(f"expected the handle of one {kind.kind}, but got {handle}")
+    return resource
+
+
+def call(
+    ctx: Lowering,
+    kind: type[Resource],
+    function: Callable[..., Any],
+    inputs: Sequence[Any],
+    shapes: Sequence[Any] | None = None,
+) -> list[Node]:
+    """Runs `function(object, *arrays)` for a handle and further inputs. It returns one value for each of the op's.
+
+    The results have these shapes, or else the outputs' static ones.
+    """
+    if not all(isinstance(x, Node) for x in inputs):
+        raise ctx.fail("expected the handle of a {}, but got a variable's", kind.kind)
+    outputs = ctx.op.outputs
+    results = list(zip([x.dtype.numpy for x in outputs], shapes or [x.shape.sizes for x in outputs]))
+
+    def run(handle: np.ndarray, *arrays: np.ndarray) -> Sequence[Any]:
+        return function(held(handle, kind), *arrays) or ()
+
+    return prim.host(ctx.program, run, inputs, results, stateful=True)

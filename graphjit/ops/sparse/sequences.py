@@ -1,0 +1,198 @@
+"""Ops that take each innermost row of a tensor as one sequence or one set. They serve metrics, and are host calls."""
+
+from __future__ import annotations
+
+import collections
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.nodes import Node
+from graphjit.graph import (
+    ALL,
+    INTS,
+    UNKNOWN,
+    OpDef,
+    Operation,
+    Tensor,
+    TensorShape,
+    attr,
+    build,
+    op,
+    static_value,
+    string,
+)
+from graphjit.ops.parsing.sparse import SparseTensor
+from graphjit.ops.resources import invalid
+from graphjit.ops.sparse.building import convert_to_tensor_or_sparse_tensor
+from graphjit.ops.sparse.entries import Entries, operand, parts, sparse_shapes
+
+Rows = dict[tuple[int, ...], list[Any]]
+
+
+def rows_of(indices: np.ndarray, values: np.ndarray, shape: np.ndarray, validate: bool = True) -> Rows:
+    """The values in each innermost row that has any."""
+    places = indices.tolist()
+    outside = ((indices < 0) | (indices >= shape)).any(1)
+    if outside.any():
+        raise invalid(f"the index {places[outside.argmax()]} is not within shape {shape.tolist()}")
+    rows: Rows = collections.defaultdict(list)
+    for number, (place, value) in enumerate(zip(places, values.tolist())):
+        if validate and number and place <= places[number - 1]:
+            raise invalid(f"indices[{number}] = {place} is repeated or out of order")
+        rows[tuple(place[:-1])].append(value)
+    return rows
+
+
+def from_rows(rows: Rows, leading: Sequence[int]) -> list[Any]:
+    """The indices, values and shape of the narrowest sparse tensor that holds these rows."""
+    ordered = sorted(rows.items())
+    indices = np.array([(*place, k) for place, row in ordered for k in range(len(row))], np.int64)
+    values, width = [value for _, row in ordered for value in row], max(map(len, rows.values()), default=0)
+    return [indices.reshape(-1, len(leading) + 1), values, [*leading, width]]
+
+
+def _levenshtein(first: list[Any], second: list[Any]) -> int:
+    """Myers's method: the steps up and down a column of the table are the bits of two integers."""
+    if not first:
+        return len(second)
+    matches: dict[Any, int] = collections.defaultdict(int)
+    for position, item in enumerate(first):
+        matches[item] |= 1 << position
+    every = (1 << len(first)) - 1
+    up, down = every, 0
+    for item in second:
+        equal = matches[item] | down
+        diagonal = ((equal & up) + up ^ up) | equal
+        rises, falls = (down | ~(diagonal | up)) << 1 | 1, (up & diagonal) << 1
+        up, down = (falls | ~(diagonal | rises)) & every, rises & diagonal & every
+    return len(second) + up.bit_count() - down.bit_count()
+
+
+@op("EditDistance", f"{operand('hypothesis_')}, {operand('truth_')}", "output: float32",
+    normalize=attr.Bool(True), T=attr.Type(ALL))  # fmt: skip
+class EditDistance(OpDef):
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        first, second = static_value(op.inputs[2]), static_value(op.inputs[5])
+        if first is None or second is None:
+            return UNKNOWN
+        if len(first) != len(second):
+            raise ValueError(f"the hypothesis has rank {len(first)}, but the truth has rank {len(second)}")
+        return TensorShape(np.maximum(first, second)[:-1].tolist())
+
+    def lower(self, ctx: Lowering, *operands: Node) -> list[Node]:
+        a, b, normalize = Entries.read(ctx, *operands[:3]), Entries.read(ctx, *operands[3:]), ctx.attr("normalize")
+        ctx.require(a.rank == b.rank >= 2, "the operands need one rank of 2 or more, not {} and {}", a.rank, b.rank)
+
+        def measure(*arrays: np.ndarray) -> list[np.ndarray]:
+            shape = np.maximum(arrays[2], arrays[5])
+            shape[-1] = np.iinfo(np.int64).max  # programs are often careless about the length of the rows
+            guesses, truths = (rows_of(arrays[k], arrays[k + 1], shape, validate=False) for k in (0, 3))
+            distances = np.zeros(shape[:-1].clip(0), np.float32)
+            for place in guesses.keys() | truths.keys():
+                edits, divisor = _levenshtein(guesses[place], truths[place]), len(truths[place]) if normalize else 1
+                distances[place] = edits / divisor if divisor else np.inf
+            return [distances]
+
+        return prim.host(ctx.program, measure, [*a, *b], [(np.float32, [None] * (a.rank - 1))])
+
+
+def edit_distance(hypothesis: Any, truth: Any, normalize: bool = True, name: str | None = "edit_distance") -> Tensor:
+    """The Levenshtein distance of each pair of innermost rows; with `normalize`, over the length of the true one."""
+    return build("EditDistance", *parts(hypothesis), *parts(truth), normalize=normalize, name=name)
+
+
+_OPERATIONS = {"a-b": operator.sub, "b-a": lambda a, b: b - a, "intersection": operator.and_, "union": operator.or_}
+_SET_ATTRS: dict[str, attr.Attr] = {"validate_indices": attr.Bool(True), "T": attr.Type((*INTS, string))}
+_RESULT, _OPERATION = "result_indices: int64, result_values: T, result_shape: int64", attr.String(_OPERATIONS)
+
+
+def _read_sets(ctx: Lowering, operands: Sequence[Node]) -> tuple[Sequence[Node], int]:
+    """One dense operand or the three parts of a sparse one, and its rank."""
+    x = operands[0] if len(operands) == 1 else Entries.read(ctx, *operands)
+    ctx.require(x.rank >= 2, "a tensor of sets must have rank 2 or more, but has rank {}", x.rank)
+    return [x] if isinstance(x, Node) else x, x.rank
+
+
+def _sets(arrays: Sequence[Any], validate: bool) -> tuple[Rows, list[int]]:
+    if len(arrays) > 1:
+        return rows_of(arrays[0], arrays[1], arrays[2], validate), arrays[2][:-1].tolist()
+    dense, leading = arrays[0], arrays[0].shape[:-1]
+    return {place: dense[place].tolist() for place in np.ndindex(leading)}, list(leading)
+
+
+@op("DenseToDenseSetOperation", "set1: T, set2: T", _RESULT, set_operation=_OPERATION, **_SET_ATTRS)
+@op("DenseToSparseSetOperation", f"set1: T, {operand('set2_')}", _RESULT, set_operation=_OPERATION, **_SET_ATTRS)
+@op("SparseToSparseSetOperation", f"{operand('set1_')}, {operand('set2_')}", _RESULT,
+    set_operation=_OPERATION, **_SET_ATTRS)  # fmt: skip
+class SetOperation(OpDef):
+    differentiable = False
+
+    def shape(self, op: Operation) -> list[TensorShape]:
+        if self.name.startswith("Dense"):
+            return sparse_shapes(op.inputs[0].shape.with_rank_at_least(2).rank)
+        return sparse_shapes(op.inputs[2].shape.num_elements())
+
+    def lower(self, ctx: Lowering, *operands: Node) -> list[Node]:
+        split = 1 if self.name.startswith("Dense") else 3
+        (first, rank), (second, _) = _read_sets(ctx, operands[:split]), _read_sets(ctx, operands[split:])
+        operation, validate = _OPERATIONS[ctx.attr("set_operation")], ctx.attr("validate_indices")
+
+        def combine(*arrays: np.ndarray) -> list[Any]:
+            (a, leading), (b, other) = _sets(arrays[:split], validate), _sets(arrays[split:], validate)
+            if leading != other:
+                raise invalid(f"the operands hold {leading} and {other} sets")
+            rows = {k: sorted(operation(set(a.get(k, ())), set(b.get(k, ())))) for k in a.keys() | b.keys()}
+            return from_rows(rows, leading)
+
+        results: list[Any] = [(np.int64, [None, rank]), (ctx.dtype(1), [None]), (np.int64, [rank])]
+        return prim.host(ctx.program, combine, [*first, *second], results)
+
+
+@op("SetSize", operand("set_"), "size: int32", **_SET_ATTRS)
+class SetSize(OpDef):
+    differentiable = False
+
+    def lower(self, ctx: Lowering, *operands: Node) -> list[Node]:
+        (x, rank), validate = _read_sets(ctx, operands), ctx.attr("validate_indices")
+
+        def count(*arrays: np.ndarray) -> list[np.ndarray]:
+            rows, leading = _sets(arrays, validate)
+            sizes = np.zeros(np.maximum(leading, 0), np.int32)
+            for place, row in rows.items():
+                sizes[place] = len(set(row))
+            return [sizes]
+
+        return prim.host(ctx.program, count, x, [(np.int32, [None] * (rank - 1))])
+
+
+def _set_operation(a: Any, b: Any, operation: str, validate: bool) -> SparseTensor:
+    a, b = convert_to_tensor_or_sparse_tensor(a, name="a"), convert_to_tensor_or_sparse_tensor(b, name="b")
+    if isinstance(a, SparseTensor) and isinstance(b, Tensor):
+        a, b, operation = b, a, operation[::-1] if "-" in operation else operation
+    kinds = "To".join("Dense" if isinstance(x, Tensor) else "Sparse" for x in (a, b))
+    inputs = [part for x in (a, b) for part in ([x] if isinstance(x, Tensor) else parts(x))]
+    return SparseTensor(*build(f"{kinds}SetOperation", *inputs, set_operation=operation, validate_indices=validate))
+
+
+def set_intersection(a: Any, b: Any, validate_indices: bool = True) -> SparseTensor:
+    return _set_operation(a, b, "intersection", validate_indices)
+
+
+def set_union(a: Any, b: Any, validate_indices: bool = True) -> SparseTensor:
+    return _set_operation(a, b, "union", validate_indices)
+
+
+def set_difference(a: Any, b: Any, aminusb: bool = True, validate_indices: bool = True) -> SparseTensor:
+    return _set_operation(a, b, "a-b" if aminusb else "b-a", validate_indices)
+
+
+def set_size(a: Any, validate_indices: bool = True) -> Tensor:
+    """The number of distinct values in each innermost row of a sparse tensor."""
+    return build("SetSize", *parts(a), validate_indices=validate_indices)

@@ -1,0 +1,49 @@
+"""The base of the ops that turn each element into one result, in Python."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.nodes import Node
+from graphjit.graph import OpDef, Operation, TensorShape
+from graphjit.ops.array.operands import require_rank
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def decode(data: bytes) -> str:
+    """Bytes that are not UTF-8 survive the way back through `encode`."""
+    return data.decode(errors="surrogateescape")
+
+
+class EachElement(OpDef):
+    """Inputs after the first are scalar settings."""
+
+    differentiable = False
+
+    def function(self, *args: Any) -> Callable[[Any], Any]:
+        """`(op, *settings)`: what to apply to each element, as a Python value."""
+        raise NotImplementedError
+
+    def shape(self, op: Operation) -> TensorShape:
+        for setting in op.inputs[1:]:
+            setting.shape.assert_has_rank(0)
+        return op.inputs[0].shape
+
+    def lower(self, ctx: Lowering, x: Node, *settings: Node) -> list[Node]:
+        op, dtype = ctx.op, ctx.dtype()
+        for setting, argument in zip(settings, self.input_args[1:]):
+            require_rank(ctx, setting, 0, argument.name)
+
+        def run(array: np.ndarray, *given: np.ndarray) -> list[np.ndarray]:
+            function = self.function(op, *[setting.item() for setting in given])
+            return [np.fromiter(map(function, array.ravel().tolist()), dtype, array.size).reshape(array.shape)]
+
+        return prim.host(ctx.program, run, [x, *settings], [(dtype, x.shape)])
