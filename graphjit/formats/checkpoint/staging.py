@@ -21,6 +21,7 @@ from typing import Any
 from graphjit import errors
 from graphjit.formats.checkpoint.index import Index, data_path, folder_of, index_path, remove_data_files
 from graphjit.formats.files import file_errors
+from graphjit.util.tokens import unique_token
 
 _STAGING = re.compile(r"(.*)_temp_([0-9a-f]{8})[0-9a-f]{24}", re.DOTALL)
 _LOCK_PATIENCE = 60  # seconds; whoever holds a lock for longer may never let go
@@ -32,7 +33,7 @@ def _machine_tag() -> str:
 
 
 def staging_suffix() -> str:
-    return f"_temp_{_machine_tag()}{os.urandom(12).hex()}"
+    return f"_temp_{_machine_tag()}{unique_token(24)}"
 
 
 class _Held(threading.local):

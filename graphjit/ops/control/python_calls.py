@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import traceback
 import weakref
 from collections.abc import Callable, Sequence
@@ -17,6 +16,7 @@ from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
 from graphjit.graph import ALL, OpDef, attr, build, graph_of, register
 from graphjit.util import as_bytes
+from graphjit.util.tokens import unique_token
 
 # An op names its function by a token, which is random so that a graph file from elsewhere cannot name one.
 # The op's graph keeps the function alive.
@@ -113,7 +113,7 @@ def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True
 
     Gives a tensor for one dtype, a list for a list, and the op for an empty list. The results' shapes are unknown.
     """
-    token = f"pyfunc_{os.urandom(16).hex()}"
+    token = f"pyfunc_{unique_token(32)}"
     _FUNCTIONS[token] = held = functools.partial(func)
     several = isinstance(Tout, list | tuple)
     graph, op_type = graph_of([inp]), "PyFunc" if stateful else "PyFuncStateless"
