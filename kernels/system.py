@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import math
 import os
 import platform
 import sys
@@ -10,15 +13,26 @@ from pathlib import Path
 
 from graphjit.kernels.cpu.ir import I32, Function
 
+_CGROUPS = Path("/sys/fs/cgroup")
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 # The C function that gives the rest of a time slice to another thread.
 YIELD_FUNCTION = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
 
 
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Threads beyond a container's quota would spin it away, and then all be throttled."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(min(cores, _quota(_CGROUPS) or cores), 1)
+
+
+@functools.cache
+def _quota(root: Path) -> int | None:
+    """The cores' worth of time that the container's control group may use, in either version of them."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with contextlib.suppress(OSError, ValueError, ZeroDivisionError):
+            time, period = map(int, " ".join((root / name).read_text() for name in names).split())
+            return math.ceil(time / period) if time > 0 else None
+    return None
 
 
 def user_cache_folder() -> Path:
