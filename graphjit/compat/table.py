@@ -15,6 +15,7 @@ INTERNAL = {
     "graph",
     "kernels",
     "ops",
+    "recurrent",
     "runtime",
     "util",
     "variables",
@@ -25,13 +26,28 @@ ALIASES = {
     "compat.v1": "graphjit",
     "contrib.data": "graphjit.data.experimental",
     "contrib.framework.nest": "graphjit.util.nest",
+    "contrib.framework.python.framework.checkpoint_utils": "graphjit.train.checkpoints",
+    "contrib.framework.python.ops.arg_scope": "graphjit.contrib.framework.arguments",
+    "contrib.framework.python.ops.variables": "graphjit.contrib.framework",
     "contrib.keras": "graphjit.keras",
+    "contrib.keras.api.keras": "graphjit.keras",
+    "contrib.layers.python.layers": "graphjit.contrib.layers",
+    "contrib.layers.python.layers.layers": "graphjit.contrib.layers",
     "contrib.learn.datasets.mnist": "graphjit.examples.tutorials.mnist.input_data",
+    "contrib.learn.python.learn": "graphjit.contrib.learn",
     "contrib.learn.python.learn.datasets.mnist": "graphjit.examples.tutorials.mnist.input_data",
+    "contrib.losses.python.losses.loss_ops": "graphjit.contrib.losses",
+    "contrib.metrics.python.ops.metric_ops": "graphjit.contrib.metrics",
+    "contrib.slim.python.slim": "graphjit.contrib.slim",
+    "contrib.training.python.training.hparam": "graphjit.contrib.training.hparam",
+    "contrib.training.python.training.training": "graphjit.contrib.training.gradients",
     "python.framework.dtypes": "graphjit.graph.dtypes",
     "python.framework.errors": "graphjit.errors",
     "python.framework.errors_impl": "graphjit.errors",
     "python.keras": "graphjit.keras",
+    "python.ops.rnn": "graphjit.recurrent",
+    "python.ops.rnn_cell": "graphjit.recurrent",
+    "python.ops.rnn_cell_impl": "graphjit.recurrent",
     "python.platform.app": "graphjit.app",
     "python.platform.flags": "graphjit.flags",
     "python.saved_model.constants": "graphjit.saved_model.constants",
@@ -39,6 +55,18 @@ ALIASES = {
     "python.saved_model.tag_constants": "graphjit.saved_model.tag_constants",
     "python.util.compat": "graphjit.compat",
     "python.util.nest": "graphjit.util.nest",
+}
+
+# TensorFlow's files for these libraries. Each is the whole library here, private names included.
+ALIASES |= {
+    f"contrib.{library}.python.ops.{name}": f"graphjit.contrib.{library}"
+    for library, names in {
+        "crf": "crf",
+        "legacy_seq2seq": "seq2seq",
+        "rnn": "core_rnn_cell fused_rnn_cell gru_ops lstm_ops rnn rnn_cell",
+        "seq2seq": "attention_wrapper basic_decoder beam_search_decoder beam_search_ops decoder helper loss",
+    }.items()
+    for name in names.split()
 }
 
 # TensorFlow's generated modules. Each is the one module that has all the message classes.
@@ -66,9 +94,13 @@ MESSAGES = {
 
 # For the names that TensorFlow has at a path and nowhere in its public API: the modules that define them here.
 DEFINED_IN = {
+    "": ["graphjit.ops.strings", "graphjit.ops.queues"],  # public, but loaded only by the programs that use them
     "contrib.factorization.python.ops.clustering_ops": ["graphjit.contrib.factorization"],
     "contrib.framework": ["graphjit.graph.scopes", "graphjit.control_flow", "graphjit.train.checkpoints"],
-    "contrib.learn.python.learn.datasets.base": ["graphjit.examples.tutorials.mnist.input_data"],
+    "contrib.framework.python.framework": ["graphjit.train.checkpoints"],
+    "contrib.framework.python.ops": ["graphjit.contrib.framework", "graphjit.graph.scopes"],
+    "contrib.learn.python.learn.estimators.model_fn": ["graphjit.contrib.learn.modes"],
+    "io": ["graphjit.train.producers"],
     "python.framework.common_shapes": ["graphjit.graph.shapes"],
     "python.framework.constant_op": ["graphjit.graph.conversion"],
     "python.framework.meta_graph": ["graphjit.formats.meta_graph"],
@@ -85,11 +117,15 @@ DEFINED_IN = {
     "python.ops.init_ops": ["graphjit.variables.initializers"],
     "python.ops.io_ops": ["graphjit.ops.persistence"],
     "python.ops.metrics_impl": ["graphjit.metrics.streaming"],
+    "python.ops.lookup_ops": ["graphjit.ops.lookup"],
     "python.ops.resource_variable_ops": ["graphjit.variables"],
+    "python.ops.sparse_ops": ["graphjit.ops.sparse"],
+    "python.ops.string_ops": ["graphjit.ops.strings"],
     "python.ops.variables": ["graphjit.variables"],
     "python.ops.weights_broadcast_ops": ["graphjit.losses.alignment"],
     "python.saved_model.loader_impl": ["graphjit.saved_model.loader"],
     "python.training.checkpoint_utils": ["graphjit.train.checkpoints"],
     "python.training.moving_averages": ["graphjit.train.averages"],
     "python.training.slot_creator": ["graphjit.train.slots"],
+    "train": ["graphjit.train.producers", "graphjit.train.batching"],
 }

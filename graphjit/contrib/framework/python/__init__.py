@@ -1,0 +1,1 @@
+"""The private paths of `tf.contrib.framework` that programs import."""

@@ -1,0 +1,4 @@
+"""`tf.contrib.learn.preprocessing`: from text to rows of ids."""
+
+from graphjit.contrib.learn.preprocessing.categorical_vocabulary import CategoricalVocabulary
+from graphjit.contrib.learn.preprocessing.text import TOKENIZER_RE, ByteProcessor, VocabularyProcessor, tokenizer

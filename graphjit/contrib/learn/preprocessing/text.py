@@ -1,0 +1,94 @@
+"""Turns documents into rows of ids of one length, which are padded with zeros or cut short."""
+
+from __future__ import annotations
+
+import io
+import pickle
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from graphjit.contrib.learn.preprocessing.categorical_vocabulary import CategoricalVocabulary
+from graphjit.gfile import GFile
+
+# An acronym, a capitalised word that another follows at once, or any run of word characters, hyphens and apostrophes.
+TOKENIZER_RE = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z][a-z]+(?=[A-Z])|['\w-]+")
+
+
+def tokenizer(iterator: Iterable[str]) -> Iterator[list[str]]:
+    return map(TOKENIZER_RE.findall, iterator)
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        """Also reads what TensorFlow saved."""
+        return super().find_class(re.sub(r"^tensorflow(?=\.)", "graphjit", module), name)
+
+
+class VocabularyProcessor:
+    """A word's id comes from `vocabulary_`. Words seen `min_frequency` times or fewer are unknown, and get 0."""
+
+    def __init__(
+        self, max_document_length: int, min_frequency: int = 0, vocabulary: Any = None,
+        tokenizer_fn: Callable[[Any], Iterable[Any]] | None = None,
+    ) -> None:  # fmt: skip
+        self.max_document_length, self.min_frequency = max_document_length, min_frequency
+        self.vocabulary_, self._tokenizer = vocabulary or CategoricalVocabulary(), tokenizer_fn or tokenizer
+
+    def fit(self, raw_documents: Iterable[Any], unused_y: Any = None) -> VocabularyProcessor:
+        for tokens in self._tokenizer(raw_documents):
+            for token in tokens:
+                self.vocabulary_.add(token)
+        if self.min_frequency > 0:
+            self.vocabulary_.trim(self.min_frequency)
+        self.vocabulary_.freeze()
+        return self
+
+    def fit_transform(self, raw_documents: Iterable[Any], unused_y: Any = None) -> Iterator[np.ndarray]:
+        self.fit(raw_documents)
+        return self.transform(raw_documents)
+
+    def transform(self, raw_documents: Iterable[Any]) -> Iterator[np.ndarray]:
+        for tokens in self._tokenizer(raw_documents):
+            row = np.zeros(self.max_document_length, np.int64)
+            for place, token in zip(range(len(row)), tokens):
+                row[place] = self.vocabulary_.get(token)
+            yield row
+
+    def reverse(self, documents: Iterable[Iterable[int]]) -> Iterator[str]:
+        return (" ".join(map(self.vocabulary_.reverse, row)) for row in documents)
+
+    def save(self, filename: Any) -> None:
+        """Writes a pickle."""
+        content = pickle.dumps(self)
+        with GFile(filename, "wb") as file:
+            file.write(content)
+
+    @classmethod
+    def restore(cls, filename: Any) -> VocabularyProcessor:
+        """Reads a pickle, which can run any code: restore only files that you trust."""
+        with GFile(filename, "rb") as file:
+            return _Unpickler(io.BytesIO(file.read())).load()
+
+
+class ByteProcessor:
+    """The ids are the bytes of a document's UTF-8."""
+
+    def __init__(self, max_document_length: int) -> None:
+        self.max_document_length = max_document_length
+
+    def fit(self, x: Any) -> None:
+        """There is nothing to learn."""
+
+    def transform(self, x: Iterable[str | bytes]) -> Iterator[np.ndarray]:
+        length = self.max_document_length
+        for document in x:
+            content = document.encode() if isinstance(document, str) else document
+            yield np.frombuffer(bytearray(content[:length].ljust(length, b"\0")), np.uint8)
+
+    fit_transform = transform
+
+    def reverse(self, x: Iterable[np.ndarray]) -> Iterator[str]:
+        return (np.asarray(row, np.uint8).tobytes().rstrip(b"\0").decode(errors="ignore") for row in x)
