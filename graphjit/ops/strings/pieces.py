@@ -59,7 +59,7 @@ class _Split(OpDef):
             return [np.stack([row, column], 1), [token for row in rows for token in row], lengths.max(initial=0)]
 
         inputs = [require_rank(ctx, texts, 1, "the input"), require_rank(ctx, separator, 0, "the separator")]
-        results = [(np.int64, [None, 2]), (object, [None]), (np.int64, [])]
+        results: list[Any] = [(np.int64, [None, 2]), (object, [None]), (np.int64, [])]
         indices, values, width = prim.host(ctx.program, split, inputs, results)
         return [indices, values, prim.stack([prim.from_sizes(ctx.program, texts.shape[0], np.int64), width], 0)]
 
