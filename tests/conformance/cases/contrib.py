@@ -162,8 +162,11 @@ def norms_of_single_examples(tf, tmp):
     layers, x = tf.contrib.layers, fed(tf, arr(2, 2, 3, 4), [None, 2, 3, 4])
     made = [layers.layer_norm(x), layers.layer_norm(x, center=False, begin_norm_axis=-1, begin_params_axis=2), layers.instance_norm(x, activation_fn=tf.nn.relu),
             layers.instance_norm(x, scale=False, data_format="NCHW"), layers.group_norm(x, 2), layers.group_norm(x, 1, -3, (-2, -1), mean_close_to_zero=True)]
-    half = run(tf, layers.layer_norm(fed(tf, np.float16([[0, 0.0625]])), center=False, scale=False))
-    return run_fixed(tf, made), _variables(tf), [y.shape.as_list() for y in made], half
+    return run_fixed(tf, made), _variables(tf), [y.shape.as_list() for y in made]
+
+
+def layer_norm_of_float16_has_a_larger_epsilon(tf, tmp):
+    return run(tf, tf.contrib.layers.layer_norm(fed(tf, np.float16([[0, 0.0625]])), center=False, scale=False))
 
 
 def _batch_norm(tf, shape, **options):
