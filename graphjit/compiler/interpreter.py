@@ -146,7 +146,7 @@ class Interpreter:
                 if arguments[0].any():
                     raise self.error(node)
             case Prim.HOST:
-                with self.around_host():
+                with self.around_host() if node.attrs[0].stateful else nullcontext():
                     return run_host(node.attrs[0], arguments, self.sizes, self.observations)
             case _:
                 try:

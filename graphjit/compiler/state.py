@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
@@ -36,7 +37,7 @@ class Services(Protocol):
 
 
 class State:
-    """Steps that only read share the state; a step that writes has it alone. Neither holds it during a host call."""
+    """Steps that only read share the state; a step that writes has it alone."""
 
     services: Services
 
@@ -69,6 +70,15 @@ class State:
         except BaseException:
             self._gate.release()
             raise
+
+    @contextlib.contextmanager
+    def released(self, writing: bool) -> Iterator[None]:
+        """For a stateful host call, which may block, or run the Session itself."""
+        self.release(writing)
+        try:
+            yield
+        finally:
+            self.acquire(writing)
 
     def release(self, writing: bool) -> None:
         if writing:

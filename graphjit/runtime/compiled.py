@@ -7,6 +7,7 @@ failure, and lets the device go on.
 from __future__ import annotations
 
 import abc
+import contextlib
 import itertools
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -159,11 +160,8 @@ class Excursion(abc.ABC):
             self._publish([node], sizes)
             return
         state, writes = self.compiled.state, self.compiled.writes
-        state.release(writes)
-        try:
+        with state.released(writes) if node.attrs[0].stateful else contextlib.nullcontext():
             self.values[node] = run_host(node.attrs[0], arguments, sizes, self.observations)
-        finally:
-            state.acquire(writes)
         self._publish(self.compiled.host_results.get(node, ()), sizes)
 
     def _publish(self, nodes: Sequence[Node], sizes: dict[Atom, int]) -> None:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -35,18 +34,10 @@ class InterpretedPlan:
         for node, user in last_user.items():
             self.last_uses.setdefault(user, []).append(node)
 
-    @contextmanager
-    def _unlocked(self) -> Iterator[None]:
-        self.state.release(self.writes)
-        try:
-            yield
-        finally:
-            self.state.acquire(self.writes)
-
     def run(self, feeds: Sequence[np.ndarray], observations: Observations) -> list[Any]:
         self.state.acquire(self.writes)
         try:
-            interpreter = Interpreter(self.inputs, feeds, observations, self._unlocked)
+            interpreter = Interpreter(self.inputs, feeds, observations, lambda: self.state.released(self.writes))
             interpreter.run(self.nodes, self.last_uses)
             results = [interpreter.array(node) for node in self.program.outputs]
             results = [_own_copy(result) if result.ndim else result[()] for result in results]

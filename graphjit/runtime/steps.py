@@ -85,13 +85,35 @@ class Runnable(Protocol):
         """One result for each fetch. Raises Mismatch, with no state changed, if the plan does not fit."""
 
 
+class _InTurn:
+    """A plan that reads state, makes a host call, and then writes what it read. The state is not locked during the
+    call, so two threads would both start from the same counter; instead, runs of one step take turns."""
+
+    def __init__(self, plan: Runnable, turn: threading.RLock) -> None:
+        self.program, self._plan, self._turn = plan.program, plan, turn
+
+    def run(self, feeds: list[np.ndarray], observations: Observations) -> list[Any]:
+        with self._turn:
+            return self._plan.run(feeds, observations)
+
+
+def _holds_state_over_a_call(program: Program) -> bool:
+    holding = False
+    for node in program.live_nodes() if program.updates else ():
+        holding = holding or any(x.prim is Prim.INPUT and x.attrs[0] in program.updates for x in node.inputs)
+        inside = node.attrs[0].body.all_nodes() if node.prim is Prim.LOOP else [node]
+        if holding and any(x.prim is Prim.HOST and x.attrs[0].stateful for x in inside):
+            return True
+    return False
+
+
 class Step:
     def __init__(self, signature: Signature, environment: Environment) -> None:
         self.signature, self.environment = signature, environment
         self.ops = prune(signature)
         self.plans: list[Runnable] = []  # replaced and never changed, so that other threads may be reading it
         self.layout = environment.state.layout
-        self._planning = threading.RLock()
+        self._planning, self._turn = threading.RLock(), threading.RLock()
         self._variants: dict[tuple, Step] = {}
 
     def taps(self) -> dict[Operation, Any]:
@@ -174,6 +196,8 @@ class Step:
             environment.stats.compiled_kernels += sum(code.compiled for code in plan.assembly.kernels)
         else:
             plan = InterpretedPlan(program, environment.state)
+        if _holds_state_over_a_call(program):
+            plan = _InTurn(plan, self._turn)
         symbolic.forget()
         environment.stats.plans += 1
         if self.layout != environment.state.layout:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import threading
 import weakref
 from collections.abc import Iterable
 from typing import Any
 
 from graphjit import errors
-from graphjit.compiler.pruning import Signature, prune
 from graphjit.formats import protos
 from graphjit.formats.collection_defs import own_to_proto, register_proto_function
 from graphjit.graph import GraphKeys, Operation, add_to_collection, get_default_graph, get_default_session
@@ -18,23 +16,11 @@ from graphjit.train.coordinator import Coordinator
 from graphjit.util import logs
 
 
-def _changes_state(target: Any) -> bool:
-    """Whether it draws random numbers or writes a variable.
-
-    A step commits those changes at its end. Threads that waited for a queue in the middle of one would start from the
-    same state, and so draw the same numbers.
-    """
-    op = getattr(target, "op", target)
-    ops = prune(Signature((), (op,), ())) if isinstance(op, Operation) else []
-    return any(x.definition.writes_state or "seed2" in x.attrs and "capacity" not in x.attrs for x in ops)
-
-
 class _Crew:
     """The threads of one runner in one Session."""
 
     def __init__(self, runner: QueueRunner, session: Any, coord: Coordinator | None) -> None:
         self._runner, self._session, self._coord = runner, session, coord
-        self._turns = {op: threading.Lock() for op in set(runner.enqueue_ops) if _changes_state(op)}
 
     def _session_is_closed(self) -> bool:
         return getattr(self._session, "_closed", False)
@@ -46,12 +32,11 @@ class _Crew:
             logs.debug("Could not close the queue '%s': %s", self._runner.name, error)
 
     def fill(self, op: Any) -> None:
-        runner, coord, turn = self._runner, self._coord, self._turns.get(op, contextlib.nullcontext())
+        runner, coord = self._runner, self._coord
         exhausted = False
         try:
             while coord is None or not coord.should_stop():
-                with turn:
-                    self._session.run(op)
+                self._session.run(op)
         except runner.queue_closed_exception_types:
             exhausted = True
         except Exception as error:

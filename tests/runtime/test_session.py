@@ -6,6 +6,8 @@ import multiprocessing
 import signal
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -182,3 +184,17 @@ def test_a_loop_that_never_runs_gives_the_old_value_of_a_variable(monkeypatch, i
         session.run(tf.global_variables_initializer())
         session.run([a.assign([5.0]), b.assign(same)], {limit: 0})
         assert session.run([a, b]) == [5, 1]
+
+
+def test_threads_in_a_host_call_do_not_start_from_the_same_state(session):
+    count, seen = tf.Variable(0), []
+    step = tf.py_func(
+        lambda *values: seen.append(values) or time.sleep(0.002),
+        [count.assign_add(1), tf.random_uniform([], seed=1)],
+        [],
+    )
+    session.run(count.initializer)
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(session.run, [step] * 40))
+    assert session.run(count) == 40
+    assert [len(set(map(float, column))) for column in zip(*seen)] == [40, 40]
