@@ -164,8 +164,11 @@ class Layer:
     ) -> Any:
         """A variable of this layer: a new one, or the one of that name if the scope reuses."""
 
+        home = f"{scope}/" if (scope := get_default_graph().get_name_scope()) else ""
+
         def regularize(variable: Any) -> Any:
-            loss = regularizer and regularizer(variable)
+            with name_scope(f"{home}{name}/Regularizer/"):  # towers find their penalties by name scope
+                loss = regularizer and regularizer(variable)
             if loss is not None:
                 self.__weight_losses.append((loss, False))
             return loss

@@ -99,7 +99,6 @@ def string_input_producer(
     with name_scope(name, "input_producer", [string_tensor]) as scope:
         texts = convert_to_tensor(string_tensor, string)
         nonempty = array.size(texts) > 0
-        constant(complaint)  # TensorFlow makes it twice
         texts = control.with_dependencies([control.Assert(nonempty, [complaint])], texts, "Identity")
         label = f"fraction_of_{capacity}_full"
         return input_producer(texts, [], num_epochs, shuffle, seed, capacity, shared_name, label, scope, cancel_op)

@@ -20,6 +20,7 @@ from graphjit.graph import (
     TensorShape,
     attr,
     build,
+    convert_n_to_tensor,
     convert_to_tensor,
     get_default_graph,
     name_scope,
@@ -78,6 +79,7 @@ def Assert(condition: Any, data: Iterable[Any], summarize: int | None = None, na
     """An op that fails unless `condition` is true, and then shows `summarize` elements of each item of `data`."""
     items = list(data)
     with name_scope(name, "Assert", [condition, items]):
+        convert_n_to_tensor(items)  # TensorFlow makes these constants twice, and seeds depend on the count of ops
         return build("Assert", condition, items, summarize=summarize)
 
 
