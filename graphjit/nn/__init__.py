@@ -35,21 +35,28 @@ from graphjit.ops.convolution import (
 )
 from graphjit.ops.math import in_top_k, l2_loss, l2_normalize, sigmoid, tanh, top_k, zero_fraction
 from graphjit.ops.nn import (
+    all_candidate_sampler,
     batch_norm_with_global_normalization,
     batch_normalization,
     bias_add,
+    compute_accidental_hits,
     crelu,
     dropout,
     elu,
     embedding_lookup,
+    fixed_unigram_candidate_sampler,
     leaky_relu,
+    learned_unigram_candidate_sampler,
     log_poisson_loss,
     log_softmax,
+    log_uniform_candidate_sampler,
     moments,
+    nce_loss,
     normalize_moments,
     relu,
     relu6,
     relu_layer,
+    sampled_softmax_loss,
     selu,
     sigmoid_cross_entropy_with_logits,
     softmax,
@@ -60,11 +67,21 @@ from graphjit.ops.nn import (
     sparse_softmax_cross_entropy_with_logits,
     sufficient_statistics,
     swish,
+    uniform_candidate_sampler,
     weighted_cross_entropy_with_logits,
     weighted_moments,
     xw_plus_b,
 )
 from graphjit.ops.normalization import fused_batch_norm, local_response_normalization
+from graphjit.ops.sparse import embedding_lookup_sparse, safe_embedding_lookup_sparse
+from graphjit.recurrent import (
+    bidirectional_dynamic_rnn,
+    dynamic_rnn,
+    raw_rnn,
+    static_bidirectional_rnn,
+    static_rnn,
+    static_state_saving_rnn,
+)
 
 avg_pool2d = avg_pool
 conv3d_backprop_filter_v2 = conv3d_backprop_filter

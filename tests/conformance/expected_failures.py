@@ -3,6 +3,4 @@
 An entry is `area.case`, and may hold shell-style wildcards.
 """
 
-MISSING_FEATURES = {
-    "recurrent networks": ["control.dynamic_*", "control.*_rnn_*", "control.lstm_*"],
-}
+MISSING_FEATURES = {}

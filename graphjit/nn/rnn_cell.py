@@ -1,0 +1,14 @@
+"""`tf.nn.rnn_cell`: recurrent cells and their wrappers."""
+
+from graphjit.recurrent import (
+    BasicLSTMCell,
+    BasicRNNCell,
+    DeviceWrapper,
+    DropoutWrapper,
+    GRUCell,
+    LSTMCell,
+    LSTMStateTuple,
+    MultiRNNCell,
+    ResidualWrapper,
+    RNNCell,
+)
