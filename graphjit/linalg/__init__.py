@@ -1,6 +1,12 @@
 """`tf.linalg`."""
 
 from graphjit.linalg.exponential import expm
+from graphjit.linalg.operators import (
+    LinearOperator,
+    LinearOperatorDiag,
+    LinearOperatorFullMatrix,
+    LinearOperatorLowerTriangular,
+)
 from graphjit.ops.array import diag as tensor_diag
 from graphjit.ops.array import diag_part as tensor_diag_part
 from graphjit.ops.array import (
