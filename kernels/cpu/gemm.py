@@ -174,8 +174,8 @@ class _Emitter:
             place.store(total.get())
 
 
-def render(gemm: Gemm, symbol: str) -> str:
-    module, integer, pointer = ir.Module(), ir.I64, ir.POINTER
+def render(gemm: Gemm, target: Target, symbol: str) -> str:
+    module, integer, pointer = ir.Module(target.register_bits), ir.I64, ir.POINTER
     matrix = [pointer, integer, integer]
     parameters = [integer] * 3 + matrix + matrix + [pointer, integer, integer, pointer, pointer]
     _Emitter(module.define(symbol, parameters), gemm).emit()

@@ -207,6 +207,9 @@ class Value:
         mask = (function.constant(BOOL, 1) if mask is None else mask).splat(type.lanes)
         if type.lanes == 1:
             return select(mask, select(mask, self, function.spare()).load(type), 0)
+        if halves := self._halves(type, mask):
+            low, high = (address.load(type.times(type.lanes // 2), part) for address, part, _ in halves)
+            return low.shuffle(range(type.lanes), high)
         name = f"llvm.masked.{'load' if self.type.lanes == 1 else 'gather'}.{type.suffix}.{self.type.suffix}"
         return function.call(name, type, self, function.constant(I32, 1), mask, function.constant(type, 0))
 
@@ -219,8 +222,19 @@ class Value:
         if type.lanes == 1:
             select(mask, self, function.spare()).store(value)
             return
+        if halves := self._halves(type, mask):
+            for address, part, lanes in halves:
+                address.store(value.shuffle(lanes), part)
+            return
         name = f"llvm.masked.{'store' if self.type.lanes == 1 else 'scatter'}.{type.suffix}.{self.type.suffix}"
         function.call_void(name, value, self, function.constant(I32, 1), mask)
+
+    def _halves(self, type: Type, mask: Value) -> list[tuple[Value, Value, range]]:
+        """Cuts a masked access that is wider than a register. LLVM 22 can abort after doing that itself."""
+        if self.type.lanes > 1 or type.bits * type.lanes <= self.function.module.register_bits:
+            return []
+        parts = range(type.lanes // 2), range(type.lanes // 2, type.lanes)
+        return [(self.offset(type, lanes.start), mask.shuffle(lanes), lanes) for lanes in parts]
 
 
 def unify(*operands: Operand) -> list[Value]:
@@ -405,7 +419,8 @@ class Function:
 
 
 class Module:
-    def __init__(self) -> None:
+    def __init__(self, register_bits: int = 128) -> None:
+        self.register_bits = register_bits
         self.functions: dict[str, Function] = {}
         self.declarations: dict[str, str] = {}
         self.tables: dict[str, str] = {}

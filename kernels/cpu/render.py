@@ -20,7 +20,7 @@ class Compiled(NamedTuple):
 
 def render(kernel: Kernel, target: Target, symbol: str = "kernel") -> str:
     """The kernel as LLVM IR."""
-    module = ir.Module()
+    module = ir.Module(target.register_bits)
     rows = Rows(Body(module.define(symbol, PARAMETERS), kernel, target), kernel, layout.choose(kernel, target))
     if isinstance(kernel.head, Product):
         product.emit(rows, kernel.head, gemm.choose(kernel.head, target))
@@ -36,5 +36,5 @@ def compile_kernel(kernel: Kernel, target: Target) -> Compiled:
     routines = []
     if isinstance(kernel.head, Product):
         tile = gemm.choose(kernel.head, target)
-        routines.append(jit.function(repr(tile), target, lambda symbol: gemm.render(tile, symbol)).address)
+        routines.append(jit.function(repr(tile), target, lambda symbol: gemm.render(tile, target, symbol)).address)
     return Compiled(jit.function(str(kernel), target, lambda symbol: render(kernel, target, symbol)), routines)

@@ -14,6 +14,7 @@ class Target(NamedTuple):
     features: str
     vector_bits: int
     vector_registers: int
+    register_bits: int  # the processor's own width
 
     def lanes(self, itemsize: int) -> int:
         return self.vector_bits // (8 * itemsize)
@@ -29,7 +30,7 @@ def _host() -> Target:
         features = ""
     present = features.split(",")
     bits = 512 if "+avx512f" in present else 256 if "+avx" in present else 128
-    return Target(llvm.get_host_cpu_name(), features, bits, 16 if system.IS_X86 and bits < 512 else 32)
+    return Target(llvm.get_host_cpu_name(), features, bits, 16 if system.IS_X86 and bits < 512 else 32, bits)
 
 
 def current() -> Target:

@@ -98,3 +98,11 @@ def test_compiled_random_streams_equal_the_interpreters(draw, dtype, monkeypatch
         with tf.Session() as session:
             results.append(np.concatenate([session.run(x, {rows: count}) for count in (31, 0, 2)]))
     np.testing.assert_allclose(*results, atol=8 * np.finfo(dtype.as_numpy_dtype).eps, rtol=0)
+
+
+@pytest.mark.parametrize("channels", [3, 18, 27])
+def test_windows_that_end_inside_a_wide_vector(run, channels):
+    images, kernel = whole(2, 6, 5, channels), whole(3, 3, channels, 7, seed=1)
+    got = run(lambda x, w: tf.nn.conv2d(x, w, [1, 1, 1, 1], "SAME"), images, kernel, static=True)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(images, [[0, 0], [1, 1], [1, 1], [0, 0]]), (3, 3), (1, 2))
+    np.testing.assert_array_equal(got, np.einsum("nyxcij,ijcf->nyxf", windows, kernel))
