@@ -210,6 +210,7 @@ class Value:
         if halves := self._halves(type, mask):
             low, high = (address.load(type.times(type.lanes // 2), part) for address, part, _ in halves)
             return low.shuffle(range(type.lanes), high)
+        mask = function.hidden(mask) if self.type.lanes == 1 else mask
         name = f"llvm.masked.{'load' if self.type.lanes == 1 else 'gather'}.{type.suffix}.{self.type.suffix}"
         return function.call(name, type, self, function.constant(I32, 1), mask, function.constant(type, 0))
 
@@ -226,6 +227,7 @@ class Value:
             for address, part, lanes in halves:
                 address.store(value.shuffle(lanes), part)
             return
+        mask = function.hidden(mask) if self.type.lanes == 1 else mask
         name = f"llvm.masked.{'store' if self.type.lanes == 1 else 'scatter'}.{type.suffix}.{self.type.suffix}"
         function.call_void(name, value, self, function.constant(I32, 1), mask)
 
@@ -312,6 +314,7 @@ class Function:
         self._lines: list[str] = []
         self._count = 0
         self._spare: Value | None = None
+        self._unknown_false: Value | None = None
 
     def __str__(self) -> str:
         parameters = ", ".join(map(str, self.arguments))
@@ -352,6 +355,17 @@ class Function:
             self._spare = self.allocate(I64)
             self._allocations.append(f"store i64 0, {self._spare}")
         return self._spare
+
+    def hidden(self, mask: Value) -> Value:
+        """The same mask, with no lane that LLVM can know. On AVX, LLVM 22 can mistake one that it finds out late to
+        be all off for all on, and then reads past the end of a buffer."""
+        if self.module.register_bits != 256:
+            return mask
+        if self._unknown_false is None:
+            place, name = self.spare(), "%" + self.label()
+            self._allocations.append(f"{name} = load volatile i64, {place}")
+            self._unknown_false = Value(self, I64, name)
+        return mask ^ self._unknown_false.ne(0)
 
     def table(self, scalar: Type, numbers: Sequence[int | float]) -> Value:
         """A pointer to a constant array."""
