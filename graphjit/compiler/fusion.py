@@ -88,7 +88,8 @@ class _Fuser:
             keep = stages[0].keep
             return reduced[:1] or list({product(keep[:length]): None for length in range(len(keep), -1, -1)})
         narrow = isinstance(shape[-1], int) and shape[-1] <= _WIDEST_PRODUCT_ROW
-        return [product(shape)] * (not reduced) + [product(shape[:-1])] * narrow
+        alike = not reduced and all(product(stage.keep) == product(shape) for stage in stages)
+        return [product(shape)] * alike + [product(shape[:-1])] * narrow
 
     def _common_rows(self, a: Group, b: Group) -> Dim | str:
         """The rows of the two together, or the reason why there are none."""

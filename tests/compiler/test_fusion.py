@@ -152,3 +152,9 @@ def test_a_second_process_compiles_nothing_unless_the_cache_is_damaged(tmp_path)
     for entry in tmp_path.iterdir():
         entry.write_bytes(entry.read_bytes()[:-9])
     assert run("4") == ["True", "True"]
+
+
+@pytest.mark.parametrize("columns", [20, 300])
+def test_a_product_that_is_broadcast_fills_the_whole_result(session, columns):
+    x, a, w, c = tf.placeholder(tf.float32, [None, 9]), sample(7, 9), sample(9, columns), sample(3)
+    assert_close(session.run(tf.matmul(x, w)[:, :, None] * c, {x: a}), (a @ w)[:, :, None] * c)

@@ -49,7 +49,7 @@ def small_graphs(monkeypatch):
     [
         ("simulator", range(60)),
         ("tiny lockstep", range(60, 120)),
-        ("full lockstep", range(130, 150)),
+        ("full lockstep", range(120, 150)),
         ("gpu", range(40)),
     ],
 )
