@@ -7,10 +7,10 @@ import numpy as np
 import tensorflow as tf
 
 UNITS, LENGTH, BATCH, STEPS = 96, 48, 16, 400
-DAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
-PLACES = "the harbour,the valley,the old town,the northern hills,the islands".split(",")
-SKIES = "fog lifts from,rain falls on,snow covers,the sun warms,a cold wind crosses,thunder rolls over".split(",")
-ADVICE = "take a coat,stay at home,open the windows,expect delays".split(",")
+DAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+PLACES = ["the harbour", "the valley", "the old town", "the northern hills", "the islands"]
+SKIES = ["fog lifts from", "rain falls on", "snow covers", "the sun warms", "a cold wind crosses", "thunder rolls over"]
+ADVICE = ["take a coat", "stay at home", "open the windows", "expect delays"]
 
 random = np.random.RandomState(0)
 text = "".join("on {} {} {}, so {}.\n".format(*map(random.choice, (DAYS, SKIES, PLACES, ADVICE))) for _ in range(1000))

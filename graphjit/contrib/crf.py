@@ -46,7 +46,7 @@ class _ChainCell(RNNCell):
         super().__init__()
         self._transition_params = convert_to_tensor(transition_params)
 
-    state_size = output_size = property(lambda self: self._transition_params.shape[0].value)  # type: ignore[assignment]
+    state_size = output_size = property(lambda self: self._transition_params.shape[0].value)
 
     def _paths(self, state: Any) -> Tensor:
         return array.expand_dims(state, 2) + self._transition_params
@@ -55,7 +55,7 @@ class _ChainCell(RNNCell):
 class CrfForwardRnnCell(_ChainCell):
     """The score is the log of the sum over all paths."""
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         totals = inputs + math.reduce_logsumexp(self._paths(state), [1])
         return totals, totals
 
@@ -63,7 +63,7 @@ class CrfForwardRnnCell(_ChainCell):
 class CrfDecodeForwardRnnCell(_ChainCell):
     """The score is that of the best path, and the output is that path's tag before."""
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         paths = self._paths(state)
         return math.argmax(paths, 1, output_type=int32), inputs + math.reduce_max(paths, 1)
 
@@ -74,9 +74,9 @@ class CrfDecodeBackwardRnnCell(RNNCell):
     def __init__(self, num_tags: Any) -> None:
         super().__init__()
 
-    state_size = output_size = property(lambda self: 1)  # type: ignore[assignment]
+    state_size = output_size = property(lambda self: 1)
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         before = array.batch_gather(inputs, state)
         return before, before
 

@@ -12,3 +12,16 @@ from graphjit.recurrent import (
     ResidualWrapper,
     RNNCell,
 )
+
+__all__ = [
+    "BasicLSTMCell",
+    "BasicRNNCell",
+    "DeviceWrapper",
+    "DropoutWrapper",
+    "GRUCell",
+    "LSTMCell",
+    "LSTMStateTuple",
+    "MultiRNNCell",
+    "ResidualWrapper",
+    "RNNCell",
+]

@@ -150,7 +150,7 @@ class RNNCell(Layer):
 
     def _inner_layers(self) -> list[Layer]:
         members = [x for value in vars(self).values() for x in (value if isinstance(value, list | tuple) else [value])]
-        return [member for member in members if isinstance(member, Layer) and hasattr(member, "_trainable_weights")]
+        return [member for member in members if isinstance(member, Layer) and hasattr(member, "trainable")]
 
     @property
     def trainable_weights(self) -> list[Any]:

@@ -72,7 +72,7 @@ class BasicRNNCell(UnitCell):
         self._kernel, self._bias = self._add_affine(self._input_depth(inputs_shape) + self._num_units, self._num_units)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         output = self._activation(affine(inputs, state, self._kernel, self._bias))
         return output, output
 
@@ -95,7 +95,7 @@ class GRUCell(UnitCell):
         self._candidate_kernel, self._candidate_bias = self._add_affine(rows, units, "candidate/", kernels, biases)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         reset, update = array.split(math.sigmoid(affine(inputs, state, self._gate_kernel, self._gate_bias)), 2, 1)
         candidate = self._activation(affine(inputs, reset * state, self._candidate_kernel, self._candidate_bias))
         output = update * state + (1 - update) * candidate
@@ -142,7 +142,7 @@ class BasicLSTMCell(MemoryCell):
         self._kernel, self._bias = self._add_affine(self._input_depth(inputs_shape) + units, 4 * units)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         columns = constant(1)
         memory, output = state if self._state_is_tuple else array.split(state, 2, columns)
         admit, news, keep, emit = array.split(affine(inputs, output, self._kernel, self._bias), 4, columns)
@@ -185,7 +185,7 @@ class LSTMCell(MemoryCell):
     def _bounded(self, memory: Tensor) -> Tensor:
         return clipped(memory, self._cell_clip)
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         memory, output = self._unpack(state)
         admit, news, keep, emit = array.split(affine(inputs, output, self._kernel, self._bias), 4, 1)
         keep += self._forget_bias

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from graphjit.control_flow import TensorArray, while_loop
-from graphjit.graph import Tensor, constant, control_dependencies, convert_n_to_tensor, convert_to_tensor
+from graphjit.graph import Tensor, constant, control_dependencies, convert_to_tensor
 from graphjit.ops import array, control, math
 from graphjit.recurrent import steps
 from graphjit.recurrent.base import assert_like_rnncell, batch_shape, static_shape_of
@@ -19,7 +19,6 @@ _PARALLEL_ITERATIONS = 32
 def _one_per_sequence(lengths: Tensor, batch_size: Any) -> Tensor:
     found, wanted = array.shape(lengths), array.stack([batch_size])
     message = ["sequence_length must have the shape", wanted, "of the batch, but has", found]
-    convert_n_to_tensor(message)  # unused, but seeded streams count ops
     with control_dependencies([control.Assert(math.reduce_all(math.equal(found, wanted)), message)]):
         return array.identity(lengths, name="CheckSeqLen")
 

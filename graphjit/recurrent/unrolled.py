@@ -85,4 +85,4 @@ def static_bidirectional_rnn(
             mirrored = _reversed_steps(inputs, sequence_length)
             backward, state_bw = static_rnn(cell_bw, mirrored, initial_state_bw, dtype, sequence_length, opened)
     backward = _reversed_steps(backward, sequence_length)
-    return nest.map_structure(lambda *pair: array.concat(pair, -1), forward, backward), state_fw, state_bw
+    return nest.map_structure(lambda *pair: array.concat(pair, 1), forward, backward), state_fw, state_bw

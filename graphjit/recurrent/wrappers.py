@@ -45,7 +45,7 @@ class MultiRNNCell(RNNCell):
                 return tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
             return super().zero_state(batch_size, dtype)
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         if self._state_is_tuple and not (nest.is_nested(state) and len(state) >= len(self._cells)):
             raise ValueError(f"The state must be a tuple with a part for each of {len(self._cells)} cells: {state!r}")
         states, start = [], 0

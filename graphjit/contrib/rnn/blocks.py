@@ -118,6 +118,6 @@ class LSTMBlockFusedCell(Layer):
         cell.build(TensorShape([None, depth]))
         self.built = True
 
-    def call(self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None) -> Any:
         state = None if initial_state is None else LSTMStateTuple(*initial_state)
         return FusedRNNCellAdaptor(self._cell, use_dynamic_rnn=True)(inputs, state, dtype, sequence_length)

@@ -45,7 +45,7 @@ class LayerNormBasicLSTMCell(_NormalizingCell):
         self._forget_bias, self._keep_prob, self._seed = forget_bias, dropout_keep_prob, dropout_prob_seed
         self._layer_norm, self._norm_gain, self._norm_shift = layer_norm, norm_gain, norm_shift
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         memory, output = state
         gates = linear([inputs, output], 4 * self._num_units, not self._layer_norm, _scope_initializer())
         admit, news, keep, emit = map(self._norm, array.split(gates, 4, 1), ("input", "transform", "forget", "output"))
@@ -84,7 +84,7 @@ class CoupledInputForgetGateLSTMCell(_NormalizingCell):
         self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
         self._layer_norm, self._norm_gain, self._norm_shift = layer_norm, norm_gain, norm_shift
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         (memory, output), units, dtype = self._unpack(state), self._num_units, inputs.dtype
         rows = self._input_depth(inputs.shape) + self.output_size
         kernel = _sharded_matrix("W", rows, 3 * units, dtype, self._num_unit_shards)
@@ -116,7 +116,7 @@ class UGRNNCell(UnitCell):
         super().__init__(num_units, activation, reuse, None, None)
         self._initializer, self._forget_bias = initializer, forget_bias
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         keep, news = array.split(linear([inputs, state], 2 * self._num_units, True, None, self._initializer), 2, 1)
         keep = math.sigmoid(keep + self._forget_bias)
         output = keep * state + (1 - keep) * self._activation(news)
@@ -142,7 +142,7 @@ class NASCell(MemoryCell):
             self.projection_weights = self.add_variable("projection_weights", [self._num_units, self._num_proj])
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         sigmoid, tanh, relu, (memory, output) = math.sigmoid, math.tanh, nn.relu, state
         recurrent = math.matmul(output, self.recurrent_kernel)
         recurrent = nn.bias_add(recurrent, self.bias) if self._use_bias else recurrent
@@ -180,7 +180,7 @@ class ConvLSTMCell(RNNCell):
     def output_size(self) -> Any:
         return TensorShape([*self._extent, self._output_channels + self._skip_connection * self._input_channels])
 
-    def call(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         memory, output = state
         joined, channels = array.concat([inputs, output], -1), 4 * self._output_channels
         kernel = get_variable("kernel", [*self._kernel_shape, joined.shape[-1], channels], inputs.dtype)

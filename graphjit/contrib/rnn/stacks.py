@@ -49,9 +49,9 @@ def stack_bidirectional_dynamic_rnn(
 ) -> tuple[Any, Any, Any]:  # fmt: skip
     """`stack_bidirectional_rnn` for a tensor of sequences."""
 
-    def layer(cell_fw: Any, cell_bw: Any, inputs: Any, *starts: Any) -> Any:
-        options = dtype, parallel_iterations, swap_memory, time_major
-        outputs, states = bidirectional_dynamic_rnn(cell_fw, cell_bw, inputs, sequence_length, *starts, *options)
+    def layer(cell_fw: Any, cell_bw: Any, inputs: Any, start_fw: Any, start_bw: Any) -> Any:
+        options = start_fw, start_bw, dtype, parallel_iterations, swap_memory, time_major
+        outputs, states = bidirectional_dynamic_rnn(cell_fw, cell_bw, inputs, sequence_length, *options)
         return array.concat(outputs, 2), *states
 
     return _stack(layer, cells_fw, cells_bw, inputs, initial_states_fw, initial_states_bw, scope)

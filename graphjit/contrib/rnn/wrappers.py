@@ -31,7 +31,7 @@ class OutputProjectionWrapper(Wrapper):
     def output_size(self) -> Any:
         return self._output_size
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         output, state = self._cell(inputs, state)
         return _projected(output, self._output_size, self._activation), state
 
@@ -43,7 +43,7 @@ class InputProjectionWrapper(Wrapper):
         super().__init__(cell, _reuse=reuse)
         self._num_proj, self._activation = num_proj, activation
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         return self._cell(_projected(inputs, self._num_proj, self._activation), state)
 
 
@@ -58,7 +58,7 @@ class EmbeddingWrapper(Wrapper):
             raise ValueError(f"An embedding cannot have {embedding_classes} classes of size {embedding_size}")
         self._shape, self._initializer = [embedding_classes, embedding_size], initializer
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         initializer = self._initializer or get_variable_scope().initializer or RandomUniform(-(3**0.5), 3**0.5)
         table = get_variable("embedding", self._shape, nest.flatten(state)[0].dtype, initializer)
         return self._cell(nn.embedding_lookup(table, array.reshape(inputs, [-1])), state)
@@ -123,7 +123,7 @@ class AttentionCellWrapper(RNNCell):
     def output_size(self) -> Any:
         return self._attn_size
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         state, attention, recent = state if self._state_is_tuple else array.split(state, list(self._sizes), 1)
         size, key_size = self._attn_size, self._attn_vec_size
         output, state = self._cell(linear([inputs, attention], self._input_size or inputs.shape[1], True), state)

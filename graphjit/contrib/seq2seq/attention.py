@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import collections
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -153,10 +152,14 @@ class BahdanauAttention(_BaseAttentionMechanism):
         return alignments, alignments
 
 
-_STATE_FIELDS = "cell_state", "attention", "time", "alignments", "alignment_history", "attention_state"
+class AttentionWrapperState(NamedTuple):
+    cell_state: Any
+    attention: Any
+    time: Any
+    alignments: Any
+    alignment_history: Any
+    attention_state: Any
 
-
-class AttentionWrapperState(collections.namedtuple("AttentionWrapperState", _STATE_FIELDS)):  # type: ignore[misc]
     def clone(self, **kwargs: Any) -> AttentionWrapperState:
         """A copy with some fields replaced. A new tensor takes on the static shape of the old one."""
 
@@ -203,7 +206,7 @@ class AttentionWrapper(RNNCell):
         if attention_layer_size is not None and attention_layer is not None:
             raise ValueError("Give attention_layer_size or attention_layer, but not both")
         given = attention_layer if attention_layer_size is None else attention_layer_size
-        layers = [None] * len(mechanisms) if given is None else _listed(given)
+        layers: list[Any] = [None] * len(mechanisms) if given is None else _listed(given)
         if len(layers) != len(mechanisms):
             raise ValueError(f"There are {len(layers)} attention layers for {len(mechanisms)} mechanisms")
         if attention_layer_size is not None:
@@ -253,7 +256,7 @@ class AttentionWrapper(RNNCell):
             each = map(self._item_or_tuple, (alignments, history, own))
             return AttentionWrapperState(state, attention, array.zeros([], int32), *each)
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         if not isinstance(state, AttentionWrapperState):
             raise TypeError(f"The state must be an AttentionWrapperState, such as `zero_state` gives, not {state!r}")
         output, cell_state = self._cell(self._cell_input_fn(inputs, state.attention), state.cell_state)

@@ -99,7 +99,7 @@ class BeamSearchDecoder(CellDecoder):
     output_size = property(lambda self: BeamSearchDecoderOutput(*[self._known[1:]] * 3))
 
     @property
-    def output_dtype(self) -> Any:  # type: ignore[override]
+    def output_dtype(self) -> Any:
         return BeamSearchDecoderOutput(nest.flatten(self._initial_state)[0].dtype, int32, int32)
 
     @property

@@ -23,13 +23,15 @@ _RESERVED = 2  # values' worth of the stream that a run takes for each candidate
 _RISK = 1e-15  # that the draws of one run hold too few distinct classes
 _MOST_DRAWS = 1 << 25
 
-_ARGUMENTS = (
-    "true_classes: int64",
-    "sampled_candidates: int64, true_expected_count: float32, sampled_expected_count: float32",
-)
-_COUNTS: dict[str, attr.Attr] = {"num_true": attr.Int(minimum=1), "num_sampled": attr.Int(minimum=1)}
-_COUNTS["unique"] = attr.Bool()
-_RANGED = {**_COUNTS, "range_max": attr.Int(minimum=1)}
+_SIGNATURE: dict[str, Any] = {
+    "inputs": "true_classes: int64",
+    "outputs": "sampled_candidates: int64, true_expected_count: float32, sampled_expected_count: float32",
+    "num_true": attr.Int(minimum=1),
+    "num_sampled": attr.Int(minimum=1),
+    "unique": attr.Bool(),
+    **SEED_ATTRS,
+}
+_RANGED = {**_SIGNATURE, "range_max": attr.Int(minimum=1)}
 
 
 def _enough_draws(likeliest: np.ndarray) -> int:
@@ -111,7 +113,7 @@ class _Sampler(OpDef):
         return [sampled, expected(true_classes), expected(sampled)]
 
 
-@op("UniformCandidateSampler", *_ARGUMENTS, **_RANGED, **SEED_ATTRS)
+@op("UniformCandidateSampler", **_RANGED)
 class UniformCandidateSampler(_Sampler):
     def classes(self, ctx: Lowering, first: Node, second: Node) -> Node:
         return prim.cast(prim.rem(second << 32 | first, ctx.attr("range_max")), np.int64)
@@ -123,7 +125,7 @@ class UniformCandidateSampler(_Sampler):
         return np.full(count, 1 / ctx.attr("range_max"))
 
 
-@op("LogUniformCandidateSampler", *_ARGUMENTS, **_RANGED, **SEED_ATTRS)
+@op("LogUniformCandidateSampler", **_RANGED)
 class LogUniformCandidateSampler(_Sampler):
     def classes(self, ctx: Lowering, first: Node, second: Node) -> Node:
         uniform = prim.bitcast((first & 0xFFFFF) << 32 | second | 1023 << 52, np.float64) - 1
@@ -163,9 +165,9 @@ def _alias_tables(weights_bytes: bytes) -> tuple[np.ndarray, np.ndarray]:
     return np.array(shares, np.float32), np.array(aliases, np.int64)
 
 
-@op("FixedUnigramCandidateSampler", *_ARGUMENTS, **_RANGED, vocab_file=attr.String(default=""), distortion=attr.Float(1.0),
+@op("FixedUnigramCandidateSampler", **_RANGED, vocab_file=attr.String(default=""), distortion=attr.Float(1.0),
     num_reserved_ids=attr.Int(0), num_shards=attr.Int(1, minimum=1), shard=attr.Int(0, minimum=0),
-    unigrams=attr.Floats(()), **SEED_ATTRS)  # fmt: skip
+    unigrams=attr.Floats(()))  # fmt: skip
 class FixedUnigramCandidateSampler(_Sampler):
     def weights(self, ctx: Lowering) -> np.ndarray:
         key = f"{ctx.op.name}:weights"
@@ -212,8 +214,8 @@ def _draw_by_counts(wanted: int, unique: bool, seeds: np.ndarray, block: np.ndar
         size *= 4
 
 
-@op("LearnedUnigramCandidateSampler", *_ARGUMENTS, **_RANGED, **SEED_ATTRS)
-@op("ThreadUnsafeUnigramCandidateSampler", *_ARGUMENTS, **_RANGED, **SEED_ATTRS)
+@op("LearnedUnigramCandidateSampler", **_RANGED)
+@op("ThreadUnsafeUnigramCandidateSampler", **_RANGED)
 class LearnedUnigramCandidateSampler(_Sampler):
     """Its distribution changes from run to run, so no number of draws is known to suffice; the host makes them."""
 
@@ -238,7 +240,7 @@ class LearnedUnigramCandidateSampler(_Sampler):
         return results
 
 
-@op("AllCandidateSampler", *_ARGUMENTS, **_COUNTS, **SEED_ATTRS)
+@op("AllCandidateSampler", **_SIGNATURE)
 class AllCandidateSampler(_Sampler):
     def lower(self, ctx: Lowering, true_classes: Node) -> list[Node]:
         _check_true_classes(ctx, true_classes)

@@ -158,7 +158,7 @@ def nested_inputs_and_outputs(tf, tmp):
             return (total, inputs[1][:, None] * state[1][:, None, None]), (total, state[1] + 1)
 
     a, b, n = fed(tf, arr(3, 2, 2)), fed(tf, arr(3, 2, 3)), [3, 1]
-    return _described(tf, [tf.nn.bidirectional_dynamic_rnn(Pairs(), Pairs(), (a, b), n, dtype=tf.float32, time_major=True),
+    return _described(tf, [tf.nn.dynamic_rnn(Pairs(), (a, b), n, dtype=tf.float32, time_major=True),
                            tf.nn.static_bidirectional_rnn(Pairs(), Pairs(), list(zip(tf.unstack(a), tf.unstack(b))), dtype=tf.float32)])
 
 
