@@ -22,7 +22,7 @@ from graphjit.estimator.export import all_signatures
 from graphjit.estimator.model_fn import EstimatorSpec, ModeKeys, checked_hooks
 from graphjit.estimator.run_config import RunConfig
 from graphjit.formats import protos
-from graphjit.graph import Graph, GraphKeys, add_to_collection, device, get_collection
+from graphjit.graph import Graph, GraphKeys, add_to_collection, device, get_collection, name_scope
 from graphjit.ops import control, summaries
 from graphjit.runtime.session import Session
 from graphjit.summary import FileWriterCache
@@ -104,7 +104,8 @@ class Estimator:
             logs.warning("Using temporary folder as model directory: %s", folder)
         session_config = config.session_config or protos.ConfigProto(allow_soft_placement=True)
         self._config = config.replace(model_dir=folder, session_config=session_config)
-        self._model_fn, self._params = model_fn, copy.deepcopy({} if params is None else params)
+        self._model_fn = model_fn
+        self._params: Any = copy.deepcopy({} if params is None else params)
         is_path = not isinstance(warm_start_from, WarmStartSettings | None)
         self._warm_start_settings = WarmStartSettings(os.fsdecode(warm_start_from)) if is_path else warm_start_from
 
@@ -199,6 +200,9 @@ class Estimator:
             hooks.append(train.StopAtStepHook(steps, max_steps))
         config, loss = self._config, None
         with self._new_graph():
+            # TensorFlow makes these ops too, and streams with only a graph seed go by the count.
+            with name_scope(f"{GraphKeys.GLOBAL_STEP}/"):
+                _ = train.get_global_step().initialized_value() + 0
             spec, input_hooks = self._model(input_fn, ModeKeys.TRAIN)
             if self._warm_start_settings:
                 _warm_start(self._warm_start_settings)
@@ -301,8 +305,8 @@ class Estimator:
         """Writes a SavedModel for prediction into a new folder, named for the time, and gives that folder."""
         if experimental_mode != ModeKeys.PREDICT:
             raise NotImplementedError("graphjit exports an Estimator for prediction only")
-        if not serving_input_receiver_fn:
-            raise ValueError("serving_input_receiver_fn must be given")
+        if not callable(serving_input_receiver_fn):
+            raise ValueError("serving_input_receiver_fn must be a function")
         path, base = checkpoint_path or self._trained(), os.fsdecode(export_dir_base)
         stamp = next(n for n in itertools.count(int(time.time())) if not os.path.exists(os.path.join(base, str(n))))
         folder, unfinished = os.path.join(base, str(stamp)), os.path.join(base, f"temp-{stamp}")

@@ -46,7 +46,7 @@ class RunConfig:
         folder = environment.get("model_dir") if model_dir is None else os.fsdecode(model_dir)
         if folder == "":
             raise ValueError("model_dir cannot be empty")
-        self._settings = settings | {"model_dir": folder}
+        self._settings: dict[str, Any] = settings | {"model_dir": folder}
 
     def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("_settings", ()):

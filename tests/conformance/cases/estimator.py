@@ -71,6 +71,16 @@ def datasets_hooks_and_config(tf, tmp):
             config.save_checkpoints_secs, tf.estimator.RunConfig().save_checkpoints_secs, other.model_dir]
 
 
+@tolerance(1e-4, 1e-6)
+def a_seed_gives_the_same_start(tf, tmp):
+    def model_fn(features, mode):
+        loss = tf.reduce_sum(tf.layers.dense(features, 2))
+        return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=tf.assign_add(tf.train.get_global_step(), 1))
+
+    model = tf.estimator.Estimator(model_fn, "seeded", tf.estimator.RunConfig(tf_random_seed=5))
+    return model.train(lambda: tf.data.Dataset.from_tensors(X)).get_variable_value("dense/kernel")
+
+
 def numpy_batches(tf, tmp):
     make = tf.estimator.inputs.numpy_input_fn
     words = np.array(["a", "bc", "d"])

@@ -1,0 +1,1 @@
+"""The base class of Keras layers, and the models made of them."""

@@ -1,0 +1,111 @@
+"""Layers that enlarge, pad or crop the spatial axes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphjit.image.resizing import resize_bilinear
+from graphjit.keras import backend
+from graphjit.keras.backend.tensors import sizes_of
+from graphjit.keras.engine.base_layer import Layer
+from graphjit.layers.arguments import data_format_named, one_of, op_format, per_axis
+from graphjit.layers.specs import InputSpec
+from graphjit.ops import array
+from graphjit.ops.convolution.arguments import spatial_axes
+from graphjit.ops.convolution.geometry import in_format
+
+__all__ = [
+    "Cropping1D", "Cropping2D", "Cropping3D", "UpSampling1D", "UpSampling2D", "UpSampling3D", "ZeroPadding1D",
+    "ZeroPadding2D", "ZeroPadding3D",
+]  # fmt: skip
+
+
+class _Spatial(Layer):
+    rank: int
+
+    def __init__(self, data_format: str | None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.data_format = data_format_named(data_format or (None if self.rank == 1 else backend.image_data_format()))
+        self.input_spec, self._format = InputSpec(ndim=self.rank + 2), op_format(self.data_format, self.rank)
+
+    def _margins(self, given: Any, what: str) -> list[tuple[int, ...]]:
+        """(before, after) for each spatial axis."""
+        items = [given] * self.rank if self.rank == 1 or isinstance(given, int) else given
+        if len(items) != self.rank:
+            raise ValueError(f"{what} must be an integer, or have an item for each of {self.rank} axes, not {given!r}")
+        return [per_axis(item, 2, what) for item in items]
+
+
+class _UpSampling(_Spatial):
+    def __init__(
+        self, size: Any = 2, data_format: str | None = None, interpolation: str = "nearest", **kwargs: Any
+    ) -> None:
+        super().__init__(data_format, **kwargs)
+        self.size = per_axis(size, self.rank, "size")
+        self.interpolation = one_of(interpolation, ("nearest",) + ("bilinear",) * (self.rank == 2), "interpolation")
+
+    def call(self, inputs: Any) -> Any:
+        x, axes = inputs, spatial_axes(self._format, self.rank)
+        if self.interpolation == "nearest":
+            for axis, factor in zip(axes, self.size):
+                x = backend.repeat_elements(x, factor, axis)
+            return x
+        size = [sizes_of(x)[axis] * factor for axis, factor in zip(axes, self.size)]
+        if self.data_format == "channels_last":
+            return resize_bilinear(x, size)
+        return array.transpose(resize_bilinear(array.transpose(x, [0, 2, 3, 1]), size), [0, 3, 1, 2])
+
+
+class _ZeroPadding(_Spatial):
+    def __init__(self, padding: Any = 1, data_format: str | None = None, **kwargs: Any) -> None:
+        super().__init__(data_format, **kwargs)
+        self.padding = self._margins(padding, "padding")
+
+    def call(self, inputs: Any) -> Any:
+        return array.pad(inputs, in_format([(0, 0), *self.padding, (0, 0)], self._format))
+
+
+class _Cropping(_Spatial):
+    def __init__(self, cropping: Any = None, data_format: str | None = None, **kwargs: Any) -> None:
+        super().__init__(data_format, **kwargs)
+        self.cropping = self._margins(int(self.rank != 2) if cropping is None else cropping, "cropping")
+
+    def call(self, inputs: Any) -> Any:
+        kept = [slice(before, -after or None) for before, after in self.cropping]
+        return inputs[tuple(in_format([slice(None), *kept, slice(None)], self._format))]
+
+
+class UpSampling1D(_UpSampling):
+    rank = 1
+
+
+class UpSampling2D(_UpSampling):
+    rank = 2
+
+
+class UpSampling3D(_UpSampling):
+    rank = 3
+
+
+class ZeroPadding1D(_ZeroPadding):
+    rank = 1
+
+
+class ZeroPadding2D(_ZeroPadding):
+    rank = 2
+
+
+class ZeroPadding3D(_ZeroPadding):
+    rank = 3
+
+
+class Cropping1D(_Cropping):
+    rank = 1
+
+
+class Cropping2D(_Cropping):
+    rank = 2
+
+
+class Cropping3D(_Cropping):
+    rank = 3

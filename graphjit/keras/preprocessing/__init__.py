@@ -1,0 +1,3 @@
+"""`tf.keras.preprocessing`."""
+
+from graphjit.keras.preprocessing import sequence
