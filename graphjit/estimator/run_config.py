@@ -58,5 +58,5 @@ class RunConfig:
         if unknown := sorted(kwargs.keys() - self._settings.keys()):
             raise ValueError(f"RunConfig has no setting {unknown[0]} to replace")
         periods = dict.fromkeys(("save_checkpoints_steps", "save_checkpoints_secs"))
-        cleared = periods if any(kwargs.get(name) is not None for name in periods) else {}
+        cleared: dict[str, Any] = periods if any(kwargs.get(name) is not None for name in periods) else {}
         return RunConfig(**self._settings | cleared | kwargs)

@@ -13,6 +13,8 @@ X, Y = arr(7, 2), arr(7, 1, seed=1)
 
 
 def _model(tf):
+    tf.summary.FileWriterCache.clear()  # it goes by relative paths, which the cases share
+
     def model_fn(features, labels, mode, params):
         y = tf.layers.dense(features["x"], 1, kernel_initializer=tf.constant_initializer(params.get("start", 0.5)))
         if mode == tf.estimator.ModeKeys.PREDICT:
