@@ -41,7 +41,8 @@ class RandomGraph:
         self.random = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
         self.dtype = self.random.choice([np.float32, np.float32, np.float64])
-        self.sizes = [self.random.choice(SIZES) for _ in range(3)]  # few, so that shapes often fit one another
+        sizes = self.random.choice([SIZES, SIZES, SIZES[-8:]])
+        self.sizes = [self.random.choice(sizes) for _ in range(3)]  # few, so that shapes often fit one another
         self.looseness = self.random.choice([0, 0.3, 0.3, 1])
         self.feeds, self.sources, self.variables = {}, [], []
         self.pool = []  # (tensor, its actual shape)
@@ -50,6 +51,10 @@ class RandomGraph:
         makers += [self.transpose, self.reshape, self.slice, self.concat, self.pad, self.tile, self.gather]
         makers += [self.softmax, self.cumsum, self.where, self.segment_sum, self.top_k, self.mask, self.integers]
         self.makers, self.depth = [*makers, self.convolve, self.max_pool, self.cond, self.while_loop, self.scan], 0
+        self.makers += [self.outer, self.split]
+        if self.random.random() < 0.5:  # a few kinds of op meet one another far more often than all do
+            self.makers = [self.binary, self.matmul, *self.random.sample(self.makers, 4)]
+            self.source(tuple(self.random.choices(self.sizes, k=2)))
         self.grow(self.random.randint(3, 14))
         self.fetches = [self.pool[-1][0]] + [self.pick()[0] for _ in range(self.random.randint(0, 2))]
         if self.random.random() < 0.6:
@@ -162,6 +167,22 @@ class RandomGraph:
             y = self.source(other)
         function = self.random.choice([tf.add, tf.subtract, lambda a, b: tf.tanh(a) * b, lambda a, b: a / (b * b + 1)])
         return function(x, y), np.broadcast_shapes(shape, other)
+
+    def outer(self, x, shape):
+        if len(shape) > 3:
+            return None
+        axis, size = self.random.randint(0, len(shape)), self.random.choice([2, *self.sizes])
+        y = self.of_shape((size,) + (1,) * (len(shape) - axis))
+        return tf.expand_dims(x, axis) * y, (*shape[:axis], size, *shape[axis:])
+
+    def split(self, x, shape):
+        """Two halves that meet again, as the gates of an LSTM do."""
+        if not shape:
+            return None
+        axis = self.random.randrange(len(shape))
+        half, before = shape[axis] // 2, (slice(None),) * axis
+        a, b = x[(*before, slice(half))], x[(*before, slice(half, 2 * half))]
+        return tf.sigmoid(a) * b, (*shape[:axis], half, *shape[axis + 1 :])
 
     def reduce(self, x, shape):
         axes = tuple(k for k in range(len(shape)) if self.random.random() < 0.5)
