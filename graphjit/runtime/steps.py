@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -107,6 +109,18 @@ def _holds_state_over_a_call(program: Program) -> bool:
     return False
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Planning makes objects that last, and the full collections which that sets off can take longer than it does."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Step:
     def __init__(self, signature: Signature, environment: Environment) -> None:
         self.signature, self.environment = signature, environment
@@ -169,7 +183,8 @@ class Step:
                     if lowered_with.count(knowledge) > 1:
                         raise errors.UnimplementedError(None, None, _NO_PLAN)
                     lowered_with.append(knowledge)
-                    plan = self._make(lower(self.signature, self.ops, feeds, state, observations))
+                    with _collector_paused():
+                        plan = self._make(lower(self.signature, self.ops, feeds, state, observations))
             observations.rewind()
             try:
                 results = plan.run(feeds, observations)
