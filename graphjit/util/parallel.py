@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -34,6 +34,34 @@ def map_pieces(
                 cleanup.callback(pool.shutdown, cancel_futures=True)
                 results = pool.map(function, pieces)
         yield results
+
+
+@contextlib.contextmanager
+def in_background(worthwhile: bool) -> Iterator[Callable[..., None]]:
+    """Gives `hand_over(function, *arguments)`, which waits for the call before it and starts this one on a thread."""
+    pending: list[Any] = []
+    pool = None
+    if worthwhile:
+        with contextlib.suppress(RuntimeError):  # no thread can start while the interpreter exits
+            from concurrent.futures import ThreadPoolExecutor
+
+            pool = ThreadPoolExecutor(1)
+
+    def wait() -> None:
+        if pending:
+            pending.pop().result()
+
+    def hand_over(function: Callable[..., object], *arguments: object) -> None:
+        wait()
+        if pool is not None:
+            with contextlib.suppress(RuntimeError):
+                pending.append(pool.submit(function, *arguments))
+        if not pending:
+            function(*arguments)
+
+    with pool or contextlib.nullcontext():
+        yield hand_over
+        wait()
 
 
 def copy_all(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:

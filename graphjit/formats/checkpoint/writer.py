@@ -18,18 +18,20 @@ from graphjit.formats.checkpoint.table import U32, varint
 from graphjit.formats.checksums import crc32c, mask, masked_crc32c
 from graphjit.formats.files import file_errors
 from graphjit.graph import as_dtype
+from graphjit.util import parallel
 
-_PIECE = 1 << 19  # bytes; it stays in the second-level cache from its copy to its write
+_PIECE = 1 << 22  # bytes
 
 
-def _write_numbers(file: BinaryIO, value: np.ndarray, buffer: np.ndarray) -> int:
+def _write_numbers(file: BinaryIO, value: np.ndarray, buffers: np.ndarray) -> int:
     """Another thread may be changing the value, so the checksum and the write both take a copy of each piece."""
     data, crc = np.ascontiguousarray(value).reshape(-1).view(np.uint8), 0
-    for start in range(0, data.size, _PIECE):
-        piece = buffer[: data.size - start]
-        piece[:] = data[start : start + _PIECE]
-        crc = crc32c(piece, crc)
-        file.write(piece.data)
+    with parallel.in_background(worthwhile=data.size > _PIECE) as hand_over:
+        for number, start in enumerate(range(0, data.size, _PIECE)):
+            piece = buffers[number % 2, : data.size - start]
+            piece[:] = data[start : start + _PIECE]
+            hand_over(file.write, piece.data)
+            crc = crc32c(piece, crc)
     return mask(crc)
 
 
@@ -68,7 +70,7 @@ def write(prefix: str, tensors: Iterable[tuple[bytes, Slice | None, np.ndarray]]
     """Saves each value under its name, as the whole tensor or as a slice of it."""
     make_folder_for(prefix)
     entries: dict[bytes, Any] = {}
-    buffer = np.empty(_PIECE, np.uint8)
+    buffers = np.empty((2, _PIECE), np.uint8)
     with staging.staged(prefix) as folder:
         path = os.path.join(folder, "data")
         with open(path, "wb") as file:
@@ -87,7 +89,7 @@ def write(prefix: str, tensors: Iterable[tuple[bytes, Slice | None, np.ndarray]]
                 _add(entries, key, entry)
                 entry.offset = file.tell()
                 is_text = value.dtype.hasobject
-                entry.crc32c = _write_strings(file, value) if is_text else _write_numbers(file, value, buffer)
+                entry.crc32c = _write_strings(file, value) if is_text else _write_numbers(file, value, buffers)
                 entry.size = file.tell() - entry.offset
         staging.publish(prefix, [path], entries, folder)
 
