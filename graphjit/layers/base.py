@@ -54,16 +54,23 @@ def _as_input(value: Any) -> Any:
     return convert_to_tensor(value) if isinstance(value, np.ndarray | float | int) else value
 
 
-def _depending_on(entries: list[tuple[Any, bool]], inputs: Any) -> list[Any]:
-    """Of (item, whether it depends on inputs): those that follow from `inputs`, or for None the unconditional ones."""
+def following(entries: list[tuple[Any, bool]], inputs: Any) -> list[Any]:
+    """Of (item, whether it depends on inputs): those that follow from `inputs`, or for None the unconditional ones.
+
+    Control inputs count, since only they tie the read of a resource variable to its update.
+    """
     if inputs is None:
         return [item for item, conditional in entries if not conditional]
-    pending = [consumer for x in nest.flatten(inputs) for consumer in convert_to_tensor(x).consumers()]
-    reached = set(pending)
+    tensors = nest.flatten(inputs)
+    followers = collections.defaultdict(list)
+    for op in graph_of(tensors).get_operations() if entries and tensors else ():
+        for source in (*(x.op for x in op.inputs), *op.control_inputs):
+            followers[source].append(op)
+    reached: set[Any] = set()
+    pending = [consumer for x in tensors for consumer in x.consumers()]
     while pending:
-        found = {consumer for output in pending.pop().outputs for consumer in output.consumers()} - reached
-        reached |= found
-        pending += found
+        reached.add(op := pending.pop())
+        pending += followers.pop(op, ())
     return [item for item, conditional in entries if conditional and getattr(item, "op", item) in reached]
 
 
@@ -215,10 +222,10 @@ class Layer:
             self.__updates.append((getattr(update, "op", update), inputs is not None))
 
     def get_losses_for(self, inputs: Any) -> list[Any]:
-        return _depending_on(self.__losses + self.__weight_losses, inputs)
+        return following(self.__losses + self.__weight_losses, inputs)
 
     def get_updates_for(self, inputs: Any) -> list[Any]:
-        return _depending_on(self.__updates, inputs) if self.trainable else []
+        return following(self.__updates, inputs) if self.trainable else []
 
     # Calling
 

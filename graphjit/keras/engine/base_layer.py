@@ -7,7 +7,6 @@ its own. Each output remembers the call that made it, from which a Model finds i
 
 from __future__ import annotations
 
-import collections
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +18,7 @@ from graphjit.graph import Tensor, TensorShape, as_dtype, as_shape, convert_to_t
 from graphjit.keras import activations, backend, constraints, initializers, regularizers
 from graphjit.keras.backend.state import track_variable
 from graphjit.layers import base
+from graphjit.layers.base import following
 from graphjit.layers.specs import check_inputs
 from graphjit.ops import array
 from graphjit.util import nest
@@ -47,26 +47,6 @@ def mask_of(x: Any) -> Any:
 
 def accepts(function: Callable[..., Any], name: str) -> bool:
     return name in inspect.signature(function).parameters
-
-
-def following(entries: list[tuple[Any, bool]], inputs: Any) -> list[Any]:
-    """Of (item, whether it depends on inputs): those that follow from `inputs`, or for None the unconditional ones.
-
-    Control inputs count, since only they tie the read of a resource variable to its update.
-    """
-    if inputs is None:
-        return [item for item, conditional in entries if not conditional]
-    tensors = nest.flatten(inputs)
-    followers = collections.defaultdict(list)
-    for op in graph_of(tensors).get_operations() if entries and tensors else ():
-        for source in (*(x.op for x in op.inputs), *op.control_inputs):
-            followers[source].append(op)
-    reached: set[Any] = set()
-    pending = [consumer for x in tensors for consumer in x.consumers()]
-    while pending:
-        reached.add(op := pending.pop())
-        pending += followers.pop(op, ())
-    return [item for item, conditional in entries if conditional and getattr(item, "op", item) in reached]
 
 
 def _leaves(value: Any) -> Iterator[Any]:

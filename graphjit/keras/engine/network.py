@@ -9,8 +9,9 @@ import numpy as np
 
 from graphjit.graph import Tensor
 from graphjit.keras import backend
-from graphjit.keras.engine.base_layer import Call, Layer, distinct, following
+from graphjit.keras.engine.base_layer import Call, Layer, distinct
 from graphjit.keras.engine.topology import Topology
+from graphjit.layers.base import following
 from graphjit.util import nest
 
 _TRAIN = "call the model on tensors, and minimize a loss with one of tf.train's optimizers"
