@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler.materialization import LEAVES
-from graphjit.compiler.operands import at_index
 from graphjit.compiler.nodes import Node, Prim
+from graphjit.compiler.operands import at_index
 from graphjit.kernels import symbolic
 from graphjit.kernels.loops import Lookup, Scalar
 from graphjit.kernels.symbolic import Dim, flatten, unflatten

@@ -101,7 +101,7 @@ def emit(rows: Rows, product: Product, gemm: Gemm) -> None:
 
 
 def _gather(rows: Rows, matrix: Gathered, down: _Range, deep: _Range, gemm: Gemm) -> list[Value]:
-    """Copies a block of the matrix into scratch memory, in whole runs of its last axis. Gives its address and strides."""
+    """Copies a block to scratch memory, in whole runs of its last axis; gives its address and strides."""
     body, function = rows.body, rows.function
     *leading, last = matrix.fast
     run, element = loops.estimate(last.extent), scalars.value_type(matrix.value.dtype)

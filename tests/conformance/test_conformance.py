@@ -1,6 +1,5 @@
 """Every case in cases/ gives what TensorFlow 1.14 gave."""
 
-import fnmatch
 import functools
 import sys
 from pathlib import Path
@@ -10,20 +9,10 @@ import pytest
 import graphjit
 
 from . import kit, run
-from .expected_failures import MISSING_FEATURES
 
 ROOT = str(Path(__file__).parent)
 CASES = [f"{area}.{name}" for area in run.area_names(ROOT) for name in run.case_names(ROOT, area)]
 recorded_results = functools.cache(run.recorded_results)
-
-
-def marked(case):
-    marks = [
-        pytest.mark.xfail(reason=f"needs {feature}", strict=True)
-        for feature, patterns in MISSING_FEATURES.items()
-        if any(fnmatch.fnmatchcase(case, pattern) for pattern in patterns)
-    ]
-    return pytest.param(case, marks=marks)
 
 
 @pytest.fixture
@@ -40,18 +29,13 @@ def check(tmp_path, monkeypatch):
     return check
 
 
-@pytest.mark.parametrize("case", [marked(case) for case in CASES])
+@pytest.mark.parametrize("case", CASES)
 def test_compiled(case, check, monkeypatch):
     monkeypatch.delenv("GRAPHJIT_INTERPRET", raising=False)
     check(case)
 
 
-@pytest.mark.parametrize("case", [marked(case) for case in CASES])
+@pytest.mark.parametrize("case", CASES)
 def test_interpreted(case, check, monkeypatch):
     monkeypatch.setenv("GRAPHJIT_INTERPRET", "1")
     check(case)
-
-
-def test_every_expected_failure_names_a_case():
-    patterns = [pattern for patterns in MISSING_FEATURES.values() for pattern in patterns]
-    assert [pattern for pattern in patterns if not fnmatch.filter(CASES, pattern)] == []
