@@ -32,7 +32,14 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _existing: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
 _making = threading.Lock()
 _memos: list[Any] = []
-system.after_fork(lambda: _making.locked() and _making.release())
+
+
+def _renew_lock() -> None:
+    global _making
+    _making = threading.Lock()
+
+
+system.after_fork(_renew_lock)
 
 
 def _unique(key: Hashable, make: Callable[[], _Made]) -> _Made:
@@ -272,7 +279,7 @@ def equal(a: Dim, b: Dim) -> bool | Condition:
 
 
 def product(dims: Iterable[Dim]) -> Dim:
-    return math.prod(dims)  # type: ignore[type-var, return-value, arg-type]
+    return math.prod(dims)
 
 
 def leaves(x: Dim) -> frozenset[Atom]:

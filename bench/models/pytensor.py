@@ -28,7 +28,7 @@ def convnet(weights: Any, x: Any, labels: Any) -> Any:
         padded = pt.zeros((batch, side + 2 * edge, side + 2 * edge, inputs))
         padded = padded[:, edge : edge + side, edge : edge + side].set(x)
         pixels = np.arange(batch * (side + 2 * edge) ** 2).reshape(batch, side + 2 * edge, -1)
-        windows = np.lib.stride_tricks.sliding_window_view(pixels, (window, window), (1, 2)).ravel()
+        windows = np.lib.stride_tricks.sliding_window_view(pixels, (1, window, window)).ravel()
         patches = padded.reshape((pixels.size, inputs))[windows].reshape((batch * side * side, -1))
         rows = patches @ filters.reshape((-1, outputs))
         x = pt.maximum(rows + bias, 0).reshape((batch, side, side, outputs))

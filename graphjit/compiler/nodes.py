@@ -289,7 +289,8 @@ class Program:
         self.bound: set[Atom] = set()  # the symbols that its own effects bind, and those of its parameters
         self._interned: dict[tuple, Node] = {}
 
-        self.parent, self.root = parent, self if parent is None else parent.root
+        self.parent = parent
+        self.root: Program = self if parent is None else parent.root
         self.around: Dim = 1 if parent is None else parent.around * parent.when  # where the program runs at all
         self.arguments: list[Node] = []  # the parent's value for each parameter
         self.captures: dict[Node, Node] = {}

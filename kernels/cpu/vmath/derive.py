@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from mpmath import mp  # type: ignore[import-untyped]
+from mpmath import mp
 
 Real: TypeAlias = Any  # mpmath has no annotations
 GRID_POINTS = 600  # even, so that none falls on the removable singularity in the middle of a symmetric interval
