@@ -20,7 +20,7 @@ from graphjit.formats.files import file_errors
 from graphjit.graph import as_dtype
 from graphjit.util import parallel
 
-_PIECE = 1 << 22  # bytes
+_PIECE = 3 << 19  # bytes; two of them are all that a save allocates
 
 
 def _write_numbers(file: BinaryIO, value: np.ndarray, buffers: np.ndarray) -> int:
