@@ -17,9 +17,9 @@ def checked_image(image: Any) -> Tensor:
     checks = []
     if not image.shape.is_fully_defined():
         # These make as many ops as TensorFlow's checks, on which the stream of a later random flip depends.
-        checks.append(control.assert_positive(array.shape(image), message="'image' must not be empty"))
+        checks.append(control.assert_positive(array.shape(image), ["'image' must not be empty"]))
         rank = array.rank(image)
-        cause = ["'image' must have at least", 3, "axes, but has", rank, "in the shape", array.shape(image)]
+        cause = ["'image' must have at least", 3, "axes, but has", rank]
         checks.append(control.assert_greater_equal(rank, 3, cause))
     return control.with_dependencies(checks, image)
 
