@@ -61,6 +61,7 @@ def test_tensorflow_takes_the_same_next_adam_step(tensorflow, session, tmp_path)
 def test_op_types_have_tensorflows_arguments_attrs_and_defaults(tensorflow):
     program = """if True:
         import sys, tensorflow
+        from tensorflow.contrib.seq2seq import gather_tree
         from tensorflow.core.framework.op_def_pb2 import OpList
         from tensorflow.python.framework.op_def_registry import get_registered_ops
         sys.stdout.buffer.write(OpList(op=get_registered_ops().values()).SerializeToString())
@@ -75,8 +76,10 @@ def test_op_types_have_tensorflows_arguments_attrs_and_defaults(tensorflow):
         return list(signature.input_arg), list(signature.output_arg), attrs
 
     def is_ours(name, rules):
-        """Other tests register types of their own."""
-        return type(rules).__module__.startswith("graphjit.") and not name.startswith("Test")
+        """Other tests register types of their own. A dataset's ops are not exchanged, as docs/datasets.md says."""
+        module = type(rules).__module__
+        for_datasets = module.startswith("graphjit.ops.data") or "erialize" in name and "Sparse" in name
+        return module.startswith("graphjit.") and not name.startswith("Test") and not for_datasets
 
     ours = [op_def(rules) for name, rules in registry.registered().items() if is_ours(name, rules)]
     assert len(ours) > 300

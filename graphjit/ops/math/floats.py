@@ -26,9 +26,10 @@ from graphjit.graph import (
     int32,
     name_scope,
     op,
+    register,
 )
 from graphjit.ops import array
-from graphjit.ops.math.elementwise import define
+from graphjit.ops.math.elementwise import Elementwise
 
 
 def _next_after(x: Node, target: Node) -> Node:
@@ -40,7 +41,10 @@ def _next_after(x: Node, target: Node) -> Node:
     return prim.select((x < target) | (x > target), moved, prim.select(prim.equal(x, target), target, math.nan))
 
 
-define("NextAfter", "x1 x2", (float32, float64), _next_after, [lambda grad, *_: grad, lambda grad, *_: 0 * grad])
+register(
+    Elementwise(_next_after, [lambda grad, *_: grad, lambda grad, *_: 0 * grad]),
+    "NextAfter", "x1: T, x2: T", "output: T", T=attr.Type((float32, float64), default=float32),
+)  # fmt: skip
 
 
 @op("ApproximateEqual", "x: T, y: T", "z: bool", T=attr.Type(NUMBERS), tolerance=attr.Float(1e-5))

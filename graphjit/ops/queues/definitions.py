@@ -23,13 +23,11 @@ _DEQUEUED: weakref.WeakKeyDictionary[Lowering, list[Queue]] = weakref.WeakKeyDic
 for _op_type, _queue, _attrs in (
     ("FIFOQueueV2", Queue, {}),
     ("PaddingFIFOQueueV2", PaddingQueue, {}),
-    ("PriorityQueueV2", RankingQueue, {}),
+    ("PriorityQueueV2", RankingQueue, {"component_types": attr.Types(default=()), "shapes": attr.Shapes()}),
     ("RandomShuffleQueueV2", ShufflingQueue, {"min_after_dequeue": attr.Int(0), **SEED_ATTRS}),
 ):
-    register(
-        Declaration(_queue), _op_type, "", "handle: resource",
-        component_types=attr.Types(), shapes=attr.Shapes(default=()), capacity=attr.Int(-1), **_attrs, **NAME_ATTRS,
-    )  # fmt: skip
+    _common = {"component_types": attr.Types(), "shapes": attr.Shapes(default=()), "capacity": attr.Int(-1)}
+    register(Declaration(_queue), _op_type, "", "handle: resource", **{**_common, **_attrs}, **NAME_ATTRS)
 
 
 class _OnQueue(OpDef):
