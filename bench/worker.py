@@ -22,7 +22,7 @@ from .workloads import WORKLOADS, Workload
 
 CHECKED_STEPS = 3
 # Relative errors, in the Euclidean norm. The weights' is wider because Adam divides by the gradient's magnitude, which
-# magnifies rounding (and each library's placing of epsilon) wherever a gradient is nearly zero.
+# magnifies rounding wherever a gradient is nearly zero.
 RESULT_TOLERANCE = 1e-3
 MOVEMENT_TOLERANCE = 1e-2
 

@@ -70,7 +70,14 @@ def build(workload: Workload, variant: str) -> Model:
     else:
         optimizer = torch.optim.SGD(weights, workload.learning_rate, fused=True)
 
+    steps = 0
+
     def train(*inputs: Any) -> float:
+        nonlocal steps
+        steps += 1
+        if workload.optimizer == "adam":
+            # PyTorch adds epsilon after correcting the bias, and TensorFlow before.
+            optimizer.param_groups[0]["eps"] = ADAM_EPSILON / (1 - ADAM_BETA2**steps) ** 0.5
         optimizer.zero_grad()
         loss = formula(weights, *map(to_device, inputs))
         loss.backward()
@@ -78,6 +85,8 @@ def build(workload: Workload, variant: str) -> Model:
         return loss.item()
 
     def reset() -> None:
+        nonlocal steps
+        steps = 0
         for weight, value in zip(weights, workload.weights):
             weight.detach().copy_(torch.from_numpy(value))
             for moment in optimizer.state[weight].values():
