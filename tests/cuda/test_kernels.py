@@ -47,7 +47,8 @@ def small_graphs(monkeypatch):
 @pytest.mark.parametrize(
     ("device", "seeds"),
     [
-        ("simulator", range(60)),
+        ("simulator", range(30)),
+        ("simulator", range(30, 60)),
         ("tiny lockstep", range(60, 120)),
         ("full lockstep", range(120, 150)),
         ("gpu", range(40)),

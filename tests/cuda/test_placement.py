@@ -70,5 +70,5 @@ def test_cuda_without_the_extra_says_how_to_get_it(monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr(toolchain, "versions", lambda: None)
     nvidia.visible.cache_clear()
-    with pytest.raises(RuntimeError, match=r"pip install 'graphjit\[cuda\]'"):
+    with pytest.raises(RuntimeError, match=r"pip install '\.\[cuda\]'"):
         tf.Session()

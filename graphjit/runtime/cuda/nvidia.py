@@ -32,7 +32,7 @@ def _missing(what: str, remedy: str) -> Exception:
 
 def _api() -> Any:
     if toolchain.versions() is None:
-        raise _missing("graphjit's cuda extra, which is not installed", "run `pip install 'graphjit[cuda]'`")
+        raise _missing("graphjit's cuda extra, which is not installed", "run `pip install '.[cuda]'` in its checkout")
     if os.environ.get("NUMBA_ENABLE_CUDASIM", "0") not in ("", "0"):
         raise _missing("numba's CUDA compiler, which NUMBA_ENABLE_CUDASIM turns off", "unset that variable")
     from cuda.bindings import driver
