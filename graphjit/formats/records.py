@@ -71,6 +71,12 @@ def open_for_reading(path: Path, compression: str = "") -> BinaryIO:
     return io.BufferedReader(_Inflated(file, window_bits), _BUFFER_SIZE) if compression else file
 
 
+def read_lines(path: Path, compression: str = "") -> Iterator[bytes]:
+    """Without their ends, and as in TensorFlow without any carriage return."""
+    with open_for_reading(path, compression) as file:
+        yield from (text.removesuffix(b"\n") for line in file if (text := line.replace(b"\r", b"")))
+
+
 def _read_in_pieces(file: BinaryIO, size: int) -> bytes:
     pieces = []
     while size and (piece := file.read(min(size, _LARGEST_READ))):

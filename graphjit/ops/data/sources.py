@@ -148,20 +148,13 @@ class Files(DatasetOp):
         return Pipeline(stream, in_memory=False)
 
 
-def _lines(name: str, compression: str) -> Iterator[bytes]:
-    with records.open_for_reading(name, compression) as file:
-        for line in file:
-            text = line.replace(b"\r", b"")  # TensorFlow drops them wherever they are
-            if text:
-                yield text.removesuffix(b"\n")
-
-
 @op("TextLineDataset", "filenames: string, compression_type: string, buffer_size: int64", "handle: variant")
 @op("TFRecordDataset", "filenames: string, compression_type: string, buffer_size: int64", "handle: variant")
 class LinesOrRecords(Files):
     def pipeline(self, op: Operation, names: np.ndarray, compression: np.ndarray, buffer_size: np.ndarray) -> Pipeline:
         scalar(op, buffer_size, "buffer_size", least=0)
-        return self.records(op, names, compression, _lines if self.name == "TextLineDataset" else records.read_records)
+        read = records.read_lines if self.name == "TextLineDataset" else records.read_records
+        return self.records(op, names, compression, read)
 
 
 @op("FixedLengthRecordDatasetV2", "filenames: string, header_bytes: int64, record_bytes: int64, footer_bytes: int64, "

@@ -24,9 +24,8 @@ def contents_of(path: bytes) -> bytes:
 
 
 def lines_of(path: bytes) -> Iterator[bytes]:
-    """Without their ends, and as in TensorFlow without any carriage return."""
-    with file_errors(path), records.open_for_reading(path) as file:
-        yield from (text.removesuffix(b"\n") for line in file if (text := line.replace(b"\r", b"")))
+    with file_errors(path):
+        yield from records.read_lines(path)
 
 
 class _OnOneFile(OpDef):
