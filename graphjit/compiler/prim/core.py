@@ -223,6 +223,8 @@ def assume(program: Program, condition: bool | Condition) -> bool:
     if not isinstance(condition, Condition):
         return bool(condition)
     value = hint(program, condition.expr)
+    if value is None:  # unknown sizes may cancel, and a false equality among the rest must not be recorded
+        value = hint(program, symbolic.substitute(condition.expr, program.root.equalities))
     if value is not None and not {">=": value >= 0, "==": value == 0, "!=": value != 0}[condition.relation]:
         return False
     program.add(Prim.GUARD, (), (condition,), (), BOOL)
