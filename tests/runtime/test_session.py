@@ -144,8 +144,16 @@ def test_a_bad_thread_count_is_refused(monkeypatch, text):
         tf.Session()
 
 
+@pytest.fixture
+def ctrl_c_works():
+    """A job that a shell starts in the background ignores SIGINT."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
-def test_ctrl_c_stops_an_endless_loop(session):
+def test_ctrl_c_stops_an_endless_loop(session, ctrl_c_works):
     limit, v = tf.placeholder(tf.float32, []), tf.Variable(0.0)
     step = v.assign_add(tf.while_loop(lambda x: x < limit, lambda x: x + 1, [0.0]))
     session.run(v.initializer)
