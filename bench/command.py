@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
+import importlib.util
 import json
 import math
 import os
@@ -15,15 +16,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from rich import box
 from rich.console import Console
-from rich.table import Column, Table
 
-from graphjit.bench import workloads
-from graphjit.bench.contenders import GPU_LIBRARIES, GRAPHJIT, PEERS, Contender, Effort, measure
+from graphjit.bench import report, workloads
+from graphjit.bench.contenders import GPU_LIBRARIES, GRAPHJIT, NUMPY, PEERS, Contender, Effort, measure
+from graphjit.bench.report import Row
+from graphjit.bench.suites import SUITES
 from graphjit.kernels import system
 
-Row = dict[str, Any]
 LIBRARIES = tuple(dict.fromkeys(peer.library for peer in PEERS))
 
 
@@ -50,6 +50,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, make in workloads.WORKLOADS.items():
         sizes = ",".join(f"{size}={value}" for size, value in workloads.default_sizes(name).items())
         lines += [f"  {name}:{sizes}".rstrip(":"), f"      {make.__doc__}"]
+    lines.append(f"\nsets of workloads: {', '.join(SUITES)}")
     parser = argparse.ArgumentParser(
         prog="graphjit-bench",
         description="Times the first step and the steady step of TensorFlow 1.x programs.",
@@ -57,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("workloads", nargs="*", metavar="WORKLOAD", help="a name, or a name with sizes: mlp:batch=64 (default: all)")
+    add("workloads", nargs="*", metavar="WORKLOAD", help="a name, one with sizes (mlp:batch=64), or a set")
     add("--peers", action="store_true", help="add those of TensorFlow, JAX, PyTorch and PyTensor that are installed")
     add(
         "--peer-python",
@@ -69,6 +70,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--device", choices=("cpu", "cuda"), default="cpu", help="with cuda, the peers are JAX and PyTorch")
     add("--json", type=Path, metavar="FILE", help="also write the results to this file")
+    add("--plot", type=Path, metavar="FILE", help="also draw them in this .svg, .png or .pdf file")
+    add("--profile", action="store_true", help="list each workload's kernels by time, instead")
     add("--rounds", type=_positive(int), default=7, metavar="N", help="timed rounds (default: %(default)s)")
     add("--round-seconds", type=_positive(float), default=0.2, metavar="S", help="per round (default: %(default)s)")
     add("--timeout", type=_positive(float), default=600, metavar="S", help="per process (default: %(default)s)")
@@ -88,7 +91,7 @@ def _rows(text: str, peers: list[Contender], device: str, effort: Effort, consol
     name, sizes = workloads.parse(text)
     with tempfile.TemporaryDirectory() as folder:
         reference = Path(folder) / "reference.npz"
-        for contender in (GRAPHJIT, *peers):
+        for contender in (GRAPHJIT, *[NUMPY] * (name == "matmul" and device == "cpu"), *peers):
             if contender is GRAPHJIT or reference.exists():
                 with console.status(f"{text} on {contender.label}", refresh_per_second=1):  # rarely: it shares the CPU
                     result = measure(dataclasses.replace(contender, device=device), name, sizes, reference, effort)
@@ -98,61 +101,37 @@ def _rows(text: str, peers: list[Contender], device: str, effort: Effort, consol
             yield {"workload": text, "sizes": sizes, **who, **result}
 
 
-def _title(row: Row) -> str:
-    return f"{row['contender']} {row.get('version', '')}".strip()
-
-
-def _table(groups: list[list[Row]]) -> Table:
-    has_peers = len(groups[0]) > 1
-    titles = ["First step", "Step", "Kernels"] + ["vs graphjit"] * has_peers
-    figures = (Column(title, justify="right") for title in titles)
-    table = Table(Column("Workload", overflow="fold"), *figures, box=box.SIMPLE_HEAD, pad_edge=False)
-    for rows in groups:
-        own = rows[0].get("step_seconds")
-        best = min((row["step_seconds"] for row in rows if row["status"] == "ok"), default=None)
-        if has_peers:
-            table.add_row(rows[0]["workload"])
-        for row in rows:
-            name = f"  {_title(row)}" if has_peers else row["workload"]
-            if row["status"] == "ok":
-                step = row["step_seconds"]
-                table.add_row(
-                    name,
-                    f"{row['first_step_seconds']:.2f} s",
-                    f"{step * 1e6:,.{1 if step < 1e-4 else 0}f} µs",
-                    "" if row["kernels"] is None else str(row["kernels"]),
-                    *([f"{step / own:.2f}×"] if own and row is not rows[0] else []),
-                    style="bold" if step == best and has_peers else None,
-                )
-            elif row["status"] != "not installed":
-                table.add_row(name, "", row["status"], style="red")
-    return table
-
-
-def _notes(rows: list[Row]) -> Iterator[str]:
-    yield from {f"GPU {row['gpu']}" for row in rows if "gpu" in row}
-    for row in rows:
-        if "detail" in row:
-            yield f"{row['workload']} on {_title(row)}: {row['detail']}"
-    if absent := dict.fromkeys(row["contender"] for row in rows if row["status"] == "not installed"):
-        yield f"Not installed: {', '.join(absent)}"
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 1 if graphjit failed on a workload. A peer's failure is only reported."""
     parser = _parser()
     options = parser.parse_intermixed_args(arguments)
-    chosen = options.workloads or list(workloads.WORKLOADS)
+    names = options.workloads or ["headline", "dataset_fed", "dynamic_rnn", "transformer", "matmul"]
+    chosen = [text for name in names for text in SUITES.get(name, [name])]
     try:
         for text in chosen:
             workloads.parse(text)
         if options.device == "cuda" and any(name not in GPU_LIBRARIES for name, _ in options.peer_python):
             raise ValueError(f"with --device cuda, the peers are {' and '.join(GPU_LIBRARIES)}")
-        if options.json:
-            options.json.open("a").close()  # better to fail now than after the measurements
+        if options.profile and (options.peers or options.peer_python or options.json or options.plot):
+            raise ValueError("--profile prints graphjit's kernels, and takes no peers, --json or --plot")
+        if options.profile and options.device != "cpu":
+            raise ValueError("--profile times kernels on the CPU only")
+        if options.plot and options.plot.suffix not in (".svg", ".png", ".pdf"):
+            raise ValueError("--plot takes a file that ends in .svg, .png or .pdf")
+        if options.plot and importlib.util.find_spec("matplotlib") is None:
+            raise ValueError("--plot needs matplotlib, which the bench extra has")
+        for path in filter(None, (options.json, options.plot)):
+            path.open("a").close()  # better to fail now than after the measurements
     except (ValueError, OSError) as error:
         parser.error(str(error))
 
+    console = Console(markup=False, highlight=False)
+    if options.profile:
+        from graphjit.bench.profile import profile
+
+        for text in chosen:
+            console.print(profile(text, options.rounds * options.round_seconds))
+        return 0
     peers = _chosen_peers(options.peers, options.peer_python, options.device)
     effort = Effort(options.rounds, options.round_seconds, options.timeout)
     try:
@@ -161,10 +140,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     rows = [row for group in groups for row in group]
 
-    console = Console(markup=False, highlight=False)
-    console.print(_table(groups))
-    for note in _notes(rows):
+    console.print(report.table(groups))
+    for note in report.notes(groups):
         console.print(note)
+    if options.plot:
+        report.plot(groups, options.plot)
     if options.json:
         machine = {"platform": platform.platform(), "cores": system.usable_cores(), "python": platform.python_version()}
         options.json.write_text(json.dumps({"machine": machine, "results": rows}, indent=2) + "\n")

@@ -32,6 +32,7 @@ class Contender:
 
 
 GRAPHJIT = Contender("graphjit", "graphjit")
+NUMPY = Contender("NumPy", "numpy")
 PEERS = (
     Contender("TensorFlow", "tensorflow"),
     Contender("TensorFlow + XLA", "tensorflow", "xla"),

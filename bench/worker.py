@@ -72,6 +72,15 @@ def _timed_rounds(model: Model, inputs: list[np.ndarray], rounds: int, round_sec
     return {"step_seconds": statistics.median(times), "rounds": times, "steps_per_round": steps}
 
 
+def _peak_bytes() -> int | None:
+    """The most resident memory that the process has had."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
 def _measure(request: dict[str, Any], result: dict[str, Any]) -> None:
     library = request["library"]
     if library == "graphjit":
@@ -112,7 +121,7 @@ def _measure(request: dict[str, Any], result: dict[str, Any]) -> None:
     model.verify()
     kernels = model.count_kernels()
     result.update(_timed_rounds(model, workload.inputs, request["rounds"], request["round_seconds"]))
-    result.update(status="ok", first_step_seconds=first_step_seconds, kernels=kernels)
+    result.update(status="ok", first_step_seconds=first_step_seconds, kernels=kernels, peak_bytes=_peak_bytes())
 
 
 def main() -> None:

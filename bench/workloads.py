@@ -1,9 +1,9 @@
-"""Each workload's sizes, initial weights and inputs: float32, and the same under every version of NumPy."""
+"""Each workload's sizes, initial weights and inputs: the same under every version of NumPy."""
 
 from __future__ import annotations
 
 import inspect
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Callable
 
 import numpy as np
@@ -23,6 +23,7 @@ class Workload:
     # Arrays whose batches the steps take in turn, if each is not to get `inputs`, which is then the first batch.
     rows: list[np.ndarray] | None = None
     through_dataset: bool = False  # whether a library that has tf.data reads the rows through it
+    settings: dict[str, bool] = field(default_factory=dict)  # the formula's keyword arguments
 
 
 def _uniform(seed: int, low: float, high: float, *shape: int) -> np.ndarray:
@@ -98,8 +99,43 @@ def chain(rows: int = 2048, columns: int = 1024) -> Workload:
     return Workload("chain", [scale, offset], [_uniform(0, -3, 3, rows, columns)])
 
 
+def lstm(batch: int = 32, steps: int = 28, features: int = 28, hidden: int = 64) -> Workload:
+    """An unrolled LSTM, and a classifier on its last output; Adam."""
+    weights = _layers([features + hidden, 4 * hidden]) + _layers([hidden, 10])
+    sequences, labels = _labelled_batch(batch, steps * features, 10)
+    return Workload("unrolled", weights, [sequences.reshape(batch, steps, features), labels], "adam", 0.001)
+
+
+def dynamic_rnn(batch: int = 32, steps: int = 28, features: int = 28, hidden: int = 64) -> Workload:
+    """The same network as a loop."""
+    return replace(lstm(batch, steps, features, hidden), formula="looped")
+
+
+def transformer(batch: int = 8, length: int = 64, heads: int = 4, width: int = 128) -> Workload:
+    """A pre-norm transformer block, with a squared error; Adam."""
+    if width % heads:
+        raise ValueError("transformer needs a width that its heads divide")
+    norms = [_uniform(500 + k, *bounds, width) for k, bounds in enumerate([(0.5, 1.5), (-0.1, 0.1)] * 2)]
+    # No bias for the keys: its gradient is zero but for rounding, which Adam would magnify.
+    joint = _layers([width, 3 * width])[0].reshape(width, 3, heads, width // heads)
+    weights = [*norms, joint, *_layers([width, width]), *_layers([width, 4 * width, width])]
+    return Workload("attention", weights, [_uniform(k, -1, 1, batch, length, width) for k in (0, 1)], "adam", 0.001)
+
+
+def matmul(
+    rows: int = 2048, depth: int = 2048, columns: int = 2048, batch: int = 1, bits: int = 32, form: int = 1
+) -> Workload:
+    """A fed matrix times a variable; forms 1 to 4 are A B, A Bt, At B and At Bt. NumPy is a peer."""
+    if bits not in (32, 64) or form > 4:
+        raise ValueError("matmul takes 32 or 64 bits, and a form from 1 to 4")
+    shapes = [(rows, depth)[:: -1 if form > 2 else 1], (depth, columns)[:: 1 if form % 2 else -1]]
+    a, b = (_uniform(k, -1, 1, *[batch][: batch > 1], *shape).astype(f"float{bits}") for k, shape in enumerate(shapes))
+    return Workload("product", [b], [a], settings={"flip_a": form > 2, "flip_b": form % 2 == 0})
+
+
 WORKLOADS: dict[str, Callable[..., Workload]] = {
-    make.__name__: make for make in (tiny, softmax, dataset, dataset_fed, mlp, cnn, pinn, chain)
+    make.__name__: make
+    for make in (tiny, softmax, dataset, mlp, cnn, lstm, pinn, chain, dataset_fed, dynamic_rnn, transformer, matmul)
 }
 
 

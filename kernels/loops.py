@@ -335,6 +335,13 @@ class Kernel:
             row += 32 * self.head.length + 1024 * self.head.count
         return row * symbolic.product(axis.extent for axis in self.outer)
 
+    @property
+    def flops(self) -> Dim:
+        """Those of its matrix product."""
+        if not isinstance(self.head, Product):
+            return 0
+        return 2 * self.head.depth * self.head.columns * symbolic.product(axis.extent for axis in self.outer)
+
     def values(self) -> Iterator[Scalar]:
         for step in self.passes:
             yield from step.values()

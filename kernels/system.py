@@ -8,10 +8,11 @@ import math
 import os
 import platform
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 
-from graphjit.kernels.cpu.ir import I32, Function
+from graphjit.kernels.cpu.ir import I32, I64, Function, Value
 
 _CGROUPS = Path("/sys/fs/cgroup")
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
@@ -47,6 +48,21 @@ def after_fork(action: Callable[[], None]) -> None:
     """Runs `action` in each forked child, on systems that fork."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=action)
+
+
+def emit_clock(function: Function) -> Value:
+    """Reads the clock behind `time.perf_counter_ns`, in ticks that `clock_nanoseconds` converts."""
+    reading = function.allocate(I64, 2)
+    if sys.platform == "win32":
+        function.call("QueryPerformanceCounter", I32, reading)
+        return reading.load(I64)
+    clock = getattr(time, "CLOCK_UPTIME_RAW", time.CLOCK_MONOTONIC)
+    function.call("clock_gettime", I32, function.constant(I32, clock), reading)
+    return reading.load(I64) * 10**9 + reading.offset(I64, 1).load(I64)
+
+
+def clock_nanoseconds(ticks: int) -> int:
+    return round(ticks * time.get_clock_info("perf_counter").resolution * 1e9) if sys.platform == "win32" else ticks
 
 
 def emit_spin_hint(function: Function) -> None:

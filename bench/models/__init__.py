@@ -27,6 +27,10 @@ def affine(x: Any, matrix: Any, bias: Any) -> Any:
     return x @ matrix + bias
 
 
+def product(weights: Sequence[Any], x: Any, flip_a: bool, flip_b: bool) -> Any:
+    return (x.swapaxes(-1, -2) if flip_a else x) @ (weights[0].swapaxes(-1, -2) if flip_b else weights[0])
+
+
 def regression(weights: Sequence[Any], x: Any, y: Any) -> Any:
     """Nothing but operators, so every library spells it alike."""
     error = weights[0] * x + weights[1] - y

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..workloads import ADAM_BETA1, ADAM_BETA2, ADAM_EPSILON, LAYER_NORM_EPSILON, VISCOSITY, Workload
-from . import Model, affine, dense_layers, regression
+from . import Model, affine, dense_layers, product, regression
 
 
 def classifier(weights: Any, x: Any, labels: Any) -> Any:
@@ -37,12 +37,40 @@ def burgers(weights: Any, x: Any, t: Any, observed: Any) -> Any:
     return jnp.mean((u_t + u * u_x - VISCOSITY * u_xx) ** 2) + jnp.mean((u - observed) ** 2)
 
 
+def _layer_norm(x: Any, scale: Any, offset: Any) -> Any:
+    return jax.nn.standardize(x, epsilon=LAYER_NORM_EPSILON) * scale + offset
+
+
 def chain(weights: Any, x: Any) -> Any:
-    normalised = jax.nn.standardize(jax.nn.gelu(x), epsilon=LAYER_NORM_EPSILON) * weights[0] + weights[1]
-    return jax.nn.softmax(normalised * jax.nn.sigmoid(x))
+    return jax.nn.softmax(_layer_norm(jax.nn.gelu(x), *weights) * jax.nn.sigmoid(x))
 
 
-FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, convnet, burgers, chain)}
+def looped(weights: Any, x: Any, labels: Any, unroll: bool = False) -> Any:
+    (kernel, bias), features = weights[:2], x.shape[2]
+
+    def step(state: Any, given: Any) -> Any:
+        admit, keep, candidate, show = jnp.split(given + state[1] @ kernel[features:], 4, axis=1)
+        memory = state[0] * jax.nn.sigmoid(keep) + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
+        return (memory, jnp.tanh(memory) * jax.nn.sigmoid(show)), None
+
+    zeros = jnp.zeros((len(x), len(bias) // 4))
+    state, _ = jax.lax.scan(step, (zeros, zeros), x.swapaxes(0, 1) @ kernel[:features] + bias, unroll=unroll)
+    return classifier(weights[2:], state[1], labels)
+
+
+def unrolled(weights: Any, x: Any, labels: Any) -> Any:
+    return looped(weights, x, labels, unroll=True)
+
+
+def attention(weights: Any, x: Any, target: Any) -> Any:
+    q, k, v = jnp.einsum("blw,wphs->pblhs", _layer_norm(x, *weights[0:2]), weights[4])
+    x += affine(jax.nn.dot_product_attention(q, k, v).reshape(x.shape), *weights[5:7])
+    x += dense_layers(weights[7:], _layer_norm(x, *weights[2:4]), affine, jax.nn.gelu)
+    return jnp.mean((x - target) ** 2)
+
+
+_ALL: list[Any] = [regression, classifier, convnet, unrolled, looped, burgers, chain, attention, product]
+FORMULAS = {formula.__name__: formula for formula in _ALL}
 
 
 def _adam(state: dict[str, Any], gradients: Any, rate: float) -> dict[str, Any]:
@@ -55,7 +83,8 @@ def _adam(state: dict[str, Any], gradients: Any, rate: float) -> dict[str, Any]:
 
 
 def build(workload: Workload, variant: str) -> Model:
-    formula, rate = FORMULAS[workload.formula], workload.learning_rate
+    formula, rate = functools.partial(FORMULAS[workload.formula], **workload.settings), workload.learning_rate
+    jax.config.update("jax_enable_x64", workload.weights[0].dtype == np.float64)
     initial: dict[str, Any] = {"weights": workload.weights}
     if workload.optimizer == "adam":
         zeros = [np.zeros_like(weight) for weight in workload.weights]

@@ -9,7 +9,7 @@ import pytensor
 import pytensor.tensor as pt
 
 from ..workloads import ADAM_BETA1, ADAM_BETA2, ADAM_EPSILON, LAYER_NORM_EPSILON, VISCOSITY, Workload
-from . import Model, affine, dense_layers, regression
+from . import Model, affine, dense_layers, product, regression
 
 pytensor.config.floatX = "float32"
 
@@ -43,14 +43,50 @@ def burgers(weights: Any, x: Any, t: Any, observed: Any) -> Any:
     return pt.square(u_t + u * u_x - VISCOSITY * u_xx).mean() + pt.square(u - observed).mean()
 
 
+def _gelu(x: Any) -> Any:
+    return 0.5 * x * (1 + pt.tanh(float(np.sqrt(2 / np.pi)) * (x + 0.044715 * x**3)))
+
+
+def _layer_norm(x: Any, scale: Any, offset: Any) -> Any:
+    centred = x - x.mean(axis=1, keepdims=True)
+    return centred / pt.sqrt(pt.square(centred).mean(axis=1, keepdims=True) + LAYER_NORM_EPSILON) * scale + offset
+
+
 def chain(weights: Any, x: Any) -> Any:
-    gelu = 0.5 * x * (1 + pt.tanh(float(np.sqrt(2 / np.pi)) * (x + 0.044715 * x**3)))
-    centred = gelu - gelu.mean(axis=1, keepdims=True)
-    deviation = pt.sqrt(pt.square(centred).mean(axis=1, keepdims=True) + LAYER_NORM_EPSILON)
-    return pt.special.softmax((centred / deviation * weights[0] + weights[1]) * pt.sigmoid(x), axis=1)
+    return pt.special.softmax(_layer_norm(_gelu(x), *weights) * pt.sigmoid(x), axis=1)
 
 
-FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, convnet, burgers, chain)}
+def _step(given: Any, memory: Any, output: Any, recurrent: Any) -> Any:
+    gates, size = given + output @ recurrent, recurrent.type.shape[0]
+    admit, keep, candidate, show = (gates[:, k * size : (k + 1) * size] for k in range(4))
+    memory = memory * pt.sigmoid(keep) + pt.sigmoid(admit) * pt.tanh(candidate)
+    return memory, pt.tanh(memory) * pt.sigmoid(show)
+
+
+def looped(weights: Any, x: Any, labels: Any) -> Any:
+    (kernel, bias), (batch, _, features) = weights[:2], x.type.shape
+    given, zeros = x.swapaxes(0, 1) @ kernel[:features] + bias, pt.zeros((batch, bias.type.shape[0] // 4))
+    _, outputs = pytensor.scan(_step, [given], [zeros, zeros], [kernel[features:]], return_updates=False)
+    return classifier(weights[2:], outputs[-1], labels)
+
+
+def unrolled(weights: Any, x: Any, labels: Any) -> Any:
+    return looped(weights, x, labels)  # unrolled, it takes many minutes to compile
+
+
+def attention(weights: Any, x: Any, target: Any) -> Any:
+    (batch, length, width), (heads, size) = x.type.shape, weights[4].type.shape[2:]
+    x = x.reshape((-1, width))
+    joint = _layer_norm(x, *weights[0:2]) @ weights[4].reshape((width, -1))
+    q, k, v = joint.reshape((batch, length, 3, heads, size)).transpose(2, 0, 3, 1, 4)
+    mixed = pt.special.softmax(q @ k.swapaxes(2, 3) * size**-0.5, axis=3) @ v
+    x += affine(mixed.swapaxes(1, 2).reshape((-1, width)), *weights[5:7])
+    x += dense_layers(weights[7:], _layer_norm(x, *weights[2:4]), affine, _gelu)
+    return pt.square(x - target.reshape((-1, width))).mean()
+
+
+_ALL: list[Any] = [regression, classifier, convnet, unrolled, looped, burgers, chain, attention, product]
+FORMULAS = {formula.__name__: formula for formula in _ALL}
 
 
 def _adam(weights: Any, gradients: Any, rate: float) -> dict[Any, Any]:
@@ -67,8 +103,8 @@ def _adam(weights: Any, gradients: Any, rate: float) -> dict[Any, Any]:
 
 def build(workload: Workload, variant: str) -> Model:
     weights = [pytensor.shared(value, shape=value.shape) for value in workload.weights]
-    inputs = [pt.tensor(dtype="float32", shape=value.shape) for value in workload.inputs]
-    result = FORMULAS[workload.formula](weights, *inputs)
+    inputs = [pt.tensor(dtype=value.dtype.name, shape=value.shape) for value in workload.inputs]
+    result = FORMULAS[workload.formula](weights, *inputs, **workload.settings)
     updates = {}
     if workload.optimizer == "adam":
         updates = _adam(weights, pytensor.grad(result, weights), workload.learning_rate)

@@ -32,14 +32,65 @@ def burgers(weights: Any, x: Any, t: Any, observed: Any) -> Any:
     return tf.reduce_mean(tf.square(u_t + u * u_x - VISCOSITY * u_xx)) + tf.reduce_mean(tf.square(u - observed))
 
 
+def _gelu(x: Any) -> Any:
+    return 0.5 * x * (1 + tf.tanh(float(np.sqrt(2 / np.pi)) * (x + 0.044715 * x * x * x)))
+
+
+def _layer_norm(x: Any, scale: Any, offset: Any) -> Any:
+    mean, variance = tf.nn.moments(x, [1], keep_dims=True)
+    return (x - mean) * tf.rsqrt(variance + LAYER_NORM_EPSILON) * scale + offset
+
+
 def chain(weights: Any, x: Any) -> Any:
-    gelu = 0.5 * x * (1 + tf.tanh(float(np.sqrt(2 / np.pi)) * (x + 0.044715 * x * x * x)))
-    mean, variance = tf.nn.moments(gelu, [1], keep_dims=True)
-    normalised = (gelu - mean) * tf.rsqrt(variance + LAYER_NORM_EPSILON) * weights[0] + weights[1]
-    return tf.nn.softmax(normalised * tf.sigmoid(x))
+    return tf.nn.softmax(_layer_norm(_gelu(x), *weights) * tf.sigmoid(x))
 
 
-FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, convnet, burgers, chain)}
+class _Cell:
+    """What BasicLSTMCell computes, which TensorFlow 2 no longer has."""
+
+    def __init__(self, weights: Any) -> None:
+        self.kernel, self.bias = weights[:2]
+        self.output_size = int(self.bias.shape[0]) // 4
+        self.state_size = (self.output_size, self.output_size)
+
+    def zero_state(self, batch: Any, dtype: Any) -> Any:
+        return tuple(tf.zeros([batch, size], dtype) for size in self.state_size)
+
+    def __call__(self, x: Any, state: Any) -> Any:
+        gates = tf.nn.bias_add(tf.matmul(tf.concat([x, state[1]], 1), self.kernel), self.bias)
+        admit, keep, candidate, show = tf.split(gates, 4, axis=1)
+        memory = state[0] * tf.sigmoid(keep) + tf.sigmoid(admit) * tf.tanh(candidate)
+        output = tf.tanh(memory) * tf.sigmoid(show)
+        return output, (memory, output)
+
+
+def unrolled(weights: Any, x: Any, labels: Any) -> Any:
+    outputs, _ = tf.nn.static_rnn(_Cell(weights), tf.unstack(x, axis=1), dtype=tf.float32)
+    return classifier(weights[2:], outputs[-1], labels)
+
+
+def looped(weights: Any, x: Any, labels: Any) -> Any:
+    _, state = tf.nn.dynamic_rnn(_Cell(weights), x, dtype=tf.float32)
+    return classifier(weights[2:], state[1], labels)
+
+
+def attention(weights: Any, x: Any, target: Any) -> Any:
+    length, (width, _, heads, size) = int(x.shape[1]), weights[4].shape.as_list()
+    x = tf.reshape(x, [-1, width])
+    joint = tf.matmul(_layer_norm(x, *weights[0:2]), tf.reshape(weights[4], [width, -1]))
+    q, k, v = tf.unstack(tf.transpose(tf.reshape(joint, [-1, length, 3, heads, size]), [2, 0, 3, 1, 4]))
+    mixed = tf.matmul(tf.nn.softmax(tf.matmul(q, k, transpose_b=True) * size**-0.5), v)
+    x += affine(tf.reshape(tf.transpose(mixed, [0, 2, 1, 3]), [-1, width]), *weights[5:7])
+    x += dense_layers(weights[7:], _layer_norm(x, *weights[2:4]), affine, _gelu)
+    return tf.reduce_mean(tf.square(x - tf.reshape(target, [-1, width])))
+
+
+def product(weights: Any, x: Any, flip_a: bool, flip_b: bool) -> Any:
+    return tf.matmul(x, weights[0], flip_a, flip_b)
+
+
+_ALL: list[Any] = [regression, classifier, convnet, unrolled, looped, burgers, chain, attention, product]
+FORMULAS = {formula.__name__: formula for formula in _ALL}
 
 
 def build(workload: Workload, variant: str) -> Model:
@@ -49,8 +100,8 @@ def build(workload: Workload, variant: str) -> Model:
         batches = tf.data.Dataset.from_tensor_slices(tuple(workload.rows or ())).repeat().batch(len(workload.inputs[0]))
         inputs = tf.data.make_one_shot_iterator(batches).get_next()
     else:
-        inputs = [tf.placeholder(tf.float32, [None, *x.shape[1:]] if x.ndim else []) for x in workload.inputs]
-    fetches = [FORMULAS[workload.formula](weights, *inputs)]
+        inputs = [tf.placeholder(x.dtype, [None, *x.shape[1:]] if x.ndim else []) for x in workload.inputs]
+    fetches = [FORMULAS[workload.formula](weights, *inputs, **workload.settings)]
     if workload.optimizer == "sgd":
         fetches.append(tf.train.GradientDescentOptimizer(workload.learning_rate).minimize(fetches[0]))
     elif workload.optimizer == "adam":

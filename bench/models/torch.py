@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from typing import Any
 
@@ -9,7 +10,7 @@ import torch
 import torch.nn.functional as F
 
 from ..workloads import ADAM_BETA1, ADAM_BETA2, ADAM_EPSILON, LAYER_NORM_EPSILON, VISCOSITY, Workload
-from . import Model, dense_layers, regression
+from . import Model, dense_layers, product, regression
 
 
 def _affine(x: Any, matrix: Any, bias: Any) -> Any:
@@ -47,11 +48,41 @@ def chain(weights: Any, x: Any) -> Any:
     return F.softmax(normalised * torch.sigmoid(x), dim=1)
 
 
-FORMULAS: dict[str, Any] = {formula.__name__: formula for formula in (regression, classifier, convnet, burgers, chain)}
+def unrolled(weights: Any, x: Any, labels: Any) -> Any:
+    (kernel, bias), features = weights[:2], x.shape[2]
+    memory = output = x.new_zeros(len(x), len(bias) // 4)
+    if not torch.compiler.is_compiling():  # the fused layer behind nn.LSTM, which torch.compile does not take
+        parameters = [kernel[:features].T.contiguous(), kernel[features:].T.contiguous(), bias, torch.zeros_like(bias)]
+        _, last, _ = torch.lstm(x, (output[None], memory[None]), parameters, True, 1, 0.0, True, False, True)
+        return classifier(weights[2:], last[0], labels)
+    recurrent = kernel[features:]
+    for given in F.linear(x, kernel[:features].T, bias).unbind(1):
+        admit, keep, candidate, show = torch.addmm(given, output, recurrent).chunk(4, 1)
+        memory = memory * keep.sigmoid() + admit.sigmoid() * candidate.tanh()
+        output = memory.tanh() * show.sigmoid()
+    return classifier(weights[2:], output, labels)
+
+
+def looped(weights: Any, x: Any, labels: Any) -> Any:
+    return unrolled(weights, x, labels)  # Python's loop is PyTorch's
+
+
+def attention(weights: Any, x: Any, target: Any) -> Any:
+    (batch, length, width), x = x.shape, x.flatten(0, 1)
+    joint = F.layer_norm(x, [width], *weights[0:2], LAYER_NORM_EPSILON) @ weights[4].flatten(1)
+    mixed = F.scaled_dot_product_attention(*joint.view(batch, length, *weights[4].shape[1:]).permute(2, 0, 3, 1, 4))
+    x = x + _affine(mixed.transpose(1, 2).reshape(-1, width), *weights[5:7])
+    hidden = F.layer_norm(x, [width], *weights[2:4], LAYER_NORM_EPSILON)
+    x = x + dense_layers(weights[7:], hidden, _affine, functools.partial(F.gelu, approximate="tanh"))
+    return F.mse_loss(x, target.flatten(0, 1))
+
+
+_ALL: list[Any] = [regression, classifier, convnet, unrolled, looped, burgers, chain, attention, product]
+FORMULAS = {formula.__name__: formula for formula in _ALL}
 
 
 def build(workload: Workload, variant: str) -> Model:
-    formula = FORMULAS[workload.formula]
+    formula: Any = functools.partial(FORMULAS[workload.formula], **workload.settings)
     if variant == "compile":
         formula = torch.compile(formula, fullgraph=True)
     device = os.environ["GRAPHJIT_DEVICE"]

@@ -14,6 +14,7 @@ from graphjit.compiler.nodes import Feed, HostCall, Mismatch, Node, Observations
 from graphjit.compiler.store import Store
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Shape
+from graphjit.util import deadline
 
 
 def bind(shapes: Sequence[Shape], arrays: Sequence[np.ndarray], sizes: dict[Atom, int]) -> None:
@@ -50,6 +51,7 @@ def run_host(
         if turn == len(made):
             if observations.replay_only:
                 raise Mismatch
+            deadline.check()
             made.append(call_host(call, arguments))
         results, observations.replayed[call.key] = made[turn], turn + 1
     else:
@@ -114,6 +116,7 @@ class Interpreter:
                 bind([x.shape for x in parameters], arguments, self.sizes)
                 if not again:
                     return arguments
+                deadline.check()
                 self.values = dict(zip(parameters, arguments))
                 self.run(nodes)
                 arguments[: len(body.outputs)] = map(self.array, body.outputs)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from graphjit.compiler import reference
 from graphjit.compiler.expansion import storage
 from graphjit.compiler.expressions import Expressions
 from graphjit.compiler.fusion import Group, split_at
-from graphjit.compiler.nodes import Node, Prim
+from graphjit.compiler.nodes import Node, Prim, ops_of
 from graphjit.compiler.operands import Strided, Windows, operands
 from graphjit.compiler.stages import Schedule, Stage
 from graphjit.kernels import loops, symbolic
@@ -31,6 +32,15 @@ class Launch:
     arguments: list[Node]  # whose memory each global buffer is; a CHECK node stands for its flag
     nodes: list[Node]  # all that it computes
     when: Dim
+
+    @property
+    def ops(self) -> list[Any]:
+        """The graph's ops that it computes. A repeated scalar is shared by all that use it, and says little."""
+        return ops_of(x for x in self.nodes if x.prim is not Prim.VIEW or x.inputs[0].shape) or ops_of(self.nodes)
+
+    @property
+    def product(self) -> Node | None:
+        return next((node for node in self.nodes if node.prim is Prim.MATMUL), None)
 
 
 def _loop_extents(stage: Stage, start: int, stop: int) -> list[Dim]:

@@ -373,6 +373,11 @@ class Program:
         return "\n".join([*lines, "return " + ", ".join(f"%{node.id}" for node in self.outputs)])
 
 
+def ops_of(nodes: Iterable[Node]) -> list[Any]:
+    """The graph's ops that the nodes came from, in the graph's order."""
+    return sorted({op for node in nodes for op in node.origins}, key=lambda op: op._id)
+
+
 def ancestors(roots: Iterable[Node], skip: Callable[[Node], bool] = lambda node: False) -> list[Node]:
     """The roots and all that they need, in running order."""
     seen: set[Node] = set()

@@ -66,6 +66,7 @@ class Assembly:
     flags: list[tuple[int, int]] = field(default_factory=list)  # a register, and the one that points at it
     loose: list[Slot] = field(default_factory=list)  # inputs that follow the feeds
     kernels: list[Loaded] = field(default_factory=list)
+    launches: dict[int, Launch] = field(default_factory=dict)  # by their place in the code
     kept: list[Any] = field(default_factory=list)  # objects whose addresses are in the registers
 
 
@@ -239,6 +240,7 @@ class _Assembler:
             self.number(x) for x in loaded.extra
         ]
         work = self.size(kernel.work)
+        self.out.launches[len(self.out.code)] = launch
         self.emit(Op.LAUNCH, self.number(loaded.handle), work, len(arguments), *arguments)
         for node, flag in sorted(checks, key=lambda check: check[0].id):
             self.emit(Op.EQUAL, flag, self.number(0), stop=Stop("check", node))

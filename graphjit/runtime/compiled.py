@@ -23,7 +23,9 @@ from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom
+from graphjit.runtime import tracing
 from graphjit.runtime.assembler import Device, Stop, assemble
+from graphjit.util import deadline
 
 
 def out_of_memory(cause: object) -> Exception:
@@ -102,6 +104,7 @@ class Excursion(abc.ABC):
 
     def _handle(self, stop: Stop) -> None:
         if stop.reason == "pause":  # being in Python lets it handle Ctrl-C
+            deadline.check()
             return
         if stop.reason == "grow":
             self.frame.grow(*stop.subject)
@@ -117,7 +120,8 @@ class Excursion(abc.ABC):
         try:
             if stop.reason == "guard":
                 raise Mismatch
-            self._compute(stop.subject, sizes)
+            with contextlib.nullcontext() if tracing.current.get() is None else tracing.span(stop.subject, sizes):
+                self._compute(stop.subject, sizes)
         except Mismatch:
             self.observations.record(sizes)
             raise

@@ -4,24 +4,17 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from graphjit.compiler.materialization import on_host
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import Node, Prim, Program
+from graphjit.compiler.nodes import Node, Program, ops_of
 from graphjit.compiler.plan import Plan
 from graphjit.kernels.cpu import render, target
 from graphjit.kernels.loops import Kernel
 
 
 def _op_names(nodes: Iterable[Node]) -> list[str]:
-    ops: set[Any] = {op for node in nodes for op in node.origins}
-    return [op.name for op in sorted(ops, key=lambda op: op._id)]
-
-
-def _is_own_work(node: Node) -> bool:
-    """A repeated scalar is shared by every op that uses the same one, and is credited to the first."""
-    return node.prim is not Prim.VIEW or bool(node.inputs[0].shape)
+    return [op.name for op in ops_of(nodes)]
 
 
 class KernelReport:
@@ -29,7 +22,7 @@ class KernelReport:
 
     def __init__(self, launch: Launch, plan: Plan, describe: Callable[[Kernel], str] | None) -> None:
         self._kernel = launch.kernel
-        self.ops = _op_names(filter(_is_own_work, launch.nodes)) or _op_names(launch.nodes)
+        self.ops = [op.name for op in launch.ops]
         names = [
             f"{buffer.name} is {plan.describe(node)}" for buffer, node in zip(launch.kernel.arguments, launch.arguments)
         ]

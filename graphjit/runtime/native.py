@@ -14,6 +14,8 @@ from graphjit.compiler.state import State, aligned_zeros
 from graphjit.kernels.cpu import driver, pool, render, store
 from graphjit.kernels.cpu import target as targets
 from graphjit.kernels.loops import Kernel
+from graphjit.kernels.system import clock_nanoseconds
+from graphjit.runtime import tracing
 from graphjit.runtime.assembler import Assembly, Loaded, Stop
 from graphjit.runtime.compiled import CompiledPlan, Excursion, out_of_memory
 
@@ -50,6 +52,16 @@ class _Frame:
             registers[register] = scratch + render.SCRATCH_BYTES + offset
         for flag, pointer in assembly.flags:
             registers[pointer] = self.address + 8 * flag
+
+    def start_trace(self) -> None:
+        self._trace = np.empty((tracing.MOST_SPANS, driver.TRACE_WORDS), np.int64)
+        self.registers[[driver.TRACE, driver.TRACE_END]] = self._trace.ctypes.data + np.array([0, self._trace.nbytes])
+
+    def end_trace(self) -> list[list[int]]:
+        records = vars(self).pop("_trace")
+        count = (self.registers[driver.TRACE] - records.ctypes.data) // records.strides[0]
+        self.registers[[driver.TRACE, driver.TRACE_END]] = 0
+        return records[:count].tolist()
 
     def grow(self, pointer: int, capacity: int, needed: int) -> None:
         # A size that has grown once will grow again, and untouched pages cost nothing.
@@ -112,6 +124,9 @@ class NativePlan(CompiledPlan):
             pool.POOL.grow(self._threads)
         results: list[Any] = self.no_results.copy()
         state, writes = self.state, self.writes
+        spans = tracing.current.get()
+        if spans is not None:
+            frame.start_trace()
         state.acquire(writes)
         try:
             inputs = [*feeds, *[slot.array for slot in self.assembly.loose]] if self.assembly.loose else feeds
@@ -127,10 +142,20 @@ class NativePlan(CompiledPlan):
             raise
         finally:
             state.release(writes)
+            if spans is not None:
+                spans += self._spans(frame)
             self._frames.append(frame)
         for number in self.scalars:
             results[number] = results[number][()]
         return results
+
+    def _spans(self, frame: _Frame) -> list[tracing.Span]:
+        sizes = {symbol: int(frame.registers[register]) for symbol, register in self.assembly.symbols.items()}
+        launches = self.assembly.launches
+        return [
+            tracing.Span(launches[(address - self._start) // 8], clock_nanoseconds(a), clock_nanoseconds(b), sizes)
+            for address, a, b in frame.end_trace()
+        ]
 
     def _stop(self, frame: _Frame, stopped: int) -> Stop | None:
         if not stopped:

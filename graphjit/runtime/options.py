@@ -1,12 +1,14 @@
-"""RunOptions and timeouts. None changes a result and none has an effect here, which a Session says once for each."""
+"""RunOptions: timeouts and tracing. The other fields change no result and have no effect, which a Session says once."""
 
 from __future__ import annotations
 
-import warnings
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
-from graphjit.graph.operation import user_frame
-from graphjit.util import runtime_log
+from graphjit.runtime import tracing
+from graphjit.runtime.devices import TASK
+from graphjit.util import deadline, runtime_log
 
 
 def _require(message: Any, kind: str, argument: str) -> None:
@@ -14,19 +16,13 @@ def _require(message: Any, kind: str, argument: str) -> None:
         raise TypeError(f"{argument} must be a tf.{kind}, but got {type(message)}")
 
 
-def _warn_of_timeout(field: str) -> None:
-    # A program may count on its timeout, so this is not among the messages that TF_CPP_MIN_LOG_LEVEL hides.
-    text = f"graphjit ignores {field}: a run goes on until it finishes"
-    warnings.warn_explicit(text, RuntimeWarning, *user_frame()[:2])
-
-
-class IgnoredOptions:
+class Options:
     def __init__(self, config: Any) -> None:
-        self._mentioned: set[str] = set()
-        if config.operation_timeout_in_ms > 0:
-            _warn_of_timeout("ConfigProto.operation_timeout_in_ms")
+        self.timeout = max(config.operation_timeout_in_ms, 0)  # for runs that have none of their own
+        self._mentioned = {"timeout_in_ms", "trace_level"}
 
-    def accept(self, options: Any = None, run_metadata: Any = None) -> None:
+    @contextlib.contextmanager
+    def applied(self, options: Any = None, run_metadata: Any = None) -> Iterator[None]:
         _require(options, "RunOptions", "options")
         _require(run_metadata, "RunMetadata", "run_metadata")
         if run_metadata is not None:
@@ -34,8 +30,11 @@ class IgnoredOptions:
         for field, _ in () if options is None else options.ListFields():
             if field.name not in self._mentioned:
                 self._mentioned.add(field.name)
-                if field.name == "timeout_in_ms":
-                    _warn_of_timeout("RunOptions.timeout_in_ms")
-                else:
-                    text = f"RunOptions.{field.name} is ignored, and RunMetadata stays empty; see Session.explain"
-                    runtime_log.log(runtime_log.WARNING, text)
+                runtime_log.log(runtime_log.WARNING, f"RunOptions.{field.name} is ignored; see Session.explain")
+        with deadline.within(max(getattr(options, "timeout_in_ms", 0), 0) or self.timeout):
+            if run_metadata is None or not getattr(options, "trace_level", 0):
+                yield
+                return
+            with tracing.recording() as spans:
+                yield
+            tracing.fill(run_metadata.step_stats, spans, f"{TASK}/device:CPU:0")

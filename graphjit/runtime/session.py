@@ -20,11 +20,11 @@ from graphjit.runtime.devices import DEFAULTS, Device, Placer, accelerator
 from graphjit.runtime.explain import Explanation
 from graphjit.runtime.feeds import Feeds
 from graphjit.runtime.fetches import Fetches, structure_key
-from graphjit.runtime.options import IgnoredOptions
+from graphjit.runtime.options import Options
 from graphjit.runtime.steps import Environment, Stats, Step
 
 
-def _thread_count(config: Any) -> int:
+def thread_count(config: Any = None) -> int:
     chosen = getattr(config, "intra_op_parallelism_threads", 0)
     if chosen > 0:
         return chosen
@@ -89,8 +89,8 @@ class BaseSession:
         self._graph = get_default_graph() if graph is None else graph
         self._config = config = DEFAULTS if config is None else config
         self._placer = Placer(self._graph, config, self._places_only_needed_ops)
-        self._options = IgnoredOptions(config)
-        self._environment: Environment | None = Environment(_thread_count(config), accelerator(config))
+        self._options = Options(config)
+        self._environment: Environment | None = Environment(thread_count(config), accelerator(config))
         self._stats = self._environment.stats
         if self._environment.accelerator is not None:
             self._environment.state.closers.append(self._environment.accelerator.close)
@@ -134,8 +134,9 @@ class BaseSession:
     def run(
         self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None, options: Any = None, run_metadata: Any = None
     ) -> Any:
-        if options is not None or run_metadata is not None:
-            self._options.accept(options, run_metadata)
+        if options is not None or run_metadata is not None or self._options.timeout:
+            with self._options.applied(options, run_metadata):
+                return self._call(fetches, self._keys(feed_dict)).run(list(feed_dict.values()) if feed_dict else ())
         kind = type(fetches)
         try:
             # A flat list or tuple is its own structure key. Any other container misses, and takes the longer way.
@@ -159,11 +160,12 @@ class BaseSession:
         def run(*values: Any, **options: Any) -> Any:
             if options.keys() - ({"options", "run_metadata"} if accept_options else set()):
                 raise TypeError(f"unexpected keyword arguments: {', '.join(options)}")
-            if options:
-                self._options.accept(**options)
             if len(values) != len(keys):
                 raise TypeError(f"this callable takes {len(keys)} values, but got {len(values)}")
             self._open_environment()
+            if options or self._options.timeout:
+                with self._options.applied(**options):
+                    return call.run(values)
             return call.run(values)
 
         return run

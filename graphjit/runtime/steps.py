@@ -28,6 +28,7 @@ from graphjit.runtime.compiled import CompiledPlan
 from graphjit.runtime.explain import Explanation
 from graphjit.runtime.interpreted import InterpretedPlan
 from graphjit.runtime.native import NativePlan
+from graphjit.util import deadline
 
 _MOVES = (*LEAVES, Prim.RESHAPE, Prim.SIZES, Prim.SIZE_OF, Prim.GUARD, Prim.CHECK)
 _NO_PLAN = "no one plan fits this run: in a loop, an axis, a rank or a broadcast changes between iterations"
@@ -183,7 +184,7 @@ class Step:
                     if lowered_with.count(knowledge) > 1:
                         raise errors.UnimplementedError(None, None, _NO_PLAN)
                     lowered_with.append(knowledge)
-                    with _collector_paused():
+                    with _collector_paused(), deadline.suspended():
                         plan = self._make(lower(self.signature, self.ops, feeds, state, observations))
             observations.rewind()
             try:

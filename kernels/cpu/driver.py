@@ -23,7 +23,8 @@ from graphjit.kernels.cpu.body import divide
 from graphjit.kernels.cpu.ir import Cell, Function, Value
 
 # Registers with fixed roles. An operand is a register's number, unless it is marked as a literal.
-NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, STORE, FIRST_FREE = range(9)
+NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, STORE, TRACE, TRACE_END, FIRST_FREE = range(11)
+TRACE_WORDS = 3  # each launch of a traced run leaves its address, and when it started and ended
 
 WORK_PER_TASK = 1 << 17  # about 3 µs, which is what handing work to another thread can cost
 _LARGE_COPY = 1 << 16
@@ -208,7 +209,20 @@ class Emitter:
             tasks = ir.smaller(divide(work, WORK_PER_TASK), self.fixed(THREADS))
             shared, scratch = self.fixed(POOL).to(ir.POINTER), self.fixed(SCRATCH).to(ir.POINTER)
             kernel, operands = self.get(1).to(ir.POINTER), self.here.offset(ir.I64, 4)
-            pool.emit_launch(function, shared, kernel, self.registers, operands, tasks, scratch)
+            with self.traced():
+                pool.emit_launch(function, shared, kernel, self.registers, operands, tasks, scratch)
+
+    @contextmanager
+    def traced(self) -> Iterator[None]:
+        function, record = self.function, self.fixed(TRACE).to(ir.POINTER)
+        tracing = self.fixed(TRACE) < self.fixed(TRACE_END)
+        with function.when(tracing, rarely=True):
+            record.store(self.here)
+            record.offset(ir.I64, 1).store(system.emit_clock(function))
+        yield
+        with function.when(tracing, rarely=True):
+            record.offset(ir.I64, 2).store(system.emit_clock(function))
+            self.registers.offset(ir.I64, TRACE).store(record.offset(ir.I64, TRACE_WORDS))
 
 
 def _render(symbol: str) -> str:

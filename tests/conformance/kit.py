@@ -1,4 +1,5 @@
 """Small utilities that the cases share."""
+
 import builtins
 import contextlib
 import importlib
@@ -14,9 +15,11 @@ _feeds = weakref.WeakKeyDictionary()
 
 def tolerance(rtol, atol=0.0):
     """Replaces the per-dtype tolerance for one case; tolerance(0) asks for equal values."""
+
     def mark(case):
         case.tolerance = (rtol, atol)
         return case
+
     return mark
 
 
@@ -115,8 +118,11 @@ def raised(tf, action, *words):
     try:
         action()
     except Exception as error:
-        kind = next(c.__name__ for c in type(error).__mro__
-                    if c in (getattr(builtins, c.__name__, None), getattr(tf.errors, c.__name__, None)))
+        kind = next(
+            c.__name__
+            for c in type(error).__mro__
+            if c in (getattr(builtins, c.__name__, None), getattr(tf.errors, c.__name__, None))
+        )
         text = str(getattr(error, "message", error)).split("Original stack trace")[0]
         return kind + "".join(" (message lacks %r)" % w for w in words if w not in text)
     return "no error"

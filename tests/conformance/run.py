@@ -1,4 +1,5 @@
 """Runs the conformance cases on a backend and compares with recorded TensorFlow 1.14 results."""
+
 import argparse
 import gc
 import importlib
@@ -37,8 +38,12 @@ def encode(x):
         items = np.asarray(x).ravel().tolist()
         if x.dtype == np.float32:
             items = [float("%.9g" % v) for v in items]  # nine digits identify a float32
-        return {"type": "ndarray" if isinstance(x, np.ndarray) else "numpy scalar", "dtype": x.dtype.name,
-                "shape": list(x.shape), "values": [encode_item(v) for v in items]}
+        return {
+            "type": "ndarray" if isinstance(x, np.ndarray) else "numpy scalar",
+            "dtype": x.dtype.name,
+            "shape": list(x.shape),
+            "values": [encode_item(v) for v in items],
+        }
     if x is None:
         return {"type": "None", "values": []}
     for kind in (bool, int, float, str, bytes):
@@ -229,8 +234,11 @@ def main():
                     passed += 1
             if args.record:
                 os.makedirs(os.path.dirname(path), exist_ok=True)
-                lines = ['"%s": %s' % (n, json.dumps(expected[n], separators=(",", ":")))
-                         for n in case_names(root, area) if n in expected]
+                lines = [
+                    '"%s": %s' % (n, json.dumps(expected[n], separators=(",", ":")))
+                    for n in case_names(root, area)
+                    if n in expected
+                ]
                 with open(path, "w") as f:
                     f.write("{\n" + ",\n".join(lines) + "\n}\n")
     finally:

@@ -52,18 +52,10 @@ def test_tf_config_sets_the_defaults_of_sessions_without_a_config():
         tf.config.set_soft_device_placement(False)
 
 
-def test_tracing_is_ignored_with_one_warning(session, capsys, monkeypatch):
+def test_an_option_without_effect_gets_one_warning(session, capsys, monkeypatch):
     monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL", raising=False)
-    options, metadata = tf.RunOptions(trace_level=tf.RunOptions.FULL_TRACE), tf.RunMetadata()
+    options, metadata = tf.RunOptions(output_partition_graphs=True), tf.RunMetadata()
     assert [session.run(tf.constant(n), options=options, run_metadata=metadata) for n in (1, 2)] == [1, 2]
-    assert capsys.readouterr().err.count("trace_level is ignored") == 1
+    assert capsys.readouterr().err.count("output_partition_graphs is ignored") == 1
     with pytest.raises(TypeError, match="RunOptions"):
         session.run([], options={"trace_level": 3})
-
-
-def test_a_timeout_is_never_ignored_in_silence(session, monkeypatch):
-    monkeypatch.setenv("TF_CPP_MIN_LOG_LEVEL", "3")
-    with pytest.warns(RuntimeWarning, match="RunOptions.timeout_in_ms"):
-        session.run(tf.no_op(), options=tf.RunOptions(timeout_in_ms=10))
-    with pytest.warns(RuntimeWarning, match="operation_timeout_in_ms"):
-        tf.Session(config=tf.ConfigProto(operation_timeout_in_ms=10))

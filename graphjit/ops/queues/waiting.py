@@ -6,6 +6,7 @@ import threading
 import time
 
 from graphjit import errors
+from graphjit.util import deadline
 
 _POLL_SECONDS = 0.5
 _STANDSTILL_SECONDS = 5.0  # long enough for a daemon thread that is slow, and not stuck, to deliver
@@ -25,7 +26,7 @@ def wait_for(lock: threading.Lock) -> None:
     thread = threading.current_thread()
     _waiting_since[thread] = time.monotonic()
     try:
-        while not lock.acquire(timeout=_POLL_SECONDS):
+        while not lock.acquire(timeout=deadline.patience(_POLL_SECONDS)):
             if _only_waiters_are_left():
                 raise errors.CancelledError(None, None, "the program has ended, and nothing serves this queue")
     finally:

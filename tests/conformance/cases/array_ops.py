@@ -2,6 +2,7 @@
 
 Most cases are tables of expressions over the fed OPERANDS. In them, `F(v)` feeds a value that is usually a constant.
 """
+
 import functools
 
 import numpy as np
@@ -88,7 +89,9 @@ def _failures(tf, table):
 
 
 def forwarding(tf, tmp):
-    return _survey(tf, """
+    return _survey(
+        tf,
+        """
         identity(v)
         identity_n([v, k, a])
         stop_gradient(v) + v
@@ -97,11 +100,14 @@ def forwarding(tf, tmp):
         placeholder_with_default(v, [None])
         placeholder_with_default(3, None)
         ensure_shape(m, [3, None])
-    """)
+    """,
+    )
 
 
 def measures(tf, tmp):
-    return _survey(tf, """
+    return _survey(
+        tf,
+        """
         shape(x), size(x), rank(x)
         shape(none, out_type=int64), size(m, out_type=int64), shape(a), size(s)
         shape_n([x, a, v])
@@ -111,11 +117,14 @@ def measures(tf, tmp):
         BroadcastGradientArgs(s0=[1, 3], s1=[1, 3])
         BroadcastGradientArgs(s0=F([4, 2]), s1=F([]))
         ConcatOffset(concat_dim=-1, shape=[shape(m), shape(col), shape(q)])
-    """)
+    """,
+    )
 
 
 def reshaping(tf, tmp):
-    return _survey(tf, """
+    return _survey(
+        tf,
+        """
         reshape(x, [-1, 4])
         reshape(m, [4, 3])
         reshape(x, [shape(x)[0], -1])
@@ -137,11 +146,14 @@ def reshaping(tf, tmp):
         squeeze(image[:, 0, :1])
         bitcast(v, int32), bitcast(v, uint8), bitcast(k, int16)
         bitcast(kk, int64), bitcast(bitcast(v, int8), uint32)
-    """)
+    """,
+    )
 
 
 def filling(tf, tmp):
-    return _survey(tf, """
+    return _survey(
+        tf,
+        """
         zeros([2, 1]), ones(2, int64), zeros([], bool), ones([2], bool), zeros([2], string), zeros([0, 2], float64)
         zeros([40, 50])[3, :2], ones(TensorShape([2])), ones(np.array([1, 2]), float16)
         zeros(shape(m)), ones([shape(m)[0], 2]), zeros(F(3))
@@ -158,11 +170,14 @@ def filling(tf, tmp):
         sequence_mask(k[:0]), sequence_mask([1, 2])
         meshgrid(v, col)
         meshgrid(k, k[:2], [7], indexing="ij"), meshgrid(k), meshgrid(k[:1], k[:2], k[:3])
-    """)
+    """,
+    )
 
 
 def joining(tf, tmp):
-    return _survey(tf, """
+    return _survey(
+        tf,
+        """
         concat([m, n], 0)
         concat([m, col, q], -1)
         concat([m, col], F(1))
@@ -183,11 +198,14 @@ def joining(tf, tmp):
         split(m, [1, -1, 0], 1), split(v, [2, 3])[1]
         split(v, F([4, -1])), split(m, 2, F(1))
         split(m, [1, shape(m)[0] - 1])
-    """)
+    """,
+    )
 
 
 def slicing(tf, tmp):
-    return _survey(tf, """
+    return _survey(
+        tf,
+        """
         slice(x, [1, 0, 2], [1, -1, 2]), slice(v, [5], [0])
         slice(m, F([1, 1]), [2, -1])
         slice(m, [1, 1], F([-1, 2]))
@@ -206,11 +224,14 @@ def slicing(tf, tmp):
         strided_slice(x, [1, 9, 0], [0, 9, 2], [1, 1, 1], begin_mask=4, ellipsis_mask=2, shrink_axis_mask=1)
         strided_slice(m, [1, 1], [2, 2], [1, 1], begin_mask=2, new_axis_mask=1, shrink_axis_mask=3)
         StridedSliceGrad(shape=[4, 9], begin=[1, 8], end=[4, 0], strides=[1, -2], dy=m)
-    """)
+    """,
+    )
 
 
 def reordering(tf, tmp):
-    return _survey(tf, """
+    return _survey(
+        tf,
+        """
         transpose(x), transpose(a), transpose(none)
         transpose(x, [1, 2, 0], conjugate=True), transpose(s)
         transpose(m, F([1, 0]))
@@ -222,11 +243,14 @@ def reordering(tf, tmp):
         reverse_sequence(m, k, 0, 1), reverse_sequence(none, k[:0], 1)
         roll(v, 2, 0), roll(m, [-1, 6], [0, -1]), roll(m, [1, 1], [0, 0])
         roll(v, F(-7), 0), manip.roll(s, 1, 0), roll(none, 1, 0)
-    """)
+    """,
+    )
 
 
 def repeating_and_padding(tf, tmp):
-    return _survey(tf, """
+    return _survey(
+        tf,
+        """
         tile(col, [2, 3]), tile(v, [0]), tile(s, [2]), tile(none, [2, 2])
         tile(col, F([1, 2])), tile(v[None], [shape(m)[0], 1])
         broadcast_to(col, [2, 3, 2]), broadcast_to(a, [2])
@@ -239,11 +263,14 @@ def repeating_and_padding(tf, tmp):
         pad(m, [[3, 0], [1, 4]], "symmetric")
         pad(v, F([[4, 4]]), "REFLECT"), pad(col, [[1, 1], [0, 0]], "REFLECT")
         MirrorPadGrad(input=v, paddings=[[1, 1]], mode="REFLECT")
-    """)
+    """,
+    )
 
 
 def matrices(tf, tmp):
-    return _survey(tf, """
+    return _survey(
+        tf,
+        """
         diag(v), diag(kk), diag(k[:0])
         diag_part(q), diag_part(reshape(image[..., :2], [2, 2, 2, 2]))
         matrix_diag(m), matrix_diag(rows), matrix_diag(none)
@@ -252,11 +279,14 @@ def matrices(tf, tmp):
         matrix_set_diag(x, m[:2, :3])
         matrix_band_part(m, 0, -1), matrix_band_part(x, 1, 0), matrix_band_part(mask, -1, 1)
         matrix_band_part(m, F(-1), F(2))
-    """)
+    """,
+    )
 
 
 def blocks(tf, tmp):
-    return _survey(tf, """
+    return _survey(
+        tf,
+        """
         space_to_batch(image, [[1, 1], [0, 2]], 2)
         batch_to_space(reshape(image, [4, 2, 2, 2]), [[1, 0], [0, 1]], 2)
         space_to_batch_nd(x, [2], [[1, 0]])
@@ -268,11 +298,14 @@ def blocks(tf, tmp):
         depth_to_space(image, 2)
         required_space_to_batch_paddings([5, 4], [3, 2], [[1, 1], [0, 0]])
         required_space_to_batch_paddings(F([5, 4]), [3, 2])
-    """)
+    """,
+    )
 
 
 def gathering(tf, tmp):
-    return _survey(tf, """
+    return _survey(
+        tf,
+        """
         gather(m, k)
         gather(m, 1), gather(s, kk), gather(m, k[:0]), gather(shape(x), [2, 0])
         gather(x, kk, axis=1), gather(m, np.int64(3), axis=-1)
@@ -291,11 +324,14 @@ def gathering(tf, tmp):
         tensor_scatter_update(m, kk, v[:2])
         tensor_scatter_add(m, [[1], [1], [0]], n), tensor_scatter_nd_sub(m, kk, v[:2])
         convert_to_tensor(IndexedSlices(m, k[:3], constant([4, 4])))
-    """)
+    """,
+    )
 
 
 def selecting(tf, tmp):
-    return _survey(tf, """
+    return _survey(
+        tf,
+        """
         where(mask, m, n)
         where(rows, m, n), where(rows[0], m, n), where(k > 1, s, s[::-1])
         where(rows, q, zeros([3, 3]))
@@ -309,11 +345,14 @@ def selecting(tf, tmp):
         dynamic_stitch([[0, 3, 1], 2], [m, n[0]])
         dynamic_stitch([k, kk], [v[:4], m[:2, :2]]), dynamic_stitch([k[:0]], [none])
         dynamic_stitch([range(3), [1]], [shape(x), [1]])
-    """)
+    """,
+    )
 
 
 def searching(tf, tmp):
-    return _survey(tf, """
+    return _survey(
+        tf,
+        """
         unique(k), unique(s), unique(k[:0]), unique(v), unique(k[:1], int64)
         unique(F([nan, -0.0, 1, 0, nan, 1, -np.inf], np.float32))
         unique_with_counts(k), unique_with_counts(s, int64)
@@ -321,12 +360,15 @@ def searching(tf, tmp):
         setdiff1d(k, [0, 5]), setdiff1d(s, ["a"], int64), setdiff1d(k, k), setdiff1d(k, k[:0])
         searchsorted([0, 1, 1, 2], k), searchsorted([0, 1, 1, 2], k, "right", int64)
         searchsorted(F([[0, 1, 5], [2, 2, 2]]), kk), searchsorted(k[1:3], k, side="right")
-    """)
+    """,
+    )
 
 
 def loose_arguments(tf, tmp):
     """Which of the forms that programs write by habit or by mistake are accepted."""
-    return {line: _outcome(tf, line, "static", runs=True) for line in _lines("""
+    return {
+        line: _outcome(tf, line, "static", runs=True)
+        for line in _lines("""
         shape(placeholder_with_default(v, 5)), zeros_like(placeholder("float", (1, Dimension(2))))
         placeholder(float32, [-1, 2])
         reshape(m, -1)
@@ -367,11 +409,14 @@ def loose_arguments(tf, tmp):
         v[True]
         v[2**40:], v[: 2**63 - 1]
         v[F([1])]
-    """)}
+    """)
+    }
 
 
 def bad_shapes(tf, tmp):
-    return _failures(tf, """
+    return _failures(
+        tf,
+        """
         placeholder_with_default(v, [2])
         ensure_shape(m, [3, 5])
         ensure_shape(m, [3])
@@ -448,11 +493,14 @@ def bad_shapes(tf, tmp):
         dynamic_stitch([0, 1], [v, m[0]])
         scatter_nd(kk, v, [3, 3])
         searchsorted(m, v)
-    """)
+    """,
+    )
 
 
 def bad_indices(tf, tmp):
-    return _failures(tf, """
+    return _failures(
+        tf,
+        """
         v[5]
         v[F(-6)]
         m[0, 0, 0]
@@ -490,7 +538,8 @@ def bad_indices(tf, tmp):
         roll(m, 1, 2)
         roll(m, [1, 1], 0)
         boolean_mask(m, rows[0])
-    """)
+    """,
+    )
 
 
 def node_names(tf, tmp):
@@ -499,7 +548,9 @@ def node_names(tf, tmp):
             eval(expression, {}, _Scope(tf, "batch"))
             return " ".join(f"{op.name}={op.type}" for op in graph.get_operations())
 
-    return {line: made(line) for line in _lines("""
+    return {
+        line: made(line)
+        for line in _lines("""
         placeholder(float32), placeholder_with_default(1, []), identity(1), stop_gradient(a)
         shape(m), shape(a), size(m), size(a), rank(m), shape([1, 2])
         zeros([2]), zeros([1000]), ones([F(1), 2]), ones(shape(m)), fill([1], 2)
@@ -513,14 +564,17 @@ def node_names(tf, tmp):
         gather(m, [0]), gather_nd(m, kk), where(rows), where(mask, m, m), boolean_mask(m, rows)
         one_hot(k, 3), one_hot(k, 3, 1, 0), sequence_mask(k, 3), sequence_mask(k), eye(2), eye(2, 3)
         unique(k), setdiff1d(k, k), dynamic_stitch([k], [k]), space_to_batch(image, [[0, 0], [0, 0]], 2)
-    """)}
+    """)
+    }
 
 
 def static_values(tf, tmp):
     def known(expression):
         return tf.get_static_value(eval(expression, {}, _Scope(tf, "static")))
 
-    return {line: known(line) for line in _lines("""
+    return {
+        line: known(line)
+        for line in _lines("""
         Shape(input=m)
         Rank(input=m)
         stack([size(m), 2])
@@ -530,7 +584,8 @@ def static_values(tf, tmp):
         identity(1)
         shape(m)[0]
         reshape([1, 2], [2, 1])
-    """)}
+    """)
+    }
 
 
 def second_derivatives(tf, tmp):
@@ -540,13 +595,16 @@ def second_derivatives(tf, tmp):
             (slope,) = tf.gradients(eval(expression, {}, scope) ** 3, scope["m"])
             return run(tf, tf.convert_to_tensor(tf.gradients(tf.square(slope), scope["m"])[0]))
 
-    return {line: curvature(line) for line in _lines("""
+    return {
+        line: curvature(line)
+        for line in _lines("""
         concat([m[::-2], tile(m[:1], [2, 1])], 1)
         pad(slice(m, [1, 0], [2, 3]), [[1, 0], [1, 2]], "REFLECT")
         gather(where(rows, m, 2 * m), k, axis=1)
         gather_nd(stack(unstack(m, axis=1)), kk)
         boolean_mask(m, mask)
-    """)}
+    """)
+    }
 
 
 def broadcast_static_shapes(tf, tmp):

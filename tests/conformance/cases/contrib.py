@@ -7,11 +7,31 @@ import zlib
 
 import numpy as np
 
-from kit import after, arr, f32, fed, feeds, fix_weights, i32, names, printed, raised, run, run_fixed, session, submodule, tolerance
+from kit import (
+    after,
+    arr,
+    f32,
+    fed,
+    feeds,
+    fix_weights,
+    i32,
+    names,
+    printed,
+    raised,
+    run,
+    run_fixed,
+    session,
+    submodule,
+    tolerance,
+)
 
 
 def _variables(tf):
-    return [[(v.name, v.shape.as_list()) for v in tf.global_variables()], names(tf.model_variables()), names(tf.trainable_variables())]
+    return [
+        [(v.name, v.shape.as_list()) for v in tf.global_variables()],
+        names(tf.model_variables()),
+        names(tf.trainable_variables()),
+    ]
 
 
 def _described(tensors):
@@ -45,7 +65,17 @@ def arg_scopes_nest_and_reopen(tf, tmp):
     with fw.arg_scope(inner):
         seen += [f(0), len(fw.current_arg_scope())]
     enter = lambda *a, **k: raised(tf, lambda: fw.arg_scope(*a, **k).__enter__())
-    return seen, f(0), f.__name__, fw.has_arg_scope(f), fw.has_arg_scope(len), enter([run]), enter(f), enter(outer, a=1), fw.arg_scope([g], a=3)(g)()
+    return (
+        seen,
+        f(0),
+        f.__name__,
+        fw.has_arg_scope(f),
+        fw.has_arg_scope(len),
+        enter([run]),
+        enter(f),
+        enter(outer, a=1),
+        fw.arg_scope([g], a=3)(g)(),
+    )
 
 
 def variables_are_found_by_scope_and_name(tf, tmp):
@@ -56,25 +86,41 @@ def variables_are_found_by_scope_and_name(tf, tmp):
         with tf.variable_scope("inner"):
             slim.variable("w", [1])
             slim.local_variable(3, name="count")
-    slim.add_model_variable(slim.global_variable([1.], name="w"))
+    slim.add_model_variable(slim.global_variable([1.0], name="w"))
     slim.add_model_variable(w)
     step = slim.get_or_create_global_step()
-    found = [slim.get_variables(net), slim.get_variables("net/inner"), slim.get_variables_by_name("w"), slim.get_variables_by_name("w", "net"),
-             slim.get_variables_by_suffix("w"), slim.get_model_variables(), slim.get_trainable_variables(suffix="w"), slim.get_local_variables("net"),
-             slim.get_variables_to_restore(), slim.get_variables_to_restore(["net"], ["net/inner"]), tf.get_collection("mine"),
-             slim.filter_variables(tf.global_variables(), ["w"], ["inner"]), slim.filter_variables(tf.global_variables(), ["w"], reg_search=False),
-             [slim.get_unique_variable("net/w"), step, slim.get_global_step()]]
-    return ([names(v) for v in found], slim.get_variables("net/new")[0].device, raised(tf, lambda: slim.get_variables_to_restore("net")),
-            raised(tf, lambda: slim.get_unique_variable("net")), printed(lambda: slim.model_analyzer.analyze_vars(tf.global_variables(), True)),
-            slim.model_analyzer.analyze_vars([w]))
+    found = [
+        slim.get_variables(net),
+        slim.get_variables("net/inner"),
+        slim.get_variables_by_name("w"),
+        slim.get_variables_by_name("w", "net"),
+        slim.get_variables_by_suffix("w"),
+        slim.get_model_variables(),
+        slim.get_trainable_variables(suffix="w"),
+        slim.get_local_variables("net"),
+        slim.get_variables_to_restore(),
+        slim.get_variables_to_restore(["net"], ["net/inner"]),
+        tf.get_collection("mine"),
+        slim.filter_variables(tf.global_variables(), ["w"], ["inner"]),
+        slim.filter_variables(tf.global_variables(), ["w"], reg_search=False),
+        [slim.get_unique_variable("net/w"), step, slim.get_global_step()],
+    ]
+    return (
+        [names(v) for v in found],
+        slim.get_variables("net/new")[0].device,
+        raised(tf, lambda: slim.get_variables_to_restore("net")),
+        raised(tf, lambda: slim.get_unique_variable("net")),
+        printed(lambda: slim.model_analyzer.analyze_vars(tf.global_variables(), True)),
+        slim.model_analyzer.analyze_vars([w]),
+    )
 
 
 def variables_take_values_and_checkpoints(tf, tmp):
     fw, path = tf.contrib.framework, os.path.join(tmp, "m")
-    a, b = tf.Variable([[1., 2.]], name="a"), tf.Variable([3, 4], name="b")
+    a, b = tf.Variable([[1.0, 2.0]], name="a"), tf.Variable([3, 4], name="b")
     with session(tf) as sess:
         tf.train.Saver().save(sess, path)
-        c = tf.Variable([[0., 0.]], name="c")
+        c = tf.Variable([[0.0, 0.0]], name="c")
         sess.run(*fw.assign_from_values({"a": f32([5, 6]), "c": f32([7, 8])}))
         fw.assign_from_values_fn({"b": i32([0, 0])})(sess)
         seen = [sess.run([a, b, c])]
@@ -82,8 +128,14 @@ def variables_take_values_and_checkpoints(tf, tmp):
         seen.append(sess.run([a, b, c]))
         fw.assign_from_checkpoint_fn(path, [a, b, c], ignore_missing_vars=True)(sess)
         seen.append(sess.run([a, b, c]))
-    return (seen, fw.assign_from_checkpoint_fn(path, [c], True), fw.list_variables(path), raised(tf, lambda: fw.assign_from_checkpoint(path, [c])),
-            raised(tf, lambda: fw.assign_from_values({"z": 1})), raised(tf, lambda: fw.assign_from_checkpoint_fn(path, [])))
+    return (
+        seen,
+        fw.assign_from_checkpoint_fn(path, [c], True),
+        fw.list_variables(path),
+        raised(tf, lambda: fw.assign_from_checkpoint(path, [c])),
+        raised(tf, lambda: fw.assign_from_values({"z": 1})),
+        raised(tf, lambda: fw.assign_from_checkpoint_fn(path, [])),
+    )
 
 
 def layers_make_tensorflows_names_and_op_counts(tf, tmp):
@@ -91,20 +143,56 @@ def layers_make_tensorflows_names_and_op_counts(tf, tmp):
     row, line, image, volume = (tf.placeholder(tf.float32, [None] + [4] * n) for n in (1, 2, 3, 4))
     ids = tf.placeholder(tf.int32, [None, 3])
     P = functools.partial
-    found = _counted(tf, [
-        P(slim.fully_connected, row, 3), P(slim.linear, row, 3), P(slim.relu, row, 3, biases_initializer=None), P(slim.conv2d, image, 2, 3),
-        P(slim.conv2d, image, 2, [1, 3], 2, "VALID", normalizer_fn=slim.batch_norm), P(slim.conv1d, line, 2, 3), P(slim.conv3d, volume, 2, 2),
-        P(slim.convolution, line, 2, 3, scope="any"), P(slim.conv2d_transpose, image, 2, 3, 2), P(slim.conv3d_transpose, volume, 2, 3),
-        P(slim.separable_conv2d, image, 2, 3, 2), P(slim.separable_conv2d, image, None, 3, 2), P(slim.max_pool2d, image, 2), P(slim.max_pool2d, image, 2),
-        P(slim.avg_pool2d, image, 3, 1, "SAME", scope="pool"), P(slim.max_pool3d, volume, 2), P(slim.avg_pool3d, volume, 2), P(slim.flatten, image),
-        P(slim.dropout, row, 0.8), P(slim.dropout, row, is_training=False), P(slim.bias_add, image), P(slim.softmax, line), P(slim.one_hot_encoding, ids, 4),
-        P(slim.batch_norm, row), P(slim.batch_norm, line, scale=True), P(slim.batch_norm, image, scale=True), P(slim.batch_norm, image, is_training=False),
-        P(slim.batch_norm, image, scale=True, updates_collections=None), P(slim.batch_norm, line, updates_collections=None),
-        P(slim.batch_norm, row, is_training=False, center=False), P(slim.layer_norm, line), P(slim.instance_norm, image),
-        P(slim.embed_sequence, ids, 5, 2), P(slim.maxout, row, 2), P(slim.repeat, image, 2, slim.conv2d, 2, 1), P(slim.repeat, row, 2, slim.linear, 2, scope="fc"),
-        P(slim.stack, image, slim.conv2d, [(2, 3), (1, 1)]), P(slim.stack, row, slim.fully_connected, [2, 3]),
-        P(slim.fully_connected, row, 3, weights_regularizer=slim.l2_regularizer(0.1), weights_initializer=slim.variance_scaling_initializer()),
-    ])
+    found = _counted(
+        tf,
+        [
+            P(slim.fully_connected, row, 3),
+            P(slim.linear, row, 3),
+            P(slim.relu, row, 3, biases_initializer=None),
+            P(slim.conv2d, image, 2, 3),
+            P(slim.conv2d, image, 2, [1, 3], 2, "VALID", normalizer_fn=slim.batch_norm),
+            P(slim.conv1d, line, 2, 3),
+            P(slim.conv3d, volume, 2, 2),
+            P(slim.convolution, line, 2, 3, scope="any"),
+            P(slim.conv2d_transpose, image, 2, 3, 2),
+            P(slim.conv3d_transpose, volume, 2, 3),
+            P(slim.separable_conv2d, image, 2, 3, 2),
+            P(slim.separable_conv2d, image, None, 3, 2),
+            P(slim.max_pool2d, image, 2),
+            P(slim.max_pool2d, image, 2),
+            P(slim.avg_pool2d, image, 3, 1, "SAME", scope="pool"),
+            P(slim.max_pool3d, volume, 2),
+            P(slim.avg_pool3d, volume, 2),
+            P(slim.flatten, image),
+            P(slim.dropout, row, 0.8),
+            P(slim.dropout, row, is_training=False),
+            P(slim.bias_add, image),
+            P(slim.softmax, line),
+            P(slim.one_hot_encoding, ids, 4),
+            P(slim.batch_norm, row),
+            P(slim.batch_norm, line, scale=True),
+            P(slim.batch_norm, image, scale=True),
+            P(slim.batch_norm, image, is_training=False),
+            P(slim.batch_norm, image, scale=True, updates_collections=None),
+            P(slim.batch_norm, line, updates_collections=None),
+            P(slim.batch_norm, row, is_training=False, center=False),
+            P(slim.layer_norm, line),
+            P(slim.instance_norm, image),
+            P(slim.embed_sequence, ids, 5, 2),
+            P(slim.maxout, row, 2),
+            P(slim.repeat, image, 2, slim.conv2d, 2, 1),
+            P(slim.repeat, row, 2, slim.linear, 2, scope="fc"),
+            P(slim.stack, image, slim.conv2d, [(2, 3), (1, 1)]),
+            P(slim.stack, row, slim.fully_connected, [2, 3]),
+            P(
+                slim.fully_connected,
+                row,
+                3,
+                weights_regularizer=slim.l2_regularizer(0.1),
+                weights_initializer=slim.variance_scaling_initializer(),
+            ),
+        ],
+    )
     return found, _variables(tf), len(tf.get_collection(tf.GraphKeys.UPDATE_OPS))
 
 
@@ -112,7 +200,11 @@ def layers_make_tensorflows_names_and_op_counts(tf, tmp):
 def seeded_network_starts_from_the_same_weights(tf, tmp):
     slim = tf.contrib.slim
     tf.set_random_seed(3)
-    with slim.arg_scope([slim.conv2d, slim.fully_connected], weights_regularizer=slim.l2_regularizer(0.01), normalizer_fn=slim.batch_norm):
+    with slim.arg_scope(
+        [slim.conv2d, slim.fully_connected],
+        weights_regularizer=slim.l2_regularizer(0.01),
+        normalizer_fn=slim.batch_norm,
+    ):
         net = slim.max_pool2d(slim.conv2d(fed(tf, arr(4, 4, 4, 1), [None, 4, 4, 1]), 2, 3), 2)
         net = slim.dropout(slim.fully_connected(slim.flatten(net), 3), 0.7)
     net = slim.linear(net, 2, weights_initializer=slim.variance_scaling_initializer())
@@ -121,47 +213,114 @@ def seeded_network_starts_from_the_same_weights(tf, tmp):
 
 def layers_share_and_collect(tf, tmp):
     slim, x = tf.contrib.slim, tf.zeros([1, 4, 4, 2])
-    collecting = slim.arg_scope([slim.conv2d, slim.max_pool2d, slim.flatten, slim.batch_norm, slim.dropout], outputs_collections="ends")
-    with tf.name_scope("tower"), tf.variable_scope("net"), slim.arg_scope([slim.model_variable], device="/cpu:0"), collecting:
-        y = slim.conv2d(x, 2, 1, scope="c", variables_collections={"biases": ["b"]}, weights_regularizer=slim.l1_regularizer(1.))
-        y = slim.conv2d(y, 2, 1, scope="c", reuse=True, variables_collections=["all"], weights_regularizer=slim.l1_regularizer(1.))
-        y = slim.batch_norm(y, scale=True, trainable=False, variables_collections=["all"], param_regularizers={"gamma": slim.l2_regularizer(1.)})
+    collecting = slim.arg_scope(
+        [slim.conv2d, slim.max_pool2d, slim.flatten, slim.batch_norm, slim.dropout], outputs_collections="ends"
+    )
+    with tf.name_scope("tower"), tf.variable_scope("net"), slim.arg_scope(
+        [slim.model_variable], device="/cpu:0"
+    ), collecting:
+        y = slim.conv2d(
+            x, 2, 1, scope="c", variables_collections={"biases": ["b"]}, weights_regularizer=slim.l1_regularizer(1.0)
+        )
+        y = slim.conv2d(
+            y, 2, 1, scope="c", reuse=True, variables_collections=["all"], weights_regularizer=slim.l1_regularizer(1.0)
+        )
+        y = slim.batch_norm(
+            y,
+            scale=True,
+            trainable=False,
+            variables_collections=["all"],
+            param_regularizers={"gamma": slim.l2_regularizer(1.0)},
+        )
         y = slim.flatten(slim.dropout(slim.max_pool2d(y, 2)))
-        slim.fully_connected(y, 2, trainable=False, normalizer_fn=tf.layers.batch_normalization, biases_regularizer=slim.l2_regularizer(1.))
+        slim.fully_connected(
+            y,
+            2,
+            trainable=False,
+            normalizer_fn=tf.layers.batch_normalization,
+            biases_regularizer=slim.l2_regularizer(1.0),
+        )
     ends = slim.utils.convert_collection_to_dict("ends", clear_collection=True)
-    return ([(k, v.name) for k, v in ends.items()], [names(tf.get_collection(k)) for k in ("b", "all", "ends", "regularization_losses")], _variables(tf),
-            tf.global_variables()[0].device, len(tf.get_collection("update_ops")), raised(tf, lambda: slim.conv2d(x, 2, 1, scope="net/c")))
+    return (
+        [(k, v.name) for k, v in ends.items()],
+        [names(tf.get_collection(k)) for k in ("b", "all", "ends", "regularization_losses")],
+        _variables(tf),
+        tf.global_variables()[0].device,
+        len(tf.get_collection("update_ops")),
+        raised(tf, lambda: slim.conv2d(x, 2, 1, scope="net/c")),
+    )
 
 
 def layers_reject_bad_arguments(tf, tmp):
     layers, x, unknown = tf.contrib.layers, tf.zeros([1, 4, 4, 6]), tf.placeholder(tf.float32)
-    return [raised(tf, f) for f in (
-        lambda: layers.fully_connected(x, 2.), lambda: layers.conv2d(x, 2, 1, data_format="HW"), lambda: layers.conv1d(x, 2, 1), lambda: layers.batch_norm(unknown),
-        lambda: layers.layer_norm(x, begin_norm_axis=4), lambda: layers.group_norm(x, 4), lambda: layers.group_norm(x, 2, -1, (-1, 1)), lambda: layers.maxout(x, 4),
-        lambda: layers.unit_norm(x, -1), lambda: layers.l2_regularizer(1), lambda: layers.l1_regularizer(-1.), lambda: layers.variance_scaling_initializer(mode="in"),
-        lambda: layers.xavier_initializer(dtype=tf.int32), lambda: layers.apply_regularization(tf.nn.l2_loss), lambda: layers.embed_sequence([1]),
-        lambda: layers.stack(x, layers.conv2d, 3), lambda: layers.batch_norm(x, renorm=True, updates_collections=None), lambda: layers.max_pool2d(x, 2, data_format="NCW"))]
+    return [
+        raised(tf, f)
+        for f in (
+            lambda: layers.fully_connected(x, 2.0),
+            lambda: layers.conv2d(x, 2, 1, data_format="HW"),
+            lambda: layers.conv1d(x, 2, 1),
+            lambda: layers.batch_norm(unknown),
+            lambda: layers.layer_norm(x, begin_norm_axis=4),
+            lambda: layers.group_norm(x, 4),
+            lambda: layers.group_norm(x, 2, -1, (-1, 1)),
+            lambda: layers.maxout(x, 4),
+            lambda: layers.unit_norm(x, -1),
+            lambda: layers.l2_regularizer(1),
+            lambda: layers.l1_regularizer(-1.0),
+            lambda: layers.variance_scaling_initializer(mode="in"),
+            lambda: layers.xavier_initializer(dtype=tf.int32),
+            lambda: layers.apply_regularization(tf.nn.l2_loss),
+            lambda: layers.embed_sequence([1]),
+            lambda: layers.stack(x, layers.conv2d, 3),
+            lambda: layers.batch_norm(x, renorm=True, updates_collections=None),
+            lambda: layers.max_pool2d(x, 2, data_format="NCW"),
+        )
+    ]
 
 
 def convolutions_and_pools(tf, tmp):
     slim, x = tf.contrib.slim, fed(tf, arr(1, 4, 4, 2))
-    return run_fixed(tf, [
-        slim.fully_connected(x, 1, None), slim.conv2d(x, 2, 2, rate=2, activation_fn=None), slim.conv2d_transpose(x, 1, 2, 2, "VALID"), slim.separable_conv2d(x, 2, 3, 2, stride=2),
-        slim.separable_conv2d(x, None, [3, 1], 2, stride=2, activation_fn=tf.tanh), slim.avg_pool2d(x, 3, padding="SAME"), slim.pool(x, 2, "MAX", stride=[1, 2])])
+    return run_fixed(
+        tf,
+        [
+            slim.fully_connected(x, 1, None),
+            slim.conv2d(x, 2, 2, rate=2, activation_fn=None),
+            slim.conv2d_transpose(x, 1, 2, 2, "VALID"),
+            slim.separable_conv2d(x, 2, 3, 2, stride=2),
+            slim.separable_conv2d(x, None, [3, 1], 2, stride=2, activation_fn=tf.tanh),
+            slim.avg_pool2d(x, 3, padding="SAME"),
+            slim.pool(x, 2, "MAX", stride=[1, 2]),
+        ],
+    )
 
 
 def layers_without_kernels(tf, tmp):
     layers, x, ids = tf.contrib.layers, fed(tf, arr(2, 3, 2, 4), [None, 3, 2, 4]), fed(tf, i32([[1, 1], [2, 0]]))
-    made = [layers.bias_add(x, tf.tanh), layers.softmax(x), layers.one_hot_encoding(ids, 3, 2., -1.), layers.maxout(x, 2), layers.maxout(x, 1, axis=1),
-            layers.unit_norm(x, 1), layers.spatial_softmax(x), layers.embed_sequence(ids, 3, 2, scope="e"), layers.embed_sequence(ids, unique=True, scope="e", reuse=True)]
+    made = [
+        layers.bias_add(x, tf.tanh),
+        layers.softmax(x),
+        layers.one_hot_encoding(ids, 3, 2.0, -1.0),
+        layers.maxout(x, 2),
+        layers.maxout(x, 1, axis=1),
+        layers.unit_norm(x, 1),
+        layers.spatial_softmax(x),
+        layers.embed_sequence(ids, 3, 2, scope="e"),
+        layers.embed_sequence(ids, unique=True, scope="e", reuse=True),
+    ]
     return run_fixed(tf, made), _variables(tf)
 
 
 @tolerance(2e-4, 2e-5)
 def norms_of_single_examples(tf, tmp):
     layers, x = tf.contrib.layers, fed(tf, arr(2, 2, 3, 4), [None, 2, 3, 4])
-    made = [layers.layer_norm(x), layers.layer_norm(x, center=False, begin_norm_axis=-1, begin_params_axis=2), layers.instance_norm(x, activation_fn=tf.nn.relu),
-            layers.instance_norm(x, scale=False, data_format="NCHW"), layers.group_norm(x, 2), layers.group_norm(x, 1, -3, (-2, -1), mean_close_to_zero=True)]
+    made = [
+        layers.layer_norm(x),
+        layers.layer_norm(x, center=False, begin_norm_axis=-1, begin_params_axis=2),
+        layers.instance_norm(x, activation_fn=tf.nn.relu),
+        layers.instance_norm(x, scale=False, data_format="NCHW"),
+        layers.group_norm(x, 2),
+        layers.group_norm(x, 1, -3, (-2, -1), mean_close_to_zero=True),
+    ]
     return run_fixed(tf, made), _variables(tf), [y.shape.as_list() for y in made]
 
 
@@ -172,7 +331,9 @@ def layer_norm_of_float16_has_a_larger_epsilon(tf, tmp):
 def _batch_norm(tf, shape, **options):
     """Two steps of training and one of inference."""
     training = tf.placeholder(tf.bool, [])
-    y = tf.contrib.layers.batch_norm(fed(tf, 2 * arr(*shape) + 1), decay=0.6, **dict({"is_training": training}, **options))
+    y = tf.contrib.layers.batch_norm(
+        fed(tf, 2 * arr(*shape) + 1), decay=0.6, **dict({"is_training": training}, **options)
+    )
     updates = tf.get_collection("update_ops") + tf.get_collection("other")
     with session(tf) as sess:
         fix_weights(tf, sess)
@@ -192,17 +353,27 @@ def _in_own_graphs(tf, *calls):
 def batch_norm_of_matrices_and_images(tf, tmp):
     start = {"moving_mean": tf.ones_initializer(), "gamma": tf.zeros_initializer()}
     return _in_own_graphs(
-        tf, ((4, 2), {"scale": True}), ((4, 2), {"updates_collections": None}), ((4, 2), {"fused": False, "param_initializers": start}),
-        ((4, 1, 1, 2), {"scale": True}), ((4, 1, 1, 2), {"updates_collections": ["other"], "center": False, "param_initializers": start}),
-        ((4, 2), {"updates_collections": None, "is_training": True, "zero_debias_moving_mean": True}), ((4, 2), {"is_training": False}))
+        tf,
+        ((4, 2), {"scale": True}),
+        ((4, 2), {"updates_collections": None}),
+        ((4, 2), {"fused": False, "param_initializers": start}),
+        ((4, 1, 1, 2), {"scale": True}),
+        ((4, 1, 1, 2), {"updates_collections": ["other"], "center": False, "param_initializers": start}),
+        ((4, 2), {"updates_collections": None, "is_training": True, "zero_debias_moving_mean": True}),
+        ((4, 2), {"is_training": False}),
+    )
 
 
 @tolerance(2e-4, 2e-5)
 def batch_norm_without_the_fused_op(tf, tmp):
     return _in_own_graphs(
-        tf, ((2, 3, 2), {"updates_collections": None, "scale": True}), ((2, 3, 2), {"zero_debias_moving_mean": True}),
-        ((2, 3, 2), {"batch_weights": f32([1, 3]), "is_training": True}), ((2, 3, 2), {"updates_collections": "other", "data_format": "NCHW", "scale": True}),
-        ((4, 2), {"renorm": True, "renorm_decay": 0.5, "is_training": True}))
+        tf,
+        ((2, 3, 2), {"updates_collections": None, "scale": True}),
+        ((2, 3, 2), {"zero_debias_moving_mean": True}),
+        ((2, 3, 2), {"batch_weights": f32([1, 3]), "is_training": True}),
+        ((2, 3, 2), {"updates_collections": "other", "data_format": "NCHW", "scale": True}),
+        ((4, 2), {"renorm": True, "renorm_decay": 0.5, "is_training": True}),
+    )
 
 
 @tolerance(2e-4, 2e-5)
@@ -210,48 +381,106 @@ def training_through_batch_norm_that_updates_itself(tf, tmp):
     slim, training = tf.contrib.slim, tf.Variable(True, trainable=False)
     options = {"is_training": training, "updates_collections": None, "decay": 0.5, "scale": True}
     y = slim.fully_connected(fed(tf, arr(4, 2)), 2, tf.tanh, slim.batch_norm, options, slim.xavier_initializer(seed=1))
-    step = slim.learning.create_train_op(slim.losses.mean_squared_error(y, tf.constant(arr(4, 2, seed=1))), tf.train.GradientDescentOptimizer(0.5))
+    step = slim.learning.create_train_op(
+        slim.losses.mean_squared_error(y, tf.constant(arr(4, 2, seed=1))), tf.train.GradientDescentOptimizer(0.5)
+    )
     return after(tf, step, tf.global_variables(), 2)
 
 
 def initializers_and_regularizers(tf, tmp):
     layers, w = tf.contrib.layers, tf.constant(arr(2, 2))
-    drawn = [layers.xavier_initializer(seed=1)([2, 3]), layers.xavier_initializer_conv2d(False, 2)([2, 1, 1, 3]), layers.xavier_initializer(seed=1)([]),
-             layers.variance_scaling_initializer(seed=3)([6]), layers.variance_scaling_initializer(1., "FAN_OUT", True, 4, tf.float64)([2, 3])]
-    penalties = [layers.l1_regularizer(0.5)(w), layers.l2_regularizer(tf.constant(0.5), "decay")(w), layers.l1_l2_regularizer()(w), layers.l1_l2_regularizer(0., 2.)(w),
-                 layers.sum_regularizer([None, layers.l1_regularizer(1.), tf.nn.l2_loss])(w), layers.apply_regularization(layers.l2_regularizer(0.1), [w, 2 * w]),
-                 layers.apply_regularization(layers.l2_regularizer(0.), [w])]
-    return run(tf, drawn + penalties), names(penalties), layers.l2_regularizer(0.)(w), layers.sum_regularizer([None]), names(tf.get_collection("regularization_losses"))
+    drawn = [
+        layers.xavier_initializer(seed=1)([2, 3]),
+        layers.xavier_initializer_conv2d(False, 2)([2, 1, 1, 3]),
+        layers.xavier_initializer(seed=1)([]),
+        layers.variance_scaling_initializer(seed=3)([6]),
+        layers.variance_scaling_initializer(1.0, "FAN_OUT", True, 4, tf.float64)([2, 3]),
+    ]
+    penalties = [
+        layers.l1_regularizer(0.5)(w),
+        layers.l2_regularizer(tf.constant(0.5), "decay")(w),
+        layers.l1_l2_regularizer()(w),
+        layers.l1_l2_regularizer(0.0, 2.0)(w),
+        layers.sum_regularizer([None, layers.l1_regularizer(1.0), tf.nn.l2_loss])(w),
+        layers.apply_regularization(layers.l2_regularizer(0.1), [w, 2 * w]),
+        layers.apply_regularization(layers.l2_regularizer(0.0), [w]),
+    ]
+    return (
+        run(tf, drawn + penalties),
+        names(penalties),
+        layers.l2_regularizer(0.0)(w),
+        layers.sum_regularizer([None]),
+        names(tf.get_collection("regularization_losses")),
+    )
 
 
 def _problem(tf):
-    w, table, count = tf.Variable([1., -2.], name="w"), tf.Variable(arr(3, 2), name="table"), tf.Variable(0., trainable=False, name="count")
-    tf.add_to_collection("update_ops", count.assign_add(1.))
+    w, table, count = (
+        tf.Variable([1.0, -2.0], name="w"),
+        tf.Variable(arr(3, 2), name="table"),
+        tf.Variable(0.0, trainable=False, name="count"),
+    )
+    tf.add_to_collection("update_ops", count.assign_add(1.0))
     return tf.reduce_sum(tf.square(w)) + tf.reduce_sum(tf.gather(table, [0, 2])), w
 
 
 def _trained(tf, op):
-    return after(tf, op, tf.global_variables(), 2), names(tf.global_variables()), names(tf.get_collection("summaries")), op.name
+    return (
+        after(tf, op, tf.global_variables(), 2),
+        names(tf.global_variables()),
+        names(tf.get_collection("summaries")),
+        op.name,
+    )
 
 
 def optimize_loss(tf, tmp):
     found = []
-    for options in ({"optimizer": "SGD", "clip_gradients": 1.5, "gradient_multipliers": {"w:0": 2.}, "summaries": tf.contrib.layers.OPTIMIZER_SUMMARIES},
-                    {"optimizer": "Momentum", "learning_rate_decay_fn": lambda rate, step: rate / 2, "increment_global_step": False},
-                    {"optimizer": tf.train.GradientDescentOptimizer, "update_ops": [], "name": "train", "clip_gradients": lambda pairs: pairs[:1]},
-                    {"optimizer": tf.train.GradientDescentOptimizer(0.3), "learning_rate": None}):
+    for options in (
+        {
+            "optimizer": "SGD",
+            "clip_gradients": 1.5,
+            "gradient_multipliers": {"w:0": 2.0},
+            "summaries": tf.contrib.layers.OPTIMIZER_SUMMARIES,
+        },
+        {
+            "optimizer": "Momentum",
+            "learning_rate_decay_fn": lambda rate, step: rate / 2,
+            "increment_global_step": False,
+        },
+        {
+            "optimizer": tf.train.GradientDescentOptimizer,
+            "update_ops": [],
+            "name": "train",
+            "clip_gradients": lambda pairs: pairs[:1],
+        },
+        {"optimizer": tf.train.GradientDescentOptimizer(0.3), "learning_rate": None},
+    ):
         with tf.Graph().as_default():
             loss, _ = _problem(tf)
-            found.append(_trained(tf, tf.contrib.layers.optimize_loss(loss, tf.train.get_or_create_global_step(), **dict({"learning_rate": 0.1}, **options))))
+            found.append(
+                _trained(
+                    tf,
+                    tf.contrib.layers.optimize_loss(
+                        loss, tf.train.get_or_create_global_step(), **dict({"learning_rate": 0.1}, **options)
+                    ),
+                )
+            )
     loss, _ = _problem(tf)
-    return found, [raised(tf, lambda: tf.contrib.layers.optimize_loss(loss, None, *args)) for args in ((1, "SGD"), (0.1, "sgd"), (None, "SGD"), (0.1, "SGD", None, None, 5))]
+    return found, [
+        raised(tf, lambda: tf.contrib.layers.optimize_loss(loss, None, *args))
+        for args in ((1, "SGD"), (0.1, "sgd"), (None, "SGD"), (0.1, "SGD", None, None, 5))
+    ]
 
 
 def create_train_op(tf, tmp):
     loss, w = _problem(tf)
     sgd = tf.train.GradientDescentOptimizer(0.1)
-    first = tf.contrib.slim.learning.create_train_op(loss, sgd, clip_gradient_norm=1., gradient_multipliers={"table": 0.1}, summarize_gradients=True)
-    second = tf.contrib.training.create_train_op(loss, sgd, None, [], [w], tf.contrib.training.clip_gradient_norms_fn(2.), check_numerics=False)
+    first = tf.contrib.slim.learning.create_train_op(
+        loss, sgd, clip_gradient_norm=1.0, gradient_multipliers={"table": 0.1}, summarize_gradients=True
+    )
+    second = tf.contrib.training.create_train_op(
+        loss, sgd, None, [], [w], tf.contrib.training.clip_gradient_norms_fn(2.0), check_numerics=False
+    )
     return _trained(tf, first), _trained(tf, second), names(tf.get_collection("train_op"))
 
 
@@ -270,7 +499,13 @@ def training_loops_save_and_resume(tf, tmp):
 
 def summaries_of_collections(tf, tmp):
     layers = tf.contrib.layers
-    y = layers.fully_connected(tf.ones([1, 2]), 2, tf.nn.relu6, outputs_collections="activations", variables_collections={"weights": ["weights"]})
+    y = layers.fully_connected(
+        tf.ones([1, 2]),
+        2,
+        tf.nn.relu6,
+        outputs_collections="activations",
+        variables_collections={"weights": ["weights"]},
+    )
     layers.summarize_activations()
     layers.summarize_collection("variables", ".*biases")
     tf.contrib.slim.summarize_weights()
@@ -282,58 +517,141 @@ def summaries_of_collections(tf, tmp):
 def losses_weigh_leading_axes(tf, tmp):
     losses, z, y = tf.contrib.losses, fed(tf, arr(3, 3)), f32(np.eye(3))
     rows, labels = f32([2, 0, 1]), tf.constant(y)
-    made = [losses.mean_squared_error(z, labels), losses.mean_squared_error(z, labels, rows), losses.absolute_difference(z, labels, y), losses.absolute_difference(z, labels, 0.),
-            losses.log_loss(tf.sigmoid(z), labels, rows[:, None]), losses.sigmoid_cross_entropy(z, labels, 2., 0.2), losses.softmax_cross_entropy(z, labels, rows, 0.1),
-            losses.sparse_softmax_cross_entropy(z, tf.constant([[0], [2], [1]]), rows), losses.cosine_distance(z, labels, 1), losses.hinge_loss(z, labels)]
-    losses.add_loss(tf.constant(5.))
-    tf.add_to_collection("regularization_losses", tf.constant(7.))
-    return run(tf, made + [losses.get_total_loss(), losses.get_total_loss(False)]), len(losses.get_losses()), raised(tf, lambda: losses.mean_squared_error(z, labels[0]))
+    made = [
+        losses.mean_squared_error(z, labels),
+        losses.mean_squared_error(z, labels, rows),
+        losses.absolute_difference(z, labels, y),
+        losses.absolute_difference(z, labels, 0.0),
+        losses.log_loss(tf.sigmoid(z), labels, rows[:, None]),
+        losses.sigmoid_cross_entropy(z, labels, 2.0, 0.2),
+        losses.softmax_cross_entropy(z, labels, rows, 0.1),
+        losses.sparse_softmax_cross_entropy(z, tf.constant([[0], [2], [1]]), rows),
+        losses.cosine_distance(z, labels, 1),
+        losses.hinge_loss(z, labels),
+    ]
+    losses.add_loss(tf.constant(5.0))
+    tf.add_to_collection("regularization_losses", tf.constant(7.0))
+    return (
+        run(tf, made + [losses.get_total_loss(), losses.get_total_loss(False)]),
+        len(losses.get_losses()),
+        raised(tf, lambda: losses.mean_squared_error(z, labels[0])),
+    )
 
 
 def metrics_take_predictions_first(tf, tmp):
     m, p, y = tf.contrib.slim.metrics, fed(tf, i32([1, 1, 1, 0])), tf.constant([1, 0, 0, 0])
     scores = fed(tf, (arr(4, 3) + 1) / 2)
-    values, updates = m.aggregate_metric_map(collections.OrderedDict([
-        ("accuracy", m.streaming_accuracy(p, y)), ("precision", m.streaming_precision(p, y)), ("recall", m.streaming_recall(p, labels=y)),
-        ("auc", m.streaming_auc(scores[:, 0], y, None, 5)), ("top", m.streaming_recall_at_k(scores, y, 2)), ("mean", m.streaming_mean(scores)),
-        ("error", m.streaming_mean_relative_error(scores, scores * 2, scores))]))
-    return (after(tf, updates, values, 2), names(tf.local_variables()), run(tf, [m.accuracy(p, y), m.accuracy(p, y, f32([1, 2, 3, 4])), m.confusion_matrix(y, p)]),
-            raised(tf, lambda: m.accuracy(scores, scores)))
+    values, updates = m.aggregate_metric_map(
+        collections.OrderedDict(
+            [
+                ("accuracy", m.streaming_accuracy(p, y)),
+                ("precision", m.streaming_precision(p, y)),
+                ("recall", m.streaming_recall(p, labels=y)),
+                ("auc", m.streaming_auc(scores[:, 0], y, None, 5)),
+                ("top", m.streaming_recall_at_k(scores, y, 2)),
+                ("mean", m.streaming_mean(scores)),
+                ("error", m.streaming_mean_relative_error(scores, scores * 2, scores)),
+            ]
+        )
+    )
+    return (
+        after(tf, updates, values, 2),
+        names(tf.local_variables()),
+        run(tf, [m.accuracy(p, y), m.accuracy(p, y, f32([1, 2, 3, 4])), m.confusion_matrix(y, p)]),
+        raised(tf, lambda: m.accuracy(scores, scores)),
+    )
 
 
 def metrics_of_pairs_and_thresholds(tf, tmp):
     m, x, y = tf.contrib.metrics, fed(tf, (arr(5) + 1) / 2), tf.constant(arr(5, seed=1))
-    values, updates = m.aggregate_metrics(m.streaming_covariance(x, y), m.streaming_pearson_correlation(x, y, f32([1, 2, 0, 1, 3])),
-                                          m.streaming_false_positives_at_thresholds(x, y > 0, [0.3, 0.6]), m.streaming_root_mean_squared_error(x, y))
+    values, updates = m.aggregate_metrics(
+        m.streaming_covariance(x, y),
+        m.streaming_pearson_correlation(x, y, f32([1, 2, 0, 1, 3])),
+        m.streaming_false_positives_at_thresholds(x, y > 0, [0.3, 0.6]),
+        m.streaming_root_mean_squared_error(x, y),
+    )
     return after(tf, updates, values, 2), run(tf, values[0])
 
 
 def hparams_parse_and_keep_their_types(tf, tmp):
-    h = tf.contrib.training.HParams(rate=0.1, layers=2, sizes=[1, 2], name="a", on=True, unset=None, pair=(1., 2.))
-    seen = [str(h), repr(h), h.parse("rate=1e-3, layers = 4,sizes=[3, 4,5],name=b c,on=false,pair=[1]").values(), h.parse("on=1,name=").values()]
+    h = tf.contrib.training.HParams(rate=0.1, layers=2, sizes=[1, 2], name="a", on=True, unset=None, pair=(1.0, 2.0))
+    seen = [
+        str(h),
+        repr(h),
+        h.parse("rate=1e-3, layers = 4,sizes=[3, 4,5],name=b c,on=false,pair=[1]").values(),
+        h.parse("on=1,name=").values(),
+    ]
     h.add_hparam("f", {"k": 1})
     h.set_hparam("rate", 2)
     h.set_hparam("unset", "now")
     h.layers, h.extra = 9, 1
-    seen += [h.to_json(sort_keys=True), h.get("rate", 1), h.get("gone", 3), h.get("sizes", [0]), "rate" in h, "extra" in h]
+    seen += [
+        h.to_json(sort_keys=True),
+        h.get("rate", 1),
+        h.get("gone", 3),
+        h.get("sizes", [0]),
+        "rate" in h,
+        "extra" in h,
+    ]
     h.del_hparam("f")
     h.del_hparam("gone")
     seen += [h.parse_json('{"sizes": [7], "on": true}').override_from_dict({"name": "z"}).values(), hasattr(h, "f")]
     seen.append(tf.contrib.training.parse_values("a[1]=2,a[0]=3,b.c=x,d=1", {"a": int, "b.c": str}, True))
-    texts = ("gone=1", "layers=1.5", "layers=1,layers=2", "sizes=1", "rate=[1]", "sizes[0]=1", "sizes[0]=[1]", "on=yes", "=1", "sizes=[1", "")
-    values = (("layers", 1.5), ("layers", True), ("on", 1), ("name", 1), ("rate", "1"), ("gone", 1), ("sizes", (1,)), ("rate", None))
-    return (seen, [raised(tf, lambda: h.parse(t)) for t in texts], [raised(tf, lambda: h.set_hparam(*v)) for v in values],
-            [raised(tf, lambda: h.add_hparam(*v)) for v in (("rate", 1), ("values", 1), ("empty", []))], raised(tf, lambda: h.get("layers", "x")))
+    texts = (
+        "gone=1",
+        "layers=1.5",
+        "layers=1,layers=2",
+        "sizes=1",
+        "rate=[1]",
+        "sizes[0]=1",
+        "sizes[0]=[1]",
+        "on=yes",
+        "=1",
+        "sizes=[1",
+        "",
+    )
+    values = (
+        ("layers", 1.5),
+        ("layers", True),
+        ("on", 1),
+        ("name", 1),
+        ("rate", "1"),
+        ("gone", 1),
+        ("sizes", (1,)),
+        ("rate", None),
+    )
+    return (
+        seen,
+        [raised(tf, lambda: h.parse(t)) for t in texts],
+        [raised(tf, lambda: h.set_hparam(*v)) for v in values],
+        [raised(tf, lambda: h.add_hparam(*v)) for v in (("rate", 1), ("values", 1), ("empty", []))],
+        raised(tf, lambda: h.get("layers", "x")),
+    )
 
 
 def vocabularies(tf, tmp):
     pre, path = tf.contrib.learn.preprocessing, os.path.join(tmp, "vocab")
-    texts, seen = ["the cat's well-fed, the dog isn't", "NASAProbe HelloWorld the dog 3.5 café", "a a a b b dog dog", ""], []
-    for processor in (pre.VocabularyProcessor(5), pre.VocabularyProcessor(8, min_frequency=1), pre.VocabularyProcessor(3, tokenizer_fn=list)):
+    texts, seen = (
+        ["the cat's well-fed, the dog isn't", "NASAProbe HelloWorld the dog 3.5 café", "a a a b b dog dog", ""],
+        [],
+    )
+    for processor in (
+        pre.VocabularyProcessor(5),
+        pre.VocabularyProcessor(8, min_frequency=1),
+        pre.VocabularyProcessor(3, tokenizer_fn=list),
+    ):
         rows = list(processor.fit_transform(texts))
         processor.save(path)
         restored = pre.VocabularyProcessor.restore(path)
-        seen.append([rows, len(restored.vocabulary_), restored.vocabulary_._mapping, list(restored.reverse(rows)), list(restored.transform(["dog new"]))])
+        seen.append(
+            [
+                rows,
+                len(restored.vocabulary_),
+                restored.vocabulary_._mapping,
+                list(restored.reverse(rows)),
+                list(restored.transform(["dog new"])),
+            ]
+        )
     vocabulary = pre.CategoricalVocabulary()
     for word, count in (("x", 5), (3, 2), ("y", 2), ("z", 1)):
         vocabulary.add(word, count)
@@ -346,18 +664,35 @@ def csv_data_sets(tf, tmp):
     base, path = tf.contrib.learn.datasets.base, os.path.join(tmp, "rows.csv")
     with open(path, "w") as file:
         file.write("2,2,0\n1.5,2,1\n3,4,0\n")
-    return (base.load_csv_with_header(path, np.int64, np.float32), base.load_csv_without_header(path, np.float64, np.float32, 0), base.Datasets._fields,
-            base.maybe_download("rows.csv", tmp, "file:///absent") == path, tf.contrib.learn.ModeKeys.INFER)
+    return (
+        base.load_csv_with_header(path, np.int64, np.float32),
+        base.load_csv_without_header(path, np.float64, np.float32, 0),
+        base.Datasets._fields,
+        base.maybe_download("rows.csv", tmp, "file:///absent") == path,
+        tf.contrib.learn.ModeKeys.INFER,
+    )
 
 
 @tolerance(1e-3, 1e-4)
 def small_resnets(tf, tmp):
     slim, nets, found = tf.contrib.slim, submodule(tf, "contrib.slim.nets"), []
-    for network, block, stride in ((nets.resnet_v1.resnet_v1, nets.resnet_v1.resnet_v1_block, None), (nets.resnet_v2.resnet_v2, nets.resnet_v2.resnet_v2_block, 4)):
+    for network, block, stride in (
+        (nets.resnet_v1.resnet_v1, nets.resnet_v1.resnet_v1_block, None),
+        (nets.resnet_v2.resnet_v2, nets.resnet_v2.resnet_v2_block, 4),
+    ):
         with tf.Graph().as_default(), slim.arg_scope(nets.resnet_utils.resnet_arg_scope()):
             tf.set_random_seed(1)
-            logits, ends = network(fed(tf, arr(1, 9, 9, 1)), [block("a", 1, 2, 2), block("b", 1, 1, 1)], 3, False, output_stride=stride)
-            found.append([run_fixed(tf, logits), [(k, v.shape.as_list()) for k, v in ends.items()], _variables(tf)[0], len(slim.losses.get_regularization_losses())])
+            logits, ends = network(
+                fed(tf, arr(1, 9, 9, 1)), [block("a", 1, 2, 2), block("b", 1, 1, 1)], 3, False, output_stride=stride
+            )
+            found.append(
+                [
+                    run_fixed(tf, logits),
+                    [(k, v.shape.as_list()) for k, v in ends.items()],
+                    _variables(tf)[0],
+                    len(slim.losses.get_regularization_losses()),
+                ]
+            )
     return found
 
 
@@ -373,14 +708,25 @@ def published_networks_have_their_checkpoints_names(tf, tmp):
 
 def private_paths(tf, tmp):
     slim, at = tf.contrib.slim, functools.partial(submodule, tf)
-    return [at("contrib.layers.python.layers.layers").conv2d is slim.conv2d, at("contrib.layers.python.layers").batch_norm is slim.batch_norm,
-            at("contrib.layers.python.layers").layers.flatten is slim.flatten, at("contrib.layers.python.layers.utils").last_dimension(tf.TensorShape([1, 2])),
-            at("contrib.layers.python.layers.initializers").xavier_initializer is slim.xavier_initializer,
-            at("contrib.layers.python.layers.regularizers").l2_regularizer is slim.l2_regularizer,
-            at("contrib.framework.python.ops.arg_scope").add_arg_scope is slim.add_arg_scope, at("contrib.framework.python.ops").arg_scope is slim.arg_scope,
-            at("contrib.framework.python.ops.variables").model_variable is slim.model_variable, at("contrib.slim.python.slim.learning") is slim.learning,
-            at("contrib.slim.python.slim.nets.resnet_v1") is at("contrib.slim.nets").resnet_v1,
-            at("contrib.training.python.training.hparam").HParams is tf.contrib.training.HParams,
-            at("contrib.learn.python.learn.datasets.base").Dataset._fields, at("contrib.learn.python.learn.datasets.mnist").DataSet.__name__,
-            at("contrib.learn.python.learn.estimators.model_fn").ModeKeys.EVAL, tf.contrib.framework.nest.flatten([[1], 2]), tf.contrib.framework.get_name_scope(),
-            tf.contrib.framework.is_tensor(1), tf.contrib.framework.smart_cond(True, lambda: 1, lambda: 2), tf.contrib.framework.sort is tf.sort]
+    return [
+        at("contrib.layers.python.layers.layers").conv2d is slim.conv2d,
+        at("contrib.layers.python.layers").batch_norm is slim.batch_norm,
+        at("contrib.layers.python.layers").layers.flatten is slim.flatten,
+        at("contrib.layers.python.layers.utils").last_dimension(tf.TensorShape([1, 2])),
+        at("contrib.layers.python.layers.initializers").xavier_initializer is slim.xavier_initializer,
+        at("contrib.layers.python.layers.regularizers").l2_regularizer is slim.l2_regularizer,
+        at("contrib.framework.python.ops.arg_scope").add_arg_scope is slim.add_arg_scope,
+        at("contrib.framework.python.ops").arg_scope is slim.arg_scope,
+        at("contrib.framework.python.ops.variables").model_variable is slim.model_variable,
+        at("contrib.slim.python.slim.learning") is slim.learning,
+        at("contrib.slim.python.slim.nets.resnet_v1") is at("contrib.slim.nets").resnet_v1,
+        at("contrib.training.python.training.hparam").HParams is tf.contrib.training.HParams,
+        at("contrib.learn.python.learn.datasets.base").Dataset._fields,
+        at("contrib.learn.python.learn.datasets.mnist").DataSet.__name__,
+        at("contrib.learn.python.learn.estimators.model_fn").ModeKeys.EVAL,
+        tf.contrib.framework.nest.flatten([[1], 2]),
+        tf.contrib.framework.get_name_scope(),
+        tf.contrib.framework.is_tensor(1),
+        tf.contrib.framework.smart_cond(True, lambda: 1, lambda: 2),
+        tf.contrib.framework.sort is tf.sort,
+    ]

@@ -1,4 +1,5 @@
 """tf.estimator with custom model functions, clusters' descriptions, and tf.test."""
+
 import functools
 import io
 import os
@@ -22,6 +23,7 @@ def _model(tf):
         loss = tf.losses.mean_squared_error(labels, y)
         step = tf.train.MomentumOptimizer(0.1, 0.5).minimize(loss, tf.train.get_global_step())
         return tf.estimator.EstimatorSpec(mode, y, loss, step, {"mae": tf.metrics.mean_absolute_error(labels, y)})
+
     return model_fn
 
 
@@ -46,8 +48,12 @@ def train_evaluate_predict(tf, tmp):
     out.append(model.train(_input(tf, None), max_steps=11).train(_input(tf), max_steps=5).latest_checkpoint())
     out += [list(model.predict(_input(tf))), list(model.predict(_input(tf), ["y"], yield_single_examples=False))]
     out.append({name: model.get_variable_value(name) for name in model.get_variable_names()})
-    scalars = [(e.step, v.tag, v.simple_value) for e in events(tf, "m/eval_two") for v in e.summary.value
-               if v.tag != "checkpoint_path"]
+    scalars = [
+        (e.step, v.tag, v.simple_value)
+        for e in events(tf, "m/eval_two")
+        for v in e.summary.value
+        if v.tag != "checkpoint_path"
+    ]
     return out + [_files("m"), sorted(scalars)]
 
 
@@ -69,8 +75,16 @@ def datasets_hooks_and_config(tf, tmp):
     model = tf.estimator.Estimator(_model(tf), config=config, params={"start": 1.0})
     result = model.train(input_fn, [Hook()]).evaluate(input_fn, hooks=[Hook()])
     other = config.replace(save_checkpoints_secs=5)
-    return [seen, result, len(list(model.predict(input_fn))), _files("m"), other.save_checkpoints_steps,
-            config.save_checkpoints_secs, tf.estimator.RunConfig().save_checkpoints_secs, other.model_dir]
+    return [
+        seen,
+        result,
+        len(list(model.predict(input_fn))),
+        _files("m"),
+        other.save_checkpoints_steps,
+        config.save_checkpoints_secs,
+        tf.estimator.RunConfig().save_checkpoints_secs,
+        other.model_dir,
+    ]
 
 
 @tolerance(1e-4, 1e-6)
@@ -116,22 +130,42 @@ def train_and_evaluate(tf, tmp):
 def mistakes(tf, tmp):
     make, spec, one = tf.estimator.Estimator, tf.estimator.EstimatorSpec, tf.constant(1.0)
     model = make(_model(tf), "m")
-    return [raised(tf, action) for action in [
-        lambda: make(lambda x: 0), lambda: make(lambda features, other: 0), lambda: make(lambda features: 0, params={}),
-        lambda: make(functools.partial(lambda features, other: 0, other=1), "p"),
-        lambda: make(lambda features, labels: 0, "n").train(_input(tf)), lambda: spec("train", loss=one),
-        lambda: spec("eval"), lambda: spec("infer"), lambda: spec("eval", loss=tf.ones([2])), lambda: spec("eval", loss=1.0),
-        lambda: spec("eval", loss=one, eval_metric_ops={"a": one}), lambda: model.train(_input(tf), steps=0),
-        lambda: model.train(_input(tf), steps=1, max_steps=1), lambda: model.train(_input(tf), [1]),
-        lambda: next(model.predict(_input(tf), ["z"])), lambda: model.export_savedmodel("out", _receiver(tf))]]
+    return [
+        raised(tf, action)
+        for action in [
+            lambda: make(lambda x: 0),
+            lambda: make(lambda features, other: 0),
+            lambda: make(lambda features: 0, params={}),
+            lambda: make(functools.partial(lambda features, other: 0, other=1), "p"),
+            lambda: make(lambda features, labels: 0, "n").train(_input(tf)),
+            lambda: spec("train", loss=one),
+            lambda: spec("eval"),
+            lambda: spec("infer"),
+            lambda: spec("eval", loss=tf.ones([2])),
+            lambda: spec("eval", loss=1.0),
+            lambda: spec("eval", loss=one, eval_metric_ops={"a": one}),
+            lambda: model.train(_input(tf), steps=0),
+            lambda: model.train(_input(tf), steps=1, max_steps=1),
+            lambda: model.train(_input(tf), [1]),
+            lambda: next(model.predict(_input(tf), ["z"])),
+            lambda: model.export_savedmodel("out", _receiver(tf)),
+        ]
+    ]
 
 
 def clusters(tf, tmp):
     cluster = tf.train.ClusterSpec({"ps": ["a:1", "b:1"], "worker": {1: "c:1"}})
     with tf.device(tf.train.replica_device_setter(cluster=cluster, worker_device="/job:worker/task:1")):
         made = [tf.Variable(1.0) for _ in range(3)] + [tf.constant(1)]
-    return [[x.device for x in made], cluster.as_dict(), sorted(cluster.jobs), cluster.job_tasks("worker"),
-            cluster.num_tasks("ps"), tf.train.ClusterSpec(cluster.as_cluster_def()).as_dict(), tf.train.replica_device_setter()]
+    return [
+        [x.device for x in made],
+        cluster.as_dict(),
+        sorted(cluster.jobs),
+        cluster.job_tasks("worker"),
+        cluster.num_tasks("ps"),
+        tf.train.ClusterSpec(cluster.as_cluster_def()).as_dict(),
+        tf.train.replica_device_setter(),
+    ]
 
 
 @tolerance(1e-6, 1e-8)
@@ -139,8 +173,10 @@ def numeric_gradients(tf, tmp):
     x, w = tf.constant(np.float64(X[:2])), tf.constant(np.float64(Y[:2]))
     y = tf.tanh(tf.matmul(x, w))
     with tf.Session():
-        return [tf.test.compute_gradient(x, [2, 2], y, [2, 1], np.float64(X[2:4])),
-                bool(tf.test.compute_gradient_error([x, w], [[2, 2], [2, 1]], y, [2, 1]) < 1e-5)]
+        return [
+            tf.test.compute_gradient(x, [2, 2], y, [2, 1], np.float64(X[2:4])),
+            bool(tf.test.compute_gradient_error([x, w], [[2, 2], [2, 1]], y, [2, 1]) < 1e-5),
+        ]
 
 
 def assertions_of_a_test_case(tf, tmp):
@@ -151,14 +187,25 @@ def assertions_of_a_test_case(tf, tmp):
             v = tf.Variable([1.0, 2.0])
             self.evaluate(v.initializer)
             with self.test_session() as first, self.cached_session() as second:
-                outcomes.extend([first is second, v.eval(), tf.get_default_graph().seed, os.path.isdir(self.get_temp_dir())])
+                outcomes.extend(
+                    [first is second, v.eval(), tf.get_default_graph().seed, os.path.isdir(self.get_temp_dir())]
+                )
             t = v + 0
-            outcomes.extend(raised(tf, action) for action in [
-                lambda: self.assertAllEqual(t, [1, 2]), lambda: self.assertAllEqual(t, [[1, 2]]),
-                lambda: self.assertAllClose({"a": [1, [2, 3]]}, {"a": [1, [2, 3 + 1e-7]]}), lambda: self.assertAllClose(t, [1, 2.1]),
-                lambda: self.assertAllGreater(t, 1), lambda: self.assertAllInRange(t, 1, 2), lambda: self.assertNotAllClose(t, t),
-                lambda: self.assertAllInSet(t, [1]), lambda: self.assertNear(1, 1.5, 0.1),
-                lambda: self.assertAllCloseAccordingToType(np.float16([1]), [1.0005])])
+            outcomes.extend(
+                raised(tf, action)
+                for action in [
+                    lambda: self.assertAllEqual(t, [1, 2]),
+                    lambda: self.assertAllEqual(t, [[1, 2]]),
+                    lambda: self.assertAllClose({"a": [1, [2, 3]]}, {"a": [1, [2, 3 + 1e-7]]}),
+                    lambda: self.assertAllClose(t, [1, 2.1]),
+                    lambda: self.assertAllGreater(t, 1),
+                    lambda: self.assertAllInRange(t, 1, 2),
+                    lambda: self.assertNotAllClose(t, t),
+                    lambda: self.assertAllInSet(t, [1]),
+                    lambda: self.assertNear(1, 1.5, 0.1),
+                    lambda: self.assertAllCloseAccordingToType(np.float16([1]), [1.0005]),
+                ]
+            )
             with self.session(), self.assertRaisesOpError("uninitialized"):
                 t.eval()
 

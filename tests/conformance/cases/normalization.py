@@ -1,4 +1,5 @@
 """Fused batch normalisation, its layer, and local response normalisation."""
+
 import numpy as np
 
 from kit import arr, fed, feeds, fix_weights, names, raised, run, run_raises, session, tolerance, with_grads
@@ -36,7 +37,13 @@ def fused_batch_norm_and_its_gradients(tf, tmp):
     for training in (True, False):
         operands, options = _operands(tf, training)
         y, mean, variance = tf.nn.fused_batch_norm(*operands, epsilon=0.0, **options)
-        out += [y.op.type, y.op.get_attr("epsilon"), y.shape.as_list(), mean.shape.as_list(), with_grads(tf, y, operands)]
+        out += [
+            y.op.type,
+            y.op.get_attr("epsilon"),
+            y.shape.as_list(),
+            mean.shape.as_list(),
+            with_grads(tf, y, operands),
+        ]
         out.append(run(tf, [mean, variance]) if training else tf.gradients(y, y.op.inputs[3:]))
     return out
 
@@ -90,7 +97,9 @@ def layer_on_several_axes(tf, tmp):
 
 
 def layer_with_renormalisation(tf, tmp):
-    return _layer(tf, (4, 3), None, renorm=True, renorm_momentum=0.6, renorm_clipping={"rmin": 0.9, "rmax": 1.2, "dmax": 0.3})
+    return _layer(
+        tf, (4, 3), None, renorm=True, renorm_momentum=0.6, renorm_clipping={"rmin": 0.9, "rmax": 1.2, "dmax": 0.3}
+    )
 
 
 def layer_with_virtual_batches(tf, tmp):
@@ -118,22 +127,41 @@ def layer_shares_and_regularises(tf, tmp):
         tf.layers.batch_normalization(x, training=True, name="bn", reuse=reuse, gamma_regularizer=tf.nn.l2_loss)
     layer = tf.layers.BatchNormalization()
     y = layer(tf.cast(x, tf.float16), training=True)
-    return [[(v.name, v.dtype.name) for v in tf.global_variables()], y.dtype.name, names(layer.updates), layer.axis[0],
-            names(tf.get_collection(tf.GraphKeys.UPDATE_OPS)), run(tf, tf.get_collection(tf.GraphKeys.REGULARIZATION_LOSSES))]
+    return [
+        [(v.name, v.dtype.name) for v in tf.global_variables()],
+        y.dtype.name,
+        names(layer.updates),
+        layer.axis[0],
+        names(tf.get_collection(tf.GraphKeys.UPDATE_OPS)),
+        run(tf, tf.get_collection(tf.GraphKeys.REGULARIZATION_LOSSES)),
+    ]
 
 
 def local_response_normalisation(tf, tmp):
     x = fed(tf, 3 * arr(2, 1, 2, 7), [None, 1, 2, 7])
     settings = [{}, {"depth_radius": 2, "bias": 2.0, "alpha": 0.1, "beta": 0.75}, {"depth_radius": 0, "beta": 1.3}]
-    return [with_grads(tf, tf.nn.lrn(x, **options), [x]) for options in settings] + [tf.nn.local_response_normalization(x).name]
+    return [with_grads(tf, tf.nn.lrn(x, **options), [x]) for options in settings] + [
+        tf.nn.local_response_normalization(x).name
+    ]
 
 
 def mistakes(tf, tmp):
     x, v, norm = tf.ones(IMAGE), tf.ones([4]), tf.layers.batch_normalization
-    built = [lambda: tf.nn.fused_batch_norm(x, v[:3], v), lambda: tf.nn.fused_batch_norm(x[0], v, v),
-             lambda: tf.nn.fused_batch_norm(x, v, v, v, v), lambda: tf.nn.fused_batch_norm(x, v, v, is_training=False),
-             lambda: norm(x, axis=4), lambda: norm(x, axis=[1, -3]), lambda: norm(tf.placeholder(tf.float32, [2, None])),
-             lambda: norm(tf.placeholder(tf.float32)), lambda: norm(x, renorm=True, renorm_clipping={"r": 1}),
-             lambda: norm(x, virtual_batch_size=0), lambda: tf.nn.lrn(v)]
+    built = [
+        lambda: tf.nn.fused_batch_norm(x, v[:3], v),
+        lambda: tf.nn.fused_batch_norm(x[0], v, v),
+        lambda: tf.nn.fused_batch_norm(x, v, v, v, v),
+        lambda: tf.nn.fused_batch_norm(x, v, v, is_training=False),
+        lambda: norm(x, axis=4),
+        lambda: norm(x, axis=[1, -3]),
+        lambda: norm(tf.placeholder(tf.float32, [2, None])),
+        lambda: norm(tf.placeholder(tf.float32)),
+        lambda: norm(x, renorm=True, renorm_clipping={"r": 1}),
+        lambda: norm(x, virtual_batch_size=0),
+        lambda: tf.nn.lrn(v),
+    ]
     loose = fed(tf, arr(2, 4), None)
-    return [raised(tf, action) for action in built] + [run_raises(tf, tf.nn.fused_batch_norm(loose, v, v)[0]), run_raises(tf, tf.nn.lrn(loose))]
+    return [raised(tf, action) for action in built] + [
+        run_raises(tf, tf.nn.fused_batch_norm(loose, v, v)[0]),
+        run_raises(tf, tf.nn.lrn(loose)),
+    ]

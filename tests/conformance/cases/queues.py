@@ -1,4 +1,5 @@
 """Queues, readers, queue runners and the input functions of tf.train."""
+
 import gzip
 import threading
 import time
@@ -42,10 +43,14 @@ def first_in_first_out(tf, tmp):
         sess.run(q.enqueue_many((arr(4, 2), list("abcd"))))
         sess.run(q.enqueue(([1, 2], "e")))
         seen = [sess.run(x) for x in (q.size(), one, two, q.dequeue_many(0), q.is_closed(), q.close(), q.is_closed())]
-        return [seen, raised(tf, lambda: sess.run(q.dequeue_many(3)), "insufficient elements"), sess.run(rest),
-                [raised(tf, lambda: sess.run(x)) for x in (one, rest, q.enqueue(([1, 2], "f")))],
-                [x[0].shape.as_list() for x in (one, two, rest)],
-                names(one + two + rest)]
+        return [
+            seen,
+            raised(tf, lambda: sess.run(q.dequeue_many(3)), "insufficient elements"),
+            sess.run(rest),
+            [raised(tf, lambda: sess.run(x)) for x in (one, rest, q.enqueue(([1, 2], "f")))],
+            [x[0].shape.as_list() for x in (one, two, rest)],
+            names(one + two + rest),
+        ]
 
 
 def a_queue_as_a_counter(tf, tmp):
@@ -93,7 +98,11 @@ def priorities_and_a_choice_of_queue(tf, tmp):
     chosen = tf.QueueBase.from_list(which, queues).dequeue()
     with tf.Session() as sess:
         sess.run([ranked.enqueue_many(([3, -1, 2], list("abc"))), queues[0].enqueue(10), queues[1].enqueue(20)])
-        return [sess.run(ranked.dequeue()), sess.run(ranked.dequeue_many(2)), [sess.run(chosen, {which: k}) for k in (1, 0)]]
+        return [
+            sess.run(ranked.dequeue()),
+            sess.run(ranked.dequeue_many(2)),
+            [sess.run(chosen, {which: k}) for k in (1, 0)],
+        ]
 
 
 def shared_names(tf, tmp):
@@ -137,14 +146,29 @@ def one_run_refills_a_full_queue(tf, tmp):
 
 def mistakes(tf, tmp):
     q, anything = tf.FIFOQueue(3, [tf.int32, tf.int32], [[2], []]), tf.placeholder_with_default([1, 2, 3], None)
-    builds = [lambda: q.enqueue(([1], 2)), lambda: q.enqueue({"a": 1}), lambda: q.enqueue((tf.ones([2]), 1)),
-              lambda: q.enqueue_many(([[1, 2]], [1, 2])), lambda: tf.FIFOQueue(3, tf.int32, [[None]]),
-              lambda: tf.FIFOQueue(3, tf.int32, [[1], [2]]), lambda: tf.PaddingFIFOQueue(3, tf.int32, None),
-              lambda: tf.train.batch([anything], 2), lambda: tf.train.batch([], 2), lambda: tf.train.string_input_producer([]),
-              lambda: tf.train.shuffle_batch([1], 2, 5, 5), lambda: tf.train.limit_epochs(1, 0), lambda: tf.train.QueueRunner(q, []),
-              lambda: tf.train.batch_join([[1], [1.0]], 2), lambda: tf.train.start_queue_runners()]
-    runs = [q.enqueue((anything, 1)), q.enqueue([[1, 2]]), q.enqueue_many(([[1, 2]], anything)),
-            tf.RandomShuffleQueue(2, 2, tf.int32).size()]
+    builds = [
+        lambda: q.enqueue(([1], 2)),
+        lambda: q.enqueue({"a": 1}),
+        lambda: q.enqueue((tf.ones([2]), 1)),
+        lambda: q.enqueue_many(([[1, 2]], [1, 2])),
+        lambda: tf.FIFOQueue(3, tf.int32, [[None]]),
+        lambda: tf.FIFOQueue(3, tf.int32, [[1], [2]]),
+        lambda: tf.PaddingFIFOQueue(3, tf.int32, None),
+        lambda: tf.train.batch([anything], 2),
+        lambda: tf.train.batch([], 2),
+        lambda: tf.train.string_input_producer([]),
+        lambda: tf.train.shuffle_batch([1], 2, 5, 5),
+        lambda: tf.train.limit_epochs(1, 0),
+        lambda: tf.train.QueueRunner(q, []),
+        lambda: tf.train.batch_join([[1], [1.0]], 2),
+        lambda: tf.train.start_queue_runners(),
+    ]
+    runs = [
+        q.enqueue((anything, 1)),
+        q.enqueue([[1, 2]]),
+        q.enqueue_many(([[1, 2]], anything)),
+        tf.RandomShuffleQueue(2, 2, tf.int32).size(),
+    ]
     return [[raised(tf, build) for build in builds], [run_raises(tf, x) for x in runs]]
 
 
@@ -195,8 +219,14 @@ def a_missing_file_and_a_reset(tf, tmp):
     _, line = reader.read(q)
     with tf.Session() as sess:
         sess.run(q.enqueue_many([["none", "a", "b"]]))
-        return [raised(tf, lambda: sess.run(line), "none"), sess.run(line), sess.run(reader.reset()), sess.run(line),
-                sess.run(reader.num_records_produced()), raised(tf, lambda: sess.run(reader.serialize_state()))]
+        return [
+            raised(tf, lambda: sess.run(line), "none"),
+            sess.run(line),
+            sess.run(reader.reset()),
+            sess.run(line),
+            sess.run(reader.num_records_produced()),
+            raised(tf, lambda: sess.run(reader.serialize_state())),
+        ]
 
 
 def producers_with_seeds(tf, tmp):
@@ -210,16 +240,24 @@ def producers_with_seeds(tf, tmp):
 def a_pipeline_with_only_a_graph_seed(tf, tmp):
     tf.set_random_seed(4)
     word = tf.train.string_input_producer(list("abcde")).dequeue()
-    row, = tf.train.slice_input_producer([np.arange(7)])
+    (row,) = tf.train.slice_input_producer([np.arange(7)])
     return through_runners(tf, tf.train.batch([word, row], 5) + [tf.random_uniform([])], 3)
 
 
 def names_and_summaries(tf, tmp):
-    x, = tf.train.slice_input_producer([arr(4, 2)], num_epochs=1)
-    results = [tf.train.batch([x], 2), tf.train.shuffle_batch([x], 2, 10, 3), tf.train.batch_join([[x], [x]], 2, name="both"),
-               tf.train.shuffle_batch_join([[x]], 2, 10, 3, allow_smaller_final_batch=True)]
-    return [names(results), [y.shape.as_list() for y in results], names(tf.local_variables()),
-            [names(tf.get_collection(key)) for key in (tf.GraphKeys.QUEUE_RUNNERS, tf.GraphKeys.SUMMARIES)]]
+    (x,) = tf.train.slice_input_producer([arr(4, 2)], num_epochs=1)
+    results = [
+        tf.train.batch([x], 2),
+        tf.train.shuffle_batch([x], 2, 10, 3),
+        tf.train.batch_join([[x], [x]], 2, name="both"),
+        tf.train.shuffle_batch_join([[x]], 2, 10, 3, allow_smaller_final_batch=True),
+    ]
+    return [
+        names(results),
+        [y.shape.as_list() for y in results],
+        names(tf.local_variables()),
+        [names(tf.get_collection(key)) for key in (tf.GraphKeys.QUEUE_RUNNERS, tf.GraphKeys.SUMMARIES)],
+    ]
 
 
 def batches_end_with_the_epochs(tf, tmp):
@@ -227,7 +265,9 @@ def batches_end_with_the_epochs(tf, tmp):
     for smaller in (False, True):
         with tf.Graph().as_default():
             x, y = tf.train.slice_input_producer([arr(5, 2), i32(range(5))], num_epochs=2, shuffle=False)
-            results.append(through_runners(tf, tf.train.batch({"x": x, "y": y}, 4, capacity=3, allow_smaller_final_batch=smaller)))
+            results.append(
+                through_runners(tf, tf.train.batch({"x": x, "y": y}, 4, capacity=3, allow_smaller_final_batch=smaller))
+            )
     return results
 
 
@@ -243,8 +283,14 @@ def padded_sparse_and_filtered_batches(tf, tmp):
 
 def threads_lose_and_repeat_nothing(tf, tmp):
     source = tf.train.range_input_producer(40, 2, False)
-    shuffled = tf.train.shuffle_batch([source.dequeue(), tf.random_uniform([], dtype=tf.float64)], 7, 20, 5, num_threads=4,
-                                      allow_smaller_final_batch=True)
+    shuffled = tf.train.shuffle_batch(
+        [source.dequeue(), tf.random_uniform([], dtype=tf.float64)],
+        7,
+        20,
+        5,
+        num_threads=4,
+        allow_smaller_final_batch=True,
+    )
     joined = tf.train.batch_join([shuffled, shuffled], 9, enqueue_many=True, allow_smaller_final_batch=True)
     numbers, noise = map(np.concatenate, zip(*through_runners(tf, joined)))
     return [np.sort(numbers), len(set(noise))]
