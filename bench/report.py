@@ -86,7 +86,9 @@ def plot(groups: list[list[Row]], path: Path) -> None:
             if row["status"] == "ok":
                 points.setdefault(_title(row), []).append((row["step_seconds"] / unit, place))
     for number, (title, pairs) in enumerate(points.items()):
-        axes.scatter(*zip(*pairs), label=title, marker="osD^vPX*"[number % 8], s=28, zorder=2)
+        axes.scatter(
+            [x for x, _ in pairs], [y for _, y in pairs], label=title, marker="osD^vPX*"[number % 8], s=28, zorder=2
+        )
     axes.set_xscale("log")
     axes.set_yticks(range(len(groups)), [rows[0]["workload"] for rows in groups])
     axes.invert_yaxis()

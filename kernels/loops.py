@@ -74,9 +74,9 @@ class Lookup(Axis):
 
 
 class Offset(Atom):
-    """A constant that the kernel takes as an argument, so that kernels on different slices share their code."""
+    """A position that the kernel takes as an argument, so that kernels on different slices share their code."""
 
-    def __init__(self, name: str, value: int) -> None:
+    def __init__(self, name: str, value: Dim) -> None:
         self.text, self.value, self.nonnegative = f"{name} from {value}", value, True
         self.leaves = frozenset([self])
 
@@ -183,11 +183,14 @@ class Matrix:
     offset: Dim
     row_stride: Dim
     column_stride: Dim
+    # If not 0, this many columns lie side by side, and the formula holds for the first of them. For the CPU only.
+    panel: int = 0
 
 
 @dataclass
 class Gathered:
-    """A matrix whose elements are `value`. One of its axes is made of the `slow` axes, and the other of the `fast`."""
+    """A matrix whose elements are `value`: a load at an index that is the sum of a part over the `slow` axes and one
+    over the `fast`. Each group makes up one axis of the matrix."""
 
     slow: list[Axis]
     fast: list[Axis]
@@ -205,6 +208,7 @@ class Product:
     columns: Dim
     result: Buffer
     whole_rows: bool  # False: there is one pass, over the columns, and it may be run on any part of them
+    split: bool = False  # whether the batch's members share the depth out, and have the same operands. For the CPU only
 
 
 @dataclass
@@ -246,7 +250,9 @@ class _Text:
             self.passes([Pass(matrix.slow + matrix.fast, [Assign("gathered", matrix.value)])])
             return "gathered transposed" if matrix.transposed else "gathered"
         offset, row, column = (self.dim(x) for x in (matrix.offset, matrix.row_stride, matrix.column_stride))
-        return f"{matrix.buffer.name}[{offset}; strides {row}, {column}]"
+        return f"{matrix.buffer.name}[{offset}; strides {row}, {column}]" + f" in panels of {matrix.panel}" * bool(
+            matrix.panel
+        )
 
     def value(self, value: Scalar) -> str:
         args = [self.names[arg] for arg in value.args]
@@ -305,7 +311,8 @@ class Kernel:
         if isinstance(head, Product):
             text.lines.append(
                 f"  {head.result.name} = {'row' if head.whole_rows else 'tiles'} of {text.matrix(head.a)} @ "
-                f"{text.matrix(head.b)}, depth {text.dim(head.depth)}, {text.dim(head.columns)} columns"
+                f"{text.matrix(head.b)}, {'split ' * head.split}depth {text.dim(head.depth)}, "
+                f"{text.dim(head.columns)} columns"
             )
         elif isinstance(head, TopK):
             count, length = text.dim(head.count), text.dim(head.length)
@@ -329,18 +336,21 @@ class Kernel:
     def work(self) -> Dim:
         """About sixteen for each cycle that one core would take."""
         row: Dim = sum(step.cost * symbolic.product(axis.extent for axis in step.axes) for step in self.passes)
-        if isinstance(self.head, Product):
-            row += self.head.depth * (self.head.columns + 8)
-        elif isinstance(self.head, TopK):
+        if isinstance(self.head, TopK):
             row += 32 * self.head.length + 1024 * self.head.count
-        return row * symbolic.product(axis.extent for axis in self.outer)
+        work = row * symbolic.product(axis.extent for axis in self.outer)
+        if isinstance(self.head, Product):  # however few the rows or the columns, the other operand must be read
+            *batch, rows = [axis.extent for axis in self.outer[self.head.split :]]
+            work += symbolic.product(batch) * (rows + 2) * self.head.depth * (self.head.columns + 8)
+        return work
 
     @property
     def flops(self) -> Dim:
         """Those of its matrix product."""
         if not isinstance(self.head, Product):
             return 0
-        return 2 * self.head.depth * self.head.columns * symbolic.product(axis.extent for axis in self.outer)
+        rows = symbolic.product(axis.extent for axis in self.outer[self.head.split :])
+        return 2 * rows * self.head.depth * self.head.columns
 
     def values(self) -> Iterator[Scalar]:
         for step in self.passes:

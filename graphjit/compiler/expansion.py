@@ -11,11 +11,11 @@ from collections.abc import Callable
 import numpy as np
 
 from graphjit.compiler import philox, prim
-from graphjit.compiler.nodes import Node, Prim, Program, Slot
+from graphjit.compiler.nodes import Loop, Node, Prim, Program, fixed_slot, storage
+from graphjit.compiler.products import PanelWidth, Products
 from graphjit.kernels.symbolic import Dim, Shape, ceildiv, estimate, flatten, product
 
 _UINT64 = np.dtype(np.uint64)
-_TINY_PRODUCT = 512  # multiplications; up to here a product is better off fused with its neighbours
 _LARGE_REDUCTION = 1 << 17  # elements that are worth sharing among threads
 _FEW_RESULTS = 64
 _TRUNCATION_DRAWS = 16  # too few of them are accepted in under one group in 10**14
@@ -79,15 +79,6 @@ def expand_random(node: Node, seeds: Node, first_block: Node) -> Node:
     return prim.cast(_truncated_normal(seeds, first_block, shape, dtype), dtype)
 
 
-def _expand_matmul(node: Node, a: Node, b: Node) -> Node | None:
-    """A product with a vector, or of integers, is a sum of products: register tiles would be mostly padding."""
-    (m, k), n = a.shape[-2:], b.shape[-1]
-    work = m * k * n
-    if node.dtype.kind == "f" and 1 not in (m, k, n) and not (isinstance(work, int) and work <= _TINY_PRODUCT):
-        return None
-    return prim.reduce("add", prim.expand_dims(a, -1) * prim.expand_dims(b, -3), [a.rank - 1])
-
-
 def _split_reduction(node: Node, x: Node) -> Node | None:
     """A large reduction with few results first makes many, at fixed places, so that threads can share it."""
     combiner, axes = node.attrs
@@ -106,43 +97,37 @@ def _split_reduction(node: Node, x: Node) -> Node | None:
 
 _RULES: dict[Prim, Callable[..., Node | None]] = {
     Prim.RANDOM: expand_random,
-    Prim.MATMUL: _expand_matmul,
     Prim.REDUCE: _split_reduction,
 }
 
 
-def storage(node: Node) -> Node:
-    """The node whose memory this one shares."""
-    return node.inputs[0] if node.prim is Prim.RESHAPE else node
-
-
-def fixed_slot(node: Node) -> Slot | None:
-    source = node.attrs[0] if node.prim is Prim.INPUT else None
-    return source if isinstance(source, Slot) and not source.loose else None
-
-
-def expand(program: Program) -> Program:
+def expand(
+    program: Program, panel_width: PanelWidth = None, outside: tuple[Products, list[Node]] | None = None
+) -> Program:
+    """For a loop's body, `outside` has the loop's arguments, to which it may add what it wants made beforehand."""
     expanded = Program()
     expanded.input_symbols = program.input_symbols
     new: dict[Node, Node] = {}
-    for node in sorted({*program.inputs, *program.live_nodes()}, key=lambda node: node.id):
-        inputs = [new[x] for x in node.inputs]
+    nodes = sorted({*program.inputs, *program.live_nodes()}, key=lambda node: node.id)
+    products = Products(program, nodes, new, panel_width, outside)
+    for node in nodes:
+        inputs, attrs = [new[x] for x in node.inputs], node.attrs
         expanded.origin = node.origins[0] if node.origins else None
         expanded.when = node.when
-        result = _RULES[node.prim](node, *inputs) if node.prim in _RULES else None
+        result = _RULES[node.prim](node, *inputs) if node.prim in _RULES else products.rewrite(node)
+        if node.prim is Prim.LOOP:
+            attrs = (Loop(expand(attrs[0].body, panel_width, (products, inputs)), attrs[0].again),)
         if result is None and node.prim is Prim.RESHAPE:
             result = prim.reshape(inputs[0], node.shape)
         if result is None:
-            result = expanded.add(node.prim, inputs, node.attrs, node.shape, node.dtype, node.binds)
+            result = expanded.add(node.prim, inputs, attrs, node.shape, node.dtype, node.binds)
             result.value = node.value
         result.origins = list(dict.fromkeys(result.origins + node.origins))
         new[node] = result
 
     def leaving(node: Node) -> Node:
         """A variable's old value is copied by a kernel, which is then ordered before the variable's update."""
-        if fixed_slot(storage(node)) in program.updates:
-            return expanded.add(Prim.MAP, [node], ("bitcast",), node.shape, node.dtype)
-        return node
+        return prim.copy(node) if fixed_slot(storage(node)) in program.updates else node
 
     expanded.origin, expanded.when = None, 1
     expanded.outputs = [leaving(new[node]) for node in program.outputs]

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from graphjit.compiler.expansion import fixed_slot, storage
-from graphjit.compiler.nodes import Node, Prim
+from graphjit.compiler.nodes import Node, Prim, fixed_slot, storage
 from graphjit.compiler.stages import Schedule, Stage, Task
 
 

@@ -9,8 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from graphjit.compiler.expansion import fixed_slot, storage
-from graphjit.compiler.nodes import STORE, Node, Prim, Program
+from graphjit.compiler.nodes import STORE, Node, Prim, Program, fixed_slot, storage
 from graphjit.compiler.operands import operands
 from graphjit.kernels import loops
 from graphjit.kernels.symbolic import estimate

@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler import reference
-from graphjit.compiler.expansion import storage
 from graphjit.compiler.expressions import Expressions
 from graphjit.compiler.fusion import Group, split_at
-from graphjit.compiler.nodes import Node, Prim, ops_of
+from graphjit.compiler.nodes import Node, Prim, ops_of, storage
 from graphjit.compiler.operands import Strided, Windows, operands
 from graphjit.compiler.stages import Schedule, Stage
 from graphjit.kernels import loops, symbolic
@@ -98,7 +97,7 @@ class _Builder:
         }
         self.stages = [stage for stage in group.stages if stage is not self.head or stage.node in self.external]
         self.buffers: dict[Node, Buffer] = {}
-        self.starts: dict[Buffer, int] = {}
+        self.starts: dict[Buffer, Dim] = {}
         self.row_bytes = 0
         self.locals: dict[Node, str] = {}
         self.pass_of: dict[Stage, int] = {}
@@ -179,9 +178,9 @@ class _Builder:
 
     def _shifted(self, buffer: Buffer, index: Dim) -> Dim:
         """Makes an argument of where the buffer's first access starts: unrolled steps differ only in that."""
-        start = index if isinstance(index, int) else index.terms.get((), 0)
-        start = self.starts.setdefault(buffer, max(start, 0))
-        return index - start + loops.Offset(buffer.name, start).expr if start else index
+        start = symbolic.substitute(index, {x: 0 for x in symbolic.leaves(index) if isinstance(x, Axis)})
+        start = self.starts.setdefault(buffer, start if symbolic.nonnegative(start) else 0)
+        return index - start + loops.Offset(buffer.name, start).expr if start != 0 else index
 
     def _expressions(self, number: int) -> Expressions:
         def load(node: Node, index: Dim, mask: Scalar | None) -> Scalar:
@@ -255,24 +254,22 @@ class _Builder:
     def _product(self, node: Node) -> loops.Product:
         (x, y), (a, b) = node.inputs, operands(node)
         left = self._gathered(x, a) if isinstance(a, Windows) else self._matrix(x, a)
-        return loops.Product(left, self._matrix(y, b), x.shape[-1], node.shape[-1], self.product, not self.tiled)
+        sizes = x.shape[-1], node.shape[-1]
+        return loops.Product(left, self._matrix(y, b), *sizes, self.product, not self.tiled, "split" in node.attrs)
 
     def _matrix(self, x: Node, operand: Strided) -> Matrix:
-        *batch, row, column = [atom for axis in symbolic.axes_of(x.shape) if (atom := symbolic.sole_atom(axis))]
-        offset = symbolic.substitute(operand.flat, {row: 0, column: 0} | {k: r.expr for k, r in zip(batch, self.outer)})
-        row_stride, column_stride = symbolic.stride(operand.flat, row), symbolic.stride(operand.flat, column)
+        *batch, row, column = map(symbolic.sole_atom, symbolic.axes_of(x.shape))
+        start: dict[symbolic.Atom, Dim] = {k: r.expr for k, r in zip(filter(None, batch), self.outer)}
+        offset = symbolic.substitute(operand.flat, start | dict.fromkeys(filter(None, (row, column)), 0))
+        row_stride, column_stride = (symbolic.stride(operand.flat, axis) if axis else 1 for axis in (row, column))
         assert row_stride is not None and column_stride is not None
         buffer = self._buffer(operand.source)
-        return Matrix(buffer, self._shifted(buffer, offset), row_stride, column_stride)
+        return Matrix(buffer, self._shifted(buffer, offset), row_stride, column_stride, operand.panel)
 
     def _gathered(self, x: Node, windows: Windows) -> loops.Gathered:
-        def load(node: Node, index: Dim, mask: Scalar | None) -> Scalar:
-            return expressions.scalar("load", [mask] if mask else [], (self._buffer(node), index), node.dtype)
-
-        expressions = Expressions({windows.source}, load)
         slow, fast = _axes("s", windows.slow), _axes("f", windows.fast)
-        index = [_position(slow), _position(fast)]
-        value = expressions.element(x, index[::-1] if windows.transposed else index)
+        index = symbolic.at_position(windows.flat, (*windows.slow, *windows.fast), [axis.expr for axis in slow + fast])
+        value = Scalar("load", (), (self._buffer(windows.source), index), x.dtype)
         return loops.Gathered(slow, fast, value, windows.transposed)
 
 

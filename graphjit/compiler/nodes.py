@@ -35,7 +35,7 @@ class Prim(enum.Enum):
     REDUCE = enum.auto()  # (x,); (combiner, axes)
     SCAN = enum.auto()  # (x,); (combiner, axis): inclusive
     TOP_K = enum.auto()  # (x,); (): int32 positions of the largest along the last axis, the first of equals first
-    MATMUL = enum.auto()  # (a, b), with equal batch dimensions; ()
+    MATMUL = enum.auto()  # (a, b), with equal batch dimensions; (), or a form that only `products` makes
     RANDOM = enum.auto()  # (uint64 [seed, seed2], uint64 first block); (distribution,)
     SIZE_OF = enum.auto()  # (int64 scalar,); (): binds a symbol to it
     GUARD = enum.auto()  # (); (Condition,): the program is valid only while it holds
@@ -371,6 +371,16 @@ class Program:
         lines = [repr(node) for node in self.live_nodes()]
         lines += [f"{slot} <- %{node.id}" for slot, node in self.updates.items()]
         return "\n".join([*lines, "return " + ", ".join(f"%{node.id}" for node in self.outputs)])
+
+
+def storage(node: Node) -> Node:
+    """The node whose memory this one shares."""
+    return node.inputs[0] if node.prim is Prim.RESHAPE else node
+
+
+def fixed_slot(node: Node) -> Slot | None:
+    source = node.attrs[0] if node.prim is Prim.INPUT else None
+    return source if isinstance(source, Slot) and not source.loose else None
 
 
 def ops_of(nodes: Iterable[Node]) -> list[Any]:

@@ -1,27 +1,27 @@
-"""How a matrix product reads its operands: in place through strides, window by window, or from a copy."""
+"""How a matrix product reads its operands: in place through strides, through tables of offsets, or from a copy."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from graphjit.compiler.expansion import storage
-from graphjit.compiler.nodes import Node, Prim
+from graphjit.compiler.nodes import Node, Prim, storage
 from graphjit.kernels import loops, symbolic
-from graphjit.kernels.symbolic import Dim, product
+from graphjit.kernels.symbolic import Dim, estimate, product
 
 _MOST_VIEWS = 16
-_SHORTEST_RUN, _LONGEST_RUN = 8, 64  # elements that are gathered at once, where a longer axis must be cut
 
 
 class Strided(NamedTuple):
     source: Node
     flat: Dim  # the index into the source, over `axes_of` the operand's shape; linear in its last two axes
+    panel: int = 0  # as for `loops.Matrix`
 
 
 class Windows(NamedTuple):
-    """Overlapping or padded windows, as of a convolution. The kernel gathers a block of them at a time, in cache."""
+    """Rows and columns that each run over several axes of the source, as a convolution's do. They are read in place."""
 
     source: Node
+    flat: Dim  # the index into the source, over `axes_of` all the extents; no term mixes slow and fast axes
     slow: list[Dim]  # the extents that one axis of the matrix is made of
     fast: list[Dim]  # and those of the other, along which the source is nearly contiguous
     transposed: bool  # whether the slow axis is the depth
@@ -57,22 +57,25 @@ def _windows(x: Node) -> Windows | None:
     view = matrix.inputs[0]
     extents = [size for size in view.shape if size != 1]
     cut = next((k for k in range(1, len(extents)) if product(extents[:k]) == matrix.shape[0]), None)
-    last = extents[-1]
-    if cut is None or not isinstance(last, int) or x.shape != matrix.shape[:: -1 if transposed else 1]:
+    if cut is None or view.attrs[1] or x.shape != matrix.shape[:: -1 if transposed else 1]:
         return None
-    if last > _LONGEST_RUN:
-        run = next((n for n in range(_LONGEST_RUN, _SHORTEST_RUN - 1, -1) if last % n == 0), None)
-        if run is None:
+    axes, source = symbolic.axes_of(extents), view.inputs[0]
+    remaining = iter(axes)
+    position = [0 if size == 1 else next(remaining) for size in view.shape]
+    flat = symbolic.flatten([at_index(dim, view, position) for dim in view.attrs[0]], source.shape)
+    slow, fast = (frozenset().union(*map(symbolic.leaves, part)) for part in (axes[:cut], axes[cut:]))
+    for monomial in flat.terms if isinstance(flat, symbolic.Expr) else ():
+        if any(atom.leaves & slow for atom in monomial) and any(atom.leaves & fast for atom in monomial):
             return None
-        extents[-1:] = last // run, run
-    return Windows(storage(view.inputs[0]), extents[:cut], extents[cut:], transposed)
+    return Windows(storage(source), flat, extents[:cut], extents[cut:], transposed)
 
 
 def operands(matmul: Node) -> tuple[Strided | Windows, Strided]:
     a, b = matmul.inputs
-    left = _strided(a)
-    if left is None or left.source.prim is Prim.VIEW:  # padded windows are strided only once they are copied out
-        return _windows(a) or left or _copied(a), _strided(b) or _copied(b)
+    left = _strided(a) or _windows(a) or _copied(a)
+    if matmul.attrs == ("packed",):
+        (k, j), packed = symbolic.axes_of(b.shape), b.inputs[0]
+        return left, Strided(packed, k * packed.shape[2] + j * packed.shape[1], estimate(packed.shape[2]))
     return left, _strided(b) or _copied(b)
 
 

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from graphjit.compiler import memory, nests, nodes
-from graphjit.compiler.expansion import expand, storage
+from graphjit.compiler.expansion import expand
 from graphjit.compiler.fusion import fuse
 from graphjit.compiler.in_place import update_in_place
 from graphjit.compiler.memory import Region
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import Node, Prim, Program, Slot
-from graphjit.compiler.stages import Schedule, Stage
+from graphjit.compiler.nodes import Node, Prim, Program, Slot, storage
+from graphjit.compiler.products import PanelWidth
+from graphjit.compiler.stages import Piece, Schedule, Stage
 from graphjit.kernels import loops
 
 
@@ -23,8 +24,8 @@ class Plan:
     guards: list[Node]  # on the inputs' sizes; they come first
     steps: list[Launch | Node]
     results: list[Node]  # the fetches, then the new values of loose slots
-    # Where a kernel's output lives: in its variable, in the result with that number, or in a region.
-    places: dict[Node, Slot | int | Region]
+    # Where a kernel's output lives: in its variable, in the result with that number, in a region, or in another.
+    places: dict[Node, Slot | int | Region | Piece]
     refusals: list[tuple[Node, Node, str]]
     bodies: dict[Node, Plan]  # of its loops; their results are the next values of their parameters
 
@@ -40,6 +41,8 @@ class Plan:
         place = self.places.get(node)
         if isinstance(place, Region):
             return f"%{node.id} ({place.size} bytes)"
+        if isinstance(place, Piece):
+            return f"%{node.id} (within %{place.whole.id})"
         if place is not None:
             return f"result {place}" if isinstance(place, int) else str(place)
         return str(node.attrs[0]) if node.prim is Prim.INPUT else f"{node.prim.name.lower()} %{node.id}"
@@ -65,9 +68,12 @@ def touched(step: Launch | Node) -> list[Node]:
     return step.arguments if isinstance(step, Launch) else [storage(x) for x in step.inputs]
 
 
-def make_plan(program: Program) -> Plan:
+def make_plan(program: Program, panel_width: PanelWidth = None) -> Plan:
     """Every pass after lowering, in order."""
-    program = expand(program)
+    return _schedule(expand(program, panel_width))
+
+
+def _schedule(program: Program) -> Plan:
     schedule = Schedule(program)
     update_in_place(schedule)
     groups, refusals = fuse(schedule)
@@ -77,15 +83,20 @@ def make_plan(program: Program) -> Plan:
     steps = [nests.build(group, schedule, leaving) if group.stages else group.task.node for group in groups]
 
     computed = {task.node for task in schedule.tasks if isinstance(task, Stage) and task.kind is not Prim.CHECK}
-    places: dict[Node, Slot | int | Region] = dict(schedule.homes)
+    computed |= schedule.stacks
+    places: dict[Node, Slot | int | Region | Piece] = dict(schedule.homes)
     for number, node in enumerate(results):
         # A reshape may use sizes that are not known until after its input is written.
         if storage(node) in computed and node.after is storage(node).after:
             places.setdefault(storage(node), number)
     ready = [step for step in steps if step is not None]
-    temporaries = [{node: None for node in touched(step) if node in computed and node not in places} for step in ready]
-    places |= memory.allocate(temporaries, leaving)
-    bodies = {node: make_plan(node.attrs[0].body) for node in program.effects if node.prim is Prim.LOOP}
+    places |= schedule.pieces
+    wholes = [[schedule.pieces[x].whole if x in schedule.pieces else x for x in touched(step)] for step in ready]
+    places |= memory.allocate(
+        [{x: None for x in nodes if x in computed and x not in places} for nodes in wholes], leaving
+    )
+    ready = [step for step in ready if isinstance(step, Launch) or step not in schedule.stacks]
+    bodies = {node: _schedule(node.attrs[0].body) for node in program.effects if node.prim is Prim.LOOP}
     return Plan(program, schedule.entry_guards, ready, results, places, refusals, bodies)
 
 
@@ -104,7 +115,9 @@ def _verify_steps(plan: Plan) -> None:
         if isinstance(step, Launch):
             loops.verify(step.kernel)
             written = {node for node, buffer in zip(step.arguments, step.kernel.arguments) if buffer.written}
-        regions = {node: place for node in touched(step) if isinstance(place := plan.places.get(node), Region)}
+        wholes = {x: piece.whole if isinstance(piece := plan.places.get(x), Piece) else x for x in touched(step)}
+        written = {wholes[x] for x in written}
+        regions = {node: place for node in wholes.values() if isinstance(place := plan.places.get(node), Region)}
         holders |= {region: node for node, region in regions.items() if node in written}
         for node, region in regions.items():
             assert holders.get(region) is node, f"%{node.id} is not in its region in\n{plan}"

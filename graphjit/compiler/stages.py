@@ -6,14 +6,15 @@ import heapq
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from graphjit.compiler.expansion import fixed_slot, storage
 from graphjit.compiler.expressions import Expressions
 from graphjit.compiler.materialization import materialize, on_host
-from graphjit.compiler.nodes import EFFECTS, Node, Prim, Program, Slot
+from graphjit.compiler.nodes import EFFECTS, Node, Prim, Program, Slot, fixed_slot, storage
 from graphjit.compiler.operands import operands
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.loops import Scalar
 from graphjit.kernels.symbolic import Dim, Shape, flatten
+
+_MANY_PIECES = 6  # fewer may be better off fused with the concatenation's users
 
 
 class Task:
@@ -33,6 +34,13 @@ class Task:
             if task is not self:
                 self.needs.add(task)
                 task.followers.add(self)
+
+
+class Piece(NamedTuple):
+    """The place of a value that is made where a concatenation wants it, and so needs no copy."""
+
+    whole: Node
+    start: Dim  # in elements
 
 
 class Write(NamedTuple):
@@ -156,6 +164,9 @@ class Schedule:
         self.writers: dict[Node, list[Task]] = {}
         self.readers: dict[Node, set[Task]] = {}
         self.homes: dict[Node, Slot] = {}
+        self.pieces: dict[Node, Piece] = {}
+        self.stacks: set[Node] = set()  # the concatenations that have such pieces
+        self._leaving = {storage(node) for node in (*program.outputs, *program.updates.values())}
         self.entry_guards = [
             node for node in program.effects if node.prim is Prim.GUARD and not program.is_barrier(node)
         ]
@@ -169,7 +180,31 @@ class Schedule:
                 task.reads = [(x if x.dtype.hasobject else storage(x), None) for x in node.inputs]
                 self._add(node, [task])
             elif node in self.stored and node.prim not in (Prim.INPUT, Prim.CONST):
-                self._add(node, _stages_of(node, self.stored))
+                stages = _stages_of(node, self.stored)
+                self._add(node, self._stack(node, stages) if node.prim is Prim.CONCAT else stages)
+
+    def _stack(self, whole: Node, stages: list[Stage]) -> Sequence[Task]:
+        """Replaces the copies of pieces that are stored anyway by one task that only waits for them."""
+        early = symbolic.leaves(whole.size) <= self.program.input_symbols
+        stacked = symbolic.product(whole.shape[: whole.attrs[0]]) == 1
+        if len(stages) < _MANY_PIECES or not stacked or whole.when != 1 or whole in self._leaving:
+            return stages
+        ready, copies = Task(whole), []
+        for stage in stages:
+            piece = storage(stage.source)
+            made = piece.when == 1 and all(isinstance(task, Stage) for task in self.writers.get(piece, [None]))
+            if (
+                made
+                and piece not in self.pieces
+                and piece not in self._leaving
+                and (early or piece.after is whole.after)
+            ):
+                self.pieces[piece] = Piece(whole, stage.offset * symbolic.product(whole.shape[whole.attrs[0] + 1 :]))
+                self.stacks.add(whole)
+                ready.reads.append((piece, None))
+            else:
+                copies.append(stage)
+        return [*copies, ready] if ready.reads else copies
 
     def _add(self, node: Node, tasks: Sequence[Task]) -> None:
         for task in tasks:

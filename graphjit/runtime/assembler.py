@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from graphjit.compiler.expansion import fixed_slot, storage
 from graphjit.compiler.memory import Region
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import STORE, Feed, Node, Prim, Slot
+from graphjit.compiler.nodes import STORE, Feed, Node, Prim, Slot, fixed_slot, storage
 from graphjit.compiler.plan import Plan, touched
+from graphjit.compiler.stages import Piece
 from graphjit.kernels import symbolic
 from graphjit.kernels.cpu import driver
 from graphjit.kernels.cpu.driver import Op
@@ -138,6 +138,9 @@ class _Assembler:
         place = self.plan.places.get(node, fixed_slot(node))
         if isinstance(place, int | Region):
             self.out.addresses[node] = self.result(place) if isinstance(place, int) else self.region(place)
+        elif isinstance(place, Piece):
+            whole, start = self.address(place.whole), self.size(place.start * node.dtype.itemsize)
+            self.out.addresses[node] = self.compute(Op.ADD, _Register(self, whole), _Register(self, start)).number
         elif node not in self.out.addresses:
             if isinstance(place, Slot):
                 register = self.number(self.device.slot(place))

@@ -16,9 +16,8 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import reference
-from graphjit.compiler.expansion import storage
 from graphjit.compiler.interpreter import Interpreter, run_host
-from graphjit.compiler.nodes import Feed, Mismatch, Node, Observations, Parameter, Prim, Program, ancestors
+from graphjit.compiler.nodes import Feed, Mismatch, Node, Observations, Parameter, Prim, Program, ancestors, storage
 from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State
 from graphjit.kernels import symbolic

@@ -13,6 +13,7 @@ from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State, aligned_zeros
 from graphjit.kernels.cpu import driver, pool, render, store
 from graphjit.kernels.cpu import target as targets
+from graphjit.kernels.cpu.gemm import methods
 from graphjit.kernels.loops import Kernel
 from graphjit.kernels.system import clock_nanoseconds
 from graphjit.runtime import tracing
@@ -24,6 +25,10 @@ _WINDOW = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t,
     ("PyMemoryView_FromMemory", ctypes.pythonapi)
 )
 _READ_ONLY = 0x100
+
+
+def panel_width(columns: int, itemsize: int) -> int:
+    return methods.panel_width(columns, itemsize, targets.current())
 
 
 def _allocate(size: int) -> np.ndarray:
@@ -47,7 +52,7 @@ class _Frame:
             self.grow_store()
         registers[[driver.NEXT, driver.START]] = start
         registers[[driver.POOL, driver.SCRATCH]] = pool.POOL.address, scratch
-        registers[[driver.THREADS, driver.NEW_ARRAY]] = threads, id(np.empty)
+        registers[[driver.THREADS, driver.NEW_ARRAY]] = threads, driver.new_array_function()
         for register, offset in assembly.arena:
             registers[register] = scratch + render.SCRATCH_BYTES + offset
         for flag, pointer in assembly.flags:
@@ -91,8 +96,10 @@ class _Frame:
 class _Host:
     """The CPU as a device: kernels use arrays where they are."""
 
-    def __init__(self) -> None:
+    def __init__(self, plan: Plan, threads: int) -> None:
         self._kept: list[np.ndarray] = []
+        kernels, others = [launch.kernel for launch, _ in plan.launches()], [driver.SOURCE, pool.SOURCE][:threads]
+        self._compiled = render.compile_kernels(kernels, targets.current(), threads, others)
 
     def constant(self, array: np.ndarray) -> int:
         self._kept.append(array)
@@ -102,13 +109,12 @@ class _Host:
         return self.constant(slot.array)
 
     def load(self, kernel: Kernel) -> Loaded:
-        code, routines = render.compile_kernel(kernel, targets.current())
-        return Loaded(code.address, code.compiled, routines)
+        return Loaded(*self._compiled[kernel])
 
 
 class NativePlan(CompiledPlan):
     def __init__(self, program: Program, plan: Plan, feed_count: int, state: State, threads: int) -> None:
-        super().__init__(program, plan, feed_count, state, _Host())
+        super().__init__(program, plan, feed_count, state, _Host(plan, threads))
         self._threads = min(threads, pool.MOST_THREADS)
         self._code = np.array(self.assembly.code, np.int64)
         self._start = self._code.ctypes.data
@@ -131,7 +137,7 @@ class NativePlan(CompiledPlan):
         try:
             inputs = [*feeds, *[slot.array for slot in self.assembly.loose]] if self.assembly.loose else feeds
             try:
-                stopped = self._driver(frame.address, inputs, results)
+                stopped = self._driver(frame.registers, inputs, results)
             except (MemoryError, ValueError) as error:
                 raise out_of_memory(error) from None
             if stopped or not self.plain:
@@ -172,7 +178,7 @@ class _Excursion(Excursion):
 
     def resume(self) -> Stop | None:
         try:
-            stopped = self.compiled._driver(self.frame.address, self.inputs, self.results)
+            stopped = self.compiled._driver(self.frame.registers, self.inputs, self.results)
         except (MemoryError, ValueError) as error:
             raise out_of_memory(error) from None
         return self.compiled._stop(self.frame, stopped)

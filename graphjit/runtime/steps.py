@@ -27,7 +27,7 @@ from graphjit.kernels.loops import Kernel
 from graphjit.runtime.compiled import CompiledPlan
 from graphjit.runtime.explain import Explanation
 from graphjit.runtime.interpreted import InterpretedPlan
-from graphjit.runtime.native import NativePlan
+from graphjit.runtime.native import NativePlan, panel_width
 from graphjit.util import deadline
 
 _MOVES = (*LEAVES, Prim.RESHAPE, Prim.SIZES, Prim.SIZE_OF, Prim.GUARD, Prim.CHECK)
@@ -204,7 +204,7 @@ class Step:
         plan: Runnable
         if self._needs_compiler(program):
             feed_count = len(self.signature.feeds) + sum(form.width for _, form in self.signature.supplies)
-            parts = program, make_plan(program), feed_count, environment.state
+            parts = program, self._plan(program), feed_count, environment.state
             accelerator = environment.accelerator
             plan = accelerator.plan(*parts) if accelerator else NativePlan(*parts, environment.threads)
             environment.kernels.update(code.handle for code in plan.assembly.kernels)
@@ -222,6 +222,9 @@ class Step:
             self.plans = [plan, *self.plans[: _MOST_PLANS - 1]]
         return plan
 
+    def _plan(self, program: Program) -> Plan:
+        return make_plan(program, None if self.environment.accelerator else panel_width)
+
     def _needs_compiler(self, program: Program) -> bool:
         """Not if it only runs initializers, or only moves values in and out."""
         writers = [op for op in self.ops if op.definition.writes_state]
@@ -231,7 +234,7 @@ class Step:
     def explain(self, feeds: Sequence[np.ndarray | None]) -> Explanation:
         state = self.environment.state
         program = lower(self.signature, self.ops, feeds, state, Observations(dict(state.host_ranks)), dry=True)
-        plan, accelerator = make_plan(program) if self._needs_compiler(program) else None, self.environment.accelerator
+        plan, accelerator = self._plan(program) if self._needs_compiler(program) else None, self.environment.accelerator
         return Explanation(program, plan, accelerator.describe if accelerator else None)
 
 

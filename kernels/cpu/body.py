@@ -37,9 +37,11 @@ def both(a: Value | None, b: Value | None) -> Value | None:
 
 
 class Body:
-    def __init__(self, function: Function, kernel: Kernel, target: Target) -> None:
+    def __init__(
+        self, function: Function, kernel: Kernel, target: Target, registers: Value, operands: Value, scratch: Value
+    ) -> None:
         self.function, self.target = function, target
-        self._registers, self._operands, self.task, self.tasks, self.scratch = function.arguments
+        self.registers, self.operands, self.scratch = registers, operands, scratch
         self._arguments = 0
         self.pointers = {buffer: self.next_argument().to(ir.POINTER) for buffer in kernel.arguments}
         # What has been emitted in the enclosing scopes, by Scalar or Atom.
@@ -49,9 +51,9 @@ class Body:
         self.across_rows = False  # whether the lanes are rows, so that each has its own row buffers
 
     def next_argument(self) -> Value:
-        number = self._operands.offset(ir.I64, self._arguments).load(ir.I64)
+        number = self.operands.offset(ir.I64, self._arguments).load(ir.I64)
         self._arguments += 1
-        return self._registers.offset(ir.I64, number).load(ir.I64)
+        return self.registers.offset(ir.I64, number).load(ir.I64)
 
     @contextmanager
     def scope(self, bindings: Iterable[tuple[Axis, Value]] = (), spread: Spread | None = None) -> Iterator[None]:

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import collections
+import ctypes
 import functools
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba.core.codegen import AOTCodeLibrary, JITCPUCodegen
 from numba.core.compiler_lock import global_compiler_lock
+
+_MOST_THREADS = 4  # one thread cannot make text for more
 
 
 class _Library(AOTCodeLibrary):
@@ -22,7 +28,10 @@ class _Library(AOTCodeLibrary):
         passes.add_simplify_cfg_pass()
         passes.add_instruction_combine_pass()
         passes.add_simplify_cfg_pass()
-        passes.run(self._final_module, self._codegen.pass_builder)
+        # A builder gathers callbacks with each run, so one that is kept gets slower and slower.
+        passes.run(
+            self._final_module, llvm.create_pass_builder(self._codegen._tm, llvm.create_pipeline_tuning_options())
+        )
 
 
 class _Codegen(JITCPUCodegen):
@@ -33,7 +42,6 @@ class _Codegen(JITCPUCodegen):
     def __init__(self, cpu: str, features: str) -> None:
         self._cpu, self._features = cpu, features
         super().__init__("graphjit")
-        self.pass_builder = llvm.create_pass_builder(self._tm, llvm.create_pipeline_tuning_options())
 
     def _get_host_cpu_name(self) -> str:
         return self._cpu
@@ -46,7 +54,8 @@ class _Codegen(JITCPUCodegen):
 
 
 @functools.cache
-def _codegen(cpu: str, features: str) -> _Codegen:
+def _codegen(cpu: str, features: str, number: int = 0) -> _Codegen:
+    """LLVM lets one thread at a time use a code generator, so each has its own number."""
     return _Codegen(cpu, features)
 
 
@@ -60,9 +69,42 @@ def _library(text: str, cpu: str, features: str) -> Any:
     return library
 
 
-def object_code(text: str, cpu: str, features: str) -> bytes:
+def _emit(bitcode: bytes, idle: list[_Codegen]) -> bytes:
+    """Most of the time goes here. In a context of its own it needs no lock, but llvmlite would hold one."""
+    generator, context, library = idle.pop(), llvm.create_context(), llvm.ffi.lib
+    emit = getattr(library.LLVMPY_TargetMachineEmitToMemory, "_cfn", library.LLVMPY_TargetMachineEmitToMemory)
+    try:
+        with llvm.parse_bitcode(bitcode, context) as module, llvm.ffi.OutputString() as error:
+            if not (buffer := emit(generator._tm, module, 1, error)):
+                raise RuntimeError(str(error))
+        code = ctypes.string_at(library.LLVMPY_GetBufferStart(buffer), library.LLVMPY_GetBufferSize(buffer))
+        library.LLVMPY_DisposeMemoryBuffer(buffer)
+        return code
+    finally:
+        idle.append(generator)
+
+
+def object_code(texts: Iterable[str], cpu: str, features: str, threads: int) -> Iterator[bytes]:
+    """In order. While other threads turn modules into machine code, this one takes and simplifies the next."""
     with global_compiler_lock:
-        return _library(text, cpu, features).emit_native_object()
+        if threads < 2:
+            for text in texts:
+                yield _library(text, cpu, features).emit_native_object()
+            return
+        idle = [_codegen(cpu, features, number + 1) for number in range(min(threads, _MOST_THREADS))]
+        pending: collections.deque[Future[bytes]] = collections.deque()
+        with ThreadPoolExecutor(len(idle), "graphjit compiler") as pool:
+            for text in texts:
+                bitcode = _library(text, cpu, features).emit_bitcode()
+                try:
+                    pending.append(pool.submit(_emit, bitcode, idle))
+                except RuntimeError:  # Python is exiting, or can start no thread
+                    pending.append(Future())
+                    pending[-1].set_result(_emit(bitcode, [_codegen(cpu, features)]))
+                while pending and (pending[0].done() or len(pending) > 4 * threads):
+                    yield pending.popleft().result()
+            for future in pending:
+                yield future.result()
 
 
 def assembly(text: str, cpu: str, features: str) -> str:

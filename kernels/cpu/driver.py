@@ -1,8 +1,8 @@
 """The native function that runs a whole step: a small register machine, compiled once and shared by all plans.
 
-It takes (registers, a list of input arrays, a list for the results), and runs from the instruction that the registers
-name until one needs Python. It then returns that instruction's opcode, and may be called again to go on. It holds the
-GIL only until there has been enough work to be worth releasing it.
+It takes (an array of registers, a list of input arrays, a list for the results), and runs from the instruction that the
+registers name until one needs Python. It then returns that instruction's opcode, and may be called again to go on. It
+holds the GIL only until there has been enough work to be worth releasing it.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 import ctypes
 import enum
 import functools
+import importlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -60,12 +61,18 @@ class Op(enum.IntEnum):
 
 # The first fields of NumPy's array object, whose layout is part of its ABI.
 _DATA, _RANK, _SHAPE = (object.__basicsize__ + 8 * k for k in range(3))
+_MOST_RANK = 64  # NumPy's
+_EMPTY = 184  # the place of PyArray_Empty in NumPy's table of C functions
+_FAST_CALL = 0x80  # METH_FASTCALL
 
 
 class Emitter:
     def __init__(self, function: Function) -> None:
         self.function = function
-        self.registers, self.inputs, self.results = function.arguments
+        registers, self.inputs, self.results = (
+            function.arguments[1].offset(ir.POINTER, k).load(ir.POINTER) for k in range(3)
+        )
+        self.registers = registers.offset(ir.U8, _DATA).load(ir.POINTER)
         self.restore_mode = system.emit_flush_subnormals(function)
         self.next = Cell(self.fixed(NEXT).to(ir.POINTER))
         self.work_done = Cell(function.constant(ir.I64, 0))
@@ -125,7 +132,9 @@ class Emitter:
         self.registers.offset(ir.I64, STOPPED_AT).store(self.here)
         self.hold_gil()
         self.restore_mode()
-        function.leave(opcode)
+        with function.when(function.call("PyErr_Occurred", ir.POINTER).to(ir.I64).ne(0), rarely=True):
+            function.leave(opcode.like(0).to(ir.POINTER))
+        function.leave(function.call("PyLong_FromLongLong", ir.POINTER, opcode))
 
     def arithmetic(self) -> None:
         function = self.function
@@ -158,27 +167,15 @@ class Emitter:
                 self.set(k + 4, array.offset(ir.U8, _SHAPE).load(ir.POINTER).offset(ir.I64, k).load(ir.I64))
         with self.case(Op.RESULT, 5, count_at=4):
             self.hold_gil()
-            shape = self.new_object("PyTuple_New", self.literal(4))
-            with function.loop(0, self.literal(4)) as k:
-                size = self.new_object("PyLong_FromLongLong", self.get(k + 5))
-                function.call("PyTuple_SetItem", ir.I32, shape, k, size)
-            arguments = function.allocate(ir.POINTER, 2)
-            arguments.store(shape)
-            arguments.offset(ir.POINTER, 1).store(self.get(3))
-            maker, none = self.fixed(NEW_ARRAY).to(ir.POINTER), function.constant(ir.I64, 0).to(ir.POINTER)
-            array = function.call(
-                "PyObject_Vectorcall", ir.POINTER, maker, arguments, function.constant(ir.I64, 2), none
-            )
-            function.call_void("Py_DecRef", shape)
-            function.jump_if(array.to(ir.I64).eq(0), self.stop)
+            shape, dtype = function.allocate(ir.I64, _MOST_RANK), self.get(3).to(ir.POINTER)
+            with function.loop(0, ir.smaller(self.literal(4), _MOST_RANK)) as k:  # NumPy refuses a greater one
+                shape.offset(ir.I64, k).store(self.get(k + 5))
+            function.call_void("Py_IncRef", dtype)  # NumPy takes this reference
+            rank, in_c_order = self.literal(4).to(ir.I32), function.constant(ir.I32, 0)
+            array = function.call(self.fixed(NEW_ARRAY).to(ir.POINTER), ir.POINTER, rank, shape, dtype, in_c_order)
+            function.jump_if(array.to(ir.I64).eq(0), self.stop)  # with Python's exception set
             self.set(2, array.offset(ir.U8, _DATA).load(ir.I64))
             function.call("PyList_SetItem", ir.I32, self.results, self.literal(1), array)
-
-    def new_object(self, maker: str, argument: Value) -> Value:
-        """On failure Python's exception is set, and ctypes raises it."""
-        result = self.function.call(maker, ir.POINTER, argument)
-        self.function.jump_if(result.to(ir.I64).eq(0), self.stop)
-        return result
 
     def control(self) -> None:
         with self.case(Op.JUMP, 3), self.function.when(self.get(1).eq(0)):
@@ -227,15 +224,32 @@ class Emitter:
 
 def _render(symbol: str) -> str:
     module = ir.Module()
-    Emitter(module.define(symbol, [ir.POINTER] * 3, ir.I64)).emit()
+    Emitter(module.define(symbol, [ir.POINTER, ir.POINTER, ir.I64], ir.POINTER)).emit()
     return str(module)
 
 
+SOURCE = jit.Source("plan driver", _render)
+
+
 @functools.cache
-def load() -> Callable[[int, list[np.ndarray], list[Any]], int]:
+def new_array_function() -> int:
+    unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    table = unwrap(importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API, None)
+    return ctypes.c_size_t.from_address(table + 8 * _EMPTY).value
+
+
+@functools.cache
+def load() -> Callable[[np.ndarray, list[np.ndarray], list[Any]], int]:
+    """As a built-in function, since a call through ctypes would take as long as the rest of a small step."""
     sample = np.empty((2, 3))
     data, shape = (ctypes.c_size_t.from_address(id(sample) + offset).value for offset in (_DATA, _SHAPE))
     if data != sample.ctypes.data or ctypes.c_int64.from_address(shape + 8).value != 3:
         raise RuntimeError("graphjit needs a 64-bit CPython; GRAPHJIT_INTERPRET=1 runs without native code")
-    prototype = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.py_object, ctypes.py_object)
-    return prototype(jit.function("plan driver", targets.current(), _render).address)
+    address = jit.function(SOURCE.description, targets.current(), SOURCE.render).address
+    definition = pool.allocate_forever(64)
+    ctypes.memmove(definition + 32, b"run_plan", 8)
+    (ctypes.c_size_t * 3).from_address(definition)[:] = [definition + 32, address, _FAST_CALL]  # a PyMethodDef
+    wrap = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(("PyCFunction_NewEx", ctypes.pythonapi))
+    return wrap(definition, None, None)

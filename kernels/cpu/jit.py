@@ -9,12 +9,19 @@ import ctypes
 import functools
 import hashlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from graphjit.kernels import cache, system
 from graphjit.kernels.cpu import target as targets
 from graphjit.kernels.cpu.target import Target
+
+
+class Source(NamedTuple):
+    """`render(symbol)` makes IR that defines `symbol`. It must follow from the description and the target alone."""
+
+    description: str
+    render: Callable[[str], str]
 
 
 class Code(NamedTuple):
@@ -55,29 +62,41 @@ def _versions() -> str:
     return f"{llvmlite.__version__} {llvm.llvm_version_info} {llvm.get_process_triple()} {cache.generator_digest()}"
 
 
-def function(description: str, target: Target, render: Callable[[str], str]) -> Code:
-    """`render(symbol)` makes IR that defines `symbol`. It must follow from `description` and `target` alone."""
-    address = _addresses.get((description, target))
-    if address is not None:
-        return Code(address, False)
-    with _lock:
-        if (description, target) in _addresses:
-            return Code(_addresses[description, target], False)
-        import llvmlite.binding as llvm
+def _key(description: str, target: Target) -> str:
+    return hashlib.sha256(f"{_versions()}\n{target}\n{description}".encode()).hexdigest()[:40]
 
-        key = hashlib.sha256(f"{_versions()}\n{target}\n{description}".encode()).hexdigest()[:40]
-        symbol = f"graphjit_{key}"
-        code = cached = cache.read(key)
-        if code is None:
+
+def functions(sources: Iterable[Source], target: Target, threads: int = 1) -> dict[str, Code]:
+    """By description. What neither cache has is compiled on up to that many threads."""
+    wanted = {source.description: source for source in sources}
+    with _lock:
+        keys = {
+            description: _key(description, target) for description in wanted if (description, target) not in _addresses
+        }
+        objects = {description: cache.read(key) for description, key in keys.items()}
+        missing = dict.fromkeys(description for description, code in objects.items() if code is None)
+        if missing:
             from graphjit.kernels.cpu import codegen
 
-            code = codegen.object_code(render(symbol), target.cpu, target.features)
-            cache.write(key, code)
-        engine = _engine()
-        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        engine.finalize_object()
-        _addresses[description, target] = engine.get_function_address(symbol)
-        return Code(_addresses[description, target], cached is None)
+            texts = (wanted[description].render(f"graphjit_{keys[description]}") for description in missing)
+            made = codegen.object_code(texts, target.cpu, target.features, min(threads, len(missing)))
+            for code, description in zip(made, missing):
+                cache.write(keys[description], code)
+                objects[description] = code
+        if objects:
+            import llvmlite.binding as llvm
+
+            for data in objects.values():
+                _engine().add_object_file(llvm.ObjectFileRef.from_data(data))
+            _engine().finalize_object()
+            _addresses.update(
+                {(x, target): _engine().get_function_address(f"graphjit_{key}") for x, key in keys.items()}
+            )
+        return {description: Code(_addresses[description, target], description in missing) for description in wanted}
+
+
+def function(description: str, target: Target, render: Callable[[str], str]) -> Code:
+    return functions([Source(description, render)], target)[description]
 
 
 def load(text: str, symbol: str) -> int:

@@ -120,6 +120,9 @@ def _render_worker(symbol: str) -> str:
     return str(module)
 
 
+SOURCE = jit.Source("pool worker", _render_worker)
+
+
 def allocate_forever(size: int) -> int:
     """Zeroed, cache-aligned memory that outlives the interpreter's own objects, as the workers do."""
     calloc = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)(("PyMem_RawCalloc", ctypes.pythonapi))
@@ -148,7 +151,7 @@ class _Pool:
         new_lock = ctypes.PYFUNCTYPE(pointer)(("PyThread_allocate_lock", api))
         acquire = ctypes.PYFUNCTYPE(ctypes.c_int, pointer, ctypes.c_int)(("PyThread_acquire_lock", api))
         start = ctypes.PYFUNCTYPE(ctypes.c_ulong, pointer, pointer)(("PyThread_start_new_thread", api))
-        worker = jit.function("pool worker", targets.current(), _render_worker).address
+        worker = jit.function(SOURCE.description, targets.current(), SOURCE.render).address
         with self._lock:
             while self.threads < threads:
                 first = _WORKERS + (self.threads - 1) * _RECORD

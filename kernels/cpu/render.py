@@ -1,40 +1,71 @@
-"""From a loop-level kernel to native code."""
+"""From loop-level kernels to native code."""
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from graphjit.kernels.cpu import gemm, ir, jit, layout, product, top_k
+from graphjit.kernels.cpu import ir, jit, layout, product, top_k
 from graphjit.kernels.cpu.body import PARAMETERS, Body
+from graphjit.kernels.cpu.gemm import blocks, methods
 from graphjit.kernels.cpu.rows import Rows
 from graphjit.kernels.cpu.target import Target
 from graphjit.kernels.loops import Kernel, Product, TopK
 
-SCRATCH_BYTES = 1 << 21  # what every task may use
+SCRATCH_BYTES = blocks.SCRATCH_BYTES + layout.ROW_SCRATCH_BYTES  # what every task may use
 
 
 class Compiled(NamedTuple):
-    code: jit.Code
+    address: int
+    compiled: bool  # whether it came from neither cache
     routines: list[int]  # the addresses to pass after the kernel's sizes
+
+
+def _methods(kernel: Kernel, target: Target) -> list[methods.Method]:
+    return methods.choose(kernel.head, kernel.outer[-1].extent, target) if isinstance(kernel.head, Product) else []
 
 
 def render(kernel: Kernel, target: Target, symbol: str = "kernel") -> str:
     """The kernel as LLVM IR."""
-    module = ir.Module(target.register_bits)
-    rows = Rows(Body(module.define(symbol, PARAMETERS), kernel, target), kernel, layout.choose(kernel, target))
+    module, chosen = ir.Module(target.register_bits), layout.choose(kernel, target)
+    function = module.define(symbol, PARAMETERS)
+    registers, operands, task, tasks, scratch = function.arguments
+    body = Body(function, kernel, target, registers, operands, scratch)
     if isinstance(kernel.head, Product):
-        product.emit(rows, kernel.head, gemm.choose(kernel.head, target))
-    elif isinstance(kernel.head, TopK):
-        top_k.emit(rows, kernel.head)
+        used = product.emit(body, kernel, kernel.head, chosen, _methods(kernel, target), task, tasks)
     else:
-        rows.emit()
-    assert rows.scratch_bytes <= SCRATCH_BYTES, f"too much scratch memory for\n{kernel}"
+        rows = Rows(body, kernel, chosen)
+        if isinstance(kernel.head, TopK):
+            top_k.emit(rows, kernel.head, task, tasks)
+        else:
+            rows.emit(task, tasks)
+        used = rows.scratch_bytes
+    assert used <= SCRATCH_BYTES, f"too much scratch memory for\n{kernel}"
     return str(module)
 
 
-def compile_kernel(kernel: Kernel, target: Target) -> Compiled:
-    routines = []
-    if isinstance(kernel.head, Product):
-        tile = gemm.choose(kernel.head, target)
-        routines.append(jit.function(repr(tile), target, lambda symbol: gemm.render(tile, target, symbol)).address)
-    return Compiled(jit.function(str(kernel), target, lambda symbol: render(kernel, target, symbol)), routines)
+def _routines(kernel: Kernel, target: Target) -> list[jit.Source | None]:
+    """What the kernel calls; None where a method has no use for a routine."""
+    if not isinstance(kernel.head, Product):
+        return []
+    routines = [routine for method in _methods(kernel, target) for routine in method.routines]
+    sources = [x and jit.Source(repr(x), functools.partial(x.render, target)) for x in routines]
+    return [jit.Source("blocks of a product", blocks.render), *sources]
+
+
+def compile_kernels(
+    kernels: Iterable[Kernel], target: Target, threads: int, others: Iterable[jit.Source] = ()
+) -> dict[Kernel, Compiled]:
+    """Compiles them side by side, and `others` with them. Of kernels with the same text, one counts as compiled."""
+    texts = {kernel: str(kernel) for kernel in kernels}
+    distinct = {text: kernel for kernel, text in texts.items()}
+    routines = {text: _routines(kernel, target) for text, kernel in distinct.items()}
+    sources = [*others, *[source for needed in routines.values() for source in needed if source]]
+    sources += [jit.Source(text, functools.partial(render, kernel, target)) for text, kernel in distinct.items()]
+    codes = jit.functions(sources, target, threads)
+    addresses = {text: [codes[x.description].address if x else 0 for x in needed] for text, needed in routines.items()}
+    return {
+        kernel: Compiled(codes[text].address, codes[text].compiled and distinct[text] is kernel, addresses[text])
+        for kernel, text in texts.items()
+    }

@@ -97,23 +97,23 @@ class Rows:
         for values in self.values:
             self.body.hoist(values, inside_pass=False)
 
-    def emit(self) -> None:
+    def emit(self, task: Value, tasks: Value) -> None:
         """Runs this task's share of the rows."""
         body, outer, lanes = self.body, self.kernel.outer, self.layout.row_lanes
         if lanes == 1:
-            with self.own_rows(outer):
+            with self.own_rows(outer, task, tasks):
                 self.passes()
             return
         *leading, last = outer
         masked = masks_well(self.kernel.passes, last, body.target)
         if positions(leading) >= 64 or leading and isinstance(last.extent, int) and last.extent <= 4 * lanes:
-            with self.own_rows(leading):
+            with self.own_rows(leading, task, tasks):
                 self.hoist()
                 spread_loop(body, last, lanes, self.passes, masked=masked)
             return
         length = body.integer(last.extent)
         per_row = ir.larger(divide_up(length, lanes), 1)
-        first, end = share(body.integer(extent_of(leading)) * per_row, body.task, body.tasks)
+        first, end = share(body.integer(extent_of(leading)) * per_row, task, tasks)
         with (
             self.function.loop(divide(first, per_row), divide_up(end, per_row)) as row,
             at_position(body, leading, row),
@@ -123,9 +123,9 @@ class Rows:
             spread_loop(body, last, lanes, self.passes, (start, stop), masked)
 
     @contextmanager
-    def own_rows(self, axes: Sequence[Axis]) -> Iterator[None]:
+    def own_rows(self, axes: Sequence[Axis], task: Value, tasks: Value) -> Iterator[None]:
         body = self.body
-        bounds = share(body.integer(extent_of(axes)), body.task, body.tasks)
+        bounds = share(body.integer(extent_of(axes)), task, tasks)
         with self.function.loop(*bounds) as row, at_position(body, axes, row):
             yield
 

@@ -12,11 +12,11 @@ from graphjit.kernels.cpu.rows import Rows
 from graphjit.kernels.loops import TopK
 
 
-def emit(rows: Rows, top: TopK) -> None:
+def emit(rows: Rows, top: TopK, task: Value, tasks: Value) -> None:
     body, function = rows.body, rows.function
     element = scalars.memory_type(top.values.dtype)
     length, count = body.integer(top.length), body.integer(top.count)
-    with function.when(count > 0), rows.own_rows(rows.kernel.outer):
+    with function.when(count > 0), rows.own_rows(rows.kernel.outer, task, tasks):
         row = body.integer(rows.kernel.outer[0].expr)
         values = body.pointers[top.values].offset(element, row * length)
         heap = body.pointers[top.positions].offset(ir.I32, row * count)

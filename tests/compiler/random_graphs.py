@@ -320,8 +320,8 @@ def _run(graph, all_feeds, environment):
     return outcomes
 
 
-def _verified_plan(program):
-    made = plan.make_plan(program)
+def _verified_plan(program, *arguments):
+    made = plan.make_plan(program, *arguments)
     plan.verify(made)
     return made
 

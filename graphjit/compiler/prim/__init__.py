@@ -75,6 +75,7 @@ from graphjit.compiler.prim.movement import (
     common_size,
     concat,
     conform,
+    copy,
     expand_dims,
     from_index,
     full,

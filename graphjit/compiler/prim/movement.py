@@ -143,6 +143,11 @@ def pad(x: Node, paddings: Sequence[Sequence[Dim]]) -> Node:
     return view(x, shape, inner, inside)
 
 
+def copy(x: Node) -> Node:
+    """The same value, as a node that views do not see through: a product reads it from memory of its own."""
+    return make(Prim.MAP, [x], ("bitcast",), x.shape, x.dtype)
+
+
 def expand_dims(x: Node, axes: int | Sequence[int]) -> Node:
     """Adds axes of size 1 at these positions of the result."""
     new = [axes] if isinstance(axes, int) else list(axes)

@@ -6,9 +6,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.nodes import Node, Prim
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, product
 from graphjit.ops.convolution.windows import Slide, counts, fold, for_each_tap, join_blocks, tap_axes, taps, unfold
@@ -21,8 +22,14 @@ def _matrix(x: Node, row_axes: int) -> Node:
 
 
 def _patches(x: Node, slides: Sequence[Slide]) -> Node:
-    """A row for each window."""
-    return _matrix(unfold(x, slides), len(slides) + 1)
+    """A row for each window. With the padding written out once, a product reads the windows in place."""
+    margins = [(symbolic.maximum(slide.before, 0), slide.after) for slide in slides]
+    padded = prim.pad(x, [(0, 0), *margins, (0, 0)])
+    inside = [
+        replace(slide, size=size, before=slide.before - before, after=0)
+        for slide, size, (before, _) in zip(slides, padded.shape[1:], margins)
+    ]
+    return _matrix(unfold(prim.copy(padded) if padded.prim is Prim.VIEW else padded, inside), len(slides) + 1)
 
 
 class Dense:

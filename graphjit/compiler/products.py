@@ -1,0 +1,223 @@
+"""Rewrites matrix products into forms that run faster. It is part of `expansion`, which rebuilds the program.
+
+On any device, a product makes only the columns that are used, and a long sum of products becomes one product. For the
+CPU's tiles, weights that many products use are packed once, and a small result is shared among threads along the depth.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeAlias
+
+from graphjit.compiler import prim
+from graphjit.compiler.nodes import Node, Parameter, Prim, Program, storage
+from graphjit.compiler.operands import Strided, operands
+from graphjit.kernels import symbolic
+from graphjit.kernels.symbolic import Dim, axes_of, ceildiv, estimate
+
+# How many of that many columns the device wants side by side, for an item size. None: it has no such wish.
+PanelWidth: TypeAlias = "Callable[[int, int], int] | None"
+
+_TINY_PRODUCT = 512  # multiplications; up to here a product is better off fused with its neighbours
+_LONG_DOT, _LARGE_MATRIX = 128, 1 << 14  # from here on, a product with a vector is worth a kernel of its own
+_MANY_TERMS = 8  # as in the gradient of an unrolled recurrence
+_MANY_USERS, _WORTH_PACKING = 3, 2048  # products, and elements
+_SMALL_RESULT, _MODEST_RESULT = 1 << 14, 1 << 17  # elements
+_MOST_PARTS = 64
+
+
+def _flipped(x: Node) -> Node:
+    return prim.permute(x, [1, 0])
+
+
+def _is_add(node: Node) -> bool:
+    return node.prim is Prim.MAP and node.attrs == ("add",)
+
+
+class Products:
+    """`new` has the rebuilt nodes so far. For a loop's body, `outside` rebuilds the program around it."""
+
+    def __init__(
+        self, program: Program, nodes: Sequence[Node], new: Mapping[Node, Node], panel_width: PanelWidth,
+        outside: tuple[Products, list[Node]] | None = None,
+    ) -> None:  # fmt: skip
+        self.program, self.new, self.panel_width, self.outside = program, new, panel_width, outside
+        self.users: dict[Node, list[Node | None]] = {node: [] for node in nodes}
+        self.sharing: dict[Node, int] = {}
+        self._packed: dict[tuple, Node] = {}
+        self._narrowed: dict[Node, tuple[Node, int]] = {}
+        for node in nodes:
+            for x in node.inputs:
+                self.users[x].append(node)
+            if node.prim is Prim.MATMUL:
+                self.sharing[node.inputs[1]] = self.sharing.get(node.inputs[1], 0) + 1
+        for node in (*program.outputs, *program.updates.values()):
+            self.users[node].append(None)
+
+    def rewrite(self, node: Node) -> Node | None:
+        if node.prim is Prim.MATMUL:
+            return self._matmul(node)
+        if node.prim is Prim.VIEW and node.inputs[0] in self._narrowed:
+            narrow, start = self._narrowed[node.inputs[0]]
+
+            def index(*position: Dim) -> list[Dim]:
+                *rows, column = (symbolic.at_position(dim, node.shape, position) for dim in node.attrs[0])
+                return [*rows, column - start]
+
+            return prim.view(narrow, node.shape, index)
+        return self._sum(node) if _is_add(node) and not self._is_inner_term(node) else None
+
+    def _matmul(self, node: Node) -> Node:
+        (a, b), shared = (self.new[x] for x in node.inputs), self.sharing[node.inputs[1]] >= _MANY_USERS
+        if used := self._used_columns(node):
+            narrow = self.multiply(a, prim.narrow(b, b.rank - 1, used.start, len(used)), shared)
+            self._narrowed[node] = narrow, used.start
+            narrow.origins = list(node.origins)
+        return self.multiply(a, b, shared and not used, used is None)
+
+    def _used_columns(self, node: Node) -> range | None:
+        """If slices are all that read the product, and leave out enough of it."""
+        columns, ends = node.shape[-1], []
+        for user in self.users[node]:
+            if user is None or user.prim is not Prim.VIEW or user.attrs[1] or not user.shape:
+                return None
+            start = user.attrs[0][-1] - axes_of(user.shape)[-1]
+            if not (isinstance(start, int) and isinstance(user.shape[-1], int)):
+                return None
+            ends += [start, start + user.shape[-1]]
+        used = range(min(ends), max(ends)) if ends else None
+        return used if used and isinstance(columns, int) and 8 * len(used) <= 7 * columns else None
+
+    def _is_inner_term(self, node: Node) -> bool:
+        """Whether its only use is in a larger sum."""
+        user, *others = self.users[node] or [None]
+        return not others and user is not None and _is_add(user) and user.when == node.when
+
+    def _sum(self, root: Node) -> Node | None:
+        """Σ Xᵢᵀ Gᵢ is Xᵀ G, and Σ of column sums is one column sum, with the pieces one below another."""
+        terms, stack = [], list(reversed(root.inputs))
+        while stack:
+            term = stack.pop()
+            if _is_add(term) and self._is_inner_term(term):
+                stack += reversed(term.inputs)
+            else:
+                terms.append(term)
+        if len(terms) < _MANY_TERMS or root.when != 1 or root.dtype.kind != "f":
+            return None
+        groups: dict[tuple, dict[Node, list[Node]]] = {}
+        for term in terms:
+            if self._is_inner_term(term) and (pieces := self._pieces(term)):
+                groups.setdefault(tuple(piece.shape[1] for piece in pieces), {})[term] = pieces
+        merged = max(groups.values(), key=len, default={})
+        if len(merged) < _MANY_TERMS:
+            return None
+        # In the order in which they were made, so that sums over the same pieces share their stack.
+        columns = zip(*sorted(merged.values(), key=lambda pieces: pieces[-1].id))
+        *x, g = (prim.concat(column, 0) for column in columns)
+        total = self.multiply(_flipped(x[0]), g) if x else prim.reduce("add", g, [0])
+        total.origins = list(dict.fromkeys(op for term in merged for op in storage(term).origins))
+        total = prim.reshape(total, root.shape)
+        for term in terms:
+            total = total if term in merged else total + self.new[term]
+        return total
+
+    def _pieces(self, term: Node) -> list[Node] | None:
+        node = storage(term)
+        if node.when != 1 or len(self.users[node]) > 1 or not node.inputs or node.inputs[0].rank != 2:
+            return None
+        inputs = [self.new[x] for x in node.inputs]
+        if node.prim is Prim.REDUCE and node.attrs == ("add", (0,)):
+            return inputs
+        if node.prim is Prim.MATMUL and inputs[0].prim is Prim.VIEW and not inputs[0].attrs[1]:
+            x = _flipped(inputs[0])
+            windows = x.prim is Prim.RESHAPE and x.inputs[0].prim is Prim.VIEW  # stacking would copy them out
+            return [x, inputs[1]] if not windows and x.size == inputs[0].inputs[0].size else None
+        return None
+
+    def multiply(self, a: Node, b: Node, shared: bool = False, live: bool = True) -> Node:
+        (m, k), n, program = a.shape[-2:], b.shape[-1], a.program
+        if a.dtype.kind != "f" or self._is_plain_sum(m, k, n):
+            return prim.reduce("add", prim.expand_dims(a, -1) * prim.expand_dims(b, -3), [a.rank - 1])
+        node = program.add(Prim.MATMUL, [a, b], (), (*a.shape[:-1], n), a.dtype)
+        if self.panel_width is None or not live:
+            return node
+        left, right = operands(node)
+        if isinstance(left, Strided) and self._wastes_lanes(a, left, n):
+            order = [*range(a.rank - 2), a.rank - 1, a.rank - 2]
+            return prim.permute(self.multiply(prim.permute(b, order), prim.permute(a, order)), order)
+        if a.rank > 2:
+            return node
+        if (shared or self._invariant(right.source) is not None) and (packed := self._panels(b, right)) is not None:
+            return program.add(Prim.MATMUL, [a, packed], ("packed",), node.shape, a.dtype)
+        if (parts := self._parts(m * n, k)) != 1:
+            return prim.reduce("add", program.add(Prim.MATMUL, [a, b], ("split",), (parts, m, n), a.dtype), [0])
+        return node
+
+    def _is_plain_sum(self, m: Dim, k: Dim, n: Dim) -> bool:
+        """For tiny products and small ones with a vector, register tiles would be mostly padding."""
+        work = m * k * n
+        if k == 1 or isinstance(work, int) and work <= _TINY_PRODUCT:
+            return True
+        large = isinstance(k, int) and k >= _LONG_DOT and estimate(work) >= _LARGE_MATRIX and m * n != 1
+        return 1 in (m, n) and not (large and self.panel_width)
+
+    def _wastes_lanes(self, a: Node, left: Strided, n: Dim) -> bool:
+        """Whether vectors had better run down the result's long columns, along which A is contiguous."""
+        assert self.panel_width is not None
+        m, row = a.shape[-2], symbolic.sole_atom(axes_of(a.shape)[-2])
+        if not isinstance(m, int) or not isinstance(n, int) or row is None or symbolic.stride(left.flat, row) != 1:
+            return False
+        width = self.panel_width(n, a.dtype.itemsize)
+        wasteful = 4 * (-n % width) >= n
+        return wasteful and m >= 16 * n and m * estimate(a.shape[-1]) >= 1 << 17
+
+    @staticmethod
+    def _parts(results: Dim, depth: Dim) -> Dim:
+        """Into how many parts to cut the depth. Each thread then reads only its own rows of a batch."""
+        if not isinstance(results, int) or results > _MODEST_RESULT:
+            return 1
+        length = 256 if results <= _SMALL_RESULT else 2048
+        if estimate(depth) <= (4 * length if isinstance(depth, int) or results > _SMALL_RESULT else 0):
+            return 1
+        return symbolic.maximum(symbolic.minimum(ceildiv(depth, 2 * length) * 2, _MOST_PARTS), 1)
+
+    def _invariant(self, source: Node) -> Node | None:
+        """What a parameter that no iteration changes is, outside the loop."""
+        if self.outside is not None and source.prim is Prim.INPUT and isinstance(source.attrs[0], Parameter):
+            position = source.attrs[0].position
+            return self.outside[1][position] if position >= len(self.program.outputs) else None
+        return None
+
+    def _panels(self, b: Node, right: Strided) -> Node | None:
+        """B as a view of its packed copy, which is not folded even if that is a constant."""
+        assert self.panel_width is not None
+        fixed = all(isinstance(leaf, symbolic.Axis) for leaf in symbolic.leaves(right.flat))
+        n = b.shape[1]
+        if not fixed or not isinstance(b.size, int) or not isinstance(n, int) or b.size < _WORTH_PACKING:
+            return None
+        width = self.panel_width(n, b.dtype.itemsize)
+        if n <= width or right.source.when != 1 or not isinstance(right.source.size, int):
+            return None
+        packed = self._pack(right.source, right.flat, b.shape, width)
+        k, j = axes_of(b.shape)
+        return b.program.add(Prim.VIEW, [packed], ((j // width, k, j % width), ()), b.shape, b.dtype)
+
+    def _pack(self, source: Node, flat: Dim, shape: symbolic.Shape, width: int) -> Node:
+        """[panels, depth, width], made once: outside every loop and branch that does not change the source."""
+        key, program = (source, flat, shape), source.program
+        if key in self._packed:
+            return self._packed[key]
+        if (argument := self._invariant(source)) is not None and argument.when == 1:
+            assert self.outside is not None
+            around, arguments = self.outside
+            arguments.append(around._pack(argument, flat, shape, width))
+            packed = program.add(Prim.INPUT, (), (Parameter(len(arguments) - 1),), arguments[-1].shape, source.dtype)
+        else:
+
+            def index(panel: Dim, k: Dim, j: Dim) -> list[Dim]:
+                return [symbolic.at_position(flat, shape, [k, panel * width + j])]
+
+            with prim.predicated(program, 1):
+                elements, panels = prim.reshape(source, [source.size]), [ceildiv(shape[1], width), shape[0], width]
+                packed = prim.copy(prim.view(elements, panels, index, lambda p, k, j: [shape[1] - 1 - p * width - j]))
+        return self._packed.setdefault(key, packed)

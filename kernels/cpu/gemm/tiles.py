@@ -1,0 +1,154 @@
+"""The routines that multiply one block, a register tile at a time: C[m, n] (+)= A[m, k] B[k, n].
+
+A few rows of A stay in the first-level cache while B streams past from the second. C has room for whole tiles, and
+nothing outside A and B is read.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from graphjit.kernels.cpu import ir, scalars
+from graphjit.kernels.cpu.ir import I64, POINTER, Cell, Function, Value
+from graphjit.kernels.cpu.target import Target
+
+_BUSY_TOTALS = 8  # two multiply-adds a cycle, with a latency of four
+_LINE = 64
+
+
+class Arguments(NamedTuple):
+    """The tile at row r starts at `a + r * a_tile`. For a tabled A, `a_row` and `a_column` point at offsets."""
+
+    m: Value
+    n: Value
+    k: Value
+    a: Value
+    a_row: Value
+    a_column: Value
+    a_tile: Value
+    b: Value
+    b_row: Value
+    b_column: Value
+    c: Value
+    c_row: Value
+    accumulate: Value
+
+
+_PARAMETERS = [POINTER if name in ("a", "b", "c") else I64 for name in Arguments._fields]
+
+
+def _heights(function: Function, left: Value, heights: list[int]) -> Iterator[int]:
+    """Runs the caller's code for the least of the heights that covers what is left, or else the greatest."""
+    done = function.label()
+    for height in heights[:-1]:
+        with function.when(left <= height, rarely=True):
+            yield height
+            function.jump(done)
+    yield heights[-1]
+    function.start(done)
+
+
+class Outer(NamedTuple):
+    """Vectors run along the columns, of which B has whole tiles' worth, side by side."""
+
+    bits: int
+    lanes: int
+    rows: int
+    vectors: int  # in each row
+    tabled: bool = False
+
+    @property
+    def columns(self) -> int:
+        return self.lanes * self.vectors
+
+    def render(self, target: Target, symbol: str) -> str:
+        module = ir.Module(target.register_bits)
+        function = module.define(symbol, _PARAMETERS)
+        x, element = Arguments(*function.arguments), ir.Type("f", self.bits)
+        least = -(-_BUSY_TOTALS // self.vectors)
+        with function.loop(0, x.m, self.rows) as row:
+            for height in _heights(function, x.m - row, [*range(least, self.rows, least), self.rows]):
+                numbers = [ir.smaller(x.m - row - 1, i) for i in range(height)]  # rows past the edge repeat the last
+                if self.tabled:
+                    offsets = [x.a_row.to(POINTER).offset(I64, row + i).load(I64) for i in numbers]
+                else:
+                    offsets = [row * x.a_tile + i * x.a_row for i in numbers]
+                rows = [x.a.offset(element, offset) for offset in offsets]
+                with function.loop(0, x.n, self.columns) as column:
+                    panel, c = x.b.offset(element, column * x.b_column), x.c.offset(element, row * x.c_row + column)
+                    self._tile(x, rows, panel, c)
+        return str(module)
+
+    def _tile(self, x: Arguments, rows: list[Value], panel: Value, c: Value) -> None:
+        function, element = panel.function, ir.Type("f", self.bits)
+        vector = element.times(self.lanes)
+        totals = [[Cell(function.constant(vector, 0)) for _ in range(self.vectors)] for _ in rows]
+        with function.loop(0, x.k) as step:
+            line = panel.offset(element, step * x.b_row)
+            b = [line.offset(element, v * self.lanes).load(vector) for v in range(self.vectors)]
+            along = x.a_column.to(POINTER).offset(I64, step).load(I64) if self.tabled else step * x.a_column
+            for pointer, row in zip(rows, totals):
+                factor = pointer.offset(element, along).load(element).splat(self.lanes)
+                for total, value in zip(row, b):
+                    total.set(ir.intrinsic("fmuladd", factor, value, total.get()))
+        places = [
+            (c.offset(element, x.c_row * i + v * self.lanes), total)
+            for i, row in enumerate(totals)
+            for v, total in enumerate(row)
+        ]
+        _finish(places, x.accumulate)
+
+
+class Inner(NamedTuple):
+    """Vectors run along the depth, where both operands are contiguous: no lane is wasted on few rows or columns."""
+
+    bits: int
+    lanes: int
+    rows: int
+    columns: int
+
+    def render(self, target: Target, symbol: str) -> str:
+        module = ir.Module(target.register_bits)
+        function = module.define(symbol, _PARAMETERS)
+        x, element = Arguments(*function.arguments), ir.Type("f", self.bits)
+        with function.loop(0, x.m, self.rows) as row, function.loop(0, x.n, self.columns) as column:
+            a = [x.a.offset(element, ir.smaller(x.m - 1, row + i) * x.a_row) for i in range(self.rows)]
+            b = [x.b.offset(element, ir.smaller(x.n - 1, column + j) * x.b_column) for j in range(self.columns)]
+            self._tile(x, a, b, x.c.offset(element, row * x.c_row + column))
+        return str(module)
+
+    def _tile(self, x: Arguments, a: list[Value], b: list[Value], c: Value) -> None:
+        function, element = c.function, ir.Type("f", self.bits)
+        vector = element.times(self.lanes)
+        totals = {(i, j): Cell(function.constant(vector, 0)) for i in range(len(a)) for j in range(len(b))}
+
+        def add_products(step: Value, mask: Value | None) -> None:
+            # The shorter side stays in registers while the other passes through one.
+            swapped = len(a) > len(b)
+            held, passing = (b, a) if swapped else (a, b)
+            values = [pointer.offset(element, step).load(vector, mask) for pointer in held]
+            for j, pointer in enumerate(passing):
+                other = pointer.offset(element, step).load(vector, mask)
+                for i, value in enumerate(values):
+                    total = totals[(j, i) if swapped else (i, j)]
+                    total.set(ir.intrinsic("fmuladd", value, other, total.get()))
+
+        whole = x.k & -self.lanes
+        with function.loop(0, whole, self.lanes) as step:
+            add_products(step, None)
+        with function.when(whole < x.k):
+            add_products(whole, function.vector(ir.I32, range(self.lanes)) < (x.k - whole).to(ir.I32))
+        places = [
+            (c.offset(element, x.c_row * i + j), Cell(scalars.combine_lanes("add", total.get())))
+            for (i, j), total in totals.items()
+        ]
+        _finish(places, x.accumulate)
+
+
+def _finish(places: list[tuple[Value, Cell]], accumulate: Value) -> None:
+    with accumulate.function.when(accumulate.ne(0)):
+        for place, total in places:
+            total.set(total.get() + place.load(total.type))
+    for place, total in places:
+        place.store(total.get())
