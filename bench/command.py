@@ -12,7 +12,7 @@ import platform
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -87,18 +87,14 @@ def _chosen_peers(with_installed: bool, interpreters: list[tuple[str, str]], dev
     return chosen
 
 
-def _rows(text: str, peers: list[Contender], device: str, effort: Effort, console: Console) -> Iterator[Row]:
+def _rows(text: str, peers: list[Contender], device: str, effort: Effort, console: Console) -> list[Row]:
     name, sizes = workloads.parse(text)
-    with tempfile.TemporaryDirectory() as folder:
-        reference = Path(folder) / "reference.npz"
-        for contender in (GRAPHJIT, *[NUMPY] * (name == "matmul" and device == "cpu"), *peers):
-            if contender is GRAPHJIT or reference.exists():
-                with console.status(f"{text} on {contender.label}", refresh_per_second=1):  # rarely: it shares the CPU
-                    result = measure(dataclasses.replace(contender, device=device), name, sizes, reference, effort)
-            else:
-                result = {"status": "not run", "detail": "graphjit gave no numbers to check against"}
-            who = {"contender": contender.label, "python": contender.python, "device": device}
-            yield {"workload": text, "sizes": sizes, **who, **result}
+    everyone = [GRAPHJIT, *[NUMPY] * (name == "matmul" and device == "cpu"), *peers]
+    everyone = [dataclasses.replace(contender, device=device) for contender in everyone]
+    with tempfile.TemporaryDirectory() as folder, console.status(text, refresh_per_second=1):  # it shares the CPU
+        results = measure(everyone, name, sizes, Path(folder) / "reference.npz", effort)
+    who = [{"contender": contender.label, "python": contender.python, "device": device} for contender in everyone]
+    return [{"workload": text, "sizes": sizes, **names, **result} for names, result in zip(who, results)]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -135,7 +131,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     peers = _chosen_peers(options.peers, options.peer_python, options.device)
     effort = Effort(options.rounds, options.round_seconds, options.timeout)
     try:
-        groups = [list(_rows(text, peers, options.device, effort, Console(stderr=True))) for text in chosen]
+        groups = [_rows(text, peers, options.device, effort, Console(stderr=True)) for text in chosen]
     except KeyboardInterrupt:
         return 130
     rows = [row for group in groups for row in group]

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +34,7 @@ class Contender:
     variant: str = ""
     python: str = sys.executable
     device: str = "cpu"
+    settings: tuple[tuple[str, str], ...] = ()  # variables of the environment
 
 
 GRAPHJIT = Contender("graphjit", "graphjit")
@@ -69,43 +75,85 @@ def _environment(contender: Contender, scratch: Path) -> dict[str, str]:
         # Lazy compilation would put XLA's work after the first step.
         flags = ("auto_jit=2", "cpu_global_jit", "enable_lazy_compilation=false")
         environment["TF_XLA_FLAGS"] = " ".join(f"--tf_xla_{flag}" for flag in flags)
-    return environment
+    return environment | dict(contender.settings)
+
+
+class _Worker:
+    """A contender's process. It is stopped between its turns, so that its idle threads cannot spin in another's."""
+
+    def __init__(self, contender: Contender, folder: Path, timeout: float) -> None:
+        self.result: dict[str, Any] = {}
+        self._timeout, self._log = timeout, folder / "log"
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                [contender.python, "-c", _START_WORKER, str(Path(__file__).parent)],
+                env=_environment(contender, folder), cwd=folder, text=True,
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log,
+            )  # fmt: skip
+
+    def _signal(self, name: str) -> None:
+        if hasattr(signal, name):
+            self._process.send_signal(getattr(signal, name))
+
+    def ask(self, request: Any) -> None:
+        """Updates `result`."""
+        process, late = self._process, threading.Event()
+        assert process.stdin and process.stdout
+
+        def give_up() -> None:
+            late.set()
+            process.kill()
+
+        watchdog = threading.Timer(self._timeout, give_up)
+        watchdog.start()
+        try:
+            self._signal("SIGCONT")
+            with contextlib.suppress(OSError):  # it has ended, and its log says why
+                print(json.dumps(request), file=process.stdin, flush=True)
+            answer = process.stdout.readline()
+            self._signal("SIGSTOP")
+        finally:
+            watchdog.cancel()
+        if answer.endswith("\n"):
+            self.result = json.loads(answer)
+            return
+        self._signal("SIGCONT")
+        last_words = "".join(f": {line}" for line in self._log.read_text(errors="replace").strip().splitlines()[-1:])
+        detail = f"no result after {self._timeout:g} s" if late.is_set() else f"exit code {process.wait()}{last_words}"
+        self.result = {"status": "failed", "detail": detail}
+
+    def close(self) -> None:
+        self._process.kill()
+        with contextlib.suppress(OSError):
+            self._process.communicate()
 
 
 def measure(
-    contender: Contender, workload: str, sizes: dict[str, int], reference: Path, effort: Effort
-) -> dict[str, Any]:
-    """The worker's result. Its "status" is "ok", "disagrees", "failed" or "not installed"; only "ok" has times."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        result = Path(folder) / "result.json"
-        request = {
-            "library": contender.library,
-            "variant": contender.variant,
-            "device": contender.device,
-            "workload": workload,
-            "sizes": sizes,
-            "rounds": effort.rounds,
-            "round_seconds": effort.round_seconds,
-            "reference": str(reference),
-            "result": str(result),
-            "graphjit_folder": str(Path(graphjit.__file__).parents[1]),
-        }
-        try:
-            process = subprocess.run(
-                [contender.python, "-c", _START_WORKER, str(Path(__file__).parent)],
-                input=json.dumps(request),
-                env=_environment(contender, Path(folder)),
-                cwd=folder,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=effort.timeout,
-            )
-        except subprocess.TimeoutExpired:
-            return {"status": "failed", "detail": f"no result after {effort.timeout:g} s"}
-        except OSError as error:
-            return {"status": "failed", "detail": str(error)}
-        if result.exists():
-            return json.loads(result.read_text())
-        last_words = "".join(f": {line}" for line in process.stderr.strip().splitlines()[-1:])
-        return {"status": "failed", "detail": f"exit code {process.returncode}{last_words}"}
+    contenders: Sequence[Contender], workload: str, sizes: dict[str, int], reference: Path, effort: Effort
+) -> list[dict[str, Any]]:
+    """A result for each, graphjit's first. Its "status" is "ok", "disagrees", "failed", "not installed" or "not run".
+
+    They start one after another, and then take their timed rounds in turn, so that all see the same machine.
+    """
+    with contextlib.ExitStack() as stack:
+        workers: dict[int, _Worker] = {}
+        results: list[dict[str, Any]] = []
+        for number, contender in enumerate(contenders):
+            results.append({"status": "not run", "detail": "graphjit gave no numbers to check against"})
+            if number and not reference.exists():
+                continue
+            folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+            try:
+                worker = workers[number] = _Worker(contender, Path(folder), effort.timeout)
+            except OSError as error:
+                results[number] = {"status": "failed", "detail": str(error)}
+                continue
+            stack.callback(worker.close)
+            request = {"workload": workload, "sizes": sizes, "round_seconds": effort.round_seconds}
+            paths = {"reference": str(reference), "graphjit_folder": str(Path(graphjit.__file__).parents[1])}
+            worker.ask(dataclasses.asdict(contender) | request | paths)
+        for _ in range(effort.rounds):
+            for worker in workers.values():
+                if worker.result["status"] == "ok":
+                    worker.ask("round")
+        return [workers[number].result if number in workers else result for number, result in enumerate(results)]

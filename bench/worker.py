@@ -1,4 +1,4 @@
-"""Measures one workload on one library, in a process of its own. Reads a request as JSON, and writes a result as JSON.
+"""Measures one workload on one library, in a process of its own. It answers each line of JSON with its result so far.
 
 graphjit's worker saves the numbers of its first steps. A peer's worker is timed only if it gets those numbers too.
 """
@@ -9,11 +9,12 @@ import importlib
 import importlib.util
 import itertools
 import json
+import os
 import statistics
 import sys
 import time
 import traceback
-from typing import Any
+from typing import Any, Iterator
 
 import numpy as np
 
@@ -57,19 +58,16 @@ def _seconds_per_step(model: Model, inputs: list[np.ndarray], steps: int) -> flo
     step, start = model.step, time.perf_counter()
     for _ in itertools.repeat(None, steps):
         step(*inputs)
-    return (time.perf_counter() - start) / steps
+    return (time.perf_counter() - start) / max(steps, 1)
 
 
-def _timed_rounds(model: Model, inputs: list[np.ndarray], rounds: int, round_seconds: float) -> dict[str, Any]:
+def _steps_per_round(model: Model, inputs: list[np.ndarray], round_seconds: float) -> int:
     steps = 1
-    while True:  # warms up, and finds how many steps fill a round
+    while True:
         estimate = _seconds_per_step(model, inputs, steps)
         if estimate * steps >= round_seconds / 2:
-            break
+            return max(1, round(round_seconds / estimate))
         steps *= 2
-    steps = max(1, round(round_seconds / estimate))
-    times = [_seconds_per_step(model, inputs, steps) for _ in range(rounds)]
-    return {"step_seconds": statistics.median(times), "rounds": times, "steps_per_round": steps}
 
 
 def _peak_bytes() -> int | None:
@@ -81,11 +79,13 @@ def _peak_bytes() -> int | None:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
-def _measure(request: dict[str, Any], result: dict[str, Any]) -> None:
+def _measure(request: dict[str, Any], result: dict[str, Any]) -> Iterator[None]:
+    """Gets ready, and then times a round each time that it is resumed."""
     library = request["library"]
     if library == "graphjit":
         sys.path.insert(0, request["graphjit_folder"])
         importlib.import_module("graphjit.compat").install()
+        importlib.import_module("graphjit.kernels.cpu.codegen")  # numba and LLVM, as importing JAX loads XLA
         if request["device"] == "cuda":
             gpus = importlib.import_module("graphjit.runtime.devices").local_devices()[1:]
             if not gpus:
@@ -119,18 +119,28 @@ def _measure(request: dict[str, Any], result: dict[str, Any]) -> None:
             result.update(status="disagrees", detail=problem)
             return
     model.verify()
-    kernels = model.count_kernels()
-    result.update(_timed_rounds(model, workload.inputs, request["rounds"], request["round_seconds"]))
-    result.update(status="ok", first_step_seconds=first_step_seconds, kernels=kernels, peak_bytes=_peak_bytes())
+    steps = _steps_per_round(model, workload.inputs, request["round_seconds"])
+    result.update(status="ok", first_step_seconds=first_step_seconds, steps_per_round=steps, rounds=[])
+    result.update(peak_bytes=_peak_bytes(), kernels=model.count_kernels())
+    while True:
+        yield
+        _seconds_per_step(model, workload.inputs, steps // 4)  # wakes the threads and fills the caches
+        result["rounds"].append(_seconds_per_step(model, workload.inputs, steps))
+        result["step_seconds"] = statistics.median(result["rounds"])
 
 
 def main() -> None:
-    request = json.load(sys.stdin)
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # libraries print
     result: dict[str, Any] = {}
-    try:
-        _measure(request, result)
-    except Exception as error:
-        summary = f"{type(error).__name__}: {error}".splitlines()[0]
-        result.update(status="failed", detail=summary, traceback=traceback.format_exc())
-    with open(request["result"], "w") as file:  # not stdout, where libraries print
-        json.dump(result, file)
+    turns = _measure(json.loads(sys.stdin.readline()), result)
+    while True:
+        try:
+            next(turns, None)
+        except Exception as error:
+            summary = f"{type(error).__name__}: {error}".splitlines()[0]
+            result = {"version": result.get("version", ""), "status": "failed", "detail": summary}
+            result["traceback"] = traceback.format_exc()
+        print(json.dumps(result), file=answers, flush=True)
+        if not sys.stdin.readline():
+            return

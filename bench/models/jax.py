@@ -45,7 +45,7 @@ def chain(weights: Any, x: Any) -> Any:
     return jax.nn.softmax(_layer_norm(jax.nn.gelu(x), *weights) * jax.nn.sigmoid(x))
 
 
-def looped(weights: Any, x: Any, labels: Any, unroll: bool = False) -> Any:
+def looped(weights: Any, x: Any, labels: Any) -> Any:
     (kernel, bias), features = weights[:2], x.shape[2]
 
     def step(state: Any, given: Any) -> Any:
@@ -54,12 +54,12 @@ def looped(weights: Any, x: Any, labels: Any, unroll: bool = False) -> Any:
         return (memory, jnp.tanh(memory) * jax.nn.sigmoid(show)), None
 
     zeros = jnp.zeros((len(x), len(bias) // 4))
-    state, _ = jax.lax.scan(step, (zeros, zeros), x.swapaxes(0, 1) @ kernel[:features] + bias, unroll=unroll)
+    state, _ = jax.lax.scan(step, (zeros, zeros), x.swapaxes(0, 1) @ kernel[:features] + bias)
     return classifier(weights[2:], state[1], labels)
 
 
 def unrolled(weights: Any, x: Any, labels: Any) -> Any:
-    return looped(weights, x, labels, unroll=True)
+    return looped(weights, x, labels)  # unrolled, it is slower both to compile and to run
 
 
 def attention(weights: Any, x: Any, target: Any) -> Any:

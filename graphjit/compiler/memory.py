@@ -17,6 +17,10 @@ class Region:
     size: Dim  # in bytes
 
 
+class InStore:
+    """The place of a value that the run's keyed store will keep. It is made there, so putting it copies nothing."""
+
+
 def allocate(steps: Sequence[Collection[Node]], lasting: Collection[Node]) -> dict[Node, Region]:
     """`steps` has the temporaries that each step touches; those in `lasting` are needed after the last."""
     last_step = {node: number for number, nodes in enumerate(steps) for node in nodes}

@@ -5,17 +5,21 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from graphjit.compiler import memory, nests, nodes
 from graphjit.compiler.expansion import expand
 from graphjit.compiler.fusion import fuse
 from graphjit.compiler.in_place import update_in_place
-from graphjit.compiler.memory import Region
+from graphjit.compiler.memory import InStore, Region
 from graphjit.compiler.nests import Launch
 from graphjit.compiler.nodes import Node, Prim, Program, Slot, storage
 from graphjit.compiler.products import PanelWidth
 from graphjit.compiler.stages import Piece, Schedule, Stage
 from graphjit.kernels import loops
+
+# Where a kernel's output lives; a number is that of a result.
+Place: TypeAlias = Slot | int | Region | Piece | InStore
 
 
 @dataclass
@@ -24,8 +28,7 @@ class Plan:
     guards: list[Node]  # on the inputs' sizes; they come first
     steps: list[Launch | Node]
     results: list[Node]  # the fetches, then the new values of loose slots
-    # Where a kernel's output lives: in its variable, in the result with that number, in a region, or in another.
-    places: dict[Node, Slot | int | Region | Piece]
+    places: dict[Node, Place]
     refusals: list[tuple[Node, Node, str]]
     bodies: dict[Node, Plan]  # of its loops; their results are the next values of their parameters
 
@@ -43,6 +46,8 @@ class Plan:
             return f"%{node.id} ({place.size} bytes)"
         if isinstance(place, Piece):
             return f"%{node.id} (within %{place.whole.id})"
+        if isinstance(place, InStore):
+            return f"%{node.id} (in the store)"
         if place is not None:
             return f"result {place}" if isinstance(place, int) else str(place)
         return str(node.attrs[0]) if node.prim is Prim.INPUT else f"{node.prim.name.lower()} %{node.id}"
@@ -70,10 +75,10 @@ def touched(step: Launch | Node) -> list[Node]:
 
 def make_plan(program: Program, panel_width: PanelWidth = None) -> Plan:
     """Every pass after lowering, in order."""
-    return _schedule(expand(program, panel_width))
+    return _schedule(expand(program, panel_width), on_cpu=panel_width is not None)
 
 
-def _schedule(program: Program) -> Plan:
+def _schedule(program: Program, on_cpu: bool) -> Plan:
     schedule = Schedule(program)
     update_in_place(schedule)
     groups, refusals = fuse(schedule)
@@ -84,19 +89,24 @@ def _schedule(program: Program) -> Plan:
 
     computed = {task.node for task in schedule.tasks if isinstance(task, Stage) and task.kind is not Prim.CHECK}
     computed |= schedule.stacks
-    places: dict[Node, Slot | int | Region | Piece] = dict(schedule.homes)
+    places: dict[Node, Place] = dict(schedule.homes)
     for number, node in enumerate(results):
         # A reshape may use sizes that are not known until after its input is written.
         if storage(node) in computed and node.after is storage(node).after:
             places.setdefault(storage(node), number)
     ready = [step for step in steps if step is not None]
     places |= schedule.pieces
+    for node in program.effects if on_cpu else ():
+        if node.prim is Prim.PUT and (value := storage(node.inputs[0])) in computed:
+            together = all(task.when == node.when for task in schedule.writers[value])
+            if together and value not in schedule.stacks:
+                places.setdefault(value, InStore())
     wholes = [[schedule.pieces[x].whole if x in schedule.pieces else x for x in touched(step)] for step in ready]
     places |= memory.allocate(
         [{x: None for x in nodes if x in computed and x not in places} for nodes in wholes], leaving
     )
     ready = [step for step in ready if isinstance(step, Launch) or step not in schedule.stacks]
-    bodies = {node: _schedule(node.attrs[0].body) for node in program.effects if node.prim is Prim.LOOP}
+    bodies = {node: _schedule(node.attrs[0].body, on_cpu) for node in program.effects if node.prim is Prim.LOOP}
     return Plan(program, schedule.entry_guards, ready, results, places, refusals, bodies)
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from graphjit.compiler.memory import Region
+from graphjit.compiler.memory import InStore, Region
 from graphjit.compiler.nests import Launch
 from graphjit.compiler.nodes import STORE, Feed, Node, Prim, Slot, fixed_slot, storage
 from graphjit.compiler.plan import Plan, touched
@@ -144,6 +144,9 @@ class _Assembler:
         elif node not in self.out.addresses:
             if isinstance(place, Slot):
                 register = self.number(self.device.slot(place))
+            elif isinstance(place, InStore):
+                register = self.register()
+                self.emit(Op.TAKE, register, self.size(node.size * node.dtype.itemsize), stop=Stop("store"))
             elif node.prim is Prim.CONST:
                 register = self.number(self.device.constant(np.ascontiguousarray(node.value)))
             else:

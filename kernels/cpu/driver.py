@@ -28,6 +28,10 @@ NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, STORE, TRACE, TRACE_
 TRACE_WORDS = 3  # each launch of a traced run leaves its address, and when it started and ended
 
 WORK_PER_TASK = 1 << 17  # about 3 µs, which is what handing work to another thread can cost
+# Once a run has woken threads, they hold its rows in their caches, and fetching those costs more than handing over.
+_WORK_PER_WARM_TASK = 1 << 14
+# A long kernel has several tasks for each thread, so that a slow or crowded core holds up little.
+_WORK_PER_EXTRA_TASK, _MOST_TASKS_EACH = 1 << 24, 8
 _LARGE_COPY = 1 << 16
 _WORK_PER_ROUND = 1 << 12  # of a loop, beside its kernels'
 _WORK_BETWEEN_PAUSES = 1 << 31  # about 50 ms
@@ -54,6 +58,7 @@ class Op(enum.IntEnum):
     )  # a, literal distance in words from this instruction; jumps if a is zero. A long loop also stops here
     # The keyed store; each stops if it is full. Position j is index + indices[j], or index if indices is null.
     RESET = enum.auto()
+    TAKE = enum.auto()  # address, bytes: room for a value that will be put
     TALLY = enum.auto()  # value before, list, instance, index, add, least
     PUT = enum.auto()  # taken, list, instance, index, indices, count, data, literal item size, literal rank, sizes
     GET = enum.auto()  # found, then as PUT with a literal bit mask of the sizes to set before the rank; it sets data
@@ -76,6 +81,7 @@ class Emitter:
         self.restore_mode = system.emit_flush_subnormals(function)
         self.next = Cell(self.fixed(NEXT).to(ir.POINTER))
         self.work_done = Cell(function.constant(ir.I64, 0))
+        self.threads_awake = Cell(function.constant(ir.I64, 1))
         self.header = self.fixed(STORE).to(ir.POINTER)
         self.thread_state = Cell(function.constant(ir.I64, 0))
         self.top, self.stop = function.label(), function.label()
@@ -187,6 +193,8 @@ class Emitter:
         kept = store.Store(self, self.header)
         with self.case(Op.RESET, 1):
             kept.reset()
+        with self.case(Op.TAKE, 3):
+            kept.take()
         with self.case(Op.TALLY, 7):
             kept.tally()
         with self.case(Op.PUT, 10, count_at=9):
@@ -203,11 +211,15 @@ class Emitter:
             work = self.get(2)
             self.work_done.set(self.work_done.get() + work)
             self.release_gil(self.work_done.get() >= WORK_PER_TASK)
-            tasks = ir.smaller(divide(work, WORK_PER_TASK), self.fixed(THREADS))
+            warm = ir.smaller(divide(work, _WORK_PER_WARM_TASK), self.threads_awake.get())
+            threads = ir.larger(ir.smaller(divide(work, WORK_PER_TASK), self.fixed(THREADS)), warm)
+            self.threads_awake.set(ir.larger(self.threads_awake.get(), threads))
+            each = ir.smaller(divide(work, ir.larger(threads, 1) * _WORK_PER_EXTRA_TASK), _MOST_TASKS_EACH)
+            tasks = threads * ir.larger(each, 1)
             shared, scratch = self.fixed(POOL).to(ir.POINTER), self.fixed(SCRATCH).to(ir.POINTER)
             kernel, operands = self.get(1).to(ir.POINTER), self.here.offset(ir.I64, 4)
             with self.traced():
-                pool.emit_launch(function, shared, kernel, self.registers, operands, tasks, scratch)
+                pool.emit_launch(function, shared, kernel, self.registers, operands, tasks, threads, scratch)
 
     @contextmanager
     def traced(self) -> Iterator[None]:

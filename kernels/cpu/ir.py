@@ -280,6 +280,12 @@ def larger(a: Operand, b: Operand) -> Value:
     return select(a > b, a, b)
 
 
+def prefetch(address: Value) -> None:
+    """Asks for a cache line that will be read soon. Any address will do."""
+    function = address.function
+    function.call_void("llvm.prefetch.p0", address, *[function.constant(I32, setting) for setting in (0, 2, 1)])
+
+
 def any_lane(mask: Value) -> Value:
     if mask.type.lanes == 1:
         return mask

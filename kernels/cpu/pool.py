@@ -24,10 +24,10 @@ _CALLER_PATIENCE = 8192  # spins before its first offer: on a busy machine each 
 _YIELDS_BEFORE_SLEEP = 400  # under a millisecond
 
 # Words of the pool's memory, in groups of a cache line. The job is written before UNCLAIMED, and read after a claim.
-_UNCLAIMED, _KERNEL, _REGISTERS, _OPERANDS, _TASKS = range(5)
+_UNCLAIMED, _KERNEL, _REGISTERS, _OPERANDS, _TASKS, _THREADS = range(6)
 _FINISHED, _BUSY, _SLEEPERS, _WORKER_COUNT, _WORKERS = 16, 32, 48, 49, 64
 # Words of each worker's record.
-_ASLEEP, _LOCK, _SCRATCH, _POOL = range(4)
+_ASLEEP, _LOCK, _SCRATCH, _POOL, _NUMBER = range(5)
 _RECORD = 16
 
 
@@ -55,12 +55,12 @@ def _wait_a_moment(function: Function, spins: Cell, patience: int = 0) -> None:
         function.call(system.YIELD_FUNCTION, ir.I32)
 
 
-def _run_unclaimed(function: Function, pool: Value, scratch: Value) -> Value:
-    """Runs tasks until none is left, and says whether it ran any."""
+def _run_unclaimed(function: Function, pool: Value, scratch: Value, number: Value | int = 0) -> Value:
+    """Runs tasks until none is left, and says whether it ran any. A job is for the threads with the lowest numbers."""
     ran = Cell(function.constant(ir.BOOL, 0))
     with function.forever() as none_left:
         left = _read(_word(pool, _UNCLAIMED))
-        function.jump_if(left <= 0, none_left)
+        function.jump_if((left <= 0) | (_read(_word(pool, _THREADS)) <= number), none_left)
         pair = function.assign(ir.I64, f"cmpxchg {_word(pool, _UNCLAIMED)}, {left}, {left - 1} seq_cst seq_cst")
         with function.when(function.assign(ir.BOOL, f"extractvalue {{i64, i1}} {pair.text}, 1")):
             kernel, registers, operands = (_word(pool, k).load(ir.POINTER) for k in (_KERNEL, _REGISTERS, _OPERANDS))
@@ -72,18 +72,20 @@ def _run_unclaimed(function: Function, pool: Value, scratch: Value) -> Value:
 
 
 def emit_launch(
-    function: Function, pool: Value, kernel: Value, registers: Value, operands: Value, tasks: Value, scratch: Value
-) -> None:
+    function: Function, pool: Value, kernel: Value, registers: Value, operands: Value, tasks: Value, threads: Value,
+    scratch: Value,
+) -> None:  # fmt: skip
     """Runs all the tasks of a kernel. While another step has the pool, this thread runs the kernel alone."""
     done = function.label()
-    with function.when(tasks > 1), function.when(_change(_word(pool, _BUSY), "xchg", 1).eq(0)):
+    with function.when(threads > 1), function.when(_change(_word(pool, _BUSY), "xchg", 1).eq(0)):
         for place, value in ((_KERNEL, kernel), (_REGISTERS, registers), (_OPERANDS, operands), (_TASKS, tasks)):
             _word(pool, place).store(value)
+        function.emit(f"store atomic {threads}, {_word(pool, _THREADS)} monotonic, align 8")
         _word(pool, _FINISHED).store(tasks.like(1))
         _change(_word(pool, _UNCLAIMED), "xchg", tasks - 1)
         with (
             function.when(_read(_word(pool, _SLEEPERS)) > 0),
-            function.loop(0, ir.smaller(tasks - 1, _read(_word(pool, _WORKER_COUNT)))) as number,
+            function.loop(0, ir.smaller(threads - 1, _read(_word(pool, _WORKER_COUNT)))) as number,
         ):
             record = _word(pool, number * _RECORD + _WORKERS)
             with function.when(_change(_word(record, _ASLEEP), "xchg", 0).ne(0)):
@@ -109,7 +111,7 @@ def _render_worker(symbol: str) -> str:
     system.emit_flush_subnormals(function)
     spins = Cell(function.constant(ir.I64, 0))
     with function.forever():
-        spins.set(ir.select(_run_unclaimed(function, pool, scratch), 0, spins.get()))
+        spins.set(ir.select(_run_unclaimed(function, pool, scratch, _word(record, _NUMBER).load(ir.I64)), 0, spins.get()))
         _wait_a_moment(function, spins)
         with function.when(spins.get() > _SPINS * _YIELDS_BEFORE_SLEEP):
             # A job that starts just now goes ahead without this worker, and the next one wakes it.
@@ -157,7 +159,7 @@ class _Pool:
                 first = _WORKERS + (self.threads - 1) * _RECORD
                 lock = new_lock()
                 acquire(lock, 0)
-                self._words[first : first + 4] = 0, lock, allocate_forever(SCRATCH_BYTES), self.address
+                self._words[first : first + 5] = 0, lock, allocate_forever(SCRATCH_BYTES), self.address, self.threads
                 start(worker, self.address + 8 * first)  # if it cannot start, the others take its tasks
                 self._words[_WORKER_COUNT] = self.threads
                 self.threads += 1

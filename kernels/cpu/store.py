@@ -81,6 +81,9 @@ class Store:
             size.set(size.get() * self.machine.get(axis + rank_at + 1))
         return size.get()
 
+    def take(self) -> None:
+        self.machine.set(1, self._take(self.machine.get(2)).to(ir.I64))
+
     def tally(self) -> None:
         machine = self.machine
         counter = _word(self._find(machine.get(4), create=True)[0], _DATA)
@@ -91,11 +94,15 @@ class Store:
     def put(self) -> None:
         machine, function = self.machine, self.function
         count, rank, row_bytes = machine.get(6), machine.literal(9), self._row_bytes(9)
-        shape, data = self._take((rank + 1) * 8), self._take(row_bytes * count)
+        shape, source = self._take((rank + 1) * 8), machine.get(7)
         shape.store(rank)
         with function.loop(0, rank) as axis:
             _word(shape, axis + 1).store(machine.get(axis + 10))
-        function.call("memmove", ir.POINTER, data, machine.get(7).to(ir.POINTER), row_bytes * count)
+        kept = Cell(source.to(ir.POINTER))
+        with function.when((source - self._field(MEMORY)).to(ir.U64) >= self._field(BYTES_USED).to(ir.U64)):
+            kept.set(self._take(row_bytes * count))  # what is in the store already never changes, and needs no copy
+            function.call("memmove", ir.POINTER, kept.get(), source.to(ir.POINTER), row_bytes * count)
+        data = kept.get()
         taken = Cell(count.like(0))
         with function.loop(0, count) as row:
             entry, present = self._find(self._position(row), create=True)

@@ -64,7 +64,7 @@ def test_only_a_peer_that_agrees_is_timed(bench, tmp_path, monkeypatch, change, 
 def test_the_dataset_workload_and_its_twin_take_the_same_steps_with_the_same_kernels(tmp_path):
     sizes, effort = {"batch": 5, "batches": 2, "features": 7}, command.Effort(1, 0.001, 120)
     names = ["dataset", "dataset_fed"]
-    read, fed = (command.measure(command.GRAPHJIT, name, sizes, tmp_path / name, effort) for name in names)
+    read, fed = (command.measure([command.GRAPHJIT], name, sizes, tmp_path / name, effort)[0] for name in names)
     assert read["kernels"] == fed["kernels"]
     numbers, reference = (dict(np.load(tmp_path / name)) for name in names)
     assert worker.disagreement(numbers, reference) is None

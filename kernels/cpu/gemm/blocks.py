@@ -126,7 +126,8 @@ class _Emitter:
         streamed = readable & far & (self[Field.M] <= 16) & (self[Field.K] * self[Field.N] * itemsize > _B_BYTES)
         near = self[Field.B_ROW] <= 2 * self[Field.TILE_COLUMNS]
         self.in_place = readable & (streamed | near | (bottom - top <= _PACKING_ROWS))
-        depth = _even_step(end - start, ir.select(streamed, _STREAMED_DEPTH, self[Field.MOST_DEPTH]), 16)
+        streams = ir.select(self[Field.M] <= 4, end.like(_STREAMED_DEPTH), 2 * _STREAMED_DEPTH)
+        depth = _even_step(end - start, ir.select(streamed, streams, self[Field.MOST_DEPTH]), 16)
         widest = ir.smaller(divide(depth.like(_B_BYTES), depth * itemsize), _MOST_COLUMNS)
         widest = ir.select(streamed | self[Field.WHOLE_ROWS].ne(0), _MOST_STREAMED_COLUMNS, widest)
         self.width = _even_step(right - left, widest, self[Field.UNIT])

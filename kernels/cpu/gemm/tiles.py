@@ -14,7 +14,6 @@ from graphjit.kernels.cpu.ir import I64, POINTER, Cell, Function, Value
 from graphjit.kernels.cpu.target import Target
 
 _BUSY_TOTALS = 8  # two multiply-adds a cycle, with a latency of four
-_LINE = 64
 
 
 class Arguments(NamedTuple):
@@ -112,7 +111,7 @@ class Inner(NamedTuple):
         module = ir.Module(target.register_bits)
         function = module.define(symbol, _PARAMETERS)
         x, element = Arguments(*function.arguments), ir.Type("f", self.bits)
-        with function.loop(0, x.m, self.rows) as row, function.loop(0, x.n, self.columns) as column:
+        with function.loop(0, x.n, self.columns) as column, function.loop(0, x.m, self.rows) as row:
             a = [x.a.offset(element, ir.smaller(x.m - 1, row + i) * x.a_row) for i in range(self.rows)]
             b = [x.b.offset(element, ir.smaller(x.n - 1, column + j) * x.b_column) for j in range(self.columns)]
             self._tile(x, a, b, x.c.offset(element, row * x.c_row + column))
@@ -137,6 +136,8 @@ class Inner(NamedTuple):
         whole = x.k & -self.lanes
         with function.loop(0, whole, self.lanes) as step:
             add_products(step, None)
+            for pointer in a if self.columns > 1 and self.rows > 1 else ():  # the next strip
+                ir.prefetch(pointer.offset(element, step + x.m * x.a_row))
         with function.when(whole < x.k):
             add_products(whole, function.vector(ir.I32, range(self.lanes)) < (x.k - whole).to(ir.I32))
         places = [
