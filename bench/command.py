@@ -68,6 +68,8 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME=PATH",
         help=f"add a peer ({', '.join(LIBRARIES)}) that another Python has; may be repeated",
     )
+    add("--without", action="append", default=[], choices=[peer.label for peer in PEERS], metavar="PEER",
+        help="leave out a peer, by its name in the table; may be repeated")  # fmt: skip
     add("--device", choices=("cpu", "cuda"), default="cpu", help="with cuda, the peers are JAX and PyTorch")
     add("--json", type=Path, metavar="FILE", help="also write the results to this file")
     add("--plot", type=Path, metavar="FILE", help="also draw them in this .svg, .png or .pdf file")
@@ -89,6 +91,8 @@ def _chosen_peers(with_installed: bool, interpreters: list[tuple[str, str]], dev
 
 def _rows(text: str, peers: list[Contender], device: str, effort: Effort, console: Console) -> list[Row]:
     name, sizes = workloads.parse(text)
+    if name == "dataset":  # the others have no tf.data, and run dataset_fed
+        peers = [peer for peer in peers if peer.library == "tensorflow"]
     everyone = [GRAPHJIT, *[NUMPY] * (name == "matmul" and device == "cpu"), *peers]
     everyone = [dataclasses.replace(contender, device=device) for contender in everyone]
     with tempfile.TemporaryDirectory() as folder, console.status(text, refresh_per_second=1):  # it shares the CPU
@@ -129,6 +133,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             console.print(profile(text, options.rounds * options.round_seconds))
         return 0
     peers = _chosen_peers(options.peers, options.peer_python, options.device)
+    peers = [peer for peer in peers if peer.label not in options.without]
     effort = Effort(options.rounds, options.round_seconds, options.timeout)
     try:
         groups = [_rows(text, peers, options.device, effort, Console(stderr=True)) for text in chosen]

@@ -14,6 +14,8 @@ from graphjit.kernels.symbolic import Axis, Dim
 MOST_LANES = 64
 ROW_SCRATCH_BYTES = 1 << 18  # for the row buffers of all lanes together
 _SHORT_BODY = 14  # a reduction this cheap waits on its own additions, unless it keeps several totals
+# Functions such as exp are long chains of dependent instructions; two vectors at a time keep the processor busy.
+_LONG_CHAIN, _LONGEST_DOUBLED = 18, 160
 _HORIZONTAL_COST = 12
 
 
@@ -27,6 +29,11 @@ def _native_lanes(passes: list[Pass], target: Target) -> int:
     return target.lanes(8 if doubles else 4)
 
 
+def _fills(axis: Axis, lanes: int) -> bool:
+    """Whether it is known to have so many positions that no wide remainder is compiled, or the remainder is slight."""
+    return isinstance(axis.extent, int) and (axis.extent % lanes == 0 or axis.extent >= 16 * lanes)
+
+
 def _fit(lanes: int, axis: Axis, passes: list[Pass]) -> int:
     if isinstance(axis.extent, int) and axis.extent < lanes:
         return 1 << (axis.extent - 1).bit_length()
@@ -35,6 +42,8 @@ def _fit(lanes: int, axis: Axis, passes: list[Pass]) -> int:
         for wider in (4 * lanes, 2 * lanes):
             if wider <= MOST_LANES and loops.estimate(axis.extent) >= 2 * wider:
                 return wider
+    if _LONG_CHAIN <= max(step.cost for step in passes) <= _LONGEST_DOUBLED and _fills(axis, 2 * lanes):
+        return 2 * lanes
     return lanes
 
 

@@ -111,7 +111,9 @@ def _render_worker(symbol: str) -> str:
     system.emit_flush_subnormals(function)
     spins = Cell(function.constant(ir.I64, 0))
     with function.forever():
-        spins.set(ir.select(_run_unclaimed(function, pool, scratch, _word(record, _NUMBER).load(ir.I64)), 0, spins.get()))
+        spins.set(
+            ir.select(_run_unclaimed(function, pool, scratch, _word(record, _NUMBER).load(ir.I64)), 0, spins.get())
+        )
         _wait_a_moment(function, spins)
         with function.when(spins.get() > _SPINS * _YIELDS_BEFORE_SLEEP):
             # A job that starts just now goes ahead without this worker, and the next one wakes it.

@@ -76,6 +76,9 @@ class Outer(NamedTuple):
                 rows = [x.a.offset(element, offset) for offset in offsets]
                 with function.loop(0, x.n, self.columns) as column:
                     panel, c = x.b.offset(element, column * x.b_column), x.c.offset(element, row * x.c_row + column)
+                    with function.when(x.accumulate.ne(0)):  # the sums so far have left the cache
+                        for i in range(height):
+                            ir.prefetch(c.offset(element, i * x.c_row))
                     self._tile(x, rows, panel, c)
         return str(module)
 
@@ -111,7 +114,7 @@ class Inner(NamedTuple):
         module = ir.Module(target.register_bits)
         function = module.define(symbol, _PARAMETERS)
         x, element = Arguments(*function.arguments), ir.Type("f", self.bits)
-        with function.loop(0, x.n, self.columns) as column, function.loop(0, x.m, self.rows) as row:
+        with function.loop(0, x.m, self.rows) as row, function.loop(0, x.n, self.columns) as column:
             a = [x.a.offset(element, ir.smaller(x.m - 1, row + i) * x.a_row) for i in range(self.rows)]
             b = [x.b.offset(element, ir.smaller(x.n - 1, column + j) * x.b_column) for j in range(self.columns)]
             self._tile(x, a, b, x.c.offset(element, row * x.c_row + column))
@@ -136,8 +139,6 @@ class Inner(NamedTuple):
         whole = x.k & -self.lanes
         with function.loop(0, whole, self.lanes) as step:
             add_products(step, None)
-            for pointer in a if self.columns > 1 and self.rows > 1 else ():  # the next strip
-                ir.prefetch(pointer.offset(element, step + x.m * x.a_row))
         with function.when(whole < x.k):
             add_products(whole, function.vector(ir.I32, range(self.lanes)) < (x.k - whole).to(ir.I32))
         places = [
