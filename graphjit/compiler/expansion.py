@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from graphjit.compiler import philox, prim
-from graphjit.compiler.nodes import Loop, Node, Prim, Program, fixed_slot, storage
-from graphjit.compiler.products import PanelWidth, Products
+from graphjit.compiler.nodes import Node, Prim, Program, fixed_slot, storage
+from graphjit.compiler.products import Outside, PanelWidth, Products
 from graphjit.kernels.symbolic import Dim, Shape, ceildiv, estimate, flatten, product
 
 _UINT64 = np.dtype(np.uint64)
@@ -101,10 +102,7 @@ _RULES: dict[Prim, Callable[..., Node | None]] = {
 }
 
 
-def expand(
-    program: Program, panel_width: PanelWidth = None, outside: tuple[Products, list[Node]] | None = None
-) -> Program:
-    """For a loop's body, `outside` has the loop's arguments, to which it may add what it wants made beforehand."""
+def expand(program: Program, panel_width: PanelWidth = None, outside: Outside | None = None) -> Program:
     expanded = Program()
     expanded.input_symbols = program.input_symbols
     new: dict[Node, Node] = {}
@@ -116,7 +114,7 @@ def expand(
         expanded.when = node.when
         result = _RULES[node.prim](node, *inputs) if node.prim in _RULES else products.rewrite(node)
         if node.prim is Prim.LOOP:
-            attrs = (Loop(expand(attrs[0].body, panel_width, (products, inputs)), attrs[0].again),)
+            attrs = (replace(attrs[0], body=expand(attrs[0].body, panel_width, Outside(products, attrs[0], inputs))),)
         if result is None and node.prim is Prim.RESHAPE:
             result = prim.reshape(inputs[0], node.shape)
         if result is None:

@@ -43,7 +43,7 @@ class Prim(enum.Enum):
     HOST = enum.auto()  # operands; (HostCall,)
     RESULT = enum.auto()  # (HOST, LOOP or GET,); (position,)
     MERGE = enum.auto()  # sides; a Dim for each, which is 1 where that side is the value and 0 elsewhere
-    LOOP = enum.auto()  # the first values of the body's parameters; (Loop,)
+    LOOP = enum.auto()  # the first values of the body's parameters; (Loop or Blocks,)
     # The run's keyed store. These attrs start with three Dims: list, instance, index. Indices replace the index.
     TALLY = enum.auto()  # (); (..., add, least, symbol for the counter's value before)
     PUT = enum.auto()  # (x,) or (rows, int64 indices); (..., symbol for how many places were taken)
@@ -147,8 +147,38 @@ class Loop:
     body: Program
     again: Dim
 
-    def __str__(self) -> str:
-        return f"while {self.again}:\n{textwrap.indent(str(self.body), '    ')}\n"
+    def varies(self, position: int) -> bool:
+        """Whether that parameter differs between rounds."""
+        return position < len(self.body.outputs)
+
+    @property
+    def heading(self) -> str:
+        return f"while {self.again}"
+
+    def __str__(self: Loop | Blocks) -> str:
+        return f"{self.heading}:\n{textwrap.indent(str(self.body), '    ')}\n"
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """A loop whose rounds are independent: the body runs on each of `count` nearly equal blocks of `rows` rows."""
+
+    body: Program
+    rows: Dim
+    count: Dim
+    length: Atom  # what the body calls the number of its rows
+    most_rows: int
+    cut: tuple[bool, ...]  # the parameters of which a block gets only its own rows
+    sums: tuple[bool, ...]  # the outputs of which the loop gives one for each block; a block makes its rows of the rest
+
+    def varies(self, position: int) -> bool:
+        return position < len(self.cut) and self.cut[position]
+
+    @property
+    def heading(self) -> str:
+        return f"over {self.count} blocks of {self.rows} rows"
+
+    __str__ = Loop.__str__
 
 
 class Mirror(Protocol):
@@ -409,7 +439,7 @@ def verify(program: Program, outside: Iterable[Atom] = ()) -> None:
         assert all(x.id < node.id and x.program is program for x in node.inputs), f"out of order: {node}"
         bound.update(node.binds)
         if node.prim is Prim.LOOP:
-            verify(node.attrs[0].body, bound)
+            verify(node.attrs[0].body, bound | ({node.attrs[0].length} if isinstance(node.attrs[0], Blocks) else set()))
         assert all(symbolic.leaves(size) <= bound for size in node.shape), f"unbound size: {node}"
         if node.prim is Prim.MAP:
             assert all(x.shape == node.shape for x in node.inputs), f"operands differ in shape: {node}"

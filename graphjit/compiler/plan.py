@@ -15,6 +15,7 @@ from graphjit.compiler.memory import InStore, Region
 from graphjit.compiler.nests import Launch
 from graphjit.compiler.nodes import Node, Prim, Program, Slot, storage
 from graphjit.compiler.products import PanelWidth
+from graphjit.compiler.row_blocks import cut_into_blocks
 from graphjit.compiler.stages import Piece, Schedule, Stage
 from graphjit.kernels import loops
 
@@ -62,7 +63,7 @@ class Plan:
             if isinstance(step, Launch):
                 lines.append(f"kernel {numbers[step]}({', '.join(map(self.describe, step.arguments))}){condition}")
             elif step in self.bodies:
-                lines.append(f"%{step.id} = loop while {step.attrs[0].again}{condition}:")
+                lines.append(f"%{step.id} = loop {step.attrs[0].heading}{condition}:")
                 lines.append(textwrap.indent(self.bodies[step]._text(numbers), "    "))
             else:
                 lines.append(repr(step))
@@ -75,7 +76,8 @@ def touched(step: Launch | Node) -> list[Node]:
 
 def make_plan(program: Program, panel_width: PanelWidth = None) -> Plan:
     """Every pass after lowering, in order."""
-    return _schedule(expand(program, panel_width), on_cpu=panel_width is not None)
+    on_cpu = panel_width is not None
+    return _schedule(expand(cut_into_blocks(program) if on_cpu else program, panel_width), on_cpu)
 
 
 def _schedule(program: Program, on_cpu: bool) -> Plan:

@@ -7,10 +7,10 @@ CPU's tiles, weights that many products use are packed once, and a small result 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Node, Parameter, Prim, Program, storage
+from graphjit.compiler.nodes import Blocks, Loop, Node, Parameter, Prim, Program, storage
 from graphjit.compiler.operands import Strided, operands
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, axes_of, ceildiv, estimate
@@ -21,8 +21,8 @@ PanelWidth: TypeAlias = "Callable[[int, int], int] | None"
 _TINY_PRODUCT = 512  # multiplications; up to here a product is better off fused with its neighbours
 _LONG_DOT, _LARGE_MATRIX = 128, 1 << 14  # from here on, a product with a vector is worth a kernel of its own
 _MANY_TERMS = 8  # as in the gradient of an unrolled recurrence
-_MANY_USERS, _WORTH_PACKING = 3, 2048  # products, and elements
-_SMALL_RESULT, _MODEST_RESULT = 1 << 14, 1 << 17  # elements
+_MANY_USERS, _WORTH_PACKING = 3, 256  # products, and elements
+_INDIVISIBLE_RESULT, _SMALL_RESULT, _MODEST_RESULT = 512, 1 << 14, 1 << 17  # elements
 _MOST_PARTS = 64
 
 
@@ -34,14 +34,22 @@ def _is_add(node: Node) -> bool:
     return node.prim is Prim.MAP and node.attrs == ("add",)
 
 
+class Outside(NamedTuple):
+    """What is around a loop's body. The body may add to the arguments what it wants made beforehand."""
+
+    products: Products
+    loop: Loop | Blocks
+    arguments: list[Node]
+
+
 class Products:
-    """`new` has the rebuilt nodes so far. For a loop's body, `outside` rebuilds the program around it."""
+    """`new` has the rebuilt nodes so far."""
 
     def __init__(
         self, program: Program, nodes: Sequence[Node], new: Mapping[Node, Node], panel_width: PanelWidth,
-        outside: tuple[Products, list[Node]] | None = None,
+        outside: Outside | None = None,
     ) -> None:  # fmt: skip
-        self.program, self.new, self.panel_width, self.outside = program, new, panel_width, outside
+        self.new, self.panel_width, self.outside = new, panel_width, outside
         self.users: dict[Node, list[Node | None]] = {node: [] for node in nodes}
         self.sharing: dict[Node, int] = {}
         self._packed: dict[tuple, Node] = {}
@@ -149,7 +157,8 @@ class Products:
             return node
         if (shared or self._invariant(right.source) is not None) and (packed := self._panels(b, right)) is not None:
             return program.add(Prim.MATMUL, [a, packed], ("packed",), node.shape, a.dtype)
-        if (parts := self._parts(m * n, k)) != 1:
+        in_blocks = self.outside is not None and isinstance(self.outside.loop, Blocks)
+        if not in_blocks and (parts := self._parts(m * n, k)) != 1:
             return prim.reduce("add", program.add(Prim.MATMUL, [a, b], ("split",), (parts, m, n), a.dtype), [0])
         return node
 
@@ -177,7 +186,7 @@ class Products:
         if not isinstance(results, int) or results > _MODEST_RESULT:
             return 1
         length = 256 if results <= _SMALL_RESULT else 2048
-        if estimate(depth) <= (4 * length if isinstance(depth, int) or results > _SMALL_RESULT else 0):
+        if estimate(depth) <= 4 * length and (isinstance(depth, int) or results > _INDIVISIBLE_RESULT):
             return 1
         return symbolic.maximum(symbolic.minimum(ceildiv(depth, 2 * length) * 2, _MOST_PARTS), 1)
 
@@ -185,7 +194,7 @@ class Products:
         """What a parameter that no iteration changes is, outside the loop."""
         if self.outside is not None and source.prim is Prim.INPUT and isinstance(source.attrs[0], Parameter):
             position = source.attrs[0].position
-            return self.outside[1][position] if position >= len(self.program.outputs) else None
+            return None if self.outside.loop.varies(position) else self.outside.arguments[position]
         return None
 
     def _panels(self, b: Node, right: Strided) -> Node | None:
@@ -193,10 +202,11 @@ class Products:
         assert self.panel_width is not None
         fixed = all(isinstance(leaf, symbolic.Axis) for leaf in symbolic.leaves(right.flat))
         n = b.shape[1]
-        if not fixed or not isinstance(b.size, int) or not isinstance(n, int) or b.size < _WORTH_PACKING:
+        if not fixed or n == 1 or not isinstance(b.size, int) or not isinstance(n, int) or b.size < _WORTH_PACKING:
             return None
         width = self.panel_width(n, b.dtype.itemsize)
-        if n <= width or right.source.when != 1 or not isinstance(right.source.size, int):
+        ready = n == width and right.flat == symbolic.flatten(axes_of(b.shape), b.shape)
+        if ready or right.source.when != 1 or not isinstance(right.source.size, int):
             return None
         packed = self._pack(right.source, right.flat, b.shape, width)
         k, j = axes_of(b.shape)
@@ -209,7 +219,7 @@ class Products:
             return self._packed[key]
         if (argument := self._invariant(source)) is not None and argument.when == 1:
             assert self.outside is not None
-            around, arguments = self.outside
+            around, _, arguments = self.outside
             arguments.append(around._pack(argument, flat, shape, width))
             packed = program.add(Prim.INPUT, (), (Parameter(len(arguments) - 1),), arguments[-1].shape, source.dtype)
         else:

@@ -12,14 +12,14 @@ import numpy as np
 
 from graphjit.compiler.memory import InStore, Region
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import STORE, Feed, Node, Prim, Slot, fixed_slot, storage
+from graphjit.compiler.nodes import STORE, Blocks, Feed, Node, Prim, Slot, fixed_slot, storage
 from graphjit.compiler.plan import Plan, touched
 from graphjit.compiler.stages import Piece
 from graphjit.kernels import symbolic
-from graphjit.kernels.cpu import driver
-from graphjit.kernels.cpu.driver import Op
+from graphjit.kernels.cpu import blocked, instructions
+from graphjit.kernels.cpu.instructions import Op
 from graphjit.kernels.loops import Kernel, Offset
-from graphjit.kernels.symbolic import Atom, Dim
+from graphjit.kernels.symbolic import Atom, Dim, Symbol
 
 _RELATIONS = {"==": Op.EQUAL, "!=": Op.UNEQUAL, ">=": Op.AT_LEAST}
 
@@ -56,7 +56,7 @@ class Stop:
 @dataclass
 class Assembly:
     code: list[int] = field(default_factory=list)
-    registers: list[int] = field(default_factory=lambda: [0] * driver.FIRST_FREE)  # their first values
+    registers: list[int] = field(default_factory=lambda: [0] * instructions.FIRST_FREE)  # their first values
     stops: dict[int, Stop] = field(default_factory=dict)
     symbols: dict[Atom, int] = field(default_factory=dict)  # the register of each, in order of binding
     addresses: dict[Node | Region, int] = field(default_factory=dict)  # the register of each
@@ -176,8 +176,7 @@ class _Assembler:
             out.addresses[region] = self.register()
             if isinstance(region.size, int):
                 out.arena.append((out.addresses[region], out.arena_bytes))
-                # The extra line keeps regions of equal size out of one cache set.
-                out.arena_bytes += -(-region.size // 64) * 64 + 64
+                out.arena_bytes += _padded(region.size)
         if not isinstance(region.size, int):
             self.reserve(out.addresses[region], region.size)
         return out.addresses[region]
@@ -262,7 +261,7 @@ class _Assembler:
         elif node.prim is Prim.SIZE_OF:
             self.emit(Op.READ, *self.bind(node), self.address(node.inputs[0]))
         elif node.prim is Prim.LOOP:
-            self.loop(node)
+            (self.blocks if isinstance(node.attrs[0], Blocks) else self.loop)(node)
         elif node.prim in STORE:
             self.store(node)
         else:
@@ -324,6 +323,56 @@ class _Assembler:
             self.emit(Op.JUMP, last, top - len(out.code), stop=Stop("pause"))
         self.plan, self._results = outside
 
+    def blocks(self, node: Node) -> None:
+        """The body's instructions are jumped over here, and run by the tasks of one launch."""
+        body, loop, out = self.plan.bodies[node], node.attrs[0], self.out
+        block, length = Symbol("block"), loop.length
+        start = block.expr * loop.rows // loop.count
+
+        def size_with(rows: Dim, size: Dim) -> Dim:
+            return symbolic.substitute(size, {length: rows})
+
+        def part(whole: int, x: Node, first: Dim) -> int:
+            offset = self.size(first * size_with(1, x.size) * x.dtype.itemsize)
+            return self.compute(Op.ADD, _Register(self, whole), _Register(self, offset)).number
+
+        sources, ports = [self.address(x) for x in node.inputs], [self.port(node, k) for k in range(len(loop.sums))]
+        for port, x, summed in zip(ports, body.results, loop.sums):
+            self.reserve(port, (x.size * loop.count if summed else size_with(loop.rows, x.size)) * x.dtype.itemsize)
+        out.symbols[block], out.symbols[length] = self.register(), self.register()
+        self.move(out.symbols[length], self.size(loop.rows // loop.count))  # for a trace, which sees no block's own
+        jump, own_memory, used = len(out.code), self.register(), 0
+        self.emit(Op.JUMP, self.number(0), 0)
+        outside = self.plan, self._results
+        with self.apart():
+            self.move(out.symbols[length], self.size((block.expr + 1) * loop.rows // loop.count - start))
+            for x in body.program.inputs:
+                position = x.attrs[0].position
+                out.addresses[x] = part(sources[position], x, start) if loop.varies(position) else sources[position]
+            places = zip(ports, body.results, loop.sums)
+            results = [part(port, x, block.expr if summed else start) for port, x, summed in places]
+            for region in dict.fromkeys(place for place in body.places.values() if isinstance(place, Region)):
+                out.addresses[region] = self.compute(Op.ADD, _Register(self, own_memory), used).number
+                self._roomy.add((out.addresses[region], region.size))
+                used += _padded(symbolic.estimate(size_with(loop.most_rows, region.size)))
+            self._roomy.update((pointer, x.size * x.dtype.itemsize) for pointer, x in zip(results, body.results))
+            self.plan, self._results = body, dict(enumerate(results))
+            self.steps()
+        self.emit(Op.END)
+        self.plan, self._results = outside
+        out.code[jump + 2] = len(out.code) - jump
+        memory, following, count = self.register(), self.register(), len(out.registers)
+        each = _padded(8 * count) + used
+        needed = self.compute(Op.MUL, _Register(self, instructions.THREADS), each).number
+        self.emit(
+            Op.AT_LEAST, self.capacity(memory), needed, stop=Stop("grow", (memory, self.capacity(memory), needed))
+        )
+        self.move(following, self.number(0))
+        work = self.size(sum(size_with(loop.rows, launch.kernel.work) for launch, _ in body.launches()))
+        arguments = [self.number(jump + 3), self.size(loop.count), following, self.number(count), memory]
+        arguments += [self.number(each), out.symbols[block], own_memory]
+        self.emit(Op.LAUNCH, self.number(blocked.load()), work, len(arguments), *arguments)
+
     def copy(self, target: int, node: Node) -> None:
         self.emit(Op.COPY, target, self.address(node), self.size(node.size * node.dtype.itemsize))
 
@@ -367,6 +416,11 @@ class _Assembler:
                 self.copy(self.number(self.device.slot(slot)), node)
         self.emit(Op.END)
         return self.out
+
+
+def _padded(size: int) -> int:
+    """The extra line keeps regions of equal size out of one cache set."""
+    return -(-size // 64) * 64 + 64
 
 
 def _between_bindings(steps: Iterable[Launch | Node]) -> Iterator[list[Launch | Node]]:

@@ -44,6 +44,8 @@ class Frame(Protocol):
 
 
 class CompiledPlan(abc.ABC):
+    observes = True
+
     def __init__(self, program: Program, plan: Plan, feed_count: int, state: State, device: Device) -> None:
         self.program = program  # a failed check's evidence is in terms of this
         self.plan, self.state = plan, state

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -9,6 +11,8 @@ import numpy as np
 
 from graphjit.graph import Graph, Tensor
 from graphjit.runtime.fetches import COMPOSITES
+
+_IN_C_ORDER = itertools.repeat("C")
 
 
 def _pairs(key: Any, value: Any, with_values: bool) -> list[tuple[Any, Any]]:
@@ -89,14 +93,15 @@ class Feeds:
         self.tensors = tuple(sorted(sources, key=lambda tensor: (tensor.op._id, tensor.value_index)))
         self._sources = [sources[tensor] for tensor in self.tensors]
         self._flat = len(leaves) == len(keys) and all(leaf is key for leaf, key in zip(leaves, keys))
-        self._recipe = [(source, tensor.dtype.numpy) for source, tensor in zip(self._sources, self.tensors)]
-        simple = self._flat and not any(dtype.hasobject for _, dtype in self._recipe)
+        self._dtypes = [tensor.dtype.numpy for tensor in self.tensors]
+        self._reorder = operator.itemgetter(*self._sources) if self._sources != sorted(self._sources) else None
+        simple = self._flat and len(sources) == len(keys) and not any(dtype.hasobject for dtype in self._dtypes)
         self.unchecked: Callable[[Sequence[Any]], list[np.ndarray]] = self._quickly if simple else self.checked
 
     def _quickly(self, values: Sequence[Any]) -> list[np.ndarray]:
         """Leaves the shapes to the plan's own guards."""
         try:
-            return [np.asarray(values[source], dtype, "C") for source, dtype in self._recipe]
+            return [*map(np.asarray, self._reorder(values) if self._reorder else values, self._dtypes, _IN_C_ORDER)]
         except (OverflowError, TypeError, ValueError):
             pass
         return self.checked(values)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import operator
 from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any, TypeAlias
 
@@ -57,6 +58,22 @@ class Fetches:
         self.tensors = tuple(sorted(self._positions, key=lambda tensor: (tensor.op._id, tensor.value_index)))
         self._positions.update({tensor: position for position, tensor in enumerate(self.tensors)})
         self.targets = tuple(sorted(self._targets, key=lambda op: op._id))
+        self.build = self._shortcut(fetches) or self.build
+
+    def _shortcut(self, fetches: Any) -> Builder | None:
+        """For one fetch, or a flat list or tuple, of ops and of distinct tensors that are not fed."""
+        items = fetches if type(fetches) in (list, tuple) else [fetches]
+        if not all(isinstance(item, (Tensor, Operation)) and item not in self._fed for item in items):
+            return None
+        positions = [self._positions[item] if isinstance(item, Tensor) else -1 for item in items]
+        if items is not fetches:
+            return _none if positions == [-1] else operator.itemgetter(0)
+        if len(positions) < 2 or len(positions) - positions.count(-1) != len(self.tensors):
+            return None
+        pick = operator.itemgetter(*positions)
+        if type(fetches) is list:
+            return lambda results: [*pick((*results, None))]
+        return lambda results: pick((*results, None))
 
     def _builder(self, fetch: Any) -> Builder:
         if isinstance(fetch, (list, tuple, Mapping)):

@@ -23,6 +23,8 @@ def _own_copy(array: np.ndarray) -> np.ndarray:
 
 
 class InterpretedPlan:
+    observes = True
+
     def __init__(self, program: Program, state: State) -> None:
         self.program, self.state = program, state
         self.writes = bool(program.updates)

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.compiler.nodes import Observations, Program, Slot
+from graphjit.compiler.nodes import Observations, Prim, Program, Slot
 from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State, aligned_zeros
-from graphjit.kernels.cpu import driver, pool, render, store
+from graphjit.kernels.cpu import driver, instructions, pool, render, store
 from graphjit.kernels.cpu import target as targets
 from graphjit.kernels.cpu.gemm import methods
 from graphjit.kernels.loops import Kernel
@@ -47,25 +47,26 @@ class _Frame:
         self._memory: dict[int, np.ndarray] = {}  # by address, since loops swap their registers
         self._store = np.zeros(store.HEADER_WORDS, np.int64)
         scratch = self._replace(0, render.SCRATCH_BYTES + assembly.arena_bytes)
-        registers[driver.STORE] = self._store.ctypes.data
+        registers[instructions.STORE] = self._store.ctypes.data
         if assembly.uses_store:
             self.grow_store()
-        registers[[driver.NEXT, driver.START]] = start
-        registers[[driver.POOL, driver.SCRATCH]] = pool.POOL.address, scratch
-        registers[[driver.THREADS, driver.NEW_ARRAY]] = threads, driver.new_array_function()
+        registers[[instructions.NEXT, instructions.START]] = start
+        registers[[instructions.POOL, instructions.SCRATCH]] = pool.POOL.address, scratch
+        registers[[instructions.THREADS, instructions.NEW_ARRAY]] = threads, driver.new_array_function()
         for register, offset in assembly.arena:
             registers[register] = scratch + render.SCRATCH_BYTES + offset
         for flag, pointer in assembly.flags:
             registers[pointer] = self.address + 8 * flag
 
     def start_trace(self) -> None:
-        self._trace = np.empty((tracing.MOST_SPANS, driver.TRACE_WORDS), np.int64)
-        self.registers[[driver.TRACE, driver.TRACE_END]] = self._trace.ctypes.data + np.array([0, self._trace.nbytes])
+        self._trace = np.empty((tracing.MOST_SPANS, instructions.TRACE_WORDS), np.int64)
+        start = self._trace.ctypes.data
+        self.registers[[instructions.TRACE, instructions.TRACE_END]] = start, start + self._trace.nbytes
 
     def end_trace(self) -> list[list[int]]:
         records = vars(self).pop("_trace")
-        count = (self.registers[driver.TRACE] - records.ctypes.data) // records.strides[0]
-        self.registers[[driver.TRACE, driver.TRACE_END]] = 0
+        count = (self.registers[instructions.TRACE] - records.ctypes.data) // records.strides[0]
+        self.registers[[instructions.TRACE, instructions.TRACE_END]] = 0
         return records[:count].tolist()
 
     def grow(self, pointer: int, capacity: int, needed: int) -> None:
@@ -83,7 +84,7 @@ class _Frame:
         if 2 * used >= header[store.MEMORY_BYTES]:
             size = max(min(8 * used, used + (1 << 30)), 1 << 22)
             header[[store.MEMORY, store.MEMORY_BYTES]] = self._replace(header[store.MEMORY], size), size
-        self.registers[driver.NEXT] = self.registers[driver.START]
+        self.registers[instructions.NEXT] = self.registers[instructions.START]
 
     def _replace(self, address: int, size: int) -> int:
         """The address of new, zeroed memory. The old is let go only once there is new."""
@@ -120,8 +121,10 @@ class NativePlan(CompiledPlan):
         self._start = self._code.ctypes.data
         self._driver = driver.load()
         self._frames: list[_Frame] = []
+        self.observes = any(node.prim not in (Prim.GUARD, Prim.CHECK) for node in program.effects)
 
-    def run(self, feeds: list[np.ndarray], observations: Observations) -> list[Any]:
+    def run(self, feeds: list[np.ndarray], observations: Observations | None) -> list[Any]:
+        """`observations` may be None if the plan `observes` nothing."""
         try:
             frame = self._frames.pop()
         except IndexError:
@@ -141,10 +144,11 @@ class NativePlan(CompiledPlan):
             except (MemoryError, ValueError) as error:
                 raise out_of_memory(error) from None
             if stopped or not self.plain:
+                observations = observations or Observations(state.host_ranks)
                 _Excursion(self, frame, inputs, results, observations).finish(self._stop(frame, stopped))
         except BaseException:
             frame.registers[[flag for flag, _ in self.assembly.flags]] = 0
-            frame.registers[driver.NEXT] = self._start
+            frame.registers[instructions.NEXT] = self._start
             raise
         finally:
             state.release(writes)
@@ -161,12 +165,13 @@ class NativePlan(CompiledPlan):
         return [
             tracing.Span(launches[(address - self._start) // 8], clock_nanoseconds(a), clock_nanoseconds(b), sizes)
             for address, a, b in frame.end_trace()
+            if (address - self._start) // 8 in launches  # of a loop over blocks, this thread's kernels stand for it
         ]
 
     def _stop(self, frame: _Frame, stopped: int) -> Stop | None:
         if not stopped:
             return None
-        stop = self.assembly.stops.get((int(frame.registers[driver.STOPPED_AT]) - self._start) // 8)
+        stop = self.assembly.stops.get((int(frame.registers[instructions.STOPPED_AT]) - self._start) // 8)
         if stop is None:
             raise out_of_memory("its size overflows")
         return stop

@@ -146,7 +146,7 @@ class BaseSession:
             call = None
         if call is None:
             call = self._call(fetches, self._keys(feed_dict))
-        return call.run(list(feed_dict.values()) if feed_dict else ())
+        return call.run([*feed_dict.values()] if feed_dict else ())
 
     def make_callable(
         self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False

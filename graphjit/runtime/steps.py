@@ -83,6 +83,7 @@ class _Services:
 
 class Runnable(Protocol):
     program: Program
+    observes: bool  # False: a run learns nothing that another plan could use, and may be given no Observations
 
     def run(self, feeds: list[np.ndarray], observations: Observations) -> list[Any]:
         """One result for each fetch. Raises Mismatch, with no state changed, if the plan does not fit."""
@@ -91,6 +92,8 @@ class Runnable(Protocol):
 class _InTurn:
     """A plan that reads state, makes a host call, and then writes what it read. The state is not locked during the
     call, so two threads would both start from the same counter; instead, runs of one step take turns."""
+
+    observes = True
 
     def __init__(self, plan: Runnable, turn: threading.RLock) -> None:
         self.program, self._plan, self._turn = plan.program, plan, turn
@@ -147,20 +150,20 @@ class Step:
 
     def run(self, feeds: list[np.ndarray], check: Callable[[list[np.ndarray]], None] | None = None) -> list[Any]:
         """Tries the plan of the last run first. `check` vets the feeds, which only a plan's guards have done so far."""
-        state, plans, plan = self.environment.state, self.plans, None
-        observations = Observations(state.host_ranks)
-        if plans and self.layout == state.layout:
-            plan = plans[0]
+        state, plans = self.environment.state, self.plans
+        plan = plans[0] if plans and self.layout == state.layout else None
+        observations: Any = Observations(state.host_ranks) if plan is None or plan.observes else None
+        if plan is not None:
             try:
                 return plan.run(feeds, observations)
             except Mismatch:
                 pass
             except errors.OpError as error:
-                keep_earlier_writes(plan.program, error, feeds, observations, state)
+                keep_earlier_writes(plan.program, error, feeds, observations or Observations(state.host_ranks), state)
                 raise
         if check is not None:
             check(feeds)
-        return self.search(feeds, observations, plan)
+        return self.search(feeds, observations or Observations(state.host_ranks), plan)
 
     def search(self, feeds: list[np.ndarray], observations: Observations, tried: Runnable | None) -> list[Any]:
         """Runs the first plan that fits, making one if there is none."""

@@ -8,11 +8,9 @@ holds the GIL only until there has been enough work to be worth releasing it.
 from __future__ import annotations
 
 import ctypes
-import enum
 import functools
 import importlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,11 +19,19 @@ from graphjit.kernels import system
 from graphjit.kernels.cpu import ir, jit, pool, store
 from graphjit.kernels.cpu import target as targets
 from graphjit.kernels.cpu.body import divide
+from graphjit.kernels.cpu.instructions import (
+    NEW_ARRAY,
+    NEXT,
+    POOL,
+    SCRATCH,
+    START,
+    STOPPED_AT,
+    STORE,
+    THREADS,
+    Machine,
+    Op,
+)
 from graphjit.kernels.cpu.ir import Cell, Function, Value
-
-# Registers with fixed roles. An operand is a register's number, unless it is marked as a literal.
-NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, STORE, TRACE, TRACE_END, FIRST_FREE = range(11)
-TRACE_WORDS = 3  # each launch of a traced run leaves its address, and when it started and ended
 
 WORK_PER_TASK = 1 << 17  # about 3 µs, which is what handing work to another thread can cost
 # Once a run has woken threads, they hold its rows in their caches, and fetching those costs more than handing over.
@@ -37,33 +43,6 @@ _WORK_PER_ROUND = 1 << 12  # of a loop, beside its kernels'
 _WORK_BETWEEN_PAUSES = 1 << 31  # about 50 ms
 
 
-class Op(enum.IntEnum):
-    END = 0
-    ADD = enum.auto()  # result, a, b; stops on overflow
-    MUL = enum.auto()
-    FLOORDIV = enum.auto()
-    MIN = enum.auto()
-    MAX = enum.auto()
-    INPUT = enum.auto()  # literal position, data, literal rank, one per dimension; stops on another rank
-    EQUAL = enum.auto()  # a, b; stops unless they are
-    UNEQUAL = enum.auto()
-    AT_LEAST = enum.auto()
-    READ = enum.auto()  # result, address of an int64
-    RESULT = enum.auto()  # literal position, data, dtype object, literal rank, one per dimension
-    COPY = enum.auto()  # target address, source address, bytes
-    LAUNCH = enum.auto()  # kernel, work, literal count, that many arguments
-    PYTHON = enum.auto()  # stops
-    JUMP = (
-        enum.auto()
-    )  # a, literal distance in words from this instruction; jumps if a is zero. A long loop also stops here
-    # The keyed store; each stops if it is full. Position j is index + indices[j], or index if indices is null.
-    RESET = enum.auto()
-    TAKE = enum.auto()  # address, bytes: room for a value that will be put
-    TALLY = enum.auto()  # value before, list, instance, index, add, least
-    PUT = enum.auto()  # taken, list, instance, index, indices, count, data, literal item size, literal rank, sizes
-    GET = enum.auto()  # found, then as PUT with a literal bit mask of the sizes to set before the rank; it sets data
-
-
 # The first fields of NumPy's array object, whose layout is part of its ABI.
 _DATA, _RANK, _SHAPE = (object.__basicsize__ + 8 * k for k in range(3))
 _MOST_RANK = 64  # NumPy's
@@ -71,44 +50,18 @@ _EMPTY = 184  # the place of PyArray_Empty in NumPy's table of C functions
 _FAST_CALL = 0x80  # METH_FASTCALL
 
 
-class Emitter:
+class Emitter(Machine):
     def __init__(self, function: Function) -> None:
-        self.function = function
         registers, self.inputs, self.results = (
             function.arguments[1].offset(ir.POINTER, k).load(ir.POINTER) for k in range(3)
         )
-        self.registers = registers.offset(ir.U8, _DATA).load(ir.POINTER)
+        registers = registers.offset(ir.U8, _DATA).load(ir.POINTER)
+        super().__init__(function, registers, Cell(registers.offset(ir.I64, NEXT).load(ir.POINTER)))
         self.restore_mode = system.emit_flush_subnormals(function)
-        self.next = Cell(self.fixed(NEXT).to(ir.POINTER))
         self.work_done = Cell(function.constant(ir.I64, 0))
         self.threads_awake = Cell(function.constant(ir.I64, 1))
         self.header = self.fixed(STORE).to(ir.POINTER)
         self.thread_state = Cell(function.constant(ir.I64, 0))
-        self.top, self.stop = function.label(), function.label()
-        function.start(self.top)
-        self.here = self.next.get()
-        self.cases: list[str] = []
-
-    def fixed(self, number: int) -> Value:
-        return self.registers.offset(ir.I64, number).load(ir.I64)
-
-    def literal(self, place: Value | int) -> Value:
-        return self.here.offset(ir.I64, place).load(ir.I64)
-
-    def get(self, place: Value | int) -> Value:
-        return self.registers.offset(ir.I64, self.literal(place)).load(ir.I64)
-
-    def set(self, place: Value | int, value: Value) -> None:
-        self.registers.offset(ir.I64, self.literal(place)).store(value)
-
-    @contextmanager
-    def case(self, op: Op, length: int, count_at: int | None = None) -> Iterator[None]:
-        label = self.function.label()
-        self.cases.append(f"i64 {op.value}, label %{label}")
-        self.function.start(label)
-        self.next.set(self.here.offset(ir.I64, length if count_at is None else self.literal(count_at) + length))
-        yield
-        self.function.jump(self.top)
 
     def hold_gil(self) -> None:
         with self.function.when(self.thread_state.get().ne(0)):
@@ -121,47 +74,23 @@ class Emitter:
 
     def emit(self) -> None:
         function = self.function
-        opcode, dispatch = self.literal(0), function.label()
-        function.jump(dispatch)
-        self.arithmetic()
-        self.arrays()
-        self.work()
-        self.control()
-        with self.case(Op.PYTHON, 1):
-            function.jump(self.stop)
-        with self.case(Op.END, 1):
-            self.next.set(self.fixed(START).to(ir.POINTER))
-            function.jump(self.stop)
-        function.start(dispatch)
-        function.emit(f"switch {opcode}, label %{self.stop} [{' '.join(self.cases)}]\n{self.stop}:")
+        with self.running():
+            self.arithmetic()
+            self.arrays()
+            self.work()
+            self.control()
+            with self.case(Op.PYTHON, 1):
+                function.jump(self.stop)
+            with self.case(Op.END, 1):
+                self.next.set(self.fixed(START).to(ir.POINTER))
+                function.jump(self.stop)
         self.registers.offset(ir.I64, NEXT).store(self.next.get())
         self.registers.offset(ir.I64, STOPPED_AT).store(self.here)
         self.hold_gil()
         self.restore_mode()
         with function.when(function.call("PyErr_Occurred", ir.POINTER).to(ir.I64).ne(0), rarely=True):
-            function.leave(opcode.like(0).to(ir.POINTER))
-        function.leave(function.call("PyLong_FromLongLong", ir.POINTER, opcode))
-
-    def arithmetic(self) -> None:
-        function = self.function
-        for op, name in ((Op.ADD, "sadd"), (Op.MUL, "smul")):
-            with self.case(op, 4):
-                callee = f"llvm.{name}.with.overflow.i64"
-                function.module.declarations[callee] = f"declare {{i64, i1}} @{callee}(i64, i64)"
-                pair = function.assign(ir.I64, f"call {{i64, i1}} @{callee}({self.get(2)}, {self.get(3)})").text
-                function.jump_if(function.assign(ir.BOOL, f"extractvalue {{i64, i1}} {pair}, 1"), self.stop)
-                self.set(1, function.assign(ir.I64, f"extractvalue {{i64, i1}} {pair}, 0"))
-        with self.case(Op.FLOORDIV, 4):
-            sign = self.get(2) >> 63
-            self.set(1, divide(self.get(2) ^ sign, ir.larger(self.get(3), 1)) ^ sign)
-        for op, choose in ((Op.MIN, ir.smaller), (Op.MAX, ir.larger)):
-            with self.case(op, 4):
-                self.set(1, choose(self.get(2), self.get(3)))
-        for op, fails in ((Op.EQUAL, Value.ne), (Op.UNEQUAL, Value.eq), (Op.AT_LEAST, Value.__lt__)):
-            with self.case(op, 3):
-                function.jump_if(fails(self.get(1), self.get(2)), self.stop)
-        with self.case(Op.READ, 3):
-            self.set(1, self.get(2).to(ir.POINTER).load(ir.I64))
+            function.leave(self.opcode.like(0).to(ir.POINTER))
+        function.leave(function.call("PyLong_FromLongLong", ir.POINTER, self.opcode))
 
     def arrays(self) -> None:
         function = self.function
@@ -206,7 +135,7 @@ class Emitter:
         function = self.function
         with self.case(Op.COPY, 4):
             self.release_gil(self.get(3) > _LARGE_COPY)
-            function.call("memmove", ir.POINTER, self.get(1).to(ir.POINTER), self.get(2).to(ir.POINTER), self.get(3))
+            self.copy()
         with self.case(Op.LAUNCH, 4, count_at=3):
             work = self.get(2)
             self.work_done.set(self.work_done.get() + work)
@@ -218,20 +147,8 @@ class Emitter:
             tasks = threads * ir.larger(each, 1)
             shared, scratch = self.fixed(POOL).to(ir.POINTER), self.fixed(SCRATCH).to(ir.POINTER)
             kernel, operands = self.get(1).to(ir.POINTER), self.here.offset(ir.I64, 4)
-            with self.traced():
+            with self.traced(self.registers):
                 pool.emit_launch(function, shared, kernel, self.registers, operands, tasks, threads, scratch)
-
-    @contextmanager
-    def traced(self) -> Iterator[None]:
-        function, record = self.function, self.fixed(TRACE).to(ir.POINTER)
-        tracing = self.fixed(TRACE) < self.fixed(TRACE_END)
-        with function.when(tracing, rarely=True):
-            record.store(self.here)
-            record.offset(ir.I64, 1).store(system.emit_clock(function))
-        yield
-        with function.when(tracing, rarely=True):
-            record.offset(ir.I64, 2).store(system.emit_clock(function))
-            self.registers.offset(ir.I64, TRACE).store(record.offset(ir.I64, TRACE_WORDS))
 
 
 def _render(symbol: str) -> str:

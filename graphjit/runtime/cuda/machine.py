@@ -16,7 +16,7 @@ import numpy as np
 
 from graphjit.compiler.nodes import Observations
 from graphjit.kernels import loops
-from graphjit.kernels.cpu.driver import Op
+from graphjit.kernels.cpu.instructions import Op
 from graphjit.kernels.loops import Buffer, Kernel, Pass, Scalar
 from graphjit.kernels.symbolic import Axis, Symbol
 from graphjit.runtime.assembler import Assembly, Stop

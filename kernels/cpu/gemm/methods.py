@@ -33,7 +33,9 @@ class Method(NamedTuple):
 def _outer(columns: int, itemsize: int, target: Target) -> tuple[float, Outer]:
     """The best tile, and its cycles for one row and one step of depth, at two multiplies or loads a cycle."""
     lanes, choices = target.lanes(itemsize), []
-    for vectors in range(1, 5 if target.vector_registers > 16 else 4):
+    # A wider tile needs B faster than the second-level cache gives it, so only a small B may have one.
+    widest = 4 if target.vector_registers > 16 else 3
+    for vectors in [*range(1, widest + 1), *[v for v in (5, 6)[: widest - 2] if v == -(-columns // lanes)]]:
         rows = min((target.vector_registers - vectors - 1) // vectors, _MOST_TILE_ROWS)
         cycles = max(rows * vectors / 2, (rows + vectors) / 2, 4) + 0.25
         panels = -(-columns // (vectors * lanes))
