@@ -105,7 +105,7 @@ class _Builder:
         self.kept: set[Node] = set()  # needed after their own pass
 
         # With a product whose rows may be cut anywhere, the group's rows are single elements, and the kernel's are not.
-        self.tiled = self.head is not None and self.rows == self.head.node.size
+        self.tiled = self.head is not None and self.rows == self.head.node.size and self.head.node.shape[-1] != 1
         if self.head is not None:
             shape = self.head.node.shape
             self.outer, self.rows = _axes("r", [*[x for x in shape[:-2] if x != 1], shape[-2]]), product(shape[:-1])

@@ -72,7 +72,7 @@ def fill(step_stats: Any, spans: list[Span], device: str) -> None:
         if item.step not in labels:
             ops = item.ops
             name = ops[-1].name if ops else "copy"
-            if isinstance(item.step, Launch) and (head := item.step.product) and head.origins:
+            if isinstance(item.step, Launch) and (head := item.step.product) is not None and head.origins:
                 name = head.origins[0].name
             types = "+".join(dict.fromkeys(op.type for op in ops)) or "Copy"
             labels[item.step] = name, f"{name} = {types}({', '.join(op.name for op in ops)})"

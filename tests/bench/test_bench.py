@@ -1,6 +1,8 @@
 """graphjit-bench, at the smallest sizes. No test looks at how long anything takes."""
 
 import json
+import os
+import subprocess
 import sys
 
 import numpy as np
@@ -11,7 +13,8 @@ from graphjit.bench import command, worker, workloads
 QUICK = ["--rounds", "3", "--round-seconds", "0.001"]
 SMALL = ["tiny", "softmax:batch=5,features=7", "mlp:batch=5,features=7,hidden=4", "pinn:points=9,layers=1"]
 SMALL += ["cnn:batch=2,side=6,window=3,channels=2,hidden=4"]
-SMALL += ["dataset:batch=5,batches=2,features=7"]
+SMALL += ["dataset:batch=5,batches=2,features=7", "lstm:batch=2,steps=2,features=3,hidden=4"]
+SMALL += ["dynamic_rnn:batch=2,steps=2,features=3,hidden=4", "transformer:batch=2,length=3,heads=2,width=4"]
 
 # A package that passes for TensorFlow, and is graphjit with a change.
 IMPOSTOR = """
@@ -70,6 +73,18 @@ def test_the_dataset_workload_and_its_twin_take_the_same_steps_with_the_same_ker
     assert worker.disagreement(numbers, reference) is None
 
 
+def test_a_product_is_plotted_beside_numpy(bench, tmp_path):
+    code, rows, _ = bench("matmul:rows=9,depth=8,columns=7,form=4", "--plot", str(tmp_path / "plot.svg"))
+    assert (code, [row["status"] for row in rows]) == (0, ["ok", "ok"])
+    assert "NumPy" in (tmp_path / "plot.svg").read_text()
+
+
+def test_the_profile_lists_kernels_beside_the_limits():
+    command = [sys.executable, "-m", "graphjit.bench", "--profile", "softmax:batch=64", *QUICK]
+    table = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | {"COLUMNS": "200"})
+    assert all(part in table.stdout for part in ("GFLOP/s", "GB/s", "×784×10", "MatMul", "Measured limits"))
+
+
 def test_absent_peers_are_listed(bench, monkeypatch):
     monkeypatch.setattr(command, "LIBRARIES", ("absent_library",))
     monkeypatch.setattr(command, "PEERS", (command.Contender("Absent", "absent_library"),))
@@ -100,7 +115,8 @@ def test_sizes_reach_the_workload():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["huge"], "unknown workload 'huge'"),
+        (["vast"], "unknown workload 'vast'"),
+        (["--plot", "results.txt"], "--plot takes"),
         (["mlp:depth=2"], "mlp has no size 'depth'"),
         (["mlp:batch=0"], "batch must be a positive integer"),
         (["--rounds", "0"], "--rounds"),

@@ -320,14 +320,14 @@ def _run(graph, all_feeds, environment):
     return outcomes
 
 
-def _verified_plan(program, *arguments):
+def verified_plan(program, *arguments):
     made = plan.make_plan(program, *arguments)
     plan.verify(made)
     return made
 
 
 def check(seed, threads=2):
-    with tf.Graph().as_default(), mock.patch.object(steps, "make_plan", _verified_plan):
+    with tf.Graph().as_default(), mock.patch.object(steps, "make_plan", verified_plan):
         graph = RandomGraph(seed)
         all_feeds = [graph.feeds, graph.other_feeds(), graph.other_feeds(), graph.feeds]
         # The oracle gets a new Session each time, so it owes nothing to the guards of an earlier plan.
