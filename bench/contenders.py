@@ -18,13 +18,19 @@ from typing import Any
 
 import graphjit
 
+_GRAPHJIT_FOLDER = str(Path(graphjit.__file__).parents[1])
 # A peer's interpreter has no graphjit, so this folder is imported there as a package of its own.
-_START_WORKER = """
+_START = """
 import importlib, sys, types
 package = sys.modules["graphjit_bench"] = types.ModuleType("graphjit_bench")
-package.__path__ = [sys.argv[1]]
-importlib.import_module("graphjit_bench.worker").main()
+package.__path__ = [sys.argv.pop(1)]
+importlib.import_module("graphjit_bench." + sys.argv.pop(1)).main()
 """
+
+
+def command_line(python: str, module: str, *arguments: str) -> list[str]:
+    """Runs the `main` of one of this folder's modules, in an interpreter that need not have graphjit."""
+    return [python, "-c", _START, str(Path(__file__).parent), module, *arguments]
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,7 @@ class _Worker:
         self._timeout, self._log = timeout, folder / "log"
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [contender.python, "-c", _START_WORKER, str(Path(__file__).parent)],
+                command_line(contender.python, "worker"),
                 env=_environment(contender, folder), cwd=folder, text=True,
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log,
             )  # fmt: skip
@@ -150,10 +156,29 @@ def measure(
                 continue
             stack.callback(worker.close)
             request = {"workload": workload, "sizes": sizes, "round_seconds": effort.round_seconds}
-            paths = {"reference": str(reference), "graphjit_folder": str(Path(graphjit.__file__).parents[1])}
+            paths = {"reference": str(reference), "graphjit_folder": _GRAPHJIT_FOLDER}
             worker.ask(dataclasses.asdict(contender) | request | paths)
         for _ in range(effort.rounds):
             for worker in workers.values():
                 if worker.result["status"] == "ok":
                     worker.ask("round")
         return [workers[number].result if number in workers else result for number, result in enumerate(results)]
+
+
+def time_once(tensorflow: str | None, cache: str, **request: Any) -> dict[str, float]:
+    """`stopwatch`'s figures from a new process: under an interpreter with TensorFlow, or with None under graphjit."""
+    with tempfile.TemporaryDirectory() as folder:
+        answer = Path(folder) / "answer.json"
+        request |= {"answer": str(answer), "graphjit_folder": "" if tensorflow else _GRAPHJIT_FOLDER}
+        environment = os.environ | {"GRAPHJIT_CACHE_DIR": cache, "MPLBACKEND": "Agg", "CUDA_VISIBLE_DEVICES": "-1"}
+        try:
+            ended = subprocess.run(
+                command_line(tensorflow or sys.executable, "stopwatch", json.dumps(request)),
+                env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
+            )  # fmt: skip
+        except OSError as error:
+            raise ChildProcessError(str(error)) from None
+        if not answer.exists():
+            last_words = ended.stderr.strip().rpartition("\n")[2]
+            raise ChildProcessError(f"{tensorflow or 'graphjit'} ended with code {ended.returncode}: {last_words}")
+        return json.loads(answer.read_text())

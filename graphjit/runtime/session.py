@@ -16,6 +16,7 @@ from graphjit.compiler.state import State
 from graphjit.compiler.supplies import Tap
 from graphjit.graph import Graph, Operation, default_session, get_default_graph, graph_stack, session_stack
 from graphjit.kernels import system
+from graphjit.kernels.cpu import jit
 from graphjit.runtime.devices import DEFAULTS, Device, Placer, accelerator
 from graphjit.runtime.explain import Explanation
 from graphjit.runtime.feeds import Feeds
@@ -92,6 +93,8 @@ class BaseSession:
         self._options = Options(config)
         self._environment: Environment | None = Environment(thread_count(config), accelerator(config))
         self._stats = self._environment.stats
+        if not self._environment.interpret:
+            jit.prepare()
         if self._environment.accelerator is not None:
             self._environment.state.closers.append(self._environment.accelerator.close)
         self._close_state = weakref.finalize(self, _close, weakref.ref(self._environment.state))

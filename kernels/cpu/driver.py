@@ -20,6 +20,7 @@ from graphjit.kernels.cpu import ir, jit, pool, store
 from graphjit.kernels.cpu import target as targets
 from graphjit.kernels.cpu.body import divide
 from graphjit.kernels.cpu.instructions import (
+    LAST_WORK,
     NEW_ARRAY,
     NEXT,
     POOL,
@@ -38,6 +39,8 @@ WORK_PER_TASK = 1 << 17  # about 3 µs, which is what handing work to another th
 _WORK_PER_WARM_TASK = 1 << 14
 # A long kernel has several tasks for each thread, so that a slow or crowded core holds up little.
 _WORK_PER_EXTRA_TASK, _MOST_TASKS_EACH = 1 << 24, 8
+# In a smaller step, moving the weights between the cores' caches costs more than threads gain. The last run tells.
+_LEAST_SHARED_WORK = 1 << 21
 _LARGE_COPY = 1 << 16
 _WORK_PER_ROUND = 1 << 12  # of a loop, beside its kernels'
 _WORK_BETWEEN_PAUSES = 1 << 31  # about 50 ms
@@ -83,6 +86,7 @@ class Emitter(Machine):
                 function.jump(self.stop)
             with self.case(Op.END, 1):
                 self.next.set(self.fixed(START).to(ir.POINTER))
+                self.registers.offset(ir.I64, LAST_WORK).store(self.work_done.get())
                 function.jump(self.stop)
         self.registers.offset(ir.I64, NEXT).store(self.next.get())
         self.registers.offset(ir.I64, STOPPED_AT).store(self.here)
@@ -142,6 +146,8 @@ class Emitter(Machine):
             self.release_gil(self.work_done.get() >= WORK_PER_TASK)
             warm = ir.smaller(divide(work, _WORK_PER_WARM_TASK), self.threads_awake.get())
             threads = ir.larger(ir.smaller(divide(work, WORK_PER_TASK), self.fixed(THREADS)), warm)
+            small = ir.larger(self.work_done.get(), self.fixed(LAST_WORK)) < _LEAST_SHARED_WORK
+            threads = ir.select(small, 1, threads)
             self.threads_awake.set(ir.larger(self.threads_awake.get(), threads))
             each = ir.smaller(divide(work, ir.larger(threads, 1) * _WORK_PER_EXTRA_TASK), _MOST_TASKS_EACH)
             tasks = threads * ir.larger(each, 1)

@@ -12,7 +12,7 @@ from graphjit.kernels.cpu.body import divide
 from graphjit.kernels.cpu.ir import Cell, Function, Value
 
 # Registers with fixed roles. An operand is a register's number, unless it is marked as a literal.
-NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, STORE, TRACE, TRACE_END, FIRST_FREE = range(11)
+NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, STORE, TRACE, TRACE_END, LAST_WORK, FIRST_FREE = range(12)
 TRACE_WORDS = 3  # each launch of a traced run leaves its address, and when it started and ended
 
 

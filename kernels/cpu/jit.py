@@ -62,6 +62,12 @@ def _versions() -> str:
     return f"{llvmlite.__version__} {llvm.llvm_version_info} {llvm.get_process_triple()} {cache.generator_digest()}"
 
 
+def prepare() -> None:
+    """Loads LLVM, which takes ten times as long as a small step's first run from a warm cache."""
+    with _lock:
+        _engine(), _versions()
+
+
 def _key(description: str, target: Target) -> str:
     return hashlib.sha256(f"{_versions()}\n{target}\n{description}".encode()).hexdigest()[:40]
 

@@ -49,8 +49,12 @@ def spread_loop(
     emit: Callable[[], None],
     bounds: tuple[Value, Value] | None = None,
     masked: bool = True,
+    narrows: bool = False,
 ) -> None:
-    """Runs `emit` for whole vectors along the axis, and then for what is left: under a mask, or one by one."""
+    """Runs `emit` for whole vectors along the axis, and then for what is left: under a mask, or one by one.
+
+    If it `narrows`, a known remainder gets a shorter vector, whose accesses cross fewer cache lines.
+    """
     function = body.function
     start, stop = bounds or (function.constant(ir.I64, 0), body.integer(axis.extent))
     if lanes == 1:
@@ -68,10 +72,12 @@ def spread_loop(
     elif not fixed or positions([axis]) % lanes:  # bounds are multiples of the lanes, but for the axis's own end
         left = function.constant(ir.I64, positions([axis]) % lanes) if fixed else stop - end_of_whole
         with function.when(end_of_whole < stop):
-            mask = function.vector(ir.I32, range(lanes)) < left.to(ir.I32)
+            count = positions([axis]) % lanes if fixed else 0
+            lanes = 1 << (count - 1).bit_length() if narrows and count else lanes
+            mask = None if count == lanes else function.vector(ir.I32, range(lanes)) < left.to(ir.I32)
             # Only AVX-512 has masked stores that are as quick as plain ones.
-            count = positions([axis]) % lanes if fixed and body.target.vector_bits < 512 else 0
-            with body.scope(spread=Spread(axis, end_of_whole, lanes, mask, count)):
+            short = count if mask is not None and body.target.vector_bits < 512 else 0
+            with body.scope(spread=Spread(axis, end_of_whole, lanes, mask, short)):
                 emit()
 
 
@@ -169,7 +175,9 @@ class Rows:
                 position = stack.enter_context(self.function.loop(0, body.integer(axis.extent)))
                 stack.enter_context(body.scope([(axis, position)]))
             body.hoist(values, inside_pass=True)
-            spread_loop(body, step.axes[-1], lanes, statements, columns, masks_well([step], step.axes[-1], body.target))
+            masked = masks_well([step], step.axes[-1], body.target)
+            narrows = not any(isinstance(statement, Accumulate) for statement in step.statements)
+            spread_loop(body, step.axes[-1], lanes, statements, columns, masked, narrows)
 
     def _statement(self, statement: Statement) -> None:
         body = self.body

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from graphjit.bench import command, worker, workloads
+from graphjit.bench import command, programs, startup, threads, worker, workloads
 
 QUICK = ["--rounds", "3", "--round-seconds", "0.001"]
 SMALL = ["tiny", "softmax:batch=5,features=7", "mlp:batch=5,features=7,hidden=4", "pinn:points=9,layers=1"]
@@ -129,3 +129,22 @@ def test_misuse_is_explained(capsys, arguments, message):
     with pytest.raises(SystemExit, match="2"):
         command.main(arguments)
     assert message in capsys.readouterr().err
+
+
+def test_scripts_are_timed_under_both_libraries(tmp_path, monkeypatch, capsys):
+    (tmp_path / "tensorflow.py").write_text(IMPOSTOR.format(""))
+    (tmp_path / "endless.py").write_text("import tensorflow as tf\ns, x = tf.Session(), tf.no_op()\nwhile 1: s.run(x)")
+    (tmp_path / "broken.py").write_text("raise KeyError('lost')")
+    monkeypatch.chdir(tmp_path)
+    programs.main(["endless.py", "broken.py", "--calls", "7", "--tensorflow", sys.executable])
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[1].split()[-2:] == ["7", "endless.py"]
+    assert "failed" in lines[2] and "KeyError: 'lost'" in lines[2]
+    assert "of 1, by a median" in lines[3]
+
+
+@pytest.mark.slow
+def test_startup_and_threads_give_ratios(capsys):
+    startup.main(["--layers", "1", "--launches", "1"])
+    threads.main(["tiny", "--rounds", "1"])
+    assert [line.count("×") for line in capsys.readouterr().out.splitlines()] == [1, 1, 1, 0, 2]
