@@ -1,4 +1,4 @@
-"""`python -m graphjit.bench.startup`: the wait for a first step with a warm cache, and how compiling grows with depth."""
+"""`python -m graphjit.bench.startup`: the first step from a warm cache, and how compiling grows with depth."""
 
 from __future__ import annotations
 
