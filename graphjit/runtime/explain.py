@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from graphjit.compiler.materialization import on_host
 from graphjit.compiler.nests import Launch
 from graphjit.compiler.nodes import Node, Program, ops_of
 from graphjit.compiler.plan import Plan
+from graphjit.compiler.pruning import Signature
+from graphjit.graph import Graph, Operation
 from graphjit.kernels.cpu import render, target
 from graphjit.kernels.loops import Kernel
 
@@ -40,7 +42,16 @@ class KernelReport:
 class Explanation:
     """`kernels` has one item per launch, and `host_ops` the names of the ops that run in Python."""
 
-    def __init__(self, program: Program, plan: Plan | None, describe: Callable[[Kernel], str] | None = None) -> None:
+    def __init__(
+        self,
+        program: Program,
+        plan: Plan | None,
+        describe: Callable[[Kernel], str] | None = None,
+        *,
+        graph: Graph | None,
+        signature: Signature,
+        ops: Sequence[Operation],
+    ) -> None:
         self.primitives = str(program)
         self.kernels = [KernelReport(launch, owner, describe) for launch, owner in plan.launches()] if plan else []
         self.host_ops = _op_names(node for node in program.all_nodes() if on_host(node))

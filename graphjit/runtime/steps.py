@@ -238,7 +238,9 @@ class Step:
         state = self.environment.state
         program = lower(self.signature, self.ops, feeds, state, Observations(dict(state.host_ranks)), dry=True)
         plan, accelerator = self._plan(program) if self._needs_compiler(program) else None, self.environment.accelerator
-        return Explanation(program, plan, accelerator.describe if accelerator else None)
+        graph = next((x.graph for x in (*self.ops, *self.signature.feeds)), None)
+        describe = accelerator.describe if accelerator else None
+        return Explanation(program, plan, describe, graph=graph, signature=self.signature, ops=self.ops)
 
 
 def _are_initializers(writers: Sequence[Operation]) -> bool:
