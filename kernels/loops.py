@@ -2,12 +2,13 @@
 
 A kernel's rows, one for each position of its outer axes, are independent of one another. Each row runs the passes in
 order, and a pass runs its statements at each position of its own axes. Nothing here depends on a back end. A kernel's
-text names neither ops nor sizes, so equal text means interchangeable code.
+text names neither ops nor sizes, so equal text means interchangeable code. Its `template` leaves out most floats too.
 """
 
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -26,6 +27,10 @@ _COSTS = dict.fromkeys(("const", "local", "running", "bitcast", "load"), 0)
 _COSTS |= dict.fromkeys(("add", "sub", "mul", "neg", "abs", "max", "min", "floor", "ceil", "rint", "index"), 1)
 _COSTS |= dict.fromkeys(("and", "or", "xor", "not", "shl", "shr", "lt", "le", "eq", "ne", "select", "cast"), 1)
 _COSTS |= {"div": 4, "sqrt": 4, "pow": 64, "philox": 160}
+
+
+# Floats that formulas hold, rather than settings of the user's, and that make for better code when they are known.
+_PLAIN_FLOATS = (0, 0.5, 1, 2, np.inf)
 
 
 def cost(function: str) -> int:
@@ -228,6 +233,12 @@ class _Text:
         self.lines: list[str] = []
         self.sizes: dict[Atom, str] = {}
         self.names: dict[Scalar, str] = {}
+        self.parameters: dict[tuple[np.dtype, float], str] = {}
+
+    def constant(self, value: Scalar) -> str:
+        if value.dtype not in ("f4", "f8") or abs(value.attr) in _PLAIN_FLOATS or value.attr != value.attr:
+            return f"{value.dtype}({value.attr!r})"
+        return self.parameters.setdefault((value.dtype, value.attr), f"{value.dtype}(${len(self.parameters)})")
 
     def atom(self, atom: Atom) -> str:
         if is_size(atom):
@@ -285,7 +296,7 @@ class _Text:
             self.names = {}
             for number, value in enumerate(step.values()):
                 if value.op == "const":
-                    self.names[value] = f"{value.dtype}({value.attr!r})"
+                    self.names[value] = self.constant(value)
                 else:
                     self.lines.append(f"    t{number} = {self.value(value)}")
                     self.names[value] = f"t{number}"
@@ -321,7 +332,17 @@ class Kernel:
         return text
 
     def __str__(self) -> str:
+        parameters = self.parameters
+        return re.sub(r"\$(\d+)", lambda match: repr(parameters[int(match[1])][1]), self.template)
+
+    @property
+    def template(self) -> str:
         return "\n".join(self._text.lines)
+
+    @property
+    def parameters(self) -> list[tuple[np.dtype, float]]:
+        """The constants that the template leaves open. On the CPU they are arguments, which follow the sizes."""
+        return list(self._text.parameters)
 
     @property
     def sizes(self) -> list[Atom]:

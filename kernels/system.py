@@ -36,6 +36,25 @@ def _quota(root: Path) -> int | None:
     return None
 
 
+@functools.cache
+def memory_bytes(root: Path = _CGROUPS) -> int:
+    """The most that the process could have. Systems grant more, and then kill the process that touches it."""
+    limits = [1 << 48]
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        lines = Path("/proc/meminfo").read_text().splitlines()
+        sizes = {name: int(rest.split()[0]) << 10 for name, _, rest in (line.partition(":") for line in lines)}
+        limits.append(sizes["MemTotal"] + sizes["SwapTotal"])
+        for name in ("memory.max", "memory/memory.limit_in_bytes"):
+            with contextlib.suppress(OSError, ValueError):
+                limits.append(int((root / name).read_text()) + sizes["SwapTotal"])
+    return min(limits)
+
+
+def is_trusted(status: os.stat_result) -> bool:
+    """Whether only this user or the administrator can have written the file. Windows keeps user folders private."""
+    return not hasattr(os, "geteuid") or status.st_uid in (os.geteuid(), 0) and not status.st_mode & 0o022
+
+
 def user_cache_folder() -> Path:
     if sys.platform == "win32":
         return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local")
@@ -63,6 +82,10 @@ def emit_clock(function: Function) -> Value:
 
 def clock_nanoseconds(ticks: int) -> int:
     return round(ticks * time.get_clock_info("perf_counter").resolution * 1e9) if sys.platform == "win32" else ticks
+
+
+def clock_ticks(seconds: float) -> int:
+    return round(seconds / time.get_clock_info("perf_counter").resolution if sys.platform == "win32" else seconds * 1e9)
 
 
 def emit_spin_hint(function: Function) -> None:

@@ -40,13 +40,12 @@ def keep_earlier_writes(
     if not writes:
         return
     observations.replay_only = True
-    state.acquire(True)
-    try:
-        # If a value cannot be had, its op would not have run either.
-        with contextlib.suppress(Mismatch, errors.OpError):
-            interpreter = Interpreter(program.inputs, feeds, observations)
-            values = {slot: np.array(interpreter.value(node), order="C") for slot, node in writes.items()}
-            for slot, value in values.items():
-                slot.assign(value)
-    finally:
-        state.release(True)
+
+    def write() -> None:
+        interpreter = Interpreter(program.inputs, feeds, observations)
+        values = {slot: np.array(interpreter.value(node), order="C") for slot, node in writes.items()}
+        for slot, value in values.items():
+            slot.assign(value)
+
+    with contextlib.suppress(Mismatch, errors.OpError):  # if a value cannot be had, its op would not have run either
+        state.holding(True, write)

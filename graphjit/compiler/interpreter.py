@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler import reference
+from graphjit.compiler import limits, reference
 from graphjit.compiler.nodes import Feed, HostCall, Mismatch, Node, Observations, Prim, ancestors
 from graphjit.compiler.store import Store
-from graphjit.kernels import symbolic
+from graphjit.kernels import symbolic, system
 from graphjit.kernels.symbolic import Atom, Shape
 from graphjit.util import deadline
 
@@ -70,7 +70,7 @@ class Interpreter:
         inputs: Sequence[Node],
         feeds: Sequence[np.ndarray],
         observations: Observations,
-        around_host: Callable[[], AbstractContextManager] = nullcontext,
+        around_host: Callable[[Callable[[], Any]], Any] = lambda call: call(),
     ) -> None:
         self.observations, self.around_host, self.store = observations, around_host, Store()
         observations.rewind()
@@ -149,9 +149,12 @@ class Interpreter:
                 if arguments[0].any():
                     raise self.error(node)
             case Prim.HOST:
-                with self.around_host() if node.attrs[0].stateful else nullcontext():
-                    return run_host(node.attrs[0], arguments, self.sizes, self.observations)
+                call = functools.partial(run_host, node.attrs[0], arguments, self.sizes, self.observations)
+                return self.around_host(call) if node.attrs[0].stateful else call()
             case _:
+                limit = limits.MOST_UNSTORED_BYTES if node.prim is Prim.VIEW else system.memory_bytes()
+                if symbolic.evaluate(node.size, self.sizes) * node.dtype.itemsize > limit:
+                    raise limits.too_large(node, self.sizes)
                 try:
                     with np.errstate(all="ignore"):
                         return reference.compute(node.prim, node.attrs, arguments, node.shape, node.dtype, self.sizes)

@@ -7,16 +7,17 @@ gives decides which value each op sees, and later passes see pure code.
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler import philox, prim, tensor_lists
+from graphjit.compiler import numerics, philox, prim, tensor_lists
 from graphjit.compiler.failures import keep_earlier_writes
 from graphjit.compiler.flow import Flow, LoopFacts
 from graphjit.compiler.frames import nest
@@ -69,6 +70,7 @@ class Lowering:
         self.fed = self.program.fed
         self.restarts, self._quiet_ops, self._tied = False, 0, 0
         self.values: dict[Tensor, Any] = {}
+        self._checked: set[Tensor] | None = None  # the tensors in use, if NaN and infinity are being looked for
         self._supplied: dict[Operation, tuple[Form, list[Node]]] = {}
 
     def attr(self, name: str) -> Any:
@@ -216,6 +218,9 @@ class Lowering:
     def run(self, signature: Signature, ops: Sequence[Operation], feeds: Sequence[np.ndarray | None]) -> Program:
         self.feeds = feeds
         self.fed.update(signature.feeds)
+        self.program.checks_numerics = numerics.is_wanted() and not self.dry
+        if self.program.checks_numerics:
+            self._checked = {*signature.fetches, *[tensor for op in ops for tensor in op.inputs]}
         for position, (tensor, array) in enumerate(zip(signature.feeds, feeds)):
             actual, sizes = None if array is None else array.shape, tensor.shape.sizes
             if sizes is None:
@@ -245,8 +250,24 @@ class Lowering:
         else:
             refs = definition.ref_inputs(op)
             inputs = [self._argument(op, tensor, position in refs) for position, tensor in enumerate(op.inputs)]
-            results = tensor_lists.LOWERINGS.get(op.type, definition.lower)(self, *definition.group(inputs, op.attrs))
-        self.bind_outputs(op, [] if results is None else results if isinstance(results, (list, tuple)) else [results])
+            rule = tensor_lists.LOWERINGS.get(op.type, definition.lower)
+            if self._checked is not None and op.type not in tensor_lists.LOWERINGS:
+                rule = functools.partial(self._lower_checked, rule, inputs)
+            results = rule(self, *definition.group(inputs, op.attrs))
+        self.bind_outputs(op, _as_list(results))
+
+    def _lower_checked(self, rule: Callable[..., Any], inputs: list[Any], *arguments: Any) -> Any:
+        op, program, earlier = self.op, self.program, len(self.program.history)
+        slots = [x.slot for x in inputs if isinstance(x, Ref)]
+        given = [x for x in inputs if isinstance(x, Node)]
+        given += [self.current(slot) for slot in slots if slot.initialised or self._last_write(slot) is not None]
+        results = rule(*arguments)
+        used = [x for tensor, x in zip(op.outputs, _as_list(results)) if tensor in (self._checked or ())]
+        used += [self.current(slot) for _, slot, _ in program.history[earlier:]]
+        # An op with state of its own, such as a queue, hands on what it was given in another run.
+        if slots or not op.definition.stateful or any(x.dtype.kind == "f" for x in given):
+            numerics.check(given, [x for x in used if isinstance(x, Node) and x.program is program])
+        return results
 
     def _leave_if_sizes_are_tied(self) -> None:
         """Input sizes that prove equal mean lowering again. Such proofs come in bursts, so wait for the end of one."""
@@ -286,6 +307,10 @@ class Lowering:
             for dim, size in zip(value.shape, sizes)
         ]
         return prim.conform(value, shape)
+
+
+def _as_list(results: Any) -> Sequence[Any]:
+    return [] if results is None else results if isinstance(results, (list, tuple)) else [results]
 
 
 def _observe(program: Program, feeds: Sequence[Any], dry: bool) -> bool:

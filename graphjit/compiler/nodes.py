@@ -333,6 +333,7 @@ class Program:
         # These count on the root.
         self.equalities: dict[Atom, Dim] = {}  # input dimensions that guards tie to others
         self.fed: set[Any] = set()  # the graph's tensors that are fed
+        self.checks_numerics = False
         self.reusable = True  # False if it relies on a variable being uninitialised
 
     def new_body(self) -> Program:

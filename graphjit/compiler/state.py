@@ -7,8 +7,8 @@ import math
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,11 +16,14 @@ from graphjit.compiler.nodes import Slot
 from graphjit.kernels import system
 
 _CACHE_LINE = 64
+_Result = TypeVar("_Result")
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """An array that starts on a cache line, so that vector accesses do not straddle two."""
     size = math.prod(shape) * dtype.itemsize
+    if size > system.memory_bytes():
+        raise MemoryError(f"cannot allocate {size} bytes")
     raw = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % _CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
@@ -37,7 +40,10 @@ class Services(Protocol):
 
 
 class State:
-    """Steps that only read share the state; a step that writes has it alone."""
+    """Steps that only read share the state; a step that writes has it alone.
+
+    Ctrl-C can come between any two lines. So `acquire` and `release` go inside a `try` that ends with `abandon`.
+    """
 
     services: Services
 
@@ -55,36 +61,46 @@ class State:
             self.closers.pop()()
 
     def reset_lock(self) -> None:
-        self._gate = threading.Lock()
-        self._readers: list[None] = []
+        self._gate = threading.RLock()  # it knows its owner
+        self._readers: set[int] = set()
 
     def acquire(self, writing: bool) -> None:
         self._gate.acquire()
         if not writing:
-            self._readers.append(None)
+            self._readers.add(threading.get_ident())
             self._gate.release()
             return
-        try:
-            while self._readers:
-                time.sleep(2e-5)
-        except BaseException:
-            self._gate.release()
-            raise
-
-    @contextlib.contextmanager
-    def released(self, writing: bool) -> Iterator[None]:
-        """For a stateful host call, which may block, or run the Session itself."""
-        self.release(writing)
-        try:
-            yield
-        finally:
-            self.acquire(writing)
+        while self._readers and self._readers != {threading.get_ident()}:
+            time.sleep(2e-5)
 
     def release(self, writing: bool) -> None:
         if writing:
             self._gate.release()
         else:
-            self._readers.pop()
+            self._readers.discard(threading.get_ident())
+
+    def abandon(self) -> None:
+        """Releases whatever this thread holds, which may be nothing."""
+        self._readers.discard(threading.get_ident())
+        with contextlib.suppress(RuntimeError):
+            self._gate.release()
+
+    def holding(self, writing: bool, action: Callable[[], _Result]) -> _Result:
+        try:
+            self.acquire(writing)
+            result = action()
+            self.release(writing)
+        except BaseException:
+            self.abandon()
+            raise
+        return result
+
+    def released(self, writing: bool, action: Callable[[], _Result]) -> _Result:
+        """For a stateful host call, which may block, or run the Session itself. If it raises, nothing is held."""
+        self.release(writing)
+        result = action()
+        self.acquire(writing)
+        return result
 
 
 _states: weakref.WeakSet[State] = weakref.WeakSet()

@@ -5,9 +5,11 @@ Scopes belong to the thread that opened them, and any thread may add ops. An op 
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import re
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -24,6 +26,7 @@ from graphjit.util import as_str
 
 _ROOT_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/]*")
 _INNER_NAME = re.compile(r"[A-Za-z0-9_.\-/]*")
+_MOST_GROWTHS = 10  # times that one line may add ops right after a run
 
 
 class _Dependencies:
@@ -60,6 +63,7 @@ class Scopes(threading.local):
 
 class Graph:
     building_function = False
+    just_ran = False  # whether a Session has run since the last op was added
     in_order = True  # every op is newer than its inputs
 
     # Attached by graphjit.formats.graph_def.
@@ -77,6 +81,7 @@ class Graph:
         self._unfeedable: set[Tensor] = set()
         self._unfetchable: set[Operation] = set()
         self._finalized = False
+        self._growths: collections.Counter[tuple[str, int]] | None = collections.Counter()  # None after a warning
 
     @property
     def version(self) -> int:
@@ -164,7 +169,21 @@ class Graph:
                 tensor._consumers.append(op)
         if scopes.control_flow_context is not None:
             scopes.control_flow_context.add_op(op)
+        if self.just_ran:
+            self._note_growth(op.site)
         return op
+
+    def _note_growth(self, site: tuple[str, int]) -> None:
+        self.just_ran, growths = False, self._growths
+        if growths is not None:
+            growths[site] += 1
+            if growths[site] >= _MOST_GROWTHS:
+                self._growths = None
+                message = (
+                    f"{site[0]}:{site[1]} keeps adding ops to the graph between runs, which makes the program slow and "
+                    "fills its memory. Make the ops once, before the loop, and feed the values that change."
+                )
+                warnings.warn_explicit(message, RuntimeWarning, *site)
 
     @contextlib.contextmanager
     def all_or_nothing(self) -> Iterator[None]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from graphjit.compiler import limits
 from graphjit.compiler.memory import InStore, Region
 from graphjit.compiler.nests import Launch
 from graphjit.compiler.nodes import STORE, Blocks, Feed, Node, Prim, Slot, fixed_slot, storage
@@ -22,6 +23,8 @@ from graphjit.kernels.loops import Kernel, Offset
 from graphjit.kernels.symbolic import Atom, Dim, Symbol
 
 _RELATIONS = {"==": Op.EQUAL, "!=": Op.UNEQUAL, ">=": Op.AT_LEAST}
+_LONG_WORK = 1 << 34  # a few tenths of a second
+_WORK_PER_BYTE_COPIED = 1 << 9  # so much work makes the copy cost a few percent
 
 
 class Loaded(NamedTuple):
@@ -35,6 +38,9 @@ class Loaded(NamedTuple):
 class Device(Protocol):
     """Where a plan's lasting values live, and what runs its kernels. An address holds while the device does."""
 
+    pauses: bool  # whether its driver returns to Python between the kernels of a long run
+    memory_bytes: int
+
     def constant(self, array: np.ndarray) -> int:
         """The address of a C-contiguous array's values."""
 
@@ -46,7 +52,7 @@ class Device(Protocol):
 
 @dataclass
 class Stop:
-    """Why the driver may come back to Python: "guard", "grow", "store", "pause", "check" or "python"."""
+    """Why the driver may stop: "guard", "grow", "store", "pause", "backup", "size", "check" or "python"."""
 
     reason: str
     subject: Any = None
@@ -93,6 +99,7 @@ class _Assembler:
         self._ports: dict[tuple[Node, int], int] = {}  # the register of each result of an effect
         self._capacities: dict[int, int] = {}  # for the pointer of each region that grows
         self._roomy: set[tuple[int, Dim]] = set()  # the pointers that are known to have room, and for how much
+        self._in_blocks = False
         self._binary: dict[str, Callable[[Any, Any], _Register]] = {
             "floordiv": lambda a, b: self.compute(Op.FLOORDIV, a, b),
             "min": lambda a, b: self.compute(Op.MIN, a, b),
@@ -164,6 +171,7 @@ class _Assembler:
         if self.plan is not self.outermost:
             self.reserve(self._results[number], node.size * node.dtype.itemsize)
         elif number not in self._results:
+            self.require_room([node], self.device.memory_bytes)
             register = self._results[number] = self.register()
             self.out.kept.append(node.dtype)
             shape = [self.size(size) for size in node.shape]
@@ -180,6 +188,27 @@ class _Assembler:
         if not isinstance(region.size, int):
             self.reserve(out.addresses[region], region.size)
         return out.addresses[region]
+
+    def require_room(self, nodes: Iterable[Node], most_bytes: int) -> None:
+        """Fails the run at once if one of them is larger."""
+        for (size, width), node in {(x.size, x.dtype.itemsize): x for x in reversed(list(nodes))}.items():
+            most = most_bytes // width
+            fits = isinstance(size, int) and size <= most or (-most, size) in self._roomy or self._in_blocks
+            if not fits and self.is_known(*node.shape):
+                self._roomy.add((-most, size))  # no pointer's register is negative
+                self.emit(Op.AT_LEAST, self.number(most), self.size(size), stop=Stop("size", node))
+
+    def before_writing(self, steps: Sequence[Launch | Node]) -> None:
+        """A run that is interrupted must change no variable. So from here on it pauses only if it has copies."""
+        slots = [place for place in self.plan.places.values() if isinstance(place, Slot)]
+        work = sum(step.kernel.work * step.when for step in steps if isinstance(step, Launch))
+        short = max(_LONG_WORK, _WORK_PER_BYTE_COPIED * sum(slot.array.nbytes for slot in slots))
+        self.move(instructions.NO_PAUSES, self.number(1))
+        if self.is_known(work) and not (isinstance(work, int) and work <= short):
+            self.emit(Op.AT_LEAST, self.number(short), self.size(work), stop=Stop("backup", slots))
+
+    def writes_state(self, step: Launch | Node) -> bool:
+        return isinstance(step, Launch) and any(isinstance(self.plan.places.get(x), Slot) for x in step.arguments)
 
     def capacity(self, pointer: int) -> int:
         if pointer not in self._capacities:
@@ -357,7 +386,9 @@ class _Assembler:
                 used += _padded(symbolic.estimate(size_with(loop.most_rows, region.size)))
             self._roomy.update((pointer, x.size * x.dtype.itemsize) for pointer, x in zip(results, body.results))
             self.plan, self._results = body, dict(enumerate(results))
+            self._in_blocks = True
             self.steps()
+            self._in_blocks = False
         self.emit(Op.END)
         self.plan, self._results = outside
         out.code[jump + 2] = len(out.code) - jump
@@ -386,15 +417,26 @@ class _Assembler:
             for number, node in numeric:
                 if self.is_known(*node.shape):
                     self.result(number)
-            for place in plan.places.values():
-                if isinstance(place, Region) and self.is_known(place.size):
-                    self.region(place)
+            regions = {node: place for node, place in plan.places.items() if isinstance(place, Region)}
+            for node in regions:
+                if isinstance(node.size, int) and node.size * node.dtype.itemsize > self.device.memory_bytes:
+                    raise limits.too_large(node, {})
+            self.require_room(regions, self.device.memory_bytes)
+            for region in regions.values():
+                if self.is_known(region.size):
+                    self.region(region)
+        first_write = next(filter(self.writes_state, plan.steps), None) if self.device.pauses else None
         for when, run in itertools.groupby(plan.steps, key=lambda step: step.when):
-            for steps in _between_bindings(run):
+            for steps in _pieces(run, first_write):
+                if steps[0] is first_write:
+                    self.before_writing(plan.steps[plan.steps.index(steps[0]) :])
                 for node in (node for step in steps for node in touched(step)) if when != 1 else ():
                     if isinstance(plan.places.get(node), int):  # a result needs its room whichever branch writes it
                         self.address(node)
                 with self.only_if(when):
+                    computed = [node for step in steps if isinstance(step, Launch) for node in step.nodes]
+                    self.require_room([x for x in computed if x in plan.places], self.device.memory_bytes)
+                    self.require_room(computed, limits.MOST_UNSTORED_BYTES)
                     for step in steps:
                         if isinstance(step, Launch):
                             self.launch(step)
@@ -409,6 +451,8 @@ class _Assembler:
         self.out.uses_store = any(node.prim in STORE for node in plan.program.all_nodes())
         if self.out.uses_store:
             self.emit(Op.RESET)
+        if self.device.pauses:
+            self.move(instructions.NO_PAUSES, self.number(0))
         self.inputs()
         self.steps()
         for slot, node in plan.program.updates.items():
@@ -423,10 +467,13 @@ def _padded(size: int) -> int:
     return -(-size // 64) * 64 + 64
 
 
-def _between_bindings(steps: Iterable[Launch | Node]) -> Iterator[list[Launch | Node]]:
+def _pieces(steps: Iterable[Launch | Node], cut_before: Launch | Node | None) -> Iterator[list[Launch | Node]]:
     """Cuts after each step that binds a symbol, so that every size that a piece needs is known at its start."""
     piece: list[Launch | Node] = []
     for step in steps:
+        if step is cut_before and piece:
+            yield piece
+            piece = []
         piece.append(step)
         if isinstance(step, Node) and step.binds:
             yield piece

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -15,7 +16,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler import reference
+from graphjit.compiler import limits, reference
 from graphjit.compiler.interpreter import Interpreter, run_host
 from graphjit.compiler.nodes import Feed, Mismatch, Node, Observations, Parameter, Prim, Program, ancestors, storage
 from graphjit.compiler.plan import Plan
@@ -118,6 +119,8 @@ class Excursion(abc.ABC):
             raise self._failure(stop.subject)
         bound = itertools.islice(self.assembly.symbols.items(), stop.bound)
         sizes = {symbol: int(self.frame.registers[register]) for symbol, register in bound}
+        if stop.reason == "size":
+            raise limits.too_large(stop.subject, sizes)
         try:
             if stop.reason == "guard":
                 raise Mismatch
@@ -132,9 +135,9 @@ class Excursion(abc.ABC):
         program, self.observations.replay_only = self.compiled.program, True
         try:
             interpreter = Interpreter(program.inputs, self.inputs, self.observations)
-            if check.program is self.compiled.plan.program:
+            if check.program is self.compiled.plan.program and not program.checks_numerics:
                 return interpreter.error(check)
-            interpreter.run(ancestors(program.effects))  # up to the iteration that fails
+            interpreter.run(ancestors(program.effects))  # up to the iteration that fails, or the first check that does
         except errors.OpError as error:
             return error
         except Mismatch:
@@ -165,8 +168,8 @@ class Excursion(abc.ABC):
             self._publish([node], sizes)
             return
         state, writes = self.compiled.state, self.compiled.writes
-        with state.released(writes) if node.attrs[0].stateful else contextlib.nullcontext():
-            self.values[node] = run_host(node.attrs[0], arguments, sizes, self.observations)
+        call = functools.partial(run_host, node.attrs[0], arguments, sizes, self.observations)
+        self.values[node] = state.released(writes, call) if node.attrs[0].stateful else call()
         self._publish(self.compiled.host_results.get(node, ()), sizes)
 
     def _publish(self, nodes: Sequence[Node], sizes: dict[Atom, int]) -> None:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from graphjit import errors
+from graphjit.compiler import limits
 from graphjit.compiler.interpreter import Interpreter
 from graphjit.compiler.nodes import Node, Observations, Prim, Program
 from graphjit.compiler.state import State
+from graphjit.kernels import system
 from graphjit.util import parallel
 
 
@@ -37,18 +40,22 @@ class InterpretedPlan:
             self.last_uses.setdefault(user, []).append(node)
 
     def run(self, feeds: Sequence[np.ndarray], observations: Observations) -> list[Any]:
-        self.state.acquire(self.writes)
+        return self.state.holding(self.writes, lambda: self._run(feeds, observations))
+
+    def _run(self, feeds: Sequence[np.ndarray], observations: Observations) -> list[Any]:
+        released = functools.partial(self.state.released, self.writes)
+        interpreter = Interpreter(self.inputs, feeds, observations, released)
         try:
-            interpreter = Interpreter(self.inputs, feeds, observations, lambda: self.state.released(self.writes))
             interpreter.run(self.nodes, self.last_uses)
+            for node in (*self.program.outputs, *self.program.updates.values()):
+                if interpreter.array(node).nbytes > system.memory_bytes():  # a view, which is about to be copied
+                    raise limits.too_large(node, interpreter.sizes)
             results = [interpreter.array(node) for node in self.program.outputs]
             results = [_own_copy(result) if result.ndim else result[()] for result in results]
             self._commit(interpreter)
             return results
         except MemoryError as error:
             raise errors.ResourceExhaustedError(None, None, f"a result of this step is too large: {error}") from None
-        finally:
-            self.state.release(self.writes)
 
     def _commit(self, interpreter: Interpreter) -> None:
         values = {}

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import math
 from typing import Any
 
 import numpy as np
 
-from graphjit.compiler.nodes import Observations, Prim, Program, Slot
+from graphjit import errors
+from graphjit.compiler.nodes import Mismatch, Observations, Prim, Program, Slot
 from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State, aligned_zeros
+from graphjit.kernels import system
 from graphjit.kernels.cpu import driver, instructions, pool, render, store
 from graphjit.kernels.cpu import target as targets
 from graphjit.kernels.cpu.gemm import methods
 from graphjit.kernels.loops import Kernel
-from graphjit.kernels.system import clock_nanoseconds
 from graphjit.runtime import tracing
 from graphjit.runtime.assembler import Assembly, Loaded, Stop
 from graphjit.runtime.compiled import CompiledPlan, Excursion, out_of_memory
@@ -88,6 +90,9 @@ class _Frame:
 
     def _replace(self, address: int, size: int) -> int:
         """The address of new, zeroed memory. The old is let go only once there is new."""
+        others = sum(memory.nbytes for place, memory in self._memory.items() if place != address)
+        if others + size > system.memory_bytes():
+            raise out_of_memory(f"the step's temporary values need {others + size} bytes")
         memory = _allocate(size)
         self._memory.pop(int(address), None)
         self._memory[memory.ctypes.data] = memory
@@ -97,8 +102,11 @@ class _Frame:
 class _Host:
     """The CPU as a device: kernels use arrays where they are."""
 
+    pauses = True
+
     def __init__(self, plan: Plan, threads: int) -> None:
         self._kept: list[np.ndarray] = []
+        self.memory_bytes = system.memory_bytes()
         kernels, others = [launch.kernel for launch, _ in plan.launches()], [driver.SOURCE, pool.SOURCE][:threads]
         self._compiled = render.compile_kernels(kernels, targets.current(), threads, others)
 
@@ -136,8 +144,8 @@ class NativePlan(CompiledPlan):
         spans = tracing.current.get()
         if spans is not None:
             frame.start_trace()
-        state.acquire(writes)
         try:
+            state.acquire(writes)
             inputs = [*feeds, *[slot.array for slot in self.assembly.loose]] if self.assembly.loose else feeds
             try:
                 stopped = self._driver(frame.registers, inputs, results)
@@ -146,24 +154,28 @@ class NativePlan(CompiledPlan):
             if stopped or not self.plain:
                 observations = observations or Observations(state.host_ranks)
                 _Excursion(self, frame, inputs, results, observations).finish(self._stop(frame, stopped))
-        except BaseException:
-            frame.registers[[flag for flag, _ in self.assembly.flags]] = 0
-            frame.registers[instructions.NEXT] = self._start
-            raise
-        finally:
             state.release(writes)
+        except BaseException as error:
+            state.abandon()
             if spans is not None:
                 spans += self._spans(frame)
-            self._frames.append(frame)
+            if isinstance(error, Mismatch | errors.OpError):  # another may come while the frame is being changed
+                frame.registers[[instructions.WAVE, *[flag for flag, _ in self.assembly.flags]]] = 0
+                frame.registers[instructions.NEXT] = self._start
+                self._frames.append(frame)
+            raise
+        if spans is not None:
+            spans += self._spans(frame)
+        self._frames.append(frame)
         for number in self.scalars:
             results[number] = results[number][()]
         return results
 
     def _spans(self, frame: _Frame) -> list[tracing.Span]:
         sizes = {symbol: int(frame.registers[register]) for symbol, register in self.assembly.symbols.items()}
-        launches = self.assembly.launches
+        launches, nanoseconds = self.assembly.launches, system.clock_nanoseconds
         return [
-            tracing.Span(launches[(address - self._start) // 8], clock_nanoseconds(a), clock_nanoseconds(b), sizes)
+            tracing.Span(launches[(address - self._start) // 8], nanoseconds(a), nanoseconds(b), sizes)
             for address, a, b in frame.end_trace()
             if (address - self._start) // 8 in launches  # of a loop over blocks, this thread's kernels stand for it
         ]
@@ -171,6 +183,8 @@ class NativePlan(CompiledPlan):
     def _stop(self, frame: _Frame, stopped: int) -> Stop | None:
         if not stopped:
             return None
+        if stopped == instructions.Op.LAUNCH:
+            return Stop("pause")
         stop = self.assembly.stops.get((int(frame.registers[instructions.STOPPED_AT]) - self._start) // 8)
         if stop is None:
             raise out_of_memory("its size overflows")
@@ -180,6 +194,22 @@ class NativePlan(CompiledPlan):
 class _Excursion(Excursion):
     compiled: NativePlan
     frame: _Frame
+
+    def finish(self, stop: Stop | None) -> None:
+        self._backups: dict[Slot, np.ndarray] = {}
+        try:
+            super().finish(stop)
+        except BaseException:
+            for slot, value in self._backups.items():
+                np.copyto(slot.array, value)
+            raise
+
+    def _handle(self, stop: Stop) -> None:
+        if stop.reason != "backup":
+            return super()._handle(stop)
+        with contextlib.suppress(MemoryError):  # the step then runs to its end
+            self._backups = {slot: slot.array.copy() for slot in stop.subject}
+            self.frame.registers[instructions.NO_PAUSES] = 0
 
     def resume(self) -> Stop | None:
         try:

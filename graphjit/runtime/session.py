@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import os
 import weakref
@@ -23,6 +24,9 @@ from graphjit.runtime.feeds import Feeds
 from graphjit.runtime.fetches import Fetches, structure_key
 from graphjit.runtime.options import Options
 from graphjit.runtime.steps import Environment, Stats, Step
+from graphjit.runtime.twins import Twins
+
+_MOST_ON_TRIAL = 16
 
 
 def thread_count(config: Any = None) -> int:
@@ -46,24 +50,29 @@ def _close(reference: Callable[[], State | None]) -> None:
 class _Call:
     """One way of spelling a step: the structure of its fetches and the order of its feeds."""
 
-    def __init__(self, fetches: Fetches, feeds: Feeds, step: Step) -> None:
+    def __init__(self, graph: Graph, fetches: Fetches, feeds: Feeds, step: Step) -> None:
+        self.graph, self.runs = graph, 0
         self.build, self.feeds, self.step = fetches.build, feeds, step
         self.stats = step.environment.stats
 
     def run(self, values: Sequence[Any]) -> Any:
         self.stats.runs += 1
+        self.runs += 1
+        self.graph.just_ran = True
         return self.build(self.step.run(self.feeds.unchecked(values), self.feeds.check_shapes))
 
 
 class _SuppliedCall(_Call):
     """A step that reads iterators. What it draws is used up even if it then fails, as in TensorFlow."""
 
-    def __init__(self, fetches: Fetches, feeds: Feeds, step: Step, taps: dict[Operation, Tap]) -> None:
-        super().__init__(fetches, feeds, step)
+    def __init__(self, graph: Graph, fetches: Fetches, feeds: Feeds, step: Step, taps: dict[Operation, Tap]) -> None:
+        super().__init__(graph, fetches, feeds, step)
         self._draws = [(op, tap.draw) for op, tap in taps.items()]
 
     def run(self, values: Sequence[Any]) -> Any:
         self.stats.runs += 1
+        self.runs += 1
+        self.graph.just_ran = True
         feeds = self.feeds.checked(values) if values else []
         supplies: tuple = ()
         for op, draw in self._draws:
@@ -98,8 +107,10 @@ class BaseSession:
         if self._environment.accelerator is not None:
             self._environment.state.closers.append(self._environment.accelerator.close)
         self._close_state = weakref.finalize(self, _close, weakref.ref(self._environment.state))
-        self._steps: dict[Signature, Step] = {}
+        self._steps: weakref.WeakValueDictionary[Signature, Step] = weakref.WeakValueDictionary()
         self._calls: dict[Any, _Call] = {}
+        self._twins, self._version = Twins(), 0
+        self._on_trial: collections.deque[Any] = collections.deque()
 
     @property
     def graph(self) -> Graph:
@@ -130,7 +141,7 @@ class BaseSession:
 
     def close(self) -> None:
         """Frees the variables and plans. Runs that are under way finish first."""
-        environment, self._environment, self._steps, self._calls = self._environment, None, {}, {}
+        environment, self._environment, self._calls = self._environment, None, {}
         self._close_state()
         del environment  # not before, since only a weak reference leads the finalizer to the state
 
@@ -203,12 +214,24 @@ class BaseSession:
             return self._calls[key]
         feeds = Feeds(self._graph, keys)
         flat = Fetches(self._graph, fetches, feeds.tensors)
-        signature = Signature(flat.tensors, flat.targets, feeds.tensors)
+        signature = self._twins.earliest(Signature(flat.tensors, flat.targets, feeds.tensors))
         step = self._steps.get(signature) or self._steps.setdefault(signature, Step(signature, environment))
         self._placer.place(step.ops)
         taps = step.taps()
-        call = self._calls[key] = _SuppliedCall(flat, feeds, step, taps) if taps else _Call(flat, feeds, step)
+        parts = self._graph, flat, feeds, step
+        call = self._calls[key] = _SuppliedCall(*parts, taps) if taps else _Call(*parts)
+        if self._version != self._graph.version:
+            self._version = self._graph.version
+            self._put_on_trial(key)
         return call
+
+    def _put_on_trial(self, key: Any) -> None:
+        """A program that adds ops for each run never runs them again. Their plans would fill its memory."""
+        self._on_trial.append(key)
+        if len(self._on_trial) > _MOST_ON_TRIAL:
+            oldest = self._on_trial.popleft()
+            if (call := self._calls.get(oldest)) is not None and call.runs <= 1:
+                self._calls.pop(oldest, None)
 
 
 class Session(BaseSession):

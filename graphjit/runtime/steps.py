@@ -6,6 +6,7 @@ import contextlib
 import gc
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -24,6 +25,7 @@ from graphjit.compiler.supplies import Form, Supplier
 from graphjit.graph import Operation
 from graphjit.kernels import symbolic
 from graphjit.kernels.loops import Kernel
+from graphjit.runtime import reporting
 from graphjit.runtime.compiled import CompiledPlan
 from graphjit.runtime.explain import Explanation
 from graphjit.runtime.interpreted import InterpretedPlan
@@ -96,11 +98,11 @@ class _InTurn:
     observes = True
 
     def __init__(self, plan: Runnable, turn: threading.RLock) -> None:
-        self.program, self._plan, self._turn = plan.program, plan, turn
+        self.program, self.inner, self._turn = plan.program, plan, turn
 
     def run(self, feeds: list[np.ndarray], observations: Observations) -> list[Any]:
         with self._turn:
-            return self._plan.run(feeds, observations)
+            return self.inner.run(feeds, observations)
 
 
 def _holds_state_over_a_call(program: Program) -> bool:
@@ -133,6 +135,7 @@ class Step:
         self.layout = environment.state.layout
         self._planning, self._turn = threading.RLock(), threading.RLock()
         self._variants: dict[tuple, Step] = {}
+        self._planned = False
 
     def taps(self) -> dict[Operation, Any]:
         """The Tap of each op whose values can be drawn before the step."""
@@ -187,8 +190,7 @@ class Step:
                     if lowered_with.count(knowledge) > 1:
                         raise errors.UnimplementedError(None, None, _NO_PLAN)
                     lowered_with.append(knowledge)
-                    with _collector_paused(), deadline.suspended():
-                        plan = self._make(lower(self.signature, self.ops, feeds, state, observations))
+                    plan = self._compile(feeds, observations, any(failed))
             observations.rewind()
             try:
                 results = plan.run(feeds, observations)
@@ -201,6 +203,20 @@ class Step:
             if plan in self.plans:
                 self.plans = [plan, *[other for other in self.plans if other is not plan]]
             return results
+
+    def _compile(self, feeds: list[np.ndarray], observations: Observations, others_failed: bool) -> Runnable:
+        start, stats = time.perf_counter(), self.environment.stats
+        before, cause = stats.compiled_kernels, "no run has had these fetches and feeds"
+        if self._planned:
+            misfit = "a rank, a broadcast, an axis or a fed predicate differs from that of its earlier plans"
+            cause = misfit if others_failed else "a variable has changed its shape or been initialised"
+        with _collector_paused(), deadline.suspended(), reporting.progress(len(self.ops)):
+            plan = self._make(lower(self.signature, self.ops, feeds, self.environment.state, observations))
+        self._planned, inner = True, getattr(plan, "inner", plan)
+        if isinstance(inner, CompiledPlan) and reporting.is_logging():
+            counts = len({code.handle for code in inner.assembly.kernels}), stats.compiled_kernels - before
+            reporting.log(self.signature, feeds, cause, time.perf_counter() - start, *counts)
+        return plan
 
     def _make(self, program: Program) -> Runnable:
         environment = self.environment

@@ -46,6 +46,10 @@ class Body:
         self.pointers = {buffer: self.next_argument().to(ir.POINTER) for buffer in kernel.arguments}
         # What has been emitted in the enclosing scopes, by Scalar or Atom.
         self.known: ChainMap[Any, Any] = ChainMap({size: self.next_argument() for size in kernel.sizes})
+        self.parameters = {
+            (dtype, number): self.next_argument().to(ir.Type("i", 8 * dtype.itemsize)).bitcast("f")
+            for dtype, number in kernel.parameters
+        }
         self.locals: dict[str, Cell] = {}
         self.spread: Spread | None = None
         self.across_rows = False  # whether the lanes are rows, so that each has its own row buffers
@@ -117,6 +121,8 @@ class Body:
     def _emit(self, value: Scalar) -> Value:
         args = [self.known[arg] for arg in value.args]
         match value.op:
+            case "const" if (value.dtype, value.attr) in self.parameters:
+                return self.parameters[value.dtype, value.attr]
             case "const":
                 return scalars.constant(self.function, value.attr, value.dtype)
             case "index":

@@ -23,12 +23,15 @@ from graphjit.kernels.cpu.instructions import (
     LAST_WORK,
     NEW_ARRAY,
     NEXT,
+    NO_PAUSES,
     POOL,
     SCRATCH,
     START,
     STOPPED_AT,
     STORE,
     THREADS,
+    WAVE,
+    WAVES,
     Machine,
     Op,
 )
@@ -43,7 +46,9 @@ _WORK_PER_EXTRA_TASK, _MOST_TASKS_EACH = 1 << 24, 8
 _LEAST_SHARED_WORK = 1 << 21
 _LARGE_COPY = 1 << 16
 _WORK_PER_ROUND = 1 << 12  # of a loop, beside its kernels'
-_WORK_BETWEEN_PAUSES = 1 << 31  # about 50 ms
+_WORK_BETWEEN_LOOKS = 1 << 22  # at the clock
+_SECONDS_BETWEEN_PAUSES = 0.05  # in which Python handles Ctrl-C and timeouts
+_WORK_PER_WAVE = 1 << 32  # and thread: from a tenth of a second of products to a second of copying
 
 
 # The first fields of NumPy's array object, whose layout is part of its ABI.
@@ -62,6 +67,8 @@ class Emitter(Machine):
         super().__init__(function, registers, Cell(registers.offset(ir.I64, NEXT).load(ir.POINTER)))
         self.restore_mode = system.emit_flush_subnormals(function)
         self.work_done = Cell(function.constant(ir.I64, 0))
+        self.next_look = Cell(function.constant(ir.I64, _WORK_BETWEEN_LOOKS))
+        self.next_pause = Cell(function.constant(ir.I64, 0))  # set once the GIL has been released
         self.threads_awake = Cell(function.constant(ir.I64, 1))
         self.header = self.fixed(STORE).to(ir.POINTER)
         self.thread_state = Cell(function.constant(ir.I64, 0))
@@ -74,6 +81,14 @@ class Emitter(Machine):
     def release_gil(self, worthwhile: Value) -> None:
         with self.function.when(worthwhile & self.thread_state.get().eq(0)):
             self.thread_state.set(self.function.call("PyEval_SaveThread", ir.POINTER).to(ir.I64))
+            with self.function.when(self.next_pause.get().eq(0)):
+                self.next_pause.set(system.emit_clock(self.function) + system.clock_ticks(_SECONDS_BETWEEN_PAUSES))
+
+    def pause_if_due(self) -> None:
+        function = self.function
+        with function.when((self.work_done.get() > self.next_look.get()) & self.fixed(NO_PAUSES).eq(0), rarely=True):
+            self.next_look.set(self.work_done.get() + _WORK_BETWEEN_LOOKS)
+            function.jump_if(system.emit_clock(function) > self.next_pause.get(), self.stop)
 
     def emit(self) -> None:
         function = self.function
@@ -122,7 +137,7 @@ class Emitter(Machine):
             with self.function.when(self.literal(2) < 0):
                 self.work_done.set(self.work_done.get() + _WORK_PER_ROUND)
                 self.release_gil(self.work_done.get() >= WORK_PER_TASK)
-                self.function.jump_if(self.work_done.get() > _WORK_BETWEEN_PAUSES, self.stop)
+                self.pause_if_due()
         kept = store.Store(self, self.header)
         with self.case(Op.RESET, 1):
             kept.reset()
@@ -150,11 +165,28 @@ class Emitter(Machine):
             threads = ir.select(small, 1, threads)
             self.threads_awake.set(ir.larger(self.threads_awake.get(), threads))
             each = ir.smaller(divide(work, ir.larger(threads, 1) * _WORK_PER_EXTRA_TASK), _MOST_TASKS_EACH)
-            tasks = threads * ir.larger(each, 1)
+            threads, waves = ir.larger(threads, 1), self._waves(divide(work, self.fixed(THREADS)))
+            width = threads * ir.select(waves > 1, 2, ir.larger(each, 1))
+            first = self.fixed(WAVE) * width
+            tasks = pool.Tasks(first, first + width, width * waves)
+            self.registers.offset(ir.I64, WAVES).store(waves)
             shared, scratch = self.fixed(POOL).to(ir.POINTER), self.fixed(SCRATCH).to(ir.POINTER)
             kernel, operands = self.get(1).to(ir.POINTER), self.here.offset(ir.I64, 4)
             with self.traced(self.registers):
                 pool.emit_launch(function, shared, kernel, self.registers, operands, tasks, threads, scratch)
+            unfinished = tasks.end < tasks.total
+            self.registers.offset(ir.I64, WAVE).store(ir.select(unfinished, self.fixed(WAVE) + 1, 0))
+            with function.when(unfinished, rarely=True):
+                self.next.set(self.here)
+            self.pause_if_due()
+
+    def _waves(self, work_each: Value) -> Value:
+        """A power of two, so that a product's tasks can form a grid."""
+        waves = Cell(work_each.like(1))
+        with self.function.when(work_each > 2 * _WORK_PER_WAVE, rarely=True), self.function.forever() as enough:
+            self.function.jump_if(divide(work_each, waves.get()) <= _WORK_PER_WAVE, enough)
+            waves.set(waves.get() * 2)
+        return waves.get()
 
 
 def _render(symbol: str) -> str:

@@ -12,7 +12,9 @@ from graphjit.kernels.cpu.body import divide
 from graphjit.kernels.cpu.ir import Cell, Function, Value
 
 # Registers with fixed roles. An operand is a register's number, unless it is marked as a literal.
-NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, STORE, TRACE, TRACE_END, LAST_WORK, FIRST_FREE = range(12)
+NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, STORE, TRACE, TRACE_END, LAST_WORK = range(11)
+# A long kernel runs its tasks in waves, so that the run can pause between them, unless it has been told not to.
+WAVE, WAVES, NO_PAUSES, FIRST_FREE = range(11, 15)
 TRACE_WORDS = 3  # each launch of a traced run leaves its address, and when it started and ended
 
 
@@ -30,11 +32,9 @@ class Op(enum.IntEnum):
     READ = enum.auto()  # result, address of an int64
     RESULT = enum.auto()  # literal position, data, dtype object, literal rank, one per dimension
     COPY = enum.auto()  # target address, source address, bytes
-    LAUNCH = enum.auto()  # kernel, work, literal count, that many arguments
+    LAUNCH = enum.auto()  # kernel, work, literal count, that many arguments. A long run also stops here
     PYTHON = enum.auto()  # stops
-    JUMP = (
-        enum.auto()
-    )  # a, literal distance in words from this instruction; jumps if a is zero. A long loop also stops here
+    JUMP = enum.auto()  # a, literal distance in words from here; jumps if a is zero. A long loop also stops here
     # The keyed store; each stops if it is full. Position j is index + indices[j], or index if indices is null.
     RESET = enum.auto()
     TAKE = enum.auto()  # address, bytes: room for a value that will be put

@@ -10,6 +10,7 @@ import functools
 import hashlib
 import threading
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from graphjit.kernels import cache, system
@@ -28,6 +29,9 @@ class Code(NamedTuple):
     address: int
     compiled: bool  # whether it came from neither cache
 
+
+# It is told how many functions have been compiled, and of how many.
+on_progress: ContextVar[Callable[[int, int], None]] = ContextVar("progress", default=lambda done, total: None)
 
 _lock = threading.RLock()
 _addresses: dict[tuple[str, Target], int] = {}
@@ -86,7 +90,8 @@ def functions(sources: Iterable[Source], target: Target, threads: int = 1) -> di
 
             texts = (wanted[description].render(f"graphjit_{keys[description]}") for description in missing)
             made = codegen.object_code(texts, target.cpu, target.features, min(threads, len(missing)))
-            for code, description in zip(made, missing):
+            for done, (code, description) in enumerate(zip(made, missing), 1):
+                on_progress.get()(done, len(missing))
                 cache.write(keys[description], code)
                 objects[description] = code
         if objects:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import ctypes
 import threading
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +25,19 @@ _CALLER_PATIENCE = 8192  # spins before its first offer: on a busy machine each 
 _YIELDS_BEFORE_SLEEP = 400  # under a millisecond
 
 # Words of the pool's memory, in groups of a cache line. The job is written before UNCLAIMED, and read after a claim.
-_UNCLAIMED, _KERNEL, _REGISTERS, _OPERANDS, _TASKS, _THREADS = range(6)
+_UNCLAIMED, _KERNEL, _REGISTERS, _OPERANDS, _TASKS, _END, _THREADS = range(7)
 _FINISHED, _BUSY, _SLEEPERS, _WORKER_COUNT, _WORKERS = 16, 32, 48, 49, 64
 # Words of each worker's record.
 _ASLEEP, _LOCK, _SCRATCH, _POOL, _NUMBER = range(5)
 _RECORD = 16
+
+
+class Tasks(NamedTuple):
+    """Some of the `total` tasks of a kernel."""
+
+    first: Value
+    end: Value
+    total: Value
 
 
 def _word(base: Value, index: Value | int) -> Value:
@@ -64,25 +73,26 @@ def _run_unclaimed(function: Function, pool: Value, scratch: Value, number: Valu
         pair = function.assign(ir.I64, f"cmpxchg {_word(pool, _UNCLAIMED)}, {left}, {left - 1} seq_cst seq_cst")
         with function.when(function.assign(ir.BOOL, f"extractvalue {{i64, i1}} {pair.text}, 1")):
             kernel, registers, operands = (_word(pool, k).load(ir.POINTER) for k in (_KERNEL, _REGISTERS, _OPERANDS))
-            tasks = _word(pool, _TASKS).load(ir.I64)
-            function.call_void(kernel, registers, operands, tasks - left, tasks, scratch)
+            end, count = (_word(pool, k).load(ir.I64) for k in (_END, _TASKS))
+            function.call_void(kernel, registers, operands, end - left, count, scratch)
             _change(_word(pool, _FINISHED), "add", 1)
             ran.set(1)
     return ran.get()
 
 
 def emit_launch(
-    function: Function, pool: Value, kernel: Value, registers: Value, operands: Value, tasks: Value, threads: Value,
+    function: Function, pool: Value, kernel: Value, registers: Value, operands: Value, tasks: Tasks, threads: Value,
     scratch: Value,
 ) -> None:  # fmt: skip
-    """Runs all the tasks of a kernel. While another step has the pool, this thread runs the kernel alone."""
-    done = function.label()
+    """Runs the tasks. While another step has the pool, this thread runs them alone."""
+    done, (first, end, count) = function.label(), tasks
     with function.when(threads > 1), function.when(_change(_word(pool, _BUSY), "xchg", 1).eq(0)):
-        for place, value in ((_KERNEL, kernel), (_REGISTERS, registers), (_OPERANDS, operands), (_TASKS, tasks)):
+        for place, value in ((_KERNEL, kernel), (_REGISTERS, registers), (_OPERANDS, operands), (_TASKS, count)):
             _word(pool, place).store(value)
+        _word(pool, _END).store(end)
         function.emit(f"store atomic {threads}, {_word(pool, _THREADS)} monotonic, align 8")
-        _word(pool, _FINISHED).store(tasks.like(1))
-        _change(_word(pool, _UNCLAIMED), "xchg", tasks - 1)
+        _word(pool, _FINISHED).store(first + 1)
+        _change(_word(pool, _UNCLAIMED), "xchg", end - first - 1)
         with (
             function.when(_read(_word(pool, _SLEEPERS)) > 0),
             function.loop(0, ir.smaller(threads - 1, _read(_word(pool, _WORKER_COUNT)))) as number,
@@ -91,15 +101,17 @@ def emit_launch(
             with function.when(_change(_word(record, _ASLEEP), "xchg", 0).ne(0)):
                 _change(_word(pool, _SLEEPERS), "sub", 1)
                 function.call_void("PyThread_release_lock", _word(record, _LOCK).load(ir.POINTER))
-        function.call_void(kernel, registers, operands, tasks.like(0), tasks, scratch)
+        function.call_void(kernel, registers, operands, first, count, scratch)
         _run_unclaimed(function, pool, scratch)
-        spins = Cell(tasks.like(0))
+        spins = Cell(end.like(0))
         with function.forever() as finished:
-            function.jump_if(_read(_word(pool, _FINISHED)).eq(tasks), finished)
+            function.jump_if(_read(_word(pool, _FINISHED)).eq(end), finished)
             _wait_a_moment(function, spins, _CALLER_PATIENCE)
         function.emit(f"store atomic i64 0, {_word(pool, _BUSY)} release, align 8")
         function.jump(done)
-    function.call_void(kernel, registers, operands, tasks.like(0), tasks.like(1), scratch)
+    whole = (end - first).eq(count)
+    with function.loop(first, ir.select(whole, 1, end)) as task:
+        function.call_void(kernel, registers, operands, task, ir.select(whole, 1, count), scratch)
     function.start(done)
 
 

@@ -19,7 +19,7 @@ SCRATCH_BYTES = blocks.SCRATCH_BYTES + layout.ROW_SCRATCH_BYTES  # what every ta
 class Compiled(NamedTuple):
     address: int
     compiled: bool  # whether it came from neither cache
-    routines: list[int]  # the addresses to pass after the kernel's sizes
+    extra: list[int]  # to pass after the kernel's sizes: the bits of its parameters, and its routines' addresses
 
 
 def _methods(kernel: Kernel, target: Target) -> list[methods.Method]:
@@ -54,11 +54,15 @@ def _routines(kernel: Kernel, target: Target) -> list[jit.Source | None]:
     return [jit.Source("blocks of a product", blocks.render), *sources]
 
 
+def _bits(kernel: Kernel) -> list[int]:
+    return [int(dtype.type(number).view(f"i{dtype.itemsize}")) for dtype, number in kernel.parameters]
+
+
 def compile_kernels(
     kernels: Iterable[Kernel], target: Target, threads: int, others: Iterable[jit.Source] = ()
 ) -> dict[Kernel, Compiled]:
-    """Compiles them side by side, and `others` with them. Of kernels with the same text, one counts as compiled."""
-    texts = {kernel: str(kernel) for kernel in kernels}
+    """Compiles them side by side, and `others` with them. Of kernels with one template, one counts as compiled."""
+    texts = {kernel: kernel.template for kernel in kernels}
     distinct = {text: kernel for kernel, text in texts.items()}
     routines = {text: _routines(kernel, target) for text, kernel in distinct.items()}
     sources = [*others, *[source for needed in routines.values() for source in needed if source]]
@@ -66,6 +70,8 @@ def compile_kernels(
     codes = jit.functions(sources, target, threads)
     addresses = {text: [codes[x.description].address if x else 0 for x in needed] for text, needed in routines.items()}
     return {
-        kernel: Compiled(codes[text].address, codes[text].compiled and distinct[text] is kernel, addresses[text])
+        kernel: Compiled(
+            codes[text].address, codes[text].compiled and distinct[text] is kernel, _bits(kernel) + addresses[text]
+        )
         for kernel, text in texts.items()
     }

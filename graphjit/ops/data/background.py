@@ -16,6 +16,7 @@ from graphjit import errors
 from graphjit.errors import OpError
 from graphjit.graph import Operation, attr, op
 from graphjit.ops.data.pipelines import ELEMENT_ATTRS, DatasetOp, Item, Pass, Pipeline, Stream, scalar
+from graphjit.util import deadline
 
 AUTOTUNE = -1
 _TUNED_BUFFER = 4  # elements
@@ -82,7 +83,10 @@ class _Workers:
             while not (self._tasks and self._tasks[0].done):
                 if self._stopped or not any(thread.is_alive() for thread in self._threads):  # as after a fork
                     raise errors.CancelledError(None, None, "the iterator was closed while it was being read")
-                self._changed.wait(_PATIENCE)
+                try:
+                    self._changed.wait(deadline.patience(_PATIENCE))
+                except errors.DeadlineExceededError as error:
+                    return error
             task = self._tasks.popleft()
             self._room += task.size
             self._changed.notify_all()
@@ -97,10 +101,10 @@ class _Workers:
         self._shared.workers.discard(self)
 
     def wait(self) -> None:
-        deadline = time.monotonic() + _PATIENCE
+        end = time.monotonic() + _PATIENCE
         for thread in self._threads:
             if thread is not threading.current_thread():
-                thread.join(max(deadline - time.monotonic(), 0))
+                thread.join(max(end - time.monotonic(), 0))
 
 
 def ahead(

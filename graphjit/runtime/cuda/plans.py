@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
+from graphjit.compiler import limits
 from graphjit.compiler.nodes import Mismatch, Observations, Program, Slot
 from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State
@@ -22,6 +23,9 @@ from graphjit.runtime.cuda.memory import Memory
 
 class _Device:
     """Keeps the lasting values of one plan on the device."""
+
+    pauses = False
+    memory_bytes = limits.MOST_UNSTORED_BYTES  # its allocator refuses what does not fit
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
@@ -58,9 +62,8 @@ class CudaPlan(CompiledPlan):
                 frame = self.frames.pop()
             except IndexError:
                 frame = Frame(self.assembly, self._memory, self._written)
-            self.state.acquire(self.writes)
             try:
-                self._run(frame, feeds, results, observations)
+                self.state.holding(self.writes, lambda: self._run(frame, feeds, results, observations))
             except BaseException as error:
                 # Only these leave the registers in order: another may come in the middle of a swap or of growing.
                 if isinstance(error, Mismatch | errors.OpError) and not isinstance(
@@ -72,8 +75,6 @@ class CudaPlan(CompiledPlan):
                 if isinstance(error, MemoryError):
                     raise out_of_memory(error) from None
                 raise
-            finally:
-                self.state.release(self.writes)
             self.frames.append(frame)
         finally:
             self._memory.end_run()
