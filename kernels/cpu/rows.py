@@ -75,8 +75,9 @@ def spread_loop(
             count = positions([axis]) % lanes if fixed else 0
             lanes = 1 << (count - 1).bit_length() if narrows and count else lanes
             mask = None if count == lanes else function.vector(ir.I32, range(lanes)) < left.to(ir.I32)
-            # Only AVX-512 has masked stores that are as quick as plain ones.
-            short = count if mask is not None and body.target.vector_bits < 512 else 0
+            # Only AVX-512 has masked stores that are as quick as plain ones. There, LLVM turns one of a single
+            # lane that follows a narrowing cast into a store of the wide value.
+            short = count if mask is not None and (body.target.vector_bits < 512 or count == 1) else 0
             with body.scope(spread=Spread(axis, end_of_whole, lanes, mask, short)):
                 emit()
 

@@ -3,11 +3,9 @@
 Values are small multiples of a half, so sums and products are mostly exact, and comparisons rarely sit on a rounding.
 """
 
-import ctypes
-import mmap
+import contextlib
 import os
 import random
-import sys
 from unittest import mock
 
 import numpy as np
@@ -15,25 +13,12 @@ import numpy as np
 import graphjit as tf
 from graphjit.compiler import plan
 from graphjit.runtime import steps
+from tests.compiler import guard_zones
+from tests.compiler.guard_zones import fenced
 
 SIZES = [0, 1, 1, 2, 2, 3, 3, 3, 4, 5, 5, 7, 8, 9, 16, 17, 33, 70]
 MOST_ELEMENTS = 30_000
-
-
-def fenced(value, at_end=True):
-    """A copy that touches an unreadable page, so that a kernel which strays past that side of it crashes."""
-    value = np.asarray(value)
-    if sys.platform != "linux":
-        return value
-    page = mmap.PAGESIZE
-    room = -(-value.nbytes // page) * page
-    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
-    for offset in (0, page + room):
-        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + offset), ctypes.c_size_t(page), 0) == 0
-    start = page + (room - value.nbytes) * at_end
-    copy = memory[start : start + value.nbytes].view(value.dtype).reshape(value.shape)
-    copy[...] = value
-    return copy
+DTYPES = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"]
 
 
 class RandomGraph:
@@ -45,13 +30,14 @@ class RandomGraph:
         self.sizes = [self.random.choice(sizes) for _ in range(3)]  # few, so that shapes often fit one another
         self.looseness = self.random.choice([0, 0.3, 0.3, 1])
         self.feeds, self.sources, self.variables = {}, [], []
+        self.others = []  # tensors of other dtypes, to fetch
         self.pool = []  # (tensor, its actual shape)
         self.source(self.shape())
         makers = [self.unary] * 3 + [self.binary] * 5 + [self.reduce] * 3 + [self.matmul] * 2
         makers += [self.transpose, self.reshape, self.slice, self.concat, self.pad, self.tile, self.gather]
         makers += [self.softmax, self.cumsum, self.where, self.segment_sum, self.top_k, self.mask, self.integers]
         self.makers, self.depth = [*makers, self.convolve, self.max_pool, self.cond, self.while_loop, self.scan], 0
-        self.makers += [self.outer, self.split]
+        self.makers += [self.outer, self.split, self.retyped, self.retyped, self.logic, self.strings, self.noise]
         if self.random.random() < 0.5:  # a few kinds of op meet one another far more often than all do
             self.makers = [self.binary, self.matmul, *self.random.sample(self.makers, 4)]
             self.source(tuple(self.random.choices(self.sizes, k=2)))
@@ -60,6 +46,8 @@ class RandomGraph:
         if self.random.random() < 0.6:
             gradients = tf.gradients(tf.reduce_sum(tf.sin(self.pool[-1][0])), self.sources)
             self.fetches += [tf.convert_to_tensor(g) for g in gradients if g is not None]
+        self.fetches += self.others[-2:]
+        self.initializer = tf.global_variables_initializer()
         self.updates = [self.update(variable) for variable in self.variables]
 
     def grow(self, count):
@@ -276,6 +264,61 @@ class RandomGraph:
         result = self.random.choice([a // b, a % b, tf.maximum(a, b), a * b - tf.reduce_max(a)])
         return x + tf.cast(result, x.dtype), shape
 
+    def rearranged(self, a, b, shape):
+        """A tensor of their shape and dtype, made by moving their elements."""
+        choices = [lambda: a, lambda: tf.where(self.feed(self.values(shape)) > 0, a, b)]
+        if shape:
+            axis, last = self.random.randrange(len(shape)), shape[-1]
+            choices += [
+                lambda: tf.reverse(a, [axis]),
+                lambda: tf.reshape(tf.transpose(a), shape),
+                lambda: tf.concat([a, b], -1)[..., last // 2 : last // 2 + last],
+                lambda: tf.gather(a, self.feed(self.numbers.permutation(shape[axis])), axis=axis),
+            ]
+        return self.random.choice(choices)()
+
+    def retyped(self, x, shape):
+        dtype = np.dtype(self.random.choice(DTYPES))
+        low, high = (-100 * (dtype.kind == "i"), 100) if dtype.kind in "iu" else (-3, 4)  # narrow integers overflow
+        a, b = (self.numbers.integers(low, high, shape).astype(dtype) for _ in range(2))
+        a, b = self.feed(a), self.feed(b) if self.depth or self.random.random() < 0.7 else self.counter(b)
+        axis = [self.random.randrange(len(shape))] if shape else []
+        choices = [lambda: a + b, lambda: a * b, lambda: a - b, lambda: tf.maximum(a, b), lambda: tf.square(a)]
+        choices += [lambda: a + tf.reduce_sum(b, axis, keepdims=True), lambda: self.rearranged(a, b, shape)]
+        choices += [lambda: tf.cumsum(a, *axis), lambda: tf.minimum(a, tf.reduce_max(b, axis, True))] * len(axis)
+        if dtype.kind != "f":
+            choices += [lambda: tf.bitwise.bitwise_xor(a, b), lambda: tf.bitwise.right_shift(a, b)]
+            choices += [lambda: tf.cast(a, self.random.choice(DTYPES[:8]))]
+        result = a
+        with contextlib.suppress(TypeError):  # TensorFlow has no such op for this dtype
+            result = self.random.choice(choices)()
+        self.others += [result] * (not self.depth)
+        return x + tf.stop_gradient(tf.nn.softsign(tf.cast(result, x.dtype))), shape
+
+    def counter(self, value):
+        variable = tf.Variable(value, trainable=False)
+        with contextlib.suppress(TypeError):
+            return tf.identity(variable.assign_add(np.ones_like(value)))
+        return variable.value()
+
+    def logic(self, x, shape):
+        a, b = (self.feed(self.numbers.random(shape) < 0.5) for _ in range(2))
+        axis = [self.random.randrange(len(shape))] if shape else []
+        some, moved = tf.reduce_any(b, axis, keepdims=True), self.rearranged(a, b, shape)
+        result = self.random.choice([a & ~b, a ^ some, moved, moved | tf.reduce_all(b), tf.equal(a, b)])
+        self.others += [result] * (not self.depth)
+        return x * tf.cast(result, x.dtype), shape
+
+    def strings(self, x, shape):
+        if np.prod(shape) > 500:
+            return None
+        a, b = (tf.as_string(self.feed(self.numbers.integers(-3, 4, shape))) for _ in range(2))
+        return x + tf.cast(tf.string_to_number(self.rearranged(a, b, shape), tf.int32), x.dtype), shape
+
+    def noise(self, x, shape):
+        draw = self.random.choice([tf.random_uniform, tf.random_normal])
+        return x + draw(tf.shape(x), dtype=x.dtype, seed=self.random.randint(1, 99)), shape
+
     def other_feeds(self):
         """Other sizes wherever the placeholders allow them, often such that they no longer fit, and wild indices."""
         sizes = {size: self.random.choice([size, size, size + 1, 1, 0]) for size in SIZES}
@@ -285,7 +328,7 @@ class RandomGraph:
             shape = [new if static is None else static for new, static in zip(free, x.shape.as_list())]
             new = np.resize(value, shape)
             if value.dtype.kind == "i" and value.ndim and self.random.random() < 0.2:
-                new = new + self.random.choice([-1, 1, 10**6])
+                new = new + np.array(self.random.choice([-1, 1, 10**6])).astype(new.dtype)
             feeds[x] = fenced(new, at_end=self.random.random() < 0.7)
         return feeds
 
@@ -311,7 +354,10 @@ def _run(graph, all_feeds, environment):
     outcomes = []
     with mock.patch.dict(os.environ, environment), tf.Session() as session:
         for feeds in all_feeds:
-            session.run(tf.global_variables_initializer())
+            session.run(graph.initializer)
+            for name, slot in session._environment.state.slots.items():
+                if name.endswith(":counter"):  # random streams start again too
+                    slot.assign(np.zeros((), np.uint64))
             try:
                 outcomes.append([session.run([graph.fetches, graph.updates], feeds), session.run(graph.variables)])
             except tf.errors.OpError as error:
@@ -331,12 +377,17 @@ def check(seed, threads=2):
         graph = RandomGraph(seed)
         all_feeds = [graph.feeds, graph.other_feeds(), graph.other_feeds(), graph.feeds]
         # The oracle gets a new Session each time, so it owes nothing to the guards of an earlier plan.
-        expected = [_run(graph, [feeds], {"GRAPHJIT_INTERPRET": "1"})[0] for feeds in all_feeds]
-        actual = _run(graph, all_feeds, {"GRAPHJIT_INTERPRET": "0", "GRAPHJIT_THREADS": str(threads)})
+        expected = [_run(graph, [feeds], {"GRAPHJIT_INTERPRET": "1"})[0] for feeds in all_feeds[:-1]]
+        expected.append(expected[0])
+        with guard_zones.everywhere(graph.random):
+            actual = _run(graph, all_feeds, {"GRAPHJIT_INTERPRET": "0", "GRAPHJIT_THREADS": str(threads)})
     tolerance = 2e-4 if graph.dtype is np.float32 else 1e-11
     assert [x for x in actual if isinstance(x, type)] == [x for x in expected if isinstance(x, type)], f"seed {seed}"
     for got, want in zip(tf.nest.flatten(actual), tf.nest.flatten(expected), strict=True):
         if not isinstance(want, type):
             assert (type(got), got.dtype, got.shape) == (type(want), want.dtype, want.shape), f"seed {seed}"
+            if want.dtype.kind != "f":
+                np.testing.assert_array_equal(got, want, err_msg=f"seed {seed}")
+                continue
             scale = np.abs(want[np.isfinite(want)]).max(initial=1)
             np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance * scale, err_msg=f"seed {seed}")

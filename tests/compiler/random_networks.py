@@ -8,7 +8,9 @@ import numpy as np
 
 import graphjit as tf
 from graphjit.runtime import steps
-from tests.compiler.random_graphs import fenced, verified_plan
+from tests.compiler import guard_zones
+from tests.compiler.guard_zones import fenced
+from tests.compiler.random_graphs import verified_plan
 
 WIDTHS = [1, 1, 2, 3, 10, 16, 20, 27, 40, 64, 75, 128, 200, 301, 784]
 BATCHES = [0, 1, 2, 3, 16, 37, 100, 257, 600, 1111]
@@ -88,7 +90,8 @@ def check(seed):
     with tf.Graph().as_default(), mock.patch.object(steps, "make_plan", verified_plan):
         network = RandomNetwork(seed)
         expected = network.run(GRAPHJIT_INTERPRET="1")
-        alone, shared = (network.run(GRAPHJIT_INTERPRET="0", GRAPHJIT_THREADS=count) for count in "15")
+        with guard_zones.everywhere(network.random):
+            alone, shared = (network.run(GRAPHJIT_INTERPRET="0", GRAPHJIT_THREADS=count) for count in "15")
     tolerance = 2e-4 if network.dtype is np.float32 else 1e-11
     for got, again, want in zip(alone, shared, expected, strict=True):
         np.testing.assert_array_equal(got, again, err_msg=f"seed {seed}: the threads matter")

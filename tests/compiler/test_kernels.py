@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import graphjit as tf
-from tests.compiler.random_graphs import fenced
+from tests.compiler.guard_zones import fenced
 
 
 @pytest.fixture(params=[128, 256, 512])

@@ -7,7 +7,7 @@ import pytest
 
 import graphjit as tf
 from tests.compiler import random_networks
-from tests.compiler.random_graphs import fenced
+from tests.compiler.guard_zones import fenced
 
 
 def values(*shape):

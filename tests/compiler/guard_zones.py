@@ -1,0 +1,70 @@
+"""Puts buffers beside unreadable pages, so that a kernel which strays past that side of one crashes."""
+
+import contextlib
+import ctypes
+import mmap
+import sys
+from unittest import mock
+
+import numpy as np
+
+from graphjit.compiler import lowering
+from graphjit.compiler.memory import Region
+from graphjit.kernels.cpu import driver
+from graphjit.runtime import native
+
+_NEW_ARRAY = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_int, ctypes.POINTER(ctypes.c_ssize_t), ctypes.py_object, ctypes.c_int
+)
+_protect = ctypes.CDLL(None).mprotect if sys.platform == "linux" else None
+
+
+def fenced_zeros(shape, dtype, at_end=True):
+    if _protect is None:
+        return np.zeros(shape, dtype)
+    page, size = mmap.PAGESIZE, int(np.prod(shape)) * np.dtype(dtype).itemsize
+    room = -(-size // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
+    for offset in (0, page + room):
+        assert _protect(ctypes.c_void_p(memory.ctypes.data + offset), ctypes.c_size_t(page), 0) == 0
+    start = page + (room - size) * at_end
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def fenced(value, at_end=True):
+    value = np.asarray(value)
+    copy = fenced_zeros(value.shape, value.dtype, at_end)
+    copy[...] = value
+    return copy
+
+
+@contextlib.contextmanager
+def everywhere(random):
+    """For the variables, constants, temporaries, scratch memory and results of the plans that are made meanwhile."""
+    start_frame, keep = native._Frame.__init__, native._Host.constant
+
+    def zeros(shape, dtype):
+        return fenced_zeros(shape, dtype, at_end=random.random() < 0.7)
+
+    def start_apart(frame, assembly, *arguments):
+        start_frame(frame, assembly, *arguments)
+        for region, register in assembly.addresses.items():
+            if isinstance(region, Region) and isinstance(region.size, int):
+                frame.registers[register] = frame._replace(0, region.size)
+
+    def grow_exactly(frame, pointer, capacity, needed):
+        size = int(frame.registers[needed])
+        frame.registers[[pointer, capacity]] = frame._replace(frame.registers[pointer], size), size
+
+    def constant(host, array):
+        return keep(host, array if array.dtype.hasobject else fenced(array, random.random() < 0.7))
+
+    new_array = _NEW_ARRAY(lambda rank, shape, dtype, order: zeros(shape[:rank], dtype))
+    with (
+        mock.patch.object(lowering, "aligned_zeros", zeros),
+        mock.patch.object(native, "aligned_zeros", zeros),
+        mock.patch.multiple(native._Frame, __init__=start_apart, grow=grow_exactly),
+        mock.patch.multiple(native._Host, constant=constant, slot=lambda host, slot: keep(host, slot.array)),
+        mock.patch.object(driver, "new_array_function", lambda: ctypes.cast(new_array, ctypes.c_void_p).value),
+    ):
+        yield
