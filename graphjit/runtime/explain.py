@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import html
-from collections.abc import Callable, Iterable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from graphjit.compiler.materialization import on_host
 from graphjit.compiler.nests import Launch
@@ -14,9 +15,25 @@ from graphjit.graph import Graph, Operation
 from graphjit.kernels.cpu import render, target
 from graphjit.kernels.loops import Kernel
 
+if TYPE_CHECKING:  # the page's code is imported on first use, to keep `import graphjit` quick
+    from graphjit.runtime.page.fates import Fate
+
+_MOST_NAMES = 4  # on a line of the summary
+
 
 def _op_names(nodes: Iterable[Node]) -> list[str]:
     return [op.name for op in ops_of(nodes)]
+
+
+def _brief(title: str, names: Sequence[str]) -> str:
+    listed = ", ".join([*names[:_MOST_NAMES], *["..."] * (len(names) > _MOST_NAMES)])
+    return f"{title}: {len(names)} ({listed})." if names else f"{title}: 0."
+
+
+def _refusals(plan: Plan) -> Iterator[tuple[Node, Node, str]]:
+    yield from plan.refusals
+    for body in plan.bodies.values():
+        yield from _refusals(body)
 
 
 class KernelReport:
@@ -40,7 +57,7 @@ class KernelReport:
 
 
 class Explanation:
-    """`kernels` has one item per launch, and `host_ops` the names of the ops that run in Python."""
+    """`kernels` has one item per launch; `host_ops`, `pruned` and `folded` are names of ops."""
 
     def __init__(
         self,
@@ -52,27 +69,56 @@ class Explanation:
         signature: Signature,
         ops: Sequence[Operation],
     ) -> None:
+        self._program, self._plan, self._signature, self._needed = program, plan, signature, ops
+        self._everything = graph.get_operations() if graph else []  # now, as the graph may grow
         self.primitives = str(program)
         self.kernels = [KernelReport(launch, owner, describe) for launch, owner in plan.launches()] if plan else []
         self.host_ops = _op_names(node for node in program.all_nodes() if on_host(node))
-        self._sections = [(f"Kernel {number}", kernel.source) for number, kernel in enumerate(self.kernels)]
-        if self.host_ops:
-            self._sections.append(("Host ops", "\n".join(self.host_ops)))
-        if plan is not None:
-            refusals = [
-                f"{(_op_names([a]) or ['a copy'])[0]} -> {(_op_names([b]) or ['a copy'])[0]}: {reason}"
-                for a, b, reason in plan.refusals
-            ]
-            self._sections += [("Not fused", "\n".join(dict.fromkeys(refusals)))] * bool(refusals)
-            self._sections.append(("Plan", str(plan)))
-        self._summary = f"Kernel launches: {len(self.kernels)}. Host ops: {len(self.host_ops)}."
+        self._plan_text = "" if plan is None else str(plan)
+
+    @functools.cached_property
+    def _fates(self) -> dict[Operation, Fate]:
+        from graphjit.runtime.page.fates import fates_of
+
+        return fates_of(self._everything, self._needed, self._signature, self._program, self._plan)
+
+    @functools.cached_property
+    def pruned(self) -> list[str]:
+        """The graph's ops that this step does not need."""
+        return [op.name for op, fate in self._fates.items() if fate.role.name == "PRUNED"]
+
+    @functools.cached_property
+    def folded(self) -> list[str]:
+        """The ops that it needs, other than feeds and variables, and that left nothing to compute."""
+        return [op.name for op, fate in self._fates.items() if fate.role.name == "FOLDED"]
 
     def __str__(self) -> str:
-        return "\n\n".join([self._summary, *[f"{title}\n{text}" for title, text in self._sections]])
+        summary = [
+            f"Kernel launches: {len(self.kernels)}. Host ops: {len(self.host_ops)}.",
+            _brief("Pruned", self.pruned),
+            _brief("Folded", self.folded),
+        ]
+        refusals = [
+            f"{(_op_names([a]) or ['a copy'])[0]} -> {(_op_names([b]) or ['a copy'])[0]}: {reason}"
+            for a, b, reason in (_refusals(self._plan) if self._plan else ())
+        ]
+        sections = [(f"Kernel {number}", kernel.source) for number, kernel in enumerate(self.kernels)]
+        sections += [("Host ops", "\n".join(self.host_ops)), ("Not fused", "\n".join(dict.fromkeys(refusals)))]
+        sections.append(("Plan", self._plan_text))
+        return "\n\n".join(["\n".join(summary), *[f"{title}\n{text}" for title, text in sections if text]])
 
     __repr__ = __str__
 
     def to_html(self) -> str:
-        """The report as a self-contained page."""
-        parts = [f"<h2>{title}</h2><pre>{html.escape(text)}</pre>" for title, text in self._sections]
-        return f'<!doctype html><meta charset="utf-8"><title>graphjit</title><p>{self._summary}</p>{"".join(parts)}'
+        """A self-contained page that draws the step."""
+        from graphjit.runtime.page.diagram import Diagram
+        from graphjit.runtime.page.document import page
+
+        diagram = Diagram(self._program, self._plan, self._signature, self._fates)
+        texts = [("Plan", self._plan_text), ("Primitives", self.primitives)]
+        return page(diagram, self._program, [kernel.source for kernel in self.kernels], texts)
+
+    def _repr_html_(self) -> str:
+        from graphjit.runtime.page.document import framed
+
+        return framed(self.to_html())
