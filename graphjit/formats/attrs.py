@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphjit.formats import protos
-from graphjit.formats.tensors import read_tensor, write_shape, write_tensor
+from graphjit.formats.tensors import read_shape, read_tensor, write_shape, write_tensor
 from graphjit.graph import ANY, DType, OpDef, TensorShape, as_dtype, attr
 
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b", "type": "type", "shape": "shape", "tensor": "tensor"}
@@ -28,7 +28,7 @@ _WRITERS: dict[str, Any] = {"shape": write_shape, "tensor": write_tensor}
 _READERS: dict[str, Any] = {
     "s": lambda data: data.decode(errors="surrogateescape"),
     "type": as_dtype,
-    "shape": TensorShape,
+    "shape": read_shape,
     "tensor": read_tensor,
 }
 

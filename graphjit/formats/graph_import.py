@@ -5,18 +5,21 @@ Nodes may come in any order. The only cycles allowed are those of loops, which l
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import heapq
 import importlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from graphjit import errors, version
-from graphjit.control_flow.contexts import Verbatim
+from graphjit.control_flow.contexts import Verbatim, loop_of
 from graphjit.control_flow.recovery import recover_contexts
-from graphjit.formats import protos
+from graphjit.formats import limits, protos
 from graphjit.formats.attrs import read_attr
+from graphjit.formats.graph_loops import check_control_flow
+from graphjit.formats.tensors import padding_size
 from graphjit.graph import (
     UNKNOWN,
     Graph,
@@ -39,8 +42,9 @@ _NAME = re.compile(r"[A-Za-z0-9._][A-Za-z0-9_.\-/]*")
 _KNOWN_KINDS = {"_output_shapes": "list(shape)", "_gradient_op_type": "string"}
 # The packages of op types that `import graphjit` leaves unloaded.
 _LAZY_OPS = ("images", "lookup", "queues", "strings")
+# The inputs whose values shape rules read. One repeated number can stand for billions in a file.
+_STRUCTURE = re.compile(r"shape|size|axis|axes|dim|perm|multiples|paddings|crops|begin|end|strides|reduction_indices")
 _LOCATION = "loc:@"
-_MOST_OUTPUTS = 2**20  # so that a damaged count cannot fill the memory
 _LAST_WITH_SCALAR_FOR_UNKNOWN = 21  # up to this producer, a placeholder's empty shape meant an unknown one
 
 
@@ -94,6 +98,23 @@ def _check_supported(graph_def: Any) -> None:
         raise errors.NotFoundError(None, None, f"Op type not registered. The graph needs, and graphjit lacks:{listing}")
 
 
+@contextlib.contextmanager
+def _blaming(message: Any) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"Cannot import node '{message.name}' of type {message.op}: {error}") from None
+
+
+def _check_structure(definition: OpDef, inputs: list[Tensor], attrs: Mapping[str, Any]) -> None:
+    if all((x.shape.num_elements() or 0) <= limits.MOST_STRUCTURE for x in inputs if x.dtype.is_integer):
+        return
+    names = [argument.name for argument in definition.input_args for _ in range(argument.count(attrs))]
+    for name, x in zip(names, inputs):
+        if _STRUCTURE.search(name) and (x.shape.num_elements() or 0) > limits.MOST_STRUCTURE:
+            raise ValueError(f"its input '{name}' has more elements than the limit of {limits.MOST_STRUCTURE}")
+
+
 def _read_nodes(graph_def: Any) -> dict[str, _Node]:
     nodes: dict[str, _Node] = {}
     for message in graph_def.node:
@@ -101,7 +122,8 @@ def _read_nodes(graph_def: Any) -> dict[str, _Node]:
             raise ValueError(f"{message.name!r} is not a valid node name")
         if message.name in nodes:
             raise ValueError(f"Node '{message.name}' is not unique")
-        nodes[message.name] = _Node(message, [parse_edge(text) for text in message.input])
+        with _blaming(message):
+            nodes[message.name] = _Node(message, [parse_edge(text) for text in message.input])
     return nodes
 
 
@@ -158,6 +180,7 @@ class _Importer:
         self.producer = graph_def.versions.producer
         self.nodes = _read_nodes(graph_def)
         self.ops: dict[str, Operation] = {}
+        self.counted_outputs = self.padding = 0
         self.producer_defaults = {
             (op_def.name, declared.name): declared.default_value
             for op_def in (() if producer_op_list is None else producer_op_list.op)
@@ -168,15 +191,12 @@ class _Importer:
     def run(self, scope: str) -> None:
         self.names = _full_names(self.graph, self.nodes, scope)
         for name in _in_order(self.nodes, self.mapped):
-            try:
+            with _blaming(self.nodes[name].message):
                 self.ops[name] = self._add(self.nodes[name])
-            except (TypeError, ValueError) as error:
-                raise ValueError(
-                    f"Cannot import node '{name}' of type {self.nodes[name].message.op}: {error}"
-                ) from None
         for name, node in self.nodes.items():
-            self._close_loop(self.ops[name], node)
-            self._colocate(self.ops[name], node)
+            with _blaming(node.message):
+                self._close_loop(self.ops[name], node)
+                self._colocate(self.ops[name], node)
         used = {edge for node in self.nodes.values() for edge in node.inputs} if self.mapped else set()
         if unknown := [_spell(edge) for edge in self.mapped if edge not in used and not self._has(edge)]:
             raise ValueError(f"Attempted to map inputs that were not found in graph_def: [{', '.join(unknown)}]")
@@ -205,6 +225,7 @@ class _Importer:
             elif declared.kind == "object":  # such as a dataset's function, which cannot be read back
                 continue
             try:
+                self._count_padding(value)
                 plain = read_attr(value, _KNOWN_KINDS.get(name) if declared is None else declared.kind)
                 # Converting a tensor would copy it.
                 attrs[name] = plain if declared is None or declared.kind == "tensor" else declared.convert(plain)
@@ -218,9 +239,17 @@ class _Importer:
             attrs["shape"] = UNKNOWN
         if definition.name == "Const" and "value" in attrs and attrs.get("dtype") != attrs["value"].dtype:
             raise ValueError("its value is not of its dtype")
-        if any(attrs.get(argument.length_attr, 0) > _MOST_OUTPUTS for argument in definition.output_args):
-            raise ValueError(f"it has more than {_MOST_OUTPUTS} outputs")
         return attrs
+
+    def _count_padding(self, value: Any) -> None:
+        self.padding += sum(map(padding_size, [value.tensor] if value.HasField("tensor") else value.list.tensor))
+        if self.padding > limits.MOST_PADDING:
+            raise ValueError(f"the graph's constants leave out more than the limit of {limits.MOST_PADDING} bytes")
+
+    def _count_outputs(self, definition: OpDef, attrs: Mapping[str, Any]) -> None:
+        self.counted_outputs += sum(max(attrs.get(argument.length_attr, 0), 0) for argument in definition.output_args)
+        if self.counted_outputs > limits.MOST_COUNTED_OUTPUTS:
+            raise ValueError(f"the graph's attrs ask for more than the limit of {limits.MOST_COUNTED_OUTPUTS} outputs")
 
     def _add(self, node: _Node) -> Operation:
         graph, message = self.graph, node.message
@@ -234,6 +263,8 @@ class _Importer:
         # Until the loop is closed, the value that enters it stands in for the one that comes back.
         inputs = [self.element(forward[0] if edge in node.back_edges else edge) for edge in edges]
         definition.bind_flat(inputs, attrs)
+        _check_structure(definition, inputs, attrs)
+        self._count_outputs(definition, attrs)
         name = self.names[message.name]
         graph.reserve_name(name)
         if message.device and "_class" not in message.attr:
@@ -246,6 +277,8 @@ class _Importer:
             op.outputs[0].shape = UNKNOWN
         for tensor, shape in zip(op.outputs, shapes):
             tensor.set_shape(shape)
+        if any((tensor.shape.rank or 0) > limits.MOST_AXES for tensor in op.outputs):
+            raise ValueError(f"its result has more axes than the limit of {limits.MOST_AXES}")
         return op
 
     def _close_loop(self, op: Operation, node: _Node) -> None:
@@ -253,7 +286,7 @@ class _Importer:
             if edge in node.back_edges:
                 tensor = self.element(edge)
                 if tensor.dtype.base_dtype is not op.outputs[0].dtype.base_dtype:
-                    raise ValueError(f"Node '{op.name}' gets {tensor.dtype.name} back from its loop")
+                    raise ValueError(f"it gets {tensor.dtype.name} back from its loop")
                 op._update_input(position, tensor)
 
     def _colocate(self, op: Operation, node: _Node) -> None:
@@ -311,6 +344,12 @@ def import_graph_def(
         with graph.scopes.setting(control_flow_context=Verbatim(None)):
             importer.run(scope)
         recover_contexts(list(importer.ops.values()), graph.scopes.control_flow_context, scope)
+        for node_name, op in importer.ops.items():
+            with _blaming(importer.nodes[node_name].message):
+                check_control_flow(op)
+        for op in importer.ops.values():
+            if loop_of(op.control_flow_context) is not None:
+                graph.prevent_fetching(op)
         found = []
         for text in map(as_str, wanted):
             if ":" not in text and text not in importer.ops:

@@ -9,6 +9,7 @@ from typing import Any
 from graphjit import errors
 from graphjit.formats.files import Path, file_errors, local_path
 from graphjit.formats.tensors import MESSAGE_LIMIT
+from graphjit.formats.text import decode_text
 
 
 class DamagedFileError(errors.DataLossError, OSError):
@@ -52,7 +53,7 @@ def read_message(message_class: Any, path: Path, required: str) -> Any:
     with file_errors(path) as name, open(name, "rb") as file:
         data = file.read()
     cause: object = f"it is cut short or damaged, or does not hold a {message_class.DESCRIPTOR.name}"
-    for parse in message_class.FromString, lambda data: text_format.Merge(data.decode(), message_class()):
+    for parse in message_class.FromString, lambda data: text_format.Merge(decode_text(data), message_class()):
         try:
             message = parse(data)
         except (DecodeError, UnicodeDecodeError, RecursionError):

@@ -7,6 +7,7 @@ yields only records whose checksums hold, and never allocates much more than the
 from __future__ import annotations
 
 import io
+import os
 import struct
 import weakref
 import zlib
@@ -16,6 +17,7 @@ from typing import Any, BinaryIO
 from graphjit import errors
 from graphjit.formats.checksums import crc32c, mask
 from graphjit.formats.files import Path, file_error, file_errors
+from graphjit.formats.limits import most_inflated
 
 _HEADER = struct.Struct("<QI")
 _LENGTH = struct.Struct("<Q")
@@ -71,10 +73,18 @@ def open_for_reading(path: Path, compression: str = "") -> BinaryIO:
     return io.BufferedReader(_Inflated(file, window_bits), _BUFFER_SIZE) if compression else file
 
 
+def _bounded_lines(file: BinaryIO, most: int, name: str) -> Iterator[bytes]:
+    while line := file.readline(most + 1):
+        if len(line) > most:
+            raise errors.DataLossError(None, None, f"a line of {name} inflates to more than the limit of {most} bytes")
+        yield line
+
+
 def read_lines(path: Path, compression: str = "") -> Iterator[bytes]:
     """Without their ends, and as in TensorFlow without any carriage return."""
-    with open_for_reading(path, compression) as file:
-        yield from (text.removesuffix(b"\n") for line in file if (text := line.replace(b"\r", b"")))
+    with file_errors(path) as name, open_for_reading(name, compression) as file:
+        lines = _bounded_lines(file, most_inflated(os.path.getsize(name)), name) if compression else file
+        yield from (text.removesuffix(b"\n") for line in lines if (text := line.replace(b"\r", b"")))
 
 
 def _read_in_pieces(file: BinaryIO, size: int) -> bytes:
@@ -105,6 +115,8 @@ def read_records(path: Path, compression: str = "", *, growing: bool = False) ->
                 size, checksum = _HEADER.unpack(header)
                 if checksum != mask(crc32c(header[: _LENGTH.size])):
                     raise damage("corrupted")
+                if compression and size > _LARGEST_READ and size > (most := most_inflated(os.path.getsize(name))):
+                    raise damage(f"{size} bytes are more than the limit of {most} for the compressed")
                 data = file.read(size) if size <= _LARGEST_READ else _read_in_pieces(file, size)
                 footer = file.read(_CHECKSUM.size)
                 if len(data) < size or len(footer) < _CHECKSUM.size:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.formats import protos
+from graphjit.formats import limits, protos
 from graphjit.graph import DType, TensorShape, as_dtype, to_array
 
 MESSAGE_LIMIT = 2**31  # bytes in one protocol buffer
@@ -81,9 +81,25 @@ def make_tensor_proto(
     return write_tensor(given, protos.TensorProto(), filled.shape)
 
 
+def read_shape(message: Any) -> TensorShape:
+    """Raises ValueError for a shape that no tensor can have."""
+    shape = TensorShape(message)
+    limits.check_shape(shape.sizes or ())
+    return shape
+
+
+def padding_size(message: Any) -> int:
+    """The bytes that `read_tensor` makes by repeating the last of several values."""
+    dtype = as_dtype(message.dtype).base_dtype
+    listed = len(getattr(message, _field_of(dtype)[0])) // (2 if dtype.is_complex else 1)
+    if listed < 2 or message.tensor_content:
+        return 0
+    return max((read_shape(message.tensor_shape).num_elements() or 0) - listed, 0) * dtype.numpy.itemsize
+
+
 def read_tensor(message: Any) -> np.ndarray:
     """A read-only array. Raises ValueError if the values do not fit the shape, and TypeError for a dtype we lack."""
-    dtype, shape = as_dtype(message.dtype).base_dtype, TensorShape(message.tensor_shape)
+    dtype, shape = as_dtype(message.dtype).base_dtype, read_shape(message.tensor_shape)
     field, stored = _field_of(dtype)
     shape.assert_is_fully_defined()
     sizes, content = shape.as_list(), message.tensor_content
@@ -96,7 +112,7 @@ def read_tensor(message: Any) -> np.ndarray:
         items = list(getattr(message, field))
         flat = np.array(items, np.int64 if field in ("int_val", "half_val") else stored).astype(stored)
         flat = flat.view(dtype.numpy)
-        if 1 < flat.size < count and count * dtype.size >= MESSAGE_LIMIT:
+        if 1 < flat.size < count and padding_size(message) > limits.MOST_PADDING:
             raise ValueError(f"{flat.size} values cannot fill a tensor of shape {shape}")
         if flat.size < count or flat.size > count > 0:
             return to_array(flat, dtype, sizes)

@@ -13,6 +13,8 @@ from typing import Any, overload
 
 Sizes = tuple[int | None, ...]
 
+_MOST_AXES = 254  # as in TensorFlow
+
 
 def _as_size(value: Any) -> int | None:
     if value is None:
@@ -104,7 +106,7 @@ def _as_sizes(dims: Any) -> Sizes | None:
         if isinstance(dims, str | bytes):
             raise TypeError(f"A string is not a shape: {dims!r}")
         if hasattr(dims, "unknown_rank"):  # a TensorShapeProto
-            return None if dims.unknown_rank else tuple(None if dim.size == -1 else dim.size for dim in dims.dim)
+            return None if dims.unknown_rank else _as_sizes([None if dim.size == -1 else dim.size for dim in dims.dim])
         try:
             dims = iter(dims)
         except TypeError:
@@ -277,6 +279,8 @@ def dimension_at_index(shape: TensorShape, index: int) -> Dimension:
 
 def unknown_shape(rank: int | None = None, *, ndims: int | None = None) -> TensorShape:
     rank = ndims if rank is None else rank
+    if rank is not None and rank > _MOST_AXES:
+        raise ValueError(f"A shape cannot have {rank} axes; the limit is {_MOST_AXES}")
     return TensorShape(None if rank is None else [None] * rank)
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from graphjit.formats import protos
 from graphjit.formats.files import Path, local_path
-from graphjit.formats.messages import read_message
+from graphjit.formats.messages import damaged, read_message
 from graphjit.formats.meta_graph import add_meta_graph
 from graphjit.graph.scopes import prepend_name_scope
 from graphjit.saved_model import constants
@@ -60,20 +61,36 @@ def _main_op_name(meta: Any) -> str | None:
     return None
 
 
+@contextlib.contextmanager
+def _running(what: str, path: str) -> Iterator[None]:
+    """The fetches and feeds that a session refuses here are the file's, and not the caller's."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"Cannot run the {what} of {path}: {error}") from None
+
+
 def load(sess: Any, tags: Iterable[str], export_dir: Path, import_scope: str | None = None, **saver_kwargs: Any) -> Any:
     """Gives the MetaGraphDef that has exactly these tags. `saver_kwargs` are those of `import_meta_graph`."""
+    from google.protobuf.message import DecodeError
+
     folder = local_path(export_dir)
-    meta = _tagged(parse_saved_model(folder), tags)
+    meta, path = _tagged(parse_saved_model(folder), tags), _model_file(folder) or folder
     with sess.graph.as_default():
-        scope, _ = add_meta_graph(meta, _model_file(folder), import_scope=import_scope, **saver_kwargs)
+        scope, _ = add_meta_graph(meta, path, import_scope=import_scope, **saver_kwargs)
         saver = imported_saver(meta, scope)
     if saver is not None:
-        saver.restore(sess, os.path.join(folder, constants.VARIABLES_DIRECTORY, constants.VARIABLES_FILENAME))
+        with _running("restore op", path):
+            saver.restore(sess, os.path.join(folder, constants.VARIABLES_DIRECTORY, constants.VARIABLES_FILENAME))
     if main_op := _main_op_name(meta):
         assets = os.path.join(folder, constants.ASSETS_DIRECTORY)
-        paths = {
-            prepend_name_scope(asset.tensor_info.name, scope): os.fsencode(os.path.join(assets, asset.filename))
-            for asset in _assets(meta)
-        }
-        sess.run(prepend_name_scope(main_op, scope), paths)
+        try:
+            paths = {
+                prepend_name_scope(asset.tensor_info.name, scope): os.fsencode(os.path.join(assets, asset.filename))
+                for asset in _assets(meta)
+            }
+        except DecodeError:
+            raise damaged(path, "its list of assets is damaged") from None
+        with _running("main op", path):
+            sess.run(prepend_name_scope(main_op, scope), paths)
     return meta

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from graphjit import errors
-from graphjit.formats import protos
+from graphjit.formats import limits, protos
 from graphjit.formats.checkpoint import table
 from graphjit.formats.files import file_errors
 
@@ -31,6 +32,23 @@ def folder_of(prefix: str) -> str:
 
 def damaged(path: str, cause: object) -> errors.DataLossError:
     return errors.DataLossError(None, None, f"The checkpoint file {path} is damaged: {cause}")
+
+
+def _check_entries(entries: Mapping[bytes, Any]) -> None:
+    """Raises ValueError. Tensors that shared their bytes could make a small file fill any memory."""
+    known = set(protos.DataType.values())
+    for key, entry in entries.items():
+        if not key.startswith(b"\0"):  # as the keys of slices do
+            key.decode()
+        if entry.dtype not in known:
+            raise ValueError(f"{key!r} has the dtype number {entry.dtype}, which TensorFlow 1.14 does not have")
+        limits.check_shape(tuple(dim.size for dim in entry.shape.dim))
+        if len(entry.slices) > limits.MOST_SLICES:
+            raise ValueError(f"a tensor has more slices than the limit of {limits.MOST_SLICES}")
+    places = sorted((entry.shard_id, entry.offset, entry.size) for entry in entries.values() if entry.size > 0)
+    for (shard, offset, size), following in itertools.pairwise(places):
+        if following[:2] < (shard, offset + size):
+            raise ValueError(f"two tensors share byte {following[1]} of data file {shard}")
 
 
 class Index(NamedTuple):
@@ -57,6 +75,7 @@ class Index(NamedTuple):
             if header.endianness != header.LITTLE or header.version.min_consumer > _VERSION:
                 raise NotImplementedError("it is big-endian, or of a later version of the format")
             entries = {key: protos.BundleEntryProto.FromString(value) for key, value in items.items()}
+            _check_entries(entries)
         except (ValueError, DecodeError) as error:
             raise damaged(path, error) from None
         except NotImplementedError as error:

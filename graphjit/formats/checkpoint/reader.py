@@ -18,7 +18,7 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.formats.checkpoint.index import DATA_SUFFIX, Index, damaged, data_path, index_path
-from graphjit.formats.checkpoint.slices import Slice
+from graphjit.formats.checkpoint.slices import Slice, overlap
 from graphjit.formats.checkpoint.table import U32, read_varints
 from graphjit.formats.checksums import crc32c, mask, masked_crc32c
 from graphjit.formats.files import file_errors
@@ -186,8 +186,7 @@ class Reader:
             if (target := wanted.shared_with(part)) is not None and (source := part.shared_with(wanted)) is not None
         }
         covered = sum(math.prod(span.stop - span.start for span in target) for _, target, _ in places.values())
-        pairs = itertools.combinations([part for part, _, _ in places.values()], 2)
-        if covered != math.prod(wanted.shape) or any(a.shared_with(b) is not None for a, b in pairs):
+        if covered != math.prod(wanted.shape) or overlap([part for part, _, _ in places.values()]):
             cause = f"The slices of {_text(name)} in checkpoint {self.prefix} overlap, or leave part of it out"
             raise errors.InvalidArgumentError(None, None, cause)
         for key in places:

@@ -6,11 +6,15 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from graphjit import errors
+from graphjit.formats.limits import MOST_AXES
 
 _WHOLE = -1  # as a length
-_EXTENT = r"(?:-|\d+,\d+)"
-_SPEC = re.compile(rf"((?:\d+ )+)({_EXTENT}(?::{_EXTENT})*)", re.ASCII)
+_NUMBER = r"\d{1,18}"
+_EXTENT = rf"(?:-|{_NUMBER},{_NUMBER})"
+_SPEC = re.compile(rf"((?:{_NUMBER} ){{1,{MOST_AXES}}})({_EXTENT}(?::{_EXTENT})*)", re.ASCII)
 
 
 def _ordered(number: int) -> bytes:
@@ -80,3 +84,13 @@ class Slice(NamedTuple):
         escaped = re.sub(b"[\0\xff]", lambda match: match[0] + bytes([match[0][0] ^ 0xFF]), name)
         numbers = b"".join(_ordered(number) for extent in self.extents for number in extent)
         return b"\0" + escaped + b"\0\1" + bytes([1, len(self.extents)]) + numbers
+
+
+def overlap(parts: Sequence[Slice]) -> bool:
+    """Whether any two of these slices of one tensor share an element."""
+    starts = np.array([[span.start for span in part.ranges] for part in parts], np.int64).T.copy()
+    stops = np.array([[span.stop for span in part.ranges] for part in parts], np.int64).T.copy()
+    return any(
+        ((starts[:, :k] < stops[:, k, None]) & (starts[:, k, None] < stops[:, :k])).all(axis=0).any()
+        for k in range(1, len(parts))
+    )

@@ -6,7 +6,6 @@ UTF-16, with any line ending, with Windows paths, or with absolute paths from be
 
 from __future__ import annotations
 
-import codecs
 import glob
 import ntpath
 import os
@@ -19,6 +18,7 @@ from graphjit.formats import protos
 from graphjit.formats.checkpoint import staging, writer
 from graphjit.formats.checkpoint.index import index_path
 from graphjit.formats.files import Path, file_errors, local_path
+from graphjit.formats.text import decode_text
 from graphjit.util import logs
 
 _V2 = 2
@@ -113,8 +113,7 @@ def update_checkpoint_state(
 def _parse(data: bytes) -> Any:
     from google.protobuf import text_format
 
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = "\n".join(re.split("\r\n?|\n", data.decode("utf-16" if is_utf16 else "utf-8-sig").rstrip("\x1a")))
+    text = "\n".join(re.split("\r\n?|\n", decode_text(data).rstrip("\x1a")))
 
     def escaped(literal: re.Match[str]) -> str:
         # TensorFlow writes only these escapes. A string with others is a Windows path that was typed as it is.

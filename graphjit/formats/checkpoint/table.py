@@ -10,6 +10,7 @@ import struct
 from collections.abc import Iterator, Mapping
 
 from graphjit.formats.checksums import masked_crc32c
+from graphjit.formats.limits import MOST_KEY_GROWTH
 
 U32 = struct.Struct("<I")
 MAGIC = struct.pack("<Q", 0xDB4775248B80FB57)
@@ -108,10 +109,11 @@ def _block_items(table: bytes, offset: int, size: int) -> Iterator[tuple[bytes, 
     if trailer[:1] != _UNCOMPRESSED:
         raise NotImplementedError("its blocks are compressed with Snappy")
     end = size - U32.size * (U32.unpack(body[-U32.size :])[0] + 1)
-    key, position = b"", 0
+    key, position, room = b"", 0, MOST_KEY_GROWTH * size
     while position < end:
         (shared, unshared, length), start = read_varints(body, position, 3)
-        if shared > len(key):
+        room -= shared
+        if shared > len(key) or room < 0:
             break
         position = start + unshared + length
         key = key[:shared] + body[start : start + unshared]
@@ -125,6 +127,11 @@ def decode(table: bytes) -> dict[bytes, bytes]:
         raise ValueError("it is cut short, or is not a checkpoint's index")
     (_, _, offset, size), _ = read_varints(table, len(table) - _HANDLES_SIZE - len(MAGIC), 4)
     items: dict[bytes, bytes] = {}
+    end = 0
     for _, handle in _block_items(table, offset, size):
-        items.update(_block_items(table, *read_varints(handle, 0, 2)[0]))
+        (start, length), _ = read_varints(handle, 0, 2)
+        if start < end:
+            raise ValueError(f"the block at byte {start} overlaps another")
+        items.update(_block_items(table, start, length))
+        end = start + length
     return items

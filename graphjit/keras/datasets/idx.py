@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import io
 import math
 import zlib
 from collections.abc import Callable
@@ -11,23 +12,32 @@ from typing import BinaryIO
 
 import numpy as np
 
+from graphjit.formats.limits import most_inflated
 from graphjit.keras.datasets import download
+
+_PIECE = 1 << 20  # bytes
 
 Split = tuple[np.ndarray, np.ndarray]
 
 
 def _parse(file: BinaryIO, rank: int, what: str) -> np.ndarray:
+    packed = file.read()
+    most, data = most_inflated(len(packed)), bytearray()
     try:
-        data = gzip.decompress(file.read())
+        with gzip.open(io.BytesIO(packed)) as inflated:
+            while len(data) <= most and (piece := inflated.read(_PIECE)):
+                data += piece
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"it is not a whole gzip file ({error})") from None
+    if len(data) > most:
+        raise ValueError(f"it inflates to more than the limit of {most} bytes")
     start = 4 + 4 * rank
     if len(data) < start or data[:4] != bytes([0, 0, 8, rank]):  # 8 stands for uint8
         raise ValueError(f"it is not an MNIST {what} file")
     shape = np.frombuffer(data, ">u4", rank, offset=4).tolist()
     if len(data) - start != math.prod(shape):
         raise ValueError(f"its header gives the shape {shape}, but {len(data) - start} bytes follow")
-    return np.frombuffer(data, np.uint8, offset=start).reshape(shape)
+    return np.frombuffer(memoryview(data).toreadonly(), np.uint8, offset=start).reshape(shape)
 
 
 def parse_images(file: BinaryIO) -> np.ndarray:

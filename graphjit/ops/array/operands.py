@@ -31,6 +31,7 @@ from graphjit.graph import (
 from graphjit.kernels.symbolic import Dim, equal
 
 INDEX_TYPE = attr.Type(INDEX, default=int32)
+MOST_FOLDED = 1 << 16  # elements of a value that is worked out for a shape rule
 _Item = TypeVar("_Item")
 
 
@@ -40,6 +41,8 @@ class Foldable(OpDef):
     folds_for_shapes_only = True
 
     def constant(self, op: Operation) -> Any:
+        if any((tensor.shape.num_elements() or 0) > MOST_FOLDED for tensor in (*op.inputs, *op.outputs)):
+            return None
         values = []
         for tensor in op.inputs:
             values.append(constant_value(tensor))

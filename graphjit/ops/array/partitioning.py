@@ -29,6 +29,8 @@ from graphjit.ops.array.operands import Foldable
 from graphjit.ops.array.selecting import true_positions
 from graphjit.ops.array.shaping import reshape, shape, size
 
+_MOST_SCANNED = 1 << 24  # indices that a shape rule looks through
+
 
 def _slice_shape(data: Tensor, labels: Tensor) -> TensorShape:
     """The shape of the slices of `data`, for each of which `labels` has one number."""
@@ -76,7 +78,8 @@ def dynamic_partition(data: Any, partitions: Any, num_partitions: int, name: str
 class DynamicStitch(Foldable):
     def shape(self, op: Operation) -> TensorShape:
         indices, data = self.group(op.inputs, op.attrs)
-        known = [int(value.max(initial=-1)) + 1 for value in map(static_value, indices) if value is not None]
+        values = [static_value(x) for x in indices if (x.shape.num_elements() or 0) <= _MOST_SCANNED]
+        known = [int(value.max(initial=-1)) + 1 for value in values if value is not None]
         count = max(known) if len(known) == len(indices) else None
         return TensorShape([count]).concatenate(merged(list(map(_slice_shape, data, indices))))
 

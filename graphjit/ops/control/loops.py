@@ -1,4 +1,4 @@
-"""The ops that make a loop out of dataflow. The compiler knows them by type, so they have no lowering.
+"""The ops that make a loop out of dataflow. The compiler knows them by type, and lowers a loop's ops itself.
 
 A value goes Enter -> Merge -> Switch, and then either round through the body and NextIteration to the Merge, or out
 through Exit. Loops are differentiated whole (graphjit.autodiff), so these ops have no gradients of their own either.
@@ -18,6 +18,11 @@ _FRAME: dict[str, Any] = {
 }
 
 
+class _OfLoop(OpDef):
+    def lower(self, ctx: Any, x: Any) -> None:
+        raise ctx.fail("it is not inside a loop")
+
+
 @op("Enter", inputs="data: T", outputs="output: T", **_FRAME)
 @op("RefEnter", inputs="data: Ref(T)", outputs="output: Ref(T)", **_FRAME)
 class Enter(OpDef):
@@ -35,13 +40,13 @@ class Enter(OpDef):
 @op("RefExit", inputs="data: Ref(T)", outputs="output: Ref(T)", T=attr.Type(ANY))
 @op("NextIteration", inputs="data: T", outputs="output: T", T=attr.Type(ANY))
 @op("RefNextIteration", inputs="data: Ref(T)", outputs="output: Ref(T)", T=attr.Type(ANY))
-class Onward(OpDef):
+class Onward(_OfLoop):
     def shape(self, op: Operation) -> TensorShape:
         return op.inputs[0].shape
 
 
 @op("LoopCond", inputs="input: bool", outputs="output: bool")
-class LoopCond(OpDef):
+class LoopCond(_OfLoop):
     differentiable = False
 
     def shape(self, op: Operation) -> TensorShape:

@@ -13,7 +13,7 @@ import numpy as np
 from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
-from graphjit.graph import OpDef, Operation, Tensor, TensorShape, attr, constant_value_as_shape
+from graphjit.graph import OpDef, Operation, Tensor, TensorShape, attr, constant_value_as_shape, int32
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops.array.operands import read_sizes, require_rank
@@ -51,6 +51,8 @@ class Windowed(OpDef):
         values = op.attrs.get(name, (1,) * self.rank)
         if len(values) != self.rank or min(values) < 1:
             raise ValueError(f"{name} must be {self.rank} positive numbers, but is {list(values)}")
+        if max(values) > int32.max:
+            raise ValueError(f"{name} must fit in an int32, but is {list(values)}")
         return channels_last(values, _format(op))
 
     def _explicit_padding(self, op: Operation) -> list[tuple[int, int]]:

@@ -135,7 +135,7 @@ class _Iterator:
 
 
 def _handle(op: Operation) -> bytes:
-    return f"iterator {op.attrs['container']}/{op.attrs['shared_name'] or op.name}".encode()
+    return f"iterator {op.attrs['container']}/{op.attrs['shared_name'] or op.name}".encode(errors="backslashreplace")
 
 
 def _declare(op: Operation, state: State) -> _Iterator:

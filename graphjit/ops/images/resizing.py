@@ -20,6 +20,7 @@ from graphjit.kernels.symbolic import Dim
 from graphjit.ops import array, math
 from graphjit.ops.array.operands import read_sizes, replaced, require_rank, static_sizes
 
+_MOST_TABULATED = 1 << 20  # pixels along an axis whose places are worked out while lowering
 _CUBIC_STEPS = 1024  # the cubic's weights are those of the nearest of this many places between two pixels
 
 
@@ -32,7 +33,7 @@ class Taps(NamedTuple):
 
 def counting(ctx: Lowering, size: Dim) -> Node:
     """0, 1, 2 and so on, in float32."""
-    if isinstance(size, int):
+    if isinstance(size, int) and size <= _MOST_TABULATED:
         return ctx.constant(np.arange(size), np.float32)
     return prim.cast(prim.iota(ctx.program, [size], 0, np.int32), np.float32)
 

@@ -12,6 +12,7 @@ import numpy as np
 from graphjit import errors
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
+from graphjit.formats.text import encoding_hint
 from graphjit.graph import ALL, SCALAR, UNKNOWN, DType, OpDef, Operation, TensorShape, attr, op, register, string
 from graphjit.ops.resources import NAME_ATTRS, Declaration, Resource, call, invalid
 from graphjit.ops.strings.elementwise import decode, encode
@@ -165,7 +166,8 @@ class FromTextFile(_OnTable):
                         raise ValueError("it is empty")
                     key, value = (_field(line, count - 1, index, encode(delimiter), dtype) for index, dtype in columns)
                 except ValueError as error:
-                    raise invalid(f"Invalid content in line {count} of {decode(path)}: {error}") from None
+                    cause = f"{error}{encoding_hint(line)}"
+                    raise invalid(f"Invalid content in line {count} of {decode(path)}: {cause}") from None
                 yield key, value
             if count < size:
                 raise invalid(f"vocab_size is {size}, but {decode(path)} has {count} lines")

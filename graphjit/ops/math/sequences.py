@@ -27,7 +27,7 @@ from graphjit.graph import (
     static_value,
 )
 from graphjit.kernels import symbolic
-from graphjit.ops.array.operands import INDEX_TYPE, Foldable, require_rank
+from graphjit.ops.array.operands import INDEX_TYPE, MOST_FOLDED, Foldable, require_rank
 from graphjit.ops.math.axes import lowered_count, static_count
 from graphjit.ops.math.casts import cast
 
@@ -42,6 +42,8 @@ class Range(OpDef):
     def constant(self, op: Operation) -> np.ndarray | None:
         start, limit, delta = map(constant_value, op.inputs)
         if start is None or limit is None or delta is None or not delta:
+            return None
+        if op.graph.scopes.in_shape_rule and not (float(limit) - float(start)) / float(delta) <= MOST_FOLDED:
             return None
         return np.arange(start, limit, delta, dtype=op.attrs["Tidx"].numpy)
 

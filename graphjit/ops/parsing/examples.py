@@ -145,7 +145,7 @@ class Parse(OpDef):
 
     def result_shapes(self, op: Operation, batch: Sequence[Any]) -> list[list[Any]]:
         count, rank, dense = len(op.attrs["sparse_types"]), len(batch) + 1, op.attrs["dense_shapes"]
-        if len(op.outputs) != 3 * count + len(dense):
+        if len(op.outputs) != 3 * count + len(dense) or len(dense) != len(op.attrs["Tdense"]):
             raise ValueError("The numbers of keys, types and shapes differ")
         for shape in dense:
             if shape.rank is None or not shape[1:].is_fully_defined():
@@ -202,15 +202,20 @@ class ParseExample(Parse):
 class ParseSingleExample(Parse):
     def shape(self, op: Operation) -> list[TensorShape]:
         op.inputs[0].shape.assert_has_rank(0)
+        if [len(op.attrs[name]) for name in ("sparse_keys", "dense_keys")] != [
+            op.attrs["num_sparse"],
+            len(op.attrs["Tdense"]),
+        ]:
+            raise ValueError("The numbers of keys and types differ")
         return list(map(TensorShape, self.result_shapes(op, [])))
 
     def lower(self, ctx: Lowering, serialized: Node, defaults: list[Node]) -> list[Node]:
         ctx.require(serialized.rank == 0, "serialized must be a scalar, but has shape {}", serialized.shape)
         op = ctx.op
+        keys = [[key.decode(errors="replace") for key in op.get_attr(name)] for name in ("sparse_keys", "dense_keys")]
 
         def parse(record: np.ndarray, *fallbacks: np.ndarray) -> list[np.ndarray]:
-            keys = op.attrs["sparse_keys"], op.attrs["dense_keys"]
-            indices, values, shapes, dense = self.parse(op, _Batch(record), *keys, fallbacks)
+            indices, values, shapes, dense = self.parse(op, _Batch(record), keys[0], keys[1], fallbacks)
             dense = [x.reshape(record.shape + x.shape[1:]) for x in dense]
             return [*[x[:, 1:] for x in indices], *values, *[x[1:] for x in shapes], *dense]
 

@@ -13,6 +13,7 @@ from graphjit.compiler import prim
 from graphjit.compiler.batching import takes_batches
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
+from graphjit.formats.text import encoding_hint
 from graphjit.graph import (
     FLOATS,
     INTS,
@@ -111,9 +112,8 @@ def _numbers(texts: Sequence[bytes], dtype: np.dtype, what: str) -> np.ndarray:
     numbers = _convert(texts, dtype)
     if numbers is None:
         position = next(k for k, text in enumerate(texts) if _convert([text], dtype) is None)
-        raise _invalid(
-            f"{what.format(position)} is not a valid {dtype}: {texts[position][:80].decode(errors='replace')}"
-        )
+        shown = texts[position][:80].decode(errors="replace") + encoding_hint(texts[position])
+        raise _invalid(f"{what.format(position)} is not a valid {dtype}: {shown}")
     return numbers
 
 
@@ -161,8 +161,8 @@ class _Splitter:
             if not match[3]:
                 return fields
             position = match.end()
-        shown = record[:80].decode(errors="replace")
-        raise _invalid(f"field {len(fields)} has a stray quote, or a line break outside quotes, in {shown!r}")
+        shown, hint = record[:80].decode(errors="replace"), encoding_hint(record)
+        raise _invalid(f"field {len(fields)} has a stray quote, or a line break outside quotes, in {shown!r}{hint}")
 
 
 @op("DecodeCSV", "records: string, record_defaults: OUT_TYPE", "output: OUT_TYPE",
@@ -205,7 +205,8 @@ class DecodeCSV(OpDef):
                 rows = [[row[k] for k in selected if 0 <= k < len(row)] for row in rows]
             for number, row in enumerate(rows):
                 if len(row) != len(fallbacks):
-                    raise _invalid(f"Expect {len(fallbacks)} fields but have {len(row)} in record {number}")
+                    hint = encoding_hint(texts.flat[number]) if texts.flat[number] else " (it is a blank line)"
+                    raise _invalid(f"Expect {len(fallbacks)} fields but have {len(row)} in record {number}{hint}")
             columns = list(zip(*rows)) or [()] * len(fallbacks)
             return [column(k, *pair).reshape(texts.shape) for k, pair in enumerate(zip(columns, fallbacks))]
 

@@ -11,7 +11,6 @@ import numpy as np
 from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
-from graphjit.formats import records
 from graphjit.formats.files import file_errors
 from graphjit.graph import SCALAR, OpDef, Operation, Tensor, TensorShape, build, op
 from graphjit.io import gfile
@@ -24,8 +23,9 @@ def contents_of(path: bytes) -> bytes:
 
 
 def lines_of(path: bytes) -> Iterator[bytes]:
-    with file_errors(path):
-        yield from records.read_lines(path)
+    """Unlike a TextLineDataset, TensorFlow's readers and tables drop only the carriage return that ends a line."""
+    with file_errors(path) as name, open(name, "rb") as file:
+        yield from (line.removesuffix(b"\n").removesuffix(b"\r") for line in file if line != b"\r")
 
 
 class _OnOneFile(OpDef):

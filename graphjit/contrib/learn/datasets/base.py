@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphjit.examples.tutorials.mnist.input_data import Datasets, load_mnist
+from graphjit.formats.text import decode_text
 from graphjit.keras.datasets import download
 
 
@@ -19,8 +21,11 @@ class Dataset(NamedTuple):
 
 
 def _rows(filename: Any) -> list[list[str]]:
-    with open(filename, newline="") as file:
-        return [row for row in csv.reader(file) if row]
+    try:
+        text = decode_text(Path(os.fsdecode(filename)).read_bytes())
+        return [row for row in csv.reader(io.StringIO(text, newline="")) if row]
+    except (csv.Error, UnicodeError) as error:
+        raise ValueError(f"{filename} is not a CSV file in UTF-8 or UTF-16: {error}") from None
 
 
 def _split(rows: list[list[str]], target_dtype: Any, features_dtype: Any, target_column: int) -> Dataset:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-import io
+import collections
 import pickle
 import re
+import sys
+import types
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from graphjit.contrib.learn.preprocessing import pickles
 from graphjit.contrib.learn.preprocessing.categorical_vocabulary import CategoricalVocabulary
 from graphjit.gfile import GFile
 
@@ -21,10 +24,29 @@ def tokenizer(iterator: Iterable[str]) -> Iterator[list[str]]:
     return map(TOKENIZER_RE.findall, iterator)
 
 
-class _Unpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        """Also reads what TensorFlow saved."""
-        return super().find_class(re.sub(r"^tensorflow(?=\.)", "graphjit", module), name)
+def _loaded(module: str, name: str) -> Any:
+    """What the name means in this program, without importing anything. TensorFlow's names mean ours."""
+    found: Any = sys.modules.get(re.sub(r"^tensorflow(\.contrib\.learn)\.python\.learn", r"graphjit\1", module))
+    for part in name.split("."):
+        found = getattr(found, "__dict__", {}).get(part)
+    return found
+
+
+def _rebuilt(described: Any, base: type) -> Any:
+    cls = _loaded(*described.source)
+    if not (isinstance(cls, type) and issubclass(cls, base)):
+        raise ValueError(f"{'.'.join(described.source)} is not a {base.__name__} that this program has imported")
+    made: Any = object.__new__(cls)
+    vars(made).update({name: value for name, value in described.state.items() if not hasattr(cls, name)})
+    return made
+
+
+def _saved_tokenizer(module: str, name: str) -> Any:
+    function = list if name == "list" else _loaded(module, name)
+    is_plain = isinstance(function, types.FunctionType)
+    if function is list or is_plain and function.__module__.partition(".")[0] not in sys.stdlib_module_names:
+        return function
+    raise ValueError(f"its tokenizer, {module}.{name}, is not a function that this program has defined or imported")
 
 
 class VocabularyProcessor:
@@ -68,9 +90,17 @@ class VocabularyProcessor:
 
     @classmethod
     def restore(cls, filename: Any) -> VocabularyProcessor:
-        """Reads a pickle, which can run any code: restore only files that you trust."""
+        """Reads what `save` wrote, here or in TensorFlow, and calls nothing that the file names."""
         with GFile(filename, "rb") as file:
-            return _Unpickler(io.BytesIO(file.read())).load()
+            data = file.read()
+        try:
+            processor = _rebuilt(pickles.read(data), VocabularyProcessor)
+            processor._tokenizer = _saved_tokenizer(*processor._tokenizer.source)
+            vocabulary = processor.vocabulary_ = _rebuilt(processor.vocabulary_, CategoricalVocabulary)
+            vocabulary._freq = collections.defaultdict(int, vocabulary._freq)
+        except (AttributeError, TypeError, ValueError) as error:
+            raise ValueError(f"Cannot restore a VocabularyProcessor from {filename}: {error}") from None
+        return processor
 
 
 class ByteProcessor:
