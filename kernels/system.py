@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import math
 import os
 import platform
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from graphjit.kernels.cpu.ir import I32, I64, Function, Value
 
 _CGROUPS = Path("/sys/fs/cgroup")
+_FORK_PATIENCE = 60  # seconds; a lock may be held by a loop that never ends
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 # The C function that gives the rest of a time slice to another thread.
 YIELD_FUNCTION = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
@@ -67,6 +71,23 @@ def after_fork(action: Callable[[], None]) -> None:
     """Runs `action` in each forked child, on systems that fork."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=action)
+
+
+def hold_over_fork(locks: Callable[[], Sequence[Any]]) -> None:
+    """A fork waits for these reentrant locks, so that the child finds nothing that they guard half done."""
+    # Its own hook takes a lock that the holders of ours may need, and the hook that is registered last runs first.
+    importlib.import_module("concurrent.futures.thread")
+    forking = threading.local()
+
+    def acquire() -> None:
+        forking.held = [lock for lock in locks() if lock.acquire(timeout=_FORK_PATIENCE)]
+
+    def release() -> None:
+        for lock in vars(forking).pop("held", ()):
+            lock.release()
+
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=acquire, after_in_parent=release, after_in_child=release)
 
 
 def emit_clock(function: Function) -> Value:

@@ -71,8 +71,10 @@ class Interpreter:
         feeds: Sequence[np.ndarray],
         observations: Observations,
         around_host: Callable[[Callable[[], Any]], Any] = lambda call: call(),
+        before_round: Callable[[], None] = lambda: None,
     ) -> None:
         self.observations, self.around_host, self.store = observations, around_host, Store()
+        self.before_round = before_round
         observations.rewind()
         self.sizes: dict[Atom, int] = {}
         self.values: dict[Node, np.ndarray | list[np.ndarray] | None] = {}
@@ -117,6 +119,7 @@ class Interpreter:
                 if not again:
                     return arguments
                 deadline.check()
+                self.before_round()
                 self.values = dict(zip(parameters, arguments))
                 self.run(nodes)
                 arguments[: len(body.outputs)] = map(self.array, body.outputs)
@@ -158,6 +161,6 @@ class Interpreter:
                 try:
                     with np.errstate(all="ignore"):
                         return reference.compute(node.prim, node.attrs, arguments, node.shape, node.dtype, self.sizes)
-                except (MemoryError, ValueError) as error:  # NumPy has both for an array that is too large
+                except (MemoryError, OverflowError, ValueError) as error:  # NumPy's words for too large a size
                     raise errors.at_op(errors.ResourceExhaustedError, node.origins[0], str(error)) from None
         return None

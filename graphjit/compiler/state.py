@@ -12,6 +12,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from graphjit import errors
 from graphjit.compiler.nodes import Slot
 from graphjit.kernels import system
 
@@ -53,12 +54,18 @@ class State:
         self.closers: list[Callable[[], None]] = []  # end the threads and close the files that resources hold
         self.host_ranks: dict[tuple[str, int], int] = {}  # the last ranks seen, as guesses for new plans
         self.layout = 0  # counts the slots that have come loose; plans made before that are stale
+        self.closed = False
         self.reset_lock()
         _states.add(self)
 
     def close(self) -> None:
+        self.closed = True
         while self.closers:
             self.closers.pop()()
+
+    def check_open(self) -> None:
+        if self.closed:
+            raise errors.CancelledError(None, None, "Session has been closed.")
 
     def reset_lock(self) -> None:
         self._gate = threading.RLock()  # it knows its owner
@@ -112,3 +119,5 @@ def _reset_locks() -> None:
 
 
 system.after_fork(_reset_locks)
+# A child must not inherit half of an update.
+system.hold_over_fork(lambda: [state._gate for state in list(_states)])

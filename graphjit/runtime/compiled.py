@@ -107,6 +107,7 @@ class Excursion(abc.ABC):
     def _handle(self, stop: Stop) -> None:
         if stop.reason == "pause":  # being in Python lets it handle Ctrl-C
             deadline.check()
+            self.compiled.state.check_open()
             return
         if stop.reason == "grow":
             self.frame.grow(*stop.subject)

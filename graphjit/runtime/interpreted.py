@@ -11,7 +11,7 @@ import numpy as np
 from graphjit import errors
 from graphjit.compiler import limits
 from graphjit.compiler.interpreter import Interpreter
-from graphjit.compiler.nodes import Node, Observations, Prim, Program
+from graphjit.compiler.nodes import Node, Observations, Prim, Program, Slot
 from graphjit.compiler.state import State
 from graphjit.kernels import system
 from graphjit.util import parallel
@@ -44,7 +44,7 @@ class InterpretedPlan:
 
     def _run(self, feeds: Sequence[np.ndarray], observations: Observations) -> list[Any]:
         released = functools.partial(self.state.released, self.writes)
-        interpreter = Interpreter(self.inputs, feeds, observations, released)
+        interpreter = Interpreter(self.inputs, feeds, observations, released, self.state.check_open)
         try:
             interpreter.run(self.nodes, self.last_uses)
             for node in (*self.program.outputs, *self.program.updates.values()):
@@ -66,9 +66,17 @@ class InterpretedPlan:
             # A value that may share memory with a variable must be saved before any is overwritten.
             shared = slot.loose or source.prim not in (Prim.CONST, Prim.HOST, Prim.RANDOM, Prim.CONCAT)
             values[slot] = np.array(interpreter.array(node), order="C", copy=shared or None)
-        bulky = [slot for slot, value in values.items() if not slot.loose and value.nbytes >= parallel.BULKY]
-        if bulky:  # as after a restore
-            parallel.copy_all([(slot.array, values[slot]) for slot in bulky])
-            values.update({slot: slot.array for slot in bulky})  # NumPy skips the copy of an array onto itself
-        for slot, value in values.items():
-            slot.assign(value)
+        try:
+            _assign(values)
+        except KeyboardInterrupt:  # some variables may have changed, so all must
+            _assign(values)
+            raise
+
+
+def _assign(values: dict[Slot, np.ndarray]) -> None:
+    bulky = [slot for slot, value in values.items() if not slot.loose and value.nbytes >= parallel.BULKY]
+    if bulky:  # as after a restore
+        parallel.copy_all([(slot.array, values[slot]) for slot in bulky])
+        values.update({slot: slot.array for slot in bulky})  # NumPy skips the copy of an array onto itself
+    for slot, value in values.items():
+        slot.assign(value)

@@ -140,7 +140,7 @@ class BaseSession:
         return default_session(self)
 
     def close(self) -> None:
-        """Frees the variables and plans. Runs that are under way finish first."""
+        """Frees the variables and plans. A run that is under way finishes, or if it is long raises CancelledError."""
         environment, self._environment, self._calls = self._environment, None, {}
         self._close_state()
         del environment  # not before, since only a weak reference leads the finalizer to the state

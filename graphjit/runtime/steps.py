@@ -7,6 +7,7 @@ import gc
 import os
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -23,7 +24,7 @@ from graphjit.compiler.pruning import Signature, prune
 from graphjit.compiler.state import State
 from graphjit.compiler.supplies import Form, Supplier
 from graphjit.graph import Operation
-from graphjit.kernels import symbolic
+from graphjit.kernels import symbolic, system
 from graphjit.kernels.loops import Kernel
 from graphjit.runtime import reporting
 from graphjit.runtime.compiled import CompiledPlan
@@ -97,11 +98,11 @@ class _InTurn:
 
     observes = True
 
-    def __init__(self, plan: Runnable, turn: threading.RLock) -> None:
-        self.program, self.inner, self._turn = plan.program, plan, turn
+    def __init__(self, plan: Runnable, step: Step) -> None:
+        self.program, self.inner, self._step = plan.program, plan, weakref.proxy(step)
 
     def run(self, feeds: list[np.ndarray], observations: Observations) -> list[Any]:
-        with self._turn:
+        with self._step.turn:
             return self.inner.run(feeds, observations)
 
 
@@ -133,9 +134,13 @@ class Step:
         self.ops = prune(signature)
         self.plans: list[Runnable] = []  # replaced and never changed, so that other threads may be reading it
         self.layout = environment.state.layout
-        self._planning, self._turn = threading.RLock(), threading.RLock()
+        self.renew_locks()
+        _steps.add(self)
         self._variants: dict[tuple, Step] = {}
         self._planned = False
+
+    def renew_locks(self) -> None:
+        self._planning, self.turn = threading.RLock(), threading.RLock()
 
     def taps(self) -> dict[Operation, Any]:
         """The Tap of each op whose values can be drawn before the step."""
@@ -232,7 +237,7 @@ class Step:
         else:
             plan = InterpretedPlan(program, environment.state)
         if _holds_state_over_a_call(program):
-            plan = _InTurn(plan, self._turn)
+            plan = _InTurn(plan, self)
         symbolic.forget()
         environment.stats.plans += 1
         if self.layout != environment.state.layout:
@@ -254,9 +259,20 @@ class Step:
         state = self.environment.state
         program = lower(self.signature, self.ops, feeds, state, Observations(dict(state.host_ranks)), dry=True)
         plan, accelerator = self._plan(program) if self._needs_compiler(program) else None, self.environment.accelerator
-        graph = next((x.graph for x in (*self.ops, *self.signature.feeds)), None)
+        graph = self.ops[0].graph if self.ops else next((x.graph for x in self.signature.feeds), None)
         describe = accelerator.describe if accelerator else None
         return Explanation(program, plan, describe, graph=graph, signature=self.signature, ops=self.ops)
+
+
+_steps: weakref.WeakSet[Step] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for step in _steps:
+        step.renew_locks()
+
+
+system.after_fork(_after_fork)
 
 
 def _are_initializers(writers: Sequence[Operation]) -> bool:

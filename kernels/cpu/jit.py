@@ -43,6 +43,7 @@ def _renew_lock() -> None:
 
 
 system.after_fork(_renew_lock)
+system.hold_over_fork(lambda: [_lock])  # LLVM and numba have locks of their own, which a child cannot renew
 
 
 @functools.cache

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 import graphjit as tf
+from tests.runtime import children
 
 OLD, NEW = 1, 2
 CHANGES = {"open", "write", "writelines", "__exit__", "mkdir", "rmdir", "replace", "link", "remove", "unlink", "flock"}
@@ -208,3 +209,28 @@ def test_saves_and_restores_of_one_name_may_race_with_each_other_and_with_traini
     coord.request_stop()
     coord.join()
     assert len(seen) == 20
+
+
+def test_monitored_training_resumes_after_kills_at_any_time():
+    program = """
+        step = tf.train.get_or_create_global_step()
+        weights = [tf.Variable(tf.zeros([200_000], tf.int64)) for _ in range(3)]
+        train = [step.assign_add(1), *[w.assign_add(tf.ones_like(w)).op for w in weights]]
+        with tf.train.MonitoredTrainingSession(checkpoint_dir="run", save_checkpoint_steps=1) as session:
+            state = session.run_step_fn(lambda step_context: step_context.session.run([step, *weights]))
+            print(*np.unique(np.hstack(state)), flush=True)
+            while not os.environ["LAST"]:
+                print(session.run(train)[0], flush=True)
+    """
+    reached = 0
+    for delay in 0.003, 0.011, None:
+        process = children.start(program, LAST="" if delay else "1")
+        (resumed,) = map(int, process.stdout.readline().split())
+        assert reached <= resumed <= reached + 1
+        if delay:
+            reached = int(process.stdout.readline())
+            time.sleep(delay)
+            process.kill()
+            reached = int([reached, *process.stdout.read().split()][-1])
+        process.communicate()
+    assert reached >= 2 and process.returncode == 0 and not list(Path("run").glob("*_temp_*"))

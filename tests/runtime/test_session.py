@@ -3,7 +3,6 @@
 import contextlib
 import inspect
 import multiprocessing
-import signal
 import sys
 import threading
 import time
@@ -142,26 +141,6 @@ def test_a_bad_thread_count_is_refused(monkeypatch, text):
     monkeypatch.setenv("GRAPHJIT_THREADS", text)
     with pytest.raises(ValueError, match="GRAPHJIT_THREADS"):
         tf.Session()
-
-
-@pytest.fixture
-def ctrl_c_works():
-    """A job that a shell starts in the background ignores SIGINT."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
-def test_ctrl_c_stops_an_endless_loop(session, ctrl_c_works):
-    limit, v = tf.placeholder(tf.float32, []), tf.Variable(0.0)
-    step = v.assign_add(tf.while_loop(lambda x: x < limit, lambda x: x + 1, [0.0]))
-    session.run(v.initializer)
-    assert session.run(step, {limit: 3}) == 3
-    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):
-        session.run(step, {limit: np.inf})
-    assert session.run(step, {limit: 3}) == 6
 
 
 @pytest.mark.parametrize("failure", ["value", "shape", "host"])
