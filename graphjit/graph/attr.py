@@ -57,8 +57,8 @@ class Type(Attr):
 class Int(Attr):
     kind = "int"
 
-    def __init__(self, default: Any = REQUIRED, minimum: int | None = None) -> None:
-        self.minimum = minimum
+    def __init__(self, default: Any = REQUIRED, minimum: int | None = None, maximum: int | None = None) -> None:
+        self.minimum, self.maximum = minimum, maximum
         super().__init__(default)
 
     def convert(self, value: Any) -> Any:
@@ -70,6 +70,8 @@ class Int(Attr):
             raise TypeError(f"expected an int, got {value!r}") from None
         if self.minimum is not None and number < self.minimum:
             raise ValueError(f"expected at least {self.minimum}, got {number}")
+        if self.maximum is not None and number > self.maximum:
+            raise ValueError(f"expected at most {self.maximum}, got {number}")
         return number
 
 

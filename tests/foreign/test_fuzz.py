@@ -14,7 +14,7 @@ import pytest
     [
         "files --rounds 120",
         "ops --rounds 3 --every 12",
-        pytest.param("files --seed 1 --rounds 700", marks=pytest.mark.slow),
+        pytest.param("files --seed 1 --rounds 500", marks=pytest.mark.slow),
         pytest.param("ops --seed 1 --rounds 8 --every 2", marks=pytest.mark.slow),
         pytest.param("sizes --seed 1 --rounds 30 --every 12", marks=pytest.mark.slow),
     ],

@@ -159,3 +159,25 @@ def test_a_saved_model_with_a_bad_asset(session, damaged):
     Path("saved_model.pb").write_bytes(model.SerializeToString())
     with pytest.raises((ValueError, tf.errors.DataLossError), match="saved_model.pb"):
         tf.saved_model.loader.load(session, [], ".")
+
+
+@pytest.mark.parametrize("size", [2**59, 2**63 - 1])
+def test_a_sparse_shape_too_large_for_a_dense_result(session, size):
+    x = tf.SparseTensor([[0, 0]], [1], tf.placeholder_with_default(np.int64([size, 2]), [2]))
+    for result in tf.edit_distance(x, x), tf.sets.set_size(x):
+        with pytest.raises(tf.errors.ResourceExhaustedError):
+            session.run(result)
+
+
+def test_a_cross_must_give_the_type_that_it_makes():
+    with tf.Graph().as_default() as graph:
+        tf.sparse.cross_hashed([tf.constant([["a"]])])
+    graph_def = graph.as_graph_def()
+    next(node for node in graph_def.node if node.op == "SparseCross").attr["hashed_output"].b = False
+    with pytest.raises(ValueError, match="out_type"):
+        tf.import_graph_def(graph_def)
+
+
+def test_a_sampler_has_a_limit_on_its_count():
+    with pytest.raises(ValueError, match="num_sampled"):
+        tf.nn.uniform_candidate_sampler([[0]], 1, 2**63 - 1, False, 5)

@@ -43,7 +43,7 @@ class Trials:
     def attempt(self, subject, details):
         """Whatever leaves the block is a fault."""
         self.count += 1
-        signal.setitimer(signal.ITIMER_VIRTUAL, self._seconds)
+        signal.setitimer(signal.ITIMER_VIRTUAL, self._seconds, 0.1)  # again, if a finalizer swallows the first
         try:
             try:
                 yield

@@ -27,7 +27,7 @@ _SIGNATURE: dict[str, Any] = {
     "inputs": "true_classes: int64",
     "outputs": "sampled_candidates: int64, true_expected_count: float32, sampled_expected_count: float32",
     "num_true": attr.Int(minimum=1),
-    "num_sampled": attr.Int(minimum=1),
+    "num_sampled": attr.Int(minimum=1, maximum=2**31 - 1),
     "unique": attr.Bool(),
     **SEED_ATTRS,
 }
@@ -166,7 +166,7 @@ def _alias_tables(weights_bytes: bytes) -> tuple[np.ndarray, np.ndarray]:
 
 
 @op("FixedUnigramCandidateSampler", **_RANGED, vocab_file=attr.String(default=""), distortion=attr.Float(1.0),
-    num_reserved_ids=attr.Int(0), num_shards=attr.Int(1, minimum=1), shard=attr.Int(0, minimum=0),
+    num_reserved_ids=attr.Int(0, maximum=2**31 - 1), num_shards=attr.Int(1, minimum=1), shard=attr.Int(0, minimum=0),
     unigrams=attr.Floats(()))  # fmt: skip
 class FixedUnigramCandidateSampler(_Sampler):
     def weights(self, ctx: Lowering) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
@@ -32,6 +33,14 @@ from graphjit.ops.sparse.building import convert_to_tensor_or_sparse_tensor
 from graphjit.ops.sparse.entries import Entries, operand, parts, sparse_shapes
 
 Rows = dict[tuple[int, ...], list[Any]]
+
+
+def _zeros(sizes: Any, dtype: Any) -> np.ndarray:
+    """A sparse tensor's shape can be far larger than any array."""
+    try:
+        return np.zeros(np.maximum(sizes, 0), dtype)
+    except (MemoryError, ValueError) as error:
+        raise errors.ResourceExhaustedError(None, None, str(error)) from None
 
 
 def rows_of(indices: np.ndarray, values: np.ndarray, shape: np.ndarray, validate: bool = True) -> Rows:
@@ -94,7 +103,7 @@ class EditDistance(OpDef):
             shape = np.maximum(arrays[2], arrays[5])
             shape[-1] = np.iinfo(np.int64).max  # programs are often careless about the length of the rows
             guesses, truths = (rows_of(arrays[k], arrays[k + 1], shape, validate=False) for k in (0, 3))
-            distances = np.zeros(shape[:-1].clip(0), np.float32)
+            distances = _zeros(shape[:-1], np.float32)
             for place in guesses.keys() | truths.keys():
                 edits, divisor = _levenshtein(guesses[place], truths[place]), len(truths[place]) if normalize else 1
                 distances[place] = edits / divisor if divisor else np.inf
@@ -164,7 +173,7 @@ class SetSize(OpDef):
 
         def count(*arrays: np.ndarray) -> list[np.ndarray]:
             rows, leading = _sets(arrays, validate)
-            sizes = np.zeros(np.maximum(leading, 0), np.int32)
+            sizes = _zeros(leading, np.int32)
             for place, row in rows.items():
                 sizes[place] = len(set(row))
             return [sizes]

@@ -41,6 +41,8 @@ class Cross(OpDef):
     differentiable = False
 
     def shape(self, op: Operation) -> list[TensorShape]:
+        if op.attrs["out_type"] is not (int64 if op.attrs["hashed_output"] else string):
+            raise ValueError("out_type must be int64 for a hashed output, and string for any other")
         return sparse_shapes(2)
 
     def lower(self, ctx: Lowering, *lists: list[Node]) -> list[Node]:
