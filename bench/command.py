@@ -18,7 +18,7 @@ from typing import Any
 
 from rich.console import Console
 
-from graphjit.bench import report, workloads
+from graphjit.bench import ranks, report, workloads
 from graphjit.bench.contenders import GPU_LIBRARIES, GRAPHJIT, NUMPY, PEERS, Contender, Effort, measure
 from graphjit.bench.report import Row
 from graphjit.bench.suites import SUITES
@@ -74,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", type=Path, metavar="FILE", help="also write the results to this file")
     add("--plot", type=Path, metavar="FILE", help="also draw them in this .svg, .png or .pdf file")
     add("--profile", action="store_true", help="list each workload's kernels by time, instead")
+    add("--ranks", type=_positive(int), metavar="N", help="train on that many MPI ranks, beside one, instead")
     add("--rounds", type=_positive(int), default=7, metavar="N", help="timed rounds (default: %(default)s)")
     add("--round-seconds", type=_positive(float), default=0.2, metavar="S", help="per round (default: %(default)s)")
     add("--timeout", type=_positive(float), default=600, metavar="S", help="per process (default: %(default)s)")
@@ -101,11 +102,18 @@ def _rows(text: str, peers: list[Contender], device: str, effort: Effort, consol
     return [{"workload": text, "sizes": sizes, **names, **result} for names, result in zip(who, results)]
 
 
+def _write_json(rows: list[Row], path: Path | None) -> None:
+    if path is not None:
+        machine = {"platform": platform.platform(), "cores": system.usable_cores(), "python": platform.python_version()}
+        path.write_text(json.dumps({"machine": machine, "results": rows}, indent=2) + "\n")
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 1 if graphjit failed on a workload. A peer's failure is only reported."""
     parser = _parser()
     options = parser.parse_intermixed_args(arguments)
-    names = options.workloads or ["headline", "dataset_fed", "dynamic_rnn", "transformer", "matmul"]
+    usual = ["mlp", "cnn"] if options.ranks else ["headline", "dataset_fed", "dynamic_rnn", "transformer", "matmul"]
+    names = options.workloads or usual
     chosen = [text for name in names for text in SUITES.get(name, [name])]
     try:
         for text in chosen:
@@ -116,6 +124,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise ValueError("--profile prints graphjit's kernels, and takes no peers, --json or --plot")
         if options.profile and options.device != "cpu":
             raise ValueError("--profile times kernels on the CPU only")
+        if options.ranks and (options.peers or options.peer_python or options.plot or options.profile):
+            raise ValueError("--ranks takes no peers, --plot or --profile")
+        if options.ranks and (options.device != "cpu" or any(x.startswith(("chain", "matmul")) for x in chosen)):
+            raise ValueError("--ranks takes workloads that train, on the CPU")
         if options.plot and options.plot.suffix not in (".svg", ".png", ".pdf"):
             raise ValueError("--plot takes a file that ends in .svg, .png or .pdf")
         if options.plot and importlib.util.find_spec("matplotlib") is None:
@@ -132,6 +144,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         for text in chosen:
             console.print(profile(text, options.rounds * options.round_seconds))
         return 0
+    if options.ranks:
+        try:
+            rows = ranks.measure(chosen, options.ranks, options.rounds, options.round_seconds, options.timeout)
+        except ChildProcessError as error:
+            parser.exit(1, f"graphjit-bench: {error}\n")
+        if rows:
+            console.print(ranks.table(rows))
+            _write_json(rows, options.json)
+        return 0
     peers = _chosen_peers(options.peers, options.peer_python, options.device)
     peers = [peer for peer in peers if peer.label not in options.without]
     effort = Effort(options.rounds, options.round_seconds, options.timeout)
@@ -146,7 +167,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         console.print(note)
     if options.plot:
         report.plot(groups, options.plot)
-    if options.json:
-        machine = {"platform": platform.platform(), "cores": system.usable_cores(), "python": platform.python_version()}
-        options.json.write_text(json.dumps({"machine": machine, "results": rows}, indent=2) + "\n")
+    _write_json(rows, options.json)
     return 0 if all(group[0]["status"] == "ok" for group in groups) else 1

@@ -19,15 +19,25 @@ from graphjit.kernels.cpu.ir import I32, I64, Function, Value
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _FORK_PATIENCE = 60  # seconds; a lock may be held by a loop that never ends
+_sharers = [1, 1]
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 # The C function that gives the rest of a time slice to another thread.
 YIELD_FUNCTION = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
 
 
+def allowed_cores() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
+def share_cores(on_these_cores: int, on_this_host: int) -> None:
+    """Says how many processes of one job, this one included, run there."""
+    _sharers[:] = on_these_cores, on_this_host
+
+
 def usable_cores() -> int:
     """Threads beyond a container's quota would spin it away, and then all be throttled."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(min(cores, _quota(_CGROUPS) or cores), 1)
+    cores, quota = len(allowed_cores()) // _sharers[0], _quota(_CGROUPS)
+    return max(min(cores, quota // _sharers[1] if quota else cores), 1)
 
 
 @functools.cache

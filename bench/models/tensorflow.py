@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
 
 import numpy as np
@@ -102,10 +103,12 @@ def build(workload: Workload, variant: str) -> Model:
     else:
         inputs = [tf.placeholder(x.dtype, [None, *x.shape[1:]] if x.ndim else []) for x in workload.inputs]
     fetches = [FORMULAS[workload.formula](weights, *inputs, **workload.settings)]
-    if workload.optimizer == "sgd":
-        fetches.append(tf.train.GradientDescentOptimizer(workload.learning_rate).minimize(fetches[0]))
-    elif workload.optimizer == "adam":
-        optimizer = tf.train.AdamOptimizer(workload.learning_rate, ADAM_BETA1, ADAM_BETA2, ADAM_EPSILON)
+    if workload.optimizer:
+        optimizer = tf.train.GradientDescentOptimizer(workload.learning_rate)
+        if workload.optimizer == "adam":
+            optimizer = tf.train.AdamOptimizer(workload.learning_rate, ADAM_BETA1, ADAM_BETA2, ADAM_EPSILON)
+        if variant == "horovod":
+            optimizer = importlib.import_module("horovod.tensorflow").DistributedOptimizer(optimizer)
         fetches.append(optimizer.minimize(fetches[0]))
     initializer, session = tf.global_variables_initializer(), tf.Session()
     session.run(initializer)

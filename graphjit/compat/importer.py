@@ -5,6 +5,7 @@ An import under either name gives the module that attribute access gives, so no 
 
 from __future__ import annotations
 
+import importlib
 import os
 import sys
 import warnings
@@ -44,12 +45,24 @@ def _spec_of_existing(fullname: str, module: ModuleType) -> ModuleSpec:
     return ModuleSpec(fullname, loader, is_package=True)
 
 
+def _horovod_spec(fullname: str) -> ModuleSpec:
+    if fullname == "horovod":
+        package = ModuleType(fullname, "Horovod's TensorFlow API, as graphjit implements it.")
+        vars(package).update(__path__=[], __version__="0.28.1", __spec__=ModuleSpec(fullname, None, is_package=True))
+        return _spec_of_existing(fullname, package)
+    if fullname != "horovod.tensorflow":
+        raise ModuleNotFoundError(f"graphjit has horovod.tensorflow, but not {fullname}", name=fullname)
+    return _spec_of_existing(fullname, importlib.import_module(f"{ROOT}.horovod"))
+
+
 class _Finder:
     def __init__(self) -> None:
         self.roots = {ROOT}
 
     def find_spec(self, fullname: str, path: Sequence[str] | None = None, target: Any = None) -> ModuleSpec | None:
         parts = fullname.split(".")
+        if parts[0] == "horovod" and _ALIAS in self.roots:
+            return _horovod_spec(fullname)
         if parts[0] not in self.roots or fullname == ROOT:
             return None
         if fullname == _ALIAS:
@@ -84,7 +97,7 @@ def register() -> None:
 def install() -> None:
     """From now on, `import tensorflow` and every path below it give graphjit, and NumPy has its old names.
 
-    Calling it again does nothing.
+    `horovod.tensorflow` gives `graphjit.horovod`. Calling it again does nothing.
     """
     old_numpy.restore_names()
     graphjit = sys.modules[ROOT]

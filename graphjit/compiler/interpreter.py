@@ -38,6 +38,8 @@ def call_host(call: HostCall, arguments: Sequence[Any]) -> list[np.ndarray]:
         if error.op is not None or call.op is None:
             raise
         raise errors.at_op(type(error), call.op, error.message) from error.__cause__
+    except MemoryError as error:
+        raise errors.at_op(errors.ResourceExhaustedError, call.op, f"its result is too large: {error}") from None
     arrays = [np.asarray(result, dtype, order="C") for result, (dtype, _) in zip(results, call.results, strict=True)]
     return [x.copy() if any(np.may_share_memory(x, y) for y in arguments[call.sees_run :]) else x for x in arrays]
 

@@ -249,6 +249,7 @@ class HostCall:
     stateful: bool
     op: Any
     sees_run: bool = False  # whether the function takes the run's Observations first
+    collective: Any = None  # what the function does together with other ranks, for plans that do it natively
 
     def __str__(self) -> str:
         return repr(self.key)
@@ -407,6 +408,10 @@ class Program:
 def storage(node: Node) -> Node:
     """The node whose memory this one shares."""
     return node.inputs[0] if node.prim is Prim.RESHAPE else node
+
+
+def collective_of(node: Node) -> Any:
+    return node.attrs[0].collective if node.prim is Prim.HOST else None
 
 
 def fixed_slot(node: Node) -> Slot | None:

@@ -13,7 +13,7 @@ from graphjit.compiler.fusion import fuse
 from graphjit.compiler.in_place import update_in_place
 from graphjit.compiler.memory import InStore, Region
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import Node, Prim, Program, Slot, storage
+from graphjit.compiler.nodes import Node, Prim, Program, Slot, collective_of, storage
 from graphjit.compiler.products import PanelWidth
 from graphjit.compiler.row_blocks import cut_into_blocks
 from graphjit.compiler.stages import Piece, Schedule, Stage
@@ -104,8 +104,9 @@ def _schedule(program: Program, on_cpu: bool) -> Plan:
             if together and value not in schedule.stacks:
                 places.setdefault(value, InStore())
     wholes = [[schedule.pieces[x].whole if x in schedule.pieces else x for x in touched(step)] for step in ready]
-    places |= memory.allocate(
-        [{x: None for x in nodes if x in computed and x not in places} for nodes in wholes], leaving
+    sent = {x for step, nodes in zip(ready, wholes) if isinstance(step, Node) and collective_of(step) for x in nodes}
+    places |= memory.allocate(  # MPI reads what it sends while later steps run
+        [{x: None for x in nodes if x in computed and x not in places} for nodes in wholes], leaving | sent
     )
     ready = [step for step in ready if isinstance(step, Launch) or step not in schedule.stacks]
     bodies = {node: _schedule(node.attrs[0].body, on_cpu) for node in program.effects if node.prim is Prim.LOOP}

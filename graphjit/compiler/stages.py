@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphjit.compiler.expressions import Expressions
 from graphjit.compiler.materialization import materialize, on_host
-from graphjit.compiler.nodes import EFFECTS, Node, Prim, Program, Slot, fixed_slot, storage
+from graphjit.compiler.nodes import EFFECTS, Node, Prim, Program, Slot, collective_of, fixed_slot, storage
 from graphjit.compiler.operands import operands
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.loops import Scalar
@@ -167,6 +167,7 @@ class Schedule:
         self.pieces: dict[Node, Piece] = {}
         self.stacks: set[Node] = set()  # the concatenations that have such pieces
         self._leaving = {storage(node) for node in (*program.outputs, *program.updates.values())}
+        self._sent = {storage(node.inputs[0]) for node in program.effects if collective_of(node)}
         self.entry_guards = [
             node for node in program.effects if node.prim is Prim.GUARD and not program.is_barrier(node)
         ]
@@ -187,7 +188,8 @@ class Schedule:
         """Replaces the copies of pieces that are stored anyway by one task that only waits for them."""
         early = symbolic.leaves(whole.size) <= self.program.input_symbols
         stacked = symbolic.product(whole.shape[: whole.attrs[0]]) == 1
-        if len(stages) < _MANY_PIECES or not stacked or whole.when != 1 or whole in self._leaving:
+        few = len(stages) < _MANY_PIECES and whole not in self._sent
+        if few or not stacked or whole.when != 1 or whole in self._leaving:
             return stages
         ready, copies = Task(whole), []
         for stage in stages:
@@ -228,8 +230,20 @@ class Schedule:
         """Equal for nodes that share their memory: a variable's old value and one that overwrites it."""
         return self.homes.get(node) or fixed_slot(node) or node
 
+    def _collectives_first(self) -> list[Task]:
+        """The tasks, with each collective straight after what it needs, so that it travels while the rest run."""
+        turns: dict[Task, int] = {}
+        for turn, start in enumerate(x for x in self.tasks if x.node is not None and collective_of(x.node)):
+            stack = [start]
+            while stack:
+                if (task := stack.pop()) not in turns:
+                    turns[task] = turn
+                    stack += task.needs
+        return sorted(self.tasks, key=lambda task: turns.get(task, len(self.tasks)))
+
     def number(self) -> None:
         """Orders the tasks, staying as close to the program's own order as their needs allow."""
+        self.tasks = self._collectives_first()
         places = {task: place for place, task in enumerate(self.tasks)}
         waiting = {task: len(task.needs) for task in self.tasks}
         ready = [places[task] for task in self.tasks if not task.needs]

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import numpy as np
 
@@ -19,67 +18,20 @@ from graphjit.compiler.stages import Piece
 from graphjit.kernels import symbolic
 from graphjit.kernels.cpu import blocked, instructions
 from graphjit.kernels.cpu.instructions import Op
-from graphjit.kernels.loops import Kernel, Offset
-from graphjit.kernels.symbolic import Atom, Dim, Symbol
+from graphjit.kernels.loops import Offset
+from graphjit.kernels.symbolic import Dim, Symbol
+from graphjit.runtime.assembly import Assembly, Device, Stop
+from graphjit.runtime.exchanges import Exchanges
 
 _RELATIONS = {"==": Op.EQUAL, "!=": Op.UNEQUAL, ">=": Op.AT_LEAST}
 _LONG_WORK = 1 << 34  # a few tenths of a second
 _WORK_PER_BYTE_COPIED = 1 << 9  # so much work makes the copy cost a few percent
 
 
-class Loaded(NamedTuple):
-    """A kernel that a device can launch."""
-
-    handle: int
-    compiled: bool  # whether it came from neither the memory nor the disk cache
-    extra: list[int]  # the arguments that follow its sizes
-
-
-class Device(Protocol):
-    """Where a plan's lasting values live, and what runs its kernels. An address holds while the device does."""
-
-    pauses: bool  # whether its driver returns to Python between the kernels of a long run
-    memory_bytes: int
-
-    def constant(self, array: np.ndarray) -> int:
-        """The address of a C-contiguous array's values."""
-
-    def slot(self, slot: Slot) -> int:
-        """The address of a fixed slot's values."""
-
-    def load(self, kernel: Kernel) -> Loaded: ...
-
-
-@dataclass
-class Stop:
-    """Why the driver may stop: "guard", "grow", "store", "pause", "backup", "size", "check" or "python"."""
-
-    reason: str
-    subject: Any = None
-    bound: int = 0  # how many of the symbols have values by then
-
-
-@dataclass
-class Assembly:
-    code: list[int] = field(default_factory=list)
-    registers: list[int] = field(default_factory=lambda: [0] * instructions.FIRST_FREE)  # their first values
-    stops: dict[int, Stop] = field(default_factory=dict)
-    symbols: dict[Atom, int] = field(default_factory=dict)  # the register of each, in order of binding
-    addresses: dict[Node | Region, int] = field(default_factory=dict)  # the register of each
-    arena: list[tuple[int, int]] = field(default_factory=list)  # a register, and its offset
-    arena_bytes: int = 0
-    uses_store: bool = False
-    flags: list[tuple[int, int]] = field(default_factory=list)  # a register, and the one that points at it
-    loose: list[Slot] = field(default_factory=list)  # inputs that follow the feeds
-    kernels: list[Loaded] = field(default_factory=list)
-    launches: dict[int, Launch] = field(default_factory=dict)  # by their place in the code
-    kept: list[Any] = field(default_factory=list)  # objects whose addresses are in the registers
-
-
 class _Register:
     """A run-time integer; arithmetic on it emits instructions."""
 
-    def __init__(self, assembler: _Assembler, number: int) -> None:
+    def __init__(self, assembler: Assembler, number: int) -> None:
         self.assembler, self.number = assembler, number
 
     def __add__(self, other: _Register | int) -> _Register:
@@ -89,7 +41,7 @@ class _Register:
         return self.assembler.compute(Op.MUL, self, other)
 
 
-class _Assembler:
+class Assembler:
     def __init__(self, plan: Plan, feed_count: int, device: Device) -> None:
         self.plan, self.feed_count, self.device = plan, feed_count, device
         self.outermost, self.out = plan, Assembly(kept=[device])
@@ -105,6 +57,8 @@ class _Assembler:
             "min": lambda a, b: self.compute(Op.MIN, a, b),
             "max": lambda a, b: self.compute(Op.MAX, a, b),
         }
+        self.exchanges = Exchanges(self, plan.program.effects if device.is_host else ())
+        self.out.exchanges, self.out.through_python = list(self.exchanges.all.values()), self.exchanges.through_python
 
     def register(self, initial: int = 0) -> int:
         self.out.registers.append(initial)
@@ -119,7 +73,7 @@ class _Assembler:
 
     def emit(self, *words: int, stop: Stop | None = None) -> None:
         if stop is not None:
-            stop.bound = len(self.out.symbols)
+            stop.bound = len(self.out.symbols) - stop.unbound
             self.out.stops[len(self.out.code)] = stop
         self.out.code += words
 
@@ -224,16 +178,20 @@ class _Assembler:
     @contextmanager
     def apart(self) -> Iterator[None]:
         """For code that may be skipped or repeated: nothing that it computes is relied on afterwards."""
-        computed, roomy = dict(self._computed), set(self._roomy)
+        before = dict(self._computed), set(self._roomy), set(self.exchanges.finished)
         yield
-        self._computed, self._roomy = computed, roomy
+        self._computed, self._roomy, self.exchanges.finished = before
 
     @contextmanager
     def only_if(self, when: Dim) -> Iterator[None]:
-        if when == 1:
+        with nullcontext() if when == 1 else self.only_if_register(self.size(when)):
             yield
-            return
-        flag = self.size(when)
+
+    @contextmanager
+    def only_if_register(self, flag: int, zero: bool = False) -> Iterator[None]:
+        if zero:
+            self.emit(Op.JUMP, flag, 6)
+            flag = self.number(0)
         start = len(self.out.code)
         self.emit(Op.JUMP, flag, 0)
         with self.apart():
@@ -293,6 +251,8 @@ class _Assembler:
             (self.blocks if isinstance(node.attrs[0], Blocks) else self.loop)(node)
         elif node.prim in STORE:
             self.store(node)
+        elif node in self.exchanges.all:
+            self.exchanges.start(node)
         else:
             for x in node.inputs:
                 if not x.dtype.hasobject:
@@ -425,10 +385,11 @@ class _Assembler:
             for region in regions.values():
                 if self.is_known(region.size):
                     self.region(region)
-        first_write = next(filter(self.writes_state, plan.steps), None) if self.device.pauses else None
+        first_write = next(filter(self.writes_state, plan.steps), None) if self.device.is_host else None
         for when, run in itertools.groupby(plan.steps, key=lambda step: step.when):
             for steps in _pieces(run, first_write):
                 if steps[0] is first_write:
+                    self.exchanges.finish()
                     self.before_writing(plan.steps[plan.steps.index(steps[0]) :])
                 for node in (node for step in steps for node in touched(step)) if when != 1 else ():
                     if isinstance(plan.places.get(node), int):  # a result needs its room whichever branch writes it
@@ -438,10 +399,15 @@ class _Assembler:
                     self.require_room([x for x in computed if x in plan.places], self.device.memory_bytes)
                     self.require_room(computed, limits.MOST_UNSTORED_BYTES)
                     for step in steps:
+                        self.exchanges.finish(touched(step))
                         if isinstance(step, Launch):
                             self.launch(step)
+                            if plan is self.outermost:
+                                self.exchanges.nudge()
                         else:
                             self.effect(step)
+        if plan is self.outermost:
+            self.exchanges.finish()
         for number, node in numeric:
             if plan.places.get(storage(node)) != number:
                 self.copy(self.result(number), node)
@@ -451,7 +417,7 @@ class _Assembler:
         self.out.uses_store = any(node.prim in STORE for node in plan.program.all_nodes())
         if self.out.uses_store:
             self.emit(Op.RESET)
-        if self.device.pauses:
+        if self.device.is_host:
             self.move(instructions.NO_PAUSES, self.number(0))
         self.inputs()
         self.steps()
@@ -483,4 +449,4 @@ def _pieces(steps: Iterable[Launch | Node], cut_before: Launch | Node | None) ->
 
 
 def assemble(plan: Plan, feed_count: int, device: Device) -> Assembly:
-    return _Assembler(plan, feed_count, device).assemble()
+    return Assembler(plan, feed_count, device).assemble()

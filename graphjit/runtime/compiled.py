@@ -24,7 +24,8 @@ from graphjit.compiler.state import State
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom
 from graphjit.runtime import tracing
-from graphjit.runtime.assembler import Device, Stop, assemble
+from graphjit.runtime.assembler import assemble
+from graphjit.runtime.assembly import Device, Stop
 from graphjit.util import deadline
 
 
@@ -118,8 +119,7 @@ class Excursion(abc.ABC):
             return
         if stop.reason == "check":
             raise self._failure(stop.subject)
-        bound = itertools.islice(self.assembly.symbols.items(), stop.bound)
-        sizes = {symbol: int(self.frame.registers[register]) for symbol, register in bound}
+        sizes = self._sizes(stop.bound)
         if stop.reason == "size":
             raise limits.too_large(stop.subject, sizes)
         try:
@@ -130,6 +130,10 @@ class Excursion(abc.ABC):
         except Mismatch:
             self.observations.record(sizes)
             raise
+
+    def _sizes(self, count: int | None = None) -> dict[Atom, int]:
+        bound = itertools.islice(self.assembly.symbols.items(), count)
+        return {symbol: int(self.frame.registers[register]) for symbol, register in bound}
 
     def _failure(self, check: Node) -> Exception:
         """No state has changed and host calls are not repeated, so the interpreter can find out the details."""
@@ -151,7 +155,7 @@ class Excursion(abc.ABC):
             return self.values[node]
         if node.prim is Prim.CONST:
             return node.value
-        if node.prim is Prim.RESULT and node.inputs[0].prim is Prim.HOST:
+        if node.prim is Prim.RESULT and node.inputs[0] in self.values:  # of a host call
             return self.values[node.inputs[0]][node.attrs[0]]
         if node.prim is Prim.INPUT and not isinstance(node.attrs[0], Parameter):
             source = node.attrs[0]

@@ -13,14 +13,16 @@ from graphjit import errors
 from graphjit.compiler.nodes import Mismatch, Observations, Prim, Program, Slot
 from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State, aligned_zeros
-from graphjit.kernels import system
+from graphjit.kernels import symbolic, system
 from graphjit.kernels.cpu import driver, instructions, pool, render, store
 from graphjit.kernels.cpu import target as targets
+from graphjit.kernels.cpu.collectives import Field, Phase
 from graphjit.kernels.cpu.gemm import methods
 from graphjit.kernels.loops import Kernel
 from graphjit.runtime import tracing
-from graphjit.runtime.assembler import Assembly, Loaded, Stop
+from graphjit.runtime.assembly import Assembly, Loaded, Stop
 from graphjit.runtime.compiled import CompiledPlan, Excursion, out_of_memory
+from graphjit.util import deadline
 
 _BYTE = np.dtype(np.uint8)
 _WINDOW = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_int)(
@@ -102,7 +104,7 @@ class _Frame:
 class _Host:
     """The CPU as a device: kernels use arrays where they are."""
 
-    pauses = True
+    is_host = True
 
     def __init__(self, plan: Plan, threads: int) -> None:
         self._kept: list[np.ndarray] = []
@@ -144,6 +146,9 @@ class NativePlan(CompiledPlan):
         spans = tracing.current.get()
         if spans is not None:
             frame.start_trace()
+        if exchanges := self.assembly.exchanges:
+            retried = observations is not None and bool(observations.host_results)
+            frame.registers[self.assembly.through_python] = retried or not exchanges[0].world.is_usable
         try:
             state.acquire(writes)
             inputs = [*feeds, *[slot.array for slot in self.assembly.loose]] if self.assembly.loose else feeds
@@ -157,6 +162,9 @@ class NativePlan(CompiledPlan):
             state.release(writes)
         except BaseException as error:
             state.abandon()
+            if any(x.phase(frame.registers) in (Phase.ASKED, Phase.AGREED, Phase.SENT) for x in exchanges):
+                exchanges[0].world.stranded.append((self, frame, feeds, results))
+                raise
             if spans is not None:
                 spans += self._spans(frame)
             if isinstance(error, Mismatch | errors.OpError):  # another may come while the frame is being changed
@@ -205,11 +213,33 @@ class _Excursion(Excursion):
             raise
 
     def _handle(self, stop: Stop) -> None:
-        if stop.reason != "backup":
-            return super()._handle(stop)
-        with contextlib.suppress(MemoryError):  # the step then runs to its end
-            self._backups = {slot: slot.array.copy() for slot in stop.subject}
-            self.frame.registers[instructions.NO_PAUSES] = 0
+        if stop.reason == "backup":
+            with contextlib.suppress(MemoryError):  # the step then runs to its end
+                self._backups = {slot: slot.array.copy() for slot in stop.subject}
+                self.frame.registers[instructions.NO_PAUSES] = 0
+            return
+        try:
+            if stop.reason == "waiting":
+                stop.subject.raise_if_disagreed(self.frame.registers)
+                stop = Stop("pause")
+            elif stop.reason in ("store", "check"):
+                self._record_collectives()
+            super()._handle(stop)
+        except (Mismatch, errors.OpError):
+            if stop.reason != "pause":
+                self._record_collectives()
+            raise
+
+    def _record_collectives(self) -> None:
+        """The run is about to fail or to start again, and must make none of them twice."""
+        registers = self.frame.registers
+        for exchange in self.assembly.exchanges:
+            registers[self.assembly.through_python] = 1
+            exchange.complete(registers, deadline.check)
+            if exchange.phase(registers) == Phase.DONE:
+                shape = [symbolic.evaluate(size, self._sizes()) for size in exchange.shape]
+                result = self.read(exchange.registers[Field.RESULT], shape, exchange.dtype).copy()
+                self.observations.host_results[exchange.node.attrs[0].key] = [[result]]
 
     def resume(self) -> Stop | None:
         try:

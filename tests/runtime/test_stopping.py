@@ -94,13 +94,13 @@ def test_a_kernel_that_runs_in_waves_gives_the_same_values(monkeypatch, threads,
         {x: np.random.default_rng(1).random((3001, 20))},
         tf.ConfigProto(intra_op_parallelism_threads=threads),
     )
-    expected, emit, frames = tf.Session(config=config).run(y, feeds), assembler._Assembler.emit, []
+    expected, emit, frames = tf.Session(config=config).run(y, feeds), assembler.Assembler.emit, []
 
     def overstate_work(self, *words, **options):
         emit(self, *words[:2], *[self.number(1 << 37) if words[0] is instructions.Op.LAUNCH else x for x in words[2:3]],
              *words[3:], **options)  # fmt: skip
 
-    monkeypatch.setattr(assembler._Assembler, "emit", overstate_work)
+    monkeypatch.setattr(assembler.Assembler, "emit", overstate_work)
     monkeypatch.setattr(native, "_Frame", lambda *parts, make=native._Frame: frames.append(make(*parts)) or frames[-1])
     np.testing.assert_array_equal(tf.Session(config=config).run(y, feeds), expected)
     assert frames[0].registers[instructions.WAVES] > 8

@@ -96,6 +96,7 @@ def host(
     results: Sequence[tuple[Any, Sequence[Dim | None] | None]],
     stateful: bool = False,
     sees_run: bool = False,
+    collective: Any = None,
 ) -> list[Node]:
     """Calls Python between native stretches. `results` has a (dtype, shape) for each array that it returns.
 
@@ -112,7 +113,7 @@ def host(
         symbols += free.values()
         sizes = [free[k].expr if size is None else size for k, size in enumerate(shape)]
         specs.append((np.dtype(dtype), tuple(sizes)))
-    call = HostCall(key, function, tuple(specs), stateful, program.origin, sees_run)
+    call = HostCall(key, function, tuple(specs), stateful, program.origin, sees_run, collective)
     values = [value for x in inputs if (value := constant_value(x)) is not None]
     if not stateful and not sees_run and len(values) == len(inputs):
         return [constant(program, result) for result in call_host(call, values)]

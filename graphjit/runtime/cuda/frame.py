@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from graphjit import errors
-from graphjit.runtime.assembler import Assembly, Stop
+from graphjit.runtime.assembly import Assembly, Stop
 from graphjit.runtime.cuda.gpu import Batch, Command, Resource
 from graphjit.runtime.cuda.memory import Memory, Mirror
 

@@ -19,7 +19,7 @@ from graphjit.kernels import loops
 from graphjit.kernels.cpu.instructions import Op
 from graphjit.kernels.loops import Buffer, Kernel, Pass, Scalar
 from graphjit.kernels.symbolic import Axis, Symbol
-from graphjit.runtime.assembler import Assembly, Stop
+from graphjit.runtime.assembly import Assembly, Stop
 from graphjit.runtime.compiled import CompiledPlan, Excursion, out_of_memory
 from graphjit.runtime.cuda.frame import Frame, Replay
 from graphjit.runtime.cuda.gpu import Batch, Command, Function

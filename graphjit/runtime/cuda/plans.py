@@ -13,7 +13,7 @@ from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State
 from graphjit.kernels.cuda.render import render
 from graphjit.kernels.loops import Kernel
-from graphjit.runtime.assembler import Loaded
+from graphjit.runtime.assembly import Loaded
 from graphjit.runtime.compiled import CompiledPlan, out_of_memory
 from graphjit.runtime.cuda.frame import Frame, remember
 from graphjit.runtime.cuda.gpu import Gpu, Resource
@@ -24,7 +24,7 @@ from graphjit.runtime.cuda.memory import Memory
 class _Device:
     """Keeps the lasting values of one plan on the device."""
 
-    pauses = False
+    is_host = False
     memory_bytes = limits.MOST_UNSTORED_BYTES  # its allocator refuses what does not fit
 
     def __init__(self, memory: Memory) -> None:
