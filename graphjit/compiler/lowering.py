@@ -339,7 +339,15 @@ def lower(
 
     A dry lowering calls no user code, needs no variable to be initialised, and takes None for a feed.
     """
-    lessons = Lessons()
+    lessons, known = Lessons(), []
+
+    def learns_from(program: Program) -> bool:
+        """Sizes that change in a loop can lead round in a circle."""
+        if not _observe(program, feeds, dry):
+            return False
+        known.append((dict(observations.sizes), dict(observations.ranks)))
+        return known.count(known[-1]) <= 2
+
     while True:
         lowering = Lowering(state, observations, dry, lessons)
         lowering.restarts = not lessons.equalities  # only once, or the cost would be quadratic
@@ -349,10 +357,10 @@ def lower(
             if len(lowering.program.equalities) > len(lessons.equalities):
                 lessons = Lessons(lowering.program.equalities)
         except Unobserved:
-            if not _observe(lowering.program, feeds, dry):
+            if not learns_from(lowering.program):
                 raise lowering.fail("its structure depends on a value that only a real run can give") from None
         except errors.OpError as error:
-            if not _observe(lowering.program, feeds, dry):  # else a wrong guess may be the cause
+            if not learns_from(lowering.program):  # else a wrong guess may be the cause
                 if not dry:
                     keep_earlier_writes(lowering.program, error, feeds, observations, state)
                 raise

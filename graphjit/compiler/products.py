@@ -23,6 +23,7 @@ _LONG_DOT, _LARGE_MATRIX = 128, 1 << 14  # from here on, a product with a vector
 _MANY_TERMS = 8  # as in the gradient of an unrolled recurrence
 _MANY_USERS, _WORTH_PACKING = 3, 256  # products, and elements
 _INDIVISIBLE_RESULT, _SMALL_RESULT, _MODEST_RESULT = 512, 1 << 14, 1 << 17  # elements
+_ONE_TILE = 32  # elements; a step of depth then takes a cycle or two, which does not earn a second kernel
 _MOST_PARTS = 64
 
 
@@ -183,7 +184,7 @@ class Products:
     @staticmethod
     def _parts(results: Dim, depth: Dim) -> Dim:
         """Into how many parts to cut the depth. Each thread then reads only its own rows of a batch."""
-        if not isinstance(results, int) or results > _MODEST_RESULT:
+        if not isinstance(results, int) or not _ONE_TILE < results <= _MODEST_RESULT:
             return 1
         length = 256 if results <= _SMALL_RESULT else 2048
         if estimate(depth) <= 4 * length and (isinstance(depth, int) or results > _INDIVISIBLE_RESULT):

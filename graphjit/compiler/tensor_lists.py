@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from graphjit.compiler.lowering import Lowering
 
 LOWERINGS: dict[str, Callable[..., Any]] = {}
+_MOST_UNEQUAL_PIECES = 1 << 14  # each is lowered by itself
 _INSTANCES, _LENGTH = -2, -1  # counters of a list, beside its elements
 
 
@@ -221,7 +222,10 @@ def _concat(ctx: Lowering, handle: Any, flow: Node) -> list[Node]:
     handle, program = _handle(ctx, handle), ctx.program
     count, sizes = _size(ctx, handle), (handle.items.forward or handle.items).sizes
     if sizes and sizes[0] is None:  # pieces of unequal length, so each number of them gets a plan
-        pieces = [_read(ctx, handle, k) for k in range(prim.static_size(program, count))]
+        if (number := prim.static_size(program, count)) > _MOST_UNEQUAL_PIECES:
+            cause = "it joins at most {} elements of unequal length, not {}"
+            raise ctx.fail(cause, _MOST_UNEQUAL_PIECES, number, error=errors.ResourceExhaustedError)
+        pieces = [_read(ctx, handle, k) for k in range(number)]
         if pieces:
             lengths = prim.from_sizes(program, [piece.shape[0] for piece in pieces], np.int64)
             return [_of_dtype(ctx, prim.concat(pieces, 0)), lengths]

@@ -16,7 +16,6 @@ from graphjit.control_flow.contexts import (
     Loop,
     capture,
     context_of,
-    encloses,
     is_loop_switch,
     loop_of,
 )
@@ -28,9 +27,9 @@ def _deepest(contexts: Iterable[Context | None]) -> Context | None:
 
 
 def _common(first: Context | None, second: Context | None) -> Context | None:
-    while first is not None and not encloses(first, second):
-        first = first.outer
-    return first
+    while first is not None and second is not None and first is not second:
+        first, second = (first.outer, second) if first.depth > second.depth else (first, second.outer)
+    return first if first is second else None
 
 
 class _Recovery:

@@ -259,10 +259,11 @@ class RandomGraph:
         return (tf.boolean_mask(x, self.feed(keep)), (int(keep.sum()), *shape[1:])) if shape else None
 
     def integers(self, x, shape):
+        """Wild integers are brought into range, where the sine of a float32 still means something."""
         dtype = self.random.choice([np.int32, np.int64])
         a, b = (self.feed(self.numbers.integers(low, 9, shape).astype(dtype)) for low in (-9, 1))
         result = self.random.choice([a // b, a % b, tf.maximum(a, b), a * b - tf.reduce_max(a)])
-        return x + tf.cast(result, x.dtype), shape
+        return x + tf.cast(result % 64, x.dtype), shape
 
     def rearranged(self, a, b, shape):
         """A tensor of their shape and dtype, made by moving their elements."""
@@ -313,7 +314,7 @@ class RandomGraph:
         if np.prod(shape) > 500:
             return None
         a, b = (tf.as_string(self.feed(self.numbers.integers(-3, 4, shape))) for _ in range(2))
-        return x + tf.cast(tf.string_to_number(self.rearranged(a, b, shape), tf.int32), x.dtype), shape
+        return x + tf.cast(tf.string_to_number(self.rearranged(a, b, shape), tf.int32) % 8, x.dtype), shape
 
     def noise(self, x, shape):
         draw = self.random.choice([tf.random_uniform, tf.random_normal])

@@ -14,3 +14,13 @@ def test_a_last_vector_of_one_narrowed_lane_leaves_the_next_row_alone(session, w
     step = v.assign(tf.cast(tf.cast(v, wide) + x, narrow))
     session.run(v.initializer)
     np.testing.assert_array_equal(session.run(step, {x: np.ones((5, 1))}), start + 1)
+
+
+def test_a_broadcast_that_changes_in_a_loop_and_a_later_shape_error_do_not_hang(session):
+    x, z = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.float32, [None])
+    shapes = tf.TensorShape([]), tf.TensorShape([None])
+    _, y = tf.while_loop(lambda i, y: i < 3, lambda i, y: (i + 1, y + z), (0, x), shapes)
+    with tf.control_dependencies([y]):
+        wrong = tf.reshape(z, [2])
+    with pytest.raises((tf.errors.InvalidArgumentError, tf.errors.UnimplementedError)):
+        session.run(wrong, {x: [1], z: [1, 2, 3]})

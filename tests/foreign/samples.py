@@ -22,8 +22,6 @@ CASES = str(Path(conformance.__file__).parent)
 _PER_TYPE, _MOST_ELEMENTS = 2, 400
 # Mutants must not write files or call this process's functions.
 _LEFT_OUT = ("WriteFile", "SaveV2", "MergeV2Checkpoints", "PrintV2", "Print", "PyFunc", "PyFuncStateless", "Const")
-# Pieces of unequal length are lowered one by one, so a huge size takes as long as it asks for.
-_LEFT_OUT += ("TensorArrayConcatV3",)
 _VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _SETTERS = ("MakeIterator", "InitializeTable", "LookupTableImport", "QueueEnqueue")
 
