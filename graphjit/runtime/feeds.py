@@ -12,7 +12,7 @@ import numpy as np
 from graphjit.graph import Graph, Tensor
 from graphjit.runtime.fetches import COMPOSITES
 
-_IN_C_ORDER = itertools.repeat("C")
+_IN_C_ORDER: Iterable[Any] = itertools.repeat("C")
 
 
 def _pairs(key: Any, value: Any, with_values: bool) -> list[tuple[Any, Any]]:

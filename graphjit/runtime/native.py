@@ -120,7 +120,7 @@ class _Host:
         return self.constant(slot.array)
 
     def load(self, kernel: Kernel) -> Loaded:
-        return Loaded(*self._compiled[kernel])
+        return Loaded(*self._compiled[kernel][:3])
 
 
 class NativePlan(CompiledPlan):

@@ -32,7 +32,7 @@ def is_logging() -> bool:
 
 
 def log(signature: Signature, feeds: Sequence[np.ndarray], cause: str, seconds: float, kernels: int, new: int) -> None:
-    fetches = _listed(x.name for x in (*signature.fetches, *signature.targets))
+    fetches = _listed([x.name for x in signature.fetches] + [op.name for op in signature.targets])
     fed = _listed(f"{tensor.name} {list(array.shape)}" for tensor, array in zip(signature.feeds, feeds))
     logs.info(
         "graphjit compiled %s%s in %.3f s, because %s. Kernels: %d, of which %d were not cached.",

@@ -5,13 +5,15 @@ A hit loads object code through llvmlite alone, since importing numba takes long
 
 from __future__ import annotations
 
+import collections
 import ctypes
 import functools
 import hashlib
 import threading
+import weakref
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphjit.kernels import cache, system
 from graphjit.kernels.cpu import target as targets
@@ -28,13 +30,17 @@ class Source(NamedTuple):
 class Code(NamedTuple):
     address: int
     compiled: bool  # whether it came from neither cache
+    engine: _Engine  # the address holds for as long as this is kept
 
+
+FUNCTIONS_PER_ENGINE = 256
 
 # It is told how many functions have been compiled, and of how many.
 on_progress: ContextVar[Callable[[int, int], None]] = ContextVar("progress", default=lambda done, total: None)
 
 _lock = threading.RLock()
-_addresses: dict[tuple[str, Target], int] = {}
+_engines: weakref.WeakValueDictionary[tuple[str, Target], _Engine] = weakref.WeakValueDictionary()
+_recent: collections.deque[_Engine] = collections.deque(maxlen=2)  # kept even if no plan uses them
 
 
 def _renew_lock() -> None:
@@ -46,17 +52,30 @@ system.after_fork(_renew_lock)
 system.hold_over_fork(lambda: [_lock])  # LLVM and numba have locks of their own, which a child cannot renew
 
 
-@functools.cache
-def _engine() -> Any:
-    import llvmlite.binding as llvm
+class _Engine:
+    """Holds loaded code, which LLVM can free only all together. So each takes a limited number of functions."""
 
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine()
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-    # Never unloaded: pool threads may still be inside this code when Python exits.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine))
-    return engine
+    def __init__(self) -> None:
+        import llvmlite.binding as llvm
+
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine()
+        self.linker = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+        self.addresses: dict[tuple[str, Target], int] = {}
+        self.pinned = False
+
+    def pin(self) -> None:
+        """For good: pool threads may still be inside this code when Python exits."""
+        if not self.pinned:
+            self.pinned = True
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
+
+
+def _engine() -> _Engine:
+    if not _recent or len(_recent[-1].addresses) >= FUNCTIONS_PER_ENGINE:
+        _recent.append(_Engine())
+    return _recent[-1]
 
 
 @functools.cache
@@ -81,9 +100,8 @@ def functions(sources: Iterable[Source], target: Target, threads: int = 1) -> di
     """By description. What neither cache has is compiled on up to that many threads."""
     wanted = {source.description: source for source in sources}
     with _lock:
-        keys = {
-            description: _key(description, target) for description in wanted if (description, target) not in _addresses
-        }
+        engines = {x: engine for x in wanted if (engine := _engines.get((x, target)))}
+        keys = {description: _key(description, target) for description in wanted if description not in engines}
         objects = {description: cache.read(key) for description, key in keys.items()}
         missing = dict.fromkeys(description for description, code in objects.items() if code is None)
         if missing:
@@ -98,17 +116,21 @@ def functions(sources: Iterable[Source], target: Target, threads: int = 1) -> di
         if objects:
             import llvmlite.binding as llvm
 
+            engine = _engine()
             for data in objects.values():
-                _engine().add_object_file(llvm.ObjectFileRef.from_data(data))
-            _engine().finalize_object()
-            _addresses.update(
-                {(x, target): _engine().get_function_address(f"graphjit_{key}") for x, key in keys.items()}
-            )
-        return {description: Code(_addresses[description, target], description in missing) for description in wanted}
+                engine.linker.add_object_file(llvm.ObjectFileRef.from_data(data))
+            engine.linker.finalize_object()
+            for description, key in keys.items():
+                engine.addresses[description, target] = engine.linker.get_function_address(f"graphjit_{key}")
+                engines[description] = _engines[description, target] = engine
+        return {x: Code(engines[x].addresses[x, target], x in missing, engines[x]) for x in wanted}
 
 
 def function(description: str, target: Target, render: Callable[[str], str]) -> Code:
-    return functions([Source(description, render)], target)[description]
+    """It is never unloaded."""
+    code = functions([Source(description, render)], target)[description]
+    code.engine.pin()
+    return code
 
 
 def load(text: str, symbol: str) -> int:

@@ -20,6 +20,7 @@ class Compiled(NamedTuple):
     address: int
     compiled: bool  # whether it came from neither cache
     extra: list[int]  # to pass after the kernel's sizes: the bits of its parameters, and its routines' addresses
+    engines: set[object]  # they keep its code loaded
 
 
 def _methods(kernel: Kernel, target: Target) -> list[methods.Method]:
@@ -69,9 +70,13 @@ def compile_kernels(
     sources += [jit.Source(text, functools.partial(render, kernel, target)) for text, kernel in distinct.items()]
     codes = jit.functions(sources, target, threads)
     addresses = {text: [codes[x.description].address if x else 0 for x in needed] for text, needed in routines.items()}
+    engines: set[object] = {code.engine for code in codes.values()}
     return {
         kernel: Compiled(
-            codes[text].address, codes[text].compiled and distinct[text] is kernel, _bits(kernel) + addresses[text]
+            codes[text].address,
+            codes[text].compiled and distinct[text] is kernel,
+            _bits(kernel) + addresses[text],
+            engines,
         )
         for kernel, text in texts.items()
     }

@@ -1,5 +1,7 @@
 """Memory stays flat, and tensors are refused or indexed rightly whatever their size."""
 
+import functools
+import gc
 import sys
 
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 
 import graphjit as tf
 from graphjit.kernels import system
+from graphjit.kernels.cpu import jit
 from tests.runtime import children
 
 slow = pytest.mark.slow
@@ -52,6 +55,25 @@ def test_memory_is_flat_over_graphs_and_sessions(count):
     growth(work, {count})
     """
     assert float(children.run(GROWTH + program)) * count < 8e6
+
+
+def test_code_is_unloaded_once_no_plan_uses_it(monkeypatch):
+    monkeypatch.setattr(jit, "FUNCTIONS_PER_ENGINE", 1)
+
+    def step(size):
+        with tf.Graph().as_default():
+            x, session = tf.placeholder(tf.int16, [size]), tf.Session()
+            run = functools.partial(session.run, x * x - 7, {x: np.full(size, 3)})
+        assert run().sum() == 2 * size
+        return run
+
+    kept = step(1001)
+    gc.collect()
+    before = len(jit._engines)
+    for size in range(1002, 1014):
+        step(size)
+    gc.collect()
+    assert len(jit._engines) <= before + 2 and kept().sum() == 2002 and step(1002)().sum() == 2004
 
 
 @pytest.mark.parametrize("interpret", "01")
