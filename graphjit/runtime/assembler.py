@@ -434,14 +434,14 @@ def _padded(size: int) -> int:
 
 
 def _pieces(steps: Iterable[Launch | Node], cut_before: Launch | Node | None) -> Iterator[list[Launch | Node]]:
-    """Cuts after each step that binds a symbol, so that every size that a piece needs is known at its start."""
+    """Cuts after each step that binds or guards a symbol, so that a piece's sizes are known and valid at its start."""
     piece: list[Launch | Node] = []
     for step in steps:
         if step is cut_before and piece:
             yield piece
             piece = []
         piece.append(step)
-        if isinstance(step, Node) and step.binds:
+        if isinstance(step, Node) and (step.binds or step.prim is Prim.GUARD):
             yield piece
             piece = []
     if piece:

@@ -74,7 +74,6 @@ def test_a_loop_that_adds_ops_gets_one_warning_and_no_new_plan(session):
     assert session.stats.plans == 2
 
 
-@pytest.mark.filterwarnings("ignore:.*keeps adding ops")
 def test_new_constants_compile_no_kernel_and_their_plans_are_let_go(session):
     v = tf.Variable(np.zeros(9, np.float32))
     read = v + 0.5
