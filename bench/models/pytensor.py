@@ -78,7 +78,8 @@ def attention(weights: Any, x: Any, target: Any) -> Any:
     (batch, length, width), (heads, size) = x.type.shape, weights[4].type.shape[2:]
     x = x.reshape((-1, width))
     joint = _layer_norm(x, *weights[0:2]) @ weights[4].reshape((width, -1))
-    q, k, v = joint.reshape((batch, length, 3, heads, size)).transpose(2, 0, 3, 1, 4)
+    joint = joint.reshape((batch, length, 3, heads, size)).transpose(2, 0, 3, 1, 4)
+    q, k, v = joint[0], joint[1], joint[2]
     mixed = pt.special.softmax(q @ k.swapaxes(2, 3) * size**-0.5, axis=3) @ v
     x += affine(mixed.swapaxes(1, 2).reshape((-1, width)), *weights[5:7])
     x += dense_layers(weights[7:], _layer_norm(x, *weights[2:4]), affine, _gelu)

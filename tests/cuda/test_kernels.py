@@ -50,7 +50,8 @@ def small_graphs(monkeypatch):
         ("simulator", range(30)),
         ("simulator", range(30, 60)),
         ("tiny lockstep", range(60, 120)),
-        ("full lockstep", range(120, 150)),
+        ("full lockstep", range(120, 135)),
+        ("full lockstep", range(135, 150)),
         ("gpu", range(40)),
     ],
 )
