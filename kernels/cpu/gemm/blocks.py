@@ -18,6 +18,7 @@ _STRIP_BYTES = 16 << 10
 _MOST_STRIP_TILES = 16
 _MOST_COLUMNS, _MOST_STREAMED_COLUMNS = 1024, 4096
 _PACKING_ROWS = 12  # packing a panel of B costs about as much as multiplying it by this many rows
+_MOST_STREAMED_ROWS = 32
 _STREAMED_DEPTH = 16  # rows of B that the processor can prefetch at once
 
 # Where things are in the task's scratch memory.
@@ -123,7 +124,12 @@ class _Emitter:
         # With few rows B is read where it is, and then a long row at a time if its rows are far apart.
         readable = self[Field.B_COLUMN].eq(1) & (self[Field.PACKED_B_ROW] > 1) & self[Field.PACK_B].ne(0)
         far = self[Field.B_ROW] * itemsize >= 1024
-        streamed = readable & far & (self[Field.M] <= 16) & (self[Field.K] * self[Field.N] * itemsize > _B_BYTES)
+        streamed = (
+            readable
+            & far
+            & (self[Field.M] <= _MOST_STREAMED_ROWS)
+            & (self[Field.K] * self[Field.N] * itemsize > _B_BYTES)
+        )
         near = self[Field.B_ROW] <= 2 * self[Field.TILE_COLUMNS]
         self.in_place = readable & (streamed | near | (bottom - top <= _PACKING_ROWS))
         streams = ir.select(self[Field.M] <= 4, end.like(_STREAMED_DEPTH), 2 * _STREAMED_DEPTH)

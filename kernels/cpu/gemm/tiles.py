@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from graphjit.kernels.cpu import ir, scalars
+from graphjit.kernels.cpu.body import divide
 from graphjit.kernels.cpu.ir import I64, POINTER, Cell, Function, Value
 from graphjit.kernels.cpu.target import Target
 
@@ -117,10 +118,13 @@ class Inner(NamedTuple):
         with function.loop(0, x.m, self.rows) as row, function.loop(0, x.n, self.columns) as column:
             a = [x.a.offset(element, ir.smaller(x.m - 1, row + i) * x.a_row) for i in range(self.rows)]
             b = [x.b.offset(element, ir.smaller(x.n - 1, column + j) * x.b_column) for j in range(self.columns)]
-            self._tile(x, a, b, x.c.offset(element, row * x.c_row + column))
+            # Each tile fetches one of the next rows of A, so that they arrive from memory while these are reused.
+            later = ir.select(x.n > self.columns, divide(column, self.columns) + self.rows, 0)
+            ahead = x.a.offset(element, (row + later) * x.a_row)
+            self._tile(x, a, b, x.c.offset(element, row * x.c_row + column), ahead)
         return str(module)
 
-    def _tile(self, x: Arguments, a: list[Value], b: list[Value], c: Value) -> None:
+    def _tile(self, x: Arguments, a: list[Value], b: list[Value], c: Value, ahead: Value) -> None:
         function, element = c.function, ir.Type("f", self.bits)
         vector = element.times(self.lanes)
         totals = {(i, j): Cell(function.constant(vector, 0)) for i in range(len(a)) for j in range(len(b))}
@@ -139,6 +143,8 @@ class Inner(NamedTuple):
         whole = x.k & -self.lanes
         with function.loop(0, whole, self.lanes) as step:
             add_products(step, None)
+            if min(self.rows, self.columns) > 1:
+                ir.prefetch(ahead.offset(element, step))
         with function.when(whole < x.k):
             add_products(whole, function.vector(ir.I32, range(self.lanes)) < (x.k - whole).to(ir.I32))
         places = [
