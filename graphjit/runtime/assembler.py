@@ -178,9 +178,9 @@ class Assembler:
     @contextmanager
     def apart(self) -> Iterator[None]:
         """For code that may be skipped or repeated: nothing that it computes is relied on afterwards."""
-        before = dict(self._computed), set(self._roomy), set(self.exchanges.finished)
+        before = dict(self._computed), set(self._roomy), set(self.exchanges.sent), set(self.exchanges.finished)
         yield
-        self._computed, self._roomy, self.exchanges.finished = before
+        self._computed, self._roomy, self.exchanges.sent, self.exchanges.finished = before
 
     @contextmanager
     def only_if(self, when: Dim) -> Iterator[None]:
@@ -242,6 +242,8 @@ class Assembler:
         return [self.out.symbols.setdefault(symbol, self.register()) for symbol in node.binds]
 
     def effect(self, node: Node) -> None:
+        if node.prim in (Prim.HOST, Prim.LOOP):
+            self.exchanges.keep_order()
         if node.prim is Prim.GUARD:
             condition = node.attrs[0]
             self.emit(_RELATIONS[condition.relation], self.size(condition.expr), self.number(0), stop=Stop("guard"))

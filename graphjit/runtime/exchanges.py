@@ -43,6 +43,7 @@ class Exchange:
 
     def raise_if_disagreed(self, registers: np.ndarray) -> None:
         if self.phase(registers) == Phase.DISAGREED:
+            registers[self.registers[Field.PHASE]] = Phase.IDLE
             address, count = (int(registers[self.registers[field]]) for field in (Field.SIZES, Field.SIZE_COUNT))
             try:
                 self.world.explain_disagreement(
@@ -52,12 +53,13 @@ class Exchange:
                 raise errors.at_op(type(error), self.node.attrs[0].op, error.message) from None
 
     def complete(self, registers: np.ndarray, meanwhile: Callable[[], None]) -> None:
-        """Waits for data that is on its way."""
+        """Finishes it if it is under way."""
         operands = np.array(self.registers, np.int64)
         registers[operands[[Field.GOAL, Field.PATIENT]]] = Phase.DONE, 1
-        while self.phase(registers) == Phase.SENT:
+        while self.phase(registers) in (Phase.ASKED, Phase.SENT):
             meanwhile()
             _ROUTINE(collectives.load())(registers.ctypes.data, operands.ctypes.data, 0, 1, 0)
+        self.raise_if_disagreed(registers)
 
 
 class Exchanges:
@@ -68,6 +70,7 @@ class Exchanges:
         self.all = {node: Exchange(assembler, node) for node in nodes if collective_of(node)}
         self.through_python = assembler.register() if self.all else 0  # set by whoever runs the plan
         self._started: list[Exchange] = []
+        self.sent: set[Exchange] = set()
         self.finished: set[Exchange] = set()
         for exchange in self.all.values():
             self._set(exchange, Field.PHASE, assembler.number(0))
@@ -102,9 +105,9 @@ class Exchanges:
             self._set(exchange, Field.ROWS, size(x.shape[0] if gathers else 0))
             self._set(exchange, Field.COUNT, size(symbolic.product(x.shape[gathers:])))
             self._set(exchange, Field.PHASE, size(int(Phase.BEGUN)))
-            self._advance(exchange, Phase.AGREED)
             count = symbolic.product(exchange.shape)
-            if gathers:
+            if gathers:  # the size of its result comes with the headers
+                self._advance(exchange, Phase.AGREED)
                 assembler.move(bound[0], exchange.registers[Field.ALL_ROWS])
                 assembler.emit(Op.AT_LEAST, size(MOST_ELEMENTS), size(count), stop=Stop("size", node))
             assembler.reserve(memory, count * x.dtype.itemsize + 1)  # MPI refuses a null pointer
@@ -112,7 +115,7 @@ class Exchanges:
                 assembler.copy(memory, x)
             self._set(exchange, Field.RESULT, memory)
             assembler.move(assembler.port(node, 0), memory)
-            self._advance(exchange, Phase.SENT)
+            self._advance(exchange, Phase.SENT, patient=False)
         self._started.append(exchange)
 
     def _unfinished(self) -> list[Exchange]:
@@ -126,6 +129,13 @@ class Exchanges:
                 if sources is None or exchange.node in sources:
                     self._advance(exchange, Phase.DONE)
                     self.finished.add(exchange)
+
+    def keep_order(self) -> None:
+        """MPI matches calls by their order, so all must have made their last before another collective begins."""
+        for exchange in self._unfinished():
+            if exchange not in self.sent:
+                self._advance(exchange, Phase.SENT)
+                self.sent.add(exchange)
 
     def nudge(self) -> None:
         """Most MPI libraries move data only while they are being called."""

@@ -8,13 +8,38 @@ import tempfile
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+
+import graphjit as tf
+from tests.compiler import random_graphs
+
 BATCH = 250
+ILL_CONDITIONED = 3  # a worker's exit code
 WIDTHS = ["", "", "", "", "", "128", "256", "512"]  # GRAPHJIT_VECTOR_BITS, by seed
 
 
-def work(first, end):
-    from tests.compiler import random_graphs
+def is_ill_conditioned(seed):
+    """Whether float32 cannot decide: the interpreter's own rounding error is of the size of each difference.
 
+    The same graph in float64 gives the true values, and its kernels must agree with the interpreter.
+    """
+    (dtype, *single), (_, *double) = random_graphs.results(seed), random_graphs.results(seed, np.float64)
+    if dtype is not np.float32:
+        return False
+    actual, expected, true = map(tf.nest.flatten, (*single, double[1]))
+    for number, (got, want, exact) in enumerate(zip(actual, expected, true, strict=True)):
+        if getattr(want, "dtype", None) == np.float32 and np.shape(got) == want.shape:
+            difference, error = (np.abs(want - x).max(initial=0) for x in (got, exact))
+            actual[number] = want if difference <= 8 * error else got
+    try:
+        random_graphs.compare(seed, np.float32, actual, expected)
+        random_graphs.compare(seed, np.float32, *double)
+    except AssertionError:
+        return False
+    return True
+
+
+def work(first, end):
     for seed in range(first, end):
         print(seed, flush=True)
         os.environ["GRAPHJIT_VECTOR_BITS"] = WIDTHS[seed // BATCH % len(WIDTHS)]
@@ -22,19 +47,20 @@ def work(first, end):
             random_graphs.check(seed)
         except Exception:
             traceback.print_exc()
-            sys.exit(1)
+            sys.exit(ILL_CONDITIONED if is_ill_conditioned(seed) else 1)
 
 
 def failures(first, end):
-    found = []
+    found = {}
     while first < end:
         command = [sys.executable, "-m", __spec__.name, "--worker", "--first", str(first), "--graphs", str(end - first)]
         ended = subprocess.run(command, capture_output=True, text=True)
         if not ended.returncode:
             break
-        found.append(int((ended.stdout.split() or [first])[-1]))
-        print(f"seed {found[-1]} failed with code {ended.returncode}\n{ended.stderr[-2000:]}", flush=True)
-        first = found[-1] + 1
+        seed = int((ended.stdout.split() or [first])[-1])
+        found[seed], first = ended.returncode, seed + 1
+        if ended.returncode != ILL_CONDITIONED:
+            print(f"seed {seed} failed with code {ended.returncode}\n{ended.stderr[-2000:]}", flush=True)
     print(f"up to seed {end}", flush=True)
     return found
 
@@ -52,8 +78,13 @@ def main():
     with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(given.jobs) as pool:
         os.environ.setdefault("GRAPHJIT_CACHE_DIR", cache)
         batches = pool.map(lambda first: failures(first, min(first + BATCH, end)), range(given.first, end, BATCH))
-        failed = [seed for batch in batches for seed in batch]
-    print(f"{given.graphs - len(failed)} of {given.graphs} graphs agree; failed seeds: {failed}")
+        codes = {seed: code for batch in batches for seed, code in batch.items()}
+    undecided, failed = (
+        [x for x, code in codes.items() if (code == ILL_CONDITIONED) == side] for side in (True, False)
+    )
+    print(
+        f"{given.graphs - len(codes)} of {given.graphs} agree; ill-conditioned in float32: {undecided}; failed: {failed}"
+    )
     sys.exit(bool(failed))
 
 

@@ -22,10 +22,11 @@ DTYPES = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint6
 
 
 class RandomGraph:
-    def __init__(self, seed):
+    def __init__(self, seed, dtype=None):
         self.random = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
-        self.dtype = self.random.choice([np.float32, np.float32, np.float64])
+        self.drawn_dtype = self.random.choice([np.float32, np.float32, np.float64])
+        self.dtype = dtype or self.drawn_dtype
         sizes = self.random.choice([SIZES, SIZES, SIZES[-8:]])
         self.sizes = [self.random.choice(sizes) for _ in range(3)]  # few, so that shapes often fit one another
         self.looseness = self.random.choice([0, 0.3, 0.3, 1])
@@ -318,7 +319,7 @@ class RandomGraph:
 
     def noise(self, x, shape):
         draw = self.random.choice([tf.random_uniform, tf.random_normal])
-        return x + draw(tf.shape(x), dtype=x.dtype, seed=self.random.randint(1, 99)), shape
+        return x + tf.cast(draw(tf.shape(x), dtype=self.drawn_dtype, seed=self.random.randint(1, 99)), x.dtype), shape
 
     def other_feeds(self):
         """Other sizes wherever the placeholders allow them, often such that they no longer fit, and wild indices."""
@@ -373,16 +374,25 @@ def verified_plan(program, *arguments):
     return made
 
 
-def check(seed, threads=2):
+def results(seed, dtype=None, threads=2):
+    """The graph's dtype, what it gives when compiled, and what it gives when interpreted."""
     with tf.Graph().as_default(), mock.patch.object(steps, "make_plan", verified_plan):
-        graph = RandomGraph(seed)
+        graph = RandomGraph(seed, dtype)
         all_feeds = [graph.feeds, graph.other_feeds(), graph.other_feeds(), graph.feeds]
         # The oracle gets a new Session each time, so it owes nothing to the guards of an earlier plan.
         expected = [_run(graph, [feeds], {"GRAPHJIT_INTERPRET": "1"})[0] for feeds in all_feeds[:-1]]
         expected.append(expected[0])
         with guard_zones.everywhere(graph.random):
             actual = _run(graph, all_feeds, {"GRAPHJIT_INTERPRET": "0", "GRAPHJIT_THREADS": str(threads)})
-    tolerance = 2e-4 if graph.dtype is np.float32 else 1e-11
+    return graph.dtype, actual, expected
+
+
+def check(seed):
+    compare(seed, *results(seed))
+
+
+def compare(seed, dtype, actual, expected):
+    tolerance = 2e-4 if dtype is np.float32 else 1e-11
     assert [x for x in actual if isinstance(x, type)] == [x for x in expected if isinstance(x, type)], f"seed {seed}"
     for got, want in zip(tf.nest.flatten(actual), tf.nest.flatten(expected), strict=True):
         if not isinstance(want, type):
