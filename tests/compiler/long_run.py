@@ -79,12 +79,9 @@ def main():
         os.environ.setdefault("GRAPHJIT_CACHE_DIR", cache)
         batches = pool.map(lambda first: failures(first, min(first + BATCH, end)), range(given.first, end, BATCH))
         codes = {seed: code for batch in batches for seed, code in batch.items()}
-    undecided, failed = (
-        [x for x, code in codes.items() if (code == ILL_CONDITIONED) == side] for side in (True, False)
-    )
-    print(
-        f"{given.graphs - len(codes)} of {given.graphs} agree; ill-conditioned in float32: {undecided}; failed: {failed}"
-    )
+    undecided = [seed for seed, code in codes.items() if code == ILL_CONDITIONED]
+    failed = [seed for seed in codes if seed not in undecided]
+    print(f"{given.graphs - len(codes)} of {given.graphs} agree; ill-conditioned: {undecided}; failed: {failed}")
     sys.exit(bool(failed))
 
 
