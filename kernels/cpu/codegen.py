@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import ctypes
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -84,7 +84,7 @@ def _emit(bitcode: bytes, idle: list[_Codegen]) -> bytes:
         idle.append(generator)
 
 
-def object_code(texts: Iterable[str], cpu: str, features: str, threads: int) -> Iterator[bytes]:
+def object_code(texts: Iterable[str], cpu: str, features: str, threads: int) -> Generator[bytes, None, None]:
     """In order. While other threads turn modules into machine code, this one takes and simplifies the next."""
     with global_compiler_lock:
         if threads < 2:

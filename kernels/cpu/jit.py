@@ -6,6 +6,7 @@ A hit loads object code through llvmlite alone, since importing numba takes long
 from __future__ import annotations
 
 import collections
+import contextlib
 import ctypes
 import functools
 import hashlib
@@ -109,10 +110,11 @@ def functions(sources: Iterable[Source], target: Target, threads: int = 1) -> di
 
             texts = (wanted[description].render(f"graphjit_{keys[description]}") for description in missing)
             made = codegen.object_code(texts, target.cpu, target.features, min(threads, len(missing)))
-            for done, (code, description) in enumerate(zip(made, missing), 1):
-                on_progress.get()(done, len(missing))
-                cache.write(keys[description], code)
-                objects[description] = code
+            with contextlib.closing(made):  # it holds numba's lock, which Ctrl-C must not leave held
+                for done, (code, description) in enumerate(zip(made, missing), 1):
+                    on_progress.get()(done, len(missing))
+                    cache.write(keys[description], code)
+                    objects[description] = code
         if objects:
             import llvmlite.binding as llvm
 
