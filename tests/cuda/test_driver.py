@@ -67,7 +67,7 @@ def test_the_drivers_out_of_memory_is_resource_exhausted(tmp_path):
         count = tf.placeholder(tf.int64, [])
         session, numbers = tf.Session(), tf.range(count)
         try:
-            session.run(numbers, {count: 1 << 40})
+            session.run(numbers, {count: 1 << 36})
         except tf.errors.ResourceExhaustedError as error:
             print(error.message, session.run(numbers, {count: 3}))
     """
