@@ -47,6 +47,7 @@ class Buffer:
     scope: str = "global"
     written: bool = False
     in_order: bool = False  # a row buffer that one statement fills from start to end
+    overwritten: bool = False  # whether a written buffer is the same memory, so that a pass must load before it stores
 
 
 class Scalar:
@@ -161,6 +162,10 @@ class Pass:
                 roots += [lookup.value for lookup in lookups_in(statement.index)]
                 roots += [statement.mask] if statement.mask else []
         return in_order(roots)
+
+    def early_loads(self) -> list[Scalar]:
+        """They must come before the statements. Any other value may wait until one needs it."""
+        return [value for value in self.values() if value.op == "load" and value.attr[0].overwritten]
 
     @functools.cached_property
     def cost(self) -> int:
@@ -316,7 +321,7 @@ class Kernel:
         for buffer in self.buffers:
             # A global buffer's size matters only in that an element of a fixed one can be loaded early.
             shown = buffer.scope == "row" or buffer.scope == "global" and buffer.size == 1
-            notes = " written" * buffer.written + " in order" * buffer.in_order
+            notes = " written" * buffer.written + " overwritten" * buffer.overwritten + " in order" * buffer.in_order
             text.lines.append(f"{buffer.scope} {buffer.name}: {buffer.dtype}[{buffer.size if shown else ''}]{notes}")
         text.lines.append(f"parallel {text.loop(self.outer)}:" if self.outer else "serial:")
         if isinstance(head, Product):

@@ -10,7 +10,7 @@ from typing import Any
 from graphjit.kernels import symbolic
 from graphjit.kernels.cuda import scalars
 from graphjit.kernels.cuda.writer import Array, Writer
-from graphjit.kernels.loops import Accumulate, Assign, Flag, Lookup, Scalar, Statement, Store
+from graphjit.kernels.loops import Accumulate, Assign, Flag, Lookup, Pass, Scalar, Statement, Store
 from graphjit.kernels.symbolic import Atom, Axis, Binary, Dim, Expr
 
 
@@ -116,6 +116,12 @@ class Body:
                     self.known[block] = scalars.philox_block(self.out, *args[:3])
                 return scalars.philox_word(self.known[block], args[3])
         return scalars.apply(self.out, value.op, args, value.args[-1].dtype)
+
+    def statements(self, step: Pass) -> None:
+        for value in step.early_loads():
+            self.value(value)
+        for statement in step.statements:
+            self.statement(statement)
 
     def statement(self, statement: Statement) -> None:
         value = self.value(statement.value)

@@ -188,8 +188,7 @@ class _Emitter:
             body.arrays[self.product.result] = self.result.part(f"{cell} - {column}")
             with body.when(f"{row} < {self.m} and {column} < {self.n}"):
                 body.known.update({self.row_axis: row, step.axes[0]: column})
-                for statement in step.statements:
-                    body.statement(statement)
+                body.statements(step)
 
     def _whole_rows(self, rows: Rows, top: str) -> None:
         body, out = self.body, self.out

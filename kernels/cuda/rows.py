@@ -134,8 +134,7 @@ class Rows:
 
     def _walk(self, step: Pass, start: str, stop: str, stride: str | int) -> None:
         with self.out.loop("position", start, stop, stride) as position, self.body.at_position(step.axes, position):
-            for statement in step.statements:
-                self.body.statement(statement)
+            self.body.statements(step)
 
     def _exchange(self, values: Sequence[Accumulate | Assign]) -> list[tuple[str, Array]]:
         """Each local, with an array that has a place for each lane of the row."""
@@ -185,8 +184,7 @@ class Rows:
         alone = self.layout.lanes > 1 and len(kept) < len(step.statements)
         pairs = self._exchange(kept) if alone else []
         with self.body.when(self.active + f" and {self.lane} == 0" * alone):
-            for statement in step.statements:
-                self.body.statement(statement)
+            self.body.statements(step)
             for local, array in pairs:
                 out.line(array.store("0", local))
         if self.layout.lanes > 1:

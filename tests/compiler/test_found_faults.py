@@ -24,3 +24,19 @@ def test_a_broadcast_that_changes_in_a_loop_and_a_later_shape_error_do_not_hang(
         wrong = tf.reshape(z, [2])
     with pytest.raises((tf.errors.InvalidArgumentError, tf.errors.UnimplementedError)):
         session.run(wrong, {x: [1], z: [1, 2, 3]})
+
+
+@pytest.mark.parametrize("device", ["cpu", "cudasim"])
+@pytest.mark.parametrize("shape", [[40], [3, 40]])
+def test_a_value_in_registers_is_made_from_the_variable_before_its_update(monkeypatch, device, shape):
+    monkeypatch.setenv("GRAPHJIT_DEVICE", device)
+    v, x = tf.Variable(np.ones(shape, np.float32), use_resource=True), tf.placeholder(tf.float32, shape)
+    new, old = tf.exp(x), tf.tanh(v)
+    both = old * new
+    fetches = [both, both + old + new, v.assign(new, read_value=False)]
+    with tf.Session() as session:
+        session.run(v.initializer)
+        product, total, _ = session.run(fetches, {x: np.ones(shape)})
+    np.testing.assert_allclose(
+        [product.min(), total.max()], [np.tanh(1) * np.e, np.tanh(1) * (np.e + 1) + np.e], rtol=1e-6
+    )
