@@ -85,6 +85,10 @@ def names(things):
     return [x.name for x in things]
 
 
+def variables_by_name(tf):
+    return {v.name: v for v in tf.global_variables()}
+
+
 def fix_weights(tf, sess):
     """Gives every trainable variable fixed values that depend on its shape and on its place in name order."""
     for i, v in enumerate(sorted(tf.trainable_variables(), key=lambda v: v.name)):
@@ -111,6 +115,36 @@ def drain(tf, sess, element, limit=200):
 def elements(tf, dataset):
     with tf.Session() as sess:
         return drain(tf, sess, dataset.make_one_shot_iterator().get_next())
+
+
+def outcomes(tf, sess, element, limit=60):
+    """The values up to the end, with the class of each error in its place."""
+    found = []
+    for _ in range(limit):
+        try:
+            found.append(sess.run(element))
+        except tf.errors.OutOfRangeError:
+            break
+        except tf.errors.OpError as error:
+            found.append(type(error).__name__)
+    return found
+
+
+def passes(tf, dataset, count=1):
+    iterator = dataset.make_initializable_iterator()
+    element = iterator.get_next()
+    with session(tf) as sess:
+        return [(sess.run(iterator.initializer), outcomes(tf, sess, element))[1] for _ in range(count)]
+
+
+def as_one_batch(tf, dataset):
+    """All the elements as one batch. `take` keeps TensorFlow from fusing the batch with what is before it."""
+    return elements(tf, dataset.take(10**6).batch(10**6))
+
+
+def raised_at_start(tf, dataset):
+    with tf.Session() as sess:
+        return raised(tf, lambda: sess.run(dataset.make_initializable_iterator().initializer))
 
 
 def raised(tf, action, *words):

@@ -17,7 +17,8 @@ from tests.foreign.trials import Trials, cap_memory
 AREAS = [
     "array_ops", "math_ops", "nn_ops", "control_ops", "convolution", "data_ops", "images", "linalg_ops",
     "normalization", "optimizers", "queues", "random_ops", "sampling", "sequences", "sparse_ops", "strings",
-    "variables", "inspection", "math", "nn", "control", "data", "random", "persistence",
+    "variables", "inspection", "math", "nn", "control", "data", "random", "persistence", "records",
+    "variable_scopes", "effects",
 ]  # fmt: skip
 
 

@@ -1,69 +1,13 @@
-"""Every source, transformation and iterator of tf.data, and the ops that parse records."""
+"""Every in-memory source, transformation and iterator of tf.data."""
 
 import collections
-import gzip
-import os
 
 import numpy as np
 
-from kit import arr, drain, elements, f32, fed, i32, raised, run, run_raises, session, with_grads
+from kit import arr, as_one_batch, drain, elements, f32, i32, outcomes, passes, raised, raised_at_start, run, session
+
 
 Pair = collections.namedtuple("Pair", "left right")
-
-
-def _outcomes(tf, sess, element, limit=60):
-    """The values up to the end, with the class of each error in its place."""
-    found = []
-    for _ in range(limit):
-        try:
-            found.append(sess.run(element))
-        except tf.errors.OutOfRangeError:
-            break
-        except tf.errors.OpError as error:
-            found.append(type(error).__name__)
-    return found
-
-
-def _passes(tf, dataset, count=1):
-    iterator = dataset.make_initializable_iterator()
-    element = iterator.get_next()
-    with session(tf) as sess:
-        return [(sess.run(iterator.initializer), _outcomes(tf, sess, element))[1] for _ in range(count)]
-
-
-def _flat(tf, dataset):
-    """All the elements as one batch. `take` keeps TensorFlow from fusing the batch with what is before it."""
-    return elements(tf, dataset.take(10**6).batch(10**6))
-
-
-def _start(tf, dataset):
-    with tf.Session() as sess:
-        return raised(tf, lambda: sess.run(dataset.make_initializable_iterator().initializer))
-
-
-def _parts(value):
-    return [value.indices, value.values, value.dense_shape] if hasattr(value, "dense_shape") else value
-
-
-def _write(name, content, opener=open):
-    with opener(name, "wb") as file:
-        file.write(content)
-    return name
-
-
-def _example(tf, **features):
-    def feature(values):
-        if values is None:
-            return tf.train.Feature()
-        if isinstance(values, np.ndarray):
-            return tf.train.Feature(float_list=tf.train.FloatList(value=values))
-        if values and isinstance(values[0], bytes):
-            return tf.train.Feature(bytes_list=tf.train.BytesList(value=values))
-        return tf.train.Feature(int64_list=tf.train.Int64List(value=values))
-
-    return tf.train.Example(
-        features=tf.train.Features(feature={k: feature(v) for k, v in features.items()})
-    ).SerializeToString()
 
 
 def structures_and_static_shapes(tf, tmp):
@@ -125,14 +69,19 @@ def op_names_and_types(tf, tmp):
 def ranges(tf, tmp):
     D = tf.data.Dataset
     return [
-        _flat(tf, D.range(*args)) for args in [(0,), (-3,), (2, 5), (5, 2, -1), (1, 10, 4), (2**63 - 3, 2**63 - 1)]
-    ] + [_flat(tf, D.range(200000).skip(65530).take(10)), raised(tf, D.range), _start(tf, D.range(0, 5, 0))]
+        as_one_batch(tf, D.range(*args))
+        for args in [(0,), (-3,), (2, 5), (5, 2, -1), (1, 10, 4), (2**63 - 3, 2**63 - 1)]
+    ] + [
+        as_one_batch(tf, D.range(200000).skip(65530).take(10)),
+        raised(tf, D.range),
+        raised_at_start(tf, D.range(0, 5, 0)),
+    ]
 
 
 def take_skip_shard_and_repeat(tf, tmp):
     r = tf.data.Dataset.range
     return [
-        _flat(tf, d)
+        as_one_batch(tf, d)
         for d in [
             r(5).take(0),
             r(5).take(-1),
@@ -182,7 +131,7 @@ def zips_of_unlike_pipelines(tf, tmp):
 def seeded_shuffles(tf, tmp):
     r = tf.data.Dataset.range
     return [
-        _passes(tf, d.batch(100), 2)
+        passes(tf, d.batch(100), 2)
         for d in [
             r(9).shuffle(9, 7),
             r(9).shuffle(4, 7),
@@ -207,7 +156,7 @@ def seeded_shuffles_of_other_streams(tf, tmp):
     D = tf.data.Dataset
     r = D.range
     return [
-        _passes(tf, d)
+        passes(tf, d)
         for d in [
             r(9).batch(2).shuffle(3, 1).repeat(2),
             r(8).shuffle(8, 7).batch(8).repeat(3),
@@ -224,7 +173,7 @@ def seeded_shuffles_of_other_streams(tf, tmp):
 def long_seeded_shuffles(tf, tmp):
     r = tf.data.Dataset.range
     return [
-        _flat(tf, d)[0][::1499]
+        as_one_batch(tf, d)[0][::1499]
         for d in [r(70000).shuffle(1000, 1), r(7001).shuffle(7001, 2).repeat(3), r(50).repeat(400).shuffle(300, 3)]
     ]
 
@@ -241,7 +190,7 @@ def random_ops_in_functions(tf, tmp):
     noise = lambda x: x + tf.random_normal(tf.shape(x), seed=2) + tf.truncated_normal([], seed=3)
     rows = D.from_tensor_slices(arr(5, 3))
     return [
-        _passes(tf, d, 2)
+        passes(tf, d, 2)
         for d in [
             D.range(3).map(draw).repeat(2),
             D.range(5).map(draw).take(2).repeat(3),
@@ -323,7 +272,7 @@ def slices_and_branches_that_depend_on_the_element(tf, tmp):
         lambda x, k: tf.roll(x, k, 0),
         lambda x, k: tf.cond(k > 1, lambda: "big", lambda: "small"),
     ]
-    return [_passes(tf, d.map(f)) for f in functions]
+    return [passes(tf, d.map(f)) for f in functions]
 
 
 def reads_inside_branches_and_loops(tf, tmp):
@@ -395,16 +344,14 @@ def captured_variables_are_read_when_the_element_is(tf, tmp):
             sess.run(iterator.initializer)
             found += [sess.run(x), sess.run(v.assign_add(100)), sess.run(x)]
     counter = tf.Variable(1, use_resource=True)
-    return found + _passes(
+    return found + passes(
         tf, tf.data.Dataset.range(3).map(lambda x: (counter.assign_add(tf.cast(x, tf.int32)), counter + 0)[1]), 2
     )
 
 
 def slices_of_a_variable_and_of_a_random_tensor(tf, tmp):
     D = tf.data.Dataset
-    return _passes(
-        tf, D.from_tensor_slices((tf.Variable(arr(3)), tf.random_uniform([3], seed=1))).repeat(2).batch(6), 2
-    )
+    return passes(tf, D.from_tensor_slices((tf.Variable(arr(3)), tf.random_uniform([3], seed=1))).repeat(2).batch(6), 2)
 
 
 def python_functions_run_once_for_each_element_read(tf, tmp):
@@ -434,7 +381,7 @@ def an_error_costs_its_element_only(tf, tmp):
     bad = D.range(8).map(lambda x: 10 // (x - 2))
     checked = D.range(5).map(lambda x: (tf.group(tf.assert_less(x, np.int64(3))), x)[1])
     return [
-        _passes(tf, d)
+        passes(tf, d)
         for d in [
             bad,
             bad.batch(4),
@@ -458,19 +405,19 @@ def an_error_costs_its_element_only(tf, tmp):
 def a_failed_step_has_used_its_element(tf, tmp):
     x = tf.data.Dataset.from_tensor_slices(f32([1, 0, 4])).make_one_shot_iterator().get_next()
     with tf.Session() as sess:
-        return _outcomes(tf, sess, tf.check_numerics(1 / x, "reciprocal"))
+        return outcomes(tf, sess, tf.check_numerics(1 / x, "reciprocal"))
 
 
 def filters(tf, tmp):
     D = tf.data.Dataset
     words = D.from_tensor_slices(["a", "", "b", ""])
     return [
-        _flat(tf, D.range(20).filter(lambda x: tf.equal(x % 3, 0))),
-        _flat(tf, D.range(5).filter(lambda x: False)),
-        _flat(tf, D.range(3).filter(lambda x: x < 0).repeat()),
-        _flat(tf, words.filter(lambda s: tf.not_equal(s, ""))),
+        as_one_batch(tf, D.range(20).filter(lambda x: tf.equal(x % 3, 0))),
+        as_one_batch(tf, D.range(5).filter(lambda x: False)),
+        as_one_batch(tf, D.range(3).filter(lambda x: x < 0).repeat()),
+        as_one_batch(tf, words.filter(lambda s: tf.not_equal(s, ""))),
         elements(tf, D.range(7).batch(3).filter(lambda b: tf.equal(tf.shape(b)[0], 3))),
-        _flat(tf, D.range(9).map(tf.square).filter(lambda x: x > 9).shuffle(9, 1)),
+        as_one_batch(tf, D.range(9).map(tf.square).filter(lambda x: x > 9).shuffle(9, 1)),
     ]
 
 
@@ -478,10 +425,13 @@ def interleaves(tf, tmp):
     D = tf.data.Dataset
     run_of = lambda k: D.range(10 * k, 10 * k + k % 4)
     return [
-        _flat(tf, D.range(9).interleave(run_of, *args)) for args in [(1,), (3,), (3, 2), (20, 3), (2, 5), (3, 2, 2)]
+        as_one_batch(tf, D.range(9).interleave(run_of, *args))
+        for args in [(1,), (3,), (3, 2), (20, 3), (2, 5), (3, 2, 2)]
     ] + [
-        _flat(tf, D.range(3).interleave(lambda k: D.from_generator(range, tf.int32, [], args=(k + 2,)), 2, 1, 2)),
-        _flat(tf, D.range(9).apply(tf.data.experimental.parallel_interleave(run_of, 3, 2))),
+        as_one_batch(
+            tf, D.range(3).interleave(lambda k: D.from_generator(range, tf.int32, [], args=(k + 2,)), 2, 1, 2)
+        ),
+        as_one_batch(tf, D.range(9).apply(tf.data.experimental.parallel_interleave(run_of, 3, 2))),
     ]
 
 
@@ -496,7 +446,7 @@ def padded_batches(tf, tmp):
         repr(d.padded_batch(3, shapes, None, True)),
         elements(tf, D.from_tensor_slices(arr(3, 2)).padded_batch(2, tf.constant([3], tf.int64))),
         elements(tf, vectors.padded_batch(4, [-1])),
-        _passes(tf, vectors.padded_batch(2, [2])),
+        passes(tf, vectors.padded_batch(2, [2])),
         raised(tf, lambda: vectors.padded_batch(2, [1, 1])),
         raised(tf, lambda: vectors.padded_batch(2, [None], 1.0)),
         raised(tf, lambda: D.from_tensors([1, 2]).padded_batch(2, [1])),
@@ -515,9 +465,9 @@ def generators(tf, tmp):
 
     types = {"x": tf.float32, "name": tf.string, "pair": (tf.int8, tf.string)}
     return [
-        _passes(tf, D.from_generator(faulty, tf.int32, [])),
+        passes(tf, D.from_generator(faulty, tf.int32, [])),
         elements(tf, D.from_generator(scaled, types, args=(0.5, "n")).repeat(2)),
-        _passes(tf, D.from_generator(lambda: [(1, 2, 3), (1, 2)], (tf.int32, tf.int32))),
+        passes(tf, D.from_generator(lambda: [(1, 2, 3), (1, 2)], (tf.int32, tf.int32))),
         raised(tf, lambda: D.from_generator(faulty(), tf.int32)),
     ]
 
@@ -528,7 +478,7 @@ def cache_computes_once_in_a_pass(tf, tmp):
         lambda: starts.append(1) or ([k] * k for k in range(3)), tf.int32, [None]
     ).cache()
     noisy = tf.data.Dataset.range(2).map(lambda x: tf.random_uniform([], seed=1)).cache()
-    return [_passes(tf, d.repeat(3)), len(starts), _flat(tf, noisy.repeat(2))]
+    return [passes(tf, d.repeat(3)), len(starts), as_one_batch(tf, noisy.repeat(2))]
 
 
 def feedable_iterators(tf, tmp):
@@ -628,7 +578,7 @@ def mistakes_in_arguments(tf, tmp):
     r = tf.data.Dataset.range(3)
     a, b = tf.placeholder_with_default(arr(2), None), tf.placeholder_with_default(arr(3), None)
     return [
-        _start(tf, d)
+        raised_at_start(tf, d)
         for d in [
             r.batch(0),
             r.shuffle(0),
@@ -641,262 +591,4 @@ def mistakes_in_arguments(tf, tmp):
             tf.data.Dataset.from_tensor_slices((a, b)),
             r.take(tf.placeholder_with_default(np.int64([1]), None)),
         ]
-    ]
-
-
-def text_lines(tf, tmp):
-    names = [_write("a.txt", b"one\r\n\ntw\ro\n\xe6\x96\x87\0"), _write("empty.txt", b""), _write("b.txt", b"x\ny\n")]
-    T = tf.data.TextLineDataset
-    return [
-        _flat(tf, T(names)),
-        _flat(tf, T(names, num_parallel_reads=3)),
-        _flat(tf, T(tf.data.Dataset.from_tensor_slices(names)).skip(3)),
-        _flat(tf, T(_write("c.gz", b"p\nq", gzip.open), "GZIP")),
-        _passes(tf, T("missing.txt"))[0][0],
-        _passes(tf, T("a.txt", "RAR"))[0][0],
-    ]
-
-
-def records_of_fixed_length(tf, tmp):
-    F = tf.data.FixedLengthRecordDataset
-    name = _write("r.bin", b"HH" + bytes(range(12)) + b"F")
-    return [
-        _flat(tf, F([name, name], 4, 2, 1).map(lambda r: tf.decode_raw(r, tf.uint8))),
-        _flat(tf, F(name, 5)),
-        _passes(tf, F(name, 4))[0][0],
-    ]
-
-
-def files_by_pattern(tf, tmp):
-    os.mkdir("in")
-    for name in ("c.txt", "a.txt", "b.txt", "d.csv"):
-        _write("in/" + name, b"")
-    L = tf.data.Dataset.list_files
-    return [
-        _flat(tf, L("in/*.txt", shuffle=False)),
-        _flat(tf, L(["in/*.txt", "in/d*"], seed=1).repeat(2)),
-        _start(tf, L("in/*.png")),
-    ]
-
-
-def a_damaged_record_file(tf, tmp):
-    with tf.python_io.TFRecordWriter("good") as writer:
-        for record in (b"one", b"two", b"three"):
-            writer.write(record)
-    with open("good", "rb") as file:
-        content = file.read()
-    return [
-        _passes(tf, tf.data.TFRecordDataset([_write("bad", bad), "good"]))
-        for bad in (content[:-3], content.replace(b"two", b"twp"))
-    ]
-
-
-def _examples(tf):
-    return [
-        _example(tf, n=[1], point=f32([1, 2]), tags=[b"a", b"b\0"], steps=[1, 2, 3, 4]),
-        _example(tf, n=[-(2**40)], tags=None, steps=[]),
-        _example(tf, n=[3], point=f32([5, 6]), tags=[b"c"], steps=[5, 6], other=[9]),
-    ]
-
-
-def _features(tf):
-    return {
-        "n": tf.FixedLenFeature([], tf.int64),
-        "point": tf.FixedLenFeature([2, 1], tf.float32, [-1, -2]),
-        "name": tf.FixedLenFeature((), tf.string, "none"),
-        "tags": tf.VarLenFeature(tf.string),
-        "steps": tf.FixedLenSequenceFeature([2], tf.int64, True, -1),
-        "weights": tf.FixedLenSequenceFeature([], tf.float32, True),
-    }
-
-
-def examples_one_and_many(tf, tmp):
-    records, features = _examples(tf), _features(tf)
-    parsed = [tf.parse_single_example(fed(tf, np.array(r, object)), features) for r in records]
-    parsed += [tf.io.parse_example(fed(tf, np.array(batch, object), [None]), features) for batch in (records, [])]
-    return [
-        [{k: _parts(v) for k, v in values.items()} for values in run(tf, parsed)],
-        [{k: str(v.shape) for k, v in x.items()} for x in parsed[2:4]],
-    ]
-
-
-def examples_that_do_not_fit(tf, tmp):
-    F = tf.FixedLenFeature
-    specs = [
-        F([], tf.int64),
-        F([], tf.int64, 5),
-        F([], tf.float32, 1.0),
-        tf.VarLenFeature(tf.float32),
-        tf.FixedLenSequenceFeature([2], tf.int64, True),
-    ]
-    records = [_example(tf), _example(tf, a=None), _example(tf, a=[]), _example(tf, a=[1, 2, 3]), b"\x0f"]
-    return (
-        [
-            [run_raises(tf, tf.parse_single_example(fed(tf, np.array(r, object)), {"a": s})) for s in specs]
-            for r in records
-        ]
-        + [
-            run_raises(
-                tf,
-                tf.parse_example(records[:1], {"label": specs[0]}, example_names=["first"]),
-                "label",
-                "first",
-                "required",
-            )
-        ]
-        + [
-            raised(tf, lambda: tf.parse_example(records, features))
-            for features in (
-                {},
-                {"a": 1},
-                {"a": F([None], tf.int64)},
-                {"a": F([2], tf.int64, [1, 2, 3])},
-                {"a": tf.FixedLenSequenceFeature([], tf.int64)},
-            )
-        ]
-    )
-
-
-def examples_in_datasets(tf, tmp):
-    d, features = tf.data.Dataset.from_tensor_slices(_examples(tf)), _features(tf)
-    single = lambda keys: lambda r: tf.parse_single_example(r, {k: features[k] for k in keys})
-    sparse = d.map(single(["n", "tags"]))
-    datasets = [
-        d.map(single(["n", "point", "name"])).shuffle(3, 1).batch(2),
-        sparse,
-        sparse.batch(2),
-        d.batch(2).map(lambda r: tf.parse_example(r, features)),
-        sparse.map(lambda e: {"t": tf.sparse.to_dense(e["tags"], "")}).padded_batch(3, {"t": [None]}),
-        d.map(single(["steps"])),
-        sparse.batch(3).apply(tf.data.experimental.unbatch()),
-    ]
-    return [[{k: _parts(v) for k, v in e.items()} for e in elements(tf, x)] for x in datasets] + [
-        sparse.output_classes["tags"] is tf.SparseTensor,
-        repr(sparse.batch(2)),
-    ]
-
-
-def sparse_tensors(tf, tmp):
-    x = tf.SparseTensor([[0, 1], [2, 0]], [1.5, 2.5], [3, 2])
-    p = tf.sparse_placeholder(tf.int32, [None, 3], name="p")
-    dense = lambda indices, **options: tf.sparse_tensor_to_dense(
-        tf.SparseTensor(fed(tf, np.int64(indices)), [1, 2], [3]), **options
-    )
-    values = fed(tf, f32([1, 2]))
-    with tf.Session() as sess:
-        given = [
-            sess.run(tf.sparse_tensor_to_dense(p, -1), {p: value})
-            for value in (tf.SparseTensorValue([[1, 2]], [7], [2, 3]), (np.zeros((0, 2)), [], [1, 3]))
-        ]
-        whole = x.eval()
-    return [
-        given,
-        type(whole).__name__,
-        _parts(whole),
-        x.shape.as_list(),
-        x.dtype.name,
-        str(p),
-        [_parts(e) for e in elements(tf, tf.data.Dataset.from_tensor_slices(x))],
-        run(
-            tf,
-            [
-                tf.sparse_to_dense([0, 2], [4], 5),
-                tf.sparse_to_dense(1, [2], True, False),
-                dense([[2], [0]], validate_indices=False),
-            ],
-        ),
-        with_grads(tf, tf.sparse_to_dense([[0, 1], [1, 0]], [2, 2], values), [values]),
-        [run_raises(tf, dense(i)) for i in ([[2], [0]], [[1], [1]], [[0], [3]], [[-1], [0]])],
-        raised(tf, lambda: tf.SparseTensor([[0]], [1, 2], [3])),
-    ]
-
-
-def raw_bytes(tf, tmp):
-    text = fed(tf, np.array([[bytes(range(8)), b"\0\0\x80\x3f\0\0\0\0"]], object))
-    return [
-        run(
-            tf,
-            [tf.decode_raw(text, d) for d in (tf.uint8, tf.int16, tf.int32, tf.int64, tf.float16)]
-            + [
-                tf.decode_raw(text, tf.uint16, little_endian=False),
-                tf.io.decode_raw(["", ""], tf.int32),
-                tf.decode_raw(bytes=b"\0\0\x80\x3f", out_type=tf.float32),
-            ],
-        ),
-        str(tf.decode_raw(text, tf.uint8).shape),
-        run_raises(tf, tf.decode_raw("abc", tf.int16)),
-        run_raises(tf, tf.decode_raw(["a", "bc"], tf.uint8)),
-    ]
-
-
-def numbers_from_text(tf, tmp):
-    texts = [
-        " 1 ",
-        "+1",
-        "1_0",
-        "0x1A",
-        "",
-        "1.0",
-        "1e3",
-        "2147483648",
-        "-0",
-        "-inf",
-        "NaN",
-        "Infinity",
-        "1e50",
-        ".5",
-        "1f",
-        "1 2",
-    ]
-    text = tf.placeholder(tf.string)
-    with tf.Session() as sess:
-
-        def outcome(x, value):
-            return raised(tf, lambda: sess.run(x, {text: value})).replace("no error", "") or sess.run(x, {text: value})
-
-        return [
-            [outcome(x, value) for value in texts + [[["1", "2"]], []]]
-            for x in [tf.strings.to_number(text, d) for d in (tf.float32, tf.float64, tf.int32, tf.int64)]
-        ]
-
-
-def csv_records(tf, tmp):
-    texts = [
-        '1,"a""b"',
-        '1,a"b',
-        '1,"a"b',
-        '1,"a',
-        "1,",
-        ",",
-        " 1, a",
-        "",
-        "1,a\n",
-        '"1","a\n,b"',
-        '1,""',
-        "1,a,",
-        "x,a",
-        '"1",',
-    ]
-    text = tf.placeholder(tf.string)
-    x = tf.decode_csv(text, [[7], ["d"]])
-    with tf.Session() as sess:
-        found = [
-            raised(tf, lambda: sess.run(x, {text: t})).replace("no error", "") or sess.run(x, {text: t}) for t in texts
-        ]
-    lines = tf.data.Dataset.from_tensor_slices(["1.5,2,a", ",3,b", "2.5,,c", "4,5,"])
-    return found + [
-        run(
-            tf,
-            tf.io.decode_csv(
-                [['1;?;"q;4'], ["2;3.5;r;5"]],
-                [tf.constant([], tf.int64), np.float64(-1), ""],
-                ";",
-                False,
-                na_value="?",
-                select_cols=[0, 1, 2],
-            ),
-        ),
-        _passes(tf, lines.map(lambda line: tf.decode_csv(line, [[0.0], tf.constant([], tf.int32), ["?"]]))),
-        raised(tf, lambda: tf.decode_csv("1,2", [[1], [2]], select_cols=[1, 0])),
-        raised(tf, lambda: tf.decode_csv("1", [[1, 2]])),
     ]
