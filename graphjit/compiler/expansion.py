@@ -118,8 +118,7 @@ def expand(program: Program, panel_width: PanelWidth = None, outside: Outside | 
         if result is None and node.prim is Prim.RESHAPE:
             result = prim.reshape(inputs[0], node.shape)
         if result is None:
-            result = expanded.add(node.prim, inputs, attrs, node.shape, node.dtype, node.binds)
-            result.value = node.value
+            result = expanded.add_like(node, inputs, attrs)
         result.origins = list(dict.fromkeys(result.origins + node.origins))
         new[node] = result
 

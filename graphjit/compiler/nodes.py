@@ -146,10 +146,14 @@ class Loop:
 
     body: Program
     again: Dim
+    # So many last outputs replace nothing: the loop gives their values from each of the `rounds` that went on to
+    # another, one below another. Only `loop_sums` makes these, for the CPU.
+    stacked: int = 0
+    rounds: Atom | None = None
 
     def varies(self, position: int) -> bool:
         """Whether that parameter differs between rounds."""
-        return position < len(self.body.outputs)
+        return position < len(self.body.outputs) - self.stacked
 
     @property
     def heading(self) -> str:
@@ -369,6 +373,15 @@ class Program:
                 if self.is_barrier(node):
                     self.barrier = node
         return node
+
+    def add_like(
+        self, node: Node, inputs: Iterable[Node], attrs: tuple | None = None, shape: Shape | None = None
+    ) -> Node:
+        """A node of another program, on these inputs."""
+        attrs, shape = node.attrs if attrs is None else attrs, node.shape if shape is None else shape
+        made = self.add(node.prim, inputs, attrs, shape, node.dtype, node.binds)
+        made.value, made.origins = node.value, list(dict.fromkeys(made.origins + node.origins))
+        return made
 
     def is_barrier(self, effect: Node) -> bool:
         if effect.prim is Prim.GUARD:

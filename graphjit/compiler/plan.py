@@ -11,6 +11,7 @@ from graphjit.compiler import memory, nests, nodes
 from graphjit.compiler.expansion import expand
 from graphjit.compiler.fusion import fuse
 from graphjit.compiler.in_place import update_in_place
+from graphjit.compiler.loop_sums import sum_after_loops
 from graphjit.compiler.memory import InStore, Region
 from graphjit.compiler.nests import Launch
 from graphjit.compiler.nodes import Node, Prim, Program, Slot, collective_of, storage
@@ -77,7 +78,7 @@ def touched(step: Launch | Node) -> list[Node]:
 def make_plan(program: Program, panel_width: PanelWidth = None) -> Plan:
     """Every pass after lowering, in order."""
     on_cpu = panel_width is not None
-    return _schedule(expand(cut_into_blocks(program) if on_cpu else program, panel_width), on_cpu)
+    return _schedule(expand(cut_into_blocks(sum_after_loops(program)) if on_cpu else program, panel_width), on_cpu)
 
 
 def _schedule(program: Program, on_cpu: bool) -> Plan:

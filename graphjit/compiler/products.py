@@ -27,12 +27,25 @@ _ONE_TILE = 32  # elements; a step of depth then takes a cycle or two, which doe
 _MOST_PARTS = 64
 
 
-def _flipped(x: Node) -> Node:
+def flipped(x: Node) -> Node:
     return prim.permute(x, [1, 0])
 
 
-def _is_add(node: Node) -> bool:
+def is_add(node: Node) -> bool:
     return node.prim is Prim.MAP and node.attrs == ("add",)
+
+
+def row_pieces(node: Node, inputs: Sequence[Node]) -> list[Node] | None:
+    """For a node that sums over rows, X and G if it is Xᵀ G, or G if it is the column sums of G."""
+    if not inputs or inputs[0].rank != 2:
+        return None
+    if node.prim is Prim.REDUCE and node.attrs == ("add", (0,)):
+        return list(inputs)
+    if node.prim is Prim.MATMUL and inputs[0].prim is Prim.VIEW and not inputs[0].attrs[1]:
+        x = flipped(inputs[0])
+        windows = x.prim is Prim.RESHAPE and x.inputs[0].prim is Prim.VIEW  # stacking would copy them out
+        return [x, inputs[1]] if not windows and x.size == inputs[0].inputs[0].size else None
+    return None
 
 
 class Outside(NamedTuple):
@@ -74,7 +87,7 @@ class Products:
                 return [*rows, column - start]
 
             return prim.view(narrow, node.shape, index)
-        return self._sum(node) if _is_add(node) and not self._is_inner_term(node) else None
+        return self._sum(node) if is_add(node) and not self._is_inner_term(node) else None
 
     def _matmul(self, node: Node) -> Node:
         (a, b), shared = (self.new[x] for x in node.inputs), self.sharing[node.inputs[1]] >= _MANY_USERS
@@ -100,14 +113,14 @@ class Products:
     def _is_inner_term(self, node: Node) -> bool:
         """Whether its only use is in a larger sum."""
         user, *others = self.users[node] or [None]
-        return not others and user is not None and _is_add(user) and user.when == node.when
+        return not others and user is not None and is_add(user) and user.when == node.when
 
     def _sum(self, root: Node) -> Node | None:
         """Σ Xᵢᵀ Gᵢ is Xᵀ G, and Σ of column sums is one column sum, with the pieces one below another."""
         terms, stack = [], list(reversed(root.inputs))
         while stack:
             term = stack.pop()
-            if _is_add(term) and self._is_inner_term(term):
+            if is_add(term) and self._is_inner_term(term):
                 stack += reversed(term.inputs)
             else:
                 terms.append(term)
@@ -123,7 +136,7 @@ class Products:
         # In the order in which they were made, so that sums over the same pieces share their stack.
         columns = zip(*sorted(merged.values(), key=lambda pieces: pieces[-1].id))
         *x, g = (prim.concat(column, 0) for column in columns)
-        total = self.multiply(_flipped(x[0]), g) if x else prim.reduce("add", g, [0])
+        total = self.multiply(flipped(x[0]), g) if x else prim.reduce("add", g, [0])
         total.origins = list(dict.fromkeys(op for term in merged for op in storage(term).origins))
         total = prim.reshape(total, root.shape)
         for term in terms:
@@ -132,16 +145,8 @@ class Products:
 
     def _pieces(self, term: Node) -> list[Node] | None:
         node = storage(term)
-        if node.when != 1 or len(self.users[node]) > 1 or not node.inputs or node.inputs[0].rank != 2:
-            return None
-        inputs = [self.new[x] for x in node.inputs]
-        if node.prim is Prim.REDUCE and node.attrs == ("add", (0,)):
-            return inputs
-        if node.prim is Prim.MATMUL and inputs[0].prim is Prim.VIEW and not inputs[0].attrs[1]:
-            x = _flipped(inputs[0])
-            windows = x.prim is Prim.RESHAPE and x.inputs[0].prim is Prim.VIEW  # stacking would copy them out
-            return [x, inputs[1]] if not windows and x.size == inputs[0].inputs[0].size else None
-        return None
+        alone = node.when == 1 and len(self.users[node]) == 1
+        return row_pieces(node, [self.new[x] for x in node.inputs]) if alone else None
 
     def multiply(self, a: Node, b: Node, shared: bool = False, live: bool = True) -> Node:
         (m, k), n, program = a.shape[-2:], b.shape[-1], a.program

@@ -113,9 +113,7 @@ def _again(node: Node, program: Program, inputs: list[Node], shape: symbolic.Sha
     attrs = node.attrs
     if node.prim is Prim.VIEW and shape != node.shape:
         attrs = tuple(tuple(symbolic.at_position(dim, node.shape, axes_of(shape)) for dim in dims) for dims in attrs)
-    made = program.add(node.prim, inputs, attrs, shape, node.dtype, node.binds)
-    made.value, made.origins = node.value, list(dict.fromkeys(made.origins + node.origins))
-    return made
+    return program.add_like(node, inputs, attrs, shape)
 
 
 class _Body:

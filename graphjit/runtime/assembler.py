@@ -280,21 +280,23 @@ class Assembler:
         self.emit(op, *operands, *details, len(shape), *map(self.size, shape), stop=Stop("store"))
 
     def loop(self, node: Node) -> None:
-        """A carried value has two buffers, which swap after each round."""
-        body, out = self.plan.bodies[node], self.out
+        """A carried value has two buffers, which swap after each round. A stacked one has one, which grows."""
+        body, loop, out = self.plan.bodies[node], node.attrs[0], self.out
         parameters = sorted(body.program.inputs, key=lambda x: x.attrs[0].position)
-        carried = [self.port(node, k) for k in range(len(body.results))]
+        carried = [self.port(node, k) for k in range(len(body.results) - loop.stacked)]
         for k, (parameter, start) in enumerate(zip(parameters, node.inputs)):
             out.addresses[parameter] = carried[k] if k < len(carried) else self.address(start)
         for pointer, start in zip(carried, node.inputs):
             self.reserve(pointer, start.size * start.dtype.itemsize)
             self.copy(pointer, start)
         self.bind(node)
+        if loop.stacked:
+            self.move(out.symbols[loop.rounds], self.number(0))
 
         def set_sizes(values: Sequence[Node]) -> None:
             sizes = {a: b for x, y in zip(parameters, values) for a, b in zip(x.shape, y.shape)}
-            spares = {symbol: self.register() for symbol in node.binds}  # one size may follow from another
-            for symbol, spare in spares.items():
+            spares = {symbol: self.register() for symbol in node.binds if symbol is not loop.rounds}
+            for symbol, spare in spares.items():  # one size may follow from another
                 self.move(spare, self.size(sizes[symbol.expr]))
             for symbol, spare in spares.items():
                 self.move(out.symbols[symbol], spare)
@@ -303,16 +305,29 @@ class Assembler:
         outside, top = (self.plan, self._results), len(out.code)
         self.plan, self._results = body, {k: self.register() for k in range(len(carried))}
         with self.apart():
+            for k in range(len(carried), len(body.results)):
+                self._results[k] = self.top_of_stack(self.port(node, k), body.results[k], loop.rounds.expr)
             self.steps()
             last, spare = self.register(), self.register()
-            self.move(last, self.size(1 - node.attrs[0].again))
+            self.move(last, self.size(1 - loop.again))
             set_sizes(body.results)
+            if loop.stacked:
+                self.move(out.symbols[loop.rounds], self.size(loop.rounds.expr + loop.again))
             for pointers in zip(carried, self._results.values()):
                 for a, b in (pointers, map(self.capacity, pointers)):
                     for target, source in ((spare, a), (a, b), (b, spare)):
                         self.move(target, source)
             self.emit(Op.JUMP, last, top - len(out.code), stop=Stop("pause"))
         self.plan, self._results = outside
+
+    def top_of_stack(self, stack: int, piece: Node, count: Dim) -> int:
+        """Makes room for the piece after so many others, and gives the register that points there."""
+        size, capacity = piece.size * piece.dtype.itemsize, self.capacity(stack)
+        needed = self.size((count + 1) * size)
+        self.emit(Op.AT_LEAST, capacity, needed, stop=Stop("extend", (stack, capacity, needed)))
+        top = self.compute(Op.ADD, _Register(self, stack), _Register(self, self.size(count * size))).number
+        self._roomy.add((top, size))
+        return top
 
     def blocks(self, node: Node) -> None:
         """The body's instructions are jumped over here, and run by the tasks of one launch."""
@@ -412,7 +427,8 @@ class Assembler:
             self.exchanges.finish()
         for number, node in numeric:
             if plan.places.get(storage(node)) != number:
-                self.copy(self.result(number), node)
+                with self.only_if(1 if plan is self.outermost else node.when):  # a last round has nothing to stack
+                    self.copy(self.result(number), node)
 
     def assemble(self) -> Assembly:
         plan = self.plan

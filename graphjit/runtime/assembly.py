@@ -40,7 +40,7 @@ class Device(Protocol):
 
 @dataclass
 class Stop:
-    """Why the driver may stop: guard, grow, store, pause, backup, size, check, python, or waiting for other ranks."""
+    """Why the driver may stop: guard, grow, extend, store, pause, backup, size, check, python or waiting for ranks."""
 
     reason: str
     subject: Any = None

@@ -78,6 +78,13 @@ class _Frame:
         size = max(int(self.registers[needed]), int(self.registers[capacity]) * 3 // 2)
         self.registers[[pointer, capacity]] = self._replace(self.registers[pointer], size), size
 
+    def extend(self, pointer: int, capacity: int, needed: int) -> None:
+        """Grows a region, and keeps what it holds."""
+        before = self._memory.get(int(self.registers[pointer]))
+        self.grow(pointer, capacity, needed)
+        if before is not None:
+            self._memory[int(self.registers[pointer])][: before.size] = before
+
     def grow_store(self) -> None:
         header = self._store
         if 4 * header[store.ENTRIES] >= header[store.CAPACITY]:
@@ -213,6 +220,9 @@ class _Excursion(Excursion):
             raise
 
     def _handle(self, stop: Stop) -> None:
+        if stop.reason == "extend":
+            self.frame.extend(*stop.subject)
+            return
         if stop.reason == "backup":
             with contextlib.suppress(MemoryError):  # the step then runs to its end
                 self._backups = {slot: slot.array.copy() for slot in stop.subject}
