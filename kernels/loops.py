@@ -163,6 +163,7 @@ class Pass:
                 roots += [statement.mask] if statement.mask else []
         return in_order(roots)
 
+    @functools.cached_property
     def early_loads(self) -> list[Scalar]:
         """They must come before the statements. Any other value may wait until one needs it."""
         return [value for value in self.values() if value.op == "load" and value.attr[0].overwritten]

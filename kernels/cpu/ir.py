@@ -280,10 +280,10 @@ def larger(a: Operand, b: Operand) -> Value:
     return select(a > b, a, b)
 
 
-def prefetch(address: Value) -> None:
-    """Asks for a cache line that will be read soon. Any address will do."""
-    function = address.function
-    function.call_void("llvm.prefetch.p0", address, *[function.constant(I32, setting) for setting in (0, 2, 1)])
+def prefetch(address: Value, to_write: bool = False) -> None:
+    """Asks for a cache line that will be used soon. Any address will do."""
+    function, settings = address.function, (int(to_write), 2, 1)
+    function.call_void("llvm.prefetch.p0", address, *[function.constant(I32, setting) for setting in settings])
 
 
 def any_lane(mask: Value) -> Value:

@@ -44,6 +44,7 @@ class _Emitter:
         self.words[Field.SPLIT], self.words[Field.WHOLE_ROWS] = int(product.split), int(product.whole_rows)
         self._operands()
         self._finish()
+        self._updated()
         routine, description = body.next_argument().to(POINTER), function.allocate(I64, len(Field))
 
         def describe(words: dict[Field, Value | int]) -> None:
@@ -106,6 +107,19 @@ class _Emitter:
             bounds = ir.larger(first - start, 0), ir.smaller(end - start, run)
             with function.loop(*bounds) as position, body.scope([(last, position)]):
                 table.offset(I64, start - first + position).store(body.integer(offset))
+
+    def _updated(self) -> None:
+        """Lists the variables that an optimizer changes element by element."""
+        product = self.product
+        if self.batch or product.whole_rows:
+            return
+        (step,) = self.kernel.passes
+        index = self.row_axis.expr * product.columns + sum(axis.expr for axis in step.axes)
+        loads = [x for x in step.early_loads if x.index == index and x.dtype == product.result.dtype]
+        table = self.entry.function.allocate(POINTER, max(len(loads), 1))
+        for number, load in enumerate(loads):
+            table.offset(POINTER, number).store(self.entry.pointers[load.attr[0]])
+        self.words[Field.UPDATED], self.words[Field.UPDATED_COUNT] = table, len(loads)
 
     def _finish(self) -> None:
         body, (member, top, bottom, left, right, strip, width) = self.callback(Field.FINISH, *[I64] * 5, POINTER, I64)

@@ -161,7 +161,7 @@ class Rows:
         body = self.body
 
         def statements() -> None:
-            for value in step.early_loads():
+            for value in step.early_loads:
                 body.value(value)
             for statement in step.statements:
                 self._statement(statement)

@@ -118,7 +118,7 @@ class Body:
         return scalars.apply(self.out, value.op, args, value.args[-1].dtype)
 
     def statements(self, step: Pass) -> None:
-        for value in step.early_loads():
+        for value in step.early_loads:
             self.value(value)
         for statement in step.statements:
             self.statement(statement)

@@ -53,6 +53,8 @@ class Field(enum.IntEnum):
     MULTIPLY = enum.auto()
     PACK_B = enum.auto()
     PACK_A = enum.auto()
+    UPDATED = enum.auto()  # the addresses of M × N matrices that the kernel overwrites
+    UPDATED_COUNT = enum.auto()
     # Callbacks take the kernel's first two arguments and its scratch memory, and then these.
     LOCATE = enum.auto()  # (member, this description): sets A and B
     ROW_OFFSETS = enum.auto()  # (first, end, table): for an A that has no strides
@@ -177,13 +179,14 @@ class _Emitter:
             bottom = ir.smaller(top + self.strip, rows[1])
             sums = self.at(self.own(_RESULT), ir.select(self.waiting, top - rows[0], 0) * self.width)
             a, multiply = self._strip_of_a(top, bottom, deep[0], k), self[Field.MULTIPLY].to(POINTER)
+            updated = self[Field.UPDATED].to(POINTER), ir.select(last, self[Field.UPDATED_COUNT], 0)
+            corner = top * self[Field.N] + columns[0]
             with function.when(direct > 0):
-                function.call_void(
-                    multiply, bottom - top, direct, k, *a, b, b_row, b_column, sums, self.width, accumulate
-                )
+                result = sums, self.width, accumulate, *updated, corner, self[Field.N]
+                function.call_void(multiply, bottom - top, direct, k, *a, b, b_row, b_column, *result)
             with function.when(direct < n):
                 packed = self.own(_PACKED_B), self[Field.PACKED_B_ROW], packed_column.get()
-                result = self.at(sums, direct), self.width, accumulate
+                result = self.at(sums, direct), self.width, accumulate, *updated, corner + direct, self[Field.N]
                 function.call_void(multiply, bottom - top, n - direct, k, *a, *packed, *result)
             with function.when(last):
                 self.call_back(Field.FINISH, member, top, bottom, *columns, sums, self.width)

@@ -14,6 +14,7 @@ from graphjit.kernels.cpu.body import divide
 from graphjit.kernels.cpu.ir import I64, POINTER, Cell, Function, Value
 from graphjit.kernels.cpu.target import Target
 
+_LINE_BITS = 512
 _BUSY_TOTALS = 8  # two multiply-adds a cycle, with a latency of four
 
 
@@ -33,9 +34,13 @@ class Arguments(NamedTuple):
     c: Value
     c_row: Value
     accumulate: Value
+    updated: Value  # the addresses of matrices that the kernel will update with C
+    updated_count: Value
+    updated_start: Value  # in elements, as is the stride
+    updated_row: Value
 
 
-_PARAMETERS = [POINTER if name in ("a", "b", "c") else I64 for name in Arguments._fields]
+_PARAMETERS = [POINTER if name in ("a", "b", "c", "updated") else I64 for name in Arguments._fields]
 
 
 def _heights(function: Function, left: Value, heights: list[int]) -> Iterator[int]:
@@ -80,8 +85,18 @@ class Outer(NamedTuple):
                     with function.when(x.accumulate.ne(0)):  # the sums so far have left the cache
                         for i in range(height):
                             ir.prefetch(c.offset(element, i * x.c_row))
+                    self._fetch_updated(x, x.updated_start + row * x.updated_row + column, height)
                     self._tile(x, rows, panel, c)
         return str(module)
+
+    def _fetch_updated(self, x: Arguments, start: Value, height: int) -> None:
+        """They then arrive behind the arithmetic, often from another core."""
+        element = ir.Type("f", self.bits)
+        with start.function.loop(0, x.updated_count) as number:
+            corner = x.updated.offset(POINTER, number).load(POINTER).offset(element, start)
+            for i in range(height):
+                for column in range(0, self.columns, _LINE_BITS // self.bits):
+                    ir.prefetch(corner.offset(element, i * x.updated_row + column), to_write=True)
 
     def _tile(self, x: Arguments, rows: list[Value], panel: Value, c: Value) -> None:
         function, element = panel.function, ir.Type("f", self.bits)
