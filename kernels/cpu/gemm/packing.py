@@ -13,6 +13,8 @@ from graphjit.kernels.cpu.body import divide
 from graphjit.kernels.cpu.ir import I64, POINTER, Function, Value
 from graphjit.kernels.cpu.target import Target
 
+_STEPS_AHEAD = 6  # a block's rows are too short and too far apart for the processor to foresee
+
 
 def _transposed(rows: list[Value]) -> list[Value]:
     """Transposes a square of vectors by swapping ever smaller blocks."""
@@ -61,6 +63,7 @@ class Packing(NamedTuple):
         with function.loop(0, k) as step:
             row, place = source.offset(element, step * deep), target.offset(element, step * self.width)
             with function.loop(0, whole, self.width) as first:
+                ir.prefetch(row.offset(element, first + deep * _STEPS_AHEAD))
                 for start, count in pieces:
                     value = row.offset(element, first + start).load(element.times(count))
                     place.offset(element, first * stride + start).store(value)
