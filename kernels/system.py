@@ -51,7 +51,7 @@ def _quota(root: Path) -> int | None:
 
 
 @functools.cache
-def memory_bytes(root: Path = _CGROUPS) -> int:
+def memory_bytes() -> int:
     """The most that the process could have. Systems grant more, and then kill the process that touches it."""
     limits = [1 << 48]
     with contextlib.suppress(OSError, ValueError, KeyError):
@@ -60,7 +60,7 @@ def memory_bytes(root: Path = _CGROUPS) -> int:
         limits.append(sizes["MemTotal"] + sizes["SwapTotal"])
         for name in ("memory.max", "memory/memory.limit_in_bytes"):
             with contextlib.suppress(OSError, ValueError):
-                limits.append(int((root / name).read_text()) + sizes["SwapTotal"])
+                limits.append(int((_CGROUPS / name).read_text()) + sizes["SwapTotal"])
     return min(limits)
 
 

@@ -319,12 +319,12 @@ def _observe(program: Program, feeds: Sequence[Any], dry: bool) -> bool:
     if program.barrier is None or dry and (calls_out or any(feed is None for feed in feeds)):
         return False
     observations = program.observations
-    before = dict(observations.sizes), dict(observations.ranks)
+    before = observations.knowledge()
     with contextlib.suppress(Mismatch):
         interpreter = Interpreter(program.inputs, feeds, observations)
         interpreter.run(ancestors(program.effects))
         observations.record(interpreter.sizes | observations.sizes)
-    return before != (observations.sizes, observations.ranks)
+    return before != observations.knowledge()
 
 
 def lower(
@@ -345,7 +345,7 @@ def lower(
         """Sizes that change in a loop can lead round in a circle."""
         if not _observe(program, feeds, dry):
             return False
-        known.append((dict(observations.sizes), dict(observations.ranks)))
+        known.append(observations.knowledge())
         return known.count(known[-1]) <= 2
 
     while True:

@@ -285,6 +285,10 @@ class Observations:
     def strings(self) -> list[bytes]:
         return []
 
+    def knowledge(self) -> tuple[dict, dict]:
+        """A copy of what lowering goes by."""
+        return dict(self.sizes), dict(self.ranks)
+
     def rewind(self) -> None:
         self.replayed.clear()
 

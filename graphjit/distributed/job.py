@@ -87,12 +87,12 @@ def leave() -> None:
         world.close()
 
 
-def _abort(status: int) -> None:
+def _abort() -> None:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError, OSError, ValueError):
             stream.flush()
     time.sleep(0.2)  # the launcher drops what it has not yet passed on
-    _mpi().COMM_WORLD.Abort(status)
+    _mpi().COMM_WORLD.Abort(1)
 
 
 def _guard_exit() -> None:
@@ -105,12 +105,12 @@ def _guard_exit() -> None:
     def report_and_abort(*error: Any) -> None:
         report(*error)
         if os.getpid() == process:
-            _abort(1)
+            _abort()
 
     def at_exit() -> None:
         if os.getpid() == process and _world is not None and not _mpi().Is_finalized():
             if _world.stranded:
-                _abort(1)
+                _abort()
             leave()
 
     sys.excepthook = report_and_abort

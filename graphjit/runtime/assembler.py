@@ -51,6 +51,7 @@ class Assembler:
         self._ports: dict[tuple[Node, int], int] = {}  # the register of each result of an effect
         self._capacities: dict[int, int] = {}  # for the pointer of each region that grows
         self._roomy: set[tuple[int, Dim]] = set()  # the pointers that are known to have room, and for how much
+        self._bounded: set[tuple[Dim, int]] = set()  # the sizes that are known not to pass a limit
         self._in_blocks = False
         self._binary: dict[str, Callable[[Any, Any], _Register]] = {
             "floordiv": lambda a, b: self.compute(Op.FLOORDIV, a, b),
@@ -147,9 +148,9 @@ class Assembler:
         """Fails the run at once if one of them is larger."""
         for (size, width), node in {(x.size, x.dtype.itemsize): x for x in reversed(list(nodes))}.items():
             most = most_bytes // width
-            fits = isinstance(size, int) and size <= most or (-most, size) in self._roomy or self._in_blocks
+            fits = isinstance(size, int) and size <= most or (size, most) in self._bounded or self._in_blocks
             if not fits and self.is_known(*node.shape):
-                self._roomy.add((-most, size))  # no pointer's register is negative
+                self._bounded.add((size, most))
                 self.emit(Op.AT_LEAST, self.number(most), self.size(size), stop=Stop("size", node))
 
     def before_writing(self, steps: Sequence[Launch | Node]) -> None:
@@ -178,9 +179,11 @@ class Assembler:
     @contextmanager
     def apart(self) -> Iterator[None]:
         """For code that may be skipped or repeated: nothing that it computes is relied on afterwards."""
-        before = dict(self._computed), set(self._roomy), set(self.exchanges.sent), set(self.exchanges.finished)
+        before = dict(self._computed), set(self._roomy), set(self._bounded)
+        exchanged = set(self.exchanges.sent), set(self.exchanges.finished)
         yield
-        self._computed, self._roomy, self.exchanges.sent, self.exchanges.finished = before
+        self._computed, self._roomy, self._bounded = before
+        self.exchanges.sent, self.exchanges.finished = exchanged
 
     @contextmanager
     def only_if(self, when: Dim) -> Iterator[None]:

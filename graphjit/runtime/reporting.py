@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -26,9 +26,8 @@ def _listed(items: Iterable[str]) -> str:
 
 
 def is_logging() -> bool:
-    """Asking `logs` would import `logging` and give it a handler."""
-    logging: Any = sys.modules.get("logging")
-    return logging is not None and logging.getLogger("tensorflow").isEnabledFor(logs.INFO)
+    """Asking `logs` would give the logger a handler."""
+    return logging.getLogger("tensorflow").isEnabledFor(logs.INFO)
 
 
 def log(signature: Signature, feeds: Sequence[np.ndarray], cause: str, seconds: float, kernels: int, new: int) -> None:

@@ -191,7 +191,7 @@ class Step:
                     self.plans, self.layout = [], state.layout
                 plan = next((plan for plan in self.plans if plan not in failed), None)
                 if plan is None:
-                    knowledge = dict(observations.sizes), dict(observations.ranks)
+                    knowledge = observations.knowledge()
                     if lowered_with.count(knowledge) > 1:
                         raise errors.UnimplementedError(None, None, _NO_PLAN)
                     lowered_with.append(knowledge)

@@ -38,7 +38,7 @@ class Phase(enum.IntEnum):
 
 
 class Field(enum.IntEnum):
-    """The routine's arguments. It writes the first six, of which DIGEST and ROWS are neighbours in memory."""
+    """The routine's arguments. It writes the first six except ROWS, which is sent along with its neighbour DIGEST."""
 
     PHASE = 0
     REQUEST = enum.auto()
