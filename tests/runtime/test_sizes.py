@@ -38,7 +38,8 @@ def test_memory_is_flat_over_steps(steps):
     session.run(tf.global_variables_initializer())
     growth(lambda k: session.run(step, {{x: np.ones((1 + k % 3, 3))}}), {steps})
     """
-    assert float(children.run(GROWTH + program)) < 8  # bytes for each
+    output = children.finish(children.start(GROWTH + program), timeout=90 + steps / 2000)
+    assert float(output) < 8  # bytes for each
 
 
 @linux
