@@ -18,6 +18,7 @@ _STRIP_BYTES = 16 << 10
 _MOST_STRIP_TILES = 16
 _MOST_COLUMNS, _MOST_STREAMED_COLUMNS = 1024, 4096
 _PACKING_ROWS = 12  # packing a panel of B costs about as much as multiplying it by this many rows
+_CONTESTED_COLUMNS = 16  # the cost, for each row and updated matrix, of sharing that row with another task
 _MOST_STREAMED_ROWS = 32
 _STREAMED_DEPTH = 16  # rows of B that the processor can prefetch at once
 
@@ -101,6 +102,8 @@ class _Emitter:
             repacked = packing * divide_up(height, self[Field.M]) * 2
             # Reading a row of A costs about as much as four more columns, and more if another core has written it.
             work = (height * 2 + repacked) * (divide_up(units, across) * self[Field.UNIT]) + height * 16
+            # The processor prefetches past the end of a part of a row, and so takes lines that a neighbour is updating.
+            work = work + ir.select(across > 1, height * self[Field.UPDATED_COUNT] * _CONTESTED_COLUMNS, 0)
             with function.when((down * across).eq(tasks) & (work < least.get())):
                 best.set(across)
                 least.set(work)
