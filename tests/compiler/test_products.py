@@ -29,7 +29,7 @@ def test_more_random_networks_at_each_vector_width(bits, monkeypatch):
 
 @pytest.mark.parametrize("flips", [(False, False), (False, True), (True, False)])
 @pytest.mark.parametrize(
-    ("m", "k", "n"), [(1, 700, 600), (600, 700, 1), (3, 1100, 1030), (900, 1100, 4), (7, 9000, 10)]
+    ("m", "k", "n"), [(1, 700, 600), (600, 700, 1), (3, 1100, 1030), (900, 1100, 4), (7, 9000, 10), (21, 1003, 9)]
 )
 def test_skinny_products(session, m, k, n, flips):
     a, b = values(m, k), values(k, n)

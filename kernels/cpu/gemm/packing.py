@@ -43,17 +43,26 @@ class Packing(NamedTuple):
         k = function.arguments[0]
         # An odd number of rows, or of cache lines, spreads the panels over the cache.
         stride = k | 1 if self.width > 1 else (k + 15) & -16 | 16
-        emit = self._element_by_element if self.width == 1 else self._copy if self.contiguous else self._transpose
+        emit = self._into_columns if self.width == 1 else self._copy if self.contiguous else self._transpose
         emit(function, ir.Type("f", self.bits), stride)
         function.leave(stride)
         return str(module)
 
-    def _element_by_element(self, function: Function, element: ir.Type, stride: Value) -> None:
+    def _into_columns(self, function: Function, element: ir.Type, stride: Value) -> None:
         k, n, source, deep, across, target = function.arguments
-        with function.loop(0, n) as j, function.loop(0, k) as step:
-            target.offset(element, j * stride + step).store(
-                source.offset(element, step * deep + j * across).load(element)
-            )
+        side = min(self.lanes, 8)
+        squares = ir.select(across.eq(1) & (n > 1), k & -side, 0)
+        with function.loop(0, n, side) as first:
+            mask = function.vector(ir.I32, range(side)) < (n - first).to(ir.I32)
+            places = [target.offset(element, ir.smaller(first + j, n - 1) * stride) for j in range(side)]
+            with function.loop(0, squares, side) as step:
+                rows = [source.offset(element, (step + i) * deep + first) for i in range(side)]
+                square = _transposed([row.load(element.times(side), mask) for row in rows])
+                for place, column in reversed(list(zip(places, square))):  # the last column overwrites those past it
+                    place.offset(element, step).store(column)
+        with function.loop(0, n) as j, function.loop(squares, k) as step:
+            value = source.offset(element, step * deep + j * across).load(element)
+            target.offset(element, j * stride + step).store(value)
 
     def _copy(self, function: Function, element: ir.Type, stride: Value) -> None:
         """Reads row by row, which is how memory delivers soonest."""
