@@ -107,6 +107,35 @@ def test_initialising_and_reading_variables_needs_no_compiler(session):
     assert session.stats.distinct_kernels == 0
 
 
+@pytest.mark.parametrize(
+    ("make", "want"),
+    [
+        (lambda: tf.linspace(-1.0, 1.0, 500), np.linspace(-1, 1, 500)),
+        (lambda: tf.range(0.0, 50.0, 0.5), np.arange(0, 50, 0.5)),
+        (lambda: tf.to_float(tf.expand_dims(tf.range(3, 200, 2), 1)), np.arange(3, 200, 2)[:, None]),
+    ],
+)
+def test_a_small_table_of_positions_is_folded(session, make, want):
+    assert_close(session.run(tf.sin(make())), np.sin(want))
+    assert session.stats.distinct_kernels == 0
+
+
+def test_positions_that_are_many_or_follow_a_size_stay_in_a_kernel(session):
+    x = tf.placeholder(tf.float32, [None])
+    many, shifted = tf.range(10_000) * 2, tf.to_float(tf.range(100) + tf.size(x))
+    assert launches(session, many) == 1
+    np.testing.assert_array_equal(session.run(many), np.arange(10_000) * 2)
+    for size in (3, 8):
+        np.testing.assert_array_equal(session.run(shifted, {x: sample(size)}), np.arange(100) + size)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (2, 0, 1), (2, 1, 0)])
+@pytest.mark.parametrize("shape", [(2, 3, 4), (1, 5, 1), (30, 20, 10)])
+def test_a_kernel_reads_a_transposed_constant(session, shape, order):
+    x, value = tf.placeholder(tf.float32, []), sample(*shape)
+    np.testing.assert_array_equal(session.run(tf.transpose(value, order) * x, {x: 2}), value.transpose(order) * 2)
+
+
 def test_a_steady_step_allocates_only_its_results(session):
     x, w = tf.placeholder(tf.float32, [None, 200]), tf.Variable(sample(200, 200))
     loss = tf.reduce_mean(tf.square(tf.matmul(tf.tanh(tf.matmul(x, w)), w)))

@@ -179,8 +179,9 @@ def make(prim: Prim, inputs: Sequence[Node], attrs: tuple, shape: Shape, dtype: 
         return _empty(program, shape, dtype)
     _check_size(program, shape)
     count = symbolic.product(shape)
-    if isinstance(count, int) and (prim is not Prim.VIEW or not _mentions_symbols(attrs)):
-        values = [value for x in inputs if (value := constant_value(x)) is not None]
+    if isinstance(count, int) and (prim is not Prim.VIEW or not _mentions_symbols([*attrs[0], *attrs[1]])):
+        known = _constant_or_index_value if prim is Prim.MAP else constant_value
+        values = [value for x in inputs if (value := known(x)) is not None]
         if len(values) == len(inputs):
             stored = sum(x.value.size if x.prim is Prim.CONST else 1 for x in inputs)
             if max(count, *[value.size for value in values]) <= max(stored, _SMALL):
@@ -193,8 +194,18 @@ def make(prim: Prim, inputs: Sequence[Node], attrs: tuple, shape: Shape, dtype: 
     return program.add(prim, inputs, attrs, shape, dtype)
 
 
-def _mentions_symbols(view_attrs: tuple) -> bool:
-    dims = (*view_attrs[0], *view_attrs[1])
+def _constant_or_index_value(x: Node) -> np.ndarray | None:
+    """A kernel gets an index for nothing, so only arithmetic on a small one is worth a table."""
+    source = x.inputs[0] if x.prim is Prim.RESHAPE else x
+    if source.prim is not Prim.INDEX:
+        return constant_value(x)
+    if not isinstance(source.size, int) or source.size > _SMALL or _mentions_symbols(source.attrs):
+        return None
+    indices = reference.compute(Prim.INDEX, source.attrs, (), source.shape, x.dtype, {})
+    return indices.reshape(x.shape)  # type: ignore[arg-type]
+
+
+def _mentions_symbols(dims: Sequence[Dim]) -> bool:
     return any(isinstance(leaf, symbolic.Symbol) for dim in dims for leaf in symbolic.leaves(dim))
 
 

@@ -115,6 +115,10 @@ def _within_one_piece(joined: Node, shape: Shape, index: Sequence[Dim]) -> Node 
 def permute(x: Node, axes: Sequence[int]) -> Node:
     """Axis k of the result is axis `axes[k]` of x."""
     order = list(axes)
+    if order == list(range(x.rank)):
+        return x
+    if x.prim is Prim.CONST:  # folding a view would look up each element by its index
+        return constant(x.program, np.asarray(x.value.transpose(order), order="C"))
     return view(x, [x.shape[k] for k in order], lambda *i: [i[order.index(k)] for k in range(x.rank)])
 
 
