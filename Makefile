@@ -8,8 +8,9 @@ BIN = $(VENV)/bin
 demo: $(VENV)/has-graphjit
 	$(BIN)/python -m graphjit examples/train_spirals.py
 
+# Two processes and no more, since many tests start threads and processes of their own.
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2
 
 test-slow: $(VENV)/has-test
 	$(BIN)/python -m pytest -m slow
