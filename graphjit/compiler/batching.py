@@ -103,6 +103,8 @@ class _Batcher:
             self._demand(node)
         elif node.prim is Prim.SIZE_OF and (node.when != 1 or node.inputs[0] in self.varying):
             self.symbols[node.binds[0]] = self.whole(node.inputs[0])
+        elif node.prim is Prim.LET and (node.when != 1 or self._varies(node.attrs[0])):
+            self.symbols[node.binds[0]] = self._evaluate(node.attrs[0], node)
         elif node.prim is Prim.HOST and not self._can_call(node):
             raise Unbatchable
         elif self.varying.isdisjoint(node.inputs) and node.prim is not Prim.MERGE and not self._varies(*_dims(node)):

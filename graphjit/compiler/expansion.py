@@ -103,8 +103,7 @@ _RULES: dict[Prim, Callable[..., Node | None]] = {
 
 
 def expand(program: Program, panel_width: PanelWidth = None, outside: Outside | None = None) -> Program:
-    expanded = Program()
-    expanded.input_symbols = program.input_symbols
+    expanded = program.empty_like()
     new: dict[Node, Node] = {}
     nodes = sorted({*program.inputs, *program.live_nodes()}, key=lambda node: node.id)
     products = Products(program, nodes, new, panel_width, outside)

@@ -17,6 +17,7 @@ from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.frames import ENTER, EXIT, MERGE, NEXT, SWITCH, Frame
 from graphjit.compiler.nodes import DataSymbol, Feed, Node, Prim, Program, Ref, Slot, Unobserved
+from graphjit.compiler.predicates import all_of
 from graphjit.graph import Operation, Tensor
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
@@ -27,10 +28,6 @@ if TYPE_CHECKING:
 Conditions = frozenset[Dim]
 _ALWAYS: Conditions = frozenset()
 _NEVER: Conditions = frozenset([0])
-
-
-def _product(conditions: Iterable[Dim]) -> Dim:
-    return symbolic.product(conditions)
 
 
 def _sources(op: Operation) -> list[Tensor | Operation]:
@@ -72,7 +69,7 @@ class Flow:
 
     def _when(self, conditions: Conditions) -> Dim:
         program, around = self._start
-        return _product(conditions) * (around if self.ctx.program is program else 1)
+        return all_of([*conditions, around if self.ctx.program is program else 1])
 
     def _of(self, sources: Iterable[Tensor | Operation]) -> Conditions:
         if not self.conditions:
@@ -145,7 +142,7 @@ class Flow:
         shared = frozenset.intersection(*[own for _, _, own in live]) if live else _NEVER
 
         def lower() -> None:
-            chosen = [_product(own - shared) for _, _, own in live]
+            chosen = [symbolic.product(own - shared) for _, _, own in live]
             ctx.require(symbolic.equal(sum(chosen), 1), "exactly one of its inputs must have a value")
             value = ctx.values[live[0][1]]
             if any(ctx.values[x] != value for _, x, _ in live):

@@ -24,6 +24,7 @@ _ENOUGH_ROWS = 16  # to keep threads busy
 _SERIAL_WORK = 1 << 17  # that is not worth sharing anyway
 _LARGE_BATCH = 4096  # what an unknown size is taken for when parallelism is at stake
 _TINY = 256
+_MOST_UNKNOWN_LENGTHS = 4
 
 
 def split_at(stage: Stage, rows: Dim) -> int | None:
@@ -52,6 +53,12 @@ def _work(stages: Iterable[Stage]) -> int:
     return sum(stage.cost * estimate(product(stage.extents), _LARGE_BATCH) for stage in stages)
 
 
+def _has_many_unknown_lengths(node: Node) -> bool:
+    """Fused, such pieces would be as many loops in a row, which take long to compile and run on one thread."""
+    lengths = {x.shape[node.attrs[0]] for x in node.inputs} if node.prim is Prim.CONCAT else ()
+    return sum(not isinstance(length, int) for length in lengths) > _MOST_UNKNOWN_LENGTHS
+
+
 class _Fuser:
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
@@ -59,6 +66,7 @@ class _Fuser:
         for task, group in self.groups.items():
             group.needs = {self.groups[other] for other in task.needs}
             group.followers = {self.groups[other] for other in task.followers}
+        self._ragged = set(filter(_has_many_unknown_lengths, schedule.writers))
         self._straying: dict[tuple[Stage, Dim], set[Node | Slot] | None] = {}
 
     def straying(self, stage: Stage, rows: Dim) -> set[Node | Slot] | None:
@@ -97,6 +105,8 @@ class _Fuser:
             return "a scan, scatter, sort or host call runs by itself"
         if a.task.when != b.task.when:
             return "they are in different branches"
+        if not self._ragged.isdisjoint(group.task.node for group in (a, b)):
+            return "the pieces of a long concatenation share their code instead"
         if a.product and b.product:
             return "a kernel has one matrix product"
         stages = a.stages + b.stages

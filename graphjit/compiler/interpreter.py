@@ -147,6 +147,8 @@ class Interpreter:
                 return arguments[0][node.attrs[0]]
             case Prim.SIZE_OF:
                 self.sizes[node.binds[0]] = int(arguments[0])
+            case Prim.LET:
+                self.sizes[node.binds[0]] = symbolic.evaluate(node.attrs[0], self.sizes)
             case Prim.GUARD:
                 if not node.attrs[0].test(self.sizes):
                     raise Mismatch

@@ -78,8 +78,7 @@ def _choose(loop: Loop) -> dict[int, list[_Term]]:
 
 def _results(node: Node, chosen: dict[int, list[_Term]], program: Program, starts: list[Node]) -> list[Node]:
     """Adds the loop to the program without those totals. Gives the last value of everything that it carried."""
-    loop, body = node.attrs[0], Program()
-    body.input_symbols = program.input_symbols
+    loop, body = node.attrs[0], program.empty_like()
     staying = [position for position in range(len(starts)) if position not in chosen]
     carried = [position for position in staying if loop.varies(position)]
     pieces = list({x: None for terms in chosen.values() for term in terms for x in term.pieces})
@@ -113,8 +112,7 @@ def sum_after_loops(program: Program) -> Program:
     loops = {node: chosen for node in program.effects if node.prim is Prim.LOOP and (chosen := _choose(node.attrs[0]))}
     if not loops:
         return program
-    rebuilt = Program()
-    rebuilt.input_symbols = program.input_symbols
+    rebuilt = program.empty_like()
     new: dict[Node, Node] = {}
     results: dict[Node, list[Node]] = {}
     for node in ancestors([*program.inputs, *program.live_nodes()]):

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from graphjit.compiler.nodes import STORE, Node, Prim, Program, fixed_slot, storage
+from graphjit.compiler.nodes import STORE, Node, Prim, Program, fixed_slot, storage, versions_of
 from graphjit.compiler.operands import operands
 from graphjit.kernels import loops
 from graphjit.kernels.symbolic import estimate
@@ -38,15 +38,26 @@ def _needed_in_memory(program: Program, nodes: list[Node]) -> set[Node]:
             needed += node.inputs
         elif node.prim is Prim.MATMUL:
             needed += [operand.source for operand in operands(node)]
-        elif node.prim is Prim.SCATTER and _starts_from_variable(node):
-            needed.append(node.inputs[2])  # rows made from the variable must be ready before it changes in place
+    users: dict[Node, list[Node]] = {}
+    for node in nodes:
+        for x in node.inputs if node.prim is not Prim.RESHAPE else ():
+            users.setdefault(storage(x), []).append(node)
+    old_values = {fixed_slot(node): node for node in program.inputs}
+    for slot, value in program.updates.items():
+        needed += _read_before_overwriting(old_values.get(slot), versions_of(storage(value)), users)
     return {storage(node) for node in needed}
 
 
-def _starts_from_variable(node: Node) -> bool:
-    while node.prim in (Prim.SCATTER, Prim.RESHAPE):
-        node = node.inputs[0]
-    return fixed_slot(node) is not None
+def _read_before_overwriting(old: Node | None, versions: list[Node], users: dict[Node, list[Node]]) -> list[Node]:
+    """What must be taken from a variable, and not left for its users to take, before rows of it change in place."""
+    scatters = [node for node in versions if node.prim is Prim.SCATTER]
+    if old is None or not scatters:
+        return []
+    needed = [x for node in scatters for x in node.inputs[1:] if x.dtype == node.dtype]
+    if not {user for node in versions for user in users.get(node, ())}.issubset(versions):  # it is read again
+        readers = [user for node in (old, *versions[:-1]) for user in users.get(node, ())]
+        needed += [x for x in readers if x.prim in (Prim.GATHER, Prim.VIEW) and estimate(x.size) < estimate(old.size)]
+    return needed
 
 
 def _cheap_nodes(nodes: list[Node], stored: set[Node]) -> set[Node]:

@@ -15,7 +15,7 @@ import numpy as np
 from graphjit.compiler import reference
 from graphjit.compiler.expressions import Expressions
 from graphjit.compiler.fusion import Group, split_at
-from graphjit.compiler.nodes import Node, Prim, fixed_slot, ops_of, storage
+from graphjit.compiler.nodes import Node, Prim, ops_of, storage
 from graphjit.compiler.operands import Strided, Windows, operands
 from graphjit.compiler.stages import Schedule, Stage
 from graphjit.kernels import loops, symbolic
@@ -166,7 +166,7 @@ class _Builder:
             writers = self.schedule.writers.get(node, [])
             written = any(writer in self.pass_of for writer in writers)
             buffer = Buffer(f"b{len(self.buffers)}", node.dtype, node.size, written=written)
-            buffer.overwritten = fixed_slot(node) in self.homes
+            buffer.overwritten = not written and self.schedule.memory(node) in self.homes
             width = self._width(node) if written and node not in self.external else None
             if isinstance(width, int) and self.row_bytes + width * node.dtype.itemsize <= _ROW_BUFFER_BYTES:
                 self.row_bytes += width * node.dtype.itemsize

@@ -15,6 +15,7 @@ from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 
+from graphjit.compiler.predicates import all_of
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Dim, Shape
 
@@ -29,7 +30,7 @@ class Prim(enum.Enum):
     MAP = enum.auto()  # operands of the output's shape; (the name of a scalar function,)
     RESHAPE = enum.auto()  # (x,); ()
     VIEW = enum.auto()  # (x,); (index into x, conditions): Dims over the output's axes; 0 where a condition is < 0
-    CONCAT = enum.auto()  # pieces; (axis,)
+    CONCAT = enum.auto()  # pieces; (axis, where each starts along it)
     GATHER = enum.auto()  # (x, indices); (axis,): 0 for an index out of range
     SCATTER = enum.auto()  # (base, row indices, rows); (combiner or None,): an index out of range is dropped
     REDUCE = enum.auto()  # (x,); (combiner, axes)
@@ -38,7 +39,8 @@ class Prim(enum.Enum):
     MATMUL = enum.auto()  # (a, b), with equal batch dimensions; (), or a form that only `products` makes
     RANDOM = enum.auto()  # (uint64 [seed, seed2], uint64 first block); (distribution,)
     SIZE_OF = enum.auto()  # (int64 scalar,); (): binds a symbol to it
-    GUARD = enum.auto()  # (); (Condition,): the program is valid only while it holds
+    LET = enum.auto()  # (); (Dim,): binds a symbol to it, so that later sizes need not repeat the formula
+    GUARD = enum.auto()  # (); (Condition,): the program is valid only while it holds. See also `InRange`
     CHECK = enum.auto()  # (bool tensor,); (Failure,): the run fails if any element is true
     HOST = enum.auto()  # operands; (HostCall,)
     RESULT = enum.auto()  # (HOST, LOOP or GET,); (position,)
@@ -51,7 +53,7 @@ class Prim(enum.Enum):
 
 
 STORE = (Prim.TALLY, Prim.PUT, Prim.GET)
-EFFECTS = (Prim.SIZE_OF, Prim.GUARD, Prim.CHECK, Prim.HOST, Prim.LOOP, *STORE)
+EFFECTS = (Prim.SIZE_OF, Prim.LET, Prim.GUARD, Prim.CHECK, Prim.HOST, Prim.LOOP, *STORE)
 
 
 class DataSymbol(symbolic.Symbol):
@@ -60,6 +62,10 @@ class DataSymbol(symbolic.Symbol):
     def __init__(self, name: str, nonnegative: bool, when: Dim) -> None:
         super().__init__(name)
         self.nonnegative, self.when = nonnegative, when
+
+
+class InRange(symbolic.Condition):
+    """Says that integer arithmetic on sizes does not wrap. If working it out overflows, it counts as false."""
 
 
 Operand: TypeAlias = "Node | Dim | float | bytes | np.generic"
@@ -330,7 +336,7 @@ class Program:
 
         self.parent = parent
         self.root: Program = self if parent is None else parent.root
-        self.around: Dim = 1 if parent is None else parent.around * parent.when  # where the program runs at all
+        self.around: Dim = 1 if parent is None else all_of([parent.around, parent.when])  # where it runs at all
         self.arguments: list[Node] = []  # the parent's value for each parameter
         self.captures: dict[Node, Node] = {}
 
@@ -344,6 +350,12 @@ class Program:
         self.fed: set[Any] = set()  # the graph's tensors that are fed
         self.checks_numerics = False
         self.reusable = True  # False if it relies on a variable being uninitialised
+
+    def empty_like(self) -> Program:
+        """For a pass that rebuilds this one. The symbols that it adds get names of their own."""
+        program = Program()
+        program.input_symbols, program.keys = self.input_symbols, self.keys
+        return program
 
     def new_body(self) -> Program:
         body = Program(self)
@@ -400,7 +412,7 @@ class Program:
 
     def new_symbol(self, nonnegative: bool = True, name: str = "") -> DataSymbol:
         """A symbol for the next effect to bind."""
-        return DataSymbol(name or self.fresh_key(), nonnegative, self.around * self.when)
+        return DataSymbol(name or self.fresh_key(), nonnegative, all_of([self.around, self.when]))
 
     def all_nodes(self) -> Iterator[Node]:
         """The live nodes, with those of its loops."""
@@ -425,6 +437,19 @@ class Program:
 def storage(node: Node) -> Node:
     """The node whose memory this one shares."""
     return node.inputs[0] if node.prim is Prim.RESHAPE else node
+
+
+def versions_of(last: Node, allowed: Callable[[Node], bool] = lambda node: True) -> list[Node]:
+    """The scatters and merges of branches that lead up to a variable's new value, and then that value."""
+    found, stack = {last}, [last]
+    while stack:
+        node = stack.pop()
+        sources = node.inputs if node.prim is Prim.MERGE else node.inputs[:1] if node.prim is Prim.SCATTER else ()
+        for x in map(storage, sources):
+            if x.prim in (Prim.SCATTER, Prim.MERGE) and x.size == last.size and x not in found and allowed(x):
+                found.add(x)
+                stack.append(x)
+    return sorted(found, key=lambda node: node.id)
 
 
 def collective_of(node: Node) -> Any:

@@ -33,6 +33,7 @@ class Plan:
     places: dict[Node, Place]
     refusals: list[tuple[Node, Node, str]]
     bodies: dict[Node, Plan]  # of its loops; their results are the next values of their parameters
+    obstacles: list[Node]  # effects that need updated rows of a large variable, which must therefore be copied
 
     def launches(self) -> Iterator[tuple[Launch, Plan]]:
         """With those of its loops, each once, and with the plan that it belongs to."""
@@ -83,11 +84,11 @@ def make_plan(program: Program, panel_width: PanelWidth = None) -> Plan:
 
 def _schedule(program: Program, on_cpu: bool) -> Plan:
     schedule = Schedule(program)
-    update_in_place(schedule)
+    obstacles = update_in_place(schedule)
     groups, refusals = fuse(schedule)
 
     results = [*program.outputs, *[node for slot, node in program.updates.items() if slot.loose]]
-    leaving = {storage(node) for node in (*results, *program.updates.values())}
+    leaving = schedule.leaving | schedule.homes.keys()
     steps = [nests.build(group, schedule, leaving) if group.stages else group.task.node for group in groups]
 
     computed = {task.node for task in schedule.tasks if isinstance(task, Stage) and task.kind is not Prim.CHECK}
@@ -111,7 +112,7 @@ def _schedule(program: Program, on_cpu: bool) -> Plan:
     )
     ready = [step for step in ready if isinstance(step, Launch) or step not in schedule.stacks]
     bodies = {node: _schedule(node.attrs[0].body, on_cpu) for node in program.effects if node.prim is Prim.LOOP}
-    return Plan(program, schedule.entry_guards, ready, results, places, refusals, bodies)
+    return Plan(program, schedule.entry_guards, ready, results, places, refusals, bodies, obstacles)
 
 
 def verify(plan: Plan) -> None:

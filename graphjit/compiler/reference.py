@@ -136,6 +136,9 @@ def _scatter(base: np.ndarray, indices: np.ndarray, rows: np.ndarray, combiner: 
     result, valid = base.copy(), (indices >= 0) & (indices < len(base))
     if combiner is None:
         result[indices[valid]] = rows[valid]
+    elif combiner == "div":
+        for index, row in zip(indices[valid], rows[valid]):
+            result[index] = _divide(result[index], row)
     else:
         COMBINERS[combiner].at(result, indices[valid], rows[valid])
     return result

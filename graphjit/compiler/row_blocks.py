@@ -14,15 +14,25 @@ from graphjit.compiler.nodes import EFFECTS, Blocks, Node, Parameter, Prim, Prog
 from graphjit.compiler.prim.core import BOOL
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, Symbol, axes_of, ceildiv, estimate
+from graphjit.util import nest
 
 _FEWEST_PRODUCTS = 16
 _LARGEST_MEAN_MATRIX = 80 * 80  # with larger ones, arithmetic outweighs barriers and memory
 _BLOCK_BYTES, _MOST_BLOCK_BYTES = 256 << 10, 1 << 20  # of the products' results in one block
 _FEWEST_ROWS, _MOST_ROWS, _ROW_UNIT = 48, 240, 24
+_HAVE_DIMS = (Prim.SIZES, Prim.INDEX, Prim.VIEW, Prim.MERGE, Prim.CONCAT)  # in their attrs
 
 
 def _is_fixed(shape: symbolic.Shape) -> bool:
     return all(isinstance(size, int) for size in shape)
+
+
+def _follows_effects(node: Node) -> bool:
+    """Effects keep their order. What uses a size or a predicate from data relies on those that bind and guard it."""
+    dims = [node.when, *node.shape, *[size for x in node.inputs for size in x.shape]]
+    dims += nest.flatten(node.attrs if node.prim in _HAVE_DIMS else ())
+    symbols = {leaf for dim in dims for leaf in symbolic.leaves(dim) if isinstance(leaf, Symbol)}
+    return node.prim in EFFECTS or not symbols <= node.program.input_symbols
 
 
 class _Analysis:
@@ -36,11 +46,11 @@ class _Analysis:
         self.users = Counter(x for node in nodes for x in node.inputs)
         late_effect = False
         for node in nodes:
-            if self._works_by_row(node):
+            if node.when == 1 and self._works_by_row(node):
                 self.by_row.add(node)
-            elif (terms := self._summed(node)) is not None:
+            elif node.when == 1 and (terms := self._summed(node)) is not None:
                 self.sums[node] = terms
-            elif not all(map(self.is_before, node.inputs)) or late_effect and node.prim in EFFECTS:
+            elif not all(map(self.is_before, node.inputs)) or late_effect and _follows_effects(node):
                 self.after.add(node)
                 late_effect |= node.prim in EFFECTS
 
@@ -172,13 +182,13 @@ def _rebuild(program: Program, nodes: list[Node], analysis: _Analysis, most_rows
         if node in later and node in analysis.after:
             later.update(node.inputs)
     outputs = [node for node in nodes if node in later and (node in analysis.by_row or node in analysis.sums)]
-    body, rebuilt, rows = _Body(analysis, outputs), Program(), analysis.rows
-    rebuilt.input_symbols = program.input_symbols
+    body, rebuilt, rows = _Body(analysis, outputs), program.empty_like(), analysis.rows
     new: dict[Node, Node] = {}
 
     def copy(chosen: list[Node]) -> None:
         for node in chosen:
-            new[node] = _again(node, rebuilt, [new[x] for x in node.inputs], node.shape)
+            with prim.predicated(rebuilt, node.when):
+                new[node] = _again(node, rebuilt, [new[x] for x in node.inputs], node.shape)
 
     copy(sorted({*filter(analysis.is_before, nodes), *[x for x, _ in body.arguments]}, key=lambda node: node.id))
     # An even number suits most numbers of threads.
@@ -197,10 +207,10 @@ def _rebuild(program: Program, nodes: list[Node], analysis: _Analysis, most_rows
 
 
 def cut_into_blocks(program: Program) -> Program:
-    """The same program, if blocks would not pay, or if it has branches, loops or sizes that come from data."""
+    """The same program, if blocks would not pay. Branches, loops and sizes that come from data stay outside them."""
     nodes = sorted({*program.inputs, *program.live_nodes()}, key=lambda node: node.id)
-    heights = Counter(node.shape[0] for node in nodes if node.prim is Prim.MATMUL and node.rank == 2)
-    if program.barrier is not None or heights.total() < _FEWEST_PRODUCTS:
+    heights = Counter(node.shape[0] for node in nodes if node.prim is Prim.MATMUL and node.rank == 2 and node.when == 1)
+    if heights.total() < _FEWEST_PRODUCTS:
         return program
     rows = max(heights, key=lambda size: heights[size] * estimate(size))
     analysis = _Analysis(nodes, rows)

@@ -10,6 +10,7 @@ from graphjit.compiler.expressions import Expressions
 from graphjit.compiler.materialization import materialize, on_host
 from graphjit.compiler.nodes import EFFECTS, Node, Prim, Program, Slot, collective_of, fixed_slot, storage
 from graphjit.compiler.operands import operands
+from graphjit.compiler.predicates import all_of
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.loops import Scalar
 from graphjit.kernels.symbolic import Dim, Shape, flatten
@@ -127,18 +128,12 @@ class Stage(Task):
 
 
 def _stages_of(node: Node, stored: set[Node]) -> list[Stage]:
-    stages: list[Stage]
     if node.prim is Prim.CONCAT:
-        stages = []
-        offset: Dim = 0
-        for piece in node.inputs:
-            stages.append(Stage(node, Prim.MAP, piece, stored, offset))
-            offset += piece.shape[node.attrs[0]]
-        return stages
+        return [Stage(node, Prim.MAP, piece, stored, start) for piece, start in zip(node.inputs, node.attrs[1])]
     if node.prim is Prim.MERGE:
         stages = [Stage(node, Prim.MAP, side, stored) for side in node.inputs]
         for stage, chosen in zip(stages, node.attrs):
-            stage.when *= chosen
+            stage.when = all_of([stage.when, chosen])
         return stages
     if node.prim is Prim.SCATTER:
         chain = [node]
@@ -166,7 +161,7 @@ class Schedule:
         self.homes: dict[Node, Slot] = {}
         self.pieces: dict[Node, Piece] = {}
         self.stacks: set[Node] = set()  # the concatenations that have such pieces
-        self._leaving = {storage(node) for node in (*program.outputs, *program.updates.values())}
+        self.leaving = {storage(node) for node in (*program.outputs, *program.updates.values())}
         self._sent = {storage(node.inputs[0]) for node in program.effects if collective_of(node)}
         self.entry_guards = [
             node for node in program.effects if node.prim is Prim.GUARD and not program.is_barrier(node)
@@ -189,7 +184,7 @@ class Schedule:
         early = symbolic.leaves(whole.size) <= self.program.input_symbols
         stacked = symbolic.product(whole.shape[: whole.attrs[0]]) == 1
         few = len(stages) < _MANY_PIECES and whole not in self._sent
-        if few or not stacked or whole.when != 1 or whole in self._leaving:
+        if few or not stacked or whole.when != 1 or whole in self.leaving:
             return stages
         ready, copies = Task(whole), []
         for stage in stages:
@@ -198,7 +193,7 @@ class Schedule:
             if (
                 made
                 and piece not in self.pieces
-                and piece not in self._leaving
+                and piece not in self.leaving
                 and (early or piece.after is whole.after)
             ):
                 self.pieces[piece] = Piece(whole, stage.offset * symbolic.product(whole.shape[whole.attrs[0] + 1 :]))

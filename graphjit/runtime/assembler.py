@@ -12,7 +12,7 @@ import numpy as np
 from graphjit.compiler import limits
 from graphjit.compiler.memory import InStore, Region
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import STORE, Blocks, Feed, Node, Prim, Slot, fixed_slot, storage
+from graphjit.compiler.nodes import STORE, Blocks, Feed, InRange, Node, Prim, Slot, fixed_slot, storage
 from graphjit.compiler.plan import Plan, touched
 from graphjit.compiler.stages import Piece
 from graphjit.kernels import symbolic
@@ -248,8 +248,14 @@ class Assembler:
         if node.prim in (Prim.HOST, Prim.LOOP):
             self.exchanges.keep_order()
         if node.prim is Prim.GUARD:
-            condition = node.attrs[0]
+            condition, start = node.attrs[0], len(self.out.code)
             self.emit(_RELATIONS[condition.relation], self.size(condition.expr), self.number(0), stop=Stop("guard"))
+            if isinstance(condition, InRange):
+                *arithmetic, test = range(start, len(self.out.code), instructions.ARITHMETIC_WORDS)
+                self.out.stops |= dict.fromkeys(arithmetic, self.out.stops[test])
+        elif node.prim is Prim.LET:
+            value = self.size(node.attrs[0])
+            self.move(self.bind(node)[0], value)
         elif node.prim is Prim.SIZE_OF:
             self.emit(Op.READ, *self.bind(node), self.address(node.inputs[0]))
         elif node.prim is Prim.LOOP:

@@ -33,7 +33,7 @@ from graphjit.runtime.interpreted import InterpretedPlan
 from graphjit.runtime.native import NativePlan, panel_width
 from graphjit.util import deadline
 
-_MOVES = (*LEAVES, Prim.RESHAPE, Prim.SIZES, Prim.SIZE_OF, Prim.GUARD, Prim.CHECK)
+_MOVES = (*LEAVES, Prim.RESHAPE, Prim.SIZES, Prim.SIZE_OF, Prim.LET, Prim.GUARD, Prim.CHECK)
 _NO_PLAN = "no one plan fits this run: in a loop, an axis, a rank or a broadcast changes between iterations"
 _MOST_PLANS = 64  # for one signature; the one unused for longest goes first
 

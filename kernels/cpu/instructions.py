@@ -15,6 +15,7 @@ from graphjit.kernels.cpu.ir import Cell, Function, Value
 NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, STORE, TRACE, TRACE_END, LAST_WORK = range(11)
 # A long kernel runs its tasks in waves, so that the run can pause between them, unless it has been told not to.
 WAVE, WAVES, NO_PAUSES, FIRST_FREE = range(11, 15)
+ARITHMETIC_WORDS = 4  # the length of each instruction from ADD to MAX
 TRACE_WORDS = 3  # each launch of a traced run leaves its address, and when it started and ended
 
 
@@ -87,17 +88,17 @@ class Machine:
     def arithmetic(self) -> None:
         function = self.function
         for op, name in ((Op.ADD, "sadd"), (Op.MUL, "smul")):
-            with self.case(op, 4):
+            with self.case(op, ARITHMETIC_WORDS):
                 callee = f"llvm.{name}.with.overflow.i64"
                 function.module.declarations[callee] = f"declare {{i64, i1}} @{callee}(i64, i64)"
                 pair = function.assign(ir.I64, f"call {{i64, i1}} @{callee}({self.get(2)}, {self.get(3)})").text
                 function.jump_if(function.assign(ir.BOOL, f"extractvalue {{i64, i1}} {pair}, 1"), self.stop)
                 self.set(1, function.assign(ir.I64, f"extractvalue {{i64, i1}} {pair}, 0"))
-        with self.case(Op.FLOORDIV, 4):
+        with self.case(Op.FLOORDIV, ARITHMETIC_WORDS):
             sign = self.get(2) >> 63
             self.set(1, divide(self.get(2) ^ sign, ir.larger(self.get(3), 1)) ^ sign)
         for op, choose in ((Op.MIN, ir.smaller), (Op.MAX, ir.larger)):
-            with self.case(op, 4):
+            with self.case(op, ARITHMETIC_WORDS):
                 self.set(1, choose(self.get(2), self.get(3)))
         for op, fails in ((Op.EQUAL, Value.ne), (Op.UNEQUAL, Value.eq), (Op.AT_LEAST, Value.__lt__)):
             with self.case(op, 3):

@@ -190,7 +190,7 @@ class Rows:
             case Store(buffer, index, _, condition, combiner):
                 mask = body.value(condition) if condition else None
                 if combiner:
-                    value = scalars.combine(combiner, body.load(buffer, index, mask), value)
+                    value = scalars.combine_stored(combiner, body.load(buffer, index, mask), value, buffer.dtype)
                 body.store(buffer, index, value, mask)
             case Accumulate(local, combiner, identity):
                 cell = body.locals[local]

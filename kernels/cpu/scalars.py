@@ -119,6 +119,12 @@ def combine(combiner: str, total: Value, x: Value) -> Value:
     return result
 
 
+def combine_stored(combiner: str, old: Value, x: Value, dtype: np.dtype) -> Value:
+    if dtype != np.float16:
+        return combine(combiner, old, x)
+    return vmath.float_to_half(combine(combiner, vmath.half_to_float(old), vmath.half_to_float(x)))
+
+
 def combine_lanes(combiner: str, x: Value) -> Value:
     while x.type.lanes > 1:
         half = x.type.lanes // 2

@@ -92,6 +92,10 @@ def apply(out: Writer, op: str, args: Sequence[str], dtype: np.dtype) -> str:
 
 def combine(out: Writer, combiner: str, total: str, x: str, dtype: np.dtype) -> str:
     """One step of a reduction, in which NaN wins."""
+    if dtype == np.float16:
+        wide = np.dtype(np.float32)
+        result = combine(out, combiner, out.let(cast(total, dtype, wide)), out.let(cast(x, dtype, wide)), wide)
+        return cast(result, wide, dtype)
     if combiner in ("max", "min") and dtype.kind == "f":
         return select(f"({x} {'>' if combiner == 'max' else '<'} {total}) | ({x} != {x})", x, total, dtype)
     return apply(out, combiner, [total, x], dtype)

@@ -13,7 +13,6 @@ from graphjit.compiler.prim.control import (
     loop,
     merge,
     parameter,
-    predicated,
     put,
     tally,
 )
@@ -25,7 +24,9 @@ from graphjit.compiler.prim.core import (
     from_sizes,
     holds,
     known_sizes,
+    predicated,
     require,
+    running_totals,
     uniform_value,
 )
 from graphjit.compiler.prim.effects import as_integers, as_size, check, check_range, host, static_size, static_values

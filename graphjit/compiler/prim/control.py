@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from graphjit.compiler.nodes import Loop, Node, Observations, Parameter, Prim, Program
-from graphjit.compiler.prim.core import BOOL, INT64, STRING, constant, from_sizes, known_sizes, repeated, splat
+from graphjit.compiler.predicates import all_of
+from graphjit.compiler.prim.core import (
+    BOOL,
+    INT64,
+    STRING,
+    constant,
+    from_sizes,
+    known_sizes,
+    named_size,
+    predicated,
+    repeated,
+    splat,
+)
 from graphjit.compiler.prim.effects import host, static_size
 from graphjit.compiler.prim.elementwise import cast
+from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, Shape
-
-
-@contextmanager
-def predicated(program: Program, when: Dim) -> Iterator[None]:
-    """Nodes made inside run only where `when` is not zero."""
-    before, program.when = program.when, when
-    try:
-        yield
-    finally:
-        program.when = before
 
 
 def _number_strings(observations: Observations, strings: np.ndarray) -> list[np.ndarray]:
@@ -60,7 +62,10 @@ def merge(sides: Sequence[tuple[Dim, Node]]) -> Node:
         return next(x for chosen, x in sides if static_size(program, chosen))
 
     def pick(sizes: Sequence[Dim]) -> Dim:
-        return sizes[0] if len(set(sizes)) == 1 else sum(chosen * size for (chosen, _), size in zip(sides, sizes))
+        if len(set(sizes)) == 1:
+            return sizes[0]
+        value = sum(chosen * size for (chosen, _), size in zip(sides, sizes))
+        return named_size(program, value, nonnegative=all(map(symbolic.nonnegative, sizes)))
 
     shape = tuple(pick(sizes) for sizes in zip(*[x.shape for _, x in sides]))
     arrays = [sizes for _, x in sides if x.shape == shape and (sizes := known_sizes(x)) is not None]
@@ -68,7 +73,7 @@ def merge(sides: Sequence[tuple[Dim, Node]]) -> Node:
         return from_sizes(program, [pick(sizes) for sizes in zip(*arrays)], first.dtype)
     inputs = []
     for chosen, x in sides:
-        with predicated(program, program.when * chosen):
+        with predicated(program, all_of([program.when, chosen])):
             inputs.append(as_numbers(x))
     merged = program.add(Prim.MERGE, inputs, tuple(chosen for chosen, _ in sides), shape, inputs[0].dtype)
     return from_numbers(merged, first.dtype)

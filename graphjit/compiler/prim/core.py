@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import reference
-from graphjit.compiler.nodes import Node, Prim, Program
+from graphjit.compiler.nodes import InRange, Node, Prim, Program
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Condition, Dim, Expr, Shape
 
@@ -19,8 +21,19 @@ FLOAT16, FLOAT32 = np.dtype(np.float16), np.dtype(np.float32)
 
 _SMALL = 4096  # elements that folding may create out of fewer
 _MOST_SIZES = 32  # elements of a tensor that is tracked as Dims
+_MOST_TERMS = 8  # of a sum of sizes that is written out
 _MOST_ELEMENTS = 1 << 48
 _MOVEMENT = (Prim.RESHAPE, Prim.VIEW, Prim.CONCAT, Prim.GATHER)
+
+
+@contextmanager
+def predicated(program: Program, when: Dim) -> Iterator[None]:
+    """Nodes made inside run only where `when` is not zero."""
+    before, program.when = program.when, when
+    try:
+        yield
+    finally:
+        program.when = before
 
 
 def constant(program: Program, value: Any, dtype: Any = None) -> Node:
@@ -144,6 +157,29 @@ _SIZE_FUNCTIONS: dict[str, Callable[..., Any]] = {
 }  # fmt: skip
 
 
+def _without_wrapping(program: Program, name: str, given: np.dtype, dtype: np.dtype, *operands: Dim | None) -> Any:
+    """The function's value on Dims, or None if that would not fit `dtype` in this run. A kernel then makes it wrap."""
+    value = None if None in operands else _SIZE_FUNCTIONS[name](*operands)
+    if value is None or dtype == BOOL or name in ("max", "min") or name == "cast" and np.can_cast(given, dtype):
+        return value
+    limits = np.iinfo(dtype)
+    if isinstance(value, int):
+        return value if limits.min <= value <= limits.max else None
+    if any(abs(factor) > limits.max for factor in value.terms.values()):
+        return None
+    fitting: list[Any] = [0, *operands] if given == dtype else [0]
+    margins = []
+    if not any(symbolic.nonnegative(x - value) for x in fitting):
+        margins.append(limits.max - value)
+    if not any(symbolic.nonnegative(value - x) or symbolic.nonnegative(value + x) for x in fitting):
+        margins.append(value + limits.max)
+    # A guard on the sizes of inputs is tested once, before the step, and so holds up no fusion.
+    early = symbolic.leaves(value) <= program.input_symbols
+    owner = program.root if early else program
+    with predicated(owner, 1 if early else owner.when):
+        return value if all(assume(owner, InRange(margin, ">=")) for margin in margins) else None
+
+
 def _fold_sizes(prim: Prim, inputs: Sequence[Node], attrs: tuple, shape: Shape, dtype: np.dtype) -> Node | None:
     """Keeps arithmetic on shapes symbolic, so that it costs no kernel and later reshapes stay transparent."""
     program = inputs[0].program
@@ -159,9 +195,10 @@ def _fold_sizes(prim: Prim, inputs: Sequence[Node], attrs: tuple, shape: Shape, 
         result = reference.compute(prim, attrs, arrays, shape, STRING, {})
         result = np.array([0 if isinstance(size, bytes) else size for size in result.flat], object)
     elif prim is Prim.MAP and attrs[0] in _SIZE_FUNCTIONS and (dtype != BOOL or attrs[0] != "cast"):
-        result = np.array([_SIZE_FUNCTIONS[attrs[0]](*row) for row in zip(*[x.flat for x in arrays])], object)
+        exact = functools.partial(_without_wrapping, program, attrs[0], inputs[0].dtype, dtype)
+        result = np.array([exact(*row) for row in zip(*[x.flat for x in arrays])], object)
     elif prim is Prim.REDUCE and attrs[0] in _SIZE_FUNCTIONS:
-        combine = np.frompyfunc(_SIZE_FUNCTIONS[attrs[0]], 2, 1)
+        combine = np.frompyfunc(functools.partial(_without_wrapping, program, attrs[0], dtype, dtype), 2, 1)
         result = arrays[0]
         for axis in attrs[1]:
             result = combine.reduce(result, axis, keepdims=True)
@@ -213,6 +250,24 @@ def hint(program: Program, size: Dim) -> int | None:
     """What `size` is in the run at hand, if that is known yet. Only guarded decisions and messages may use it."""
     values = {leaf: program.known.get(leaf, program.observations.sizes.get(leaf)) for leaf in symbolic.leaves(size)}
     return None if None in values.values() else symbolic.evaluate(size, values)  # type: ignore[arg-type]
+
+
+def named_size(program: Program, value: Dim, nonnegative: bool) -> Dim:
+    """A new symbol for a formula that would otherwise grow with the graph, and make all that uses it grow too."""
+    (symbol,) = program.add(Prim.LET, (), (value,), (), BOOL, [program.new_symbol(nonnegative)]).binds
+    if (number := hint(program, value)) is not None:
+        program.known[symbol] = number
+    return symbol.expr
+
+
+def running_totals(program: Program, sizes: Sequence[Dim]) -> list[Dim]:
+    """Where each of these pieces starts when they are laid end to end, and then where the last one ends."""
+    totals: list[Dim] = [0]
+    for size in sizes:
+        total = totals[-1] + size
+        long = isinstance(total, Expr) and len(total.terms) > _MOST_TERMS
+        totals.append(named_size(program, total, symbolic.nonnegative(total)) if long else total)
+    return totals
 
 
 def _show(program: Program, value: Any) -> str:

@@ -8,7 +8,18 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler.nodes import Node, Prim, Program
-from graphjit.compiler.prim.core import assume, constant, fail, from_sizes, make, repeated, require, splat, zero
+from graphjit.compiler.prim.core import (
+    assume,
+    constant,
+    fail,
+    from_sizes,
+    make,
+    repeated,
+    require,
+    running_totals,
+    splat,
+    zero,
+)
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, Expr, Shape, axes_of, equal
 
@@ -101,14 +112,13 @@ def _keeps_order(x: Node, shape: Shape, index: Sequence[Dim]) -> bool:
 
 
 def _within_one_piece(joined: Node, shape: Shape, index: Sequence[Dim]) -> Node | None:
-    axis = joined.attrs[0]
-    position = index[axis]
-    for piece in joined.inputs:
+    axis, starts = joined.attrs
+    for piece, start in zip(joined.inputs, starts):
+        position = index[axis] - start
         if not symbolic.nonnegative(position):
             break
         if symbolic.nonnegative(piece.shape[axis] - 1 - position):
             return _view(piece, shape, [*index[:axis], position, *index[axis + 1 :]], ())
-        position -= piece.shape[axis]
     return None
 
 
@@ -234,8 +244,9 @@ def concat(pieces: Sequence[Node], axis: int) -> Node:
     fitted = [piece for piece in fitted if piece.shape[axis] != 0] or fitted[:1]
     if len(fitted) == 1:
         return fitted[0]
-    shape = (*first.shape[:axis], sum(piece.shape[axis] for piece in fitted), *first.shape[axis + 1 :])
-    return make(Prim.CONCAT, fitted, (axis,), shape, first.dtype)
+    *starts, total = running_totals(first.program, [piece.shape[axis] for piece in fitted])
+    shape = (*first.shape[:axis], total, *first.shape[axis + 1 :])
+    return make(Prim.CONCAT, fitted, (axis, tuple(starts)), shape, first.dtype)
 
 
 def stack(pieces: Sequence[Node], axis: int) -> Node:

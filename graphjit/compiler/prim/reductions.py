@@ -63,11 +63,12 @@ def matmul(a: Node, b: Node) -> Node:
     return _widened(lambda a, b: make(Prim.MATMUL, [a, b], (), shape, a.dtype), a, b)
 
 
-def scatter(base: Node, indices: Node, rows: Node, combiner: str | None = None) -> Node:
+def scatter(base: Node, indices: Node, rows: Node, combiner: str | None = None, widen: bool = True) -> Node:
     """`base` with `rows[i]` combined into, or with no combiner put at, row `indices[i]`, in order.
 
     `indices` has any shape, and `rows` that shape followed by a row's. An index out of range is dropped; see
-    `check_range`. On a variable it costs in proportion to the rows.
+    `check_range`. The combiner may also be "div". On a variable it costs in proportion to the rows.
+    With `widen`, all of a float16 `base` is computed in float32 and rounded once; without, each update is rounded.
     """
     shape = (*indices.shape, *base.shape[1:])
     cause = "updates of shape {} do not fit indices of shape {} into shape {}"
@@ -79,4 +80,4 @@ def scatter(base: Node, indices: Node, rows: Node, combiner: str | None = None) 
     def compute(base: Node, rows: Node) -> Node:
         return make(Prim.SCATTER, [base, flat, rows], (combiner,), base.shape, base.dtype)
 
-    return compute(base, rows) if combiner is None else _widened(compute, base, rows)
+    return _widened(compute, base, rows) if combiner and widen else compute(base, rows)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import numbers
 from collections.abc import Sequence
 from typing import Any
@@ -154,14 +153,12 @@ class ConcatOffset(Foldable):
     def lower(self, ctx: Lowering, concat_dim: Node, shapes: list[Node]) -> list[Node]:
         first = read_sizes(ctx, shapes[0])
         axis = read_axis(ctx, concat_dim, len(first))
-        offsets: list[Node] = []
-        start: Dim = 0
-        for sizes in [read_sizes(ctx, shape, count=len(first)) for shape in shapes]:
+        pieces = [read_sizes(ctx, shape, count=len(first)) for shape in shapes]
+        for sizes in pieces:
             for a, b in zip(replaced(first, axis), replaced(sizes, axis)):
                 ctx.require(symbolic.equal(a, b), "cannot join shapes {} and {} along axis {}", first, sizes, axis)
-            offsets.append(prim.from_sizes(ctx.program, [start * (k == axis) for k in range(len(first))], ctx.dtype()))
-            start += sizes[axis]
-        return offsets
+        starts = prim.running_totals(ctx.program, [sizes[axis] for sizes in pieces])[:-1]
+        return [prim.from_sizes(ctx.program, [x * (k == axis) for k in range(len(first))], ctx.dtype()) for x in starts]
 
 
 @op("ParallelConcat", "values: N*T", "output: T", N=attr.Int(), T=_T, shape=attr.Shape())
@@ -287,7 +284,7 @@ def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None 
 
 
 def _cut(x: Node, axis: int, sizes: Sequence[Dim]) -> list[Node]:
-    return [prim.narrow(x, axis, start, size) for start, size in zip(itertools.accumulate([0, *sizes]), sizes)]
+    return [prim.narrow(x, axis, start, size) for start, size in zip(prim.running_totals(x.program, sizes), sizes)]
 
 
 def _rejoin(op: Operation, grads: Sequence[Any], axis: Tensor) -> Tensor:
@@ -341,9 +338,9 @@ class SplitV(Foldable):
         sizes = list(given)
         if free:
             ctx.require(len(free) == 1 and symbolic.equal(given[free[0]], -1), *cause)
-            sizes[free[0]] = x.shape[axis] - sum(replaced(given, free[0]))
+            sizes[free[0]] = x.shape[axis] - prim.running_totals(ctx.program, replaced(given, free[0]))[-1]
             ctx.require(sizes[free[0]] >= 0, *cause)
-        ctx.require(symbolic.equal(sum(sizes), x.shape[axis]), *cause)
+        ctx.require(symbolic.equal(prim.running_totals(ctx.program, sizes)[-1], x.shape[axis]), *cause)
         return _cut(x, axis, [symbolic.maximum(size, 0) for size in sizes])
 
 

@@ -160,6 +160,9 @@ def sliced_shape(
     return TensorShape(sizes)
 
 
+_MISFIT = "a slice of shape {} cannot hold shape {}"
+
+
 @dataclass(frozen=True)
 class Window:
     """Evenly spaced elements, all of which lie inside a tensor of shape `whole`."""
@@ -175,7 +178,7 @@ class Window:
 
     def spread(self, values: Node) -> Node:
         """The whole tensor that has `values` in the window and zeros elsewhere. Checks their shape."""
-        values = prim.conform(values, self.shape, "a slice of shape {} cannot hold shape {}", self.shape, values.shape)
+        values = prim.conform(values, self.shape, _MISFIT, self.shape, values.shape)
         strides = [abs(step) for step in self.steps]
 
         def distances(index: Sequence[Dim]) -> list[Dim]:
@@ -192,7 +195,19 @@ class Window:
 
     def put(self, x: Node, values: Node) -> Node:
         """`x` with `values` in the window. Checks their shape."""
-        return prim.select(self.spread(prim.full(x.program, self.shape, True, bool)), self.spread(values), x)
+        if 2 * symbolic.estimate(symbolic.product(self.counts)) > symbolic.estimate(x.size):
+            return prim.select(self.spread(prim.full(x.program, self.shape, True, bool)), self.spread(values), x)
+        # A small window is a scatter, which a variable takes in place. The last axes make a row if it has all of them.
+        whole = [(count, step) == (size, 1) for count, step, size in zip(self.counts, self.steps, self.whole)]
+        split = max((axis + 1 for axis, is_whole in enumerate(whole) if not is_whole), default=0)
+        outer, row = self.whole[:split], self.whole[split:]
+
+        def position(*index: Dim) -> Dim:
+            return symbolic.flatten([start + i * step for start, i, step in zip(self.starts, index, self.steps)], outer)
+
+        positions = prim.from_index(x.program, self.counts[:split], position, np.int64)
+        rows = prim.reshape(prim.conform(values, self.shape, _MISFIT, self.shape, values.shape), self.counts)
+        return prim.reshape(prim.scatter(prim.reshape(x, (symbolic.product(outer), *row)), positions, rows), x.shape)
 
 
 def _range(ctx: Lowering, extent: Dim, begin: Dim | None, end: Dim | None, step: int) -> tuple[Dim, Dim]:

@@ -25,14 +25,16 @@ def float_power(x: Node, y: Node) -> Node:
         return prim.power(x, y)
     x = prim.broadcast_to(x, prim.broadcast_shape(x.program, x.shape, y.shape))
     whole = int(abs(exponent))
-    if whole == abs(exponent):
-        result = _by_squaring(x, whole)
-    elif whole == 0:  # TF takes the root too, so -inf gives NaN
+    # For a negative exponent it divides twice, since the whole power may underflow where its reciprocal is a number.
+    first = (whole + 1) // 2 if exponent < 0 else 0
+    result = _by_squaring(x, whole - first)
+    if abs(exponent) == 0.5:  # TF takes the root too, so -inf gives NaN
         result = prim.sqrt(x)
-    else:  # pow gives +0 for -0 and +inf for -inf, where sqrt does not
-        root = prim.sqrt(prim.select(prim.equal(x, -math.inf), math.inf, x))
-        result = prim.absolute(_by_squaring(x, whole) * root)
-    return 1 / result if exponent < 0 else result
+    elif exponent % 1:  # pow gives +0 for -0 and +inf for -inf, where sqrt does not
+        result = result * prim.sqrt(prim.select(prim.equal(x, -math.inf), math.inf, x))
+    if exponent < 0:
+        result = 1 / _by_squaring(x, first) / result
+    return prim.absolute(result) if whole and exponent % 1 else result
 
 
 def _integer_power(x: Node, y: Node) -> Node:

@@ -36,7 +36,7 @@ from graphjit.ops import array
 from graphjit.ops.state.assignments import Update, is_ref
 from graphjit.ops.state.storage import current_value, read_variable, stored_shape, variable_shape
 
-_COMBINERS = {"Update": None, "Add": "add", "Sub": "add", "Mul": "mul", "Min": "min", "Max": "max"}
+_COMBINERS = {"Update": None, "Add": "add", "Sub": "add", "Mul": "mul", "Div": "div", "Min": "min", "Max": "max"}
 
 
 def _row_numbers(ctx: Lowering, indices: Node, value: Node) -> tuple[Node, Node]:
@@ -77,14 +77,10 @@ class Scatter(Update):
         return self.combine(ctx, old, indices, updates)
 
     def combine(self, ctx: Lowering, old: Node, indices: Node, updates: Node) -> Node:
-        if self.kind != "Div":
-            return prim.scatter(old, indices, -updates if self.kind == "Sub" else updates, _COMBINERS[self.kind])
-        # x / a / b == x / (a * b), also where integer division truncates.
-        wide = np.dtype({"f": np.float64, "i": np.int64, "u": np.uint64}[old.dtype.kind])
-        if wide.kind != "f":
+        if self.kind == "Div" and old.dtype.kind != "f":
             prim.check(prim.equal(updates, 0), "Integer division by zero")
-        divisors = prim.scatter(prim.full(ctx.program, old.shape, 1, wide), indices, prim.cast(updates, wide), "mul")
-        return prim.cast(prim.cast(old, wide) / divisors, old.dtype)
+        rows = -updates if self.kind == "Sub" else updates
+        return prim.scatter(old, indices, rows, _COMBINERS[self.kind], widen=False)
 
 
 class ScatterNd(Scatter):
@@ -103,7 +99,7 @@ class ScatterNd(Scatter):
 
 def _register_scatters() -> None:
     rest = "indices: Tindices, updates: "
-    for kind in (*_COMBINERS, "Div"):
+    for kind in _COMBINERS:
         values, index = attr.Type(ALL if kind == "Update" else NUMBERS), attr.Type(INDEX)
         attrs: dict[str, Any] = {"T": values, "Tindices": index, "use_locking": attr.Bool(kind == "Update")}
         by_ref = (f"ref: Ref(T), {rest}T", "output_ref: Ref(T)")

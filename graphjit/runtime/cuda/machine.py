@@ -104,7 +104,9 @@ class Run(Excursion):
             elif op in _ARITHMETIC:
                 registers[operands[0]] = _ARITHMETIC[op](registers[operands[1]], registers[operands[2]])
                 if not -(2**63) <= registers[operands[0]] < 2**63:
-                    raise out_of_memory("its size overflows")
+                    if stop is None:
+                        raise out_of_memory("its size overflows")
+                    stopped = self._pause() or stop
             elif op in _RELATIONS:
                 assert stop is not None
                 if stop.reason == "check":

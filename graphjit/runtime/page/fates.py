@@ -65,7 +65,7 @@ def computes(node: Node) -> bool:
     """Whether making it takes work, rather than a new name for something that is there."""
     if node.prim is Prim.VIEW:
         return bool(node.inputs[0].shape)
-    return node.prim not in (*LEAVES, *STORE, Prim.RESHAPE, Prim.SIZES, Prim.SIZE_OF, Prim.GUARD, Prim.LOOP)
+    return node.prim not in (*LEAVES, *STORE, Prim.RESHAPE, Prim.SIZES, Prim.SIZE_OF, Prim.LET, Prim.GUARD, Prim.LOOP)
 
 
 def _nodes_ever_made(program: Program) -> Iterator[Node]:
