@@ -15,7 +15,7 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
-from graphjit.compiler.frames import ENTER, EXIT, MERGE, NEXT, SWITCH, Frame
+from graphjit.compiler.frames import ENTER, EXIT, MERGE, NEXT, SWITCH, Frame, start_of
 from graphjit.compiler.nodes import DataSymbol, Feed, Node, Prim, Program, Ref, Slot, Unobserved
 from graphjit.compiler.predicates import all_of
 from graphjit.graph import Operation, Tensor
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 Conditions = frozenset[Dim]
 _ALWAYS: Conditions = frozenset()
-_NEVER: Conditions = frozenset([0])
+NEVER: Conditions = frozenset([0])
 
 
 def _sources(op: Operation) -> list[Tensor | Operation]:
@@ -61,7 +61,7 @@ class Flow:
                 self._attempt(enters[0], conditions, item.ops(*EXIT), lambda frame=item: self._lower_loop(frame))  # type: ignore[misc]
             elif item.type in MERGE:
                 self._merge(item)
-            elif item.type in ENTER:
+            elif item.type in ENTER and self._loop is not None:
                 self.ctx.values[item.outputs[0]] = self.ctx.values[item.inputs[0]]
             elif item.type not in EXIT:
                 sources = [] if item.type == "ControlTrigger" else _sources(item)
@@ -75,7 +75,7 @@ class Flow:
         if not self.conditions:
             return _ALWAYS
         together = _ALWAYS.union(*[self.conditions.get(source, _ALWAYS) for source in sources])
-        return _NEVER if any(1 - condition in together or condition == 0 for condition in together) else together
+        return NEVER if any(1 - condition in together or condition == 0 for condition in together) else together
 
     def _mark(self, ops: Sequence[Operation], conditions: Conditions) -> None:
         if conditions or self.conditions:
@@ -86,7 +86,7 @@ class Flow:
     def _attempt(self, op: Operation, conditions: Conditions, made: list[Operation], lower: Callable[[], None]) -> None:
         ctx, program = self.ctx, self.ctx.program
         self._mark(made, conditions)
-        if conditions == _NEVER:
+        if conditions == NEVER:
             return
         ctx.op = program.origin = op
         outside = program.when
@@ -97,7 +97,7 @@ class Flow:
             program.when = outside
             if not conditions or not prim.assume(program, symbolic.equal(when, 0)):
                 raise
-            self._mark(made, _NEVER)
+            self._mark(made, NEVER)
         finally:
             program.when = outside
 
@@ -109,8 +109,19 @@ class Flow:
         elif op.type == "LoopCond" and self._loop is not None:
             self.ctx.values[op.outputs[0]] = self.ctx.values[op.inputs[0]]
             self._loop.again = self._flag(op.inputs[0])
+        elif op.type in ENTER or op.type in (*NEXT, "LoopCond") and self.ctx.in_loop:
+            self._lower_stepwise(op)
         elif op.type != "ControlTrigger":
             self.ctx.lower_op(op)
+
+    def _lower_stepwise(self, op: Operation) -> None:
+        """An op of a loop whose iterations are separate runs of plans."""
+        ctx, (x,), (y,) = self.ctx, op.inputs, op.outputs
+        if op.type == "LoopCond":  # the last iteration gets a plan of its own, so the body needs no predicate
+            ctx.values[y] = ctx.constant(prim.holds(ctx.program, symbolic.equal(self._flag(x), 1)))
+        else:
+            carried = isinstance(ctx.values[x], Ref) and not op.attrs.get("is_constant") and not _is_handle(y)
+            ctx.values[y] = ctx.value_of(x) if carried else ctx.values[x]
 
     def _flag(self, predicate: Tensor) -> Dim:
         """1 where the predicate is true, and 0 elsewhere. It is read where it exists, so that it has one symbol."""
@@ -120,9 +131,9 @@ class Flow:
             ctx.require(x.rank == 0, "the predicate must be a scalar, but has shape {}", x.shape)
             (flag,) = prim.as_integers(prim.cast(x, np.int64))
             source = x.attrs[0] if x.prim is Prim.INPUT else None
-            if isinstance(source, Feed) and program.when == 1 and (fed := ctx.fed_array(source)) is not None:
+            if isinstance(source, Feed) and program.when == 1 and (fed := ctx.fed_flag(source)) is not None:
                 # A fed flag, such as "training", gets a plan for each value, which then fuses across its branches.
-                program.observations.sizes.update(dict.fromkeys(symbolic.leaves(flag), int(fed)))
+                program.observations.sizes.update(dict.fromkeys(symbolic.leaves(flag), fed))
                 return prim.static_size(program, flag)
         return flag
 
@@ -131,15 +142,15 @@ class Flow:
         for output, side in zip(op.outputs, (1 - flag, flag)):
             if output not in self.ctx.fed:
                 self.ctx.values[output] = self.ctx.values[op.inputs[0]]
-                self.conditions[output] = _NEVER if side == 0 or 1 - side in conditions else conditions | {side} - {1}
+                self.conditions[output] = NEVER if side == 0 or 1 - side in conditions else conditions | {side} - {1}
 
     def _merge(self, op: Operation) -> None:
         if any(tensor.op.type in NEXT for tensor in op.inputs):  # a loop variable, which its loop has bound
             return
         ctx = self.ctx
-        live = [(k, x, own) for k, x in enumerate(op.inputs) if (own := self.conditions.get(x, _ALWAYS)) != _NEVER]
+        live = [(k, x, own) for k, x in enumerate(op.inputs) if (own := self.conditions.get(x, _ALWAYS)) != NEVER]
         live = [side for side in live if not side[2]][:1] or live
-        shared = frozenset.intersection(*[own for _, _, own in live]) if live else _NEVER
+        shared = frozenset.intersection(*[own for _, _, own in live]) if live else NEVER
 
         def lower() -> None:
             chosen = [symbolic.product(own - shared) for _, _, own in live]
@@ -159,7 +170,6 @@ class Flow:
     def _lower_loop(self, frame: Frame) -> None:
         ctx, program, around = self.ctx, self.ctx.program, self._loop
         facts = ctx.lessons.loops.setdefault(frame.ops(*ENTER)[0], LoopFacts())
-        exits = {op: self.conditions.get(op, _ALWAYS) for op in frame.ops(*EXIT)}
         keys = dict(program.keys)
         try:
             while True:
@@ -174,7 +184,7 @@ class Flow:
                 program.keys.update(keys)
         finally:
             ctx.program, self._loop = program, around
-        loop.finish(list(exits))
+        loop.finish(frame)
 
 
 class _Loop:
@@ -186,12 +196,12 @@ class _Loop:
         self.symbols: list[DataSymbol] = []
         self.parameters: dict[Operation | Slot, Node] = {}
         self.following: dict[Operation | Slot, Node] = {}
-        self.merges = {x.op: op for op in frame.ops(*MERGE) for x in op.inputs if x.op.type in NEXT}
+        self.merges = frame.merges()
         ctx.program = outer
         starts: dict[Operation | Slot, Node] = {}
         self.starts = starts
         for merge in self.merges.values():
-            start = next(x.op.inputs[0] for x in merge.inputs if x.op.type in ENTER)
+            start = start_of(merge).inputs[0]
             value = ctx.values[start]
             if isinstance(value, Node) or isinstance(value, Ref) and not _is_handle(merge.outputs[0]):
                 value = ctx.value_of(start)
@@ -220,7 +230,7 @@ class _Loop:
         """`x` with the parameter's names for its sizes; a size that may differ is noted as varying."""
         parameter, body = self.parameters[key], self.body
         if x.rank != parameter.rank:
-            cause = "{} changes from shape {} to {}, but a value must keep its rank through a loop"
+            cause = "{} changes from shape {} to {}, so its loop runs one iteration at a time"
             raise self.ctx.fail(cause, key.name, parameter.shape, x.shape, error=errors.UnimplementedError)
         shape = list(x.shape)
         for axis, (size, before) in enumerate(zip(x.shape, parameter.shape)):
@@ -253,19 +263,15 @@ class _Loop:
         body.updates = {}
         body.outputs = [self.following.get(key, x) for key, x in self.parameters.items()]
 
-    def finish(self, exits: Sequence[Operation]) -> None:
+    def finish(self, frame: Frame) -> None:
         ctx = self.ctx
         results = prim.loop(self.body, self.again, self.symbols)
         finals = {key: prim.from_numbers(x, self.values[key].dtype) for key, x in zip(self.parameters, results)}
         for key, x in finals.items():
             if isinstance(key, Slot):
                 ctx.update(key, x)
-        for op in exits:
-            merge = op.inputs[0].op
-            while merge.type in (*SWITCH, "Identity", "RefIdentity"):
-                merge = merge.inputs[0].op
-            if merge not in self.merges.values() and merge.type not in ENTER:
-                raise ctx.fail("{} does not give a loop variable", op.name, error=errors.UnimplementedError)
+        for op in frame.ops(*EXIT):
+            merge = frame.source_of(op)
             ctx.bind_outputs(op, [finals[merge] if merge in finals else ctx.values[merge.outputs[0]]])
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from graphjit import errors
 from graphjit.compiler.pruning import in_order, needs_of
@@ -25,6 +26,36 @@ class Frame:
 
     def ops(self, *types: str) -> list[Operation]:
         return [item for item in self.items if isinstance(item, Operation) and item.type in types]
+
+    def all_ops(self) -> Iterator[Operation]:
+        """With those of the loops inside it."""
+        for item in self.items:
+            yield from ops_in(item)
+
+    def merges(self) -> dict[Operation, Operation]:
+        """For each NextIteration op, the Merge that stands for its loop variable."""
+        return {x.op: op for op in self.ops(*MERGE) for x in op.inputs if x.op.type in NEXT}
+
+    def source_of(self, exit_op: Operation) -> Operation:
+        """The Merge or Enter whose value leaves the loop through this op."""
+        op = exit_op.inputs[0].op
+        while op.type in (*SWITCH, "Identity", "RefIdentity"):
+            op = op.inputs[0].op
+        if op.type not in ENTER and not (op.type in MERGE and any(x.op.type in NEXT for x in op.inputs)):
+            raise errors.at_op(errors.UnimplementedError, exit_op, "it does not give a loop variable")
+        return op
+
+
+Item: TypeAlias = Operation | Frame
+
+
+def ops_in(item: Item) -> Iterable[Operation]:
+    return item.all_ops() if isinstance(item, Frame) else (item,)
+
+
+def start_of(merge: Operation) -> Operation:
+    """The Enter op that gives a loop variable its first value."""
+    return next(x.op for x in merge.inputs if x.op.type in ENTER)
 
 
 def nest(ops: Sequence[Operation], fed: Collection[Tensor]) -> list[Operation | Frame]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from graphjit import errors
 from graphjit.compiler import limits, reference
 from graphjit.compiler.nodes import Feed, HostCall, Mismatch, Node, Observations, Prim, ancestors
-from graphjit.compiler.store import Store
+from graphjit.compiler.store import Stores
 from graphjit.kernels import symbolic, system
 from graphjit.kernels.symbolic import Atom, Shape
 from graphjit.util import deadline
@@ -72,10 +72,10 @@ class Interpreter:
         inputs: Sequence[Node],
         feeds: Sequence[np.ndarray],
         observations: Observations,
-        around_host: Callable[[Callable[[], Any]], Any] = lambda call: call(),
+        around_host: Callable[[Node, dict[Atom, int]], AbstractContextManager[None]] | None = None,
         before_round: Callable[[], None] = lambda: None,
     ) -> None:
-        self.observations, self.around_host, self.store = observations, around_host, Store()
+        self.observations, self.around_host, self.stores = observations, around_host, Stores(observations)
         self.before_round = before_round
         observations.rewind()
         self.sizes: dict[Atom, int] = {}
@@ -102,6 +102,8 @@ class Interpreter:
                     del self.values[finished]
         except Mismatch:
             self.observations.record(self.sizes)
+            if node.prim is not Prim.LOOP:
+                self.observations.failed_at = next(iter(node.origins), None)
             raise
 
     def error(self, check: Node) -> Exception:
@@ -122,6 +124,7 @@ class Interpreter:
                     return arguments
                 deadline.check()
                 self.before_round()
+                self.stores.start_round(body.depth)
                 self.values = dict(zip(parameters, arguments))
                 self.run(nodes)
                 arguments[: len(body.outputs)] = map(self.array, body.outputs)
@@ -140,7 +143,7 @@ class Interpreter:
             case Prim.LOOP:
                 return self._loop(node, arguments)
             case Prim.TALLY | Prim.PUT | Prim.GET:
-                return self.store.apply(node, arguments, self.sizes)
+                return self.stores.apply(node, arguments, self.sizes)
             case Prim.CONST:
                 return node.value
             case Prim.RESULT:
@@ -156,8 +159,8 @@ class Interpreter:
                 if arguments[0].any():
                     raise self.error(node)
             case Prim.HOST:
-                call = functools.partial(run_host, node.attrs[0], arguments, self.sizes, self.observations)
-                return self.around_host(call) if node.attrs[0].stateful else call()
+                with self.around_host(node, self.sizes) if self.around_host else nullcontext():
+                    return run_host(node.attrs[0], arguments, self.sizes, self.observations)
             case _:
                 limit = limits.MOST_UNSTORED_BYTES if node.prim is Prim.VIEW else system.memory_bytes()
                 if symbolic.evaluate(node.size, self.sizes) * node.dtype.itemsize > limit:

@@ -78,7 +78,7 @@ def _choose(loop: Loop) -> dict[int, list[_Term]]:
 
 def _results(node: Node, chosen: dict[int, list[_Term]], program: Program, starts: list[Node]) -> list[Node]:
     """Adds the loop to the program without those totals. Gives the last value of everything that it carried."""
-    loop, body = node.attrs[0], program.empty_like()
+    loop, body = node.attrs[0], node.attrs[0].body.empty_like()
     staying = [position for position in range(len(starts)) if position not in chosen]
     carried = [position for position in staying if loop.varies(position)]
     pieces = list({x: None for terms in chosen.values() for term in terms for x in term.pieces})

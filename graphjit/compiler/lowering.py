@@ -1,4 +1,4 @@
-"""Turns the ops of one run into a Program, in which all state is explicit inputs and outputs.
+"""Turns the ops of one segment into a Program, in which all state is explicit inputs and outputs.
 
 A ref variable travels as a `Ref`, and is read when an op that wants a value is lowered. So the order that `prune`
 gives decides which value each op sees, and later passes see pure code.
@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import itertools
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,10 +18,11 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import numerics, philox, prim, tensor_lists
-from graphjit.compiler.failures import keep_earlier_writes
-from graphjit.compiler.flow import Flow, LoopFacts
-from graphjit.compiler.frames import nest
+from graphjit.compiler.exporting import export_all
+from graphjit.compiler.flow import NEVER, Flow, LoopFacts
+from graphjit.compiler.frames import SWITCH, ops_in
 from graphjit.compiler.interpreter import Interpreter
+from graphjit.compiler.locks import Ticket
 from graphjit.compiler.nodes import (
     Feed,
     Mismatch,
@@ -35,8 +36,8 @@ from graphjit.compiler.nodes import (
     Unobserved,
     ancestors,
 )
-from graphjit.compiler.pruning import Signature
-from graphjit.compiler.state import State, aligned_zeros
+from graphjit.compiler.segments import DEAD, Reading, Segment, Static, Supplied
+from graphjit.compiler.state import State, aligned_zeros, variable_key
 from graphjit.compiler.supplies import Form
 from graphjit.graph import Operation, Tensor
 from graphjit.kernels import symbolic
@@ -44,6 +45,7 @@ from graphjit.kernels.symbolic import Atom, Condition, Dim, Shape
 
 UINT64 = np.dtype(np.uint64)
 _BURST = 64  # ops
+_MOST_FED_FLAGS = 3  # each combination of their values gets a plan
 
 
 @dataclass
@@ -54,12 +56,15 @@ class Lessons:
     loops: dict[Operation, LoopFacts] = field(default_factory=dict)
     list_numbers: dict[str, int] = field(default_factory=dict)
     ragged: set[tuple[str, int]] = field(default_factory=set)  # axes along which a TensorArray's elements differ
+    mixed_ranks: set[str] = field(default_factory=set)  # the TensorArrays whose elements differ in rank
+    shared: set[str] = field(default_factory=set)  # the lists that a later segment uses
 
 
 class Lowering:
     """The context of an op's `lower`."""
 
     op: Operation
+    segment: Segment | None = None
 
     def __init__(self, state: State, observations: Observations, dry: bool, lessons: Lessons | None = None) -> None:
         self.state, self.dry, self.lessons = state, dry, lessons or Lessons()
@@ -67,7 +72,7 @@ class Lowering:
         self.program.observations = observations
         self.program.equalities = dict(self.lessons.equalities)
         self.feeds: Sequence[np.ndarray | None] = ()
-        self.fed = self.program.fed
+        self.fed: frozenset[Tensor] = frozenset()
         self.restarts, self._quiet_ops, self._tied = False, 0, 0
         self.values: dict[Tensor, Any] = {}
         self._checked: set[Tensor] | None = None  # the tensors in use, if NaN and infinity are being looked for
@@ -88,8 +93,31 @@ class Lowering:
     def fail(self, cause: str, *values: Any, error: type[Exception] = errors.InvalidArgumentError) -> Exception:
         return prim.fail(self.program, cause, *values, error=error)
 
-    def fed_array(self, feed: Feed) -> np.ndarray | None:
-        return self.feeds[feed.position] if 0 <= feed.position < len(self.feeds) else None
+    @property
+    def in_loop(self) -> bool:
+        """Whether the segment is part of one iteration of a loop."""
+        return self.segment is not None and bool(self.segment.loop)
+
+    def fed_flag(self, feed: Feed) -> int | None:
+        """The value of a fed predicate, if it is worth a plan for each value."""
+        array = self.feeds[feed.position] if 0 <= feed.position < len(self.feeds) else None
+        return int(array) if array is not None and feed.position in self._deciding_feeds else None
+
+    @functools.cached_property
+    def _deciding_feeds(self) -> set[int]:
+        """All flags if there are few. Otherwise the one, such as "training", that decides most of the branches."""
+        assert self.segment is not None
+        inputs = {x: x.attrs[0].position for x in self.program.root.inputs if isinstance(x.attrs[0], Feed)}
+        flags = {self.segment.imports[k]: k for x, k in inputs.items() if x.dtype.kind == "b" and x.size == 1}
+        uses: Counter[int] = Counter()
+        for op in (op for item in self.segment.items for op in ops_in(item) if op.type in SWITCH):
+            x = op.inputs[1]
+            while x not in flags and x.op.type in ("Identity", "Squeeze", "Switch", "Enter"):
+                x = x.op.inputs[0]
+            uses.update([flags[x]] if x in flags else [])
+        if len(flags) <= _MOST_FED_FLAGS:
+            return set(flags.values())
+        return {k for k, count in uses.items() if len(uses) <= _MOST_FED_FLAGS or 2 * count > uses.total()}
 
     def value_of(self, tensor: Tensor) -> Node:
         """The value, at this point of the run, of a tensor that is fed or lowered already."""
@@ -108,14 +136,14 @@ class Lowering:
 
     def variable(self, dtype: np.dtype, sizes: Sequence[int | None] | None) -> Ref:
         """The variable that the op being lowered stands for."""
-        slot = self.state.slots.get(self.op.name)
+        slot = self.state.slots.get(key := variable_key(self.op))
         if slot is None:
             loose = sizes is None or None in sizes or dtype.hasobject
             try:
                 array = np.empty(0, dtype) if loose else aligned_zeros(tuple(sizes), dtype)  # type: ignore[arg-type]
             except (MemoryError, ValueError):
                 raise self.fail("no memory for shape {}", sizes, error=errors.ResourceExhaustedError) from None
-            slot = self.state.slots.setdefault(self.op.name, Slot(self.op.name, array, loose=loose))
+            slot = self.state.slots.setdefault(key, Slot(self.op.name, array, loose=loose))
         return Ref(slot, self.op)
 
     def is_initialized(self, ref: Ref) -> bool:
@@ -190,8 +218,7 @@ class Lowering:
         return self.current(key), first
 
     def own_state(self, purpose: str, initial: np.ndarray) -> Slot:
-        name = f"{self.op.name}:{purpose}"
-        return self.state.slots.setdefault(name, Slot(name, initial, initialised=True))
+        return self.state.own_slot(self.op, purpose, initial)
 
     def random(self, distribution: str, shape: Sequence[Dim], dtype: Any) -> Node:
         """Draws "uniform" floats in [0, 1), "normal" or "truncated_normal" ones, or "uniform" uint32 or uint64 bits."""
@@ -215,31 +242,51 @@ class Lowering:
                 shape.append(size)
         return self.program.root.add(Prim.INPUT, (), (source,), tuple(shape), dtype)
 
-    def run(self, signature: Signature, ops: Sequence[Operation], feeds: Sequence[np.ndarray | None]) -> Program:
-        self.feeds = feeds
-        self.fed.update(signature.feeds)
+    def run(self, segment: Segment, statics: Sequence[Static | None], feeds: Sequence[np.ndarray | None]) -> Program:
+        self.segment, self.feeds, self.fed = segment, feeds, segment.step.fed
         self.program.checks_numerics = numerics.is_wanted() and not self.dry
         if self.program.checks_numerics:
-            self._checked = {*signature.fetches, *[tensor for op in ops for tensor in op.inputs]}
-        for position, (tensor, array) in enumerate(zip(signature.feeds, feeds)):
-            actual, sizes = None if array is None else array.shape, tensor.shape.sizes
-            if sizes is None:
-                sizes = (None,) * len(actual or ())
-            self.values[tensor] = self._input(Feed(position), f"feed{position}", sizes, actual, tensor.dtype.numpy)
-        extra = (
-            self._input(Feed(position), f"feed{position}", [None] * array.ndim, array.shape, array.dtype)
-            for position, array in enumerate(feeds)
-            if array is not None and position >= len(signature.feeds)
-        )
-        self._supplied = {op: (form, list(itertools.islice(extra, form.width))) for op, form in signature.supplies}
+            self._checked = {*segment.step.signature.fetches, *[x for op in segment.step.ops for x in op.inputs]}
         flow = Flow(self)
-        flow.run(nest(ops, self.fed))
-        for tensor in signature.fetches:
+        self._supplied = {op: (form, []) for op, form in segment.step.signature.supplies}
+        for position, (key, static, array) in enumerate(zip(segment.imports, statics, feeds)):
+            source = key.tensor if isinstance(key, Reading) else key
+            if isinstance(source, Supplied):
+                assert array is not None
+                self._supplied[source.op][1].append(self._feed(position, None, array, array.dtype))
+            elif static is DEAD:
+                flow.conditions[source] = NEVER
+            elif isinstance(source, Tensor):
+                self.values[source] = self._imported(position, source, static, array)
+        flow.run(segment.items)
+        for tensor in segment.fetches:
             self.op = self.program.origin = tensor.op
             for condition in flow.conditions.get(tensor, ()):
                 self.require(symbolic.equal(condition, 1), "{} is in a branch that was not taken", tensor.name)
             self.program.outputs.append(self.value_of(tensor))
+        self.program.fetch_count = len(segment.fetches)
+        known = len(self.lessons.shared)
+        self.program.exports = export_all(self, segment, flow.conditions)
+        if len(self.lessons.shared) > known:
+            raise Outdated
         return self.program
+
+    def _feed(
+        self, position: int, sizes: Sequence[int | None] | None, array: np.ndarray | None, dtype: np.dtype
+    ) -> Node:
+        """`sizes` are those that the graph promises. TensorFlow holds only fed tensors to them."""
+        actual = None if array is None else array.shape
+        if actual is not None:
+            fitting = sizes if sizes is not None and len(sizes) == len(actual) else [None] * len(actual)
+            sizes = [size if size == extent else None for size, extent in zip(fitting, actual)]
+        return self._input(Feed(position), f"feed{position}", sizes or (), actual, dtype)
+
+    def _imported(self, position: int, tensor: Tensor, static: Static | None, array: np.ndarray | None) -> Any:
+        if static is None:
+            return self._feed(position, tensor.shape.sizes, array, tensor.dtype.numpy)
+        if isinstance(static.value, np.ndarray):
+            return self.constant(static.value)
+        return tensor_lists.imported(static.value, lambda: self._feed(position, (), array, np.dtype(np.int64)))
 
     def lower_op(self, op: Operation) -> None:
         self._leave_if_sizes_are_tied()
@@ -313,29 +360,33 @@ def _as_list(results: Any) -> Sequence[Any]:
     return [] if results is None else results if isinstance(results, (list, tuple)) else [results]
 
 
-def _observe(program: Program, feeds: Sequence[Any], dry: bool) -> bool:
+def _observe(program: Program, feeds: Sequence[Any], state: State, dry: bool) -> bool:
     """Runs the effects of an unfinished program to learn the sizes that it guessed. Says whether any was new."""
     calls_out = any(node.prim is Prim.HOST and node.attrs[0].stateful for node in program.all_nodes())
     if program.barrier is None or dry and (calls_out or any(feed is None for feed in feeds)):
         return False
     observations = program.observations
     before = observations.knowledge()
-    with contextlib.suppress(Mismatch):
+
+    def interpret() -> None:
         interpreter = Interpreter(program.inputs, feeds, observations)
         interpreter.run(ancestors(program.effects))
         observations.record(interpreter.sizes | observations.sizes)
+
+    with contextlib.suppress(Mismatch):
+        state.locks.holding(Ticket.of(program), interpret)
     return before != observations.knowledge()
 
 
 def lower(
-    signature: Signature,
-    ops: Sequence[Operation],
+    segment: Segment,
+    statics: Sequence[Static | None],
     feeds: Sequence[np.ndarray | None],
     state: State,
     observations: Observations,
     dry: bool = False,
 ) -> Program:
-    """The program for these ops, with guards for what it takes from this run's sizes.
+    """The program for the segment, with guards for what it takes from this run's sizes.
 
     A dry lowering calls no user code, needs no variable to be initialised, and takes None for a feed.
     """
@@ -343,7 +394,7 @@ def lower(
 
     def learns_from(program: Program) -> bool:
         """Sizes that change in a loop can lead round in a circle."""
-        if not _observe(program, feeds, dry):
+        if not _observe(program, feeds, state, dry):
             return False
         known.append(observations.knowledge())
         return known.count(known[-1]) <= 2
@@ -352,19 +403,17 @@ def lower(
         lowering = Lowering(state, observations, dry, lessons)
         lowering.restarts = not lessons.equalities  # only once, or the cost would be quadratic
         try:
-            program = lowering.run(signature, ops, feeds)
+            program = lowering.run(segment, statics, feeds)
         except Outdated:
             if len(lowering.program.equalities) > len(lessons.equalities):
-                lessons = Lessons(lowering.program.equalities)
+                lessons = Lessons(lowering.program.equalities, shared=lessons.shared)
         except Unobserved:
             if not learns_from(lowering.program):
                 raise lowering.fail("its structure depends on a value that only a real run can give") from None
-        except errors.OpError as error:
+        except errors.OpError:
             if not learns_from(lowering.program):  # else a wrong guess may be the cause
-                if not dry:
-                    keep_earlier_writes(lowering.program, error, feeds, observations, state)
                 raise
         else:
             if len(program.equalities) == len(lessons.equalities):
                 return program
-            lessons = Lessons(program.equalities)
+            lessons = Lessons(program.equalities, shared=lessons.shared)

@@ -17,8 +17,11 @@ class Region:
     size: Dim  # in bytes
 
 
+@dataclass(frozen=True)
 class InStore:
-    """The place of a value that the run's keyed store will keep. It is made there, so putting it copies nothing."""
+    """The place of a value that a keyed store will keep. It is made there, so putting it copies nothing."""
+
+    home: int | str
 
 
 def allocate(steps: Sequence[Collection[Node]], lasting: Collection[Node]) -> dict[Node, Region]:

@@ -11,7 +11,7 @@ import functools
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Prim(enum.Enum):
     RESULT = enum.auto()  # (HOST, LOOP or GET,); (position,)
     MERGE = enum.auto()  # sides; a Dim for each, which is 1 where that side is the value and 0 elsewhere
     LOOP = enum.auto()  # the first values of the body's parameters; (Loop or Blocks,)
-    # The run's keyed store. These attrs start with three Dims: list, instance, index. Indices replace the index.
+    # The keyed stores. These attrs start with a ListId and two Dims: instance and index. Indices replace the index.
     TALLY = enum.auto()  # (); (..., add, least, symbol for the counter's value before)
     PUT = enum.auto()  # (x,) or (rows, int64 indices); (..., symbol for how many places were taken)
     GET = enum.auto()  # () or (int64 indices,); (..., an element's shape, dtype): binds the number found, then sizes
@@ -191,6 +191,20 @@ class Blocks:
     __str__ = Loop.__str__
 
 
+class ListId(NamedTuple):
+    """Names a TensorArray or a stack, and the store that holds it.
+
+    A `home` that is a number is a depth of loops in the plan. That store is emptied when a round at that depth starts.
+    One that is a name belongs to a store that several plans share: the run's for "", or else that loop's.
+    """
+
+    number: int
+    home: int | str
+
+    def __str__(self) -> str:
+        return f"list {self.number}"
+
+
 class Mirror(Protocol):
     """A slot's copy in the memory of another device."""
 
@@ -265,13 +279,24 @@ class HostCall:
         return repr(self.key)
 
 
+class Run(Protocol):
+    """What the plans of one divided run share."""
+
+    host_results: dict[str, list[list[np.ndarray]]]
+    strings: list[bytes]
+
+    def store(self, home: str) -> Any: ...
+
+
 class Observations:
-    """What one run has found out so far. It outlives a plan whose guard fails, so that the next can do better."""
+    """What the tries at one segment have found out. It outlives a plan whose guard fails, so the next can do better."""
 
     replay_only = False  # True: a stateful host call that has not been made is a Mismatch
+    failed_at: Any = None  # the op whose guard or host call was the last not to fit
 
-    def __init__(self, ranks: dict[tuple[str, int], int] | None = None) -> None:
+    def __init__(self, ranks: dict[tuple[str, int], int] | None = None, run: Any = None) -> None:
         self.ranks = {} if ranks is None else ranks  # of host calls' results
+        self.run: Run = run
 
     # Most runs find out nothing, and every one of them makes this object.
     @functools.cached_property
@@ -281,7 +306,7 @@ class Observations:
     @functools.cached_property
     def host_results(self) -> dict[str, list[list[np.ndarray]]]:
         """What each stateful host call has given, in order, so that another try at the run need not call again."""
-        return {}
+        return {} if self.run is None else self.run.host_results
 
     @functools.cached_property
     def replayed(self) -> dict[str, int]:
@@ -298,6 +323,13 @@ class Observations:
     def rewind(self) -> None:
         self.replayed.clear()
 
+    def settle(self) -> None:
+        """The segment has run, so the results that it took will not be needed again."""
+        for key, count in self.replayed.items():
+            del self.host_results[key][:count]
+            if not self.host_results[key]:
+                del self.host_results[key]
+
     def record(self, sizes: Mapping[Atom, int]) -> None:
         """Leaves out the sizes of branches that were not taken."""
         for symbol, size in sizes.items():
@@ -308,6 +340,21 @@ class Observations:
 
 class Mismatch(Exception):
     """A guard failed: the program does not fit this run. No state has changed."""
+
+
+class Divide(Exception):
+    """A segment has to run in smaller parts. No state has changed.
+
+    The loops around the ops `inside` should run one iteration at a time, and the updates that the ops `before` wait for
+    should be made first. `error` is what to raise if neither can be done.
+    """
+
+    def __init__(
+        self, inside: Sequence[Any] = (), before: Sequence[Any] = (), error: Exception | None = None, always: bool = True
+    ) -> None:
+        super().__init__()
+        self.inside, self.before, self.error = inside, before, error
+        self.always = always  # whether later runs will need the same
 
 
 class Unobserved(Exception):
@@ -326,7 +373,7 @@ class Program:
         self.effects: list[Node] = []
         self.outputs: list[Node] = []
         self.updates: dict[Slot, Node] = {}
-        self.history: list[tuple[Any, Slot, Node]] = []  # each write with its op, for a run that fails part way
+        self.history: list[tuple[Any, Slot, Node]] = []  # each write, with its op
         self.origin: Any = None  # the graph op being lowered
         self.when: Dim = 1  # the predicate of new nodes
         # The last node that bound or guarded a size that comes from data. Every later node may rely on it.
@@ -337,6 +384,7 @@ class Program:
         self.parent = parent
         self.root: Program = self if parent is None else parent.root
         self.around: Dim = 1 if parent is None else all_of([parent.around, parent.when])  # where it runs at all
+        self.depth: int = 0 if parent is None else parent.depth + 1
         self.arguments: list[Node] = []  # the parent's value for each parameter
         self.captures: dict[Node, Node] = {}
 
@@ -347,14 +395,22 @@ class Program:
         self.keys: dict[str, int] = {} if parent is None else parent.keys
         # These count on the root.
         self.equalities: dict[Atom, Dim] = {}  # input dimensions that guards tie to others
-        self.fed: set[Any] = set()  # the graph's tensors that are fed
+        self.fetch_count = 0  # the other outputs are for later segments
+        self.exports: Any = None
         self.checks_numerics = False
         self.reusable = True  # False if it relies on a variable being uninitialised
+
+    def forget_run(self) -> None:
+        """A program outlasts the run that it was lowered for, and must not keep that run's values alive."""
+        self.observations = Observations()
+        for node in self.effects:
+            if node.prim is Prim.LOOP:
+                node.attrs[0].body.forget_run()
 
     def empty_like(self) -> Program:
         """For a pass that rebuilds this one. The symbols that it adds get names of their own."""
         program = Program()
-        program.input_symbols, program.keys = self.input_symbols, self.keys
+        program.input_symbols, program.keys, program.depth = self.input_symbols, self.keys, self.depth
         return program
 
     def new_body(self) -> Program:
@@ -404,9 +460,9 @@ class Program:
             return effect.when != 1 or not symbolic.leaves(effect.attrs[0].expr) <= self.input_symbols
         return effect.prim not in (Prim.HOST, Prim.CHECK) or bool(effect.binds)
 
-    def fresh_key(self) -> str:
-        """A name that the same place gets each time the graph is lowered."""
-        name = "" if self.origin is None else self.origin.name
+    def fresh_key(self, kind: str = "") -> str:
+        """A name that the same place gets each time the graph is lowered. Each kind is counted by itself."""
+        name = kind if self.origin is None else self.origin.name + kind
         self.keys[name] = self.keys.get(name, 0) + 1
         return f"{name}#{self.keys[name]}"
 

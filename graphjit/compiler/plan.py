@@ -104,7 +104,7 @@ def _schedule(program: Program, on_cpu: bool) -> Plan:
         if node.prim is Prim.PUT and (value := storage(node.inputs[0])) in computed:
             together = all(task.when == node.when for task in schedule.writers[value])
             if together and value not in schedule.stacks:
-                places.setdefault(value, InStore())
+                places.setdefault(value, InStore(node.attrs[0].home))
     wholes = [[schedule.pieces[x].whole if x in schedule.pieces else x for x in touched(step)] for step in ready]
     sent = {x for step, nodes in zip(ready, wholes) if isinstance(step, Node) and collective_of(step) for x in nodes}
     places |= memory.allocate(  # MPI reads what it sends while later steps run

@@ -1,20 +1,23 @@
-"""The lowerings of TensorArray and stack ops, onto the run's keyed store.
+"""The lowerings of TensorArray and stack ops, onto the run's keyed stores.
 
 A handle is known at compile time, but for the number of its instance when a loop makes it. So is the shape of a list's
-elements, as far as it is the same in every iteration; any other size is read back with the element.
+elements, as far as it is the same in every iteration; any other size is read back with the element. A list that several
+segments use is *shared*. No one lowering sees all of its writes, so its counters record the ranks and the sizes too.
 """
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Node, Outdated, Ref
+from graphjit.compiler.frames import ENTER, SWITCH
+from graphjit.compiler.nodes import ListId, Node, Outdated, Ref
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, equal
 
@@ -23,26 +26,49 @@ if TYPE_CHECKING:
 
 LOWERINGS: dict[str, Callable[..., Any]] = {}
 _MOST_UNEQUAL_PIECES = 1 << 14  # each is lowered by itself
-_INSTANCES, _LENGTH = -2, -1  # counters of a list, beside its elements
+# Counters of a list, beside its elements. A rank is kept plus one, and the size of axis k at _SIZES - k.
+_LENGTH, _INSTANCES, _PIECES, _RANK, _SIZES = -1, -2, -3, -4, -5
+_UNWRITTEN = "it reads an element of a TensorArray that has not been written"
+_NEVER_PUSHED = "it pops from a stack to which nothing has been pushed"
+_FORGET = -(1 << 32)  # added to a counter of ranks, so that it takes the next value whatever it was
 
 
 def _lowers(op_type: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return lambda function: LOWERINGS.setdefault(op_type, function)
 
 
+@dataclass(frozen=True)
+class _Declaration:
+    """What the graph says of a list, and where it is kept."""
+
+    name: str
+    id: ListId
+    dtype: np.dtype
+    shape: tuple[int | None, ...] | None = None  # of an element
+    grows: bool = False
+    identical: bool = False  # whether all elements must have one shape
+    forward: _Declaration | None = None  # the list whose gradients this one sums
+
+    @property
+    def is_shared(self) -> bool:
+        return isinstance(self.id.home, str)
+
+
 @dataclass(eq=False)
 class _List:
-    name: str
-    number: int
-    dtype: np.dtype
-    declared: tuple[int | None, ...] | None = None  # the shape of an element, as the graph gives it
+    declared: _Declaration
+    counts_shapes: bool  # whether counters keep the shapes of its elements, in place of `sizes`
     size: Dim | None = None  # None: the store counts it
-    grows: bool = False
     sizes: list[Dim | None] | None = None  # of the elements written so far; None where they may differ
     was_read: bool = False
-    forward: _List | None = None  # the list whose gradients this one sums
+    pieces: int | None = None  # how many elements a split has made
+    forward: _List | None = None
     gradients: dict[str, _List] = field(default_factory=dict)
     pushed: Any = None  # for a stack: what `_pop` needs to know of its one push
+
+    @staticmethod
+    def shared(declared: _Declaration) -> _List:
+        return _List(declared, True, forward=declared.forward and _List.shared(declared.forward))
 
 
 @dataclass(frozen=True)
@@ -52,18 +78,76 @@ class _Handle:
 
     @property
     def key(self) -> prim.Key:
-        return prim.Key(self.items.number, self.instance)
+        return prim.Key(self.items.declared.id, self.instance)
+
+    @property
+    def forward(self) -> _Handle:
+        return _Handle(self.items.forward or self.items, self.instance)
+
+    @property
+    def ranks(self) -> prim.Key:
+        """A list of counters with the rank of each element."""
+        number, home = self.items.declared.id
+        return prim.Key(ListId(~number, home), self.instance)
 
 
-def _new_list(ctx: Lowering, name: str, dtype: np.dtype, **details: Any) -> _List:
+class SharedHandle(NamedTuple):
+    """A handle as it passes between segments."""
+
+    declared: _Declaration
+    counted: bool  # whether an array beside it has the number of its instance
+
+
+def exported(ctx: Lowering, value: Any) -> tuple[SharedHandle | None, Node | None]:
+    """For a handle, what a later segment needs. If its list is not shared yet, the next lowering will make it so."""
+    if not isinstance(value, _Handle):
+        return None, None
+    ctx.lessons.shared.add(value.forward.items.declared.name)
+    instance = None if value.instance == 0 else prim.from_sizes(ctx.program, value.instance, np.int64)
+    return SharedHandle(value.items.declared, instance is not None), instance
+
+
+def imported(value: Any, instance: Callable[[], Node]) -> Any:
+    """The handle that `exported` has described. Any other value stays as it is."""
+    if not isinstance(value, SharedHandle):
+        return value
+    return _Handle(_List.shared(value.declared), prim.as_integers(instance())[0] if value.counted else 0)
+
+
+def _list_id(ctx: Lowering, name: str, home: int | str) -> ListId:
+    if isinstance(home, str):  # every segment must arrive at the same number
+        return ListId(int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:7]), home)
     numbers = ctx.lessons.list_numbers
-    return _List(name, numbers.setdefault(name, len(numbers)), dtype, **details)
+    return ListId(numbers.setdefault(name, len(numbers)), home)
 
 
-def _new_handle(ctx: Lowering, items: _List) -> _Handle:
-    if ctx.program.parent is None:
-        return _Handle(items, 0)
-    return _Handle(items, prim.tally(ctx.program, prim.Key(items.number, 0), _INSTANCES, add=1))
+def _outlives_its_iteration(ctx: Lowering) -> bool:
+    """Whether the handle that is being made goes onto a stack, for the sake of a gradient."""
+    tensors = [ctx.op.outputs[0]]
+    for tensor in tensors:
+        for user in tensor.consumers():
+            if ctx.segment is not None and user not in ctx.segment.step.needed:
+                continue
+            if user.type == "StackPushV2" and user.inputs[1] is tensor:
+                return True
+            if user.type in ("Identity", "Merge", "TensorArrayGradV3", *ENTER, *SWITCH):
+                tensors += [x for x in user.outputs if x.dtype is tensor.dtype and x not in tensors]
+    return False
+
+
+def _new_list(ctx: Lowering, dtype: np.dtype, **details: Any) -> _Handle:
+    """A list that one iteration makes and uses up is kept in a store that the next iteration empties."""
+    name, program, segment = ctx.op.name, ctx.program, ctx.segment
+    shared = segment is not None and (name in ctx.lessons.shared or ctx.op.outputs[0] in segment.exports)
+    repeated = program.depth > 0 or shared and ctx.in_loop
+    lasting = repeated and _outlives_its_iteration(ctx)
+    home: int | str = 0 if lasting else program.depth
+    if segment is not None and shared:
+        ctx.lessons.shared.add(name)
+        home = "" if lasting else segment.loop
+    declared = _Declaration(name, _list_id(ctx, name, home), dtype, **details)
+    items = _List(declared, shared or name in ctx.lessons.mixed_ranks)
+    return _Handle(items, prim.tally(program, prim.Key(declared.id, 0), _INSTANCES, add=1) if lasting else 0)
 
 
 def _steady(ctx: Lowering, size: Dim) -> Dim | None:
@@ -89,10 +173,8 @@ def _flow(ctx: Lowering) -> Node:
 
 
 def _size(ctx: Lowering, handle: _Handle) -> Dim:
-    items = handle.items.forward or handle.items
-    return (
-        prim.tally(ctx.program, prim.Key(items.number, handle.instance), _LENGTH) if items.size is None else items.size
-    )
+    forward = handle.forward
+    return prim.tally(ctx.program, forward.key, _LENGTH) if forward.items.size is None else forward.items.size
 
 
 def _check_positions(ctx: Lowering, handle: _Handle, where: Dim | Node, growing: bool) -> None:
@@ -109,59 +191,107 @@ def _check_positions(ctx: Lowering, handle: _Handle, where: Dim | Node, growing:
             ctx.require(condition, "index {} is outside a TensorArray of size {}", where, size)
 
 
-def _note_shape(ctx: Lowering, items: _List, shape: tuple[Dim, ...]) -> None:
+def _count_shape(ctx: Lowering, handle: _Handle, where: Dim | Node, shape: Sequence[Dim]) -> None:
+    program = ctx.program
+    if ctx.segment is not None:
+        ctx.segment.step.likely_ranks[handle.items.declared.name] = len(shape)
+    prim.tally(program, handle.key, _RANK, least=len(shape) + 1)
+    if handle.items.declared.identical:
+        for axis, size in enumerate(shape):
+            prim.tally(program, handle.key, _SIZES - axis, least=size)
+    elif not isinstance(where, Node):
+        prim.tally(program, handle.ranks, where, add=_FORGET, least=len(shape) + 1)
+
+
+def _counted_shape(ctx: Lowering, handle: _Handle, where: Dim | Node) -> list[Dim | None] | None:
+    """What `_count_shape` has recorded. A rank that the graph does not give costs a plan for each value."""
+    program, declared, sizes = ctx.program, handle.items.declared, handle.items.declared.shape
+    promised = ctx.op.outputs[0].shape.rank if ctx.op.type != "TensorArrayConcatV3" else None
+    if sizes is None and promised is not None:
+        sizes = (None,) * (promised - (ctx.op.type == "TensorArrayGatherV3"))
+    if sizes is None:
+        rank = prim.tally(program, handle.key, _RANK)
+        if not declared.identical and not isinstance(where, Node):  # a scatter leaves only the list's rank
+            own = prim.tally(program, handle.ranks, where)
+            rank = own + rank * (1 - symbolic.minimum(own, 1))
+        likely = ctx.segment.step.likely_ranks.get(declared.name) if ctx.segment else None
+        if likely is None or not prim.assume(program, equal(rank, likely + 1)):
+            likely = prim.static_size(program, rank) - 1
+        if likely < 0:
+            return None
+        sizes = (None,) * likely
+    if not declared.identical:
+        return list(sizes)
+    return [prim.tally(program, handle.key, _SIZES - k) if size is None else size for k, size in enumerate(sizes)]
+
+
+def _note_shape(ctx: Lowering, handle: _Handle, where: Dim | Node, shape: tuple[Dim, ...]) -> None:
+    items, (name, wanted) = handle.items, (handle.items.declared.name, handle.items.declared.shape)
     cause = "an element of shape {} does not fit a TensorArray whose elements have shape {}"
-    for known in (items.declared, items.sizes):
-        ctx.require(known is None or len(known) == len(shape), cause, shape, known)
-    for size, declared in zip(shape, items.declared or ()):
-        ctx.require(declared is None or equal(size, declared), cause, shape, items.declared)
+    ctx.require(wanted is None or len(wanted) == len(shape), cause, shape, wanted)
+    for size, declared in zip(shape, wanted or ()):
+        ctx.require(declared is None or equal(size, declared), cause, shape, wanted)
+    if items.counts_shapes:
+        _count_shape(ctx, handle, where, shape)
+        return
+    if items.sizes is not None and len(items.sizes) != len(shape):
+        ctx.require(not items.declared.identical, cause, shape, items.sizes)
+        ctx.lessons.mixed_ranks.add(name)
+        raise Outdated
     ragged = ctx.lessons.ragged
     sizes: list[Dim | None] = []
     for axis, size in enumerate(shape):
-        declared = items.declared[axis] if items.declared else None
+        declared = wanted[axis] if wanted else None
         steady = _steady(ctx, size) if declared is None else declared
         if items.sizes is not None and items.sizes[axis] not in (steady, None):
-            ragged.add((items.name, axis))
+            ragged.add((name, axis))
             if items.was_read:
                 raise Outdated
-        sizes.append(None if (items.name, axis) in ragged or items.sizes and items.sizes[axis] is None else steady)
+        sizes.append(None if (name, axis) in ragged or items.sizes and items.sizes[axis] is None else steady)
     items.sizes = sizes
 
 
+def _element_sizes(ctx: Lowering, handle: _Handle, where: Dim | Node) -> Sequence[Dim | None] | None:
+    items = handle.items
+    items.was_read = True
+    if items.counts_shapes:
+        return _counted_shape(ctx, handle, where)
+    return items.declared.shape if items.sizes is None else items.sizes
+
+
 def _read(ctx: Lowering, handle: _Handle, where: Dim | Node) -> Node:
-    items, program = handle.items, ctx.program
+    program, forward, declared = ctx.program, handle.forward, handle.items.declared
     _check_positions(ctx, handle, where, growing=False)
-    source = items.forward or items
-    source.was_read = True
-    sizes: Sequence[Dim | None] | None = source.sizes if source.sizes is not None else source.declared
+    sizes = _element_sizes(ctx, forward, where)
     if sizes is None and isinstance(where, Node) and "element_shape" in ctx.op.attrs:
         sizes = ctx.attr("element_shape").sizes
     if sizes is None:
         raise ctx.fail("it reads from a TensorArray to which nothing has been written, and whose shape is unknown")
-    if source is not items and None in sizes:  # a missing gradient has the shape of its element
-        sizes = prim.get(program, prim.Key(source.number, handle.instance), where, sizes, source.dtype)[0].shape
-        sizes = sizes[isinstance(where, Node) :]
-    x, found = prim.get(program, handle.key, where, sizes, items.dtype)
+    if declared.forward is not None and None in sizes:  # a missing gradient has the shape of its element
+        sizes = prim.get(program, forward.key, where, sizes, declared.dtype)[0].shape[isinstance(where, Node) :]
+    x, found = prim.get(program, handle.key, where, sizes, declared.dtype)
     ctx.require(found >= 0, "the elements of the TensorArray differ in shape")
-    zeros_will_do = source is not items or items.declared is not None and None not in items.declared
-    if not zeros_will_do and not isinstance(where, Node) or None in sizes or items.dtype.hasobject:
-        wanted = where.shape[0] if isinstance(where, Node) else 1
-        ctx.require(equal(found, wanted), "it reads an element of a TensorArray that has not been written")
-    return prim.from_numbers(x, items.dtype)
+    has_shape = declared.shape is not None and None not in declared.shape
+    if declared.identical and not has_shape and handle.items.counts_shapes and not isinstance(where, Node):
+        ctx.require(prim.tally(program, handle.key, _RANK) >= 1, _UNWRITTEN)
+    zeros_will_do = declared.forward is not None or has_shape or declared.identical
+    if not zeros_will_do and not isinstance(where, Node) or None in sizes or declared.dtype.hasobject:
+        ctx.require(equal(found, where.shape[0] if isinstance(where, Node) else 1), _UNWRITTEN)
+    return prim.from_numbers(x, declared.dtype, declared.is_shared)
 
 
 def _write(ctx: Lowering, handle: _Handle, where: Dim | Node, x: Node) -> Node:
-    items, many = handle.items, isinstance(where, Node)
-    ctx.require(x.dtype == items.dtype, "it writes {} to a TensorArray of {}", x.dtype, items.dtype)
-    _check_positions(ctx, handle, where, growing=items.grows)
+    declared, many = handle.items.declared, isinstance(where, Node)
+    ctx.require(x.dtype == declared.dtype, "it writes {} to a TensorArray of {}", x.dtype, declared.dtype)
+    _check_positions(ctx, handle, where, growing=declared.grows)
     if isinstance(where, Node):
         x = prim.conform(
             x, (*where.shape, *x.shape[1:]), "{} indices do not fit values of shape {}", where.size, x.shape
         )
-    if items.forward is not None:
+    if declared.forward is not None:
         prim.put(handle.key, where, x + prim.get(ctx.program, handle.key, where, x.shape[many:], x.dtype)[0])
     else:
-        _note_shape(ctx, items, x.shape[many:])
+        _note_shape(ctx, handle, where, x.shape[many:])
         ctx.require(equal(prim.put(handle.key, where, x), 0), "it writes an element of a TensorArray a second time")
     return _flow(ctx)
 
@@ -169,21 +299,22 @@ def _write(ctx: Lowering, handle: _Handle, where: Dim | Node, x: Node) -> Node:
 @_lowers("TensorArrayV3")
 def _create(ctx: Lowering, size: Node) -> list[Any]:
     length = prim.as_size(ctx.program, _scalar(ctx, size, "the size"), "the size of a TensorArray")
-    grows, declared = ctx.attr("dynamic_size"), ctx.attr("element_shape").sizes
-    items = _new_list(ctx, ctx.op.name, ctx.attr("dtype").numpy, declared=declared, grows=grows)
-    items.size = None if grows else _steady(ctx, length)
-    handle = _new_handle(ctx, items)
-    if items.size is None:
+    grows, shape, identical = ctx.attr("dynamic_size"), ctx.attr("element_shape"), ctx.attr("identical_element_shapes")
+    handle = _new_list(ctx, ctx.attr("dtype").numpy, shape=shape.sizes, grows=grows, identical=identical)
+    handle.items.size = None if grows or handle.items.declared.is_shared else _steady(ctx, length)
+    if handle.items.size is None:
         prim.tally(ctx.program, handle.key, _LENGTH, least=length)
     return [handle, _flow(ctx)]
 
 
 @_lowers("TensorArrayGradV3")
 def _gradient(ctx: Lowering, handle: Any, flow: Node) -> list[Any]:
-    items, source = _handle(ctx, handle).items, ctx.attr("source")
+    items, source, forward = _handle(ctx, handle).items, ctx.attr("source"), handle.forward.items
     if source not in items.gradients:
-        name = f"{items.name} for {source}"
-        items.gradients[source] = _new_list(ctx, name, items.dtype, forward=items.forward or items)
+        name = f"{items.declared.name} for {source}"
+        list_id = _list_id(ctx, name, items.declared.id.home)
+        declared = _Declaration(name, list_id, items.declared.dtype, forward=forward.declared)
+        items.gradients[source] = replace(_List.shared(declared), forward=forward)
     return [_Handle(items.gradients[source], handle.instance), _flow(ctx)]
 
 
@@ -220,8 +351,13 @@ def _length(ctx: Lowering, handle: Any, flow: Node) -> Node:
 @_lowers("TensorArrayConcatV3")
 def _concat(ctx: Lowering, handle: Any, flow: Node) -> list[Node]:
     handle, program = _handle(ctx, handle), ctx.program
-    count, sizes = _size(ctx, handle), (handle.items.forward or handle.items).sizes
-    if sizes and sizes[0] is None:  # pieces of unequal length, so each number of them gets a plan
+    count, forward = _size(ctx, handle), handle.forward
+    if handle.items.forward is not None:  # this is the gradient of a split, to which later writes add nothing
+        pieces_made = forward.items.pieces
+        count = prim.tally(program, forward.key, _PIECES) if pieces_made is None else pieces_made
+    sizes = forward.items.sizes
+    if sizes and sizes[0] is None or forward.items.counts_shapes and not forward.items.declared.identical:
+        # The pieces may differ in length, so each number of them gets a plan.
         if (number := prim.static_size(program, count)) > _MOST_UNEQUAL_PIECES:
             cause = "it joins at most {} elements of unequal length, not {}"
             raise ctx.fail(cause, _MOST_UNEQUAL_PIECES, number, error=errors.ResourceExhaustedError)
@@ -239,23 +375,26 @@ def _concat(ctx: Lowering, handle: Any, flow: Node) -> list[Node]:
 def _split(ctx: Lowering, handle: Any, value: Node, lengths: Node, flow: Node) -> Node:
     ctx.require(value.rank > 0 and lengths.rank == 1, "it cannot split {} by lengths {}", value.shape, lengths.shape)
     sizes = [prim.as_size(ctx.program, length, "a length") for length in prim.as_integers(lengths)]
-    ctx.require(equal(sum(sizes), value.shape[0]), "the lengths {} do not add up to {}", sizes, value.shape[0])
-    start: Dim = 0
-    for index, size in enumerate(sizes):
+    *starts, total = prim.running_totals(ctx.program, sizes)
+    ctx.require(equal(total, value.shape[0]), "the lengths {} do not add up to {}", sizes, value.shape[0])
+    for index, (start, size) in enumerate(zip(starts, sizes)):
         _write(ctx, _handle(ctx, handle), index, prim.narrow(value, 0, start, size))
-        start += size
+    if _handle(ctx, handle).items.declared.is_shared:
+        prim.tally(ctx.program, handle.key, _PIECES, least=len(sizes))
+    else:
+        handle.items.pieces = len(sizes)
     return _flow(ctx)
 
 
 @_lowers("TensorArrayCloseV3")
 @_lowers("StackCloseV2")
 def _close(ctx: Lowering, handle: Any) -> None:
-    """The store is emptied when the run ends."""
+    """Its store is emptied when the iteration or the run ends."""
 
 
 @_lowers("StackV2")
 def _stack(ctx: Lowering, max_size: Node) -> _Handle:
-    return _new_handle(ctx, _new_list(ctx, ctx.op.name, ctx.attr("elem_type").numpy))
+    return _new_list(ctx, ctx.attr("elem_type").numpy)
 
 
 @_lowers("StackPushV2")
@@ -263,6 +402,9 @@ def _push(ctx: Lowering, handle: Any, value: Any) -> Any:
     """Keeps only what the pop cannot know: of a shape, the sizes that change; of a handle, its instance."""
     stack, program = _handle(ctx, handle), ctx.program
     items = stack.items
+    if items.declared.is_shared:
+        _push_shared(ctx, stack, value)
+        return value
     if items.pushed is not None and items.pushed[0] is not ctx.op:
         raise ctx.fail("a stack may have only one op that pushes", error=errors.UnimplementedError)
     x, template = value, None
@@ -286,8 +428,10 @@ def _push(ctx: Lowering, handle: Any, value: Any) -> Any:
 @_lowers("StackPopV2")
 def _pop(ctx: Lowering, handle: Any) -> Any:
     stack, program = _handle(ctx, handle), ctx.program
+    if stack.items.declared.is_shared:
+        return _pop_shared(ctx, stack)
     if stack.items.pushed is None:
-        raise ctx.fail("it pops from a stack to which nothing has been pushed")
+        raise ctx.fail(_NEVER_PUSHED)
     (_, value, template), sizes, x = stack.items.pushed, stack.items.sizes, None
     if sizes is not None:
         dtype = value.dtype if template is None else np.dtype(np.int64)
@@ -302,3 +446,34 @@ def _pop(ctx: Lowering, handle: Any) -> Any:
     if x is not None:
         return _of_dtype(ctx, prim.from_numbers(x, value.dtype))
     return value if isinstance(value, Ref) else _of_dtype(ctx, ctx.constant(prim.constant_value(value)))
+
+
+def _push_shared(ctx: Lowering, stack: _Handle, value: Any) -> None:
+    """A handle or a variable is the same in every run, so the step remembers it, and the stack has its instance."""
+    assert ctx.segment is not None
+    described, instance = exported(ctx, value)
+    if described is not None and not described.declared.is_shared:
+        raise Outdated
+    ctx.segment.step.pushed[stack.items.declared.name] = described or (value if isinstance(value, Ref) else None)
+    if (x := value if isinstance(value, Node) else instance) is not None:
+        position = prim.tally(ctx.program, stack.key, _LENGTH, add=1)
+        _count_shape(ctx, stack, position, x.shape)
+        prim.put(stack.key, position, x)
+
+
+def _pop_shared(ctx: Lowering, stack: _Handle) -> Any:
+    assert ctx.segment is not None
+    declared, pushed = stack.items.declared, ctx.segment.step.pushed
+
+    def pop(dtype: np.dtype, sizes: Sequence[Dim | None] | None) -> Node:
+        position = prim.tally(ctx.program, stack.key, _LENGTH, add=-1) - 1
+        sizes = _counted_shape(ctx, stack, position) if sizes is None else sizes
+        x, found = prim.get(ctx.program, stack.key, position, sizes or (), dtype)
+        ctx.require(equal(found, 1), "it pops from an empty stack")
+        return prim.from_numbers(x, dtype, shared=True)
+
+    if declared.name not in pushed:
+        raise ctx.fail(_NEVER_PUSHED)
+    if pushed[declared.name] is None:
+        return _of_dtype(ctx, pop(declared.dtype, None))
+    return imported(pushed[declared.name], lambda: pop(np.dtype(np.int64), ()))

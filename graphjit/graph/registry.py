@@ -70,6 +70,9 @@ class OpDef:
 
     stateful = False  # never merged, folded or hoisted
     writes_state = False  # changes a variable, so it runs after every op that need not wait for it
+    calls_out = False  # runs the user's code or uses an object of the Session, so it comes between two plans
+    blocks = False  # it calls out and may wait for another op, so the rest of its run may go ahead meanwhile
+    has_own_state = False  # keeps values between runs that are not variables. So does any stateful op with seeds
     keeps_refs = False  # True: `lower` gets a ref variable itself, unread, as Identity must
     differentiable = True  # False: gradients are None. True without a `gradient` method: asking is a LookupError
     folds_for_shapes_only = False  # True: `constant` serves shape rules, but not the public `constant_value`
@@ -99,6 +102,10 @@ class OpDef:
     def as_shape(self, op: Operation) -> TensorShape | None:
         """What is known of the output, an integer vector, when it is read as a shape."""
         return None
+
+    def extra_inputs(self, op: Operation) -> Sequence[Tensor]:
+        """Tensors further up whose values `lower` asks for."""
+        return ()
 
     @property
     def has_gradient(self) -> bool:

@@ -138,7 +138,7 @@ class Broadcast(_Collective):
 class AccumulatePasses(OpDef):
     """Sums over its runs. On each last one of `passes` it is due, and starts again. Its state needs no initializer."""
 
-    stateful = True
+    stateful = has_own_state = True
     differentiable = False
 
     def shape(self, op: Operation) -> Sequence[TensorShape]:

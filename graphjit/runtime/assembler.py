@@ -22,6 +22,7 @@ from graphjit.kernels.loops import Offset
 from graphjit.kernels.symbolic import Dim, Symbol
 from graphjit.runtime.assembly import Assembly, Device, Stop
 from graphjit.runtime.exchanges import Exchanges
+from graphjit.runtime.raw_memory import padded
 
 _RELATIONS = {"==": Op.EQUAL, "!=": Op.UNEQUAL, ">=": Op.AT_LEAST}
 _LONG_WORK = 1 << 34  # a few tenths of a second
@@ -49,10 +50,10 @@ class Assembler:
         self._computed: dict[tuple[Op, int, int], _Register] = {}
         self._results: dict[int, int] = {}  # the register of each result of the plan at hand
         self._ports: dict[tuple[Node, int], int] = {}  # the register of each result of an effect
-        self._capacities: dict[int, int] = {}  # for the pointer of each region that grows
         self._roomy: set[tuple[int, Dim]] = set()  # the pointers that are known to have room, and for how much
         self._bounded: set[tuple[Dim, int]] = set()  # the sizes that are known not to pass a limit
         self._in_blocks = False
+        self._homes = {node.attrs[0].home for node in plan.program.all_nodes() if node.prim in STORE}
         self._binary: dict[str, Callable[[Any, Any], _Register]] = {
             "floordiv": lambda a, b: self.compute(Op.FLOORDIV, a, b),
             "min": lambda a, b: self.compute(Op.MIN, a, b),
@@ -108,6 +109,7 @@ class Assembler:
                 register = self.number(self.device.slot(place))
             elif isinstance(place, InStore):
                 register = self.register()
+                self.move(instructions.STORE, self.store_at(place.home))
                 self.emit(Op.TAKE, register, self.size(node.size * node.dtype.itemsize), stop=Stop("store"))
             elif node.prim is Prim.CONST:
                 register = self.number(self.device.constant(np.ascontiguousarray(node.value)))
@@ -139,7 +141,7 @@ class Assembler:
             out.addresses[region] = self.register()
             if isinstance(region.size, int):
                 out.arena.append((out.addresses[region], out.arena_bytes))
-                out.arena_bytes += _padded(region.size)
+                out.arena_bytes += padded(region.size)
         if not isinstance(region.size, int):
             self.reserve(out.addresses[region], region.size)
         return out.addresses[region]
@@ -166,9 +168,9 @@ class Assembler:
         return isinstance(step, Launch) and any(isinstance(self.plan.places.get(x), Slot) for x in step.arguments)
 
     def capacity(self, pointer: int) -> int:
-        if pointer not in self._capacities:
-            self._capacities[pointer] = self.register()
-        return self._capacities[pointer]
+        if pointer not in self.out.capacities:
+            self.out.capacities[pointer] = self.register()
+        return self.out.capacities[pointer]
 
     def reserve(self, pointer: int, size: Dim) -> None:
         if (pointer, size) not in self._roomy:
@@ -249,10 +251,10 @@ class Assembler:
             self.exchanges.keep_order()
         if node.prim is Prim.GUARD:
             condition, start = node.attrs[0], len(self.out.code)
-            self.emit(_RELATIONS[condition.relation], self.size(condition.expr), self.number(0), stop=Stop("guard"))
+            value, stop = self.size(condition.expr), Stop("guard", node)
+            self.emit(_RELATIONS[condition.relation], value, self.number(0), stop=stop)
             if isinstance(condition, InRange):
-                *arithmetic, test = range(start, len(self.out.code), instructions.ARITHMETIC_WORDS)
-                self.out.stops |= dict.fromkeys(arithmetic, self.out.stops[test])
+                self.out.stops |= dict.fromkeys(range(start, len(self.out.code), instructions.ARITHMETIC_WORDS), stop)
         elif node.prim is Prim.LET:
             value = self.size(node.attrs[0])
             self.move(self.bind(node)[0], value)
@@ -260,7 +262,7 @@ class Assembler:
             self.emit(Op.READ, *self.bind(node), self.address(node.inputs[0]))
         elif node.prim is Prim.LOOP:
             (self.blocks if isinstance(node.attrs[0], Blocks) else self.loop)(node)
-        elif node.prim in STORE:
+        elif node.prim in STORE and (self.device.is_host or isinstance(node.attrs[0].home, int)):
             self.store(node)
         elif node in self.exchanges.all:
             self.exchanges.start(node)
@@ -271,8 +273,26 @@ class Assembler:
             self.emit(Op.PYTHON, stop=Stop("python", node))
             self.bind(node)
 
+    def store_at(self, home: int | str) -> int:
+        """The register that names a store. Whoever runs the plan sets it."""
+        if home not in self.out.stores:
+            self.out.stores[home] = self.register()
+        return self.out.stores[home]
+
+    def empty_own_store(self) -> None:
+        """What the last run or round has left in it is of no more use."""
+        program = self.plan.program
+        lists = [node for node in program.effects if node.prim in STORE]
+        if program.depth in self._homes or any(node.prim is Prim.GET for node in lists):
+            self.move(instructions.STORE, self.store_at(program.depth))
+            self.emit(Op.RESET)
+
     def store(self, node: Node) -> None:
-        operands = [self.bind(node)[0], *map(self.size, node.attrs[:3])]
+        name, instance, index = node.attrs[:3]
+        for x in node.inputs:  # first, as one of them may take room in another store
+            self.address(x)
+        operands = [self.bind(node)[0], *map(self.size, (name.number, instance, index))]
+        self.move(instructions.STORE, self.store_at(name.home))
         if node.prim is Prim.TALLY:
             self.emit(Op.TALLY, *operands, *map(self.size, node.attrs[3:5]), stop=Stop("store"))
             return
@@ -286,6 +306,7 @@ class Assembler:
             op, (shape, dtype) = Op.GET, node.attrs[3:]
             free = sum(1 << axis for axis, size in enumerate(shape) if symbolic.sole_atom(size) in node.binds)
             details = [self.port(node, 0), dtype.itemsize, free]
+            self.move(instructions.SPARE_STORE, self.store_at(self.plan.program.depth))
         self.emit(op, *operands, *details, len(shape), *map(self.size, shape), stop=Stop("store"))
 
     def loop(self, node: Node) -> None:
@@ -316,6 +337,7 @@ class Assembler:
         with self.apart():
             for k in range(len(carried), len(body.results)):
                 self._results[k] = self.top_of_stack(self.port(node, k), body.results[k], loop.rounds.expr)
+            self.empty_own_store()
             self.steps()
             last, spare = self.register(), self.register()
             self.move(last, self.size(1 - loop.again))
@@ -369,7 +391,7 @@ class Assembler:
             for region in dict.fromkeys(place for place in body.places.values() if isinstance(place, Region)):
                 out.addresses[region] = self.compute(Op.ADD, _Register(self, own_memory), used).number
                 self._roomy.add((out.addresses[region], region.size))
-                used += _padded(symbolic.estimate(size_with(loop.most_rows, region.size)))
+                used += padded(symbolic.estimate(size_with(loop.most_rows, region.size)))
             self._roomy.update((pointer, x.size * x.dtype.itemsize) for pointer, x in zip(results, body.results))
             self.plan, self._results = body, dict(enumerate(results))
             self._in_blocks = True
@@ -379,7 +401,7 @@ class Assembler:
         self.plan, self._results = outside
         out.code[jump + 2] = len(out.code) - jump
         memory, following, count = self.register(), self.register(), len(out.registers)
-        each = _padded(8 * count) + used
+        each = padded(8 * count) + used
         needed = self.compute(Op.MUL, _Register(self, instructions.THREADS), each).number
         self.emit(
             Op.AT_LEAST, self.capacity(memory), needed, stop=Stop("grow", (memory, self.capacity(memory), needed))
@@ -441,9 +463,7 @@ class Assembler:
 
     def assemble(self) -> Assembly:
         plan = self.plan
-        self.out.uses_store = any(node.prim in STORE for node in plan.program.all_nodes())
-        if self.out.uses_store:
-            self.emit(Op.RESET)
+        self.empty_own_store()
         if self.device.is_host:
             self.move(instructions.NO_PAUSES, self.number(0))
         self.inputs()
@@ -453,11 +473,6 @@ class Assembler:
                 self.copy(self.number(self.device.slot(slot)), node)
         self.emit(Op.END)
         return self.out
-
-
-def _padded(size: int) -> int:
-    """The extra line keeps regions of equal size out of one cache set."""
-    return -(-size // 64) * 64 + 64
 
 
 def _pieces(steps: Iterable[Launch | Node], cut_before: Launch | Node | None) -> Iterator[list[Launch | Node]]:

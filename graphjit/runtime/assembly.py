@@ -57,7 +57,8 @@ class Assembly:
     addresses: dict[Node | Region, int] = field(default_factory=dict)  # the register of each
     arena: list[tuple[int, int]] = field(default_factory=list)  # a register, and its offset
     arena_bytes: int = 0
-    uses_store: bool = False
+    capacities: dict[int, int] = field(default_factory=dict)  # for the pointer of each region that grows
+    stores: dict[int | str, int] = field(default_factory=dict)  # the register that names each, by its home
     flags: list[tuple[int, int]] = field(default_factory=list)  # a register, and the one that points at it
     loose: list[Slot] = field(default_factory=list)  # inputs that follow the feeds
     kernels: list[Loaded] = field(default_factory=list)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import abc
 import contextlib
-import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -18,19 +17,28 @@ import numpy as np
 from graphjit import errors
 from graphjit.compiler import limits, reference
 from graphjit.compiler.interpreter import Interpreter, run_host
-from graphjit.compiler.nodes import Feed, Mismatch, Node, Observations, Parameter, Prim, Program, ancestors, storage
+from graphjit.compiler.locks import Ticket
+from graphjit.compiler.nodes import (
+    STORE,
+    Feed,
+    Mismatch,
+    Node,
+    Observations,
+    Parameter,
+    Prim,
+    Program,
+    ancestors,
+    storage,
+)
 from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State
+from graphjit.compiler.store import Stores
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom
 from graphjit.runtime import tracing
 from graphjit.runtime.assembler import assemble
 from graphjit.runtime.assembly import Device, Stop
 from graphjit.util import deadline
-
-
-def out_of_memory(cause: object) -> Exception:
-    return errors.ResourceExhaustedError(None, None, f"a tensor of this step is too large: {cause}")
 
 
 class Frame(Protocol):
@@ -41,9 +49,6 @@ class Frame(Protocol):
     def grow(self, pointer: int, capacity: int, needed: int) -> None:
         """Makes the region as large as register `needed` says, and updates the other two."""
 
-    def grow_store(self) -> None:
-        """Makes the keyed store larger, and goes back to the first instruction."""
-
 
 class CompiledPlan(abc.ABC):
     observes = True
@@ -53,11 +58,12 @@ class CompiledPlan(abc.ABC):
         self.plan, self.state = plan, state
         self.assembly = assemble(plan, feed_count, device)
         updates, outputs = plan.program.updates, plan.program.outputs
-        self.writes = bool(updates)
+        self.ticket, self.layout = Ticket.of(plan.program), state.layout
+        self.watcher: Any = None  # an op of a loop that may be waiting for another thread to change a variable
         self.uninitialised = [slot for slot in updates if not slot.initialised]
         self.replaced = [slot for slot in updates if slot.loose]
         self.no_results = [None] * len(plan.results)
-        self.scalars = [number for number, node in enumerate(outputs) if not node.shape]
+        self.scalars = [number for number, node in enumerate(outputs[: program.fetch_count]) if not node.shape]
         self.strings = [(number, node) for number, node in enumerate(plan.results) if node.dtype.hasobject]
         self.host_results: dict[Node, list[Node]] = {}
         for node in self.assembly.addresses:
@@ -79,6 +85,7 @@ class Excursion(abc.ABC):
         self.compiled, self.frame, self.inputs, self.results = compiled, frame, inputs, results
         self.assembly, self.observations = compiled.assembly, observed
         self.values: dict[Node, Any] = {}  # what Python has computed; it must live until the run ends
+        self._stores: Stores | None = None  # on a device that leaves the shared ones to Python
 
     @abc.abstractmethod
     def resume(self) -> Stop | None:
@@ -97,6 +104,8 @@ class Excursion(abc.ABC):
         while stop is not None:
             self._handle(stop)
             stop = self.resume()
+        if self._stores is not None:
+            self._stores.commit()
         for number, node in compiled.strings:
             self.results[number] = self._array(node, {}).copy()
         for slot in reversed(compiled.replaced):
@@ -108,14 +117,10 @@ class Excursion(abc.ABC):
     def _handle(self, stop: Stop) -> None:
         if stop.reason == "pause":  # being in Python lets it handle Ctrl-C
             deadline.check()
-            self.compiled.state.check_open()
+            self.compiled.state.locks.check_open()
             return
         if stop.reason == "grow":
             self.frame.grow(*stop.subject)
-            return
-        if stop.reason == "store":
-            self.frame.grow_store()
-            self.observations.rewind()
             return
         if stop.reason == "check":
             raise self._failure(stop.subject)
@@ -129,6 +134,7 @@ class Excursion(abc.ABC):
                 self._compute(stop.subject, sizes)
         except Mismatch:
             self.observations.record(sizes)
+            self.observations.failed_at = next(iter(stop.subject.origins), None) if stop.subject is not None else None
             raise
 
     def _sizes(self, count: int | None = None) -> dict[Atom, int]:
@@ -167,14 +173,16 @@ class Excursion(abc.ABC):
 
     def _compute(self, node: Node, sizes: dict[Atom, int]) -> None:
         arguments = [self._array(x, sizes) for x in node.inputs]
-        if node.prim is not Prim.HOST:
+        if node.prim in STORE:
+            self._stores = self._stores or Stores(self.observations)
+            self.values[node] = self._stores.apply(node, arguments, sizes)
+        elif node.prim is Prim.HOST:
+            self.values[node] = run_host(node.attrs[0], arguments, sizes, self.observations)
+        else:
             value = reference.compute(node.prim, node.attrs, arguments, node.shape, node.dtype, sizes)
             self.values[node] = np.asarray(value, order="C")
             self._publish([node], sizes)
             return
-        state, writes = self.compiled.state, self.compiled.writes
-        call = functools.partial(run_host, node.attrs[0], arguments, sizes, self.observations)
-        self.values[node] = state.released(writes, call) if node.attrs[0].stateful else call()
         self._publish(self.compiled.host_results.get(node, ()), sizes)
 
     def _publish(self, nodes: Sequence[Node], sizes: dict[Atom, int]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,9 +10,11 @@ import numpy as np
 from graphjit import errors
 from graphjit.compiler import limits
 from graphjit.compiler.interpreter import Interpreter
-from graphjit.compiler.nodes import Node, Observations, Prim, Program, Slot
+from graphjit.compiler.locks import Ticket
+from graphjit.compiler.nodes import Mismatch, Node, Observations, Prim, Program, Slot
 from graphjit.compiler.state import State
 from graphjit.kernels import system
+from graphjit.runtime import tracing
 from graphjit.util import parallel
 
 
@@ -25,12 +26,17 @@ def _own_copy(array: np.ndarray) -> np.ndarray:
     return copy
 
 
+def _lasting(node: Node, array: np.ndarray) -> np.ndarray:
+    """For a later segment, which only reads it. Nothing changes what a host call has given."""
+    return array if node.prim is Prim.RESULT and node.inputs[0].prim is Prim.HOST else _own_copy(array)
+
+
 class InterpretedPlan:
     observes = True
 
     def __init__(self, program: Program, state: State) -> None:
         self.program, self.state = program, state
-        self.writes = bool(program.updates)
+        self.ticket, self.layout = Ticket.of(program), state.layout
         self.inputs = program.inputs
         self.nodes = program.live_nodes()
         kept = {*program.outputs, *program.updates.values(), *self.inputs, *program.effects}
@@ -40,18 +46,23 @@ class InterpretedPlan:
             self.last_uses.setdefault(user, []).append(node)
 
     def run(self, feeds: Sequence[np.ndarray], observations: Observations) -> list[Any]:
-        return self.state.holding(self.writes, lambda: self._run(feeds, observations))
+        return self.state.locks.holding(self.ticket.copy(), lambda: self._run(feeds, observations))
 
     def _run(self, feeds: Sequence[np.ndarray], observations: Observations) -> list[Any]:
-        released = functools.partial(self.state.released, self.writes)
-        interpreter = Interpreter(self.inputs, feeds, observations, released, self.state.check_open)
+        if self.layout != self.state.layout:  # a variable has moved while this run waited
+            raise Mismatch
+        traced = None if tracing.current.get() is None else tracing.span
+        interpreter = Interpreter(self.inputs, feeds, observations, traced, self.state.locks.check_open)
         try:
             interpreter.run(self.nodes, self.last_uses)
             for node in (*self.program.outputs, *self.program.updates.values()):
                 if interpreter.array(node).nbytes > system.memory_bytes():  # a view, which is about to be copied
                     raise limits.too_large(node, interpreter.sizes)
-            results = [interpreter.array(node) for node in self.program.outputs]
-            results = [_own_copy(result) if result.ndim else result[()] for result in results]
+            count = self.program.fetch_count
+            fetches, exports = self.program.outputs[:count], self.program.outputs[count:]
+            results = [_own_copy(result) if result.ndim else result[()] for result in map(interpreter.array, fetches)]
+            results += [_lasting(node, interpreter.array(node)) for node in exports]
+            interpreter.stores.commit()
             self._commit(interpreter)
             return results
         except MemoryError as error:

@@ -3,109 +3,33 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
-import math
 from typing import Any
 
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.nodes import Mismatch, Observations, Prim, Program, Slot
+from graphjit.compiler.nodes import Divide, Mismatch, Observations, Prim, Program, Slot
 from graphjit.compiler.plan import Plan
-from graphjit.compiler.state import State, aligned_zeros
+from graphjit.compiler.state import State
 from graphjit.kernels import symbolic, system
-from graphjit.kernels.cpu import driver, instructions, pool, render, store
+from graphjit.kernels.cpu import driver, instructions, pool, render
 from graphjit.kernels.cpu import target as targets
 from graphjit.kernels.cpu.collectives import Field, Phase
 from graphjit.kernels.cpu.gemm import methods
 from graphjit.kernels.loops import Kernel
 from graphjit.runtime import tracing
-from graphjit.runtime.assembly import Assembly, Loaded, Stop
-from graphjit.runtime.compiled import CompiledPlan, Excursion, out_of_memory
+from graphjit.runtime.assembly import Loaded, Stop
+from graphjit.runtime.compiled import CompiledPlan, Excursion
+from graphjit.runtime.raw_memory import array_at, out_of_memory
+from graphjit.runtime.workspace import Frame, Workspace
 from graphjit.util import deadline
 
-_BYTE = np.dtype(np.uint8)
-_WINDOW = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_int)(
-    ("PyMemoryView_FromMemory", ctypes.pythonapi)
-)
-_READ_ONLY = 0x100
+_PATIENCE_OF_OTHERS = 1.0  # seconds
+
 
 
 def panel_width(columns: int, itemsize: int) -> int:
     return methods.panel_width(columns, itemsize, targets.current())
-
-
-def _allocate(size: int) -> np.ndarray:
-    try:
-        return aligned_zeros((size,), _BYTE)
-    except (MemoryError, ValueError):
-        raise out_of_memory(f"cannot allocate {size} bytes") from None
-
-
-class _Frame:
-    """The registers and the temporary memory of one run. Threads that run a plan at once each have their own."""
-
-    def __init__(self, assembly: Assembly, start: int, threads: int) -> None:
-        registers = self.registers = np.array(assembly.registers, np.int64)
-        self.address = registers.ctypes.data
-        self._memory: dict[int, np.ndarray] = {}  # by address, since loops swap their registers
-        self._store = np.zeros(store.HEADER_WORDS, np.int64)
-        scratch = self._replace(0, render.SCRATCH_BYTES + assembly.arena_bytes)
-        registers[instructions.STORE] = self._store.ctypes.data
-        if assembly.uses_store:
-            self.grow_store()
-        registers[[instructions.NEXT, instructions.START]] = start
-        registers[[instructions.POOL, instructions.SCRATCH]] = pool.POOL.address, scratch
-        registers[[instructions.THREADS, instructions.NEW_ARRAY]] = threads, driver.new_array_function()
-        for register, offset in assembly.arena:
-            registers[register] = scratch + render.SCRATCH_BYTES + offset
-        for flag, pointer in assembly.flags:
-            registers[pointer] = self.address + 8 * flag
-
-    def start_trace(self) -> None:
-        self._trace = np.empty((tracing.MOST_SPANS, instructions.TRACE_WORDS), np.int64)
-        start = self._trace.ctypes.data
-        self.registers[[instructions.TRACE, instructions.TRACE_END]] = start, start + self._trace.nbytes
-
-    def end_trace(self) -> list[list[int]]:
-        records = vars(self).pop("_trace")
-        count = (self.registers[instructions.TRACE] - records.ctypes.data) // records.strides[0]
-        self.registers[[instructions.TRACE, instructions.TRACE_END]] = 0
-        return records[:count].tolist()
-
-    def grow(self, pointer: int, capacity: int, needed: int) -> None:
-        # A size that has grown once will grow again, and untouched pages cost nothing.
-        size = max(int(self.registers[needed]), int(self.registers[capacity]) * 3 // 2)
-        self.registers[[pointer, capacity]] = self._replace(self.registers[pointer], size), size
-
-    def extend(self, pointer: int, capacity: int, needed: int) -> None:
-        """Grows a region, and keeps what it holds."""
-        before = self._memory.get(int(self.registers[pointer]))
-        self.grow(pointer, capacity, needed)
-        if before is not None:
-            self._memory[int(self.registers[pointer])][: before.size] = before
-
-    def grow_store(self) -> None:
-        header = self._store
-        if 4 * header[store.ENTRIES] >= header[store.CAPACITY]:
-            capacity = max(8 * int(header[store.CAPACITY]), 1024)
-            table = self._replace(header[store.TABLE], 8 * store.ENTRY_WORDS * capacity)
-            header[[store.TABLE, store.CAPACITY]] = table, capacity
-        used = int(header[store.BYTES_USED]) % 2**64
-        if 2 * used >= header[store.MEMORY_BYTES]:
-            size = max(min(8 * used, used + (1 << 30)), 1 << 22)
-            header[[store.MEMORY, store.MEMORY_BYTES]] = self._replace(header[store.MEMORY], size), size
-        self.registers[instructions.NEXT] = self.registers[instructions.START]
-
-    def _replace(self, address: int, size: int) -> int:
-        """The address of new, zeroed memory. The old is let go only once there is new."""
-        others = sum(memory.nbytes for place, memory in self._memory.items() if place != address)
-        if others + size > system.memory_bytes():
-            raise out_of_memory(f"the step's temporary values need {others + size} bytes")
-        memory = _allocate(size)
-        self._memory.pop(int(address), None)
-        self._memory[memory.ctypes.data] = memory
-        return memory.ctypes.data
 
 
 class _Host:
@@ -131,33 +55,51 @@ class _Host:
 
 
 class NativePlan(CompiledPlan):
-    def __init__(self, program: Program, plan: Plan, feed_count: int, state: State, threads: int) -> None:
+    def __init__(
+        self, program: Program, plan: Plan, feed_count: int, state: State, threads: int, workspaces: list[Workspace]
+    ) -> None:
+        """`workspaces` has those of the Session that are not in use."""
         super().__init__(program, plan, feed_count, state, _Host(plan, threads))
-        self._threads = min(threads, pool.MOST_THREADS)
+        self._threads, self._workspaces = min(threads, pool.MOST_THREADS), workspaces
         self._code = np.array(self.assembly.code, np.int64)
         self._start = self._code.ctypes.data
         self._driver = driver.load()
-        self._frames: list[_Frame] = []
+        self._frames: dict[Workspace, Frame] = {}
+        self._shared = {home: register for home, register in self.assembly.stores.items() if isinstance(home, str)}
         self.observes = any(node.prim not in (Prim.GUARD, Prim.CHECK) for node in program.effects)
+
+    def _frame(self, workspace: Workspace) -> Frame:
+        frame = self._frames.pop(workspace, None)
+        frame = frame or Frame(self.assembly, self._start, self._threads, workspace, self.ticket.copy())
+        frame.place()
+        return self._frames.setdefault(workspace, frame)
 
     def run(self, feeds: list[np.ndarray], observations: Observations | None) -> list[Any]:
         """`observations` may be None if the plan `observes` nothing."""
         try:
-            frame = self._frames.pop()
+            workspace = self._workspaces.pop()
         except IndexError:
-            frame = _Frame(self.assembly, self._start, self._threads)
+            workspace = Workspace()
+        frame = self._frames.get(workspace)
+        if frame is None or frame.version != workspace.version:
+            frame = self._frame(workspace)
         if pool.POOL.threads < self._threads:
             pool.POOL.grow(self._threads)
         results: list[Any] = self.no_results.copy()
-        state, writes = self.state, self.writes
+        state, locks = self.state, self.state.locks
         spans = tracing.current.get()
         if spans is not None:
             frame.start_trace()
         if exchanges := self.assembly.exchanges:
             retried = observations is not None and bool(observations.host_results)
             frame.registers[self.assembly.through_python] = retried or not exchanges[0].world.is_usable
+        if self._shared:
+            assert observations is not None
+            frame.share({register: observations.run.store(home) for home, register in self._shared.items()})
         try:
-            state.acquire(writes)
+            locks.acquire(frame.ticket)
+            if self.layout != state.layout:  # a variable has moved while this run waited
+                raise Mismatch
             inputs = [*feeds, *[slot.array for slot in self.assembly.loose]] if self.assembly.loose else feeds
             try:
                 stopped = self._driver(frame.registers, inputs, results)
@@ -166,27 +108,31 @@ class NativePlan(CompiledPlan):
             if stopped or not self.plain:
                 observations = observations or Observations(state.host_ranks)
                 _Excursion(self, frame, inputs, results, observations).finish(self._stop(frame, stopped))
-            state.release(writes)
+                frame.tidy()
+            locks.release(frame.ticket)
         except BaseException as error:
-            state.abandon()
+            locks.release(frame.ticket)
             if any(x.phase(frame.registers) in (Phase.ASKED, Phase.AGREED, Phase.SENT) for x in exchanges):
-                exchanges[0].world.stranded.append((self, frame, feeds, results))
+                exchanges[0].world.stranded.append((self, self._frames.pop(workspace), feeds, results))
                 raise
             if spans is not None:
                 spans += self._spans(frame)
-            if isinstance(error, Mismatch | errors.OpError):  # another may come while the frame is being changed
-                frame.registers[[instructions.WAVE, *[flag for flag, _ in self.assembly.flags]]] = 0
-                frame.registers[instructions.NEXT] = self._start
-                self._frames.append(frame)
+            frame.undo_shared()
+            if isinstance(error, Mismatch | Divide | errors.OpError):  # another may come while the frame is changing
+                frame.rewind()
+            else:
+                del self._frames[workspace]
+                workspace.release()
+            self._workspaces.append(workspace)
             raise
         if spans is not None:
             spans += self._spans(frame)
-        self._frames.append(frame)
+        self._workspaces.append(workspace)
         for number in self.scalars:
             results[number] = results[number][()]
         return results
 
-    def _spans(self, frame: _Frame) -> list[tracing.Span]:
+    def _spans(self, frame: Frame) -> list[tracing.Span]:
         sizes = {symbol: int(frame.registers[register]) for symbol, register in self.assembly.symbols.items()}
         launches, nanoseconds = self.assembly.launches, system.clock_nanoseconds
         return [
@@ -195,7 +141,7 @@ class NativePlan(CompiledPlan):
             if (address - self._start) // 8 in launches  # of a loop over blocks, this thread's kernels stand for it
         ]
 
-    def _stop(self, frame: _Frame, stopped: int) -> Stop | None:
+    def _stop(self, frame: Frame, stopped: int) -> Stop | None:
         if not stopped:
             return None
         if stopped == instructions.Op.LAUNCH:
@@ -208,7 +154,7 @@ class NativePlan(CompiledPlan):
 
 class _Excursion(Excursion):
     compiled: NativePlan
-    frame: _Frame
+    frame: Frame
 
     def finish(self, stop: Stop | None) -> None:
         self._backups: dict[Slot, np.ndarray] = {}
@@ -228,17 +174,30 @@ class _Excursion(Excursion):
                 self._backups = {slot: slot.array.copy() for slot in stop.subject}
                 self.frame.registers[instructions.NO_PAUSES] = 0
             return
+        if stop.reason == "store":
+            self.frame.grow_stores()
+            return
+        if stop.reason == "pause":
+            self._give_way()
         try:
             if stop.reason == "waiting":
                 stop.subject.raise_if_disagreed(self.frame.registers)
                 stop = Stop("pause")
-            elif stop.reason in ("store", "check"):
+            elif stop.reason == "check":
                 self._record_collectives()
+                self.frame.undo_shared()
             super()._handle(stop)
         except (Mismatch, errors.OpError):
             if stop.reason != "pause":
                 self._record_collectives()
             raise
+
+    def _give_way(self) -> None:
+        """A loop that keeps another thread from a variable may be waiting for that very thread."""
+        compiled = self.compiled
+        watching = compiled.watcher is not None and not self.assembly.exchanges
+        if watching and compiled.state.locks.longest_wait_for(self.frame.ticket) > _PATIENCE_OF_OTHERS:
+            raise Divide(inside=[compiled.watcher], always=False)
 
     def _record_collectives(self) -> None:
         """The run is about to fail or to start again, and must make none of them twice."""
@@ -259,8 +218,7 @@ class _Excursion(Excursion):
         return self.compiled._stop(self.frame, stopped)
 
     def read(self, register: int, shape: list[int], dtype: np.dtype) -> np.ndarray:
-        window = _WINDOW(int(self.frame.registers[register]), math.prod(shape) * dtype.itemsize, _READ_ONLY)
-        return np.frombuffer(window, dtype).reshape(shape)
+        return array_at(int(self.frame.registers[register]), shape, dtype)
 
     def point(self, register: int, array: np.ndarray) -> None:
         self.frame.registers[register] = array.ctypes.data

@@ -7,7 +7,8 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -30,9 +31,9 @@ def is_logging() -> bool:
     return logging.getLogger("tensorflow").isEnabledFor(logs.INFO)
 
 
-def log(signature: Signature, feeds: Sequence[np.ndarray], cause: str, seconds: float, kernels: int, new: int) -> None:
+def log(signature: Signature, feeds: Mapping[Any, np.ndarray], cause: str, seconds: float, kernels: int, new: int) -> None:
     fetches = _listed([x.name for x in signature.fetches] + [op.name for op in signature.targets])
-    fed = _listed(f"{tensor.name} {list(array.shape)}" for tensor, array in zip(signature.feeds, feeds))
+    fed = _listed(f"{tensor.name} {list(array.shape)}" for tensor, array in feeds.items())
     logs.info(
         "graphjit compiled %s%s in %.3f s, because %s. Kernels: %d, of which %d were not cached.",
         fetches, f" (fed {fed})" * bool(fed), seconds, cause, kernels, new,

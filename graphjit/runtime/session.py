@@ -19,11 +19,12 @@ from graphjit.graph import Graph, Operation, default_session, get_default_graph,
 from graphjit.kernels import system
 from graphjit.kernels.cpu import jit
 from graphjit.runtime.devices import DEFAULTS, Device, Placer, accelerator
+from graphjit.runtime.environment import Environment, Stats
 from graphjit.runtime.explain import Explanation
 from graphjit.runtime.feeds import Feeds
 from graphjit.runtime.fetches import Fetches, structure_key
 from graphjit.runtime.options import Options
-from graphjit.runtime.steps import Environment, Stats, Step
+from graphjit.runtime.steps import Services, Step
 from graphjit.runtime.twins import Twins
 
 _MOST_ON_TRIAL = 16
@@ -101,6 +102,7 @@ class BaseSession:
         self._placer = Placer(self._graph, config, self._places_only_needed_ops)
         self._options = Options(config)
         self._environment: Environment | None = Environment(thread_count(config), accelerator(config))
+        self._environment.state.services = Services(self._environment)
         self._stats = self._environment.stats
         if not self._environment.interpret:
             jit.prepare()

@@ -28,7 +28,6 @@ from graphjit.kernels.cpu.instructions import (
     SCRATCH,
     START,
     STOPPED_AT,
-    STORE,
     THREADS,
     WAVE,
     WAVES,
@@ -70,7 +69,6 @@ class Emitter(Machine):
         self.next_look = Cell(function.constant(ir.I64, _WORK_BETWEEN_LOOKS))
         self.next_pause = Cell(function.constant(ir.I64, 0))  # set once the GIL has been released
         self.threads_awake = Cell(function.constant(ir.I64, 1))
-        self.header = self.fixed(STORE).to(ir.POINTER)
         self.thread_state = Cell(function.constant(ir.I64, 0))
 
     def hold_gil(self) -> None:
@@ -138,7 +136,7 @@ class Emitter(Machine):
                 self.work_done.set(self.work_done.get() + _WORK_PER_ROUND)
                 self.release_gil(self.work_done.get() >= WORK_PER_TASK)
                 self.pause_if_due()
-        kept = store.Store(self, self.header)
+        kept = store.Store(self)
         with self.case(Op.RESET, 1):
             kept.reset()
         with self.case(Op.TAKE, 3):

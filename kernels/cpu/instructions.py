@@ -14,7 +14,8 @@ from graphjit.kernels.cpu.ir import Cell, Function, Value
 # Registers with fixed roles. An operand is a register's number, unless it is marked as a literal.
 NEXT, START, STOPPED_AT, POOL, SCRATCH, THREADS, NEW_ARRAY, STORE, TRACE, TRACE_END, LAST_WORK = range(11)
 # A long kernel runs its tasks in waves, so that the run can pause between them, unless it has been told not to.
-WAVE, WAVES, NO_PAUSES, FIRST_FREE = range(11, 15)
+WAVE, WAVES, NO_PAUSES = range(11, 14)
+SPARE_STORE, FIRST_FREE = 14, 15  # where GET puts a value that it has to gather
 ARITHMETIC_WORDS = 4  # the length of each instruction from ADD to MAX
 TRACE_WORDS = 3  # each launch of a traced run leaves its address, and when it started and ended
 
@@ -36,7 +37,8 @@ class Op(enum.IntEnum):
     LAUNCH = enum.auto()  # kernel, work, literal count, that many arguments. A long run also stops here
     PYTHON = enum.auto()  # stops
     JUMP = enum.auto()  # a, literal distance in words from here; jumps if a is zero. A long loop also stops here
-    # The keyed store; each stops if it is full. Position j is index + indices[j], or index if indices is null.
+    # On the keyed store that the register STORE names. Each stops if that is full, and can then be run again.
+    # Position j is index + indices[j], or index if indices is null.
     RESET = enum.auto()
     TAKE = enum.auto()  # address, bytes: room for a value that will be put
     TALLY = enum.auto()  # value before, list, instance, index, add, least

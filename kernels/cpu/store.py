@@ -1,8 +1,9 @@
-"""Emits the driver's keyed store: the tensors and counters that TensorArrays and stacks keep during one run.
+"""Emits the driver's keyed stores: the tensors and counters that TensorArrays and stacks keep during one run.
 
 A hash table with linear probing points into memory that is handed out in order. An entry counts only if it bears the
-present run's stamp, so emptying the store costs nothing. When either part is full, the instruction stops; Python makes
-it larger and starts the run again.
+store's stamp, so emptying the store costs nothing. When either part is full, the instruction notes what it wants and
+stops; Python makes room and has it run again. An entry also keeps what it held before the present epoch, so that the
+changes of a plan which fails can be undone.
 """
 
 from __future__ import annotations
@@ -10,16 +11,18 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from graphjit.kernels.cpu import ir
+from graphjit.kernels.cpu.instructions import SPARE_STORE, STORE
 from graphjit.kernels.cpu.ir import Cell, Value
 
 if TYPE_CHECKING:
     from graphjit.kernels.cpu.driver import Emitter
 
-# The words of the store's header, which a fixed register points at.
-TABLE, CAPACITY, ENTRIES, STAMP, MEMORY, MEMORY_BYTES, BYTES_USED, HEADER_WORDS = range(8)
-# The words of an entry. A counter keeps its value in _DATA; _SHAPE points at a rank followed by sizes.
-_STAMP, _KEY, _DATA, _SHAPE, ENTRY_WORDS = 0, 1, 4, 5, 6
-_MIXERS = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9)
+# The words of a store's header.
+TABLE, CAPACITY, ENTRIES, STAMP, MEMORY, MEMORY_BYTES, BYTES_USED = range(7)
+EPOCH, CHANGED, WANTED_ENTRIES, WANTED_BYTES, HEADER_WORDS = range(7, 12)
+# The words of an entry. A counter keeps its value in DATA. SHAPE points at a rank followed by sizes, or is null.
+ENTRY_STAMP, KEY, DATA, SHAPE, ENTRY_EPOCH, OLD_DATA, OLD_SHAPE, ENTRY_WORDS = 0, 1, 4, 5, 6, 7, 8, 9
+MIXERS = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9)
 
 
 def _word(base: Value, index: Value | int) -> Value:
@@ -29,44 +32,59 @@ def _word(base: Value, index: Value | int) -> Value:
 class Store:
     """Every instruction but RESET starts with the operands: result, list, instance, index."""
 
-    def __init__(self, machine: Emitter, header: Value) -> None:
-        self.machine, self.function, self.header = machine, machine.function, header
+    def __init__(self, machine: Emitter) -> None:
+        self.machine, self.function = machine, machine.function
 
-    def _field(self, index: int) -> Value:
-        return _word(self.header, index).load(ir.I64)
+    def _place(self, index: int, store: int = STORE) -> Value:
+        return _word(self.machine.fixed(store).to(ir.POINTER), index)
+
+    def _field(self, index: int, store: int = STORE) -> Value:
+        return self._place(index, store).load(ir.I64)
 
     def reset(self) -> None:
         stamp = self._field(STAMP) + 1
         for index, value in ((STAMP, stamp), (ENTRIES, stamp.like(0)), (BYTES_USED, stamp.like(0))):
-            _word(self.header, index).store(value)
+            self._place(index).store(value)
 
-    def _find(self, index: Value, create: bool) -> tuple[Value, Value]:
-        """The entry for a key, and whether it was there."""
+    def _stop_if(self, full: Value, index: int, wanted: Value, store: int = STORE) -> None:
+        with self.function.when(full, rarely=True):
+            self._place(index, store).store(wanted)
+            self.function.jump_if(full, self.machine.stop)
+
+    def _require_entries(self, count: Value | int) -> None:
+        wanted = self._field(ENTRIES) + count
+        self._stop_if(wanted * 2 >= self._field(CAPACITY), WANTED_ENTRIES, wanted)
+
+    def _find(self, index: Value, writing: bool) -> tuple[Value, Value]:
+        """The entry for a key, and whether it holds a tensor. For `writing` it is made if need be."""
         function, stamp, mask = self.function, self._field(STAMP), self._field(CAPACITY) - 1
         key = [self.machine.get(2), self.machine.get(3), index]
-        mixed = key[0] * _MIXERS[0] + key[1] * _MIXERS[1] + key[2] * _MIXERS[2]
+        mixed = key[0] * MIXERS[0] + key[1] * MIXERS[1] + key[2] * MIXERS[2]
         place = Cell(mixed ^ (mixed >> 32))
         with function.forever() as settled:
             entry = _word(self._field(TABLE).to(ir.POINTER), (place.get() & mask) * ENTRY_WORDS)
-            present = _word(entry, _STAMP).load(ir.I64).eq(stamp)
-            same = [_word(entry, _KEY + k).load(ir.I64).eq(part) for k, part in enumerate(key)]
+            present = _word(entry, ENTRY_STAMP).load(ir.I64).eq(stamp)
+            same = [_word(entry, KEY + k).load(ir.I64).eq(part) for k, part in enumerate(key)]
             function.jump_if(~present | same[0] & same[1] & same[2], settled)
             place.set(place.get() + 1)
-        if create:
+        if writing:
             with function.when(~present):
-                count = self._field(ENTRIES) + 1
-                _word(self.header, ENTRIES).store(count)
-                function.jump_if(count * 2 > mask, self.machine.stop)
-                for k, word in enumerate([stamp, *key, stamp.like(0)]):
+                self._place(ENTRIES).store(self._field(ENTRIES) + 1)
+                for k, word in enumerate([stamp, *key, stamp.like(0), stamp.like(0), stamp.like(-1)]):
                     _word(entry, k).store(word)
-        return entry, present
+            with function.when(_word(entry, ENTRY_EPOCH).load(ir.I64).ne(self._field(EPOCH))):
+                _word(entry, ENTRY_EPOCH).store(self._field(EPOCH))
+                _word(entry, OLD_DATA).store(_word(entry, DATA).load(ir.I64))
+                _word(entry, OLD_SHAPE).store(_word(entry, SHAPE).load(ir.I64))
+                self._place(CHANGED).store(stamp.like(1))
+        return entry, present & _word(entry, SHAPE).load(ir.I64).ne(0)
 
-    def _take(self, size: Value) -> Value:
-        start = self._field(BYTES_USED)
-        end = start + (size + 63 & -64)
-        _word(self.header, BYTES_USED).store(end)
-        self.function.jump_if(end.to(ir.U64) > self._field(MEMORY_BYTES).to(ir.U64), self.machine.stop)
-        return self._field(MEMORY).to(ir.POINTER).offset(ir.U8, start)
+    def _take(self, size: Value, store: int = STORE) -> Value:
+        start, padded = self._field(BYTES_USED, store), size + 63 & -64
+        left = self._field(MEMORY_BYTES, store) - start
+        self._stop_if(padded.to(ir.U64) > left.to(ir.U64), WANTED_BYTES, padded, store)
+        self._place(BYTES_USED, store).store(start + padded)
+        return self._field(MEMORY, store).to(ir.POINTER).offset(ir.U8, start)
 
     def _position(self, row: Value | int) -> Value:
         """Operand 4, or if operand 5 points at any, one of those."""
@@ -86,7 +104,8 @@ class Store:
 
     def tally(self) -> None:
         machine = self.machine
-        counter = _word(self._find(machine.get(4), create=True)[0], _DATA)
+        self._require_entries(1)
+        counter = _word(self._find(machine.get(4), writing=True)[0], DATA)
         before = counter.load(ir.I64)
         counter.store(ir.larger(before + machine.get(5), machine.get(6)))
         machine.set(1, before)
@@ -94,6 +113,7 @@ class Store:
     def put(self) -> None:
         machine, function = self.machine, self.function
         count, rank, row_bytes = machine.get(6), machine.literal(9), self._row_bytes(9)
+        self._require_entries(count)
         shape, source = self._take((rank + 1) * 8), machine.get(7)
         shape.store(rank)
         with function.loop(0, rank) as axis:
@@ -105,41 +125,41 @@ class Store:
         data = kept.get()
         taken = Cell(count.like(0))
         with function.loop(0, count) as row:
-            entry, present = self._find(self._position(row), create=True)
+            entry, present = self._find(self._position(row), writing=True)
             taken.set(taken.get() + present.to(ir.I64))
-            _word(entry, _DATA).store(data.offset(ir.U8, row * row_bytes))
-            _word(entry, _SHAPE).store(shape)
+            _word(entry, DATA).store(data.offset(ir.U8, row * row_bytes))
+            _word(entry, SHAPE).store(shape)
         machine.set(1, taken.get())
 
     def _shape_of(self, entry: Value, present: Value) -> tuple[Value, Value]:
         """An entry's sizes, and whether it is there with the rank that the instruction expects."""
-        shape = _word(entry, _SHAPE).load(ir.POINTER)
+        shape = _word(entry, SHAPE).load(ir.POINTER)
         return _word(shape, 1), present & shape.load(ir.I64, present).eq(self.machine.literal(10))
 
     def get(self) -> None:
         machine, function = self.machine, self.function
         count, rank = machine.get(6), machine.literal(10)
-        first, present = self._find(self._position(0), create=False)
+        first, present = self._find(self._position(0), writing=False)
         sizes, fits = self._shape_of(first, present & (count > 0))
         with function.loop(0, rank) as axis, function.when((machine.literal(9) >> axis & 1).ne(0)):
             machine.set(axis + 11, _word(sizes, axis).load(ir.I64, fits))
         row_bytes, found, target = self._row_bytes(10), Cell(count.like(0)), Cell(sizes)
         with function.when(count.ne(1) | ~present):
-            target.set(self._take(row_bytes * count))
+            target.set(self._take(row_bytes * count, SPARE_STORE))
         with function.loop(0, count) as row:
-            entry, present = self._find(self._position(row), create=False)
+            entry, present = self._find(self._position(row), writing=False)
             sizes, same_rank = self._shape_of(entry, present)
             same = Cell(same_rank)
             with function.loop(0, rank) as axis:
                 same.set(same.get() & _word(sizes, axis).load(ir.I64, same_rank).eq(machine.get(axis + 11)))
             found.set(ir.select(present & ~same.get() | (found.get() < 0), -1, found.get() + present.to(ir.I64)))
             with function.when(count.eq(1) & present):  # a single element is used where it lies
-                target.set(_word(entry, _DATA).load(ir.POINTER))
+                target.set(_word(entry, DATA).load(ir.POINTER))
                 with function.when(~same.get()):
-                    target.set(self._take(row_bytes))
+                    target.set(self._take(row_bytes, SPARE_STORE))
             place = target.get().offset(ir.U8, row * row_bytes)
             with function.when(same.get() & count.ne(1)):
-                function.call("memmove", ir.POINTER, place, _word(entry, _DATA).load(ir.POINTER), row_bytes)
+                function.call("memmove", ir.POINTER, place, _word(entry, DATA).load(ir.POINTER), row_bytes)
             with function.when(~same.get()):
                 function.call("memset", ir.POINTER, place, function.constant(ir.I32, 0), row_bytes)
         machine.set(7, target.get().to(ir.I64))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from graphjit.compiler.nodes import Loop, Node, Observations, Parameter, Prim, Program
+from graphjit.compiler.nodes import ListId, Loop, Node, Observations, Parameter, Prim, Program
 from graphjit.compiler.predicates import all_of
 from graphjit.compiler.prim.core import (
     BOOL,
@@ -27,28 +28,35 @@ from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, Shape
 
 
-def _number_strings(observations: Observations, strings: np.ndarray) -> list[np.ndarray]:
-    first = len(observations.strings)
-    observations.strings += strings.ravel().tolist()
-    return [np.arange(first, first + strings.size).reshape(strings.shape)]
+def _table(observations: Observations, shared: bool) -> list[bytes]:
+    return observations.run.strings if shared else observations.strings
 
 
-def _look_up_strings(observations: Observations, numbers: np.ndarray) -> list[np.ndarray]:
-    found = [observations.strings[number] for number in numbers.ravel().tolist()]
-    return [np.array(found, object).reshape(numbers.shape)]
+def _number_strings(shared: bool, observations: Observations, strings: np.ndarray) -> list[np.ndarray]:
+    table = _table(observations, shared)
+    table += strings.ravel().tolist()
+    return [np.arange(len(table) - strings.size, len(table)).reshape(strings.shape)]
 
 
-def as_numbers(x: Node) -> Node:
-    """Native memory cannot hold strings, so they cross branches, iterations and the store as numbers in a table."""
+def _look_up_strings(shared: bool, observations: Observations, numbers: np.ndarray) -> list[np.ndarray]:
+    table = _table(observations, shared)
+    return [np.array([table[number] for number in numbers.ravel().tolist()], object).reshape(numbers.shape)]
+
+
+def as_numbers(x: Node, shared: bool = False) -> Node:
+    """Native memory cannot hold strings, so they cross branches, iterations and stores as numbers in a table.
+
+    The `shared` table is the one that all plans of the run use.
+    """
     if x.dtype != STRING:
         return x
-    return host(x.program, _number_strings, [x], [(INT64, x.shape)], sees_run=True)[0]
+    return host(x.program, functools.partial(_number_strings, shared), [x], [(INT64, x.shape)], sees_run=True)[0]
 
 
-def from_numbers(x: Node, dtype: np.dtype) -> Node:
+def from_numbers(x: Node, dtype: np.dtype, shared: bool = False) -> Node:
     if dtype != STRING:
         return x
-    return host(x.program, _look_up_strings, [x], [(STRING, x.shape)], sees_run=True)[0]
+    return host(x.program, functools.partial(_look_up_strings, shared), [x], [(STRING, x.shape)], sees_run=True)[0]
 
 
 def merge(sides: Sequence[tuple[Dim, Node]]) -> Node:
@@ -114,10 +122,14 @@ def loop(body: Program, again: Dim, symbols: Sequence) -> list[Node]:
 
 
 class Key(NamedTuple):
-    """Names one list of the store, which lasts for a run: the op that made it, and which time it did."""
+    """Names one list of a store: the op that made it, and which time it did."""
 
-    number: int
+    name: ListId
     instance: Dim
+
+    @property
+    def is_shared(self) -> bool:
+        return isinstance(self.name.home, str)
 
 
 def tally(program: Program, key: Key, index: Dim, add: Dim = 0, least: Dim = 0) -> Dim:
@@ -133,7 +145,7 @@ def _positions(where: Dim | Node) -> tuple[Dim, list[Node]]:
 
 def put(key: Key, where: Dim | Node, x: Node) -> Dim:
     """Keeps a copy of `x` at a position, or of each of its rows at a vector of them. Gives how many were taken."""
-    program, x, (index, indices) = x.program, as_numbers(x), _positions(where)
+    program, x, (index, indices) = x.program, as_numbers(x, key.is_shared), _positions(where)
     taken = program.new_symbol()
     program.add(Prim.PUT, [x, *indices], (*key, index, taken), (), BOOL, [taken])
     return taken.expr

@@ -103,7 +103,7 @@ def host(
     None stands for a size, or a whole shape, that only the call can tell. The function must neither write to nor keep
     its arguments; an OpError that it raises without an op gets this one. A stateful call runs once per run, in order.
     """
-    key = program.fresh_key()
+    key = program.fresh_key(":call" * stateful)  # another plan must find its record, whatever symbols came before
     specs: list[tuple[np.dtype, Shape]] = []
     symbols: list[symbolic.Atom] = []
     for position, (dtype, shape) in enumerate(results):

@@ -77,6 +77,7 @@ def _results(returned: Any, dtypes: Sequence[np.dtype]) -> list[np.ndarray]:
 
 
 class PyFunc(OpDef):
+    calls_out = True
     differentiable = False
 
     def __init__(self, stateful: bool) -> None:

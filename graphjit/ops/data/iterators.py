@@ -186,13 +186,16 @@ class Conversion(OpDef):
 
 @op("MakeIterator", "dataset: variant, iterator: resource")
 class MakeIterator(OpDef):
-    stateful = True
+    stateful = calls_out = True
+
+    def extra_inputs(self, op: Operation) -> list[Tensor]:
+        return arguments_of(op.inputs[0], constants=True) if is_dataset(op.inputs[0]) else []
 
     def lower(self, ctx: Lowering, _: Any, handle: Any) -> None:
         op, state, dataset = ctx.op, ctx.state, ctx.op.inputs[0]
         if not is_dataset(dataset):
             raise ctx.fail("its first input is not a dataset")
-        tensors = arguments_of(dataset, constants=True)
+        tensors = self.extra_inputs(op)
         nodes = [ctx.value_of(tensor) for tensor in tensors]
         lasting = [node.prim is Prim.CONST for node in nodes]
 
@@ -219,7 +222,7 @@ class _Tap:
 
 @op("IteratorGetNext", "iterator: resource", "components: output_types", **ELEMENT_ATTRS)
 class GetNext(Supplier):
-    stateful = True
+    stateful = calls_out = True
     differentiable = False
 
     def shape(self, op: Operation) -> Sequence[TensorShape]:

@@ -102,7 +102,7 @@ def _value_shape(handle: Operation) -> TensorShape:
 
 
 class _OnTable(OpDef):
-    stateful = True
+    stateful = calls_out = True
     differentiable = False
 
     def __init__(self, function: Callable[..., Any] = Table.find) -> None:

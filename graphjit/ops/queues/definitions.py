@@ -1,8 +1,7 @@
-"""The ops of queues. Each is a host call, which waits with the Session's state unlocked."""
+"""The ops of queues. Each is a host call. One that has to wait lets the rest of its run go ahead."""
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +17,6 @@ from graphjit.ops.random.seeds import SEED_ATTRS
 from graphjit.ops.resources import NAME_ATTRS, Declaration, call
 
 _TIMEOUT = attr.Int(-1)
-_DEQUEUED: weakref.WeakKeyDictionary[Lowering, list[Queue]] = weakref.WeakKeyDictionary()
 
 for _op_type, _queue, _attrs in (
     ("FIFOQueueV2", Queue, {}),
@@ -31,7 +29,7 @@ for _op_type, _queue, _attrs in (
 
 
 class _OnQueue(OpDef):
-    stateful = True
+    stateful = calls_out = blocks = True
     differentiable = False
 
     def shape(self, op: Operation) -> TensorShape | Sequence[TensorShape]:
@@ -42,12 +40,11 @@ class _OnQueue(OpDef):
 @op("QueueEnqueueManyV2", "handle: resource, components: Tcomponents", Tcomponents=attr.Types(), timeout_ms=_TIMEOUT)
 class Enqueue(_OnQueue):
     def lower(self, ctx: Lowering, handle: Any, components: list[Node]) -> None:
-        dtypes, many, dequeued = ctx.attr("Tcomponents"), "Many" in self.name, _DEQUEUED.setdefault(ctx, [])
+        dtypes, many = ctx.attr("Tcomponents"), "Many" in self.name
 
         def enqueue(queue: Queue, *arrays: np.ndarray) -> None:
             queue.check_types(dtypes)
-            # A step's host calls take turns, so waiting for room would keep its own dequeue from making any.
-            queue.enqueue(arrays, many, wait=queue not in dequeued)
+            queue.enqueue(arrays, many)
 
         call(ctx, Queue, enqueue, [handle, *components])
 
@@ -76,7 +73,6 @@ class Dequeue(_OnQueue):
         known = prim.constant_value(require_rank(ctx, count[0], 0, "n")) if count else None
         shapes = [UNKNOWN] * len(dtypes)
         if isinstance(queue, Queue):
-            _DEQUEUED.setdefault(ctx, []).append(queue)
             shapes = self._shapes(queue.shapes, known) if len(queue.shapes) == len(dtypes) else shapes
 
         def dequeue(queue: Queue, *count: np.ndarray) -> Sequence[Any]:
@@ -95,11 +91,15 @@ class Close(_OnQueue):
 
 @op("QueueSizeV2", "handle: resource", "size: int32")
 class Size(_OnQueue):
+    blocks = False
+
     def lower(self, ctx: Lowering, handle: Any) -> list[Node]:
         return call(ctx, Queue, lambda queue: [queue.size()], [handle])
 
 
 @op("QueueIsClosedV2", "handle: resource", "is_closed: bool")
 class IsClosed(_OnQueue):
+    blocks = False
+
     def lower(self, ctx: Lowering, handle: Any) -> list[Node]:
         return call(ctx, Queue, lambda queue: [queue.closed], [handle])

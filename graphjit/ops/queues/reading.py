@@ -48,19 +48,28 @@ class Reader(Resource):
             raise invalid(f"{attr_name} must be '', 'GZIP' or 'ZLIB', not {kind!r}")
         return kind
 
-    def _open_next(self, queue: Queue) -> Iterator[Record]:
+    def _open_next(self, queue: Queue) -> Iterator[Record] | None:
         queue.check_types((string,))
-        name = np.asarray(queue.dequeue()[0], object)
+        if (element := queue.dequeue_if_ready()) is None:
+            return None
+        name = np.asarray(element[0], object)
         if name.size != 1:
             raise invalid(f"an element of the {queue} must be one file name, but has shape {list(name.shape)}")
         return self.records(name.item())
 
     def read(self, queue: Queue, most: int) -> list[Record]:
         """At least one record, and all from one file. After an error it goes on with the next file."""
+        while (found := self._read_if_ready(queue, most)) is None:
+            queue.wait_until_ready()  # with the reader unlocked, since the op may be suspended here
+        return found
+
+    def _read_if_ready(self, queue: Queue, most: int) -> list[Record] | None:
         found: list[Record] = []
         with self._lock:
             while not found and most > 0:
                 current, self._current = self._current or self._open_next(queue), None
+                if current is None:
+                    return None
                 found = list(itertools.islice(current, most))
                 if len(found) < most or self.one_per_file:
                     self.completed += 1
@@ -140,7 +149,7 @@ class _FixedLengths(Reader):
 
 
 class _OnReader(OpDef):
-    stateful = True
+    stateful = calls_out = blocks = True
     differentiable = False
 
     def __init__(self, function: Callable[..., Any], shape: TensorShape = SCALAR) -> None:

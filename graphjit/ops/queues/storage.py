@@ -14,15 +14,15 @@ import math
 import os
 import threading
 from collections.abc import Generator, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import philox
 from graphjit.graph import Operation, TensorShape, int64
-from graphjit.ops.queues.waiting import wait_for
 from graphjit.ops.resources import Resource, invalid
+from graphjit.util import waiting
 
 Element = tuple[Any, ...]
 Steps = Generator[None, None, Any]  # it yields when it can get no further, and runs under the queue's lock
@@ -30,12 +30,33 @@ _WORDS = 1024  # that are drawn at a time
 
 
 class _Request:
-    def __init__(self, steps: Steps) -> None:
-        self.steps = steps
+    def __init__(self, queue: Queue, line: collections.deque[_Request], steps: Steps) -> None:
+        self._queue, self._line, self.steps = queue, line, steps
         self.result: Any = None
         self.error: errors.OpError | None = None
-        self.done = threading.Lock()
-        self.done.acquire()
+        self.is_served = False
+        waiter = waiting.current.get()
+        self.alarm = waiting.Alarm() if waiter is None else waiter.alarm
+        self.is_awaited = False
+
+    def submit(self) -> _Request:
+        with self._queue._lock:
+            self._line.append(self)
+            self._queue._advance()
+            self.is_awaited = True
+        return self
+
+    def withdraw(self) -> None:
+        with self._queue._lock:
+            if self in self._line:
+                self._line.remove(self)
+                self.steps.close()
+                self._queue._advance()
+
+    def outcome(self) -> Any:
+        if self.error is not None:
+            raise self.error
+        return self.result
 
     def advance(self) -> bool:
         """Says whether it has ended."""
@@ -46,7 +67,9 @@ class _Request:
             self.result = end.value
         except errors.OpError as error:
             self.error = error
-        self.done.release()
+        self.is_served = True
+        if self.is_awaited:
+            self.alarm.ring()
         return True
 
 
@@ -98,24 +121,24 @@ class Queue(Resource):
                     moved = True
                 moved |= len(self._elements) != before
 
-    def _request(self, line: collections.deque[_Request], steps: Steps, wait: bool = True) -> Any:
-        request = _Request(steps)
-        with self._lock:
-            line.append(request)
-            self._advance()
+    def _request(self, line: collections.deque[_Request], steps: Steps) -> Any:
+        """Waits until it has been served, or suspends the op if its run has other things to do."""
+        if (waiter := waiting.current.get()) is not None:
+            if waiter.request is None:
+                waiter.request = _Request(self, line, steps)
+                waiter.request.submit()
+            if not waiter.is_served:
+                raise waiting.Suspended
+            request, waiter.request = cast(_Request, waiter.request), None
+            return request.outcome()
+        request = _Request(self, line, steps)
         try:
-            if not request.done.acquire(blocking=False) and wait:
-                wait_for(request.done)
+            if not request.submit().is_served:
+                request.alarm.wait(None)
         except BaseException:
-            with self._lock:
-                if request in line:
-                    line.remove(request)
-                    steps.close()
-                    self._advance()
+            request.withdraw()
             raise
-        if request.error is not None:
-            raise request.error
-        return request.result
+        return request.outcome()
 
     def _adding(self, elements: Sequence[Element]) -> Steps:
         for element in elements:
@@ -158,8 +181,8 @@ class Queue(Resource):
             held, given = (", ".join(dtype.name for dtype in side) for side in (self.dtypes, dtypes))
             raise invalid(f"the {self} holds ({held}), and not ({given})")
 
-    def enqueue(self, components: Sequence[np.ndarray], many: bool, wait: bool = True) -> None:
-        """Adds one element, or `many` along the first axis. If it is not to `wait`, they go in when there is room."""
+    def enqueue(self, components: Sequence[np.ndarray], many: bool) -> None:
+        """Adds one element, or `many` along the first axis."""
         if many and (not components[0].ndim or len({x.shape[:1] for x in components}) > 1):
             raise invalid(f"the components need one first size, but have shapes {[list(x.shape) for x in components]}")
         for number, (x, shape) in enumerate(zip(components, self.shapes)):
@@ -167,10 +190,27 @@ class Queue(Resource):
                 raise invalid(f"component {number} has shape {list(x.shape[many:])}, but the {self} holds {shape}")
         copies = [x.copy() for x in components]
         elements = list(zip(*copies)) if many else [tuple(x[()] for x in copies)]
-        self._request(self._enqueues, self._adding(elements), wait)
+        self._request(self._enqueues, self._adding(elements))
 
     def dequeue(self) -> Element:
         return self._request(self._dequeues, self._removing(1, False))[0]
+
+    def dequeue_if_ready(self) -> Element | None:
+        request = _Request(self, self._dequeues, self._removing(1, False))
+        with self._lock:
+            if not request.advance():
+                request.steps.close()
+                return None
+            self._advance()
+        return request.outcome()[0]
+
+    def wait_until_ready(self) -> None:
+        """Until it is closed or has an element to give, which another thread may still take first."""
+        self._request(self._dequeues, self._filling())
+
+    def _filling(self) -> Steps:
+        while not self.closed and len(self._elements) <= self.reserve:
+            yield
 
     def dequeue_many(self, count: int, fewer: bool) -> list[np.ndarray]:
         """With `fewer`, a closed queue gives what it has left."""

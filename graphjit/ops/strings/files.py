@@ -29,7 +29,7 @@ def lines_of(path: bytes) -> Iterator[bytes]:
 
 
 class _OnOneFile(OpDef):
-    stateful = True
+    stateful = calls_out = True
     differentiable = False
 
     def shape(self, op: Operation) -> TensorShape:
@@ -62,7 +62,7 @@ class WriteFile(_OnOneFile):
 
 @op("MatchingFiles", "pattern: string", "filenames: string")
 class MatchingFiles(OpDef):
-    stateful = True
+    stateful = calls_out = True
     differentiable = False
 
     def shape(self, op: Operation) -> TensorShape:

@@ -43,7 +43,9 @@ class Frame:
         self._batches: dict[Hashable, Batch] = {}  # by their commands
         self._buffers: dict[int, Resource] = {}
         self._regions: dict[int, Resource] = {}  # by address, since loops swap their registers
-        self._store: list[Resource] = []
+        self._store: dict[tuple[int, int], Resource] = {}  # by the store's depth, and their number in it
+        for home, register in assembly.stores.items():
+            self.registers[register] = home if isinstance(home, int) else 0
         self._arena = memory.allocate(assembly.arena_bytes)
         for register, offset in assembly.arena:
             self.registers[register] = self._arena.address + offset
@@ -96,14 +98,11 @@ class Frame:
         self._regions[region.address] = region
         registers[pointer], registers[capacity] = region.address, region.size
 
-    def grow_store(self) -> None:
-        raise AssertionError("the store takes more memory without stopping")
-
-    def store_piece(self, number: int, least: int) -> Resource:
+    def store_piece(self, depth: int, number: int, least: int) -> Resource:
         """If the piece is new, it has at least that many bytes."""
-        if number == len(self._store):
-            self._store.append(self._larger(least, min(_FIRST_PIECE << number, _LARGEST_PIECE)))
-        return self._store[number]
+        if (depth, number) not in self._store:
+            self._store[depth, number] = self._larger(least, min(_FIRST_PIECE << number, _LARGEST_PIECE))
+        return self._store[depth, number]
 
     def release(self) -> None:
         """Frees the memory now, though a traceback may keep the frame."""

@@ -16,14 +16,15 @@ import numpy as np
 
 from graphjit.compiler.nodes import Observations
 from graphjit.kernels import loops
-from graphjit.kernels.cpu.instructions import Op
+from graphjit.kernels.cpu.instructions import SPARE_STORE, STORE, Op
 from graphjit.kernels.loops import Buffer, Kernel, Pass, Scalar
 from graphjit.kernels.symbolic import Axis, Symbol
 from graphjit.runtime.assembly import Assembly, Stop
-from graphjit.runtime.compiled import CompiledPlan, Excursion, out_of_memory
+from graphjit.runtime.compiled import CompiledPlan, Excursion
 from graphjit.runtime.cuda.frame import Frame, Replay
 from graphjit.runtime.cuda.gpu import Batch, Command, Function
 from graphjit.runtime.cuda.store import Store
+from graphjit.runtime.raw_memory import out_of_memory
 
 _ARITHMETIC: dict[Op, Callable[[int, int], int]] = {
     Op.ADD: operator.add, Op.MUL: operator.mul, Op.FLOORDIV: lambda a, b: a // max(b, 1), Op.MIN: min, Op.MAX: max,
@@ -83,7 +84,7 @@ class Run(Excursion):
         self.code, self.place, self.registers = code, 0, frame.registers
         self.replay: Replay | None = None  # the whole run, if the feeds' shapes alone decided it
         self._straight = True
-        self._store: Store
+        self._own_stores: dict[int, Store] = {}  # by depth
         self._on_host: dict[int, np.ndarray] = {}  # by register: values that need no download
         self._feeds: list[tuple[int, np.ndarray]] = []  # the position of each that is uploaded, and its pinned array
         self._fetches: list[tuple[int, int, list[int], np.dtype]] = []  # position, register, shape and dtype
@@ -126,11 +127,12 @@ class Run(Excursion):
             elif op is Op.PYTHON:
                 self._straight, stopped = False, self._pause() or stop
             elif op is Op.RESET:
-                self._store = Store(self.frame, self._copy)
+                self._own_stores[registers[STORE]] = Store(self.frame, registers[STORE], self._copy)
             elif op is Op.TALLY:
-                self._store.tally(*operands)
+                self._own_stores[registers[STORE]].tally(*operands)
             elif op in (Op.PUT, Op.GET):
-                stopped = self._use_store(self._store.put if op is Op.PUT else self._store.get, *operands)
+                store, spare = self._own_stores[registers[STORE]], self._own_stores.get(registers[SPARE_STORE])
+                stopped = self._use_store(store.put if op is Op.PUT else functools.partial(store.get, spare), *operands)
             else:
                 assert op is Op.END, op
                 return self._end()
@@ -233,7 +235,7 @@ class Run(Excursion):
         return frame.submit(batch, checks, after)
 
     def _end(self) -> Stop | None:
-        vars(self).pop("_store", None)  # it leads back here, and a cycle would keep the feeds alive
+        self._own_stores = {}  # they lead back here, and a cycle would keep the feeds alive
         pinned = self.frame.pinned
         fetches = [
             (position, pinned[register].view(shape, dtype)) for position, register, shape, dtype in self._fetches

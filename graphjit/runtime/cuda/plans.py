@@ -8,17 +8,18 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import limits
-from graphjit.compiler.nodes import Mismatch, Observations, Program, Slot
+from graphjit.compiler.nodes import Divide, Mismatch, Observations, Program, Slot
 from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State
 from graphjit.kernels.cuda.render import render
 from graphjit.kernels.loops import Kernel
 from graphjit.runtime.assembly import Loaded
-from graphjit.runtime.compiled import CompiledPlan, out_of_memory
+from graphjit.runtime.compiled import CompiledPlan
 from graphjit.runtime.cuda.frame import Frame, remember
 from graphjit.runtime.cuda.gpu import Gpu, Resource
 from graphjit.runtime.cuda.machine import Code, Run
 from graphjit.runtime.cuda.memory import Memory
+from graphjit.runtime.raw_memory import out_of_memory
 
 
 class _Device:
@@ -63,10 +64,10 @@ class CudaPlan(CompiledPlan):
             except IndexError:
                 frame = Frame(self.assembly, self._memory, self._written)
             try:
-                self.state.holding(self.writes, lambda: self._run(frame, feeds, results, observations))
+                self.state.locks.holding(self.ticket.copy(), lambda: self._run(frame, feeds, results, observations))
             except BaseException as error:
                 # Only these leave the registers in order: another may come in the middle of a swap or of growing.
-                if isinstance(error, Mismatch | errors.OpError) and not isinstance(
+                if isinstance(error, Mismatch | Divide | errors.OpError) and not isinstance(
                     error, errors.ResourceExhaustedError
                 ):
                     self.frames.append(frame)
@@ -83,6 +84,8 @@ class CudaPlan(CompiledPlan):
         return results
 
     def _run(self, frame: Frame, feeds: list[np.ndarray], results: list[Any], observations: Observations) -> None:
+        if self.layout != self.state.layout:  # a variable has moved while this run waited
+            raise Mismatch
         shapes = tuple([feed.shape for feed in feeds])
         replay = frame.replays.get(shapes)
         if replay is None:

@@ -1,6 +1,7 @@
-"""One run's keyed store, for TensorArrays and stacks. Its table is on the host, and its tensors on the device.
+"""A keyed store of one plan, for TensorArrays and stacks. Its table is on the host, and its tensors on the device.
 
-The instructions mean what they do in `cpu/store.py`. Memory is added in pieces, so a run never has to start again.
+The instructions mean what they do in `cpu/store.py`. Memory is added in pieces. Lists that several plans of a run
+share are kept on the host instead.
 """
 
 from __future__ import annotations
@@ -22,15 +23,15 @@ class _Entry(NamedTuple):
 class Store:
     """`copy(target, origin, bytes)` adds a copy to the run's next batch; an origin of None stands for zeros."""
 
-    def __init__(self, frame: Frame, copy: Callable[[int, int | None, int], None]) -> None:
+    def __init__(self, frame: Frame, depth: int, copy: Callable[[int, int | None, int], None]) -> None:
         self._frame, self._registers, self._copy = frame, frame.registers, copy
         self._counters: dict[Key, int] = {}
         self._entries: dict[Key, _Entry] = {}
-        self._piece = self._used = 0
+        self._depth, self._piece, self._used = depth, 0, 0
 
     def _take(self, size: int, itemsize: int) -> int:
         self._used = -(-self._used // itemsize) * itemsize
-        while self._used + size > (piece := self._frame.store_piece(self._piece, size)).size:
+        while self._used + size > (piece := self._frame.store_piece(self._depth, self._piece, size)).size:
             self._piece, self._used = self._piece + 1, 0
         self._used += size
         return piece.address + self._used - size
@@ -49,8 +50,10 @@ class Store:
         self._registers[result] = before + len(keys) - len(self._entries)
 
     def get(
-        self, result: int, keys: Sequence[Key], data: int, itemsize: int, free: int, rank: int, *sizes: int
-    ) -> None:
+        self, spare: Store | None, result: int, keys: Sequence[Key], data: int, itemsize: int, free: int, rank: int,
+        *sizes: int,
+    ) -> None:  # fmt: skip
+        """What has to be gathered goes into the `spare` store."""
         registers, entries = self._registers, [self._entries.get(key) for key in keys]
         first = entries[0].shape if entries and entries[0] and len(entries[0].shape) == rank else [0] * rank
         for axis, size in enumerate(sizes):
@@ -69,6 +72,6 @@ class Store:
         if len(runs) == 1 and runs[0][1] is not None:  # used where it lies
             registers[data] = runs[0][1]
             return
-        registers[data] = self._take(row_bytes * len(keys), itemsize)
+        registers[data] = (spare or self)._take(row_bytes * len(keys), itemsize)
         for (row, origin), (end, _) in zip(runs, [*runs[1:], (len(keys), None)]):
             self._copy(registers[data] + row * row_bytes, origin, (end - row) * row_bytes)

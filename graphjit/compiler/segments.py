@@ -1,0 +1,97 @@
+"""A segment is the part of a step that one plan runs. This module says how values pass into and out of one.
+
+Most steps are a single segment. A step is divided where an update must be visible before the step ends; see
+`runtime/partition.py`. Each value that crosses has an array, and may also have a `Static`: what the next segment's
+lowering needs to know about it. A segment gets plans of its own for each combination of the statics that it imports.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from graphjit.compiler.frames import Item
+from graphjit.compiler.pruning import Signature
+from graphjit.graph import Operation, Tensor
+
+
+class Reading(NamedTuple):
+    """A tensor's value as a segment leaves it, even if the tensor itself stands for a variable."""
+
+    tensor: Tensor
+
+
+class Supplied(NamedTuple):
+    """One of the arrays that were drawn for an op before the step."""
+
+    op: Operation
+    position: int
+
+
+# An op stands for its control edges, along which only `DEAD` travels.
+Key: TypeAlias = Tensor | Operation | Reading | Supplied
+
+
+class Static:
+    """A variable, a constant, the handle of a list, or a dataset. Within a step, equal ones are one object."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+DEAD = Static(None)  # the value lies in a branch that was not taken
+NO_ARRAY = np.zeros((), np.int64)  # what travels beside a static that says everything
+
+
+@dataclass(eq=False)
+class WholeStep:
+    """What the segments of one step have in common."""
+
+    signature: Signature
+    ops: Sequence[Operation]
+    only_initialises: bool = False  # such a step needs no compiler
+    fed: frozenset[Tensor] = field(init=False)
+    needed: frozenset[Operation] = field(init=False)
+    pushed: dict[str, Any] = field(default_factory=dict)  # for each stack of variables or handles: which it holds
+    likely_ranks: dict[str, int] = field(default_factory=dict)  # of the elements of shared lists
+    _statics: dict[Hashable, Static] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.fed, self.needed = frozenset(self.signature.feeds), frozenset(self.ops)
+
+    def static(self, identity: Hashable, value: Any) -> Static:
+        return self._statics.setdefault(identity, Static(value))
+
+    def supplied(self) -> list[Supplied]:
+        return [Supplied(op, k) for op, form in self.signature.supplies for k in range(form.width)]
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    step: WholeStep
+    items: Sequence[Item]  # in running order
+    imports: tuple[Key, ...]  # its plans get an array for each
+    fetches: tuple[Tensor, ...] = ()
+    exports: tuple[Key, ...] = ()
+    loop: str = ""  # the name of the loop of whose iterations it is a part
+
+
+@dataclass(frozen=True)
+class Exports:
+    """Where a run of a plan finds its segment's exports. Positions count its results, its feeds, then NO_ARRAY."""
+
+    statics: Sequence[Static | None]
+    positions: Sequence[int]
+    flags: Mapping[int, Sequence[int]]  # for each result that is a predicate: the exports that are dead unless it holds
+
+    def collect(
+        self, results: list[Any], feeds: Sequence[np.ndarray]
+    ) -> tuple[Sequence[Static | None], Sequence[np.ndarray]]:
+        statics = self.statics
+        if self.flags:
+            dead = {number for flag, numbers in self.flags.items() if not results[flag] for number in numbers}
+            statics = [DEAD if number in dead else static for number, static in enumerate(statics)]
+        return statics, [*map([*results, *feeds, NO_ARRAY].__getitem__, self.positions)]
