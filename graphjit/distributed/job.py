@@ -11,21 +11,20 @@ import time
 import warnings
 from typing import Any
 
+from graphjit.distributed import launchers
 from graphjit.distributed.world import World
 from graphjit.kernels import system
 
 _INSTALL = 'install graphjit\'s mpi extra: pip install "graphjit[mpi]", or in a checkout pip install ".[mpi]"'
-_SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
-_RANKS = ("PMI_RANK", "PMI_FD", "PMI_PORT", "PMIX_RANK", "PALS_RANKID", "ALPS_APP_PE")
 
 _world: World | None = None
 _guarded = False
 
 
 def launched_ranks() -> int:
-    """At least how many ranks a launcher has started; 0 if none has."""
-    sizes = [int(text) for name in _SIZES if (text := os.environ.get(name, "")).isdecimal()]
-    return sizes[0] if sizes else int(any(name in os.environ for name in _RANKS))
+    """At least how many ranks a launcher has started; 0 if this process is alone, and has no use for MPI."""
+    ranks = launchers.announced().ranks
+    return ranks if ranks > 1 else int(launchers.offers_mpi())
 
 
 def is_joined() -> bool:
@@ -47,12 +46,13 @@ def _mpi() -> Any:
 
 def _communicator(chosen: Any) -> Any:
     mpi = _mpi()
+    if (launched := launchers.contradiction(mpi.COMM_WORLD.size)) is not None:
+        raise RuntimeError(
+            f"{launched.ranks} ranks were launched, but MPI sees {mpi.COMM_WORLD.size}, so they would not train "
+            f"together. Start them with the mpiexec of the library that mpi4py loads, {mpi.get_vendor()[0]}, and not "
+            f"with horovodrun or another library's. If no launcher has set {launched.setting}, unset that variable"
+        )
     if chosen is None:
-        if mpi.COMM_WORLD.size < launched_ranks():
-            raise RuntimeError(
-                f"{launched_ranks()} ranks were launched, but MPI sees {mpi.COMM_WORLD.size}, so each would train "
-                f"alone. The launcher must belong to the library that mpi4py loads: {mpi.get_vendor()[0]}"
-            )
         return mpi.COMM_WORLD.Dup()
     if isinstance(chosen, mpi.Intracomm):
         return chosen.Dup()

@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -97,12 +98,47 @@ def test_a_missing_extra_says_how_to_install_it(monkeypatch, single_rank):
         hvd.init()
 
 
-def test_a_launcher_that_mpi_does_not_know_is_refused(monkeypatch, single_rank):
-    world = type("World", (), {"size": 1})
-    monkeypatch.setattr(job, "_mpi", lambda: type("MPI", (), {"COMM_WORLD": world, "get_vendor": lambda: ["MPICH"]}))
-    monkeypatch.setenv("OMPI_COMM_WORLD_SIZE", "8")
-    with pytest.raises(RuntimeError, match="8 ranks were launched, but MPI sees 1"):
-        hvd.init()
+def pretend(monkeypatch, settings, ranks):
+    world = SimpleNamespace(size=ranks, rank=0, Dup=lambda: "joined")
+    monkeypatch.setattr(job, "_mpi", lambda: SimpleNamespace(COMM_WORLD=world, get_vendor=lambda: ["MPICH"]))
+    for setting in settings.split():
+        monkeypatch.setenv(*setting.split("="))
+
+
+@pytest.mark.parametrize("comm", [None, [0]])
+@pytest.mark.parametrize(
+    ("settings", "ranks"),
+    [("OMPI_COMM_WORLD_SIZE=8", 1), ("HOROVOD_SIZE=8 HOROVOD_RANK=0", 1), ("HOROVOD_RANK=7", 1), ("PMIX_RANK=7", 1),
+     ("HOROVOD_SIZE=8 PMI_SIZE=1", 1), ("HOROVOD_SIZE=8", 2), ("HOROVOD_SIZE=8", 16), ("SLURM_STEP_NUM_TASKS=8", 1),
+     ("WORLD_SIZE=8 RANK=0 SLURM_STEP_NUM_TASKS=1", 1), ("JSM_NAMESPACE_SIZE=8", 1), ("PALS_RANKID=7", 1)],
+)  # fmt: skip
+def test_a_launcher_that_mpi_does_not_know_is_refused(monkeypatch, single_rank, settings, ranks, comm):
+    pretend(monkeypatch, settings, ranks)
+    with pytest.raises(RuntimeError, match=f"8 ranks were launched, but MPI sees {ranks}.*{settings.split()[0]}"):
+        hvd.init(comm)
+    assert not hvd.is_initialized()
+
+
+@pytest.mark.parametrize(("settings", "ranks"), [("HOROVOD_SIZE=2", 2), ("PMI_SIZE=2 SLURM_STEP_NUM_TASKS=8", 2)])
+def test_a_launcher_that_mpi_knows_is_joined(monkeypatch, settings, ranks):
+    pretend(monkeypatch, settings, ranks)
+    assert job._communicator(None) == "joined"
+
+
+@pytest.mark.filterwarnings("ignore:Running as a single rank")
+@pytest.mark.parametrize("settings", ["HOROVOD_SIZE=1 HOROVOD_RANK=0", "SLURM_NTASKS=8 SLURM_PROCID=0", "RANK=3"])
+def test_variables_that_announce_no_other_rank_start_no_mpi(monkeypatch, single_rank, settings):
+    pretend(monkeypatch, settings, ranks=None)
+    monkeypatch.delitem(sys.modules, "mpi4py.MPI", raising=False)
+    hvd.init()
+    assert (hvd.rank(), hvd.size()) == (0, 1)
+
+
+def test_a_rank_of_horovodrun_does_not_train_alone(tmp_path):
+    (tmp_path / "train.py").write_text(TRAINING)
+    command = sys.executable, "-m", "graphjit", str(tmp_path / "train.py"), "pass", str(tmp_path / "run")
+    ended = isolated(*command, HOROVOD_RANK="0", HOROVOD_SIZE="2")
+    assert ended.returncode != 0 and "HOROVOD_SIZE=2" in ended.stderr and not (tmp_path / "run").exists()
 
 
 @pytest.mark.filterwarnings("ignore:Running as a single rank")
