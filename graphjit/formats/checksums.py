@@ -9,6 +9,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 _MASK_OFFSET = 0xA282EAD8
 
 
@@ -21,7 +23,8 @@ def _extender() -> Callable[[int, Any], int]:
 
 def crc32c(data: Any, previous: int = 0) -> int:
     """The plain checksum of `data`. `crc32c(b, crc32c(a))` is that of `a + b`."""
-    return _extender()(previous, data)
+    # Before 1.9.1, the library's pure-Python form takes each item of its argument for one byte.
+    return _extender()(previous, data if isinstance(data, bytes) else np.frombuffer(data, np.uint8))
 
 
 def mask(crc: int) -> int:

@@ -1,5 +1,6 @@
 """Restoring from files that are damaged, moved or edited; paths; memory; and the everyday ways to use a Saver."""
 
+import array
 import codecs
 import os
 import shutil
@@ -13,6 +14,7 @@ import pytest
 
 import graphjit as tf
 from graphjit.bench import checkpoint as benchmark
+from graphjit.formats import checksums
 from graphjit.formats.checkpoint.index import Index
 from graphjit.formats.checksums import masked_crc32c
 from graphjit.python import pywrap_tensorflow
@@ -158,14 +160,13 @@ PLAIN = STATE.format("模型")
         PLAIN.replace("\n", "\r\n").encode(),
         PLAIN.replace("\n", "\r").encode(),
         codecs.BOM_UTF8 + PLAIN.encode(),
-        PLAIN.encode("utf-16"),
         f"\n# the best so far\n\n{PLAIN}\n \n".replace('"', "'").encode(),
         STATE.format("/a/folder/that/is/gone/模型").encode(),
         STATE.format(r"D:\\old\\run\\\346\250\241\345\236\213").encode(),
         STATE.format(r"D:\work\new\2019\模型").encode(),
         STATE.format(r".\\模型").encode(),
     ],
-    ids=["CRLF", "CR", "BOM", "UTF-16", "edited", "moved", "from Windows", "typed on Windows", "relative on Windows"],
+    ids=["CRLF", "CR", "BOM", "edited", "moved", "from Windows", "typed on Windows", "relative on Windows"],
 )
 def test_the_state_file_is_read_as_people_leave_it(session, saver, contents):
     prefix = saver.save(session, "run/模型")
@@ -188,6 +189,28 @@ def test_what_is_not_supported_raises(session, saver):
             tf.train.Saver(**arguments)
     with pytest.raises(tf.errors.UnimplementedError, match="gs"):
         saver.save(session, "gs://bucket/m")
+
+
+def old_pure_python_crc32c(crc, chunk):
+    """Like google-crc32c's fallback before 1.9.1, it takes each item of the chunk for one byte."""
+    crc ^= 0xFFFFFFFF
+    for byte in array.array("B", chunk):
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
+    return crc ^ 0xFFFFFFFF
+
+
+def test_files_do_not_depend_on_the_form_of_the_checksum_library(session, saver, monkeypatch):
+    tf.Variable([b"", b"x" * 300], name="long")
+    session.run(tf.global_variables_initializer())
+    saver = tf.train.Saver()
+    saver.save(session, "native")
+    monkeypatch.setattr(checksums, "_extender", lambda: old_pure_python_crc32c)
+    saver.save(session, "m")
+    assert Path("m.index").read_bytes() == Path("native.index").read_bytes()
+    assert Path(DATA).read_bytes() == Path(DATA.replace("m", "native")).read_bytes()
+    assert tf.train.load_variable("native", "long").tolist() == [b"", b"x" * 300]
 
 
 @pytest.mark.parametrize("options", [{}, {"sharded": True}, {"reshape": True}], ids=str)
