@@ -58,8 +58,11 @@ def read_message(message_class: Any, path: Path, required: str) -> Any:
             message = parse(data)
         except (DecodeError, UnicodeDecodeError, RecursionError):
             continue
+        except UnicodeError as error:
+            cause = f"{cause}. If it is text, {error}"
+            continue
         except (text_format.ParseError, ValueError) as error:
-            cause = f"{cause} (as text: {str(error)[:200]!r})"
+            cause = f"{cause} (as text, which must be in UTF-8: {str(error)[:200]!r})"
             continue
         if any(field.name == required for field, _ in message.ListFields()):
             return message

@@ -1,4 +1,4 @@
-"""Text as editors save it: in UTF-8 or UTF-16, with or without a byte order mark."""
+"""Text files, which are in UTF-8, with or without a byte order mark."""
 
 from __future__ import annotations
 
@@ -8,8 +8,13 @@ _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def decode_text(data: bytes) -> str:
-    """Raises UnicodeDecodeError."""
-    return data.decode("utf-16" if data.startswith(_UTF16_MARKS) else "utf-8-sig")
+    """Raises UnicodeError, with the cause and the remedy."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line, byte = error.object.count(b"\n", 0, error.start) + 1, error.object[error.start]
+        cause = f"its encoding is not UTF-8 (line {line} has the byte {byte:#04x}); save the file as UTF-8"
+        raise UnicodeError(cause) from None
 
 
 def encoding_hint(line: bytes) -> str:

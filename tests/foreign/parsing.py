@@ -114,7 +114,7 @@ def checkpoints(random):
             path.write_bytes(
                 contents if path != target else damage(contents) if damage else damage_bytes(random, contents)
             )
-        with refusals(ValueError, "checkpoint"):
+        with refusals((ValueError, tf.errors.DataLossError), "checkpoint"):
             tf.train.latest_checkpoint(".")
         with refusals(tf.errors.OpError, "model"):
             reader = tf.train.NewCheckpointReader("model")

@@ -76,8 +76,15 @@ def test_what_tensorflow_refuses_is_explained(session, read, form, cause):
         read(session, form)
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_files_that_are_decoded_may_have_any_form(form):
+def test_a_file_that_is_decoded_must_be_in_utf_8():
+    with pytest.raises(tf.errors.DataLossError, match="file file.*save the file as UTF-8"):
+        tf.train.import_meta_graph(saved("UTF-16", 'graph_def { node { name: "a" op: "NoOp" } }'))
+    with pytest.raises(ValueError, match="^file .*save the file as UTF-8"):
+        load_csv_with_header(saved("UTF-16", "1,1\n2,0\n"), int, float)
+
+
+@pytest.mark.parametrize("form", [form for form in FORMS if form != "UTF-16"])
+def test_files_that_are_decoded_may_have_any_other_form(form):
     tf.train.import_meta_graph(saved(form, 'graph_def {\nnode { name: "a" op: "NoOp" }\n}\n'))
     assert [op.name for op in tf.get_default_graph().get_operations()] == ["a"]
     data, target = load_csv_with_header(saved(form, '2,1,x\n"0.5",1\n2,0\n'), int, float)

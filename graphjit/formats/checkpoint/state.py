@@ -1,7 +1,8 @@
 """The `checkpoint` file of a folder, which names its latest checkpoint and those that are kept.
 
-It is written as TensorFlow writes it, and read also as editors and other machines leave it: with a byte order mark, in
-UTF-16, with any line ending, with Windows paths, or with absolute paths from before the folder was moved.
+It is written as TensorFlow writes it, and read also as editors and other machines leave it: with a byte order mark, with
+any line ending, with Windows paths, or with absolute paths from before the folder was moved. One that cannot be read is
+an error: to take it for no file would make a program train from scratch, and save over what it had.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from graphjit.formats.text import decode_text
 from graphjit.util import logs
 
 _V2 = 2
+_REMEDY = 'The one line that it needs is: model_checkpoint_path: "NAME", for the checkpoint NAME.index'
 
 
 def state_path(folder: str, latest_filename: Path | None) -> str:
@@ -122,8 +124,9 @@ def _parse(data: bytes) -> Any:
 
     try:
         return text_format.Merge(re.sub(r"""(["']).*\1""", escaped, text), protos.CheckpointState())
-    except text_format.ParseError as error:
-        raise ValueError(error) from None
+    except (text_format.ParseError, ValueError) as error:
+        cause = f"it cannot be parsed: {str(error)[:200]!r}. Mend it, and save the file as UTF-8"
+        raise ValueError(cause) from None
 
 
 def _locate(folder: str, recorded: str) -> str:
@@ -140,19 +143,22 @@ def _locate(folder: str, recorded: str) -> str:
 
 
 def get_checkpoint_state(checkpoint_dir: Path, latest_filename: Path | None = None) -> Any:
-    """The folder's CheckpointState, with paths that can be restored as they are. None if it has no readable one."""
+    """The folder's CheckpointState, with paths that can be restored as they are. None if it has no such file."""
     folder = local_path(checkpoint_dir)
     path = state_path(folder, latest_filename)
-    if not os.path.exists(path):
+    if os.path.isdir(path):  # many programs keep their checkpoints in a folder of this name
         return None
-    try:
-        with file_errors(path), open(path, "rb") as file:
-            state = _parse(file.read())
-    except (errors.OpError, ValueError) as error:
-        logs.warning("Ignoring %s, which cannot be read: %s", path, error)
-        return None
+    with file_errors(path):
+        try:
+            with open(path, "rb") as file:
+                state = _parse(file.read())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except ValueError as error:
+            message = f"Cannot read {path}, which names the latest checkpoint, as {error}. {_REMEDY}"
+            raise errors.DataLossError(None, None, message) from None
     if not state.model_checkpoint_path:
-        raise ValueError(f"Invalid checkpoint state: {path} has no model_checkpoint_path")
+        raise ValueError(f"Invalid checkpoint state: {path} is empty, or has no model_checkpoint_path. {_REMEDY}")
     state.model_checkpoint_path = _locate(folder, state.model_checkpoint_path)
     state.all_model_checkpoint_paths[:] = [_locate(folder, kept) for kept in state.all_model_checkpoint_paths]
     return state

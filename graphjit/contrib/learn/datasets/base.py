@@ -25,7 +25,7 @@ def _rows(filename: Any) -> list[list[str]]:
         text = decode_text(Path(os.fsdecode(filename)).read_bytes())
         return [row for row in csv.reader(io.StringIO(text, newline="")) if row]
     except (csv.Error, UnicodeError) as error:
-        raise ValueError(f"{filename} is not a CSV file in UTF-8 or UTF-16: {error}") from None
+        raise ValueError(f"{filename} cannot be read as CSV: {error}") from None
 
 
 def _split(rows: list[list[str]], target_dtype: Any, features_dtype: Any, target_column: int) -> Dataset:
