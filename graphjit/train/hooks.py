@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any, NamedTuple
 
-from graphjit.train.steps import get_global_step
+from graphjit.train.steps import get_global_step, step_before_run
 
 
 class SessionRunArgs(NamedTuple):
@@ -87,15 +87,17 @@ class SecondOrStepTimer:
 
 
 class GlobalStepHook(SessionRunHook):
-    """A hook that acts at certain values of the global step, which it fetches along with every run."""
+    """A hook that acts at certain values of the global step, which it fetches along with every run.
+
+    As in TensorFlow, it takes each run to add one, and reads the step again only if that would make it act. So after
+    a run that adds more, it may act one run late.
+    """
 
     def begin(self) -> None:
         self._global_step_tensor = step = get_global_step()
         if step is None:
             raise RuntimeError(f"Global step should be created to use {type(self).__name__}.")
-        self._request = SessionRunArgs(step)
-        # A ref variable is fetched as the run leaves it, a resource variable as the run finds it.
-        self._lag = 0 if step.dtype.is_ref else 1
+        self._request = SessionRunArgs(step_before_run(step))
 
     def _read_step(self, session: Any) -> int:
         return int(session.run(self._global_step_tensor))
@@ -110,6 +112,5 @@ class GlobalStepHook(SessionRunHook):
         return self._request
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
-        step = int(run_values.results) + self._lag
-        if self._is_due(step) and (not self._lag or self._is_due(step := self._read_step(run_context.session))):
+        if self._is_due(int(run_values.results) + 1) and self._is_due(step := self._read_step(run_context.session)):
             self._act(run_context, step)

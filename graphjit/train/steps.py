@@ -8,6 +8,8 @@ from graphjit import variables
 from graphjit.graph import Graph, GraphKeys, Tensor, get_default_graph, int64
 from graphjit.variables.initializers import Zeros
 
+_READ_KEY = "global_step_read_op_cache"
+
 
 def assert_global_step(global_step_tensor: Any) -> None:
     """Raises TypeError unless the argument is an integer scalar variable or tensor."""
@@ -53,6 +55,18 @@ def create_global_step(graph: Graph | None = None) -> Any:
 def get_or_create_global_step(graph: Graph | None = None) -> Any:
     step = get_global_step(graph)
     return create_global_step(graph) if step is None else step
+
+
+def step_before_run(step: Any) -> Any:
+    """A tensor for the global step as a run finds it. A fetch of a ref variable itself gives it as the run leaves it."""
+    graph = step.graph
+    if made := graph.get_collection(_READ_KEY):
+        return made[0]
+    if graph.finalized:
+        return step.value() if isinstance(step, variables.Variable) else step
+    with graph.as_default(), graph.name_scope(f"{step.op.name}/"), graph.control_dependencies(None):
+        graph.add_to_collection(_READ_KEY, read := step + 0)
+    return read
 
 
 def global_step(sess: Any, global_step_tensor: Any) -> int:

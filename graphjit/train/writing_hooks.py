@@ -182,7 +182,7 @@ class SummarySaverHook(_PeriodicHook):
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         if not self._is_writing:
-            self._next_step = int(run_values.results) + self._lag + 1
+            self._next_step = int(run_values.results) + 2  # one for this run, and one for the next
             return
         step = self._read_step(run_context.session)
         if self._next_step is None:

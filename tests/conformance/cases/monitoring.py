@@ -7,12 +7,12 @@ import threading
 from kit import events, raised, session
 
 
-def _advance(tf, **options):
+def _advance(tf, by=1, **options):
     """The step goes up after hooks' reads, as under an optimizer; TensorFlow leaves a bare assign_add to chance."""
     with tf.variable_scope("", **options):
         step = tf.train.get_or_create_global_step()
     with tf.control_dependencies([tf.py_func(lambda: threading.Event().wait(0.01), [], tf.bool)]):
-        return tf.identity(tf.assign_add(step, 1))
+        return tf.identity(tf.assign_add(step, by))
 
 
 def _story(tf, folder):
@@ -55,6 +55,29 @@ def saves_and_summaries_by_steps(tf, tmp):
                         out.append(sess.run(advance))
         tf.summary.FileWriterCache.clear()
         out += [_story(tf, folder), sorted(f for f in os.listdir(folder) if not f.startswith("events"))]
+    return out
+
+
+def hooks_when_a_run_adds_several_steps_or_none(tf, tmp):
+    out = []
+    for use_resource in (False, True):
+        for strides in ([2], [3], [0, 1], [5, 0, 1]):
+            with tf.Graph().as_default():
+                folder, stride, runs = "run%d" % len(out), tf.placeholder(tf.int64, []), 0
+                advance = _advance(tf, stride, use_resource=use_resource)
+                tf.summary.scalar("x", 1.0)
+                with tf.train.MonitoredTrainingSession(
+                    checkpoint_dir=folder,
+                    save_checkpoint_steps=4,
+                    save_summaries_steps=3,
+                    log_step_count_steps=5,
+                    hooks=[tf.train.StopAtStepHook(last_step=14)],
+                ) as sess:
+                    while not sess.should_stop():
+                        sess.run(advance, {stride: strides[runs % len(strides)]})
+                        runs += 1
+            tf.summary.FileWriterCache.clear()
+            out.append([runs, _story(tf, folder), tf.train.latest_checkpoint(folder)])
     return out
 
 
