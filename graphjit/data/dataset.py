@@ -368,6 +368,19 @@ def unbatch(dataset: Dataset) -> Dataset:
     return dataset.map(split_sparse)._then("ExperimentalUnbatchDataset", specs=specs)
 
 
+def parallel_interleave(
+    dataset: Dataset, map_func: Callable[..., Dataset], cycle_length: Any, block_length: Any, sloppy: Any,
+    buffer_output_elements: Any, prefetch_input_elements: Any,
+) -> Dataset:  # fmt: skip
+    function, captured, specs = dataset._trace(map_func, "interleave", _as_dataset)
+    lengths = _count(cycle_length, "cycle_length"), _count(block_length, "block_length")
+    outputs = 2 * block_length if buffer_output_elements is None else buffer_output_elements
+    sources = 2 * cycle_length if prefetch_input_elements is None else prefetch_input_elements
+    inputs = [captured, *lengths, convert_to_tensor(sloppy, dtypes.bool, "sloppy")]
+    inputs += [_count(outputs, "buffer_output_elements"), _count(sources, "prefetch_input_elements")]
+    return dataset._then("ExperimentalParallelInterleaveDataset", *inputs, f=function, specs=specs)
+
+
 def make_one_shot_iterator(dataset: Dataset) -> Iterator:
     return dataset.make_one_shot_iterator()
 

@@ -51,5 +51,6 @@ def parallel_interleave(
     buffer_output_elements: Any = None,
     prefetch_input_elements: Any = None,
 ) -> _Transformation:
-    """`interleave` on threads. The order is always the exact one, which `sloppy` allows too."""
-    return lambda dataset: dataset.interleave(map_func, cycle_length, block_length, cycle_length)
+    """`interleave` on threads, with other turns for the last datasets. `sloppy` allows any order, and so this one."""
+    settings = cycle_length, block_length, sloppy, buffer_output_elements, prefetch_input_elements
+    return lambda dataset: _dataset.parallel_interleave(dataset, map_func, *settings)

@@ -28,9 +28,10 @@ class _Records(Dataset):
             raise TypeError(f"A dataset of file names must hold strings, not {filenames.output_types!r}")
         elif not filenames.output_shapes.is_compatible_with(SCALAR):
             raise ValueError(f"A dataset of file names must hold scalars, not shape {filenames.output_shapes}")
-        records = (
-            filenames.flat_map(read) if num_parallel_reads is None else filenames.interleave(read, num_parallel_reads)
-        )
+        if num_parallel_reads is None:
+            records = filenames.flat_map(read)
+        else:  # the parallel order, but no threads: they would only take turns in Python
+            records = filenames.interleave(read, num_parallel_reads, num_parallel_calls=1)
         super().__init__(records._variant_tensor, records._structure)
 
 

@@ -33,6 +33,10 @@ def _window_bits(compression: str, bits: int = zlib.MAX_WBITS) -> int:
     return bits + _WINDOW_BITS_OFFSET[compression]
 
 
+class CutShortError(zlib.error):
+    """Compressed data that is right as far as it goes."""
+
+
 class _Inflated(io.RawIOBase):
     """The content of a compressed file, which may be several streams end to end."""
 
@@ -58,7 +62,7 @@ class _Inflated(io.RawIOBase):
                 buffer[: len(data)] = data
                 return len(data)
             if not packed and not self._stream.eof:
-                raise zlib.error("the compressed data is cut short")
+                raise CutShortError("the compressed data is cut short")
 
     def close(self) -> None:
         self._file.close()

@@ -120,3 +120,9 @@ def test_a_saved_graph_works_apart_from_its_functions(tmp_path):
         for fetch in ("result:0", "MakeIterator"):
             with pytest.raises(tf.errors.UnimplementedError, match="not in this process"):
                 session.run(fetch)
+
+
+def test_ignore_errors_leaves_out_a_file_that_cannot_be_opened(session, tmp_path):
+    (tmp_path / "text").write_text("a\n")
+    lines = tf.data.TextLineDataset([tmp_path / "none", tmp_path / "text"]).prefetch(1)
+    assert elements(session, lines.apply(tf.data.experimental.ignore_errors())) == [b"a"]

@@ -6,6 +6,7 @@ step that uses the elements; it runs at once, on many elements; or it runs on on
 
 from __future__ import annotations
 
+import collections
 import itertools
 import math
 import os
@@ -269,20 +270,64 @@ def _interleave(inners: Iterator[Stream | OpError], cycle_length: int, block_len
         place = (place + 1) % cycle_length if more or place < max(readers, default=0) else 0
 
 
-@op("InterleaveDataset", f"{_INPUTS}, cycle_length: int64, block_length: int64", "handle: variant",
+def _interleave_in_parallel(
+    inners: Iterator[Stream | OpError], cycle_length: int, block_length: int, shares_blocks: bool
+) -> Stream:
+    """Like `_interleave`, but an error takes the turn of an element, and a failed input that of a whole stream.
+
+    With `shares_blocks`, a stream that ends when there is none to replace it leaves the rest of its block to the next.
+    """
+    readers: collections.deque[Reader] = collections.deque()  # the first has its turn
+    left = block_length
+    while True:
+        while len(readers) < cycle_length and (inner := next(inners, None)) is not None:
+            if isinstance(inner, errors.DeadlineExceededError):  # a run's timeout is not part of the data
+                yield inner
+            else:
+                readers.append(Reader(iter([inner]) if isinstance(inner, OpError) else inner))
+                left = block_length
+        if not readers:
+            return
+        item = readers[0].read(left)
+        if item is None:
+            readers.popleft()
+            left = left if shares_blocks else block_length
+            continue
+        yield item
+        if not isinstance(item, errors.DeadlineExceededError):
+            left -= 1 if isinstance(item, OpError) else item.count
+        if not left:
+            readers.rotate(-1)
+            left = block_length
+
+
+_CYCLE = f"{_INPUTS}, cycle_length: int64, block_length: int64"
+
+
+@op("InterleaveDataset", _CYCLE, "handle: variant", f=attr.Object(), **_ATTRS)
+@op("ParallelInterleaveDatasetV2", f"{_CYCLE}, num_parallel_calls: int64", "handle: variant",
+    f=attr.Object(), sloppy=attr.Bool(False), **_ATTRS)  # fmt: skip
+@op("ExperimentalParallelInterleaveDataset",
+    f"{_CYCLE}, sloppy: bool, buffer_output_elements: int64, prefetch_input_elements: int64", "handle: variant",
     f=attr.Object(), **_ATTRS)  # fmt: skip
-@op("ParallelInterleaveDatasetV2", f"{_INPUTS}, cycle_length: int64, block_length: int64, num_parallel_calls: int64",
-    "handle: variant", f=attr.Object(), sloppy=attr.Bool(False), **_ATTRS)  # fmt: skip
 class Interleave(DatasetOp):
+    """Each of the three has an order of its own. `sloppy` allows any order, and so this one."""
+
     def pipeline(self, op: Operation, source: Pipeline, captured: list[np.ndarray], *settings: np.ndarray) -> Pipeline:
-        function = function_of(op, "f")
+        function, is_experimental = function_of(op, "f"), self.name.startswith("Experimental")
         cycle, block = (scalar(op, x, name, least=1) for x, name in zip(settings, ("cycle_length", "block_length")))
+        if is_experimental:
+            scalar(op, settings[3], "buffer_output_elements", least=1)
+            scalar(op, settings[4], "prefetch_input_elements", least=0)
         is_random = any(x.random_ops for x in function.with_nested())
-        in_threads = _thread_count(op, settings[2:]) > 1 and not is_random
+        in_threads = (cycle if is_experimental else _thread_count(op, settings[2:])) > 1 and not is_random
 
         def stream(scope: Scope) -> Stream:
             # The open datasets share their functions' random streams, so none may run ahead of its turn.
             scope = scope._replace(cut_short=scope.cut_short or is_random)
-            return _interleave(_inner_streams(function, source, captured, scope, block * in_threads), cycle, block)
+            inners = _inner_streams(function, source, captured, scope, block * in_threads)
+            if self.name == "InterleaveDataset":
+                return _interleave(inners, cycle, block)
+            return _interleave_in_parallel(inners, cycle, block, shares_blocks=is_experimental)
 
         return Pipeline(stream, source, **_properties(function))

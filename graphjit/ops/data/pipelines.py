@@ -103,6 +103,7 @@ class Scope(NamedTuple):
     grain: int = 1  # how many elements its consumer takes at a time
     reopened: bool = False  # whether it may be opened again in this pass
     cut_short: bool = False  # and also be left before its end, so that reading ahead would move its random streams on
+    drops_errors: bool = False  # whether `ignore_errors` lies above it
 
     def values(self, block: Block) -> list[np.ndarray]:
         return self.shared.evaluator.values(block)

@@ -196,7 +196,10 @@ class IgnoreErrors(DatasetOp):
         def is_kept(item: Item, scope: Scope) -> bool:
             return not isinstance(item, OpError) or scope.shared.is_over
 
-        return Pipeline(lambda scope: (x for x in source.open(scope, scope.grain) if is_kept(x, scope)), source)
+        def stream(scope: Scope) -> Stream:
+            return (x for x in source.open(scope._replace(drops_errors=True), scope.grain) if is_kept(x, scope))
+
+        return Pipeline(stream, source)
 
 
 @op("ModelDataset", "input_dataset: variant", "handle: variant", cpu_budget=attr.Int(0), **ELEMENT_ATTRS)

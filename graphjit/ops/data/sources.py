@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from graphjit.ops.data.blocks import Table
 from graphjit.ops.data.pipelines import (
     ELEMENT_ATTRS,
     DatasetOp,
+    Item,
     Pipeline,
     Scope,
     Stream,
@@ -113,7 +115,11 @@ def _as_array(value: Any, dtype: Any) -> np.ndarray:
 
 
 class Files(DatasetOp):
-    """The records of some files, as strings. After an error it goes on with the next file."""
+    """The records of some files, as strings.
+
+    As in TensorFlow, a file that cannot be opened or inflated is tried again at each request, and a damaged record ends
+    its file. Where errors are ignored, any error ends its file, or the request would never return.
+    """
 
     external = True
 
@@ -124,26 +130,35 @@ class Files(DatasetOp):
         if kind not in ("", "GZIP", "ZLIB"):
             raise invalid(op, f"compression_type must be '', 'GZIP' or 'ZLIB', not {kind!r}")
 
+        def attempt(name: str, given: int) -> Generator[Item, None, int | None]:
+            """The file's records after the first `given`. If it is to be tried again, gives how many are out by now."""
+            found: list[bytes] = []
+            size, failure, lasts = 0, None, False
+            try:
+                with files.file_errors(name):
+                    for record in itertools.islice(read(name, kind), given, None):
+                        found.append(record)
+                        size += len(record)
+                        given += 1
+                        if len(found) == _MOST_RECORDS or size > _MOST_RECORD_BYTES:
+                            yield Table([np.array(found, object)])
+                            found, size = [], 0
+            except OpError as error:
+                failure, lasts = blamed(error, op), not isinstance(error, errors.DataLossError) and not (kind and given)
+            except zlib.error as error:
+                failure = errors.at_op(errors.DataLossError, op, f"{name} is not a whole {kind} file: {error}")
+                lasts = not isinstance(error, records.CutShortError)
+            if found:
+                yield Table([np.array(found, object)])
+            if failure is not None:
+                yield failure
+            return given if lasts else None
+
         def stream(scope: Scope) -> Stream:
             for name in map(os.fsdecode, names.flat):
-                found: list[bytes] = []
-                size, failure = 0, None
-                try:
-                    with files.file_errors(name):
-                        for record in read(name, kind):
-                            found.append(record)
-                            size += len(record)
-                            if len(found) == _MOST_RECORDS or size > _MOST_RECORD_BYTES:
-                                yield Table([np.array(found, object)])
-                                found, size = [], 0
-                except OpError as error:
-                    failure = blamed(error, op)
-                except zlib.error as error:
-                    failure = errors.at_op(errors.DataLossError, op, f"{name} is not a whole {kind} file: {error}")
-                if found:
-                    yield Table([np.array(found, object)])
-                if failure is not None:
-                    yield failure
+                given = yield from attempt(name, 0)
+                while given is not None and not scope.drops_errors:
+                    given = yield from attempt(name, given)
 
         return Pipeline(stream, in_memory=False)
 
