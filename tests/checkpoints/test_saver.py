@@ -111,11 +111,11 @@ def test_a_compressed_index_is_refused(saver):
         tf.train.list_variables("m")
 
 
-@pytest.mark.parametrize("use_resource", [False, True])
 @pytest.mark.parametrize(
-    ("key", "value", "error"),
-    [("missing", [0, 0, 0], tf.errors.NotFoundError), ("last", [0, 0], tf.errors.InvalidArgumentError),
-     ("last", [0.0] * 3, tf.errors.InvalidArgumentError)],
+    ("key", "value", "error", "use_resource"),
+    [*[("missing", [0, 0, 0], tf.errors.NotFoundError, kind) for kind in (False, True)],
+     *[("last", [0.0] * size, tf.errors.InvalidArgumentError, kind) for kind in (False, True) for size in (2, 3)],
+     ("last", [0, 0], tf.errors.InvalidArgumentError, False)],
 )  # fmt: skip
 def test_a_restore_that_does_not_fit_names_the_variable_and_changes_none(
     session, saver, key, value, error, use_resource
@@ -125,6 +125,14 @@ def test_a_restore_that_does_not_fit_names_the_variable_and_changes_none(
     with pytest.raises(error, match=key):
         tf.train.Saver({"first": fitting, key: misfit}).restore(session, "m")
     assert [x.tolist() for x in session.run([fitting, misfit])] == [[7, 7], value]
+
+
+def test_a_resource_variable_that_takes_another_shape_is_named(session, saver, caplog):
+    fitting, other = tf.Variable([7.0, 7.0], use_resource=True), tf.Variable([0], name="short", use_resource=True)
+    tf.train.Saver({"first": fitting, "last": other}).restore(session, "m")
+    assert [x.tolist() for x in session.run([fitting, other])] == [[1, 2], [3, 4, 5]]
+    (warning,) = [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
+    assert "variable short the shape [3]" in warning
 
 
 def test_a_missing_data_file_is_named(session, saver):

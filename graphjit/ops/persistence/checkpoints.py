@@ -28,8 +28,10 @@ from graphjit.graph import (
     op,
     static_value,
 )
+from graphjit.kernels import symbolic
 from graphjit.ops import state
 from graphjit.ops.persistence.filenames import scalar
+from graphjit.util import logs
 
 _LISTING = "prefix: string, tensor_names: string, shape_and_slices: string"
 
@@ -69,18 +71,28 @@ class _Destination(NamedTuple):
     label: str
     dtype: DType
     shape: tuple[int, ...] | None
+    is_elastic: bool  # whether it takes a value of any shape, as a resource variable does
 
     @classmethod
     def of(cls, restored: Tensor) -> _Destination:
         label, shape, tensor = f"the tensor {restored.name}", restored.shape, restored
+        is_elastic = False
         while len(users := tensor.consumers()) == 1 and users[0].type == "Identity":
             tensor = users[0].outputs[0]
         if len(users) == 1 and users[0].type in ("Assign", "AssignVariableOp"):
             variable = users[0].inputs[0]
             label = f"the variable {variable.op.name}"
             if users[0].attrs.get("validate_shape", True) and not shape.is_fully_defined():
-                shape = state.stored_shape(variable)
-        return cls(label, restored.dtype, tuple(shape.as_list()) if shape.is_fully_defined() else None)
+                shape, is_elastic = state.stored_shape(variable), users[0].type == "AssignVariableOp"
+        sizes = tuple(shape.as_list()) if shape.is_fully_defined() else None
+        return cls(label, restored.dtype, sizes, is_elastic and sizes is not None)
+
+    def changes_shape(self, reader: Reader, name: bytes, part: Slice | None) -> bool:
+        if not self.is_elastic or self.shape == (shape := reader.shape(name) if part is None else part.shape):
+            return False
+        message = "Restoring %s gives %s the shape %s, though it was made with %s"
+        logs.warning(message, reader.prefix, self.label, list(shape), list(self.shape or ()))
+        return True
 
     def check(self, reader: Reader, name: bytes, part: Slice | None) -> None:
         dtype, shape = reader.dtype(name), reader.shape(name) if part is None else part.shape
@@ -109,6 +121,26 @@ def _restore(prefix: str, wanted: list[tuple[bytes, Slice | None]], into: list[_
                 raise
 
 
+def _destinations(ctx: Lowering, listing: list[Node]) -> list[_Destination]:
+    """The index is read first, since a variable that is given a value of unknown shape is slower from then on."""
+    into = [_Destination.of(tensor) for tensor in ctx.op.outputs]
+    if not any(destination.is_elastic for destination in into):
+        return into
+
+    def compare(prefix: np.ndarray, names: np.ndarray, specs: np.ndarray) -> list[np.ndarray]:
+        reader = Reader(local_path(prefix.item()))
+        changes = [x.changes_shape(reader, name, Slice.parse(spec)) for x, name, spec in zip(into, names, specs)]
+        return [np.array([any(changes)], np.int64), np.array(changes, np.int64)]
+
+    def are_zero(flags: Node) -> list[bool]:
+        return [prim.assume(ctx.program, symbolic.equal(flag, 0)) for flag in prim.as_integers(flags)]
+
+    some, each = prim.host(ctx.program, compare, listing, [(np.int64, [1]), (np.int64, [len(into)])], stateful=True)
+    if all(are_zero(some)):
+        return into
+    return [x if stays else x._replace(shape=None) for x, stays in zip(into, are_zero(each))]
+
+
 @op("RestoreV2", _LISTING, "tensors: dtypes", dtypes=attr.Types(ALL))
 class RestoreV2(OpDef):
     stateful = True
@@ -123,8 +155,9 @@ class RestoreV2(OpDef):
             raise ValueError(error.message) from None
         return [UNKNOWN if part is None else TensorShape(part.shape) for part in parts] or UNKNOWN
 
-    def lower(self, ctx: Lowering, *listing: Node) -> list[Node]:
-        into = [_Destination.of(tensor) for tensor in ctx.op.outputs]
+    def lower(self, ctx: Lowering, *inputs: Node) -> list[Node]:
+        listing = _listing(ctx, *inputs)
+        into = _destinations(ctx, listing)
 
         def restore(prefix: np.ndarray, names: np.ndarray, specs: np.ndarray) -> list[np.ndarray]:
             try:
@@ -133,7 +166,7 @@ class RestoreV2(OpDef):
                 raise errors.ResourceExhaustedError(None, None, f"No memory to restore into: {error}") from None
 
         results = [(destination.dtype.numpy, destination.shape) for destination in into]
-        return prim.host(ctx.program, restore, _listing(ctx, *listing), results, stateful=True)
+        return prim.host(ctx.program, restore, listing, results, stateful=True)
 
 
 @op("MergeV2Checkpoints", "checkpoint_prefixes: string, destination_prefix: string", delete_old_dirs=attr.Bool(True))
