@@ -58,13 +58,14 @@ def get_or_create_global_step(graph: Graph | None = None) -> Any:
 
 
 def step_before_run(step: Any) -> Any:
-    """A tensor for the global step as a run finds it. A fetch of a ref variable itself gives it as the run leaves it."""
-    graph = step.graph
-    if made := graph.get_collection(_READ_KEY):
-        return made[0]
+    """A tensor for the step as a run finds it. To fetch a ref variable itself gives it as the run leaves it."""
+    graph, scope = step.graph, f"{step.op.name}/"
+    for made in graph.get_collection(_READ_KEY):
+        if made.name.startswith(scope):
+            return made
     if graph.finalized:
-        return step.value() if isinstance(step, variables.Variable) else step
-    with graph.as_default(), graph.name_scope(f"{step.op.name}/"), graph.control_dependencies(None):
+        return step.value() if isinstance(step, variables.Variable) and step.dtype.is_ref else step
+    with graph.as_default(), graph.name_scope(scope), graph.control_dependencies(None):
         graph.add_to_collection(_READ_KEY, read := step + 0)
     return read
 

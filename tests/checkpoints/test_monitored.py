@@ -139,3 +139,14 @@ def test_the_example_resumes():
     lines = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout.splitlines()
     assert [line.split(",")[0] for line in lines[:2]] == ["starting at step 0", "starting at step 200"]
     assert lines[-2:] == ["steps in all: 400", "the line at 2: 5.00"]
+
+
+@pytest.mark.parametrize("use_resource", [False, True])
+def test_a_hook_can_begin_in_a_finalized_graph(use_resource):
+    with tf.variable_scope("", use_resource=use_resource):
+        advance = tf.train.create_global_step().assign_add(1)
+    creator, steps = tf.train.ChiefSessionCreator(tf.train.Scaffold().finalize()), []
+    with tf.train.MonitoredSession(creator, [tf.train.StopAtStepHook(last_step=3)]) as session:
+        while not session.should_stop():
+            steps.append(session.run(advance))
+    assert steps == [1, 2, 3]

@@ -1,8 +1,8 @@
 """The `checkpoint` file of a folder, which names its latest checkpoint and those that are kept.
 
-It is written as TensorFlow writes it, and read also as editors and other machines leave it: with a byte order mark, with
-any line ending, with Windows paths, or with absolute paths from before the folder was moved. One that cannot be read is
-an error: to take it for no file would make a program train from scratch, and save over what it had.
+It is written as TensorFlow writes it, and read also as editors and other machines leave it: with a byte order mark,
+with any line ending, with Windows paths, or with absolute paths from before the folder was moved. One that cannot be
+read is an error: to take it for no file would make a program train from scratch, and save over what it had.
 """
 
 from __future__ import annotations
