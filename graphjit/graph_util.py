@@ -35,10 +35,6 @@ _READERS = {
 }
 
 
-def _like(graph_def: Any, nodes: Iterable[Any]) -> Any:
-    return protos.GraphDef(node=nodes, versions=graph_def.versions, library=graph_def.library)
-
-
 def extract_sub_graph(graph_def: Any, dest_nodes: Iterable[str]) -> Any:
     """The nodes named, and all that they need or are colocated with, in their old order."""
     graph_def = as_own_message(protos.GraphDef, graph_def)
@@ -54,7 +50,8 @@ def extract_sub_graph(graph_def: Any, dest_nodes: Iterable[str]) -> Any:
         if name in nodes and name not in needed:
             needed.add(name)
             pending += [parse_edge(text)[0] for text in nodes[name].input] + colocated_names(nodes[name])
-    return _like(graph_def, [node for name, node in nodes.items() if name in needed])
+    kept = [node for name, node in nodes.items() if name in needed]
+    return protos.GraphDef(node=kept, versions=graph_def.versions, library=graph_def.library)
 
 
 def _value_of(graph: Graph, name: str) -> Tensor:
@@ -101,6 +98,7 @@ def convert_variables_to_constants(
     With a whitelist only those variables are replaced; those on the blacklist never are.
     """
     frozen = extract_sub_graph(input_graph_def, output_node_names)
+    frozen.ClearField("versions")  # as in TensorFlow; an import then lets a scalar placeholder take any shape
     chosen = [
         node
         for node in frozen.node
@@ -152,7 +150,8 @@ def remove_training_nodes(input_graph: Any, protected_nodes: Collection[str] | N
         spliced.update(dict.fromkeys(passed, text))
         return text
 
-    result = _like(graph_def, [node for node in graph_def.node if node.name not in spliced])
+    library = graph_def.library if graph_def.library.function else None
+    result = protos.GraphDef(node=[node for node in graph_def.node if node.name not in spliced], library=library)
     for node in result.node:
         node.input[:] = [resolve(text) for text in inputs[node.name]]
         if others := colocated_names(node):

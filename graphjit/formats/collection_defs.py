@@ -10,10 +10,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from graphjit.formats import protos
+from graphjit.formats.variable_defs import read_variable, write_variable
 from graphjit.graph import Graph, GraphKeys
 from graphjit.graph.scopes import prepend_name_scope, strip_name_scope
 from graphjit.util import as_bytes
-from graphjit.variables import Variable
 
 # TensorFlow's records of objects that graphjit does not rebuild. They pass through as bytes, which hold node names.
 OPAQUE = (GraphKeys.COND_CONTEXT, GraphKeys.WHILE_CONTEXT)
@@ -100,4 +100,4 @@ for _key in (
     GraphKeys.METRIC_VARIABLES,
     GraphKeys.GLOBAL_STEP,
 ):
-    register_proto_function(_key, "VariableDef", own_to_proto, Variable.from_proto)
+    register_proto_function(_key, "VariableDef", write_variable, read_variable)

@@ -13,6 +13,7 @@ from graphjit import errors, version
 from graphjit.formats import protos
 from graphjit.formats.attrs import op_def
 from graphjit.formats.collection_defs import read_collection, write_collection
+from graphjit.formats.context_defs import loops_without_gradients
 from graphjit.formats.files import Path
 from graphjit.formats.graph_def import write_graph_def
 from graphjit.formats.graph_import import as_own_message, colocated_names, import_graph_def
@@ -180,6 +181,20 @@ def as_meta_graph(meta_graph_or_file: Any) -> tuple[Any, Path | None]:
     return as_own_message(protos.MetaGraphDef, meta_graph_or_file), None
 
 
+def _nodes_to_import(meta: Any, clear_devices: bool) -> Any:
+    stopped = loops_without_gradients(meta)
+    if not stopped and not clear_devices:
+        return meta.graph_def
+    graph_def = protos.GraphDef()
+    graph_def.CopyFrom(meta.graph_def)
+    if clear_devices:
+        _clear_devices(graph_def)
+    for node in graph_def.node:
+        if node.name in stopped and node.op == "LoopCond":
+            node.attr["_back_prop"].b = False  # as in the files that graphjit writes
+    return graph_def
+
+
 def add_meta_graph(
     meta: Any,
     source: Path | None,
@@ -194,17 +209,14 @@ def add_meta_graph(
     """Adds the ops and collections that were read from `source`. Gives their name scope, and the elements asked for."""
     from google.protobuf.message import DecodeError
 
-    graph, graph_def = graph or get_default_graph(), meta.graph_def
+    graph = graph or get_default_graph()
     if unbound_inputs_col_name and unbound_inputs_col_name in meta.collection_def:
         unbound = map(as_str, meta.collection_def[unbound_inputs_col_name].bytes_list.value)
         if missing := [name for name in unbound if name not in (input_map or {})]:
             raise ValueError(f"Graph contains unbound inputs: {', '.join(missing)}. Give them in input_map")
-    if clear_devices:
-        graph_def = protos.GraphDef()
-        graph_def.CopyFrom(meta.graph_def)
-        _clear_devices(graph_def)
     where = "" if source is None else f"\n  in the file {os.fsdecode(source)}"
     try:
+        graph_def = _nodes_to_import(meta, clear_devices)
         with graph.as_default(), graph.all_or_nothing():
             with graph.name_scope(import_scope or graph.get_name_scope() + "/" * bool(graph.get_name_scope())) as scope:
                 signatures = meta.meta_info_def.stripped_op_list

@@ -14,7 +14,8 @@ from graphjit.formats import protos
 from graphjit.formats.checkpoint.reader import Reader
 from graphjit.formats.checkpoint.state import latest_checkpoint
 from graphjit.formats.files import Path, local_path
-from graphjit.graph import DType, control_dependencies, device, dtypes
+from graphjit.formats.variable_defs import Part, part_of, parts_of_one
+from graphjit.graph import DType, as_shape, control_dependencies, device, dtypes
 from graphjit.ops import persistence
 from graphjit.train.saver_ops import Saved
 from graphjit.util import as_bytes, as_text
@@ -82,17 +83,19 @@ def list_variables(ckpt_dir_or_file: Path) -> list[tuple[str, list[int]]]:
     return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())
 
 
-def _assignments(source: str, target: Any) -> list[tuple[str, Variable]]:
-    """The keys and variables that one item of an assignment map stands for."""
-    if isinstance(target, list | tuple) and len(target) == 1:
+def _assignments(source: str, target: Any) -> list[tuple[str, Variable, Part | None]]:
+    """The keys, variables and parts that one item of an assignment map stands for."""
+    if isinstance(target, list | tuple) and len(target) == 1 and part_of(target[0]) is None:
         (target,) = target
+    if isinstance(target, list | tuple):
+        return [(source, variable, part) for variable, part in zip(target, parts_of_one(target, source))]
     if isinstance(target, Variable):
-        return [(source, target)]
+        return [(source, target, None)]
     if not isinstance(target, str):
         raise TypeError(f"assignment_map must map '{source}' to a variable, its name or a scope, not {target!r}")
     shared = get_store().shared
     if target in shared:
-        return [(source, shared[target])]
+        return [(source, shared[target], None)]
     if not source.endswith("/"):
         raise ValueError(
             f"assignment_map maps '{source}' to '{target}', but get_variable has made no variable of that name. "
@@ -100,14 +103,14 @@ def _assignments(source: str, target: Any) -> list[tuple[str, Variable]]:
         )
     scope = target.rpartition("/")[0]
     ours, theirs = f"{scope}/" if scope else "", "" if source == "/" else source
-    return [(theirs + name.removeprefix(ours), shared[name]) for name in sorted(shared) if name.startswith(ours)]
+    return [(theirs + name.removeprefix(ours), shared[name], None) for name in sorted(shared) if name.startswith(ours)]
 
 
-def _initialize_from(prefix: str, key: str, variable: Variable, shape: list[int]) -> None:
+def _initialize_from(prefix: str, key: str, variable: Variable, spec: str, shape: list[int]) -> None:
     with variable.graph.as_default(), control_dependencies(None), device(variable.device):
         with device("/cpu:0"):
             dtype = variable.dtype.base_dtype
-            (value,) = persistence.restore_v2(os.fsencode(prefix), [key], [""], [dtype], "checkpoint_initializer")
+            (value,) = persistence.restore_v2(os.fsencode(prefix), [key], [spec], [dtype], "checkpoint_initializer")
         value.set_shape(shape)
         variable._initializer_op = Saved.of(key, variable).assign(value)
         variable._initial_value = variable._guarded_value = value
@@ -121,14 +124,16 @@ def init_from_checkpoint(ckpt_dir_or_file: Path, assignment_map: Mapping[str, An
     """
     prefix = _prefix_of(ckpt_dir_or_file)
     shapes = CheckpointReader(prefix).get_variable_to_shape_map()
-    pairs = [pair for source in sorted(assignment_map) for pair in _assignments(source, assignment_map[source])]
-    for key, variable in pairs:
+    items = [item for source in sorted(assignment_map) for item in _assignments(source, assignment_map[source])]
+    for key, variable, part in items:
         if key not in shapes:
             raise ValueError(f"Tensor {key} is not found in checkpoint {prefix}, so {variable.name} cannot start there")
-        if not variable.shape.is_compatible_with(shapes[key]):
-            raise ValueError(f"{variable.name} has shape {variable.shape}, but {key} in {prefix} has {shapes[key]}")
-    for key, variable in pairs:
-        _initialize_from(prefix, key, variable, shapes[key])
+        name, shape = (variable.name, variable.shape) if part is None else (part.full_name, as_shape(part.full_shape))
+        if not shape.is_compatible_with(shapes[key]):
+            raise ValueError(f"{name} has shape {shape}, but {key} in {prefix} has {shapes[key]}")
+    for key, variable, part in items:
+        spec, sizes = ("", shapes[key]) if part is None else (part.spec, part.var_shape)
+        _initialize_from(prefix, key, variable, spec, sizes)
 
 
 def wait_for_new_checkpoint(

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from graphjit.formats.checkpoint.staging import staging_suffix
+from graphjit.formats.variable_defs import part_of, parts_of_one
 from graphjit.graph import (
     DeviceSpec,
     Operation,
@@ -29,6 +30,7 @@ class Saved(NamedTuple):
     key: str
     target: Tensor  # its ref tensor or handle
     value: Tensor
+    spec: str = ""  # its place, if it is a part of what the key names
 
     @classmethod
     def of(cls, key: str | None, item: Any) -> Saved:
@@ -54,6 +56,8 @@ class Saved(NamedTuple):
 
 def _saved_parts(key: str | None, item: Any) -> list[Saved]:
     """A variable, or the keys and the values of a mutable lookup table."""
+    if key is None and (part := part_of(item)) is not None:
+        return [Saved.of(part.full_name, item)._replace(spec=part.spec)]
     handle = getattr(item, "resource_handle", item)
     if not isinstance(handle, Tensor) or not handle.op.type.startswith("MutableHashTable"):
         return [Saved.of(key, item)]
@@ -70,14 +74,15 @@ def saved_variables(var_list: Any) -> list[Saved]:
             if not isinstance(key, str):
                 raise TypeError(f"The keys of var_list must be strings, not {key!r}")
             if isinstance(item, list | tuple):
-                raise ValueError(f"var_list has a list for '{key}', but graphjit has no partitioned variables")
-            items += _saved_parts(key, item)
+                items += [Saved.of(key, x)._replace(spec=part.spec) for x, part in zip(item, parts_of_one(item, key))]
+            else:
+                items += _saved_parts(key, item)
     elif isinstance(var_list, list | tuple | set):
         items = [part for item in var_list for part in _saved_parts(None, item)]
     else:
         raise TypeError(f"var_list must be a list or a dict of variables, not {var_list!r}")
     keys: dict[Tensor, str] = {}
-    for key, target, _ in items:
+    for key, target, *_ in items:
         if target in keys:
             again = f"as both '{keys[target]}' and '{key}'" if keys[target] != key else "twice under the same name"
             raise ValueError(f"var_list has the variable {target.op.name} {again}")
@@ -92,8 +97,8 @@ def _on_cpu(device_name: str) -> str:
 
 def _save(prefix: Tensor, items: list[Saved]) -> Tensor:
     """The prefix, once the variables are saved."""
-    keys, values = [item.key for item in items], [item.value for item in items]
-    return control.with_dependencies([persistence.save_v2(prefix, keys, [""] * len(keys), values)], prefix)
+    keys, specs, values = [x.key for x in items], [x.spec for x in items], [x.value for x in items]
+    return control.with_dependencies([persistence.save_v2(prefix, keys, specs, values)], prefix)
 
 
 def _save_shards(prefix: Tensor, shards: dict[str, list[Saved]]) -> Tensor:
@@ -113,7 +118,7 @@ def _save_shards(prefix: Tensor, shards: dict[str, list[Saved]]) -> Tensor:
 def _restore(prefix: Tensor, items: list[Saved], reshape: bool, name: str) -> Operation:
     keys, dtypes = [item.key for item in items], [item.value.dtype for item in items]
     with device("cpu:0"):
-        values = persistence.restore_v2(prefix, keys, [""] * len(keys), dtypes)
+        values = persistence.restore_v2(prefix, keys, [item.spec for item in items], dtypes)
     assignments, tables = [], collections.defaultdict(list)
     for item, value in zip(items, values):
         if item.target.op.type == "LookupTableExportV2":
