@@ -89,3 +89,13 @@ def test_files_that_are_decoded_may_have_any_other_form(form):
     assert [op.name for op in tf.get_default_graph().get_operations()] == ["a"]
     data, target = load_csv_with_header(saved(form, '2,1,x\n"0.5",1\n2,0\n'), int, float)
     assert data.tolist() == [[0.5], [2]] and target.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("2;1\n", "Line 1 of file.*numbers of rows"), ("2,1\n1,0\n \n2,n/a\n", "Line 4 of file.*n/a"),
+     ("2,1\n1,0\n2,3,0\n", "Line 3 of file.*3 cells"), ("", "Line 1 of file")],
+)  # fmt: skip
+def test_a_bad_line_of_a_data_set_is_named(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        load_csv_with_header(saved("CRLF", text), int, float)
