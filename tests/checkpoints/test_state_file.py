@@ -1,11 +1,14 @@
 """A `checkpoint` file that cannot be read stops a program, which would otherwise train from scratch."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import graphjit as tf
+from tests.runtime import children
 
 STATE = 'model_checkpoint_path: "modèle-7"\n'
 DAMAGES = {
@@ -86,3 +89,11 @@ def test_a_save_into_the_folder_succeeds_and_keeps_the_older_checkpoints(session
         tf.train.get_global_step().load(step, session)
         saver.save(session, "run/modèle", step)
     assert [tf.train.load_variable(name, "global_step") for name in ("run", "run/modèle-7")] == [9, 7]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, file names do not depend on the locale")
+def test_a_name_that_the_locale_cannot_spell_is_not_taken_for_missing():
+    command = sys.executable, "-c", "import graphjit as tf; tf.train.latest_checkpoint('run')"
+    environment = children.environment(LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
+    ended = subprocess.run(command, env=environment, text=True, capture_output=True)
+    assert ended.returncode and "PYTHONUTF8=1" in ended.stderr

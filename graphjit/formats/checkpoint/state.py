@@ -164,12 +164,22 @@ def get_checkpoint_state(checkpoint_dir: Path, latest_filename: Path | None = No
     return state
 
 
+def _check_spelling(prefix: str) -> None:
+    """A name that the locale cannot encode would pass for that of a missing file."""
+    try:
+        os.fsencode(prefix)
+    except UnicodeEncodeError as error:
+        cause = f"The checkpoint {prefix!a} has no name in this locale's encoding, {error.encoding}; set PYTHONUTF8=1"
+        raise errors.InvalidArgumentError(None, None, cause) from None
+
+
 def latest_checkpoint(checkpoint_dir: Path, latest_filename: Path | None = None) -> str | None:
     """The prefix of the checkpoint that was last saved in the folder, or None."""
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
     if state is None:
         return None
     if not _is_checkpoint(state.model_checkpoint_path):
+        _check_spelling(state.model_checkpoint_path)
         logs.error("The files of the latest checkpoint, %s, are missing", state.model_checkpoint_path)
         return None
     return state.model_checkpoint_path
