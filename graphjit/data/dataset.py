@@ -230,9 +230,7 @@ class Dataset(HasElements):
     def batch(self, batch_size: Any, drop_remainder: Any = False) -> Dataset:
         """Stacks consecutive elements. The last batch may be short, unless it is dropped."""
         size, drop = _count(batch_size, "batch_size"), convert_to_tensor(drop_remainder, dtypes.bool, "drop_remainder")
-        first = TensorShape(_batch_size_if_fixed(size, drop))
-        specs = structure.map_leaves(lambda spec: spec.with_shape(first.concatenate(spec.shape)), self._structure)
-        return self._then("BatchDatasetV2", size, drop, specs=specs)
+        return self._then("BatchDatasetV2", size, drop, specs=_batched(self._structure, size, drop))
 
     def padded_batch(
         self, batch_size: Any, padded_shapes: Any, padding_values: Any = None, drop_remainder: Any = False
@@ -275,16 +273,7 @@ class Dataset(HasElements):
 
     def map(self, map_func: Callable[..., Any], num_parallel_calls: Any = None) -> Dataset:
         """Applies a function of tensors to each element. A tuple's items are its arguments. The order stays."""
-
-        def finish(result: Any) -> tuple[Any, list[Tensor]]:
-            result = tuple(result) if isinstance(result, list) else result
-            try:
-                specs, leaves = structure.convert(result)
-            except (TypeError, ValueError) as error:
-                raise TypeError(f"The function of Dataset.map must return tensors, not {result!r}: {error}") from None
-            return specs, structure.boxed(leaves)
-
-        function, captured, specs = self._trace(map_func, "map", finish)
+        function, captured, specs = self._trace(map_func, "map", _as_element)
         if num_parallel_calls is None:
             return self._then("MapDataset", captured, f=function, specs=specs)
         calls = convert_to_tensor(num_parallel_calls, int32, "num_parallel_calls")
@@ -343,10 +332,24 @@ class Dataset(HasElements):
         return Iterator(handle, initializer, self.output_types, self.output_shapes, self.output_classes)
 
 
+def _as_element(result: Any) -> tuple[Any, list[Tensor]]:
+    result = tuple(result) if isinstance(result, list) else result
+    try:
+        specs, leaves = structure.convert(result)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"The function of Dataset.map must return tensors, not {result!r}: {error}") from None
+    return specs, structure.boxed(leaves)
+
+
 def _as_dataset(result: Any) -> tuple[Any, Tensor]:
     if not isinstance(result, Dataset):
         raise TypeError(f"map_func must return a Dataset, not {result!r}")
     return result._structure, result._variant_tensor
+
+
+def _batched(specs: Any, batch_size: Tensor, drop_remainder: Tensor) -> Any:
+    first = TensorShape(_batch_size_if_fixed(batch_size, drop_remainder))
+    return structure.map_leaves(lambda spec: spec.with_shape(first.concatenate(spec.shape)), specs)
 
 
 def _unbatched(specs: Any) -> Any:
@@ -366,6 +369,23 @@ def unbatch(dataset: Dataset) -> Dataset:
 
     specs = _unbatched(dataset._structure)
     return dataset.map(split_sparse)._then("ExperimentalUnbatchDataset", specs=specs)
+
+
+def shuffle_and_repeat(dataset: Dataset, buffer_size: Any, count: Any, seed: Any) -> Dataset:
+    size, times = _count(buffer_size, "buffer_size"), _count(-1 if count is None else count, "count")
+    return dataset._then("ShuffleAndRepeatDataset", size, *_seeds(seed), times)
+
+
+def map_and_batch(
+    dataset: Dataset, map_func: Callable[..., Any], batch_size: Any, num_parallel_calls: Any, drop_remainder: Any
+) -> Dataset:
+    function, captured, specs = dataset._trace(map_func, "map", _as_element)
+    if isinstance(num_parallel_calls, Tensor):
+        num_parallel_calls = math.cast(num_parallel_calls, int64)
+    size, calls = _count(batch_size, "batch_size"), _count(num_parallel_calls, "num_parallel_calls")
+    drop = convert_to_tensor(drop_remainder, dtypes.bool, "drop_remainder")
+    inputs = captured, size, calls, drop
+    return dataset._then("ExperimentalMapAndBatchDataset", *inputs, f=function, specs=_batched(specs, size, drop))
 
 
 def parallel_interleave(

@@ -27,7 +27,7 @@ def enumerate_dataset(start: Any = 0) -> _Transformation:
 
 
 def shuffle_and_repeat(buffer_size: Any, count: Any = None, seed: Any = None) -> _Transformation:
-    return lambda dataset: dataset.shuffle(buffer_size, seed).repeat(count)
+    return lambda dataset: _dataset.shuffle_and_repeat(dataset, buffer_size, count, seed)
 
 
 def map_and_batch(
@@ -40,7 +40,7 @@ def map_and_batch(
     if num_parallel_batches is not None and num_parallel_calls is not None:
         raise ValueError("Give num_parallel_batches or num_parallel_calls, and not both")
     calls = AUTOTUNE if num_parallel_calls is None else num_parallel_calls
-    return lambda dataset: dataset.map(map_func, calls).batch(batch_size, drop_remainder)
+    return lambda dataset: _dataset.map_and_batch(dataset, map_func, batch_size, calls, drop_remainder)
 
 
 def parallel_interleave(

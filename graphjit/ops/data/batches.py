@@ -10,7 +10,7 @@ from graphjit import errors
 from graphjit.errors import OpError
 from graphjit.graph import Operation, attr, op
 from graphjit.ops.data.blocks import Block, Table
-from graphjit.ops.data.mapping import MapPipeline
+from graphjit.ops.data.mapping import MapPipeline, map_pipeline
 from graphjit.ops.data.pipelines import (
     ELEMENT_ATTRS,
     DatasetOp,
@@ -59,21 +59,34 @@ def _batches(
     return Pipeline(stream, source)
 
 
+def _stacked(op: Operation, source: Pipeline, settings: Sequence[np.ndarray]) -> Pipeline:
+    def combine(scope: Scope, parts: list[Block]) -> Item:
+        # A batch that spans two epochs is copied, so that the step reads it in place like any other.
+        joined = scope.join(parts, copy_runs=True)
+        if joined is not None:
+            return joined.group(joined.count)
+        pairs = [pair for part in parts for pair in enumerate(zip(parts[0].shapes, part.shapes))]
+        number, (first, other) = next(pair for pair in pairs if pair[1][0] != pair[1][1])
+        cause = f"Cannot batch tensors with different shapes in component {number}: {list(first)} and {list(other)}"
+        return invalid(op, f"{cause}; padded_batch can")
+
+    return _batches(op, source, settings, combine, plain=True)
+
+
 @op("BatchDatasetV2", "input_dataset: variant, batch_size: int64, drop_remainder: bool", "handle: variant",
     parallel_copy=attr.Bool(False), **ELEMENT_ATTRS)  # fmt: skip
 class Batch(DatasetOp):
     def pipeline(self, op: Operation, source: Pipeline, *settings: np.ndarray) -> Pipeline:
-        def combine(scope: Scope, parts: list[Block]) -> Item:
-            # A batch that spans two epochs is copied, so that the step reads it in place like any other.
-            joined = scope.join(parts, copy_runs=True)
-            if joined is not None:
-                return joined.group(joined.count)
-            pairs = [pair for part in parts for pair in enumerate(zip(parts[0].shapes, part.shapes))]
-            number, (first, other) = next(pair for pair in pairs if pair[1][0] != pair[1][1])
-            cause = f"Cannot batch tensors with different shapes in component {number}: {list(first)} and {list(other)}"
-            return invalid(op, f"{cause}; padded_batch can")
+        return _stacked(op, source, settings)
 
-        return _batches(op, source, settings, combine, plain=True)
+
+@op("ExperimentalMapAndBatchDataset", "input_dataset: variant, other_arguments: Targuments, batch_size: int64, "
+    "num_parallel_calls: int64, drop_remainder: bool", "handle: variant",
+    f=attr.Object(), Targuments=attr.Types(), preserve_cardinality=attr.Bool(False), **ELEMENT_ATTRS)  # fmt: skip
+class MapAndBatch(DatasetOp):
+    def pipeline(self, op: Operation, source: Pipeline, captured: list[np.ndarray], *settings: np.ndarray) -> Pipeline:
+        batch_size, calls, drop_remainder = settings
+        return _stacked(op, map_pipeline(op, source, captured, calls), (batch_size, drop_remainder))
 
 
 def _pad(

@@ -141,7 +141,7 @@ def _properties(function: Function) -> dict[str, bool]:
     functions = list(function.with_nested())
     datasets = [op for x in functions if x.dataset is not None for op in dataset_ops(x.dataset)]
     random_ops = [op for x in functions for op in x.random_ops]
-    shuffles = any(op.type == "ShuffleDataset" for op in datasets)
+    shuffles = any(op.type.startswith("Shuffle") for op in datasets)
     external = any(getattr(op.definition, "external", False) for op in datasets)
     return {
         "in_memory": not external and not any(x.has_effects or x.uses_state or x.uses_host for x in functions),
@@ -161,33 +161,37 @@ class MapPipeline(Pipeline):
     """What `map` gives; a `batch` right after it treats errors differently."""
 
 
+def map_pipeline(op: Operation, source: Pipeline, captured: list[np.ndarray], *settings: np.ndarray) -> MapPipeline:
+    function, threads = function_of(op, "f"), _thread_count(op, settings)
+    # Compiled code spreads a batch over the cores by itself, and random ops must take their turns.
+    in_threads = threads > 1 and not function.random_ops and any(x.type.startswith("PyFunc") for x in function.ops)
+
+    def results(caller: _Caller, items: Stream) -> Stream:
+        for item in items:
+            if isinstance(item, OpError):
+                yield item
+            else:
+                yield from (result for _, result in caller.many(item, defer=True))
+
+    def stream(scope: Scope) -> Stream:
+        caller, items = _Caller(function, captured, scope), source.open(scope, scope.grain)
+        if in_threads:
+            elements = (x for item in items for x in ([item] if isinstance(item, OpError) else pieces(item, 1)))
+            mapped = ahead(scope.shared, elements, threads, threads, caller.one_or_error)
+        else:
+            mapped = results(caller, items)
+        # A function ends the data by raising OutOfRangeError, as a py_func does with StopIteration.
+        return itertools.takewhile(lambda item: not isinstance(item, errors.OutOfRangeError), mapped)
+
+    return MapPipeline(stream, source, **_properties(function))
+
+
 @op("MapDataset", _INPUTS, "handle: variant", **_MAP_ATTRS, **_ATTRS)
 @op("ParallelMapDataset", f"{_INPUTS}, num_parallel_calls: int32", "handle: variant",
     sloppy=attr.Bool(False), **_MAP_ATTRS, **_ATTRS)  # fmt: skip
 class Map(DatasetOp):
     def pipeline(self, op: Operation, source: Pipeline, captured: list[np.ndarray], *settings: np.ndarray) -> Pipeline:
-        function, threads = function_of(op, "f"), _thread_count(op, settings)
-        # Compiled code spreads a batch over the cores by itself, and random ops must take their turns.
-        in_threads = threads > 1 and not function.random_ops and any(x.type.startswith("PyFunc") for x in function.ops)
-
-        def results(caller: _Caller, items: Stream) -> Stream:
-            for item in items:
-                if isinstance(item, OpError):
-                    yield item
-                else:
-                    yield from (result for _, result in caller.many(item, defer=True))
-
-        def stream(scope: Scope) -> Stream:
-            caller, items = _Caller(function, captured, scope), source.open(scope, scope.grain)
-            if in_threads:
-                elements = (x for item in items for x in ([item] if isinstance(item, OpError) else pieces(item, 1)))
-                mapped = ahead(scope.shared, elements, threads, threads, caller.one_or_error)
-            else:
-                mapped = results(caller, items)
-            # A function ends the data by raising OutOfRangeError, as a py_func does with StopIteration.
-            return itertools.takewhile(lambda item: not isinstance(item, errors.OutOfRangeError), mapped)
-
-        return MapPipeline(stream, source, **_properties(function))
+        return map_pipeline(op, source, captured, *settings)
 
 
 @op("FilterDataset", _INPUTS, "handle: variant", predicate=attr.Object(), **_ATTRS)

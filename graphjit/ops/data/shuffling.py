@@ -93,7 +93,8 @@ class _Shuffler:
 
 class _Shuffled(Pipeline):
     def __init__(self, op: Operation, source: Pipeline, size: int, seeds: Seeds) -> None:
-        self.op, self.source, self.size, self.reshuffles = op, source, size, op.attrs["reshuffle_each_iteration"]
+        self.op, self.source, self.size = op, source, size
+        self.reshuffles = op.attrs.get("reshuffle_each_iteration", True)
         self.seeds = seeds if any(seeds) else (int.from_bytes(os.urandom(8)), int.from_bytes(os.urandom(8)))
         # A pipeline without seeds has chosen its own, so its count of openings is of no use to any other.
         self._own_memory: dict | None = None if any(seeds) else {}
@@ -109,7 +110,10 @@ class _Shuffled(Pipeline):
         return _Shuffler(scope, self.size, seeds).epoch(self.source)
 
     def repeated(self, count: int) -> Pipeline | None:
-        """Fused, the epochs follow each other in the op's own stream."""
+        return self.fused(count) if self.reshuffles else None
+
+    def fused(self, count: int) -> Pipeline:
+        """The epochs follow each other in the op's own stream."""
 
         def stream(scope: Scope) -> Stream:
             shuffler = _Shuffler(scope._replace(reopened=True), self.size, self.seeds)
@@ -119,12 +123,16 @@ class _Shuffled(Pipeline):
                 if shuffler.draws == before and count < 0:
                     return
 
-        return Pipeline(stream, self.source) if self.reshuffles else None
+        return Pipeline(stream, self.source)
 
 
-@op("ShuffleDataset", "input_dataset: variant, buffer_size: int64, seed: int64, seed2: int64", "handle: variant",
-    reshuffle_each_iteration=attr.Bool(True), **ELEMENT_ATTRS)  # fmt: skip
+_INPUTS = "input_dataset: variant, buffer_size: int64, seed: int64, seed2: int64"
+
+
+@op("ShuffleDataset", _INPUTS, "handle: variant", reshuffle_each_iteration=attr.Bool(True), **ELEMENT_ATTRS)
+@op("ShuffleAndRepeatDataset", f"{_INPUTS}, count: int64", "handle: variant", **ELEMENT_ATTRS)
 class Shuffle(DatasetOp):
     def pipeline(self, op: Operation, source: Pipeline, buffer_size: np.ndarray, *given: np.ndarray) -> Pipeline:
-        seed, seed2 = (scalar(op, x, "seed") % 2**64 for x in given)
-        return _Shuffled(op, source, scalar(op, buffer_size, "buffer_size", least=1), (seed, seed2))
+        seed, seed2 = (scalar(op, x, "seed") % 2**64 for x in given[:2])
+        shuffled = _Shuffled(op, source, scalar(op, buffer_size, "buffer_size", least=1), (seed, seed2))
+        return shuffled.fused(scalar(op, given[2], "count")) if given[2:] else shuffled

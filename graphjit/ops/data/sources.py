@@ -144,7 +144,9 @@ class Files(DatasetOp):
                             yield Table([np.array(found, object)])
                             found, size = [], 0
             except OpError as error:
-                failure, lasts = blamed(error, op), not isinstance(error, errors.DataLossError) and not (kind and given)
+                # TensorFlow's reader of records opens a folder, and fails only when it reads.
+                is_folder = self.name == "TFRecordDataset" and os.path.isdir(name)
+                failure, lasts = blamed(error, op), not isinstance(error, errors.DataLossError) and not is_folder
             except zlib.error as error:
                 failure = errors.at_op(errors.DataLossError, op, f"{name} is not a whole {kind} file: {error}")
                 lasts = not isinstance(error, records.CutShortError)
@@ -194,6 +196,6 @@ class FixedLengthRecords(Files):
                     del held[:used]
                     start -= used
             if len(held) - start != footer:
-                raise invalid(op, cause)
+                raise errors.at_op(errors.DataLossError, op, cause)
 
         return self.records(op, names, settings[-1], read)

@@ -1,6 +1,7 @@
 """The order of interleaved datasets, and what an element or a file that fails does to it."""
 
 import gzip
+import os
 import time
 
 import numpy as np
@@ -62,9 +63,17 @@ def errors_take_turns_in_parallel_interleaves(tf, tmp):
     return out
 
 
-def parallel_interleave_makes_the_same_ops(tf, tmp):
-    tf.data.Dataset.range(3).apply(tf.data.experimental.parallel_interleave(tf.data.Dataset.range, 2))
+def experimental_transformations_make_the_same_ops(tf, tmp):
+    X, dataset = tf.data.experimental, tf.data.Dataset.range(3)
+    for change in X.parallel_interleave(tf.data.Dataset.range, 2), X.shuffle_and_repeat(2, 1, 3), X.map_and_batch(abs, 2):
+        dataset = dataset.apply(change)
     return [(op.name, op.type) for op in tf.get_default_graph().get_operations()]
+
+
+def shuffle_and_repeat_has_its_own_order_even_for_one_epoch(tf, tmp):
+    numbers = tf.data.Dataset.range(6)
+    once = numbers.apply(tf.data.experimental.shuffle_and_repeat(4, 1, seed=3))
+    return [_read(tf, dataset) for dataset in (once, once.repeat(2), numbers.shuffle(4, 3).repeat(1))]
 
 
 def _write(name, data):
@@ -96,6 +105,7 @@ def a_file_that_cannot_be_read_keeps_failing(tf, tmp):
     _write("text", b"ab\ncd\n")
     _write("odd", b"abcd")
     _write("packed", gzip.compress(b"ab\n"))
+    os.mkdir("folder")
     datasets = [
         tf.data.TextLineDataset(["text", "none", "text"]),
         tf.data.TextLineDataset(["text", "none", "text"]).shuffle(2, seed=1).batch(2).prefetch(1),
@@ -103,6 +113,10 @@ def a_file_that_cannot_be_read_keeps_failing(tf, tmp):
         tf.data.TFRecordDataset(["r", "none", "r"]),
         tf.data.TFRecordDataset(["r", "none", "r"], num_parallel_reads=2),
         tf.data.FixedLengthRecordDataset(["text", "odd", "text"], 3),
+        tf.data.FixedLengthRecordDataset(["packed"] * 2, 2, compression_type="GZIP"),
+        tf.data.FixedLengthRecordDataset(["packed"] * 2, 4, compression_type="GZIP"),
+        tf.data.TextLineDataset(["folder", "text"]),
+        tf.data.TFRecordDataset(["folder", "r"]),
     ]
     return [_read(tf, dataset, 8) for dataset in datasets]
 
