@@ -203,7 +203,7 @@ class MakeIterator(OpDef):
             iterator = _find(state, name, op)
             iterator.check_fits(dataset.op)
             values = [np.array(x, order="C", copy=None if lasts else True) for x, lasts in zip(arrays, lasting)]
-            iterator.start(instantiate(dataset, dict(zip(tensors, values))))
+            iterator.start(instantiate(dataset, dict(zip(tensors, values)), fuses=dataset.op.type == "ModelDataset"))
             return []
 
         prim.host(ctx.program, initialize, [_as_handle(ctx, handle), *nodes], [], stateful=True)

@@ -160,6 +160,8 @@ def _thread_count(op: Operation, settings: Sequence[np.ndarray]) -> int:
 class MapPipeline(Pipeline):
     """What `map` gives; a `batch` right after it treats errors differently."""
 
+    is_fusible = True
+
 
 def map_pipeline(op: Operation, source: Pipeline, captured: list[np.ndarray], *settings: np.ndarray) -> MapPipeline:
     function, threads = function_of(op, "f"), _thread_count(op, settings)
@@ -230,7 +232,7 @@ def _inner_streams(
             continue
         try:
             assert function.dataset is not None
-            inner = instantiate(function.dataset, dict(zip(function.results, caller.one(element))))
+            inner = instantiate(function.dataset, dict(zip(function.results, caller.one(element))), scope.fuses)
         except OpError as error:
             yield error
             continue

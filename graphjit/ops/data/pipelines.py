@@ -104,6 +104,7 @@ class Scope(NamedTuple):
     reopened: bool = False  # whether it may be opened again in this pass
     cut_short: bool = False  # and also be left before its end, so that reading ahead would move its random streams on
     drops_errors: bool = False  # whether `ignore_errors` lies above it
+    fuses: bool = True  # as in `instantiate`, for the datasets that functions give
 
     def values(self, block: Block) -> list[np.ndarray]:
         return self.shared.evaluator.values(block)
@@ -119,6 +120,8 @@ class Pipeline:
     memory, and gives the same elements each time that it is opened. `seeded`: it draws from a seeded stream that goes
     on from one opening to the next.
     """
+
+    is_fusible = False  # whether TensorFlow's optimizer may join it to the transformation after it
 
     def __init__(
         self,
@@ -223,18 +226,27 @@ class DatasetOp(DatasetDef):
         raise NotImplementedError
 
 
-def instantiate(dataset: Tensor, arguments: Mapping[Tensor, np.ndarray]) -> Pipeline:
-    """The pipeline for these values of `arguments_of(dataset)`."""
+def instantiate(dataset: Tensor, arguments: Mapping[Tensor, np.ndarray], fuses: bool = True) -> Pipeline:
+    """The pipeline for these values of `arguments_of(dataset)`.
+
+    TensorFlow's optimizer `fuses` shuffle with repeat and map with batch, which changes a shuffle's order and what an
+    error costs. It leaves alone the dataset that `Iterator.make_initializer` is given.
+    """
     made: dict[Tensor, Any] = dict(arguments)
     for op in dataset_ops(dataset):
         inputs = [made[x] if x in made else np.asarray(x.op.attrs["value"], order="C") for x in op.inputs]
         if isinstance(op.definition, DatasetOp):
-            made[op.outputs[0]] = op.definition.pipeline(op, *_grouped(op, inputs))
+            pipeline = op.definition.pipeline(op, *_grouped(op, inputs))
+            made[op.outputs[0]] = _unfused(pipeline) if pipeline.is_fusible and not fuses else pipeline
         elif op.type == "Identity":
             made[op.outputs[0]] = inputs[0]
         else:
             raise invalid(op, "its output is not a dataset")
-    return made[dataset]
+    return made[dataset] if fuses else _unfused(made[dataset])
+
+
+def _unfused(pipeline: Pipeline) -> Pipeline:
+    return Pipeline(lambda scope: pipeline.open(scope._replace(fuses=False), scope.grain), pipeline)
 
 
 def _grouped(op: Operation, inputs: list[Any]) -> list[Any]:

@@ -92,6 +92,8 @@ class _Shuffler:
 
 
 class _Shuffled(Pipeline):
+    is_fusible = True
+
     def __init__(self, op: Operation, source: Pipeline, size: int, seeds: Seeds) -> None:
         self.op, self.source, self.size = op, source, size
         self.reshuffles = op.attrs.get("reshuffle_each_iteration", True)

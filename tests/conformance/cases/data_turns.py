@@ -128,3 +128,25 @@ def a_file_that_comes_late_is_read(tf, tmp):
         before = outcomes(tf, sess, line, 3)
         _write("late", b"b\nc\n")
         return before, outcomes(tf, sess, line)
+
+
+def a_reinitializable_iterator_fuses_nothing(tf, tmp):
+    D, X, out = tf.data.Dataset, tf.data.experimental, []
+
+    def checked(x):
+        return _unless(tf, x, [1])
+
+    for dataset in [
+        D.range(6).shuffle(4, 3).repeat(2),
+        D.range(6).shuffle(4, 3).take(-1).repeat().batch(5).take(4),
+        D.range(2).flat_map(lambda _: D.range(6).shuffle(4, 3).repeat(2)),
+        D.range(6).apply(X.shuffle_and_repeat(4, 2, 3)),
+        D.range(9).map(checked).batch(3),
+        D.range(9).apply(X.map_and_batch(checked, 3)),
+    ]:
+        iterator = tf.data.Iterator.from_structure(dataset.output_types)
+        start, element = iterator.make_initializer(dataset), iterator.get_next()
+        with tf.Session() as sess:
+            out.append([(sess.run(start), outcomes(tf, sess, element))[1] for _ in range(2)])
+        out.append(_read(tf, dataset))
+    return out
