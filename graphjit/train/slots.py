@@ -6,6 +6,7 @@ import contextlib
 from typing import Any
 
 from graphjit import variables
+from graphjit.formats.variable_defs import part_of
 from graphjit.graph import as_dtype, colocate_with, convert_to_tensor
 from graphjit.ops import array
 from graphjit.variables.initializers import Constant, Zeros
@@ -16,7 +17,10 @@ def _make(primary: Any, name: str, colocate: bool, **arguments: Any) -> Any:
     with variables.variable_scope(None, f"{primary.op.name}/{name}") as scope, placement:
         scope.set_partitioner(None)  # the primary is one part already
         use_resource = getattr(primary, "_is_resource", None)
-        return variables.get_variable("", trainable=False, use_resource=use_resource, **arguments)
+        slot = variables.get_variable("", trainable=False, use_resource=use_resource, **arguments)
+    if (part := part_of(primary)) is not None and slot.shape == primary.shape:  # the parts' slots are saved as one
+        slot._save_slice_info = part._replace(full_name=part.full_name + slot.op.name.removeprefix(primary.op.name))
+    return slot
 
 
 def create_slot(primary: Any, val: Any, name: str, colocate_with_primary: bool = True) -> Any:

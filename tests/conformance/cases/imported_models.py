@@ -76,6 +76,13 @@ def parts_keep_their_places_through_scopes_and_exports(tf, tmp):
     return out
 
 
+def the_slots_of_parts_are_slices_too(tf, tmp):
+    tf.train.import_meta_graph(_PARTITIONED + ".meta")
+    tf.train.AdamOptimizer().minimize(sum(tf.reduce_sum(v) for v in tf.global_variables()))
+    with session(tf) as sess:
+        return tf.train.list_variables(tf.train.Saver().save(sess, "./m"))
+
+
 def parts_start_from_a_checkpoint(tf, tmp):
     tf.train.import_meta_graph(_PARTITIONED + ".meta")
     tf.train.init_from_checkpoint(_PARTITIONED, {"columns": _parts(tf, "rows"), "rows": _parts(tf, "columns")})
