@@ -31,6 +31,13 @@ def bind(shapes: Sequence[Shape], arrays: Sequence[np.ndarray], sizes: dict[Atom
         raise Mismatch
 
 
+def copy_of(error: errors.OpError) -> errors.OpError:
+    """It has no traceback, which would lead back to whatever keeps it."""
+    copy = type(error).__new__(type(error), *error.args)
+    vars(copy).update(vars(error))
+    return copy
+
+
 def call_host(call: HostCall, arguments: Sequence[Any]) -> list[np.ndarray]:
     try:
         results = call.function(*arguments)
@@ -54,8 +61,15 @@ def run_host(
             if observations.replay_only:
                 raise Mismatch
             deadline.check()
-            made.append(call_host(call, arguments))
-        results, observations.replayed[call.key] = made[turn], turn + 1
+            try:
+                made.append(call_host(call, arguments))
+            except errors.OpError as error:  # the segment may run again in parts, which must not call again
+                made.append(copy_of(error))
+                raise
+        outcome, observations.replayed[call.key] = made[turn], turn + 1
+        if isinstance(outcome, Exception):
+            raise outcome
+        results = outcome
     else:
         results = call_host(call, [observations, *arguments] if call.sees_run else arguments)
     for position, result in enumerate(results):

@@ -279,10 +279,13 @@ class HostCall:
         return repr(self.key)
 
 
+HostResults: TypeAlias = dict[str, list[list[np.ndarray] | Exception]]  # by the call's key, in order
+
+
 class Run(Protocol):
     """What the plans of one divided run share."""
 
-    host_results: dict[str, list[list[np.ndarray]]]
+    host_results: HostResults
     strings: list[bytes]
 
     def store(self, home: str) -> Any: ...
@@ -304,7 +307,7 @@ class Observations:
         return {}
 
     @functools.cached_property
-    def host_results(self) -> dict[str, list[list[np.ndarray]]]:
+    def host_results(self) -> HostResults:
         """What each stateful host call has given, in order, so that another try at the run need not call again."""
         return {} if self.run is None else self.run.host_results
 
@@ -350,8 +353,9 @@ class Divide(Exception):
     """
 
     def __init__(
-        self, inside: Sequence[Any] = (), before: Sequence[Any] = (), error: Exception | None = None, always: bool = True
-    ) -> None:
+        self, inside: Sequence[Any] = (), before: Sequence[Any] = (), error: Exception | None = None,
+        always: bool = True,
+    ) -> None:  # fmt: skip
         super().__init__()
         self.inside, self.before, self.error = inside, before, error
         self.always = always  # whether later runs will need the same

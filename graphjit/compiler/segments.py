@@ -53,6 +53,7 @@ class WholeStep:
     signature: Signature
     ops: Sequence[Operation]
     only_initialises: bool = False  # such a step needs no compiler
+    keeps_order: bool = False  # whether ops with effects take effect in the order of `ops`, as in a function
     fed: frozenset[Tensor] = field(init=False)
     needed: frozenset[Operation] = field(init=False)
     pushed: dict[str, Any] = field(default_factory=dict)  # for each stack of variables or handles: which it holds

@@ -10,6 +10,7 @@ import numpy as np
 
 from graphjit.compiler.locks import Locks
 from graphjit.compiler.nodes import Slot
+from graphjit.compiler.pruning import Signature
 from graphjit.graph import Operation
 from graphjit.kernels import system
 
@@ -33,9 +34,12 @@ class Services(Protocol):
     def interpret(self) -> bool: ...
 
     def runner(
-        self, signature: Any, state: State | None = None, ops: Sequence[Any] | None = None
+        self, signature: Signature, state: State, ops: Sequence[Operation] | None = None
     ) -> Callable[[list[np.ndarray]], list[Any]]:
-        """Runs a Signature on feeds that fit it, on a state of its own if given none. `ops` sets their order."""
+        """Runs a Signature on feeds that fit it. With another state than the Session's, it runs on the CPU.
+
+        If `ops` is given, those are what runs, and those with effects take effect in that order.
+        """
 
 
 class State:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 from graphjit.compiler.frames import ENTER, EXIT, MERGE, NEXT, SWITCH, Frame, Item, ops_in
 from graphjit.compiler.pruning import needs_of
@@ -67,7 +67,7 @@ class StateAnalysis:
     def calls_out(self, item: Item) -> bool:
         return isinstance(item, Operation) and item.definition.calls_out and item not in self._supplied
 
-    def needs_dividing(self, items: list[Item]) -> bool:
+    def needs_dividing(self, items: Sequence[Item]) -> bool:
         """A call out may stay within a plan that holds no state, unless it might wait for another of that plan."""
         if any(isinstance(item, Frame) and self.runs_stepwise(item) for item in items):
             return True
@@ -102,7 +102,7 @@ class StateAnalysis:
         return bool(self._deciding(frame)[0])
 
     def _deciding(self, frame: Frame) -> tuple[set[Operation], bool]:
-        """The variables that the loop reads to decide when it or one inside it ends, and whether that takes products."""
+        """The variables that the loop reads to decide when it or an inner one ends, and whether that takes products."""
         inside = set(frame.all_ops()) if self._declarations else set()
         enters = set(frame.ops(*ENTER))
         stack = [op for op in inside if op.type in ("LoopCond", "Assert")]

@@ -68,7 +68,7 @@ class _List:
 
     @staticmethod
     def shared(declared: _Declaration) -> _List:
-        return _List(declared, True, forward=declared.forward and _List.shared(declared.forward))
+        return _List(declared, True, forward=None if declared.forward is None else _List.shared(declared.forward))
 
 
 @dataclass(frozen=True)

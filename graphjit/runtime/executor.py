@@ -17,7 +17,7 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler.frames import ENTER, EXIT, Frame, Item, ops_in, start_of
-from graphjit.compiler.nodes import Divide, Observations
+from graphjit.compiler.nodes import Divide, HostResults, Observations
 from graphjit.compiler.segments import DEAD, NO_ARRAY, Key, Segment, Static, WholeStep
 from graphjit.compiler.state_analysis import StateAnalysis, changes_state
 from graphjit.graph import Operation
@@ -27,7 +27,7 @@ from graphjit.runtime.plan_cache import PlanCache
 from graphjit.util import deadline, waiting
 
 # How long a run must have been blocked. Until then it may just be waiting for a slow producer, and no update is moved.
-_SECONDS_UNTIL = {Urgency.SOME: 0.2, Urgency.HIGH: 3.0}
+_SECONDS_UNTIL = {Urgency.SOME: 0.2, Urgency.HIGH: 1.0}
 _NOTHING_BLOCKED: frozenset[int] = frozenset()
 
 Coroutine: TypeAlias = Generator[None, None, Any]
@@ -40,7 +40,7 @@ class Run:
         self._environment = environment
         self.arrays: dict[Key, np.ndarray] = dict(zip(keys, arrays))
         self.statics: dict[Key, Static | None] = dict.fromkeys(keys)
-        self.host_results: dict[str, list[list[np.ndarray]]] = {}
+        self.host_results: HostResults = {}
         self.strings: list[bytes] = []
         self._stores: dict[str, Any] = {}
         self.urgency, self.has_work = Urgency.NONE, False
@@ -270,7 +270,7 @@ class StepwiseLoop:
         for merge, variable, start in zip(self._merges, self._variables, self._starts):
             static, array = run.statics[start], run.arrays[start]
             if static is not None and isinstance(static.value, np.ndarray):  # so that one plan serves every iteration
-                static, array = None, np.asarray(static.value, order="C")
+                array, static = np.asarray(static.value, order="C"), None
             run.statics.update({merge: None, variable: static})
             run.arrays.update({merge: NO_ARRAY, variable: array})
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
+from graphjit.compiler.interpreter import copy_of
 from graphjit.compiler.nodes import Divide, Mismatch, Observations, Prim, Program, Slot
 from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State
@@ -187,7 +188,10 @@ class _Excursion(Excursion):
                 self._record_collectives()
                 self.frame.undo_shared()
             super()._handle(stop)
-        except (Mismatch, errors.OpError):
+        except (Mismatch, errors.OpError) as error:
+            if stop.reason == "waiting":
+                assert isinstance(error, errors.OpError)
+                self.observations.host_results[stop.subject.node.attrs[0].key] = [copy_of(error)]
             if stop.reason != "pause":
                 self._record_collectives()
             raise

@@ -34,6 +34,7 @@ class Cut(NamedTuple):
 
 
 Entry: TypeAlias = Item | Stepwise | Cut
+_EVERYTHING = "everything"  # a variable that stands for all effects
 
 
 class Urgency(enum.IntEnum):
@@ -90,6 +91,8 @@ class Dependencies:
         for number, entry in enumerate(self.entries):
             item = entry.frame if isinstance(entry, Stepwise) else entry
             used, written = (set(), set()) if isinstance(item, Cut) else analysis.variables_used(item)
+            if self._step.keeps_order and any(op.definition.stateful and op.inputs for op in _ops(entry)):
+                used, written = used | {_EVERYTHING}, written | {_EVERYTHING}
             follows.append({last_write[key] for key in used if key in last_write})
             for key in used - written:
                 reads.setdefault(key, []).append(number)
@@ -102,7 +105,8 @@ class Dependencies:
         entry = self.entries[number]
         frame = entry.frame if isinstance(entry, Stepwise) else entry
         for op in frame.ops(*EXIT) if isinstance(frame, Frame) else _ops(entry):
-            yield from (x for x in (op, *op.outputs) if x not in self._step.fed)
+            yield op
+            yield from (x for x in op.outputs if x not in self._step.fed)
 
     def waits_for_a_change(self, item_op: Operation) -> bool:
         """Whether the entry with this op needs one that changes state."""
@@ -240,7 +244,8 @@ class Partition:
             return None
         if (key := (members, readings, fetches)) not in self._segments:
             graph, inside = self._graph, set(members)
-            sources = [*[x for number in members for x in graph.sources[number]], *fetches, *[x.tensor for x in readings]]
+            sources = [x for number in members for x in graph.sources[number]]
+            sources += [*fetches, *[x.tensor for x in readings]]
             imports = tuple(x for x in dict.fromkeys(sources) if graph.maker(x) not in inside)
             exports = [
                 x for number in members for x in graph.products(number)

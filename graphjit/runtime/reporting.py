@@ -31,7 +31,9 @@ def is_logging() -> bool:
     return logging.getLogger("tensorflow").isEnabledFor(logs.INFO)
 
 
-def log(signature: Signature, feeds: Mapping[Any, np.ndarray], cause: str, seconds: float, kernels: int, new: int) -> None:
+def log(
+    signature: Signature, feeds: Mapping[Any, np.ndarray], cause: str, seconds: float, kernels: int, new: int
+) -> None:
     fetches = _listed([x.name for x in signature.fetches] + [op.name for op in signature.targets])
     fed = _listed(f"{tensor.name} {list(array.shape)}" for tensor, array in feeds.items())
     logs.info(

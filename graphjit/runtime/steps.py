@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from graphjit.compiler.frames import nest
 from graphjit.compiler.lowering import lower
 from graphjit.compiler.nodes import Divide, Mismatch, Observations
 from graphjit.compiler.pruning import Signature, prune
-from graphjit.compiler.segments import Segment, WholeStep
+from graphjit.compiler.segments import Key, Segment, WholeStep
 from graphjit.compiler.state import State
 from graphjit.compiler.state_analysis import StateAnalysis, writes_variable
 from graphjit.compiler.supplies import Form, Supplier, Tap
@@ -26,24 +27,26 @@ from graphjit.runtime.plan_cache import PlanCache, Runnable, compiled_plan
 
 
 class Services:
-    """What a Session does for ops that run graphs of their own. It keeps no state alive, so closing frees that at once."""
+    """What a Session does for ops that run graphs of their own. It keeps no state alive, so that closing frees it."""
 
     def __init__(self, environment: Environment) -> None:
         self._parts = {name: part for name, part in vars(environment).items() if name != "state"}
-        self.interpret = environment.interpret
+        self.interpret, self._state = environment.interpret, weakref.ref(environment.state)
 
     def runner(
-        self, signature: Signature, state: State | None = None, ops: Sequence[Operation] | None = None
+        self, signature: Signature, state: State, ops: Sequence[Operation] | None = None
     ) -> Callable[[list[np.ndarray]], list[Any]]:
-        own = {"state": State(), "accelerator": None} if state is None else {"state": state}
-        environment = Environment(**self._parts | own)
-        environment.state.services = self
-        return Step(signature, environment, ops).run
+        state.services = self
+        own = {"state": state} if state is self._state() else {"state": state, "accelerator": None}
+        return Step(signature, Environment(**self._parts | own), ops, keeps_order=ops is not None).run
 
 
 class Step:
-    def __init__(self, signature: Signature, environment: Environment, ops: Sequence[Operation] | None = None) -> None:
-        self.signature, self.environment = signature, environment
+    def __init__(
+        self, signature: Signature, environment: Environment, ops: Sequence[Operation] | None = None,
+        keeps_order: bool = False,
+    ) -> None:  # fmt: skip
+        self.signature, self.environment, self._keeps_order = signature, environment, keeps_order
         self.ops = prune(signature) if ops is None else ops
         self._variants: dict[tuple, Step] = {}
         self._whole: PlanCache | None = None  # for as long as the step is known to run as one plan
@@ -65,8 +68,9 @@ class Step:
     @functools.cached_property
     def _segment(self) -> Segment:
         only_initialises = not self.signature.fetches and _are_initializers(list(filter(writes_variable, self.ops)))
-        step = WholeStep(self.signature, self.ops, only_initialises)
-        return Segment(step, nest(self.ops, step.fed), (*self.signature.feeds, *step.supplied()), self.signature.fetches)
+        step = WholeStep(self.signature, self.ops, only_initialises, self._keeps_order)
+        imports: tuple[Key, ...] = (*self.signature.feeds, *step.supplied())
+        return Segment(step, nest(self.ops, step.fed), imports, self.signature.fetches)
 
     @functools.cached_property
     def _runner(self) -> SegmentRunner:

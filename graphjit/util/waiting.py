@@ -71,7 +71,7 @@ class Request(Protocol):
 
 
 class Suspended(Exception):
-    """The op has left a request. Once that is served, it must run again from its start, and will pick the request up."""
+    """The op has left a request. Once that is served, it must run again from its start, and picks it up."""
 
 
 class Waiter:

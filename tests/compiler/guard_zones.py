@@ -11,7 +11,7 @@ import numpy as np
 from graphjit.compiler import lowering
 from graphjit.compiler.memory import Region
 from graphjit.kernels.cpu import driver
-from graphjit.runtime import native
+from graphjit.runtime import native, raw_memory, workspace
 
 _NEW_ARRAY = ctypes.PYFUNCTYPE(
     ctypes.py_object, ctypes.c_int, ctypes.POINTER(ctypes.c_ssize_t), ctypes.py_object, ctypes.c_int
@@ -41,20 +41,28 @@ def fenced(value, at_end=True):
 @contextlib.contextmanager
 def everywhere(random):
     """For the variables, constants, temporaries, scratch memory and results of the plans that are made meanwhile."""
-    start_frame, keep = native._Frame.__init__, native._Host.constant
+    place, keep = workspace.Frame.place, native._Host.constant
 
     def zeros(shape, dtype):
         return fenced_zeros(shape, dtype, at_end=random.random() < 0.7)
 
-    def start_apart(frame, assembly, *arguments):
-        start_frame(frame, assembly, *arguments)
+    def apart(frame, register, size):
+        memory = zeros((size,), np.uint8)
+        vars(frame).setdefault("fenced", []).append(memory)
+        frame.registers[register] = memory.ctypes.data
+
+    def place_apart(frame):
+        place(frame)
+        frame.fenced, assembly = [], frame._assembly
         for region, register in assembly.addresses.items():
             if isinstance(region, Region) and isinstance(region.size, int):
-                frame.registers[register] = frame._replace(0, region.size)
+                apart(frame, register, region.size)
+        for pointer, capacity in assembly.capacities.items():
+            apart(frame, pointer, int(frame.registers[capacity]))
 
     def grow_exactly(frame, pointer, capacity, needed):
-        size = int(frame.registers[needed])
-        frame.registers[[pointer, capacity]] = frame._replace(frame.registers[pointer], size), size
+        frame.registers[capacity] = frame.registers[needed]
+        apart(frame, pointer, int(frame.registers[needed]))
 
     def constant(host, array):
         return keep(host, array if array.dtype.hasobject else fenced(array, random.random() < 0.7))
@@ -62,8 +70,8 @@ def everywhere(random):
     new_array = _NEW_ARRAY(lambda rank, shape, dtype, order: zeros(shape[:rank], dtype))
     with (
         mock.patch.object(lowering, "aligned_zeros", zeros),
-        mock.patch.object(native, "aligned_zeros", zeros),
-        mock.patch.multiple(native._Frame, __init__=start_apart, grow=grow_exactly),
+        mock.patch.object(raw_memory, "aligned_zeros", zeros),
+        mock.patch.multiple(workspace.Frame, place=place_apart, grow=grow_exactly),
         mock.patch.multiple(native._Host, constant=constant, slot=lambda host, slot: keep(host, slot.array)),
         mock.patch.object(driver, "new_array_function", lambda: ctypes.cast(new_array, ctypes.c_void_p).value),
     ):

@@ -12,7 +12,7 @@ import numpy as np
 
 import graphjit as tf
 from graphjit.compiler import plan
-from graphjit.runtime import steps
+from graphjit.runtime import plan_cache
 from tests.compiler import guard_zones
 from tests.compiler.guard_zones import fenced
 
@@ -357,8 +357,8 @@ def _run(graph, all_feeds, environment):
     with mock.patch.dict(os.environ, environment), tf.Session() as session:
         for feeds in all_feeds:
             session.run(graph.initializer)
-            for name, slot in session._environment.state.slots.items():
-                if name.endswith(":counter"):  # random streams start again too
+            for slot in session._environment.state.slots.values():
+                if slot.name.endswith(":counter"):  # random streams start again too
                     slot.assign(np.zeros((), np.uint64))
             try:
                 outcomes.append([session.run([graph.fetches, graph.updates], feeds), session.run(graph.variables)])
@@ -376,7 +376,7 @@ def verified_plan(program, *arguments):
 
 def results(seed, dtype=None, threads=2):
     """The graph's dtype, what it gives when compiled, and what it gives when interpreted."""
-    with tf.Graph().as_default(), mock.patch.object(steps, "make_plan", verified_plan):
+    with tf.Graph().as_default(), mock.patch.object(plan_cache, "make_plan", verified_plan):
         graph = RandomGraph(seed, dtype)
         all_feeds = [graph.feeds, graph.other_feeds(), graph.other_feeds(), graph.feeds]
         # The oracle gets a new Session each time, so it owes nothing to the guards of an earlier plan.

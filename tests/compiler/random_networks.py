@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 
 import graphjit as tf
-from graphjit.runtime import steps
+from graphjit.runtime import plan_cache
 from tests.compiler import guard_zones
 from tests.compiler.guard_zones import fenced
 from tests.compiler.random_graphs import verified_plan
@@ -87,7 +87,7 @@ class RandomNetwork:
 
 
 def check(seed):
-    with tf.Graph().as_default(), mock.patch.object(steps, "make_plan", verified_plan):
+    with tf.Graph().as_default(), mock.patch.object(plan_cache, "make_plan", verified_plan):
         network = RandomNetwork(seed)
         expected = network.run(GRAPHJIT_INTERPRET="1")
         with guard_zones.everywhere(network.random):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import graphjit as tf
-from graphjit.runtime import steps
+from graphjit.runtime import plan_cache
 from tests.compiler import guard_zones
 from tests.compiler.random_graphs import verified_plan
 
@@ -69,7 +69,7 @@ def train(model, dtype, **environment):
     with (
         tf.Graph().as_default(),
         mock.patch.dict("os.environ", environment),
-        mock.patch.object(steps, "make_plan", noted),
+        mock.patch.object(plan_cache, "make_plan", noted),
     ):
         x = tf.placeholder(dtype, [None, None, 3])
         with tf.variable_scope("", initializer=tf.random_uniform_initializer(-0.7, 0.7, seed=1)):

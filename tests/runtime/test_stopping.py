@@ -101,7 +101,7 @@ def test_a_kernel_that_runs_in_waves_gives_the_same_values(monkeypatch, threads,
              *words[3:], **options)  # fmt: skip
 
     monkeypatch.setattr(assembler.Assembler, "emit", overstate_work)
-    monkeypatch.setattr(native, "_Frame", lambda *parts, make=native._Frame: frames.append(make(*parts)) or frames[-1])
+    monkeypatch.setattr(native, "Frame", lambda *parts, make=native.Frame: frames.append(make(*parts)) or frames[-1])
     np.testing.assert_array_equal(tf.Session(config=config).run(y, feeds), expected)
     assert frames[0].registers[instructions.WAVES] > 8
 

@@ -113,6 +113,7 @@ def update_checkpoint_state(
 
 
 def _parse(data: bytes) -> Any:
+    """None for text that is no list of checkpoints at all. Raises ValueError for a damaged one."""
     from google.protobuf import text_format
 
     text = "\n".join(re.split("\r\n?|\n", decode_text(data).rstrip("\x1a")))
@@ -125,6 +126,8 @@ def _parse(data: bytes) -> Any:
     try:
         return text_format.Merge(re.sub(r"""(["']).*\1""", escaped, text), protos.CheckpointState())
     except (text_format.ParseError, ValueError) as error:
+        if "\0" not in text and "model" not in text and not "model".startswith(text):
+            return None
         cause = f"it cannot be parsed: {str(error)[:200]!r}. Mend it, and save the file as UTF-8"
         raise ValueError(cause) from None
 
@@ -157,6 +160,9 @@ def get_checkpoint_state(checkpoint_dir: Path, latest_filename: Path | None = No
         except ValueError as error:
             message = f"Cannot read {path}, which names the latest checkpoint, as {error}. {_REMEDY}"
             raise errors.DataLossError(None, None, message) from None
+    if state is None:  # as in TensorFlow
+        logs.warning("Ignoring %s, which is no list of checkpoints", path)
+        return None
     if not state.model_checkpoint_path:
         raise ValueError(f"Invalid checkpoint state: {path} is empty, or has no model_checkpoint_path. {_REMEDY}")
     state.model_checkpoint_path = _locate(folder, state.model_checkpoint_path)

@@ -61,6 +61,8 @@ def _as_result(value: Any, dtype: np.dtype, position: int) -> np.ndarray:
         array = np.array(value, object)
     if array.dtype.kind in "OSU":
         array = _as_strings(value)
+    if array.dtype.kind == dtype.kind == "f":  # NumPy 2 gives arithmetic with scalars other widths than NumPy 1 did
+        array = array.astype(dtype, copy=False)
     if array.dtype != dtype:
         got, wanted = ("string" if kind.hasobject else kind.name for kind in (array.dtype, dtype))
         cause = f"result {position} of the Python function is {got}, but Tout says {wanted}"
@@ -110,7 +112,7 @@ for _type in ("PyFunc", "PyFuncStateless"):
 
 
 def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True, name: str | None = None) -> Any:
-    """Calls `func` with the NumPy values of `inp` in each run. It must return values of exactly the dtypes `Tout`.
+    """Calls `func` with the NumPy values of `inp` in each run. It must return the dtypes `Tout`, but for floats' widths.
 
     Gives a tensor for one dtype, a list for a list, and the op for an empty list. The results' shapes are unknown.
     """

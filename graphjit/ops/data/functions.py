@@ -154,6 +154,9 @@ class Function:
         self.uses_host = any(x.dtype.numpy.hasobject for op in self.ops for x in (*op.inputs, *op.outputs)) or any(
             op.type.startswith("PyFunc") for op in self.ops
         )
+        # A form is one plan. That cannot show an update to a later op that calls out, or run a loop step by step.
+        updates = self.has_effects and any(op.type in _VARIABLES for op in self.ops)
+        self.is_a_step = updates or any(op.type == "LoopCond" for op in self.ops)
         self.analyses: dict[Any, Any] = {}  # what `inlining.analyse` has found out
 
     def with_nested(self) -> Iterator[Function]:

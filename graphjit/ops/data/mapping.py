@@ -84,6 +84,12 @@ class _Caller:
         if not function.ops:
             given = dict(zip(function.parameters, [*arrays, *self._common]))
             return [given[tensor] for tensor in function.results]
+        if function.is_a_step:
+            step = self.scope.shared.evaluator.step(function)
+            if streams is None:
+                return step.run(arrays + self._common)
+            results, streams.firsts = step.draw(arrays + self._common[:-1], streams.seeds, streams.firsts)
+            return results
         run = self.scope.shared.evaluator.run
         if streams is None:
             return run(Applied(function, Rows(len(arrays)), len(self._common), 0), arrays + self._common, self._dtypes)

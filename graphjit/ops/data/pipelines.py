@@ -6,19 +6,20 @@ through it, because an iterator goes on after an element that fails.
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.lowering import UINT64, Lowering
 from graphjit.compiler.pruning import Signature
 from graphjit.compiler.state import State
 from graphjit.errors import OpError
 from graphjit.graph import SCALAR, Graph, Operation, Tensor, TensorShape, attr, build, variant
 from graphjit.ops.data.blocks import Block, Form, Rows, Table, Zipped, element_bytes, join
-from graphjit.ops.data.functions import DatasetDef, dataset_ops
+from graphjit.ops.data.functions import DatasetDef, Function, dataset_ops
 
 Item: TypeAlias = "Block | OpError"
 Stream: TypeAlias = "Iterator[Item]"
@@ -37,19 +38,49 @@ def resource(state: State, name: str, make: Callable[[], Any]) -> Any:
     return found
 
 
+class FunctionStep:
+    """Runs a function's own graph as a step, on one element at a time."""
+
+    def __init__(self, function: Function, session_state: State) -> None:
+        self._state = session_state if function.uses_state else State()
+        self._dtypes = [tensor.dtype.numpy for tensor in function.results]
+        signature = Signature(function.results, (), function.parameters)
+        self._run = session_state.services.runner(signature, self._state, function.ops)
+        self._seeds = [self._state.own_slot(op, "seeds", np.zeros(2, UINT64)) for op in function.random_ops]
+        self._counters = [self._state.own_slot(op, "counter", np.zeros((), UINT64)) for op in function.random_ops]
+        self._drawing = threading.RLock()
+
+    def run(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
+        results = self._run([np.asarray(x, order="C") for x in arrays])
+        return [np.asarray(result, dtype) for result, dtype in zip(results, self._dtypes)]
+
+    def draw(
+        self, arrays: list[np.ndarray], seeds: np.ndarray, firsts: np.ndarray
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """Runs with the random ops at these places of their streams, and also gives where they go on."""
+        with self._drawing:
+            for slot, value in zip([*self._seeds, *self._counters], [*seeds, *firsts]):
+                slot.assign(value)
+            return self.run(arrays), np.array([slot.value() for slot in self._counters], UINT64)
+
+
 class Evaluator:
     """Computes forms outside any step of the user's. There is one for each Session, and it keeps their plans."""
 
     def __init__(self, state: State) -> None:
         self.state = state
         self._runners: dict[Form, Callable[[list[np.ndarray]], list[Any]]] = {}
+        self._steps: dict[Function, FunctionStep] = {}
 
     @staticmethod
     def of(state: State) -> Evaluator:
         return resource(state, ":datasets", lambda: Evaluator(state))
 
     def close(self) -> None:
-        self._runners = {}
+        self._runners, self._steps = {}, {}
+
+    def step(self, function: Function) -> FunctionStep:
+        return self._steps.get(function) or self._steps.setdefault(function, FunctionStep(function, self.state))
 
     def run(self, form: Form, arrays: list[np.ndarray], dtypes: Sequence[np.dtype]) -> list[np.ndarray]:
         if form == Rows(len(arrays)):
@@ -65,7 +96,7 @@ class Evaluator:
             outputs = build("IteratorGetNext", iterator, name=function and function.name, **attrs)
         op = iterator.consumers()[0]
         signature = Signature(tuple(outputs), (op,), (), ((op, form),))
-        return self.state.services.runner(signature, self.state if function and function.uses_state else None)
+        return self.state.services.runner(signature, self.state if function and function.uses_state else State())
 
     def values(self, block: Block) -> list[np.ndarray]:
         """The block's components, with a first axis over its elements."""

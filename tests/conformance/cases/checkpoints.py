@@ -240,8 +240,10 @@ def state_file_by_hand(tf, tmp):
         tf.train.latest_checkpoint("a"),
         raised(tf, lambda: tf.train.load_checkpoint("a")),
     ]
-    open("a/checkpoint", "w").close()
-    out.append(raised(tf, lambda: tf.train.get_checkpoint_state("a")))
+    for text in ("", "not a state"):
+        with open("a/checkpoint", "w") as f:
+            f.write(text)
+        out.append(raised(tf, lambda: tf.train.get_checkpoint_state("a")))
     return [
         out,
         raised(tf, lambda: tf.train.NewCheckpointReader("a/none"), "a/none"),
