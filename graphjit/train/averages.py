@@ -12,7 +12,6 @@ from graphjit.graph import (
     Operation,
     Tensor,
     add_to_collection,
-    control_dependencies,
     convert_to_tensor,
     float32,
     get_collection,
@@ -23,7 +22,6 @@ from graphjit.graph import (
 from graphjit.ops import control, math, state
 from graphjit.train import slots
 from graphjit.variables.initializers import Zeros
-from graphjit.variables.store import get_store
 
 
 def assign_moving_average(
@@ -36,12 +34,15 @@ def assign_moving_average(
     """
     with name_scope(name, "AssignMovingAvg", [variable, value, decay]) as scope:
         weight = math.cast(convert_to_tensor(1.0 - decay, name="decay"), variable.dtype.base_dtype)
-        excess = variable - _debiased_average(variable, value, weight) if zero_debias else (variable - value) * weight
-        return state.assign_sub(variable, excess, name=scope)
+        if zero_debias:
+            return state.assign(variable, _debiased_average(variable, value, weight), name=scope)
+        return state.assign_sub(variable, (variable - value) * weight, name=scope)
 
 
-def _unused_name(name: str) -> str:
-    scope, taken = variables.get_variable_scope(), get_store().shared
+def _hidden_name(name: str) -> str:
+    """A scope that reuses shares the hidden variables. In any other, each average gets its own."""
+    scope = variables.get_variable_scope()
+    taken = set() if scope.reuse else {variable.op.name for variable in scope.global_variables()}
     candidates = itertools.chain([name], (f"{name}_{k}" for k in itertools.count(1)))
     return next(candidate for candidate in candidates if scope.full_name(candidate) not in taken)
 
@@ -49,10 +50,10 @@ def _unused_name(name: str) -> str:
 def _debiased_average(variable: Any, value: Any, weight: Tensor) -> Tensor:
     with variables.variable_scope(variable.op.name):
         options = {"dtype": variable.dtype.base_dtype, "initializer": Zeros(), "trainable": False}
-        biased = variables.get_variable(_unused_name("biased"), variable.shape, **options)
-        steps = variables.get_variable(_unused_name("local_step"), [], **options)
-        with control_dependencies([state.assign_sub(biased, (biased - value) * weight), steps.assign_add(1)]):
-            return biased.read_value() / (1 - math.pow(1.0 - weight, steps.read_value()))
+        biased = variables.get_variable(_hidden_name("biased"), variable.shape, **options)
+        steps = variables.get_variable(_hidden_name("local_step"), [], **options)
+    total = state.assign_sub(biased, (biased - value) * weight)
+    return total / (1 - math.pow(1.0 - weight, steps.assign_add(1)))
 
 
 def weighted_moving_average(
@@ -61,7 +62,7 @@ def weighted_moving_average(
     """The moving average of `value * weight` over that of `weight`. Both advance whenever the result is run."""
     with variables.variable_scope(name, "WeightedMovingAvg", [value, weight, decay]) as scope:
         averages = []
-        for label, term in ("value_times_weight", value * weight), ("weight", weight):
+        for label, term in ("value_x_weight", value * weight), ("weight", weight):
             total = variables.get_variable(
                 label, term.shape, term.dtype, Zeros(), trainable=False, collections=collections
             )

@@ -65,7 +65,7 @@ class VariableScope:
 
     def get_collection(self, name: Any) -> list[Any]:
         """The items of a collection that were made in this scope."""
-        return get_collection(name, self._name + "/")
+        return get_collection(name, self.full_name(""))
 
     def trainable_variables(self) -> list[Any]:
         return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
