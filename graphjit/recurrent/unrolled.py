@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphjit.graph import convert_to_tensor
-from graphjit.ops import array, control
+from graphjit.control_flow import cond
+from graphjit.graph import Tensor, convert_to_tensor, float32
+from graphjit.ops import array, control, math
 from graphjit.recurrent import steps
 from graphjit.recurrent.base import assert_like_rnncell
 from graphjit.util import nest
@@ -17,6 +18,20 @@ def _check_steps(inputs: Any) -> None:
         raise TypeError(f"inputs must be a sequence, with an item for each step, not {inputs!r}")
     if not inputs:
         raise ValueError("inputs must not be empty")
+
+
+def _step_if_needed(cell: Any, inputs: Any, state: Any, zeros: Any, finished: Tensor, all_finished: Tensor) -> Any:
+    """Past the longest sequence the cell does not run, so padding there cannot fail or put NaN into a gradient."""
+    kept = zeros, state
+
+    def advance() -> list[Any]:
+        return nest.flatten(steps.unless_finished(finished, kept, steps.step(cell, inputs, state)))
+
+    results = cond(all_finished, lambda: nest.flatten(kept), advance, strict=True)
+    for result, old in zip(results, nest.flatten(kept)):
+        if isinstance(old, Tensor):
+            result.set_shape(old.shape)
+    return nest.pack_sequence_as(kept, results)
 
 
 def static_rnn(
@@ -32,17 +47,19 @@ def static_rnn(
         batch_size = steps.size_along(first, 0)
         state = steps.first_state(cell, initial_state, batch_size, dtype)
         if sequence_length is not None:
-            lengths = steps.as_lengths(sequence_length)
+            # A float constant is an argument of its kernel, so all steps share their code.
+            lengths = math.cast(steps.as_lengths(sequence_length), float32)
+            longest = math.reduce_max(lengths)
             zeros = steps.zero_outputs(cell.output_size, batch_size, steps.output_dtype(dtype, state))
         outputs = []
         for time, current in enumerate(inputs):
             if time:
                 opened.reuse_variables()
-            output, following = steps.step(cell, current, state)
-            if sequence_length is not None:
-                output, following = steps.unless_finished(lengths <= time, (zeros, state), (output, following))
+            if sequence_length is None:
+                output, state = steps.step(cell, current, state)
+            else:
+                output, state = _step_if_needed(cell, current, state, zeros, lengths <= time, longest <= time)
             outputs.append(output)
-            state = following
         return outputs, state
 
 
