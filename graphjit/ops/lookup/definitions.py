@@ -14,6 +14,7 @@ from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
 from graphjit.formats.text import encoding_hint
 from graphjit.graph import ALL, SCALAR, UNKNOWN, DType, OpDef, Operation, TensorShape, attr, op, register, string
+from graphjit.ops.parsing.text import parse_numbers
 from graphjit.ops.resources import NAME_ATTRS, Declaration, Resource, call, invalid
 from graphjit.ops.strings.elementwise import decode, encode
 from graphjit.ops.strings.files import lines_of
@@ -33,7 +34,7 @@ class Table(Resource):
             raise invalid("the shape of its values must be fully defined")
         self.mutable = self.initialised = op.type.startswith("Mutable")
         self.entries: dict[Any, Any] = {}
-        self._lock = threading.Lock()
+        self._lock, self.filling = threading.Lock(), threading.Lock()
 
     def _keys(self, keys: np.ndarray) -> list[Any]:
         if keys.dtype != self.key_dtype.numpy:
@@ -82,18 +83,20 @@ class Table(Resource):
                 self.entries.pop(key, None)
 
     def load(self, keys: np.ndarray, values: np.ndarray) -> None:
+        if not self.mutable and not keys.size:
+            raise invalid(f"the {self} cannot be initialized with no keys")
         self.fill(zip(self._keys(keys), self._values(values, keys.shape)))
 
     def fill(self, pairs: Iterable[tuple[Any, Any]]) -> None:
-        """Replaces all entries. A table that cannot change takes again only those that it has."""
+        """Replaces all entries. A table that cannot change is filled once."""
         entries: dict[Any, Any] = {}
         for key, value in pairs:
             if entries.setdefault(key, value) is not value and entries[key] != value:
                 cause = f"the {self} is given both {entries[key]!r} and {value!r} for the key {key!r}"
                 raise errors.FailedPreconditionError(None, None, cause)
         with self._lock:
-            if self.initialised and not self.mutable and entries != self.entries:
-                raise errors.FailedPreconditionError(None, None, "Table already initialized, and with other entries")
+            if self.initialised and not self.mutable:
+                raise errors.FailedPreconditionError(None, None, f"Table already initialized: '{self.op.name}'")
             self.entries, self.initialised = entries, True
 
 
@@ -143,10 +146,11 @@ def _field(line: bytes, number: int, index: int, delimiter: bytes, dtype: DType)
     if index >= len(fields):
         raise ValueError(f"it has {len(fields)} columns, and none with the index {index}")
     text = fields[max(index, 0)]
-    value = text if dtype is string else float(text) if dtype.is_floating else int(text)
-    if dtype.is_integer and not dtype.min <= value <= dtype.max:
-        raise ValueError(f"{value!r} does not fit in {dtype.name}")
-    return value
+    if dtype is string:
+        return text
+    if (parsed := parse_numbers([text], dtype.numpy)) is None:
+        raise ValueError(f"{text[:80]!r} is not a valid {dtype.name}")
+    return parsed.item()
 
 
 @op("InitializeTableFromTextFileV2", "table_handle: resource, filename: string", key_index=attr.Int(minimum=WHOLE_LINE),
@@ -171,10 +175,18 @@ class FromTextFile(_OnTable):
                 yield key, value
             if count < size:
                 raise invalid(f"vocab_size is {size}, but {decode(path)} has {count} lines")
+            if not count:
+                raise errors.OutOfRangeError(None, None, f"the vocabulary file {decode(path)} is empty")
 
         def fill(table: Table, path: np.ndarray) -> None:
-            if not table.initialised:  # the tables of one file are one table, with an initializer each
-                table.fill(pairs(table, path.item()))
+            if not path.item():
+                raise invalid("the name of the vocabulary file is empty")
+            entries = pairs(table, path.item())
+            with table.filling:  # the tables of one file are one table, with an initializer each
+                if table.initialised:
+                    next(entries)  # a missing or empty file is still an error
+                else:
+                    table.fill(entries)
 
         return call(ctx, Table, fill, inputs)
 

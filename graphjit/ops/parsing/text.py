@@ -94,7 +94,8 @@ def _float(text: bytes) -> float:
     return float.fromhex(text.decode("ascii")) if b"x" in text or b"X" in text else float(text)
 
 
-def _convert(texts: Sequence[bytes], dtype: np.dtype) -> np.ndarray | None:
+def parse_numbers(texts: Sequence[bytes], dtype: np.dtype) -> np.ndarray | None:
+    """None if TensorFlow would refuse any of the texts."""
     everything = b"".join(texts)
     try:
         if dtype.kind == "i":
@@ -109,9 +110,9 @@ def _convert(texts: Sequence[bytes], dtype: np.dtype) -> np.ndarray | None:
 
 def _numbers(texts: Sequence[bytes], dtype: np.dtype, what: str) -> np.ndarray:
     """`what` describes one of the texts, given its position."""
-    numbers = _convert(texts, dtype)
+    numbers = parse_numbers(texts, dtype)
     if numbers is None:
-        position = next(k for k, text in enumerate(texts) if _convert([text], dtype) is None)
+        position = next(k for k, text in enumerate(texts) if parse_numbers([text], dtype) is None)
         shown = texts[position][:80].decode(errors="replace") + encoding_hint(texts[position])
         raise _invalid(f"{what.format(position)} is not a valid {dtype}: {shown}")
     return numbers
