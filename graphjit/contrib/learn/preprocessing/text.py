@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import pickle
 import re
 import sys
@@ -17,6 +18,7 @@ from graphjit.contrib.learn.preprocessing.categorical_vocabulary import Categori
 from graphjit.gfile import GFile
 
 # An acronym, a capitalised word that another follows at once, or any run of word characters, hyphens and apostrophes.
+# The pattern is that of TensorFlow's contrib.learn (Apache License 2.0), since saved vocabularies depend on its words.
 TOKENIZER_RE = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z][a-z]+(?=[A-Z])|['\w-]+")
 
 
@@ -60,24 +62,26 @@ class VocabularyProcessor:
         self.vocabulary_, self._tokenizer = vocabulary or CategoricalVocabulary(), tokenizer_fn or tokenizer
 
     def fit(self, raw_documents: Iterable[Any], unused_y: Any = None) -> VocabularyProcessor:
-        for tokens in self._tokenizer(raw_documents):
-            for token in tokens:
-                self.vocabulary_.add(token)
+        """Adds the documents' words with their counts, drops the rare ones, and takes no new word afterwards."""
+        known = self.vocabulary_
+        counts = collections.Counter(itertools.chain.from_iterable(self._tokenizer(raw_documents)))
+        for word, count in counts.items():  # in order of first sight, which decides the ids
+            known.add(word, count)
         if self.min_frequency > 0:
-            self.vocabulary_.trim(self.min_frequency)
-        self.vocabulary_.freeze()
+            known.trim(self.min_frequency)
+        known.freeze()
         return self
 
     def fit_transform(self, raw_documents: Iterable[Any], unused_y: Any = None) -> Iterator[np.ndarray]:
-        self.fit(raw_documents)
-        return self.transform(raw_documents)
+        return self.fit(raw_documents).transform(raw_documents)
 
     def transform(self, raw_documents: Iterable[Any]) -> Iterator[np.ndarray]:
-        for tokens in self._tokenizer(raw_documents):
-            row = np.zeros(self.max_document_length, np.int64)
-            for place, token in zip(range(len(row)), tokens):
-                row[place] = self.vocabulary_.get(token)
-            yield row
+        yield from map(self._row_of_ids, self._tokenizer(raw_documents))
+
+    def _row_of_ids(self, words: Iterable[Any]) -> np.ndarray:
+        width = self.max_document_length
+        ids = [self.vocabulary_.get(word) for word in itertools.islice(words, width)]
+        return np.array(ids + [0] * (width - len(ids)), np.int64)
 
     def reverse(self, documents: Iterable[Iterable[int]]) -> Iterator[str]:
         return (" ".join(map(self.vocabulary_.reverse, row)) for row in documents)
