@@ -11,10 +11,10 @@ from graphjit.graph import (
     as_dtype,
     as_shape,
     convert_to_tensor,
-    is_tensor,
 )
 from graphjit.layers.arguments import activation_named, data_format_named, initializer_named
 from graphjit.layers.base import Layer, as_function
+from graphjit.layers.phase import is_training
 from graphjit.layers.specs import InputSpec
 from graphjit.ops import array, math, nn
 from graphjit.variables.initializers import Zeros
@@ -97,7 +97,7 @@ class Dropout(Layer):
 
     def call(self, inputs: Any, training: Any = False) -> Any:
         return smart_cond(
-            training if is_tensor(training) else bool(training),
+            is_training(training),
             lambda: nn.dropout(inputs, noise_shape=self.noise_shape, seed=self.seed, rate=self.rate),
             lambda: array.identity(inputs),
         )

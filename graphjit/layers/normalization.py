@@ -15,11 +15,11 @@ from graphjit.graph import (
     control_dependencies,
     convert_to_tensor,
     graph_of,
-    is_tensor,
     name_scope,
 )
 from graphjit.layers.arguments import initializer_named
 from graphjit.layers.base import Layer
+from graphjit.layers.phase import is_training
 from graphjit.layers.specs import InputSpec
 from graphjit.ops import array, math, nn, state
 from graphjit.ops.normalization import fused_batch_norm
@@ -119,7 +119,7 @@ class BatchNormalization(Layer):
         self.built = True
 
     def call(self, inputs: Any, training: Any = False) -> Any:
-        x, training = convert_to_tensor(inputs), training if is_tensor(training) else bool(training)
+        x, training = convert_to_tensor(inputs), is_training(training)
         if self.fused:
             return self._fused(x, training)
         if self.virtual_batch_size is None:

@@ -2,6 +2,7 @@
 
 from graphjit.graph import name_scope
 from graphjit.keras.backend.neural import *
+from graphjit.keras.backend.recurrence import rnn
 from graphjit.keras.backend.state import *
 from graphjit.keras.backend.tensors import *
 from graphjit.ops.array import gather, identity, ones_like, reshape, shape, stack, tile, transpose, zeros_like

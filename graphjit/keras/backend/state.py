@@ -1,12 +1,11 @@
-"""What Keras remembers: its settings, its session, and each graph's learning phase and variables."""
+"""What Keras remembers: its settings, its session, and each graph's variables."""
 
 from __future__ import annotations
 
 import collections
-import contextlib
 import dataclasses
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,9 @@ import numpy as np
 from graphjit import variables
 from graphjit.control_flow import smart_cond
 from graphjit.formats import protos
-from graphjit.graph import Graph, get_default_graph, get_default_session, init_scope, name_scope, reset_default_graph
+from graphjit.graph import Graph, get_default_graph, get_default_session, reset_default_graph
 from graphjit.layers.arguments import one_of
-from graphjit.ops import array, math
+from graphjit.layers.phase import is_training, learning_phase, learning_phase_scope, set_learning_phase
 from graphjit.runtime.session import Session
 from graphjit.util import nest
 
@@ -32,7 +31,6 @@ _settings = types.SimpleNamespace(floatx="float32", epsilon=1e-7, layout="channe
 
 @dataclasses.dataclass
 class _GraphState:
-    phase: Any = None
     unchecked: list[Any] = dataclasses.field(default_factory=list)  # variables that may still lack a value
     uids: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
 
@@ -80,36 +78,6 @@ def get_uid(prefix: str = "") -> int:
 
 
 # The learning phase
-
-
-def learning_phase() -> Any:
-    """The 0 or 1 that was set, or else a bool tensor that is false unless it is fed."""
-    if _state().phase is None:
-        with init_scope(), name_scope(""):
-            _state().phase = array.placeholder_with_default(False, (), "keras_learning_phase")
-    return _state().phase
-
-
-def set_learning_phase(value: Any) -> None:
-    if value not in (0, 1):
-        raise ValueError(f"The learning phase must be 0 or 1, not {value!r}")
-    _state().phase = value
-
-
-@contextlib.contextmanager
-def learning_phase_scope(value: Any) -> Iterator[None]:
-    state, before = _state(), _state().phase
-    set_learning_phase(value)
-    try:
-        yield
-    finally:
-        state.phase = before
-
-
-def is_training(training: Any) -> Any:
-    """A layer's `training` argument as a bool or a bool tensor. None stands for the learning phase."""
-    training = learning_phase() if training is None else training
-    return bool(training) if isinstance(training, int | np.generic) else math.cast(training, "bool")
 
 
 def in_train_phase(x: Any, alt: Any, training: Any = None) -> Any:

@@ -17,6 +17,7 @@ import numpy as np
 from graphjit.graph import Tensor, TensorShape, as_dtype, as_shape, convert_to_tensor, graph_of, is_tensor, name_scope
 from graphjit.keras import activations, backend, constraints, initializers, regularizers
 from graphjit.keras.backend.state import track_variable
+from graphjit.keras.engine import configs
 from graphjit.layers import base
 from graphjit.layers.base import following
 from graphjit.layers.specs import check_inputs
@@ -73,6 +74,10 @@ class Layer(base.Layer):
     _batch_input_shape: tuple[Any, ...] | None = None
     _keras_arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        configs.register(cls)
+
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         layer = super().__new__(cls)
         layer._keras_arguments = args, kwargs
@@ -98,19 +103,22 @@ class Layer(base.Layer):
         self._keras_losses: list[tuple[Any, bool]] = []  # each with whether it depends on inputs
         self._keras_updates: list[tuple[Any, bool]] = []
 
-    def _positional_names(self) -> list[str]:
-        signatures = [inspect.signature(vars(cls)["__init__"]) for cls in type(self).__mro__ if "__init__" in vars(cls)]
-        return next(list(each.parameters)[1:] for each in signatures if "args" not in each.parameters)
+    def _settings(self) -> dict[str, Any]:
+        """The present values of the constructor's arguments."""
+        settings = {"name": self.name, "trainable": self.trainable, "dtype": self.dtype}
+        if self._batch_input_shape is not None:
+            settings["batch_input_shape"] = self._batch_input_shape
+        return settings | {name: getattr(self, name) for name in self._setting_names()}
+
+    def _setting_names(self) -> list[str]:
+        return [name for name in configs.setting_names(type(self)) if name != "dynamic" and hasattr(self, name)]
 
     def get_config(self) -> dict[str, Any]:
-        """The arguments that the layer was made with."""
-        args, kwargs = self._keras_arguments
-        given = dict(zip(self._positional_names(), args))
-        return given | kwargs | {"name": self.name, "trainable": self.trainable, "dtype": self.dtype}
+        return {name: configs.plain(name, value) for name, value in self._settings().items()}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Any:
-        return cls(**config)
+    def from_config(cls, config: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> Any:
+        return cls(**configs.revived(config, custom_objects) if configs.is_built_in(cls) else config)
 
     # What it holds
 
@@ -150,6 +158,11 @@ class Layer(base.Layer):
     def non_trainable_weights(self) -> list[Any]:
         frozen = [] if self.trainable else self._with_nested(True, "trainable_weights")
         return distinct(frozen + self._with_nested(False, "non_trainable_weights"))
+
+    def _add_configured(self, name: str, shape: Any) -> Any:
+        """A weight whose initializer, regularizer and constraint are attributes that start with its name."""
+        options = {what: getattr(self, f"{name}_{what}") for what in ("initializer", "regularizer", "constraint")}
+        return self.add_weight(name, shape, **options)
 
     def add_weight(  # type: ignore[override]
         self, name: str | None = None, shape: Any = None, dtype: Any = None, initializer: Any = None,
@@ -324,8 +337,12 @@ class InputLayer(Layer):
         )  # fmt: skip
         if input_tensor is None:
             input_tensor = backend.placeholder(self._batch_input_shape, None, dtype, sparse, self.name)
-        self.built = True
+        self.built, self.sparse = True, sparse
         self._remember(Call(self, input_tensor, (), {}, input_tensor))
+
+    def _settings(self) -> dict[str, Any]:
+        shape = self._batch_input_shape or backend.int_shape(self.output)
+        return {"batch_input_shape": shape, "dtype": self.dtype, "sparse": self.sparse, "name": self.name}
 
 
 def Input(

@@ -61,6 +61,9 @@ class Model(Layer):
                 return layer
         raise ValueError(f"No such layer: {name if index is None else index}")
 
+    def get_config(self) -> dict[str, Any]:
+        raise NotImplementedError("Of the models, only a Sequential has a config; build another with the same code")
+
     def _with_nested(self, trainable: bool, attribute: str) -> list[Any]:
         return self._gathered(attribute) + self._own_weights(trainable)
 

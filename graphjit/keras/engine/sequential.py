@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from graphjit.keras.engine import configs
 from graphjit.keras.engine.base_layer import Input, InputLayer, accepts
 from graphjit.keras.engine.network import Model
 from graphjit.layers import base
@@ -19,6 +20,18 @@ class Sequential(Model):
     @property
     def layers(self) -> list[Any]:
         return list(self._chain)
+
+    def get_config(self) -> dict[str, Any]:
+        layers = [configs.serialize(layer) for layer in self._chain]
+        if layers and self._batch_input_shape is not None:
+            layers[0]["config"].setdefault("batch_input_shape", self._batch_input_shape)
+        return {"name": self.name, "layers": layers}
+
+    @classmethod
+    def from_config(cls, config: Any, custom_objects: dict[str, Any] | None = None) -> Sequential:
+        """`config` may also be the list of layers alone."""
+        config = config if isinstance(config, dict) else {"layers": config}
+        return cls([configs.deserialize(layer, custom_objects) for layer in config["layers"]], config.get("name"))
 
     def add(self, layer: Any) -> None:
         if isinstance(start := getattr(getattr(layer, "_keras_call", None), "layer", layer), InputLayer):

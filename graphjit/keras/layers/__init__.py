@@ -1,6 +1,7 @@
 """`tf.keras.layers`."""
 
 from graphjit.keras.engine.base_layer import Input, InputLayer, Layer
+from graphjit.keras.engine.configs import deserialize, serialize
 from graphjit.keras.layers.advanced_activations import ELU, Activation, LeakyReLU, PReLU, ReLU, Softmax, ThresholdedReLU
 from graphjit.keras.layers.cells import GRUCell, LSTMCell, SimpleRNNCell, StackedRNNCells
 from graphjit.keras.layers.convolutional import *

@@ -20,6 +20,9 @@ class Adapted:
         arguments |= arguments.pop("kwargs", {})
         if "data_format" in signature.parameters and arguments.get("data_format") is None:
             arguments["data_format"] = "channels_last" if getattr(self, "rank", 2) == 1 else backend.image_data_format()
+        for name in signature.parameters:
+            if name.endswith("_initializer") and arguments.get(name, signature.parameters[name].default) is None:
+                arguments[name] = "glorot_uniform"
         construct(**resolved(arguments))
 
 

@@ -60,15 +60,14 @@ class PReLU(Elementwise):
         shared_axes: Any = None, **kwargs: Any,
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
-        options = {"initializer": alpha_initializer, "regularizer": alpha_regularizer, "constraint": alpha_constraint}
-        self._options = resolved(options)
+        vars(self).update(resolved({key: value for key, value in locals().items() if key.startswith("alpha_")}))
         self.shared_axes = [shared_axes] if isinstance(shared_axes, int) else shared_axes
 
     def build(self, input_shape: Any) -> None:
         sizes = as_shape(input_shape).as_list()[1:]
         for axis in self.shared_axes or ():
             sizes[axis - 1] = 1
-        self.alpha = self.add_weight("alpha", sizes, **self._options)
+        self.alpha = self._add_configured("alpha", sizes)
         self.built = True
 
     def call(self, inputs: Any) -> Any:

@@ -9,10 +9,12 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from graphjit.graph import as_shape
+from graphjit.graph import TensorShape, as_shape
 from graphjit.keras import backend
 from graphjit.keras.engine.base_layer import Layer, accepts, resolved
+from graphjit.layers import base
 from graphjit.ops import array, math, nn
+from graphjit.recurrent.base import RNNCell
 from graphjit.util import nest
 
 
@@ -25,16 +27,19 @@ def output_size(cell: Any) -> Any:
     return nest.flatten(cell.state_size)[0] if size is None else size
 
 
-def step(cell: Any, inputs: Any, states: list[Any], training: Any, constants: Any = None) -> tuple[Any, list[Any]]:
-    """One step of a Keras cell or one of `tf.nn.rnn_cell`'s, from a flat list of states to another."""
-    offered = {"training": training, "constants": constants}
-    options = {name: value for name, value in offered.items() if value is not None and accepts(cell.call, name)}
-    packed = nest.pack_sequence_as(cell.state_size, states)
-    if isinstance(cell, Layer):
-        output, new = cell.call(inputs, packed if nest.is_nested(packed) else states, **options)
-    else:
-        output, new = cell(inputs, packed)
-    return output, nest.flatten(new)
+def first_state(cell: Any, batch_size: Any, dtype: Any) -> Any:
+    if getattr(cell, "get_initial_state", None) is None:
+        return zero_state(cell, batch_size, dtype)
+    return cell.get_initial_state(inputs=None, batch_size=batch_size, dtype=dtype)
+
+
+def step(cell: Any, inputs: Any, states: Any, **offered: Any) -> tuple[Any, Any]:
+    """One step of a Keras cell or one of `tf.nn.rnn_cell`'s, with those of the offered arguments that it takes."""
+    options = {name: value for name, value in offered.items() if accepts(cell.call, name)}
+    if not isinstance(cell, RNNCell):
+        return cell.call(inputs, states, **options)
+    packed = nest.pack_sequence_as(cell.state_size, nest.flatten(states))
+    return base.Layer.__call__(cell, inputs, packed, **options) if options else cell(inputs, packed)
 
 
 def build_cell(cell: Any, input_shape: Any) -> None:
@@ -109,6 +114,7 @@ def same_dropout(cell: Any, batch_size: Any, training: Any) -> Iterator[None]:
     """Within the block, the cell drops the same units at every step."""
     cells = [each for each in (cell._family() if isinstance(cell, Layer) else ()) if isinstance(each, _Cell)]
     cells = [each for each in cells if each.built]
+    training = training if accepts(cell.call, "training") else None
     for each in cells:
         each._masks = each._new_masks(batch_size, training)
     try:
@@ -212,23 +218,38 @@ class GRUCell(_Cell):
 
 
 class StackedRNNCells(Layer):
-    """Cells that each take the output of the one before, as one cell."""
+    """Cells that each take the output of the one before, as one cell.
+
+    As in TensorFlow, a layer's `training` does not reach them: their dropout follows the learning phase.
+    """
 
     def __init__(self, cells: Any, **kwargs: Any) -> None:
+        if kwargs.pop("reverse_state_order", False):
+            raise NotImplementedError("graphjit keeps the states of stacked cells in the cells' order")
+        if not all(hasattr(cell, "call") and hasattr(cell, "state_size") for cell in cells):
+            raise ValueError(f"Each cell needs a call method and a state_size, but got {cells!r}")
         super().__init__(**kwargs)
         self.cells = list(cells)
-        self.state_size, self.output_size = tuple(cell.state_size for cell in cells), output_size(cells[-1])
+
+    state_size = property(lambda self: tuple(cell.state_size for cell in self.cells))
+    output_size = property(lambda self: output_size(self.cells[-1]))
+
+    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> tuple[Any, ...]:
+        if inputs is not None:
+            batch_size, dtype = array.shape(inputs)[0], inputs.dtype
+        return tuple(first_state(cell, batch_size, dtype) for cell in self.cells)
 
     def build(self, input_shape: Any) -> None:
-        shape = as_shape(input_shape)
+        shape = input_shape[0] if isinstance(input_shape, list) else input_shape
         for cell in self.cells:
             build_cell(cell, shape)
-            shape = shape[:1].concatenate(as_shape(output_size(cell)))
+            batch = shape[0] if isinstance(shape, TensorShape) else None
+            shape = TensorShape([batch]).concatenate(as_shape(output_size(cell)))
         self.built = True
 
-    def call(self, inputs: Any, states: Any, constants: Any = None, training: Any = None) -> Any:
+    def call(self, inputs: Any, states: Any, constants: Any = None, **kwargs: Any) -> Any:
         new = []
-        for cell, own in zip(self.cells, states):
-            inputs, after = step(cell, inputs, nest.flatten(own), training, constants)
-            new += after
+        for cell, own in zip(self.cells, nest.pack_sequence_as(self.state_size, nest.flatten(states))):
+            inputs, after = step(cell, inputs, own if nest.is_nested(own) else [own], constants=constants, **kwargs)
+            new += nest.flatten(after)
         return inputs, nest.pack_sequence_as(self.state_size, new)

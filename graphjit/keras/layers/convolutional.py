@@ -35,11 +35,25 @@ class Conv3DTranspose(Adapted, plain.Conv3DTranspose, Layer):
     pass
 
 
-class SeparableConv1D(Adapted, plain.SeparableConv1D, Layer):
+class _Separable(Layer):
+    """The config of a separable convolution also has the settings of a plain kernel, which it does not use."""
+
+    _PLAIN_KERNEL = {"kernel_initializer": "glorot_uniform", "kernel_regularizer": None, "kernel_constraint": None}
+
+    def __init__(self, **kwargs: Any) -> None:
+        unused = {name: kwargs.pop(name, default) for name, default in self._PLAIN_KERNEL.items()}
+        super().__init__(**kwargs)
+        vars(self).update(resolved(unused))
+
+    def _setting_names(self) -> list[str]:
+        return [*super()._setting_names(), *self._PLAIN_KERNEL]
+
+
+class SeparableConv1D(Adapted, plain.SeparableConv1D, _Separable):
     pass
 
 
-class SeparableConv2D(Adapted, plain.SeparableConv2D, Layer):
+class SeparableConv2D(Adapted, plain.SeparableConv2D, _Separable):
     pass
 
 

@@ -7,12 +7,15 @@ from typing import Any
 
 from graphjit.graph import TensorShape, as_shape
 from graphjit.keras import backend
-from graphjit.keras.backend.state import is_training
+from graphjit.keras.backend.state import track_variable
 from graphjit.keras.engine.base_layer import Layer, accepts, resolved
 from graphjit.keras.layers.adapted import Adapted, Elementwise
 from graphjit.layers import core
+from graphjit.layers.phase import is_training
 from graphjit.layers.specs import InputSpec
 from graphjit.ops import array, math, nn
+from graphjit.util import nest
+from graphjit.variables import variable_creator_scope
 
 __all__ = [
     "Dense", "Dropout", "Embedding", "Flatten", "GaussianNoise", "Lambda", "Masking", "Permute", "RepeatVector",
@@ -31,13 +34,15 @@ class Flatten(Adapted, core.Flatten, Layer):
 class Dropout(Elementwise):
     """While training, zeroes each element with probability `rate`. None in `noise_shape` is the input's size."""
 
+    _mask_shape: tuple[int | None, ...] | None = None  # a subclass's, in place of `noise_shape`
+
     def __init__(self, rate: Any, noise_shape: Any = None, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
 
     def call(self, inputs: Any, training: Any = None) -> Any:
         def dropped() -> Any:
-            sizes = self.noise_shape
+            sizes = self._mask_shape or self.noise_shape
             if isinstance(sizes, list | tuple):
                 sizes = [array.shape(inputs)[axis] if size is None else size for axis, size in enumerate(sizes)]
             return backend.dropout(inputs, self.rate, sizes, self.seed)
@@ -48,16 +53,19 @@ class Dropout(Elementwise):
 class SpatialDropout1D(Dropout):
     """Drops whole channels."""
 
-    def __init__(self, rate: Any, **kwargs: Any) -> None:
-        super().__init__(rate, (None, 1, None), **kwargs)
+    _mask_shape = None, 1, None
 
 
 class SpatialDropout2D(Dropout):
     """Drops whole channels."""
 
     def __init__(self, rate: Any, data_format: str | None = None, **kwargs: Any) -> None:
-        first = (data_format or backend.image_data_format()) == "channels_first"
-        super().__init__(rate, (None, None, 1, 1) if first else (None, 1, 1, None), **kwargs)
+        super().__init__(rate, **kwargs)
+        self.data_format = data_format or backend.image_data_format()
+        self._mask_shape = (None, None, 1, 1) if self.data_format == "channels_first" else (None, 1, 1, None)
+
+    def _setting_names(self) -> list[str]:
+        return ["rate", "noise_shape", "seed"] + ["data_format"] * (self.data_format == "channels_first")
 
 
 class GaussianNoise(Elementwise):
@@ -98,11 +106,10 @@ class Embedding(Layer):
         super().__init__(activity_regularizer=activity_regularizer, **defaults | kwargs)
         self.input_dim, self.output_dim = input_dim, output_dim
         self.mask_zero, self.input_length = mask_zero, input_length
-        options = {"initializer": embeddings_initializer, "regularizer": embeddings_regularizer}
-        self._options = resolved(options | {"constraint": embeddings_constraint})
+        vars(self).update(resolved({key: value for key, value in locals().items() if key.startswith("embeddings_")}))
 
     def build(self, input_shape: Any) -> None:
-        self.embeddings = self.add_weight("embeddings", (self.input_dim, self.output_dim), **self._options)
+        self.embeddings = self._add_configured("embeddings", (self.input_dim, self.output_dim))
         self.built = True
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
@@ -117,7 +124,10 @@ class Embedding(Layer):
 
 
 class Lambda(Layer):
-    """Calls `function(inputs, **arguments)`. `output_shape` is not needed, since shapes are inferred."""
+    """Calls `function(inputs, **arguments)`. The variables that it makes are the layer's, and later calls reuse them.
+
+    `output_shape`, the shape of an example or a function of the input's shape, is what `compute_output_shape` gives.
+    """
 
     def __init__(
         self, function: Callable[..., Any], output_shape: Any = None, mask: Any = None, arguments: Any = None,
@@ -125,14 +135,46 @@ class Lambda(Layer):
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
         self.function, self.mask, self.arguments = function, mask, arguments or {}
+        self._output_shape = output_shape
+        self._made: dict[str | None, Any] = {}
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"output_shape": self._output_shape}
+
+    def _setting_names(self) -> list[str]:
+        return ["function", "mask", "arguments"]
+
+    def _shared_variable(self, create: Callable[..., Any], **arguments: Any) -> Any:
+        if (name := arguments["name"]) not in self._made:
+            self._made[name] = track_variable(create(**arguments))
+        return self._made[name]
 
     def call(self, inputs: Any, mask: Any = None, training: Any = None) -> Any:
         offered = {"mask": mask, "training": training}
         taken = {name: value for name, value in offered.items() if accepts(self.function, name)}
-        return self.function(inputs, **taken | self.arguments)
+        with variable_creator_scope(self._shared_variable):
+            return self.function(inputs, **self.arguments | taken)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         return self.mask(inputs, mask) if callable(self.mask) else self.mask
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        if self._output_shape is None:
+            return super().compute_output_shape(input_shape)
+        if callable(self._output_shape):
+            return _each_shape(lambda shape: shape, self._output_shape(_each_shape(_as_tuple, input_shape)))
+        batch = nest.flatten(_each_shape(lambda shape: shape[:1], input_shape))[0]
+        return _each_shape(batch.concatenate, self._output_shape)
+
+
+def _as_tuple(shape: TensorShape) -> tuple[int | None, ...]:
+    return tuple(shape.as_list())
+
+
+def _each_shape(function: Callable[[TensorShape], Any], shapes: Any) -> Any:
+    if isinstance(shapes, list | tuple) and any(isinstance(each, list | tuple | TensorShape) for each in shapes):
+        return type(shapes)(_each_shape(function, each) for each in shapes)
+    return function(as_shape(shapes))
 
 
 class Reshape(Layer):

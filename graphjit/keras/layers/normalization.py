@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import as_shape
-from graphjit.keras.backend.state import is_training
 from graphjit.keras.engine.base_layer import Layer, resolved
 from graphjit.keras.layers.adapted import Adapted, Elementwise
 from graphjit.layers import normalization
@@ -17,8 +16,13 @@ class BatchNormalization(Adapted, normalization.BatchNormalization, Layer):
 
     supports_masking = True
 
+    def _setting_names(self) -> list[str]:
+        unused = {"fused", "adjustment"} | (set() if self.renorm else {"renorm", "renorm_clipping", "renorm_momentum"})
+        unused |= set() if self.virtual_batch_size else {"virtual_batch_size"}
+        return [name for name in super()._setting_names() if name not in unused]
+
     def call(self, inputs: Any, training: Any = None) -> Any:
-        return super().call(inputs, is_training(training))
+        return super().call(inputs, training)
 
 
 class LayerNormalization(Elementwise):
@@ -30,7 +34,8 @@ class LayerNormalization(Elementwise):
         gamma_regularizer: Any = None, beta_constraint: Any = None, gamma_constraint: Any = None,
         trainable: bool = True, name: str | None = None, **kwargs: Any,
     ) -> None:  # fmt: skip
-        self._options = resolved({key: value for key, value in locals().items() if key.startswith(("beta", "gamma"))})
+        options = {key: value for key, value in locals().items() if key.startswith(("beta", "gamma"))}
+        vars(self).update(resolved(options))
         super().__init__(trainable, name, **kwargs)
         self.axis, self.epsilon, self.center, self.scale = axis, epsilon, center, scale
 
@@ -41,12 +46,9 @@ class LayerNormalization(Elementwise):
         if len(set(self.axis)) != len(given):
             raise ValueError(f"axis must name distinct axes of an input of shape {shape}, but is {given}")
         self._spread = [size if axis in self.axis else 1 for axis, size in enumerate(shape)]
-
-        def parameter(name: str, wanted: bool) -> Any:
-            options = {what: self._options[f"{name}_{what}"] for what in ("initializer", "regularizer", "constraint")}
-            return self.add_weight(name, [shape[axis] for axis in self.axis], **options) if wanted else None
-
-        self.gamma, self.beta = parameter("gamma", self.scale), parameter("beta", self.center)
+        sizes = [shape[axis] for axis in self.axis]
+        self.gamma = self._add_configured("gamma", sizes) if self.scale else None
+        self.beta = self._add_configured("beta", sizes) if self.center else None
         self.built = True
 
     def call(self, inputs: Any) -> Any:

@@ -28,12 +28,22 @@ class _Spatial(Layer):
         self.data_format = data_format_named(data_format or (None if self.rank == 1 else backend.image_data_format()))
         self.input_spec, self._format = InputSpec(ndim=self.rank + 2), op_format(self.data_format, self.rank)
 
-    def _margins(self, given: Any, what: str) -> list[tuple[int, ...]]:
-        """(before, after) for each spatial axis."""
-        items = [given] * self.rank if self.rank == 1 or isinstance(given, int) else given
+    def _setting_names(self) -> list[str]:
+        absent = ["data_format"] * (self.rank == 1 and self.data_format == "channels_last")
+        absent += ["interpolation"] * (getattr(self, "interpolation", None) == "nearest")
+        return [name for name in super()._setting_names() if name not in absent]
+
+    def _pairs(self, margins: Any) -> list[tuple[int, int]]:
+        return [margins] if self.rank == 1 else list(margins)
+
+    def _margins(self, given: Any, what: str) -> tuple[Any, ...]:
+        """(before, after) for each spatial axis, or for the only one."""
+        if self.rank == 1:
+            return per_axis(given, 2, what)
+        items = [given] * self.rank if isinstance(given, int) else given
         if len(items) != self.rank:
             raise ValueError(f"{what} must be an integer, or have an item for each of {self.rank} axes, not {given!r}")
-        return [per_axis(item, 2, what) for item in items]
+        return tuple(per_axis(item, 2, what) for item in items)
 
 
 class _UpSampling(_Spatial):
@@ -41,16 +51,17 @@ class _UpSampling(_Spatial):
         self, size: Any = 2, data_format: str | None = None, interpolation: str = "nearest", **kwargs: Any
     ) -> None:
         super().__init__(data_format, **kwargs)
-        self.size = per_axis(size, self.rank, "size")
+        self._factors = per_axis(size, self.rank, "size")
+        self.size = self._factors[0] if self.rank == 1 else self._factors
         self.interpolation = one_of(interpolation, ("nearest",) + ("bilinear",) * (self.rank == 2), "interpolation")
 
     def call(self, inputs: Any) -> Any:
         x, axes = inputs, spatial_axes(self._format, self.rank)
         if self.interpolation == "nearest":
-            for axis, factor in zip(axes, self.size):
+            for axis, factor in zip(axes, self._factors):
                 x = backend.repeat_elements(x, factor, axis)
             return x
-        size = [sizes_of(x)[axis] * factor for axis, factor in zip(axes, self.size)]
+        size = [sizes_of(x)[axis] * factor for axis, factor in zip(axes, self._factors)]
         if self.data_format == "channels_last":
             return resize_bilinear(x, size)
         return array.transpose(resize_bilinear(array.transpose(x, [0, 2, 3, 1]), size), [0, 3, 1, 2])
@@ -62,7 +73,7 @@ class _ZeroPadding(_Spatial):
         self.padding = self._margins(padding, "padding")
 
     def call(self, inputs: Any) -> Any:
-        return array.pad(inputs, in_format([(0, 0), *self.padding, (0, 0)], self._format))
+        return array.pad(inputs, in_format([(0, 0), *self._pairs(self.padding), (0, 0)], self._format))
 
 
 class _Cropping(_Spatial):
@@ -71,7 +82,7 @@ class _Cropping(_Spatial):
         self.cropping = self._margins(int(self.rank != 2) if cropping is None else cropping, "cropping")
 
     def call(self, inputs: Any) -> Any:
-        kept = [slice(before, -after or None) for before, after in self.cropping]
+        kept = [slice(before, -after or None) for before, after in self._pairs(self.cropping)]
         return inputs[tuple(in_format([slice(None), *kept, slice(None)], self._format))]
 
 

@@ -5,8 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import as_shape, name_scope
+from graphjit.keras import backend
 from graphjit.keras.backend.tensors import sizes_of
-from graphjit.keras.engine.base_layer import Layer, accepts
+from graphjit.keras.engine import configs
+from graphjit.keras.engine.base_layer import Layer, accepts, mask_of
+from graphjit.keras.layers.recurrent import TakesStates
 from graphjit.ops import array, math
 from graphjit.util import nest
 
@@ -26,8 +29,17 @@ def _build(layer: Layer, input_shape: Any, dtype: Any) -> None:
 def _unbuilt_copy(layer: Any, **changes: Any) -> Any:
     if not isinstance(layer, Layer):
         return layer
-    config = {name: nest.map_structure(_unbuilt_copy, value) for name, value in layer.get_config().items()}
-    return type(layer).from_config(config | changes)
+    cls = type(layer)
+    if configs.is_built_in(cls):
+        return cls(**nest.map_structure(_unbuilt_copy, layer._settings()) | changes)
+    if any("get_config" in vars(base) for base in cls.__mro__ if not configs.is_built_in(base)):
+        cell = getattr(layer, "cell", None)
+        known = {type(each).__name__: type(each) for each in (layer, cell, *getattr(cell, "cells", ()))}
+        return configs.deserialize({"class_name": cls.__name__, "config": layer.get_config() | changes}, known)
+    args, kwargs = nest.map_structure(_unbuilt_copy, layer._keras_arguments)
+    made = cls(*args, **kwargs)
+    vars(made).update(changes, _name=layer.name)
+    return made
 
 
 class Wrapper(Layer):
@@ -47,14 +59,32 @@ class TimeDistributed(Wrapper):
             _build(self.layer, shape[:1].concatenate(shape[2:]), self.dtype)
         self.built = True
 
+    def _goes_step_by_step(self) -> bool:
+        """Joining time to the batch would change what a layer of the program's own computes over its batch."""
+        nearest = next(cls for cls in type(self.layer).__mro__ if configs.is_built_in(cls))
+        return nearest is Layer or self.layer.stateful
+
     def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+        options = {"training": training} if accepts(self.layer.call, "training") else {}
+        if inputs.shape[0].value and self._goes_step_by_step():
+            outputs = backend.rnn(lambda x, _: (self.layer.call(x, **options), []), inputs, [])[1]
+            outputs._keras_mask = mask
+        else:
+            outputs = self._all_at_once(inputs, mask, options)
+        if self.layer.activity_regularizer:  # unlike that of other layers, it is not divided by the batch size
+            self.add_loss(self.layer.activity_regularizer(outputs), inputs=True)
+        return outputs
+
+    def _all_at_once(self, inputs: Any, mask: Any, options: dict[str, Any]) -> Any:
         batch, time, *sizes = sizes_of(inputs)
-        options = {"training": training} if training is not None and accepts(self.layer.call, "training") else {}
         if mask is not None and mask.shape.rank > 2 and accepts(self.layer.call, "mask"):
             options["mask"] = array.reshape(mask, [-1, *sizes_of(mask)[2:]])
-        y = self.layer(array.reshape(inputs, [-1, *sizes]), **options)
-        outputs: Any = array.reshape(y, [batch, time, *sizes_of(y)[1:]])
-        inner = y._keras_mask
+        x = array.reshape(inputs, [-1, *sizes])
+        y = self.layer(x, **options) if hasattr(self.layer, "layers") else self.layer.call(x, **options)
+        is_declared = getattr(self.layer, "_output_shape", None) is not None
+        example = self.layer.compute_output_shape(x.shape)[1:].as_list() if is_declared else [None]
+        outputs: Any = array.reshape(y, [batch, time, *(sizes_of(y)[1:] if None in example else example)])
+        inner = self.layer.compute_mask(x, options.get("mask")) if mask_of(y) is None else mask_of(y)
         if inner is not None:
             outputs._keras_mask = array.reshape(inner, [batch, time, *sizes_of(inner)[1:]])
         elif mask is not None:
@@ -62,7 +92,7 @@ class TimeDistributed(Wrapper):
         return outputs
 
 
-class Bidirectional(Wrapper):
+class Bidirectional(TakesStates, Wrapper):
     """Runs a recurrent layer's copy in each direction, and merges their outputs. The forward states come first."""
 
     def __init__(
@@ -76,10 +106,21 @@ class Bidirectional(Wrapper):
         self.backward_layer = backward_layer or _unbuilt_copy(layer, go_backwards=not layer.go_backwards)
         if self.forward_layer.go_backwards == self.backward_layer.go_backwards:
             raise ValueError("The two layers must differ in go_backwards")
+        for setting in "stateful", "return_sequences", "return_state":
+            if getattr(self.forward_layer, setting) != getattr(self.backward_layer, setting):
+                raise ValueError(f"The two layers must not differ in {setting}")
+        self._keras_backward_copy = _unbuilt_copy(backward_layer)  # as it was given, for the config
         for direction, each in (("forward", self.forward_layer), ("backward", self.backward_layer)):
             each._name, each.zero_output_for_mask = f"{direction}_{each.name}", layer.return_sequences
         self.merge_mode, self.stateful = merge_mode, layer.stateful
         self.return_sequences, self.return_state = layer.return_sequences, layer.return_state
+
+    def _setting_names(self) -> list[str]:
+        return ["layer", "merge_mode"]
+
+    def _settings(self) -> dict[str, Any]:
+        backward = self._keras_backward_copy
+        return super()._settings() | ({} if backward is None else {"backward_layer": backward})
 
     def _sublayers(self) -> list[Any]:
         return [self.forward_layer, self.backward_layer]
@@ -95,19 +136,24 @@ class Bidirectional(Wrapper):
             layer.reset_states()
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        return [self.forward_layer.compute_mask(inputs, mask)] * (1 if self.merge_mode else 2)
+        kept = nest.flatten(mask)[0] if self.return_sequences else None
+        masks = [kept] * (1 if self.merge_mode else 2) + [None] * 2 * len(self.forward_layer.states) * self.return_state
+        return masks if len(masks) > 1 else kept
 
     def call(
         self, inputs: Any, training: Any = None, mask: Any = None, initial_state: Any = None, constants: Any = None
     ) -> Any:
-        if isinstance(inputs, list):
-            inputs, initial_state = inputs[0], inputs[1:] or initial_state
-        states = [] if initial_state is None else nest.flatten(initial_state)
-        halves = states[: len(states) // 2] or None, states[len(states) // 2 :] or None
-        (ahead, *ahead_states), (back, *back_states) = (
-            nest.flatten(layer(inputs, half, training=training, mask=mask, constants=constants))
-            for layer, half in zip(self._sublayers(), halves)
-        )
+        inputs, states, constants = self._split(inputs, initial_state, constants)
+        if len(states) % 2:
+            raise ValueError(f"Layer {self.name} needs the states of both directions, but was given {len(states)}")
+        halves = states[: len(states) // 2], states[len(states) // 2 :]
+        results = []
+        for layer, half in zip(self._sublayers(), halves):
+            offered = {"training": training, "mask": mask}
+            options = {name: value for name, value in offered.items() if accepts(layer.call, name)}
+            result = layer(inputs, half, constants, **options)
+            results.append(result if self.return_state else [result])
+        (ahead, *ahead_states), (back, *back_states) = results
         if self.return_sequences:
             back = array.reverse(back, [0 if self.forward_layer.time_major else 1])
         merged = _MERGES[self.merge_mode](ahead, back)
