@@ -1,12 +1,9 @@
-"""Regular expressions in RE2's syntax, translated to Python's."""
+"""Regular expressions, which the RE2 library matches, as it does for TensorFlow."""
 
 from __future__ import annotations
 
-import collections
 import functools
 import re
-import sys
-import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -14,71 +11,26 @@ from graphjit.graph import Operation, Tensor, attr, build, op
 from graphjit.ops.resources import invalid
 from graphjit.ops.strings.elementwise import EachElement, decode, encode
 
-_ASCII_CLASSES = {
-    "alnum": "0-9A-Za-z", "alpha": "A-Za-z", "ascii": r"\x00-\x7f", "blank": r"\t ", "cntrl": r"\x00-\x1f\x7f",
-    "digit": "0-9", "graph": "!-~", "lower": "a-z", "print": " -~", "punct": r"!-/:-@\[-`{-~", "space": r"\t-\r ",
-    "upper": "A-Z", "word": "0-9A-Za-z_", "xdigit": "0-9A-Fa-f",
-}  # fmt: skip
-_ESCAPE = r"\\[pPx]\{[^}]*\}|\\[pP].|\\."
-_MEMBER = re.compile(rf"\[:\w+:\]|{_ESCAPE}|.", re.DOTALL)
-_TOKEN = re.compile(rf"\\Q(.*?)(?:\\E|\Z)|\[(\^?)(\]?(?:\[:\w+:\]|\\.|[^\]\\])*)\]|{_ESCAPE}|.", re.DOTALL)
-_MULTILINE = re.compile(r"\(\?[is]*m")
-
-
-@functools.cache
-def _category_ranges() -> dict[str, list[list[int]]]:
-    ranges: dict[str, list[list[int]]] = collections.defaultdict(list)
-    previous = None
-    for code, category in enumerate(map(unicodedata.category, map(chr, range(sys.maxunicode + 1)))):
-        if category != previous:
-            ranges[category].append([code, code])
-        ranges[category][-1][1], previous = code, category
-    return ranges
-
-
-def _unicode_class(token: str) -> str:
-    name = token[2:].strip("{}")
-    inside = {category for category in _category_ranges() if name in (category, category[0])}
-    if not inside:
-        raise re.error(f"{token} is not a general category of Unicode, and scripts are not supported")
-    chosen = inside - {"Cn"} if token[1] == "p" else _category_ranges().keys() - (inside - {"Cn"})
-    return "".join(rf"\U{low:08x}-\U{high:08x}" for key in sorted(chosen) for low, high in _category_ranges()[key])
-
-
-def _member(token: str) -> str:
-    """One item between brackets."""
-    if token.startswith("[:"):
-        if token[2:-2] not in _ASCII_CLASSES:
-            raise re.error(f"there is no class {token}")
-        return _ASCII_CLASSES[token[2:-2]]
-    if token.startswith((r"\p", r"\P")):
-        return _unicode_class(token)
-    if token.startswith(r"\x{"):
-        return rf"\U{token[3:-1]:0>8}"
-    return "\\" + token if token in "[]&~|" else token
+_CHARACTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|.|", re.DOTALL)
 
 
 @functools.lru_cache(maxsize=256)
-def _compile(pattern: str) -> re.Pattern[str]:
-    def translate(match: re.Match[str]) -> str:
-        token, quoted, negation, members = match[0], *match.groups()
-        if quoted is not None:
-            return re.escape(quoted)
-        if members is not None:
-            return f"[{negation}{''.join(map(_member, _MEMBER.findall(members)))}]"
-        if token.startswith((r"\p", r"\P", r"\x{")):
-            return f"[{_member(token)}]"
-        # Python's `$` also matches before a last newline.
-        return r"\Z" if token == r"\z" or token == "$" and not _MULTILINE.search(pattern) else token
+def _compile(pattern: bytes) -> Any:
+    import re2
 
+    options = re2.Options()
+    options.log_errors = False
     try:
-        return re.compile(_TOKEN.sub(translate, pattern), re.ASCII)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise invalid(f"Invalid pattern: {pattern}: {getattr(error, 'msg', error)}") from None
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        cause = error.args[0]
+        raise invalid(
+            f"Invalid pattern: {decode(pattern)}: {decode(cause) if isinstance(cause, bytes) else cause}"
+        ) from None
 
 
-def _settings(op: Operation, given: tuple[bytes, ...], *names: str) -> list[str]:
-    return list(map(decode, given)) or [op.attrs[name] for name in names]
+def _settings(op: Operation, given: tuple[bytes, ...], *names: str) -> list[bytes]:
+    return list(given) or [encode(op.attrs[name]) for name in names]
 
 
 @op("RegexFullMatch", "input: string, pattern: string", "output: bool")
@@ -86,7 +38,42 @@ def _settings(op: Operation, given: tuple[bytes, ...], *names: str) -> list[str]
 class FullMatch(EachElement):
     def function(self, op: Operation, *given: bytes) -> Callable[[bytes], bool]:
         regex = _compile(*_settings(op, given, "pattern"))
-        return lambda text: regex.fullmatch(decode(text)) is not None
+        return lambda text: regex.fullmatch(text) is not None
+
+
+def _template(rewrite: bytes, groups: int, everywhere: bool) -> list[bytes | int]:
+    """The rewrite's texts, and the numbers of the groups between them.
+
+    A bad rewrite is no error in RE2. The match stays as it is, except that a global replacement takes what comes before
+    an unknown escape.
+    """
+    pieces = re.split(rb"\\(.?)", rewrite, flags=re.DOTALL)
+    if any(escape.isdigit() and int(escape) > groups for escape in pieces[1::2]):
+        return [0]
+    parts: list[bytes | int] = []
+    for position, piece in enumerate(pieces):
+        if position % 2 == 0 or piece == b"\\":
+            parts.append(piece)
+        elif piece.isdigit():
+            parts.append(int(piece))
+        else:
+            return parts if everywhere else [0]
+    return parts
+
+
+def _replaced(regex: Any, template: list[bytes | int], everywhere: bool, text: bytes) -> bytes:
+    """The module's own `sub` follows Python, which also replaces an empty match at the end of another."""
+    pieces, copied, position, previous_end = [], 0, 0, -1
+    while position <= len(text) and (match := regex.search(text, position)):
+        start, position = match.span()
+        if position == previous_end:
+            position += len(_CHARACTER.findall(text[position : position + 4])[0]) or 1
+            continue
+        pieces += [text[copied:start], *(match[part] or b"" if isinstance(part, int) else part for part in template)]
+        copied = previous_end = position
+        if not everywhere:
+            break
+    return b"".join([*pieces, text[copied:]])
 
 
 @op("RegexReplace", "input: string, pattern: string, rewrite: string", "output: string", replace_global=attr.Bool(True))
@@ -95,26 +82,8 @@ class FullMatch(EachElement):
 class Replace(EachElement):
     def function(self, op: Operation, *given: bytes) -> Callable[[bytes], bytes]:
         pattern, rewrite = _settings(op, given, "pattern", "rewrite")
-        regex, count = _compile(pattern), 0 if op.attrs["replace_global"] else 1
-
-        def reference(match: re.Match[str]) -> str:
-            if match[1] != "\\" and not (match[1].isdecimal() and int(match[1]) <= regex.groups):
-                raise invalid(f"{match[0]} in the rewrite is not a group of the pattern {pattern}")
-            return match[0] if match[1] == "\\" else rf"\g<{match[1]}>"
-
-        template = re.sub(r"\\(.?)", reference, rewrite)
-
-        def replace(text: bytes) -> bytes:
-            previous_end = -1
-
-            def expand(match: re.Match[str]) -> str:
-                nonlocal previous_end
-                adjoins, previous_end = match.end() == previous_end, match.end()
-                return "" if adjoins else match.expand(template)  # RE2 skips an empty match at the end of another
-
-            return encode(regex.sub(expand, decode(text), count))
-
-        return replace
+        regex, everywhere = _compile(pattern), op.attrs["replace_global"]
+        return functools.partial(_replaced, regex, _template(rewrite, regex.groups, everywhere), everywhere)
 
 
 def regex_full_match(input: Any, pattern: Any, name: str | None = None) -> Tensor:
