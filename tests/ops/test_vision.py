@@ -60,3 +60,17 @@ def test_decoding_without_pillow_names_the_package(session, monkeypatch):
     monkeypatch.setitem(sys.modules, "PIL.Image", None)
     with pytest.raises(ImportError, match="pip install pillow"):
         session.run(tf.image.decode_png(tf.image.encode_png(np.zeros((1, 1, 1), np.uint8))))
+
+
+def test_a_jpeg_without_simplejpeg_is_decoded_accurately_with_a_warning(session, monkeypatch):
+    data = session.run(tf.image.encode_jpeg(np.random.default_rng(0).integers(0, 256, (9, 9, 3), np.uint8)))
+    accurate = session.run(tf.image.decode_jpeg(data, dct_method="INTEGER_ACCURATE"))
+    monkeypatch.setitem(sys.modules, "simplejpeg", None)
+    with pytest.warns(RuntimeWarning, match="simplejpeg"):
+        np.testing.assert_array_equal(session.run(tf.image.decode_jpeg(data)), accurate)
+
+
+def test_a_part_of_a_truncated_jpeg_is_refused(session):
+    data = session.run(tf.image.encode_jpeg(np.random.default_rng(0).integers(0, 256, (32, 32, 3), np.uint8)))
+    with pytest.raises(tf.errors.UnimplementedError, match="try_recover_truncated"):
+        session.run(tf.image.decode_jpeg(data[:-100], acceptable_fraction=0.1))

@@ -19,12 +19,15 @@ from graphjit.compiler.nodes import Node
 from graphjit.formats.media import encode_png
 from graphjit.graph import INDEX, SCALAR, OpDef, Operation, TensorShape, as_dtype, attr, int32, op, static_value
 from graphjit.ops.array.operands import require_rank
+from graphjit.ops.images import jpeg, png
 from graphjit.ops.images.boxes import demand
 from graphjit.util.optional import pillow_module
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
-_PNG_GREY = np.array([9797, 19234, 3737], np.uint32)  # libpng's weights of red, green and blue, out of 2 ** 15
-_PNG_DEPTH = 24  # where a file has the bits of a sample
+_DENSITY_UNIT = 13  # its place in a JPEG's JFIF header
+_JPEG_DEFAULTS = {
+    "ratio": 1, "fancy_upscaling": True, "try_recover_truncated": False, "acceptable_fraction": 1, "dct_method": "",
+}  # fmt: skip
 _DEPTH = attr.Type(map(as_dtype, ("uint8", "uint16")), default="uint8")
 
 
@@ -45,45 +48,18 @@ def _pixels(image: Any, channels: int) -> np.ndarray:
     return np.asarray(image.convert(_MODES[channels])).reshape(image.height, image.width, channels)
 
 
-def _own_channels(image: Any) -> int:
-    if image.mode == "P":
-        return 4 if image.format == "PNG" and "transparency" in image.info else 3
-    return 3 if image.mode == "CMYK" else len(image.getbands())
-
-
-def _jpeg_pixels(image: Any, channels: int, ratio: int) -> np.ndarray:
-    demand(channels in (1, 3), f"a JPEG can be decoded to 1 or 3 channels, not {channels}")
-    size = tuple(-(-extent // ratio) for extent in image.size)
-    image.draft(_MODES[channels], tuple(max(extent // ratio, 1) for extent in image.size))
-    return _pixels(image if image.size == size else image.resize(size), channels)
-
-
-def _png_pixels(image: Any, channels: int, wide: bool) -> np.ndarray:
-    if image.mode.startswith("I"):  # grey, in 16 bits
-        grey = np.asarray(image).astype(np.uint16)
-        planes = [grey] * (1 if channels < 3 else 3) + [np.full_like(grey, 0xFFFF)] * (1 - channels % 2)
-        return np.stack(planes, -1) if wide else (np.stack(planes, -1) >> 8).astype(np.uint8)
-    if channels < 3 and _own_channels(image) >= 3:
-        pixels = _pixels(image, 4)
-        pixels = np.dstack([pixels[..., :3] @ _PNG_GREY >> 15, pixels[..., 3]])[..., :channels].astype(np.uint8)
-    else:
-        pixels = _pixels(image, channels)
-    return pixels * np.uint16(0x101) if wide else pixels
-
-
 def _decode(attrs: Mapping[str, Any], contents: np.ndarray, window: np.ndarray | None = None) -> np.ndarray:
     wide = "dtype" in attrs and attrs["dtype"].size == 2
     with _opened(contents, ("PNG",)) if wide else _opened(contents) as image:
-        channels = attrs["channels"] or _own_channels(image)
+        channels = attrs["channels"] or (3 if image.mode in ("P", "CMYK") else len(image.getbands()))
         if image.format == "PNG":
-            if wide and contents.item()[_PNG_DEPTH] == 16 and not image.mode.startswith("I"):
-                raise errors.UnimplementedError(None, None, "Only a grey PNG can be decoded to all of its 16 bits")
-            pixels = _png_pixels(image, channels, wide)
+            pixels = png.decode(image, contents.item(), attrs["channels"], wide)
         elif image.format in ("GIF", "BMP"):
             demand(getattr(image, "n_frames", 1) == 1, "a GIF of several frames needs decode_gif or decode_image")
             pixels = _pixels(image, channels)
         else:
-            pixels = _jpeg_pixels(image, channels, attrs.get("ratio", 1))
+            demand(channels in (1, 3), f"a JPEG can be decoded to 1 or 3 channels, not {channels}")
+            pixels = jpeg.decode(image, contents.item(), channels, _JPEG_DEFAULTS | dict(attrs))
     if window is None:
         return pixels
     top, left, height, width = window.tolist()
@@ -197,11 +173,10 @@ class EncodeJpeg(_Encoder):
         demand(0 <= quality <= 100, f"quality must be in [0, 100], but is {quality}")
         options: dict[str, Any] = {}
         if not others:
-            per_inch = 2.54 if attrs["density_unit"] == "cm" else 1
             options = {
                 "progressive": attrs["progressive"], "optimize": attrs["optimize_size"],
                 "subsampling": "4:2:0" if attrs["chroma_downsampling"] and channels == 3 else "4:4:4",
-                "dpi": (attrs["x_density"] * per_inch, attrs["y_density"] * per_inch),
+                "dpi": (attrs["x_density"], attrs["y_density"]),
                 "xmp": attrs["xmp_metadata"].encode(errors="surrogateescape"),
             }  # fmt: skip
         image, file = (
@@ -209,4 +184,7 @@ class EncodeJpeg(_Encoder):
             io.BytesIO(),
         )
         image.save(file, "JPEG", quality=quality, **options)
+        if attrs.get("density_unit") == "cm":  # Pillow writes only dots per inch
+            file.seek(_DENSITY_UNIT)
+            file.write(b"\2")
         return file.getvalue()
