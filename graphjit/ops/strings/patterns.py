@@ -44,18 +44,15 @@ class FullMatch(EachElement):
 def _template(rewrite: bytes, groups: int, everywhere: bool) -> list[bytes | int]:
     """The rewrite's texts, and the numbers of the groups between them.
 
-    A bad rewrite is no error in RE2. The match stays as it is, except that a global replacement takes what comes before
-    an unknown escape.
+    A bad rewrite is no error in TensorFlow. A group that the pattern lacks is empty. An unknown escape cuts a global
+    rewrite short, and leaves a single match as it is.
     """
-    pieces = re.split(rb"\\(.?)", rewrite, flags=re.DOTALL)
-    if any(escape.isdigit() and int(escape) > groups for escape in pieces[1::2]):
-        return [0]
     parts: list[bytes | int] = []
-    for position, piece in enumerate(pieces):
+    for position, piece in enumerate(re.split(rb"\\(.?)", rewrite, flags=re.DOTALL)):
         if position % 2 == 0 or piece == b"\\":
             parts.append(piece)
         elif piece.isdigit():
-            parts.append(int(piece))
+            parts.append(int(piece) if int(piece) <= groups else b"")
         else:
             return parts if everywhere else [0]
     return parts
