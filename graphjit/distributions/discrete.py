@@ -164,13 +164,15 @@ class _Counts(OfVectors):
 
     total_count = property(lambda self: self._total_count)
 
-    def _count_draws(self, n: Any, logits: Tensor, seed: int | None) -> Tensor:
-        """Draws for each row of logits, which broadcast to the shape of the result."""
+    def _count_draws(self, n: Any, logits: Tensor, seed: int | None, per_row: Any = 1) -> Tensor:
+        """`n` samples of the batch. Each row of logits gives `per_row` of them, from one stretch of the stream."""
         shape = array.concat([[n], array.shape(self._shares)], 0)
-        rows = array.reshape(array.broadcast_to(logits, shape), [-1, shape[-1]])
+        rows = array.reshape(logits, [-1, shape[-1]])
         counts = array.reshape(array.broadcast_to(math.cast(self.total_count, int32), shape[:-1]), [-1, 1])
-        most, size = math.maximum(math.reduce_max(counts), 0), array.size(rows)
-        places = random.multinomial(rows, most, seed, output_dtype=int32) + math.range(0, size, shape[-1])[:, None]
+        most, size = math.maximum(math.reduce_max(counts), 0), math.reduce_prod(shape)
+        classes = random.multinomial(rows, per_row * most, seed, output_dtype=int32)
+        classes = array.transpose(array.reshape(classes, [array.shape(rows)[0], per_row, most]), [1, 0, 2])
+        places = array.reshape(classes, [array.size(counts), most]) + math.range(0, size, shape[-1])[:, None]
         return array.reshape(
             math.unsorted_segment_sum(math.cast(math.range(most) < counts, self.dtype), places, size), shape
         )
@@ -212,7 +214,7 @@ class Multinomial(WithLogits, _Counts):
             self._set_up(arguments, scope, self.probs)
 
     def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
-        return self._count_draws(n, self.logits, seed)
+        return self._count_draws(n, array.broadcast_to(self.logits, array.shape(self._shares)), seed, n)
 
     def _log_prob(self, counts: Tensor) -> Tensor:
         return math.reduce_sum(counts * nn.log_softmax(self.logits), -1) + self._log_orderings(counts)

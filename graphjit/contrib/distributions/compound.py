@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -184,6 +185,7 @@ class Mixture(_Mixture):
         functools.reduce(TensorShape.merge_with, [d.event_shape for d in components])
         batch = functools.reduce(TensorShape.merge_with, [d.batch_shape for d in components], cat.batch_shape)
         self.cat, self.components, self.num_components = cat, list(components), len(components)
+        self._use_static_graph = use_static_graph
         self._set_up(arguments, cat, components[0], batch)
 
     def _batch_shape_tensor(self) -> Tensor:
@@ -197,12 +199,21 @@ class Mixture(_Mixture):
         )
 
     def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
-        chosen = self.cat.sample(n, seed)
+        chosen, event, numbers = self.cat.sample(n, seed), self.event_shape_tensor(), itertools.count()
 
         def draw(component: Distribution) -> Tensor:
             nonlocal seed
             seed = gen_new_seed(seed, "mixture")
-            return component.sample(n, seed)
+            if self._use_static_graph:
+                return component.sample(n, seed)
+            # TensorFlow draws a whole batch for each time that the component is chosen, and keeps one member of it.
+            is_chosen = math.cast(math.equal(array.reshape(chosen, [-1]), next(numbers)), int32)
+            draws = array.reshape(component.sample(math.reduce_sum(is_chosen), seed), array.concat([[-1], event], 0))
+            members = math.reduce_prod(self.batch_shape_tensor())
+            places = math.cumsum(is_chosen, exclusive=True) * members + math.range(array.size(chosen)) % members
+            padded = array.concat([array.zeros(array.concat([[1], event], 0), self.dtype), draws], 0)
+            kept = array.gather(padded, (places + 1) * is_chosen)
+            return array.reshape(kept, array.concat([array.shape(chosen), event], 0))
 
         return self._pick(self._each(draw, self._axis), chosen)
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from graphjit.compiler import philox
 from graphjit.graph import Tensor, control_dependencies, convert_to_tensor, float32, int32, int64
 from graphjit.ops import array, control, math, random, state
 from graphjit.variables import Variable
@@ -14,20 +17,36 @@ SQUARED_EUCLIDEAN_DISTANCE, COSINE_DISTANCE = "squared_euclidean", "cosine"
 RANDOM_INIT, KMEANS_PLUS_PLUS_INIT = "random", "kmeans_plus_plus"
 
 
+def _words(seed: int) -> Iterator[int]:
+    """TensorFlow's stream for this seed."""
+    seeds = np.array([seed % 2**64, 0], np.uint64)
+    for block in itertools.count(0, 64):
+        yield from philox.draw("uniform", seeds, block, 256, np.dtype(np.uint32)).tolist()
+
+
 def _spread_out(points: np.ndarray, count: int, retries: int, seed: int) -> np.ndarray:
     """The positions of k-means++'s centers: each is the best of a few drawn by their squared distance to the others."""
     if count >= len(points):
         return np.arange(len(points))
-    generator, points = np.random.default_rng(seed % 2**64), points.astype(np.float64)
+    words, points = _words(seed), points.astype(np.float64)
     trials = 1 + (retries if retries >= 0 else 2 + int(np.log(max(count, 1))))
-    squares, nearest, chosen = (points * points).sum(1), np.full(len(points), np.inf), []
+    squares, nearest, chosen = (points * points).sum(1), np.full(len(points), np.inf), list[int]()
+
+    def draw(running: np.ndarray) -> int:
+        if not chosen:
+            return (next(words) | next(words) << 32) % len(points)
+        if not 0 < running[-1] < np.inf:  # no point is further away than another
+            return min(set(range(len(chosen) + 1)).difference(chosen))
+        return int(running.searchsorted(next(words) % 2**23 / 2**23 * running[-1], "right"))
+
     for _ in range(count):
-        total = nearest.sum()
-        drawn = generator.choice(len(points), trials, p=nearest / total if 0 < total < np.inf else None)
+        running = nearest.cumsum()
+        drawn = [draw(running) for _ in range(trials)]
         distances = np.clip(squares[drawn, None] - 2 * points[drawn] @ points.T + squares, 0, nearest)
         best = distances.sum(1).argmin()
         chosen.append(drawn[best])
         nearest = distances[best]
+        nearest[drawn[best]] = 0
     return np.array(chosen, np.int64)
 
 
@@ -109,7 +128,8 @@ class KMeans:
         points = array.concat(inputs, 0)
         available = array.shape(points)[0]
         if method == KMEANS_PLUS_PLUS_INIT:
-            arguments = [self._scaled(points), wanted, self._retries, self._seed or 0]
+            count = array.where(available <= wanted, available, array.shape(inputs[0])[0])  # it draws from the first
+            arguments = [self._scaled(points[:count]), wanted, self._retries, self._seed or 0]
             positions = control.py_func(lambda x, *n: _spread_out(x, *map(int, n)), arguments, int64, stateful=False)
             return array.gather(points, array.reshape(positions, [-1]))
         is_scarce = math.cast(available <= wanted, int32)  # then every point is taken, and none is drawn

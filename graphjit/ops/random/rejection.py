@@ -1,4 +1,4 @@
-"""Gamma and Poisson values, drawn by NumPy on the host. Seeds repeat them, but the streams are not TensorFlow's."""
+"""Gamma and Poisson values, which are drawn on the host, and the slope of a gamma value by its alpha."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.compiler import prim
+from graphjit.compiler import philox, prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
 from graphjit.graph import (
@@ -28,11 +28,12 @@ from graphjit.graph import (
     name_scope,
     op,
 )
+from graphjit.kernels import symbolic
 from graphjit.ops import array, math
+from graphjit.ops.random import samplers
 from graphjit.ops.random.basic import requested_shape, requested_sizes
 from graphjit.ops.random.seeds import SEED_ATTRS, seed_attrs
 
-_LARGEST_RATE = 1e18  # NumPy counts in int64; beyond this the spread is under a billionth of the rate
 _NEARLY_NORMAL = 1e6  # from this alpha up, a gamma's slope is the normal one's to about 1 / alpha
 
 
@@ -41,7 +42,7 @@ class _PerParameter(OpDef):
 
     stateful = True
 
-    def draw(self, generator: np.random.Generator, parameter: np.ndarray) -> np.ndarray:
+    def draw(self, streams: samplers.Streams, parameter: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
     def shape(self, op: Operation) -> TensorShape:
@@ -49,19 +50,23 @@ class _PerParameter(OpDef):
 
     def lower(self, ctx: Lowering, shape: Node, parameter: Node) -> Node:
         def sample(seeds: np.ndarray, first_block: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
-            # The run's place goes in the counter's highest word, so that no two runs can overlap.
-            bits = np.random.Philox(key=seeds, counter=int(first_block) << 192)
-            return [self.draw(np.random.Generator(bits), values)]
+            # The stream holds all the values of one parameter, and then those of the next.
+            places = np.arange(values.size, dtype=np.uint64).reshape(values.shape[::-1]).T.ravel()
+            streams = samplers.Streams(seeds, first_block + places * np.uint64(philox.BLOCKS_PER_VALUE))
+            with np.errstate(all="ignore"):
+                return [self.draw(streams, values.ravel()).reshape(values.shape)]
 
-        values = prim.broadcast_to(prim.cast(parameter, np.float64), (*requested_sizes(ctx, shape), *parameter.shape))
-        inputs = [*ctx.random_stream(values.size), values]
-        return prim.cast(prim.host(ctx.program, sample, inputs, [(np.float64, values.shape)])[0], ctx.dtype())
+        sizes = requested_sizes(ctx, shape)
+        flat = prim.reshape(prim.cast(parameter, np.float64), [parameter.size])
+        values = prim.broadcast_to(flat, (symbolic.product(sizes), parameter.size))
+        drawn = prim.host(ctx.program, sample, [*ctx.random_stream(values.size), values], [(np.float64, values.shape)])
+        return prim.reshape(prim.cast(drawn[0], ctx.dtype()), (*sizes, *parameter.shape))
 
 
 @op("RandomGamma", "shape: S, alpha: T", "output: T", **SEED_ATTRS, S=attr.Type(INDEX), T=attr.Type(FLOATS))
 class RandomGamma(_PerParameter):
-    def draw(self, generator: np.random.Generator, parameter: np.ndarray) -> np.ndarray:
-        return generator.standard_gamma(np.where(parameter > 0, parameter, 0))
+    def draw(self, streams: samplers.Streams, parameter: np.ndarray) -> np.ndarray:
+        return samplers.gamma(streams, parameter)
 
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor | None]:
         shape, alpha = op.inputs
@@ -72,9 +77,8 @@ class RandomGamma(_PerParameter):
 @op("RandomPoissonV2", "shape: S, rate: R", "output: dtype", **SEED_ATTRS, S=attr.Type(INDEX),
     R=attr.Type(FLOATS + INDEX, default=float64), dtype=attr.Type(FLOATS + INDEX, default=int64))  # fmt: skip
 class RandomPoissonV2(_PerParameter):
-    def draw(self, generator: np.random.Generator, parameter: np.ndarray) -> np.ndarray:
-        ordinary = parameter < _LARGEST_RATE
-        return np.where(ordinary, generator.poisson(np.where(ordinary, np.maximum(parameter, 0), 0)), parameter)
+    def draw(self, streams: samplers.Streams, parameter: np.ndarray) -> np.ndarray:
+        return samplers.poisson(streams, parameter)
 
 
 def _gamma_slope(alpha: np.ndarray, x: np.ndarray, digamma: np.ndarray) -> list[np.ndarray]:
