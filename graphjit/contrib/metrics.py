@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from graphjit import metrics
-from graphjit.graph import Tensor, constant, convert_to_tensor, float32, float64, int32, name_scope, string
-from graphjit.metrics import streaming
-from graphjit.ops import array, math
+from graphjit.graph import Tensor, convert_to_tensor, float32, int32, name_scope, string
+from graphjit.metrics import binary, streaming
+from graphjit.ops import array, control, math, state
 from graphjit.variables import variable_scope
 
 _Metric = Callable[..., tuple[Any, Any]]
@@ -27,6 +27,15 @@ def _predictions_first(metric: _Metric) -> _Metric:
     return reordered
 
 
+def _counter_at_thresholds(outcome: str) -> _Metric:
+    def metric(predictions: Any, labels: Any, thresholds: Any, weights: Any = None) -> tuple[Any, Any]:
+        """For each threshold, the total weight with this outcome. It opens no scope, and takes any scores."""
+        (total,) = binary.counts_at(thresholds, [outcome], labels, predictions, weights, are_probabilities=False)
+        return total.variable, total.updated
+
+    return metric
+
+
 streaming_mean, streaming_mean_tensor = metrics.mean, metrics.mean_tensor
 streaming_percentage_less = metrics.percentage_below
 streaming_accuracy = _predictions_first(metrics.accuracy)
@@ -39,10 +48,10 @@ streaming_false_positives = _predictions_first(metrics.false_positives)
 streaming_false_negatives = _predictions_first(metrics.false_negatives)
 streaming_precision_at_thresholds = _predictions_first(metrics.precision_at_thresholds)
 streaming_recall_at_thresholds = _predictions_first(metrics.recall_at_thresholds)
-streaming_true_positives_at_thresholds = _predictions_first(metrics.true_positives_at_thresholds)
-streaming_true_negatives_at_thresholds = _predictions_first(metrics.true_negatives_at_thresholds)
-streaming_false_positives_at_thresholds = _predictions_first(metrics.false_positives_at_thresholds)
-streaming_false_negatives_at_thresholds = _predictions_first(metrics.false_negatives_at_thresholds)
+streaming_true_positives_at_thresholds = _counter_at_thresholds("true_positives")
+streaming_true_negatives_at_thresholds = _counter_at_thresholds("true_negatives")
+streaming_false_positives_at_thresholds = _counter_at_thresholds("false_positives")
+streaming_false_negatives_at_thresholds = _counter_at_thresholds("false_negatives")
 streaming_mean_absolute_error = _predictions_first(metrics.mean_absolute_error)
 streaming_mean_relative_error = _predictions_first(metrics.mean_relative_error)
 streaming_mean_squared_error = _predictions_first(metrics.mean_squared_error)
@@ -65,30 +74,50 @@ def streaming_recall_at_k(
     return metrics.mean(hits, weights, metrics_collections, updates_collections, name or f"recall_at_{k}")
 
 
-def _of_comoments(formula: Callable[..., Tensor], default_name: str) -> _Metric:
-    """A metric that is `formula(count, xy, xx, yy)`, of the sums of products of deviations from the means."""
-
-    def from_sums(sums: Tensor, name: str) -> Tensor:
-        count, x, y, xy, xx, yy = array.unstack(sums, 6)
-        value = formula(count, xy - x * y / count, xx - x * x / count, yy - y * y / count)
-        return math.cast(array.where(count > 1, value, constant(float("nan"), float64)), float32, name=name)
-
-    def metric(
-        predictions: Any, labels: Any, weights: Any = None, metrics_collections: Any = None,
-        updates_collections: Any = None, name: str | None = None,
-    ) -> tuple[Any, Any]:  # fmt: skip
-        with variable_scope(name, default_name, [predictions, labels, weights]):
-            y, x = streaming.aligned(labels, predictions, float64)  # plain sums would cancel in float32
-            weights = math.cast(streaming.weights_for(x, weights), float64)
-            sums = array.stack([math.reduce_sum(weights * term) for term in (1.0, x, y, x * y, x * x, y * y)])
-            result = streaming.derive(from_sums, [streaming.running_total("sums", sums, [6])])
-        return streaming.publish(result, metrics_collections, updates_collections)
-
-    return metric
+def _sample_covariance(count: Any, comoment: Any, name: str) -> Tensor:
+    return array.where(count > 1, comoment / (count - 1), float("nan"), name=name)
 
 
-streaming_covariance = _of_comoments(lambda count, xy, xx, yy: xy / (count - 1), "covariance")
-streaming_pearson_correlation = _of_comoments(lambda count, xy, xx, yy: xy / math.sqrt(xx * yy), "pearson_r")
+def streaming_covariance(
+    predictions: Any, labels: Any, weights: Any = None, metrics_collections: Any = None,
+    updates_collections: Any = None, name: str | None = None,
+) -> tuple[Any, Any]:  # fmt: skip
+    """The unbiased covariance. Batches are merged by their means, as in Chan, Golub and LeVeque's pairwise update."""
+    with variable_scope(name, "covariance", [predictions, labels, weights]):
+        y, x = streaming.aligned(labels, predictions, float32)
+        weights = streaming.weights_for(x, weights)
+        size = math.reduce_sum(weights)
+        count = streaming.running_total("count", size)
+        share = math.div_no_nan(size, count.updated)  # of this batch in all that has been seen
+        within, between, moves = weights, (count.updated - size) * share, []
+        for label, values in ("mean_prediction", x), ("mean_label", y):
+            mean = streaming.metric_variable([], float32, name=label)
+            batch_mean = math.div_no_nan(math.reduce_sum(weights * values), size)
+            gap = batch_mean - mean
+            within, between = within * (values - batch_mean), between * gap
+            moves.append(state.assign_add(mean, gap * share))
+        comoment = streaming.running_total(
+            "comoment", control.with_dependencies(moves, math.reduce_sum(within) + between)
+        )
+        result = streaming.derive(_sample_covariance, [count, comoment], ("covariance", "update_op"))
+    return streaming.publish(result, metrics_collections, updates_collections)
+
+
+def streaming_pearson_correlation(
+    predictions: Any, labels: Any, weights: Any = None, metrics_collections: Any = None,
+    updates_collections: Any = None, name: str | None = None,
+) -> tuple[Any, Any]:  # fmt: skip
+    """The covariance over the product of the standard deviations."""
+
+    def correlation(xy: Tensor, xx: Tensor, yy: Tensor, name: str) -> Tensor:
+        return math.truediv(xy, math.sqrt(xx) * math.sqrt(yy), name=name)
+
+    with variable_scope(name, "pearson_r", [predictions, labels, weights]):
+        y, x = streaming.aligned(labels, predictions)
+        pairs = {"covariance": (x, y), "variance_predictions": (x, x), "variance_labels": (y, y)}
+        parts = [streaming.Total(*streaming_covariance(*pair, weights, name=label)) for label, pair in pairs.items()]
+        result = streaming.derive(correlation, parts, ("pearson_r", "update_op"))
+    return streaming.publish(result, metrics_collections, updates_collections)
 
 
 def accuracy(predictions: Any, labels: Any, weights: Any = None, name: str | None = None) -> Tensor:

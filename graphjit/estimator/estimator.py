@@ -20,6 +20,7 @@ from graphjit import metrics, saved_model, train
 from graphjit.data import Dataset
 from graphjit.estimator.export import all_signatures
 from graphjit.estimator.model_fn import EstimatorSpec, ModeKeys, checked_hooks
+from graphjit.estimator.results import summary_of_checkpoint, summary_of_metrics
 from graphjit.estimator.run_config import RunConfig
 from graphjit.formats import protos
 from graphjit.graph import Graph, GraphKeys, add_to_collection, device, get_collection, name_scope
@@ -269,18 +270,17 @@ class Estimator:
                     if session.should_stop():
                         break
                     session.run(update)
-        self._record(final.final_ops_values, name)
+        self._record(final.final_ops_values, name, path)
         return final.final_ops_values
 
-    def _record(self, results: dict[str, Any], name: str | None) -> None:
-        step, summary = results[GraphKeys.GLOBAL_STEP], protos.Summary()
+    def _record(self, results: dict[str, Any], name: str | None, checkpoint_path: Any) -> None:
+        step = results[GraphKeys.GLOBAL_STEP]
         shown = ", ".join(f"{key} = {value}" for key, value in sorted(results.items()) if not isinstance(value, bytes))
         logs.info("Saving dict for global step %d: %s", step, shown)
-        for key, value in results.items():
-            if key != GraphKeys.GLOBAL_STEP and isinstance(value, np.integer | np.floating):
-                summary.value.add(tag=key, simple_value=float(value))
         writer = FileWriterCache.get(self.eval_dir(name))
-        writer.add_summary(summary, step)
+        writer.add_summary(summary_of_metrics(results), step)
+        if checkpoint_path:
+            writer.add_summary(summary_of_checkpoint(checkpoint_path), step)
         writer.flush()
 
     def predict(
@@ -305,6 +305,12 @@ class Estimator:
         """Writes a SavedModel for prediction into a new folder, named for the time, and gives that folder."""
         if experimental_mode != ModeKeys.PREDICT:
             raise NotImplementedError("graphjit exports an Estimator for prediction only")
+        return self._export(export_dir_base, serving_input_receiver_fn, assets_extra, as_text, checkpoint_path, True)
+
+    def _export(
+        self, export_dir_base: Any, serving_input_receiver_fn: Callable[[], Any], assets_extra: Any, as_text: bool,
+        checkpoint_path: Any, strip_default_attrs: bool,
+    ) -> bytes:  # fmt: skip
         if not callable(serving_input_receiver_fn):
             raise ValueError("serving_input_receiver_fn must be a function")
         path, base = checkpoint_path or self._trained(), os.fsdecode(export_dir_base)
@@ -318,7 +324,7 @@ class Estimator:
             builder = saved_model.Builder(unfinished)
             builder.add_meta_graph_and_variables(
                 session, [saved_model.SERVING], all_signatures(receiver, spec.export_outputs),
-                get_collection(GraphKeys.ASSET_FILEPATHS), saver=saver,
+                get_collection(GraphKeys.ASSET_FILEPATHS), saver=saver, strip_default_attrs=strip_default_attrs,
                 main_op=spec.scaffold.local_init_op or train.Scaffold.default_local_init_op(),
             )  # fmt: skip
             builder.save(as_text)
@@ -333,9 +339,9 @@ class Estimator:
         self, export_dir_base: Any, serving_input_receiver_fn: Callable[[], Any], assets_extra: Any = None,
         as_text: bool = False, checkpoint_path: Any = None, strip_default_attrs: bool = False,
     ) -> bytes:  # fmt: skip
-        """The older name of `export_saved_model`."""
+        """The older name of `export_saved_model`, which always leaves out the attrs that have their defaults."""
         receive = serving_input_receiver_fn
-        return self.export_saved_model(export_dir_base, receive, assets_extra, as_text, checkpoint_path)
+        return self._export(export_dir_base, receive, assets_extra, as_text, checkpoint_path, strip_default_attrs)
 
 
 def _selected(predictions: Any, keys: Any) -> Any:

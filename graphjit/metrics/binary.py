@@ -38,14 +38,16 @@ def _count(outcome: str, labels: Any, predictions: Any, weights: Any, name: str 
         return running_total("count", math.reduce_sum(amounts))
 
 
-def _counts_at(
-    thresholds: Sequence[float], outcomes: Sequence[str], labels: Any, scores: Any, weights: Any
-) -> list[Total]:
+def counts_at(
+    thresholds: Sequence[float], outcomes: Sequence[str], labels: Any, scores: Any, weights: Any,
+    are_probabilities: bool = True,
+) -> list[Total]:  # fmt: skip
     """For each outcome a count at each threshold. A score above it is a yes."""
     labels, scores = aligned(labels, scores)
     scores = math.cast(scores, float32)
     in_range = math.reduce_all((scores >= 0.0) & (scores <= 1.0))
-    with control_dependencies([control.Assert(in_range, ["predictions must be in [0, 1]", scores])]):
+    checks = [control.Assert(in_range, ["predictions must be in [0, 1]", scores])] if are_probabilities else []
+    with control_dependencies(checks):
         labels, scores, weights = (array.reshape(x, [1, -1]) for x in (labels, scores, weights_for(scores, weights)))
     labels, predictions = math.cast(labels, _BOOL), scores > constant(list(thresholds), float32, [len(thresholds), 1])
     sums = [math.reduce_sum(_amounts(outcome, labels, predictions, weights), 1) for outcome in outcomes]
@@ -74,7 +76,7 @@ def _counter_at_thresholds(outcome: str) -> Callable[..., Metric]:
         metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
     ) -> Metric:  # fmt: skip
         with variable_scope(name, outcome, [predictions, labels, weights]):
-            (total,) = _counts_at(thresholds, [outcome], labels, predictions, weights)
+            (total,) = counts_at(thresholds, [outcome], labels, predictions, weights)
             return publish(itself(total), metrics_collections, updates_collections)
 
     return _named(metric, f"{outcome}_at_thresholds", "For each threshold, the total weight with this outcome.")
@@ -103,7 +105,7 @@ def _hit_rate_at_thresholds(title: str, mistake: str) -> Callable[..., Metric]:
         metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
     ) -> Metric:  # fmt: skip
         with variable_scope(name, f"{title}_at_thresholds", [predictions, labels, weights]):
-            totals = _counts_at(thresholds, [_TP, mistake], labels, predictions, weights)
+            totals = counts_at(thresholds, [_TP, mistake], labels, predictions, weights)
             rates = derive(_rate, totals, [f"{title}_value", f"{title}_update_op"])
             return publish(rates, metrics_collections, updates_collections)
 
@@ -162,7 +164,7 @@ def auc(
 
     with variable_scope(name, "auc", [labels, predictions, weights]):
         inside = _evenly_inside(num_thresholds) if thresholds is None else sorted(thresholds)
-        totals = _counts_at([-_TINY, *inside, 1 + _TINY], list(_OUTCOMES), labels, predictions, weights)
+        totals = counts_at([-_TINY, *inside, 1 + _TINY], list(_OUTCOMES), labels, predictions, weights)
         return publish(derive(area, totals), metrics_collections, updates_collections)
 
 
@@ -183,7 +185,7 @@ def sensitivity_at_specificity(
 
     with variable_scope(name, "sensitivity_at_specificity", [predictions, labels, weights]):
         thresholds = [-_TINY, *_evenly_inside(num_thresholds), 1 + _TINY]
-        totals = _counts_at(thresholds, list(_OUTCOMES), labels, predictions, weights)
+        totals = counts_at(thresholds, list(_OUTCOMES), labels, predictions, weights)
         return publish(derive(sensitivity, totals), metrics_collections, updates_collections)
 
 
@@ -200,5 +202,5 @@ def specificity_at_sensitivity(
 
     with variable_scope(name, "specificity_at_sensitivity", [predictions, labels, weights]):
         thresholds = [-_TINY, *_evenly_inside(num_thresholds), 1 - _TINY]
-        totals = _counts_at(thresholds, list(_OUTCOMES), labels, predictions, weights)
+        totals = counts_at(thresholds, list(_OUTCOMES), labels, predictions, weights)
         return publish(derive(specificity, totals), metrics_collections, updates_collections)
