@@ -129,5 +129,6 @@ DEFINED_IN = {
     "python.training.checkpoint_utils": ["graphjit.train.checkpoints"],
     "python.training.moving_averages": ["graphjit.train.averages"],
     "python.training.slot_creator": ["graphjit.train.slots"],
+    "python.training.training_ops": ["graphjit.ops.training"],
     "train": ["graphjit.train.producers", "graphjit.train.batching"],
 }

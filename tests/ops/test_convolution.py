@@ -91,12 +91,6 @@ def test_a_strided_transpose_multiplies_no_inserted_zeros(session):
     np.testing.assert_array_equal(x, expected)
 
 
-def test_native_depthwise_dilations_are_refused_and_not_ignored(session):
-    y = tf.nn.depthwise_conv2d_native(values(1, 5, 5, 1), values(2, 2, 1, 1), 1, "SAME", dilations=[1, 2, 2, 1])
-    with pytest.raises(tf.errors.UnimplementedError, match="rate"):
-        session.run(y)
-
-
 def test_a_training_step_needs_one_plan_for_all_batch_sizes_and_no_host_call(session):
     x = tf.placeholder(tf.float32, [None, 8, 8, 1])
     hidden = tf.layers.max_pooling2d(tf.layers.conv2d(x, 8, 3, padding="same", activation=tf.nn.relu), 2, 2)

@@ -7,13 +7,13 @@ import graphjit as tf
 from graphjit.ops import training
 
 
-def test_a_sparse_update_op_refuses_repeated_rows_and_changes_nothing(session):
+def test_a_sparse_update_op_refuses_hundreds_of_repeats_and_changes_nothing(session):
     w, accumulator = tf.Variable([1.0, 2.0, 3.0]), tf.Variable([3.0, 3.0, 3.0])
     rows = tf.placeholder(tf.int32, [None])
     update = training.sparse_apply_adagrad(w, accumulator, 1.0, tf.ones_like(rows, tf.float32), rows)
     session.run(tf.global_variables_initializer())
     with pytest.raises(tf.errors.UnimplementedError, match="repeated"):
-        session.run(update, {rows: [2, 0, 2]})
+        session.run(update, {rows: [2, 0] * 257})
     np.testing.assert_allclose(session.run(update, {rows: [0, 2]}), [0.5, 2, 2.5])
 
 
@@ -23,7 +23,7 @@ def test_sparse_updates_of_any_float_type_agree_with_float32(session, name, dtyp
     options = {"Adam": {"beta2": 0.9, "epsilon": 0.01}, "Momentum": {"momentum": 0.5}}.get(name, {})
     ws = [tf.Variable(np.array([0.5, -1, 2], kind)) for kind in (np.float32, dtype)]
     optimizer = getattr(tf.train, f"{name}Optimizer")(0.25, **options)
-    update = optimizer.apply_gradients((tf.gradients(tf.square(tf.gather(w, [2, 0, 2])), w)[0], w) for w in ws)
+    update = optimizer.apply_gradients((tf.gradients(tf.square(tf.gather(w, [2, 0] * 257)), w)[0], w) for w in ws)
     session.run(tf.global_variables_initializer())
     session.run(update)
     expected, actual = session.run(ws)

@@ -31,6 +31,11 @@ class _Convolution(Windowed):
         super().__init__(family.spatial)
         self.family, self.arithmetic = family, family.arithmetic
 
+    def per_axis(self, op: Operation, name: str) -> list[int]:
+        values = super().per_axis(op, name)
+        # TensorFlow's depthwise ops take dilations and ignore them, so that is how their models were trained.
+        return [1] * len(values) if name == "dilations" and self.arithmetic is Depthwise else values
+
     def forward(self, op: Operation, x: Tensor, filters: Tensor) -> Tensor:
         return build(self.family.forward, x, filters, **self.attrs(op))
 
@@ -44,9 +49,6 @@ class _Convolution(Windowed):
         for name in ("strides", "dilations"):
             batch, *_, depth = self.per_axis(ctx.op, name)
             ctx.require(batch == depth == 1, "{} must be 1 for the batch and channels, not {}", name, ctx.attr(name))
-        if self.arithmetic is Depthwise and max(ctx.attr("dilations")) > 1:  # TensorFlow 1.14 would ignore them
-            cause = "this op takes no dilations; use the rate of tf.nn.depthwise_conv2d"
-            raise ctx.fail(cause, error=errors.UnimplementedError)
         given, wanted = image[-1], filters[-2]
         if not prim.assume(ctx.program, equal(given, wanted)):
             given, wanted = (prim.static_size(ctx.program, size) for size in (given, wanted))

@@ -1,4 +1,4 @@
-"""Eigenvectors and singular vectors of small matrices by plane rotations, in NumPy, for a whole batch at once.
+"""Eigenvectors and singular vectors of small matrices by plane rotations, for a whole batch at once.
 
 Only the algorithm decides the sign of such a vector. These are the textbook methods that TensorFlow uses (implicit QR
 steps with Wilkinson's shift, and two-sided Jacobi sweeps), so they give its signs, where LAPACK's are different.
@@ -7,9 +7,15 @@ Each function takes finite matrices of shape [count, rows, columns].
 
 from __future__ import annotations
 
+import functools
+import math
+from collections.abc import Callable
+
 import numpy as np
 
-LARGEST_ORDER = 6  # the number of NumPy calls grows with its square
+LARGEST_ORDER = 6  # beyond it, rounding decides the signs of more and more eigenvectors
+MOST_COLUMNS = 15  # beyond them, TensorFlow finds singular vectors by another method
+_LITTLE_WORK = 6**3  # count * order ** 3 that is not worth a wait for the compiler
 _MOST_ROUNDS = 30  # for each row; three are usual
 
 
@@ -88,29 +94,53 @@ def _pivoted_qr(a: np.ndarray, full: bool) -> tuple[np.ndarray, np.ndarray, np.n
     return q, r[:, :order], permutation
 
 
+def _sweep(w: np.ndarray, u: np.ndarray, v: np.ndarray, precision: float) -> None:
+    """Makes each matrix of w diagonal, and gives u and v the rotations. It keeps to what numba compiles."""
+    order = w.shape[1]
+    for m in range(len(w)):
+        for _ in range(_MOST_ROUNDS * order):
+            largest, turned = 0.0, False
+            for k in range(order):
+                largest = max(largest, abs(w[m, k, k]))
+            for p in range(order):
+                for q in range(p):
+                    a, b, c, d = w[m, p, p], w[m, p, q], w[m, q, p], w[m, q, q]
+                    if max(abs(b), abs(c)) <= 2 * precision * largest:
+                        continue
+                    turned = True
+                    # One angle makes the 2 x 2 block symmetric, and then the smallest that does so makes it diagonal.
+                    skew = 0.0 if c == b else math.atan2(abs(c - b), a + d if c > b else -(a + d))
+                    cos, sin = math.cos(skew), math.sin(skew)
+                    off, spread = cos * b + sin * d, (cos * d - sin * b) - (cos * a + sin * c)
+                    angle = math.atan2(-2 * off if spread < 0 else 2 * off, abs(spread)) / 2
+                    cos, sin = math.cos(angle - skew), math.sin(angle - skew)
+                    for k in range(order):
+                        x, y = w[m, p, k], w[m, q, k]
+                        w[m, p, k], w[m, q, k] = cos * x - sin * y, sin * x + cos * y
+                        x, y = u[m, k, p], u[m, k, q]
+                        u[m, k, p], u[m, k, q] = cos * x - sin * y, sin * x + cos * y
+                    cos, sin = math.cos(angle), math.sin(angle)
+                    for k in range(order):
+                        x, y = w[m, k, p], w[m, k, q]
+                        w[m, k, p], w[m, k, q] = cos * x - sin * y, sin * x + cos * y
+                        x, y = v[m, k, p], v[m, k, q]
+                        v[m, k, p], v[m, k, q] = cos * x - sin * y, sin * x + cos * y
+            if not turned:
+                break
+
+
+@functools.cache
+def _compiled_sweep() -> Callable[..., None]:
+    import numba
+
+    return numba.njit(_sweep, nogil=True)
+
+
 def _jacobi(w: np.ndarray, precision: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """s, u and v of square matrices."""
     order = w.shape[1]
-    u = v = identities = _identities(w, order)
-    pairs = [(p, q) for p in range(order) for q in range(p)]
-    for _ in range(_MOST_ROUNDS * order):
-        negligible = 2 * precision * np.abs(w.diagonal(0, 1, 2)).max(1)
-        before = w
-        for p, q in pairs:
-            a, b, c, d = w[:, p, p], w[:, p, q], w[:, q, p], w[:, q, q]
-            turns = np.maximum(np.abs(b), np.abs(c)) > negligible
-            if not turns.any():
-                continue
-            # One angle makes the 2 x 2 block symmetric, and then the smallest that does so makes it diagonal.
-            skew = np.where(c == b, 0, np.arctan2(np.abs(c - b), (a + d) * np.sign(c - b))) * turns
-            cos, sin = np.cos(skew), np.sin(skew)
-            off, spread = cos * b + sin * d, (cos * d - sin * b) - (cos * a + sin * c)
-            angle = np.arctan2(np.where(spread < 0, -2, 2) * off, np.abs(spread)) / 2 * turns
-            left = _rotation(identities, p, q, np.cos(angle - skew), np.sin(angle - skew))
-            right = _rotation(identities, p, q, np.cos(angle), np.sin(angle))
-            w, u, v = left.mT @ w @ right, u @ left, v @ right
-        if w is before:
-            break
+    w, u, v = np.array(w, order="C"), _identities(w, order), _identities(w, order)
+    (_sweep if len(w) * order**3 <= _LITTLE_WORK else _compiled_sweep())(w, u, v, precision)
     values = w.diagonal(0, 1, 2)
     descending = (-np.abs(values)).argsort(1, kind="stable")
     u, v = (np.take_along_axis(x, descending[:, None], 2) for x in (np.where(values[:, None] < 0, -u, u), v))

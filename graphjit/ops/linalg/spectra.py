@@ -27,10 +27,6 @@ from graphjit.ops.linalg.batches import (
 )
 
 
-def _is_small(a: np.ndarray) -> bool:
-    return a.size > 0 and min(a.shape[-2:]) <= rotations.LARGEST_ORDER
-
-
 def _as_one_batch(function: Callable[..., Sequence[np.ndarray]], a: np.ndarray, *options: Any) -> list[np.ndarray]:
     return [x.reshape(a.shape[:-2] + x.shape[1:]) for x in function(a.reshape(-1, *a.shape[-2:]), *options)]
 
@@ -40,13 +36,14 @@ def _eigh(a: np.ndarray, with_vectors: bool) -> Sequence[np.ndarray]:
         raise np.linalg.LinAlgError
     if not with_vectors:
         return [np.linalg.eigvalsh(a)]
-    return _as_one_batch(rotations.eigh, a) if _is_small(a) else np.linalg.eigh(a)
+    is_small = a.size and a.shape[-1] <= rotations.LARGEST_ORDER
+    return _as_one_batch(rotations.eigh, a) if is_small else np.linalg.eigh(a)
 
 
 def _svd(a: np.ndarray, with_vectors: bool, full: bool) -> Sequence[np.ndarray]:
     if not with_vectors:
         return [np.linalg.svd(a, compute_uv=False)]
-    if _is_small(a):
+    if a.size and a.shape[-1] <= rotations.MOST_COLUMNS:
         return _as_one_batch(rotations.svd, a, full)
     u, s, v_transposed = np.linalg.svd(a, full)
     return [s, u, v_transposed.mT]

@@ -44,6 +44,7 @@ from graphjit.ops.math import sequences
 from graphjit.ops.math.axes import lowered_count, static_count
 from graphjit.ops.math.casts import cast
 from graphjit.ops.math.elementwise import widen
+from graphjit.ops.math.heaps import largest_in_heap_order
 from graphjit.ops.math.logic import equal, invert
 from graphjit.ops.math.segments import unsorted_segment_sum
 from graphjit.ops.math.unary import negative
@@ -136,7 +137,11 @@ class TopK(OpDef):
         require_rank_at_least(ctx, x, 1)
         k = ctx.attr("k") if count is None else lowered_count(ctx, count, "k")
         ctx.require(x.shape[-1] >= k, "the last axis must have at least k = {} elements, but has {}", k, x.shape[-1])
-        indices = prim.top_k(x, k)
+        if ctx.attr("sorted") or isinstance(k, int) and k <= 1:
+            indices = prim.top_k(x, k)
+        else:
+            inputs, shape = [x, prim.from_sizes(ctx.program, k, np.int64)], (*x.shape[:-1], k)
+            (indices,) = prim.host(ctx.program, largest_in_heap_order, inputs, [(np.int32, shape)])
         starts = prim.from_index(
             ctx.program, indices.shape, lambda *i: symbolic.flatten([*i[:-1], 0], x.shape), np.int64
         )
@@ -144,7 +149,10 @@ class TopK(OpDef):
 
 
 def top_k(input: Any, k: Any = 1, sorted: bool = True, name: str | None = None) -> Any:
-    """The `values` and `indices` of the k largest elements along the last axis, always largest first."""
+    """The `values` and `indices` of the k largest elements along the last axis, largest first.
+
+    Unless `sorted`, they come in TensorFlow's order, which is slower to find.
+    """
     return build("TopKV2", input, k, sorted=sorted, name=name)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,9 @@ from graphjit.ops.array.operands import either, require_rank
 from graphjit.ops.math.elementwise import widen
 from graphjit.ops.math.segments import count_ids
 from graphjit.ops.parsing.sparse import SparseTensor, SparseTensorValue
+from graphjit.ops.sparse import merging
 from graphjit.ops.sparse.entries import (
     Entries,
-    Groups,
     as_sparse,
     column,
     flat_places,
@@ -43,7 +44,6 @@ from graphjit.ops.sparse.entries import (
     sort_keys,
     sparse_shapes,
     static_rank,
-    values_at,
 )
 
 _T = attr.Type(NUMBERS)
@@ -156,6 +156,12 @@ for _name, _operator in {
     setattr(SparseTensor, _name, _operator)
 
 
+def _keys_of_each(*lists: Node) -> list[Node]:
+    """Sort keys for several matrices of indices, which can be compared across them."""
+    keys, counts = sort_keys(prim.concat(lists, 0)), [indices.shape[0] for indices in lists]
+    return [prim.narrow(keys, 0, start, count) for start, count in zip(itertools.accumulate([0, *counts]), counts)]
+
+
 def _aligned(ctx: Lowering, *operands: Node) -> tuple[Entries, Node, Node]:
     """The first tensor with an entry wherever either has one, the second's values there, and where both have one."""
     a, b = Entries.read(ctx, *operands[:3]), Entries.read(ctx, *operands[3:])
@@ -165,12 +171,13 @@ def _aligned(ctx: Lowering, *operands: Node) -> tuple[Entries, Node, Node]:
     if a.indices is b.indices:  # as in attention over the edges of a graph
         return a, b.values, ctx.constant(True)
     indices = prim.concat([a.indices, b.indices], 0)
-    groups = Groups(sort_keys(indices))
-    union, split = prim.gather(indices, groups.first_members()), a.values.size
+    results = [(np.int64, indices.shape[:1]), (np.int64, [None])]
+    places, firsts = prim.host(ctx.program, merging.merged_places, _keys_of_each(a.indices, b.indices), results)
+    union, split = prim.gather(indices, firsts), a.values.size
     empty = prim.zeros(ctx.program, union.shape[:1], a.values.dtype)
-    first = prim.scatter(empty, prim.narrow(groups.numbers, 0, 0, split), a.values, "add")
-    second = prim.scatter(empty, prim.narrow(groups.numbers, 0, split, b.values.size), b.values, "add")
-    return Entries(union, first, a.shape), second, count_ids(groups.numbers, empty.size, np.int32) > 1
+    first = prim.scatter(empty, prim.narrow(places, 0, 0, split), a.values, "add")
+    second = prim.scatter(empty, prim.narrow(places, 0, split, b.values.size), b.values, "add")
+    return Entries(union, first, a.shape), second, count_ids(places, empty.size, np.int32) > 1
 
 
 @op("SparseAdd", f"{_BOTH}, thresh: Treal", "sum_indices: int64, sum_values: T, sum_shape: int64", T=_T, Treal=_T)
@@ -205,7 +212,15 @@ class AddGrad(OpDef):
         return [terms[0] + terms[1], None, None, None]
 
     def lower(self, ctx: Lowering, grad: Node, a: Node, b: Node, total: Node) -> list[Node]:
-        return [values_at(read_indices(ctx, indices), read_indices(ctx, total), grad) for indices in (a, b)]
+        total = read_indices(ctx, total)
+        a, b = (read_indices(ctx, indices, total.shape[1]) for indices in (a, b))
+        grad = prim.conform(grad, total.shape[:1])
+        if a is total and b is total:
+            return [grad, grad]
+        results = [(np.int64, indices.shape[:1]) for indices in (a, b)]
+        padded = prim.concat([grad, prim.zeros(ctx.program, [1], grad.dtype)], 0)
+        found = prim.host(ctx.program, merging.places_in_sum, _keys_of_each(a, b, total), results)
+        return [prim.gather(padded, places) for places in found]
 
 
 def sparse_add(a: Any, b: Any, threshold: Any = None, thresh: Any = None) -> Any:

@@ -7,6 +7,7 @@ new value of each variable. The dense forms give it whole variables; the sparse 
 
 from __future__ import annotations
 
+import functools
 import inspect
 import re
 from collections.abc import Callable, Sequence
@@ -25,6 +26,7 @@ from graphjit.ops import state
 
 _GRADIENT_NAMES = ("grad", "delta")
 _INPUT_TYPES = {"indices": "Tindices", "global_step": "int64"}
+_MOST_ROUNDS = 256  # each is a copy of the rule in the plan
 
 WRAPPERS: dict[str, Callable[..., Any]] = {}  # by TF's names, such as resource_apply_adam
 
@@ -94,7 +96,11 @@ class _Apply(OpDef):
             results = self.rule.function(*values, grad=grad, **arguments)
         else:
             grad = self._check_rows(ctx, shape, grad, indices)
-            rows = self.rule.function(*[prim.gather(value, indices) for value in values], grad=grad, **arguments)
+            update = functools.partial(self.rule.function, grad=grad, **arguments)
+            rows: Sequence[Node] = [prim.gather(value, indices) for value in values]
+            source = self._split(ctx.op.inputs)[2]
+            is_unique = source.op.type == "Unique" and source.value_index == 0
+            rows = update(*rows) if is_unique else _update_in_turn(ctx, update, rows, indices)
             results = [prim.scatter(value, indices, new) for value, new in zip(values, rows)]
         for ref, result in zip(refs, results, strict=True):
             ctx.write(ref, result)
@@ -105,20 +111,37 @@ class _Apply(OpDef):
         ctx.require(len(shape) >= 1 and indices.rank == 1, cause, grad.shape, indices.shape, shape)
         grad = prim.conform(grad, (*indices.shape, *shape[1:]), cause, grad.shape, indices.shape, shape)
         prim.check_range(indices, shape[0])
-        source = self._split(ctx.op.inputs)[2]
-        if source.op.type != "Unique" or source.value_index != 0:
-            _refuse_repeats(indices)
         return grad
 
 
-def _refuse_repeats(indices: Node) -> None:
-    """All rows are updated at once, so a second update of one row would not see the first."""
-    count = indices.shape[0]
-    ordered = prim.gather(indices, prim.top_k(indices, count))
-    following = prim.iota(indices.program, [count], 0, np.int64) + 1
-    repeats = prim.equal(ordered, prim.gather(ordered, following)) & (following < count)
-    cause = "an index is repeated; add up the gradients of each row first, as the optimizers do"
-    prim.check(repeats, cause, error=errors.UnimplementedError)
+def _update_in_turn(
+    ctx: Lowering, update: Callable[..., Sequence[Node]], rows: Sequence[Node], indices: Node
+) -> Sequence[Node]:
+    """The rows after each entry's update, which starts from that of the previous entry with its index.
+
+    Each round settles one more entry of every index. The number of rounds is a power of two, so that few plans serve.
+    """
+    order = prim.top_k(-indices, indices.size)
+    ordered, place = prim.gather(indices, order), prim.iota(ctx.program, indices.shape, 0, np.int32)
+    before = prim.maximum(place - 1, 0)
+    repeats = prim.equal(ordered, prim.gather(ordered, before)) & (place > 0)
+    blank = prim.zeros(ctx.program, indices.shape, np.int32)
+    longest = prim.reduce(
+        "max", prim.scatter(blank, prim.scan("add", prim.cast(~repeats, np.int32), 0) - 1, blank + 1, "add")
+    )
+    (most,), rounds = prim.as_integers(prim.reshape(prim.maximum(longest, 0), [1])), 1
+    while not prim.holds(ctx.program, most <= rounds):
+        rounds *= 2
+    if rounds > _MOST_ROUNDS:
+        cause = "an index is repeated over {} times; add up the gradients of each row first, as the optimizers do"
+        raise ctx.fail(cause, _MOST_ROUNDS, error=errors.UnimplementedError)
+    previous = prim.scatter(blank, order, prim.gather(order, before))
+    follows = prim.scatter(blank, order, prim.cast(repeats, np.int32)) > 0
+    follows = prim.reshape(follows, (indices.size, *[1] * (rows[0].rank - 1)))
+    results = update(*rows)
+    for _ in range(rounds - 1):
+        results = update(*[prim.select(follows, prim.gather(new, previous), old) for new, old in zip(results, rows)])
+    return results
 
 
 def _wrapper(definition: OpDef, flags: dict[str, bool], name: str) -> Callable[..., Any]:
