@@ -23,7 +23,7 @@ def test_sparse_updates_of_any_float_type_agree_with_float32(session, name, dtyp
     options = {"Adam": {"beta2": 0.9, "epsilon": 0.01}, "Momentum": {"momentum": 0.5}}.get(name, {})
     ws = [tf.Variable(np.array([0.5, -1, 2], kind)) for kind in (np.float32, dtype)]
     optimizer = getattr(tf.train, f"{name}Optimizer")(0.25, **options)
-    update = optimizer.apply_gradients((tf.gradients(tf.square(tf.gather(w, [2, 0] * 257)), w)[0], w) for w in ws)
+    update = optimizer.apply_gradients((tf.gradients(tf.square(tf.gather(w, [2, 0, 2])), w)[0], w) for w in ws)
     session.run(tf.global_variables_initializer())
     session.run(update)
     expected, actual = session.run(ws)

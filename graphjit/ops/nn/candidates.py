@@ -7,6 +7,7 @@ surely suffice, and keeps the first of each class; so it needs no loop and no ho
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from graphjit.ops.random.seeds import SEED_ATTRS, seed_attrs
 _RESERVED = 2  # values' worth of the stream that a run takes for each candidate
 _RISK = 1e-15  # that the draws of one run hold too few distinct classes
 _MOST_DRAWS = 1 << 25
+_STREAM_RISK = 1e-7  # that a run's draws are valid ones, but not TensorFlow's
+_MOST_PASSES = 16
 
 _SIGNATURE: dict[str, Any] = {
     "inputs": "true_classes: int64",
@@ -43,6 +46,17 @@ def _enough_draws(likeliest: np.ndarray) -> int:
     rates = -np.log(taken[-1]) * np.linspace(0.05, 0.99, 20)[:, None]
     moments = (np.log1p(-taken) + rates - np.log1p(-taken * np.exp(rates))).sum(axis=1)
     return int(min(np.ceil(((moments - np.log(_RISK)) / rates[:, 0]).min()), _MOST_DRAWS))
+
+
+def _least_word(choices: int) -> int:
+    """TensorFlow rejects smaller words, so that the rest give each choice equally often."""
+    return 2**32 % choices
+
+
+def _enough_passes(expected_rejections: float) -> int:
+    """More rejections than this are all but impossible, by the first term of Poisson's tail."""
+    chances = np.cumprod(expected_rejections / np.arange(1, _MOST_PASSES + 1))
+    return int((chances > _STREAM_RISK).sum())
 
 
 def _first_distinct(draws: Node, wanted: int, classes: int) -> tuple[Node, Node]:
@@ -82,14 +96,21 @@ class _Sampler(OpDef):
     def likeliest(self, ctx: Lowering, count: int) -> np.ndarray:
         raise NotImplementedError
 
+    def places(self, ctx: Lowering, count: int, word: Callable[[Node], Node]) -> tuple[Node, Node]:
+        """Where in the stream each draw has its two words."""
+        first = prim.iota(ctx.program, [count], 0, np.uint64) << 1
+        return first, first + 1
+
     def draw(self, ctx: Lowering, wanted: int) -> tuple[Node, Node]:
         """The candidates, and the number of draws that they took."""
         count = _enough_draws(self.likeliest(ctx, wanted)) if ctx.attr("unique") else wanted
         seeds, block = ctx.random_stream(_RESERVED * wanted)
         seed, seed2 = (prim.narrow(seeds, 0, k, 1) for k in range(2))
-        index = prim.iota(ctx.program, [count], 0, np.uint64)
-        words = [prim.philox(seed, seed2, block + (index >> 1), ((index & 1) << 1) + k) for k in range(2)]
-        draws = self.classes(ctx, *[prim.cast(word, np.uint64) for word in words])
+
+        def word(place: Node) -> Node:
+            return prim.cast(prim.philox(seed, seed2, block + (place >> 2), place & 3), np.uint64)
+
+        draws = self.classes(ctx, *map(word, self.places(ctx, count, word)))
         if ctx.attr("unique"):
             return _first_distinct(draws, wanted, ctx.attr("range_max"))
         return draws, ctx.constant(wanted, np.int32)
@@ -188,6 +209,16 @@ class FixedUnigramCandidateSampler(_Sampler):
             ctx.state.resources[key] = weights
         return ctx.state.resources[key]
 
+    def places(self, ctx: Lowering, count: int, word: Callable[[Node], Node]) -> tuple[Node, Node]:
+        """A second word that is rejected moves all later ones on. Each pass finds one more such word."""
+        first, second = super().places(ctx, count, word)
+        index, least = prim.iota(ctx.program, [count], 0, np.int32), _least_word(ctx.attr("range_max"))
+        for _ in range(_enough_passes(count * least / 2**32)):
+            rejected = prim.reduce("min", prim.select(word(second) < least, index, count))
+            first += prim.cast(index > rejected, np.uint64)
+            second += prim.cast(index >= rejected, np.uint64)
+        return first, second
+
     def classes(self, ctx: Lowering, first: Node, second: Node) -> Node:
         shares, aliases = map(ctx.constant, _alias_tables(self.weights(ctx).tobytes()))
         uniform = prim.bitcast(prim.cast(first & 0x7FFFFF | 127 << 23, np.uint32), np.float32) - 1
@@ -207,8 +238,8 @@ def _draw_by_counts(wanted: int, unique: bool, seeds: np.ndarray, block: np.ndar
     ends, size = np.cumsum(counts), 2 * wanted
     while True:
         words = philox.draw("uniform", seeds, int(block), size, np.dtype(np.uint32))
-        draws = np.searchsorted(ends, words % ends[-1], side="right")
-        places = np.sort(np.unique(draws, return_index=True)[1]) if unique else np.arange(size)
+        draws = np.searchsorted(ends, words[words >= _least_word(int(ends[-1]))] % ends[-1], side="right")
+        places = np.sort(np.unique(draws, return_index=True)[1]) if unique else np.arange(len(draws))
         if len(places) >= wanted:
             return [draws[places[:wanted]], np.int32(places[wanted - 1] + 1)]
         size *= 4

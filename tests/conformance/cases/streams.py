@@ -49,3 +49,16 @@ def first_centers_of_kmeans_plus_plus(tf, tmp):
                 sess.run(start)
                 found.append(sess.run(variables_by_name(tf)["clusters:0"]))
     return found
+
+
+def samplers_that_reject_words(tf, tmp):
+    """With this many classes, about one word in 20,000 is rejected."""
+    classes, true = 214749, tf.constant([[0]], tf.int64)
+    with open("counts", "w") as file:
+        file.writelines("word,%d\n" % (1 + k % 3) for k in range(classes))
+    drawn = [
+        tf.nn.fixed_unigram_candidate_sampler(true, 1, 40000, False, classes, "counts", seed=2),
+        tf.nn.learned_unigram_candidate_sampler(true, 1, 40000, False, classes, seed=2),
+        tf.nn.uniform_candidate_sampler(true, 1, 40000, False, 2**31 + 5, seed=2),
+    ]
+    return steps(tf, [each.sampled_candidates[::2000] for each in drawn], 2)
