@@ -29,11 +29,12 @@ def setting_names(cls: type) -> list[str]:
 
 
 def plain(name: str, value: Any) -> Any:
-    """Layers, activations, initializers and the like become names or dicts."""
+    """Layers, activations, initializers and the like become names or dicts. One that has neither stays as it is."""
     if name == "cells":
-        return [serialize(cell) for cell in value]
+        return [plain("cell", cell) for cell in value]
     is_object = name in ("cell", "layer", "backward_layer") or name.endswith(_NAMED_KINDS)
-    return lookup.serialize(value) if is_object else value
+    is_named = hasattr(value, "get_config") or hasattr(value, "__name__")
+    return lookup.serialize(value) if is_object and is_named else value
 
 
 def serialize(layer: Any) -> dict[str, Any]:
@@ -55,7 +56,7 @@ def revived(config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None)
 
     def argument(name: str, value: Any) -> Any:
         if name == "cells":
-            return [deserialize(cell, custom_objects) for cell in value]
+            return [argument("cell", cell) for cell in value]
         if name in ("cell", "layer", "backward_layer") and isinstance(value, dict):
             return deserialize(value, custom_objects)
         key = value.get("class_name") if isinstance(value, dict) else value

@@ -84,7 +84,8 @@ class RNN(TakesStates):
         return names + ["zero_output_for_mask"] * bool(self.zero_output_for_mask)
 
     def build(self, input_shape: Any) -> None:
-        shapes = input_shape[0] if isinstance(input_shape, list) and _holds_shapes(input_shape) else input_shape
+        has_states = isinstance(input_shape, list) and isinstance(input_shape[0], list | tuple | TensorShape)
+        shapes = input_shape[0] if has_states else input_shape
         shapes = nest.map_structure(self._step_shape, shapes if _holds_shapes(shapes) else as_shape(shapes))
         for layer in self._family():
             layer._dtype = layer._dtype or self.dtype

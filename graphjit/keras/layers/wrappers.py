@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 from graphjit.graph import as_shape, name_scope
@@ -11,6 +12,7 @@ from graphjit.keras.engine import configs
 from graphjit.keras.engine.base_layer import Layer, accepts, mask_of
 from graphjit.keras.layers.recurrent import TakesStates
 from graphjit.ops import array, math
+from graphjit.recurrent.base import RNNCell
 from graphjit.util import nest
 
 _MERGES = {
@@ -28,7 +30,7 @@ def _build(layer: Layer, input_shape: Any, dtype: Any) -> None:
 
 def _unbuilt_copy(layer: Any, **changes: Any) -> Any:
     if not isinstance(layer, Layer):
-        return layer
+        return copy.deepcopy(layer) if isinstance(layer, RNNCell) else layer
     cls = type(layer)
     if configs.is_built_in(cls):
         return cls(**nest.map_structure(_unbuilt_copy, layer._settings()) | changes)
@@ -80,7 +82,9 @@ class TimeDistributed(Wrapper):
         if mask is not None and mask.shape.rank > 2 and accepts(self.layer.call, "mask"):
             options["mask"] = array.reshape(mask, [-1, *sizes_of(mask)[2:]])
         x = array.reshape(inputs, [-1, *sizes])
-        y = self.layer(x, **options) if hasattr(self.layer, "layers") else self.layer.call(x, **options)
+        if not self.layer.built:
+            self.layer._build_for(x)
+        y = self.layer.call(x, **options)
         is_declared = getattr(self.layer, "_output_shape", None) is not None
         example = self.layer.compute_output_shape(x.shape)[1:].as_list() if is_declared else [None]
         outputs: Any = array.reshape(y, [batch, time, *(sizes_of(y)[1:] if None in example else example)])

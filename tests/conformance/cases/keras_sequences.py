@@ -159,3 +159,14 @@ def time_distributed_activity(tf, tmp):
     layer = layers.TimeDistributed(layers.Dense(2, activity_regularizer=tf.keras.regularizers.l2(1.0)))
     layer(_x(tf))
     return _with_fixed_weights(tf, [layer], tf.add_n(layer.losses))
+
+
+def each_direction_has_its_own_cell_of_tf_nn(tf, tmp):
+    layer = tf.keras.layers.Bidirectional(tf.keras.layers.RNN(tf.nn.rnn_cell.BasicRNNCell(2)))
+    return _with_fixed_weights(tf, [layer], layer(_x(tf))), len(layer.weights)
+
+
+def time_distributed_model(tf, tmp):
+    layers = tf.keras.layers
+    layer = layers.TimeDistributed(tf.keras.Sequential([layers.Dense(2), layers.Dense(1)]))
+    return _with_fixed_weights(tf, [layer], layer(_x(tf))), [w.name for w in layer.weights]
