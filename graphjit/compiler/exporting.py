@@ -36,6 +36,7 @@ class _Exporter:
         return self._results[node]
 
     def _array(self, x: Node, when: Dim) -> tuple[int, int]:
+        x = self.ctx.as_made.get(x, x)
         if x.prim is Prim.INPUT and isinstance(x.attrs[0], Feed):  # it is handed on, and not copied
             return _FEED, x.attrs[0].position
         if x.when != 1:

@@ -51,6 +51,8 @@ class Flow:
         self.ctx = ctx
         self.conditions: dict[Tensor | Operation, Conditions] = {}
         self._loop: _Loop | None = None
+        self._products: dict[Conditions, Dim] = {}
+        self._flags: dict[Node, Dim] = {}  # of the predicates that exist outside any branch
         self._start = ctx.program, ctx.program.when  # a function may be inlined under a predicate
 
     def run(self, items: Sequence[Operation | Frame]) -> None:
@@ -69,13 +71,18 @@ class Flow:
 
     def _when(self, conditions: Conditions) -> Dim:
         program, around = self._start
-        return all_of([*conditions, around if self.ctx.program is program else 1])
+        if conditions not in self._products:
+            self._products[conditions] = all_of(conditions)
+        return all_of([self._products[conditions], around if self.ctx.program is program else 1])
 
     def _of(self, sources: Iterable[Tensor | Operation]) -> Conditions:
         if not self.conditions:
             return _ALWAYS
-        together = _ALWAYS.union(*[self.conditions.get(source, _ALWAYS) for source in sources])
-        return NEVER if any(1 - condition in together or condition == 0 for condition in together) else together
+        each = {self.conditions.get(source, _ALWAYS) for source in sources}
+        longest = max(each, key=len, default=_ALWAYS)
+        if NEVER in each or not (more := _ALWAYS.union(*each) - longest):
+            return NEVER if NEVER in each else longest
+        return NEVER if any(1 - condition in more or 1 - condition in longest for condition in more) else longest | more
 
     def _mark(self, ops: Sequence[Operation], conditions: Conditions) -> None:
         if conditions or self.conditions:
@@ -126,15 +133,21 @@ class Flow:
     def _flag(self, predicate: Tensor) -> Dim:
         """1 where the predicate is true, and 0 elsewhere. It is read where it exists, so that it has one symbol."""
         ctx, program = self.ctx, self.ctx.program
-        with prim.predicated(program, self._when(self.conditions.get(predicate, _ALWAYS))):
+        value = ctx.values[predicate]
+        everywhere = isinstance(value, Node) and value.program is program and value.when == 1 and not value.shape
+        with prim.predicated(program, 1 if everywhere else self._when(self.conditions.get(predicate, _ALWAYS))):
             x = ctx.value_of(predicate)
             ctx.require(x.rank == 0, "the predicate must be a scalar, but has shape {}", x.shape)
+            if x in self._flags:
+                return self._flags[x]
             (flag,) = prim.as_integers(prim.cast(x, np.int64))
             source = x.attrs[0] if x.prim is Prim.INPUT else None
             if isinstance(source, Feed) and program.when == 1 and (fed := ctx.fed_flag(source)) is not None:
                 # A fed flag, such as "training", gets a plan for each value, which then fuses across its branches.
                 program.observations.sizes.update(dict.fromkeys(symbolic.leaves(flag), fed))
-                return prim.static_size(program, flag)
+                flag = prim.static_size(program, flag)
+            if program.when == 1:
+                self._flags[x] = flag
         return flag
 
     def _switch(self, op: Operation) -> None:

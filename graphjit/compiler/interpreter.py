@@ -51,25 +51,30 @@ def call_host(call: HostCall, arguments: Sequence[Any]) -> list[np.ndarray]:
     return [x.copy() if any(np.may_share_memory(x, y) for y in arguments[call.sees_run :]) else x for x in arrays]
 
 
+def call_once(call: HostCall, arguments: Sequence[np.ndarray], observations: Observations) -> list[np.ndarray]:
+    """Makes a stateful call, unless an earlier try at this run has. Then it gives, or raises, what that did."""
+    made, turn = observations.host_results.setdefault(call.key, []), observations.replayed.get(call.key, 0)
+    if turn == len(made):
+        if observations.replay_only:
+            raise Mismatch
+        deadline.check()
+        try:
+            made.append(call_host(call, arguments))
+        except errors.OpError as error:
+            made.append(copy_of(error))
+            raise
+    outcome, observations.replayed[call.key] = made[turn], turn + 1
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
 def run_host(
     call: HostCall, arguments: Sequence[np.ndarray], sizes: dict[Atom, int], observations: Observations
 ) -> list[np.ndarray]:
-    """Makes the call unless this run already has, and binds the symbols of its results."""
+    """Makes the call, and binds the symbols of its results."""
     if call.stateful:
-        made, turn = observations.host_results.setdefault(call.key, []), observations.replayed.get(call.key, 0)
-        if turn == len(made):
-            if observations.replay_only:
-                raise Mismatch
-            deadline.check()
-            try:
-                made.append(call_host(call, arguments))
-            except errors.OpError as error:  # the segment may run again in parts, which must not call again
-                made.append(copy_of(error))
-                raise
-        outcome, observations.replayed[call.key] = made[turn], turn + 1
-        if isinstance(outcome, Exception):
-            raise outcome
-        results = outcome
+        results = call_once(call, arguments, observations)
     else:
         results = call_host(call, [observations, *arguments] if call.sees_run else arguments)
     for position, result in enumerate(results):

@@ -75,6 +75,7 @@ class Lowering:
         self.fed: frozenset[Tensor] = frozenset()
         self.restarts, self._quiet_ops, self._tied = False, 0, 0
         self.values: dict[Tensor, Any] = {}
+        self.as_made: dict[Node, Node] = {}  # for a value that has taken on the graph's static sizes, what it was
         self._checked: set[Tensor] | None = None  # the tensors in use, if NaN and infinity are being looked for
         self._supplied: dict[Operation, tuple[Form, list[Node]]] = {}
 
@@ -353,7 +354,9 @@ class Lowering:
             size if size is not None and prim.assume(self.program, symbolic.equal(dim, size)) else dim
             for dim, size in zip(value.shape, sizes)
         ]
-        return prim.conform(value, shape)
+        conformed = prim.conform(value, shape)
+        self.as_made[conformed] = self.as_made.get(value, value)
+        return conformed
 
 
 def _as_list(results: Any) -> Sequence[Any]:

@@ -7,7 +7,6 @@ and their new values are outputs. Checks, guards and host calls are its effects,
 from __future__ import annotations
 
 import enum
-import functools
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -300,24 +299,11 @@ class Observations:
     def __init__(self, ranks: dict[tuple[str, int], int] | None = None, run: Any = None) -> None:
         self.ranks = {} if ranks is None else ranks  # of host calls' results
         self.run: Run = run
-
-    # Most runs find out nothing, and every one of them makes this object.
-    @functools.cached_property
-    def sizes(self) -> dict[Atom, int]:
-        return {}
-
-    @functools.cached_property
-    def host_results(self) -> HostResults:
-        """What each stateful host call has given, in order, so that another try at the run need not call again."""
-        return {} if self.run is None else self.run.host_results
-
-    @functools.cached_property
-    def replayed(self) -> dict[str, int]:
-        return {}
-
-    @functools.cached_property
-    def strings(self) -> list[bytes]:
-        return []
+        self.sizes: dict[Atom, int] = {}
+        # What each stateful host call has given, so that another try at the run need not call again.
+        self.host_results: HostResults = {} if run is None else run.host_results
+        self.replayed: dict[str, int] = {}
+        self.strings: list[bytes] = []
 
     def knowledge(self) -> tuple[dict, dict]:
         """A copy of what lowering goes by."""

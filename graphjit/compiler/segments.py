@@ -78,6 +78,7 @@ class Segment:
     fetches: tuple[Tensor, ...] = ()
     exports: tuple[Key, ...] = ()
     loop: str = ""  # the name of the loop of whose iterations it is a part
+    carried: tuple[tuple[Tensor, Tensor], ...] = ()  # if it is all of an iteration: each variable, with its next value
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,27 @@ class Exports:
     statics: Sequence[Static | None]
     positions: Sequence[int]
     flags: Mapping[int, Sequence[int]]  # for each result that is a predicate: the exports that are dead unless it holds
+
+    def loop_tests(self, segment: Segment) -> list[Static | None]:
+        """If the segment decides whether its loop goes on: what this plan decides."""
+        pairs = zip(segment.exports, self.statics) if segment.loop else ()
+        return [static for key, static in pairs if isinstance(key, Tensor) and key.op.type == "LoopCond"]
+
+    def carries(self, segment: Segment, statics: Sequence[Static | None], results: int) -> dict[int, int] | None:
+        """If the plan is an iteration that another of the same kind follows: which result replaces which feed."""
+        exported = dict(zip(segment.exports, zip(self.statics, self.positions)))
+        tests = self.loop_tests(segment)
+        if not segment.carried or self.flags or len(tests) != 1 or tests[0] is None or not tests[0].value:
+            return None
+        feeds, carries = {key: position for position, key in enumerate(segment.imports)}, {}
+        for variable, following in segment.carried:
+            if (feed := feeds.get(variable)) is not None:
+                static, position = exported[following]
+                if static is not statics[feed] or static is None and position >= results and position != results + feed:
+                    return None
+                if position < results:
+                    carries[feed] = position
+        return carries
 
     def collect(
         self, results: list[Any], feeds: Sequence[np.ndarray]

@@ -18,6 +18,7 @@ from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.frames import ENTER, SWITCH
 from graphjit.compiler.nodes import ListId, Node, Outdated, Ref
+from graphjit.graph import TensorShape
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, equal
 
@@ -207,6 +208,8 @@ def _counted_shape(ctx: Lowering, handle: _Handle, where: Dim | Node) -> list[Di
     """What `_count_shape` has recorded. A rank that the graph does not give costs a plan for each value."""
     program, declared, sizes = ctx.program, handle.items.declared, handle.items.declared.shape
     promised = ctx.op.outputs[0].shape.rank if ctx.op.type != "TensorArrayConcatV3" else None
+    if ctx.op.type == "TensorArrayGatherV3":  # if it gathers nothing, only the graph knows the sizes
+        sizes = TensorShape(sizes).merge_with(ctx.attr("element_shape")).sizes
     if sizes is None and promised is not None:
         sizes = (None,) * (promised - (ctx.op.type == "TensorArrayGatherV3"))
     if sizes is None:

@@ -461,7 +461,7 @@ class Assembler:
                 with self.only_if(1 if plan is self.outermost else node.when):  # a last round has nothing to stack
                     self.copy(self.result(number), node)
 
-    def assemble(self) -> Assembly:
+    def assemble(self, carries: dict[int, int] | None) -> Assembly:
         plan = self.plan
         self.empty_own_store()
         if self.device.is_host:
@@ -471,6 +471,10 @@ class Assembler:
         for slot, node in plan.program.updates.items():
             if not slot.loose and plan.places.get(storage(node)) is not slot:
                 self.copy(self.number(self.device.slot(slot)), node)
+        if carries is not None:
+            self.out.repeats = self.register(1)
+            with self.only_if_register(self.out.repeats):
+                self.emit(Op.AGAIN, 2 * len(carries), *itertools.chain(*carries.items()))
         self.emit(Op.END)
         return self.out
 
@@ -490,5 +494,5 @@ def _pieces(steps: Iterable[Launch | Node], cut_before: Launch | Node | None) ->
         yield piece
 
 
-def assemble(plan: Plan, feed_count: int, device: Device) -> Assembly:
-    return Assembler(plan, feed_count, device).assemble()
+def assemble(plan: Plan, feed_count: int, device: Device, carries: dict[int, int] | None = None) -> Assembly:
+    return Assembler(plan, feed_count, device).assemble(carries)

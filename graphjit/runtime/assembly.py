@@ -65,4 +65,5 @@ class Assembly:
     launches: dict[int, Launch | Node] = field(default_factory=dict)  # by their place in the code
     exchanges: list[Any] = field(default_factory=list)  # its native collectives
     through_python: int = 0  # the register that turns them into host calls
+    repeats: int | None = None  # the register that lets a run go on to a loop's next iteration
     kept: list[Any] = field(default_factory=list)  # objects whose addresses are in the registers

@@ -53,10 +53,13 @@ class Frame(Protocol):
 class CompiledPlan(abc.ABC):
     observes = True
 
-    def __init__(self, program: Program, plan: Plan, feed_count: int, state: State, device: Device) -> None:
+    def __init__(
+        self, program: Program, plan: Plan, feed_count: int, state: State, device: Device,
+        carries: dict[int, int] | None = None,
+    ) -> None:  # fmt: skip
         self.program = program  # a failed check's evidence is in terms of this
         self.plan, self.state = plan, state
-        self.assembly = assemble(plan, feed_count, device)
+        self.assembly = assemble(plan, feed_count, device, carries)
         updates, outputs = plan.program.updates, plan.program.outputs
         self.ticket, self.layout = Ticket.of(plan.program), state.layout
         self.watcher: Any = None  # an op of a loop that may be waiting for another thread to change a variable

@@ -57,6 +57,9 @@ class Run:
             self._environment.return_store(self._stores.pop(home))
 
     def close(self) -> None:
+        """A program that was given up lingers until the garbage collector runs, and leads back here."""
+        for values in (self.arrays, self.host_results, self.strings):
+            values.clear()
         for home in list(self._stores):
             self.empty_store(home)
 
@@ -112,6 +115,7 @@ class SegmentRunner:
         try:
             program, results = (self._caches.get(statics) or self.cache(statics)).run(feeds, observations)
         except (Divide, errors.OpError) as failure:
+            run.arrays.update(zip(self._segment.imports, feeds))  # a plan that repeats has moved them on
             return self.recover(failure, run)
         if run.host_results:
             observations.settle()
@@ -240,7 +244,7 @@ class StepwiseLoop:
     def __init__(self, frame: Frame, step: WholeStep, analysis: StateAnalysis, environment: Environment) -> None:
         merges, enters = frame.merges(), frame.ops(*ENTER)
         self._name, self._locks, self._fed = enters[0].name, environment.state.locks, step.fed
-        self._entering = [op.outputs[0] for op in enters]
+        self._entering: list[Key] = [*enters, *[op.outputs[0] for op in enters]]
         self._merges, self._variables = list(merges.values()), [op.outputs[0] for op in merges.values()]
         self._starts = [start_of(op).outputs[0] for op in merges.values()]
         following = [op.outputs[0] for op in merges]
@@ -251,11 +255,12 @@ class StepwiseLoop:
         outside = {*enters, *self._merges, *self._exits}
         items = [item for item in frame.items if item not in outside]
         wanted = [*following, *([] if self._condition is None else [self._condition])]
-        self._body = Region(Partition(step, analysis, items, wanted=wanted, loop=self._name), environment)
+        carried = tuple(zip(self._variables, following))
+        self._body = Region(Partition(step, analysis, items, (), wanted, self._name, carried=carried), environment)
 
     def run(self, run: Run) -> Coroutine:
         arrays, statics = run.arrays, run.statics
-        is_dead = any(statics[x] is DEAD for x in self._entering)
+        is_dead = any(statics.get(x) is DEAD for x in self._entering)
         if not is_dead:
             self._enter(run)
             yield from self._iterate(run)

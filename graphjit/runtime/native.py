@@ -9,7 +9,9 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler.interpreter import copy_of
-from graphjit.compiler.nodes import Divide, Mismatch, Observations, Prim, Program, Slot
+from graphjit.compiler.locks import Ticket
+from graphjit.compiler.materialization import on_host
+from graphjit.compiler.nodes import STORE, Divide, Mismatch, Observations, Prim, Program, Slot
 from graphjit.compiler.plan import Plan
 from graphjit.compiler.state import State
 from graphjit.kernels import symbolic, system
@@ -55,12 +57,25 @@ class _Host:
         return Loaded(*self._compiled[kernel][:3])
 
 
+def _can_repeat(plan: Plan) -> bool:
+    """Whether nothing has to be done in Python between one run and the next."""
+    ticket, nodes = Ticket.of(plan.program), list(plan.program.all_nodes())
+    in_place = all(slot.initialised and not slot.loose for slot in ticket.read | ticket.written)
+    shares = any(node.prim in STORE and isinstance(node.attrs[0].home, str) for node in nodes)
+    return in_place and not shares and not any(map(on_host, nodes))
+
+
 class NativePlan(CompiledPlan):
     def __init__(
-        self, program: Program, plan: Plan, feed_count: int, state: State, threads: int, workspaces: list[Workspace]
-    ) -> None:
-        """`workspaces` has those of the Session that are not in use."""
-        super().__init__(program, plan, feed_count, state, _Host(plan, threads))
+        self, program: Program, plan: Plan, feed_count: int, state: State, threads: int, workspaces: list[Workspace],
+        carries: dict[int, int] | None = None,
+    ) -> None:  # fmt: skip
+        """`workspaces` has those of the Session that are not in use.
+
+        With `carries`, a run may go on through several iterations of a loop, each as atomic as a run by itself. It
+        replaces those feeds by those results, in the caller's list.
+        """
+        super().__init__(program, plan, feed_count, state, _Host(plan, threads), carries if _can_repeat(plan) else None)
         self._threads, self._workspaces = min(threads, pool.MOST_THREADS), workspaces
         self._code = np.array(self.assembly.code, np.int64)
         self._start = self._code.ctypes.data
@@ -109,7 +124,10 @@ class NativePlan(CompiledPlan):
             if stopped or not self.plain:
                 observations = observations or Observations(state.host_ranks)
                 _Excursion(self, frame, inputs, results, observations).finish(self._stop(frame, stopped))
+                locks.release(frame.ticket)
                 frame.tidy()
+                if frame.version != workspace.version:  # now, so that the next run allocates nothing
+                    frame.place()
             locks.release(frame.ticket)
         except BaseException as error:
             locks.release(frame.ticket)
@@ -124,6 +142,7 @@ class NativePlan(CompiledPlan):
             else:
                 del self._frames[workspace]
                 workspace.release()
+                workspace.stores.clear()
             self._workspaces.append(workspace)
             raise
         if spans is not None:
@@ -171,6 +190,8 @@ class _Excursion(Excursion):
             self.frame.extend(*stop.subject)
             return
         if stop.reason == "backup":
+            if self.assembly.repeats is not None:  # the copies must not undo an iteration that has finished
+                self.frame.registers[self.assembly.repeats] = 0
             with contextlib.suppress(MemoryError):  # the step then runs to its end
                 self._backups = {slot: slot.array.copy() for slot in stop.subject}
                 self.frame.registers[instructions.NO_PAUSES] = 0

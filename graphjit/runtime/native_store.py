@@ -52,23 +52,27 @@ class NativeStore:
         self._table, self._header[[store.TABLE, store.CAPACITY]] = table, (table.ctypes.data, capacity)
 
     def _add_piece(self, least: int) -> None:
-        """It is larger than all earlier ones together, so that it alone will do once the store has been emptied."""
         spare = min(2 * sum(piece.nbytes for piece in self._pieces), _MOST_SPARE_BYTES)
-        if self._stamp_of_pieces != self._header[store.STAMP]:
-            self.drop_old_pieces()
-        piece = allocate(least + spare, sum(piece.nbytes for piece in self._pieces))
+        if self._stamp_of_pieces != self._header[store.STAMP]:  # it has been emptied since the last was added
+            del self._pieces[:-1]
+        self._use(allocate(least + spare, sum(piece.nbytes for piece in self._pieces)))
+
+    def _use(self, piece: np.ndarray) -> None:
         self._pieces.append(piece)
         self._stamp_of_pieces = int(self._header[store.STAMP])
         self._header[[store.MEMORY, store.MEMORY_BYTES, store.BYTES_USED]] = piece.ctypes.data, piece.nbytes, 0
 
-    def drop_old_pieces(self) -> None:
-        """For when no value in them is needed any more."""
-        del self._pieces[:-1]
+    def join_pieces(self) -> None:
+        """For when no value in them is needed any more. One piece as large as all will do for the next run."""
+        if len(self._pieces) > 1:
+            whole = allocate(sum(piece.nbytes for piece in self._pieces))
+            self._pieces.clear()
+            self._use(whole)
 
     def clear(self) -> None:
         self._header[store.STAMP] += 1
         self._header[store.ENTRIES] = self._header[store.BYTES_USED] = 0
-        self.drop_old_pieces()
+        self.join_pieces()
 
     def begin_epoch(self) -> None:
         self._header[store.EPOCH] += 1

@@ -13,7 +13,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from graphjit.compiler.frames import ENTER, EXIT, Frame, Item, ops_in
 from graphjit.compiler.segments import Key, Reading, Segment, Supplied, WholeStep
@@ -140,13 +140,17 @@ class Move(NamedTuple):
 
 
 class Partition:
-    """`wanted` has what must be left for the caller. `loop` names the loop whose body the items are."""
+    """`wanted` has what must be left for the caller. `loop` names the loop that the items are in.
+
+    If they are its whole body, `carried` has each of its variables with the next value.
+    """
 
     def __init__(
         self, step: WholeStep, analysis: StateAnalysis, items: Sequence[Item], fetches: tuple[Tensor, ...] = (),
         wanted: Collection[Key] = (), loop: str = "", stepwise: Collection[Item] = (), cuts: Collection[Item] = (),
+        carried: tuple[tuple[Tensor, Tensor], ...] = (),
     ) -> None:  # fmt: skip
-        self.step, self.analysis, self.loop = step, analysis, loop
+        self.step, self.analysis, self.loop, self._carried = step, analysis, loop, carried
         self.entries: list[Entry] = []
         for item in items:
             if isinstance(item, Frame) and (item in stepwise or analysis.runs_stepwise(item)):
@@ -252,5 +256,7 @@ class Partition:
                 if x in (self._wanted if fetches else self._kept) or not inside.issuperset(graph.users.get(x, ()))
             ]  # fmt: skip
             items = [self.entries[number] for number in members]
-            self._segments[key] = Segment(self.step, items, imports, fetches, (*exports, *readings), self.loop)  # type: ignore[arg-type]
+            carried = () if self._stops else self._carried
+            parts = imports, fetches, (*exports, *readings), self.loop, carried
+            self._segments[key] = Segment(self.step, cast(list[Item], items), *parts)
         return self._segments[key]

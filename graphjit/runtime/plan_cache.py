@@ -22,6 +22,7 @@ from graphjit.graph import Operation
 from graphjit.kernels import symbolic, system
 from graphjit.runtime import reporting
 from graphjit.runtime.compiled import CompiledPlan
+from graphjit.runtime.direct_call import DirectCall, is_direct
 from graphjit.runtime.environment import Environment
 from graphjit.runtime.interpreted import InterpretedPlan
 from graphjit.runtime.native import NativePlan, panel_width
@@ -124,7 +125,7 @@ class PlanCache:
             except Mismatch:
                 failed.append(plan)
                 continue
-            if plan in self.plans:
+            if plan in self.plans and not self._ends_loop(plan):
                 self.plans = [plan, *[other for other in self.plans if other is not plan]]
             return plan.program, results
 
@@ -152,13 +153,16 @@ class PlanCache:
         environment, state = self._environment, self._environment.state
         plan: Runnable
         if (planned := compiled_plan(program, self._segment, environment)) is None:
-            plan = InterpretedPlan(program, state)
+            plan = DirectCall(program, state) if is_direct(program) else InterpretedPlan(program, state)
         else:
             if cuts := [op for node in planned.obstacles for op in node.origins[:1] if self._can_cut(op)]:
                 raise Divide(before=cuts)
             parts, accelerator = (program, planned, len(self._segment.imports), state), environment.accelerator
-            threads, workspaces = environment.threads, environment.workspaces
-            plan = accelerator.plan(*parts) if accelerator else NativePlan(*parts, threads, workspaces)
+            if accelerator is None:
+                carries = program.exports.carries(self._segment, self._statics, len(program.outputs))
+                plan = NativePlan(*parts, environment.threads, environment.workspaces, carries)
+            else:
+                plan = accelerator.plan(*parts)
             plan.watcher = self._watcher
             environment.kernels.update(code.handle for code in plan.assembly.kernels)
             environment.stats.distinct_kernels = len(environment.kernels)
@@ -166,8 +170,13 @@ class PlanCache:
         symbolic.forget()
         environment.stats.plans += 1
         if program.reusable:
-            self.plans = [plan, *self.plans[: _MOST_PLANS - 1]]
+            others = self.plans[: _MOST_PLANS - 1]
+            self.plans = [*others, plan] if self._ends_loop(plan) else [plan, *others]
         return plan
+
+    def _ends_loop(self, plan: Runnable) -> bool:
+        """The next run of such a plan's segment is the loop's first iteration again, so it is not tried first."""
+        return any(test is not None and not test.value for test in plan.program.exports.loop_tests(self._segment))
 
 
 _caches: weakref.WeakSet[PlanCache] = weakref.WeakSet()

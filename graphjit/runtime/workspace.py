@@ -25,7 +25,7 @@ class Workspace:
 
     def release(self) -> None:
         self.version += 1
-        self._memory, self.size, self.stores = np.empty(0, np.uint8), 0, {}
+        self._memory, self.size = np.empty(0, np.uint8), 0
 
     def reserve(self, size: int) -> None:
         if size > self.size:
@@ -114,7 +114,7 @@ class Frame:
         """Frees what a run has needed only because it grew."""
         self._overflow.clear()
         for kept in self._workspace.stores.values():
-            kept.drop_old_pieces()
+            kept.join_pieces()
 
     def rewind(self) -> None:
         """After a run that did not reach its end."""

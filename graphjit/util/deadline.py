@@ -42,4 +42,5 @@ def patience(seconds: float) -> float:
 
 
 def check() -> None:
-    patience(0)
+    if _end.get() < math.inf:
+        patience(0)

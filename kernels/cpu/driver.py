@@ -45,6 +45,7 @@ _WORK_PER_EXTRA_TASK, _MOST_TASKS_EACH = 1 << 24, 8
 _LEAST_SHARED_WORK = 1 << 21
 _LARGE_COPY = 1 << 16
 _WORK_PER_ROUND = 1 << 12  # of a loop, beside its kernels'
+_WORK_PER_TURN = 1 << 21  # of a plan that repeats: a few hundred small iterations
 _WORK_BETWEEN_LOOKS = 1 << 22  # at the clock
 _SECONDS_BETWEEN_PAUSES = 0.05  # in which Python handles Ctrl-C and timeouts
 _WORK_PER_WAVE = 1 << 32  # and thread: from a tenth of a second of products to a second of copying
@@ -66,6 +67,7 @@ class Emitter(Machine):
         super().__init__(function, registers, Cell(registers.offset(ir.I64, NEXT).load(ir.POINTER)))
         self.restore_mode = system.emit_flush_subnormals(function)
         self.work_done = Cell(function.constant(ir.I64, 0))
+        self.earlier_work = Cell(function.constant(ir.I64, 0))  # of the times that this call has been through the plan
         self.next_look = Cell(function.constant(ir.I64, _WORK_BETWEEN_LOOKS))
         self.next_pause = Cell(function.constant(ir.I64, 0))  # set once the GIL has been released
         self.threads_awake = Cell(function.constant(ir.I64, 1))
@@ -136,6 +138,8 @@ class Emitter(Machine):
                 self.work_done.set(self.work_done.get() + _WORK_PER_ROUND)
                 self.release_gil(self.work_done.get() >= WORK_PER_TASK)
                 self.pause_if_due()
+        with self.case(Op.AGAIN, 2, count_at=1):
+            self.again()
         kept = store.Store(self)
         with self.case(Op.RESET, 1):
             kept.reset()
@@ -147,6 +151,19 @@ class Emitter(Machine):
             kept.put()
         with self.case(Op.GET, 11, count_at=10):
             kept.get()
+
+    def again(self) -> None:
+        function = self.function
+        self.earlier_work.set(self.earlier_work.get() + self.work_done.get() + _WORK_PER_ROUND)
+        with function.when(self.earlier_work.get() < _WORK_PER_TURN):
+            self.hold_gil()
+            with function.loop(2, self.literal(1) + 2, 2) as place:
+                result = function.call("PyList_GetItem", ir.POINTER, self.results, self.literal(place + 1))
+                function.call_void("Py_IncRef", result)
+                function.call("PyList_SetItem", ir.I32, self.inputs, self.literal(place), result)
+            self.registers.offset(ir.I64, LAST_WORK).store(self.work_done.get())
+            self.work_done.set(0)
+            self.next.set(self.fixed(START).to(ir.POINTER))
 
     def work(self) -> None:
         function = self.function

@@ -37,6 +37,9 @@ class Op(enum.IntEnum):
     LAUNCH = enum.auto()  # kernel, work, literal count, that many arguments. A long run also stops here
     PYTHON = enum.auto()  # stops
     JUMP = enum.auto()  # a, literal distance in words from here; jumps if a is zero. A long loop also stops here
+    # Literal count, then that many literals in pairs: an input, and the result that replaces it. It then goes back to
+    # the first instruction, unless the call has lasted long enough for other threads to want their turn.
+    AGAIN = enum.auto()
     # On the keyed store that the register STORE names. Each stops if that is full, and can then be run again.
     # Position j is index + indices[j], or index if indices is null.
     RESET = enum.auto()

@@ -22,6 +22,7 @@ FLOAT16, FLOAT32 = np.dtype(np.float16), np.dtype(np.float32)
 _SMALL = 4096  # elements that folding may create out of fewer
 _MOST_SIZES = 32  # elements of a tensor that is tracked as Dims
 _MOST_TERMS = 8  # of a sum of sizes that is written out
+_LARGEST_SUM = 1 << 61
 _MOST_ELEMENTS = 1 << 48
 _MOVEMENT = (Prim.RESHAPE, Prim.VIEW, Prim.CONCAT, Prim.GATHER)
 
@@ -165,14 +166,16 @@ def _without_wrapping(program: Program, name: str, given: np.dtype, dtype: np.dt
     limits = np.iinfo(dtype)
     if isinstance(value, int):
         return value if limits.min <= value <= limits.max else None
-    if any(abs(factor) > limits.max for factor in value.terms.values()):
+    terms = [math.prod([factor, *[hint(program, x.expr) or 1 for x in atoms]]) for atoms, factor in value.terms.items()]
+    if sum(map(abs, terms)) > _LARGEST_SUM:  # a plan works the value out term by term, in 64 bits
         return None
+    most = min(limits.max, _LARGEST_SUM)
     fitting: list[Any] = [0, *operands] if given == dtype else [0]
     margins = []
     if not any(symbolic.nonnegative(x - value) for x in fitting):
-        margins.append(limits.max - value)
+        margins.append(most - value)
     if not any(symbolic.nonnegative(value - x) or symbolic.nonnegative(value + x) for x in fitting):
-        margins.append(value + limits.max)
+        margins.append(value + most)
     # A guard on the sizes of inputs is tested once, before the step, and so holds up no fusion.
     early = symbolic.leaves(value) <= program.input_symbols
     owner = program.root if early else program
