@@ -1,10 +1,12 @@
-"""Every test gets a fresh default graph, and no test touches the user's kernel cache."""
+"""Every test gets a fresh default graph and runs the compiler's verifiers. None touches the user's kernel cache."""
 
 import os
 
 import pytest
 
 import graphjit as tf
+
+os.environ.setdefault("GRAPHJIT_VERIFY", "structure")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -15,9 +15,11 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import STORE, HostCall, Node, Prim, Program
+from graphjit.compiler.nodes import Node
 from graphjit.compiler.operands import at_index
 from graphjit.compiler.prim.core import BOOL, INT64, make
+from graphjit.compiler.primitives import STORE, Host, HostCall, Prim
+from graphjit.compiler.program import Program
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Dim
 
@@ -37,9 +39,8 @@ def takes_batches(function: _Function) -> _Function:
 
 def stand_in_program(outer: Program) -> Program:
     """An empty program that knows the sizes which `outer` knows, and takes its names from the same supply."""
-    inner = Program()
-    inner.known, inner.input_symbols, inner.observations = outer.known, outer.input_symbols, outer.observations
-    inner.keys, inner.origin = outer.keys, outer.origin
+    inner = outer.empty_like()
+    inner.origin = outer.origin
     return inner
 
 
@@ -63,8 +64,8 @@ def _for_each(call: HostCall, varying: Sequence[bool]) -> Callable[..., Sequence
 def _dims(node: Node) -> Sequence[Dim]:
     """The Dims that say where a node's values come from."""
     if node.prim is Prim.VIEW:
-        return (*node.attrs[0], *node.attrs[1])
-    return node.attrs if node.prim in (Prim.INDEX, Prim.SIZES) else ()
+        return (*node.indices, *node.conditions)
+    return (node.element,) if node.prim is Prim.INDEX else node.elements if node.prim is Prim.SIZES else ()
 
 
 class _Batcher:
@@ -103,13 +104,13 @@ class _Batcher:
             self._demand(node)
         elif node.prim is Prim.SIZE_OF and (node.when != 1 or node.inputs[0] in self.varying):
             self.symbols[node.binds[0]] = self.whole(node.inputs[0])
-        elif node.prim is Prim.LET and (node.when != 1 or self._varies(node.attrs[0])):
-            self.symbols[node.binds[0]] = self._evaluate(node.attrs[0], node)
+        elif node.prim is Prim.LET and (node.when != 1 or self._varies(node.formula)):
+            self.symbols[node.binds[0]] = self._evaluate(node.formula, node)
         elif node.prim is Prim.HOST and not self._can_call(node):
             raise Unbatchable
         elif self.varying.isdisjoint(node.inputs) and node.prim is not Prim.MERGE and not self._varies(*_dims(node)):
             inputs = [self.new[x] for x in node.inputs]
-            copy = self.new[node] = self.outer.add(node.prim, inputs, node.attrs, node.shape, node.dtype, node.binds)
+            copy = self.new[node] = self.outer.add(node.attrs, inputs, node.shape, node.dtype, node.binds)
             copy.value = node.value
         else:
             self.new[node] = self._indexed(node) if self._varies(*_dims(node)) else self._batched(node)
@@ -118,20 +119,20 @@ class _Batcher:
             self.new[node].origins = list(dict.fromkeys(self.new[node].origins + node.origins))
 
     def _can_call(self, node: Node) -> bool:
-        call = node.attrs[0]
+        call = node.call
         sizes = [size for _, shape in call.results for size in shape]
         return node.when == 1 and not (call.stateful or call.sees_run or self._varies(*sizes))
 
     def _demand(self, node: Node) -> None:
         """The caller finds out which element fails a check, and why, by running them one by one."""
         if node.prim is Prim.CHECK:
-            bad, error = self.whole(node.inputs[0]), node.attrs[0].error
-        elif self._varies(node.attrs[0].expr):
-            value, relation = self._evaluate(node.attrs[0].expr, node), node.attrs[0].relation
+            bad, error = self.whole(node.inputs[0]), node.failure.error
+        elif self._varies(node.condition.expr):
+            value, relation = self._evaluate(node.condition.expr, node), node.condition.relation
             bad = value < 0 if relation == ">=" else prim.apply("ne" if relation == "==" else "eq", value, 0)
             error = errors.InvalidArgumentError
         elif node.when == 1:
-            prim.assume(self.outer, node.attrs[0])
+            prim.assume(self.outer, node.condition)
             return
         else:  # the branch will run for every element, and is safe only where its guard holds
             raise Unbatchable
@@ -141,12 +142,13 @@ class _Batcher:
     def _indexed(self, node: Node) -> Node:
         """A node whose Dims differ between elements. A view becomes a gather, which is safe at any index."""
         if node.prim is Prim.INDEX:
-            return prim.cast(self._evaluate(node.attrs[0], node), node.dtype)
+            return prim.cast(self._evaluate(node.element, node), node.dtype)
         if node.prim is Prim.SIZES:
-            columns = [prim.reshape(self._evaluate(size, node), (self.size, len(node.attrs))) for size in node.attrs]
+            sizes = node.elements
+            columns = [prim.reshape(self._evaluate(size, node), (self.size, len(sizes))) for size in sizes]
             flat = prim.concat([prim.narrow(column, 1, 0, 1) for column in columns], 1)
             return prim.cast(prim.reshape(flat, (self.size, *node.shape)), node.dtype)
-        (x,), (index, conditions) = node.inputs, node.attrs
+        (x,), index, conditions = node.inputs, node.indices, node.conditions
         places = self._evaluate(symbolic.flatten(index, x.shape), node)
         for condition in conditions:
             places = prim.select(self._evaluate(condition, node) >= 0, places, -1)
@@ -158,11 +160,11 @@ class _Batcher:
         shape, first = (self.size, *node.shape), self.new[node.inputs[0]]
         match node.prim:
             case Prim.MAP:
-                return make(Prim.MAP, [self.whole(x) for x in node.inputs], node.attrs, shape, node.dtype)
+                return make(node.attrs, [self.whole(x) for x in node.inputs], shape, node.dtype)
             case Prim.RESHAPE:
                 return prim.reshape(first, shape)
             case Prim.VIEW:
-                index, conditions = node.attrs
+                index, conditions = node.indices, node.conditions
                 return prim.view(
                     first,
                     shape,
@@ -170,11 +172,11 @@ class _Batcher:
                     lambda _, *place: [at_index(dim, node, list(place)) for dim in conditions],
                 )
             case Prim.CONCAT:
-                return prim.concat([self.whole(x) for x in node.inputs], node.attrs[0] + 1)
+                return prim.concat([self.whole(x) for x in node.inputs], node.axis + 1)
             case Prim.REDUCE:
-                return prim.reduce(node.attrs[0], first, [axis + 1 for axis in node.attrs[1]])
+                return prim.reduce(node.combiner, first, [axis + 1 for axis in node.axes])
             case Prim.SCAN:
-                return prim.scan(node.attrs[0], first, node.attrs[1] + 1)
+                return prim.scan(node.combiner, first, node.axis + 1)
             case Prim.TOP_K:
                 return prim.top_k(first, node.shape[-1])
             case Prim.MATMUL:
@@ -185,20 +187,20 @@ class _Batcher:
                 base, indices, rows = node.inputs
                 flat = prim.reshape(self.whole(base), (self.size * base.shape[0], *base.shape[1:]))
                 spread = self._apart(self.whole(indices), base.shape[0])
-                return prim.reshape(prim.scatter(flat, spread, self.whole(rows), node.attrs[0]), shape)
+                return prim.reshape(prim.scatter(flat, spread, self.whole(rows), node.combiner), shape)
             case Prim.MERGE if all(x.shape == node.shape for x in node.inputs):
                 result = self.whole(node.inputs[0])
-                for x, chosen in zip(node.inputs[1:], node.attrs[1:]):
+                for x, chosen in zip(node.inputs[1:], node.predicates[1:]):
                     result = prim.select(prim.not_equal(self._evaluate(chosen, node), 0), self.whole(x), result)
                 return result
             case Prim.HOST:
-                call = node.attrs[0]
+                call = node.call
                 function = _for_each(call, [x in self.varying for x in node.inputs])
                 results = tuple((dtype, (self.size, *sizes)) for dtype, sizes in call.results)
                 call = dataclasses.replace(call, key=f"{call.key} batched", function=function, results=results)
-                return self.outer.add(Prim.HOST, [self.new[x] for x in node.inputs], (call,), (), BOOL, node.binds)
+                return self.outer.add(Host(call), [self.new[x] for x in node.inputs], (), BOOL, node.binds)
             case Prim.RESULT:
-                return self.outer.add(Prim.RESULT, [first], node.attrs, shape, node.dtype)
+                return self.outer.add(node.attrs, [first], shape, node.dtype)
         raise Unbatchable
 
     def _apart(self, indices: Node, length: Dim) -> Node:
@@ -208,7 +210,7 @@ class _Batcher:
         return prim.select((wide >= 0) & (wide < length), wide + starts, -1)
 
     def _gather(self, node: Node) -> Node:
-        (x, indices), axis = node.inputs, node.attrs[0]
+        (x, indices), axis = node.inputs, node.axis
         source, places = self.new[x], self.new[indices]
         if indices not in self.varying:
             return prim.gather(source, places, axis + 1)

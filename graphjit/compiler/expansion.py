@@ -1,24 +1,23 @@
-"""Rewrites the primitives that have no loop form of their own, or a better one, in terms of the others.
+"""Writes random numbers as arithmetic on their counters, so that they fuse like any elementwise op.
 
-The interpreter runs the program from before this pass, so it checks these rewrites too.
+The interpreter runs the program from before this pass, so it checks this too.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from graphjit.compiler import philox, prim
-from graphjit.compiler.nodes import Node, Prim, Program, fixed_slot, storage
-from graphjit.compiler.products import Outside, PanelWidth, Products
-from graphjit.kernels.symbolic import Dim, Shape, ceildiv, estimate, flatten, product
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.primitives import Prim
+from graphjit.compiler.program import Program
+from graphjit.compiler.rewriting import rewrite
+from graphjit.kernels.symbolic import Dim, Shape, ceildiv, flatten, product
 
 _UINT64 = np.dtype(np.uint64)
-_LARGE_REDUCTION = 1 << 17  # elements that are worth sharing among threads
-_FEW_RESULTS = 64
 _TRUNCATION_DRAWS = 16  # too few of them are accepted in under one group in 10**14
 
 
@@ -72,60 +71,13 @@ def _truncated_normal(seeds: Node, first_block: Node, shape: Shape, dtype: np.dt
 
 def expand_random(node: Node, seeds: Node, first_block: Node) -> Node:
     shape, dtype = node.shape, node.dtype
-    if node.attrs == ("uniform",):
+    if node.distribution == "uniform":
         width = philox.words_per_value(dtype)
         return _uniform(lambda k: _words(seeds, first_block, shape, lambda *i: flatten(i, shape) * width + k), dtype)
-    if node.attrs == ("normal",):
+    if node.distribution == "normal":
         return prim.cast(_normal(seeds, first_block, shape, lambda *index: flatten(index, shape), dtype), dtype)
     return prim.cast(_truncated_normal(seeds, first_block, shape, dtype), dtype)
 
 
-def _split_reduction(node: Node, x: Node) -> Node | None:
-    """A large reduction with few results first makes many, at fixed places, so that threads can share it."""
-    combiner, axes = node.attrs
-    if estimate(x.size) < _LARGE_REDUCTION or estimate(node.size) >= _FEW_RESULTS:
-        return None
-    first, *rest = [k for k in axes if x.shape[k] != 1]
-    length = x.shape[first]
-    if estimate(product(x.shape[k] for k in rest)) < 64:
-        parts = next((p for p in range(64, 3, -1) if isinstance(length, int) and length % p == 0), None)
-        if parts is None:
-            return None
-        x = prim.reshape(x, (*x.shape[:first], parts, length // parts, *x.shape[first + 1 :]))
-        rest = [first + 1, *[k + 1 for k in rest]]
-    return prim.reshape(prim.reduce(combiner, prim.reduce(combiner, x, rest), [first]), node.shape)
-
-
-_RULES: dict[Prim, Callable[..., Node | None]] = {
-    Prim.RANDOM: expand_random,
-    Prim.REDUCE: _split_reduction,
-}
-
-
-def expand(program: Program, panel_width: PanelWidth = None, outside: Outside | None = None) -> Program:
-    expanded = program.empty_like()
-    new: dict[Node, Node] = {}
-    nodes = sorted({*program.inputs, *program.live_nodes()}, key=lambda node: node.id)
-    products = Products(program, nodes, new, panel_width, outside)
-    for node in nodes:
-        inputs, attrs = [new[x] for x in node.inputs], node.attrs
-        expanded.origin = node.origins[0] if node.origins else None
-        expanded.when = node.when
-        result = _RULES[node.prim](node, *inputs) if node.prim in _RULES else products.rewrite(node)
-        if node.prim is Prim.LOOP:
-            attrs = (replace(attrs[0], body=expand(attrs[0].body, panel_width, Outside(products, attrs[0], inputs))),)
-        if result is None and node.prim is Prim.RESHAPE:
-            result = prim.reshape(inputs[0], node.shape)
-        if result is None:
-            result = expanded.add_like(node, inputs, attrs)
-        result.origins = list(dict.fromkeys(result.origins + node.origins))
-        new[node] = result
-
-    def leaving(node: Node) -> Node:
-        """A variable's old value is copied by a kernel, which is then ordered before the variable's update."""
-        return prim.copy(node) if fixed_slot(storage(node)) in program.updates else node
-
-    expanded.origin, expanded.when = None, 1
-    expanded.outputs = [leaving(new[node]) for node in program.outputs]
-    expanded.updates = {slot: leaving(new[node]) for slot, node in program.updates.items()}
-    return expanded
+def expand_random_ops(program: Program) -> Program:
+    return rewrite(program, Prim.RANDOM, expand_random, lambda node: True)

@@ -10,10 +10,12 @@ import numpy as np
 from graphjit.compiler import prim, tensor_lists
 from graphjit.compiler.flow import NEVER, Conditions
 from graphjit.compiler.frames import NEXT
-from graphjit.compiler.nodes import Feed, Node, Prim, Ref
+from graphjit.compiler.nodes import Node
 from graphjit.compiler.predicates import all_of
 from graphjit.compiler.prim.core import repeated
+from graphjit.compiler.primitives import Prim
 from graphjit.compiler.segments import DEAD, Exports, Key, Reading, Segment, Static
+from graphjit.compiler.sources import Feed, Ref
 from graphjit.graph import Operation, Tensor
 from graphjit.kernels.symbolic import Dim
 
@@ -25,8 +27,8 @@ _NOWHERE = 2, 0  # the place of an export that has no array
 
 
 class _Exporter:
-    def __init__(self, ctx: Lowering, segment: Segment) -> None:
-        self.ctx, self.step, self.program = ctx, segment.step, ctx.program
+    def __init__(self, ctx: Lowering) -> None:
+        self.ctx, self.program = ctx, ctx.program
         self._results: dict[Node, int] = {}
 
     def result(self, node: Node) -> int:
@@ -37,8 +39,8 @@ class _Exporter:
 
     def _array(self, x: Node, when: Dim) -> tuple[int, int]:
         x = self.ctx.as_made.get(x, x)
-        if x.prim is Prim.INPUT and isinstance(x.attrs[0], Feed):  # it is handed on, and not copied
-            return _FEED, x.attrs[0].position
+        if x.prim is Prim.INPUT and isinstance(x.source, Feed):  # it is handed on, and not copied
+            return _FEED, x.input_number
         if x.when != 1:
             x = prim.merge([(when, x), (1 - when, prim.zeros(self.program, (0,) * x.rank, x.dtype))])
         return _RESULT, self.result(x)
@@ -52,19 +54,20 @@ class _Exporter:
                 value = ctx.read(value)
             described, instance = tensor_lists.exported(ctx, value)
         if described is not None:
-            return self.step.static(described, described), _NOWHERE if instance is None else self._array(instance, when)
+            return Static(described, described), _NOWHERE if instance is None else self._array(instance, when)
         if not isinstance(value, Node):
-            return self.step.static(value, value), _NOWHERE
+            value = value.op if isinstance(value, Ref) else value
+            return Static(value, value), _NOWHERE
         constant = prim.constant_value(value)
         if constant is None or tensor.op.type in NEXT:  # a counter that was a constant would need a plan for each value
             return None, self._array(value, when)
         source = value if value.prim is Prim.CONST else repeated(value)
         assert source is not None
-        return self.step.static((source.attrs, value.shape, value.dtype), constant), _NOWHERE
+        return Static(constant, (source.attrs, value.shape, value.dtype)), _NOWHERE
 
 
 def export_all(ctx: Lowering, segment: Segment, conditions: Mapping[Tensor | Operation, Conditions]) -> Exports:
-    exporter, program = _Exporter(ctx, segment), ctx.program
+    exporter, program = _Exporter(ctx), ctx.program
     statics: list[Static | None] = []
     places: list[tuple[int, int]] = []
     flags: dict[int, list[int]] = {}
@@ -78,7 +81,7 @@ def export_all(ctx: Lowering, segment: Segment, conditions: Mapping[Tensor | Ope
         statics.append(static)
         places.append(place)
     starts = 0, len(program.outputs), len(program.outputs) + len(segment.imports)
-    return Exports(statics, [starts[kind] + number for kind, number in places], flags)
+    return Exports(statics, [starts[kind] + number for kind, number in places], flags, ctx.findings.lists)
 
 
 def _source(key: Key) -> Any:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler.materialization import LEAVES
-from graphjit.compiler.nodes import Node, Prim
+from graphjit.compiler.nodes import Node
 from graphjit.compiler.operands import at_index
+from graphjit.compiler.primitives import Prim
 from graphjit.kernels import symbolic
 from graphjit.kernels.loops import Lookup, Scalar
 from graphjit.kernels.symbolic import Dim, flatten, unflatten
@@ -89,25 +90,26 @@ class Expressions:
         self.inlined[node] = None
         match node.prim:
             case Prim.MAP:
-                return self.scalar(node.attrs[0], [self.element(x, index, mask) for x in node.inputs], None, node.dtype)
+                return self.scalar(node.function, [self.element(x, index, mask) for x in node.inputs], None, node.dtype)
             case Prim.RESHAPE:
                 x = node.inputs[0]
                 return self.element(x, unflatten(flatten(index, node.shape), x.shape), mask)
             case Prim.VIEW:
-                inner, conditions = ([at_index(dim, node, index) for dim in dims] for dims in node.attrs)
+                inner = [at_index(dim, node, index) for dim in node.indices]
+                conditions = [at_index(dim, node, index) for dim in node.conditions]
                 x = node.inputs[0]
                 if not x.shape and not conditions:
                     return self.element(x, (), None)  # a single element is always there
                 return self._or_zero(x, inner, self._all_nonnegative(conditions), mask)
             case Prim.INDEX:
-                return self._cast(self._integer(at_index(node.attrs[0], node, index)), node.dtype)
+                return self._cast(self._integer(at_index(node.element, node, index)), node.dtype)
             case Prim.SIZES:
-                flat, result = flatten(index, node.shape), self._integer(node.attrs[0])
-                for number, size in enumerate(node.attrs[1:], 1):
+                flat, result = flatten(index, node.shape), self._integer(node.elements[0])
+                for number, size in enumerate(node.elements[1:], 1):
                     result = self._select(self._all_nonnegative([flat - number]), self._integer(size), result)
                 return self._cast(result, node.dtype)
             case Prim.GATHER:
-                (x, indices), axis = node.inputs, node.attrs[0]
+                (x, indices), axis = node.inputs, node.axis
                 end = axis + indices.rank
                 position, valid = self.lookup(self.element(indices, index[axis:end], mask), x.shape[axis])
                 return self._or_zero(x, [*index[:axis], position, *index[end:]], valid, mask)
@@ -116,7 +118,7 @@ class Expressions:
         raise AssertionError(f"{node} cannot be inlined")
 
     def _from_pieces(self, node: Node, index: list[Dim], mask: Scalar | None) -> Scalar:
-        axis = node.attrs[0]
+        axis = node.axis
         position, result = index[axis], self._constant(0, node.dtype)
         for piece in node.inputs:
             inside = self._all_nonnegative([position, piece.shape[axis] - 1 - position])

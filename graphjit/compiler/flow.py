@@ -16,8 +16,12 @@ import numpy as np
 from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.frames import ENTER, EXIT, MERGE, NEXT, SWITCH, Frame, start_of
-from graphjit.compiler.nodes import DataSymbol, Feed, Node, Prim, Program, Ref, Slot, Unobserved
+from graphjit.compiler.nodes import Node
 from graphjit.compiler.predicates import all_of
+from graphjit.compiler.primitives import Prim
+from graphjit.compiler.program import DataSymbol, Program
+from graphjit.compiler.signals import NeedsValue
+from graphjit.compiler.sources import Feed, Ref, Slot
 from graphjit.graph import Operation, Tensor
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
@@ -100,7 +104,7 @@ class Flow:
         when = program.when = self._when(conditions)
         try:
             lower()
-        except (errors.OpError, Unobserved):
+        except (errors.OpError, NeedsValue):
             program.when = outside
             if not conditions or not prim.assume(program, symbolic.equal(when, 0)):
                 raise
@@ -141,10 +145,10 @@ class Flow:
             if x in self._flags:
                 return self._flags[x]
             (flag,) = prim.as_integers(prim.cast(x, np.int64))
-            source = x.attrs[0] if x.prim is Prim.INPUT else None
+            source = x.source if x.prim is Prim.INPUT else None
             if isinstance(source, Feed) and program.when == 1 and (fed := ctx.fed_flag(source)) is not None:
                 # A fed flag, such as "training", gets a plan for each value, which then fuses across its branches.
-                program.observations.sizes.update(dict.fromkeys(symbolic.leaves(flag), fed))
+                program.hints.sizes.update(dict.fromkeys(symbolic.leaves(flag), fed))
                 flag = prim.static_size(program, flag)
             if program.when == 1:
                 self._flags[x] = flag
@@ -182,7 +186,7 @@ class Flow:
 
     def _lower_loop(self, frame: Frame) -> None:
         ctx, program, around = self.ctx, self.ctx.program, self._loop
-        facts = ctx.lessons.loops.setdefault(frame.ops(*ENTER)[0], LoopFacts())
+        facts = ctx.findings.loops.setdefault(frame.ops(*ENTER)[0], LoopFacts())
         keys = dict(program.keys)
         try:
             while True:

@@ -11,7 +11,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from fractions import Fraction
 
-from graphjit.compiler.nodes import Node, Prim, Slot
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.primitives import Prim
+from graphjit.compiler.sources import Slot
 from graphjit.compiler.stages import Schedule, Stage, Task
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, estimate, product
@@ -55,7 +57,7 @@ def _work(stages: Iterable[Stage]) -> int:
 
 def _has_many_unknown_lengths(node: Node) -> bool:
     """Fused, such pieces would be as many loops in a row, which take long to compile and run on one thread."""
-    lengths = {x.shape[node.attrs[0]] for x in node.inputs} if node.prim is Prim.CONCAT else ()
+    lengths = {x.shape[node.axis] for x in node.inputs} if node.prim is Prim.CONCAT else ()
     return sum(not isinstance(length, int) for length in lengths) > _MOST_UNKNOWN_LENGTHS
 
 
@@ -178,6 +180,12 @@ class _Fuser:
         for stage in sorted(stages, key=lambda stage: stage.number):
             self.join(last.get(stage.when, stage), stage)
             last[stage.when] = stage
+
+
+def one_step_each(schedule: Schedule) -> list[Group]:
+    """The plan's steps in running order, without fusion."""
+    schedule.number()
+    return [Group(task) for task in sorted(schedule.tasks, key=lambda task: task.number) if task.node is not None]
 
 
 def fuse(schedule: Schedule) -> tuple[list[Group], list[tuple[Node, Node, str]]]:

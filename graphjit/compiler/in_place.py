@@ -11,8 +11,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from graphjit.compiler.nodes import EFFECTS, Node, Prim, Slot, fixed_slot, storage, versions_of
+from graphjit.compiler.nodes import Node, fixed_slot, storage, versions_of
 from graphjit.compiler.predicates import exclude_each_other
+from graphjit.compiler.primitives import EFFECTS, Prim
+from graphjit.compiler.sources import Slot
 from graphjit.compiler.stages import Schedule, Stage, Task
 
 _LARGE_VARIABLE = 1 << 18  # bytes; a smaller one is copied in about the time that a second plan takes to start
@@ -116,7 +118,7 @@ def update_in_place(schedule: Schedule) -> list[Node]:
     obstacles = []
     for slot, value in program.updates.items():
         last, old = storage(value), old_values.get(slot)
-        if slot.loose or not overwriter.stages(last) or last in schedule.homes:
+        if slot.is_resizable or not overwriter.stages(last) or last in schedule.homes:
             continue
         # A version that is a result too must last until the plan ends.
         steps = versions_of(last, lambda x: x not in schedule.leaving and x not in schedule.homes)
@@ -124,7 +126,7 @@ def update_in_place(schedule: Schedule) -> list[Node]:
         by_rows = any(node.prim is Prim.SCATTER for node in new)
         if by_rows and overwriter.place(slot, old, new):
             continue
-        if by_rows and slot.array.nbytes >= _LARGE_VARIABLE:
+        if by_rows and slot.nbytes >= _LARGE_VARIABLE:
             obstacles += overwriter.late_effects(new)
         overwriter.place(slot, old, [last])
     return obstacles

@@ -10,7 +10,10 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import limits, reference
-from graphjit.compiler.nodes import Feed, HostCall, Mismatch, Node, Observations, Prim, ancestors
+from graphjit.compiler.nodes import Node, ancestors
+from graphjit.compiler.observations import Mismatch, Observations
+from graphjit.compiler.primitives import HostCall, Prim, While
+from graphjit.compiler.sources import Slot
 from graphjit.compiler.store import Stores
 from graphjit.kernels import symbolic, system
 from graphjit.kernels.symbolic import Atom, Shape
@@ -59,7 +62,7 @@ def call_once(call: HostCall, arguments: Sequence[np.ndarray], observations: Obs
             raise Mismatch
         deadline.check()
         try:
-            made.append(call_host(call, arguments))
+            made.append(call_host(call, [observations, *arguments] if call.sees_run else arguments))
         except errors.OpError as error:
             made.append(copy_of(error))
             raise
@@ -78,7 +81,7 @@ def run_host(
     else:
         results = call_host(call, [observations, *arguments] if call.sees_run else arguments)
     for position, result in enumerate(results):
-        observations.ranks[call.key, position] = result.ndim
+        observations.state.host_ranks[call.key, position] = result.ndim
     bind([shape for _, shape in call.results], results, sizes)
     return results
 
@@ -99,8 +102,8 @@ class Interpreter:
         observations.rewind()
         self.sizes: dict[Atom, int] = {}
         self.values: dict[Node, np.ndarray | list[np.ndarray] | None] = {}
-        sources = [node.attrs[0] for node in inputs]
-        arrays = [feeds[source.position] if isinstance(source, Feed) else source.value() for source in sources]
+        stored = observations.state.storage
+        arrays = [stored(x.source).value() if isinstance(x.source, Slot) else feeds[x.input_number] for x in inputs]
         bind([node.shape for node in inputs], arrays, self.sizes)
         self.values.update(zip(inputs, arrays))
 
@@ -126,11 +129,12 @@ class Interpreter:
             raise
 
     def error(self, check: Node) -> Exception:
-        failure = check.attrs[0]
+        failure = check.failure
         return errors.at_op(failure.error, failure.op, failure.describe(*map(self.value, failure.evidence)))
 
     def _loop(self, node: Node, arguments: list[np.ndarray]) -> list[np.ndarray]:
-        loop, outside = node.attrs[0], self.values
+        loop, outside = node.loop, self.values
+        assert isinstance(loop, While)
         body, parameters, nodes = loop.body, loop.body.inputs, loop.body.live_nodes()
         inner_symbols = {symbol for x in body.all_nodes() for symbol in x.binds} | set(node.binds)
         again = True
@@ -158,7 +162,7 @@ class Interpreter:
         arguments = [self.array(x) for x in node.inputs]
         match node.prim:
             case Prim.MERGE:
-                return next(x for x, chosen in zip(arguments, node.attrs) if symbolic.evaluate(chosen, self.sizes))
+                return next(x for x, chosen in zip(arguments, node.predicates) if symbolic.evaluate(chosen, self.sizes))
             case Prim.LOOP:
                 return self._loop(node, arguments)
             case Prim.TALLY | Prim.PUT | Prim.GET:
@@ -166,27 +170,27 @@ class Interpreter:
             case Prim.CONST:
                 return node.value
             case Prim.RESULT:
-                return arguments[0][node.attrs[0]]
+                return arguments[0][node.position]
             case Prim.SIZE_OF:
                 self.sizes[node.binds[0]] = int(arguments[0])
             case Prim.LET:
-                self.sizes[node.binds[0]] = symbolic.evaluate(node.attrs[0], self.sizes)
+                self.sizes[node.binds[0]] = symbolic.evaluate(node.formula, self.sizes)
             case Prim.GUARD:
-                if not node.attrs[0].test(self.sizes):
+                if not node.condition.test(self.sizes):
                     raise Mismatch
             case Prim.CHECK:
                 if arguments[0].any():
                     raise self.error(node)
             case Prim.HOST:
                 with self.around_host(node, self.sizes) if self.around_host else nullcontext():
-                    return run_host(node.attrs[0], arguments, self.sizes, self.observations)
+                    return run_host(node.call, arguments, self.sizes, self.observations)
             case _:
                 limit = limits.MOST_UNSTORED_BYTES if node.prim is Prim.VIEW else system.memory_bytes()
                 if symbolic.evaluate(node.size, self.sizes) * node.dtype.itemsize > limit:
                     raise limits.too_large(node, self.sizes)
                 try:
                     with np.errstate(all="ignore"):
-                        return reference.compute(node.prim, node.attrs, arguments, node.shape, node.dtype, self.sizes)
+                        return reference.compute(node.attrs, arguments, node.shape, node.dtype, self.sizes)
                 except (MemoryError, OverflowError, ValueError) as error:  # NumPy's words for too large a size
                     raise errors.at_op(errors.ResourceExhaustedError, node.origins[0], str(error)) from None
         return None

@@ -15,7 +15,7 @@ MOST_UNSTORED_BYTES = 1 << 40
 
 def too_large(node: Node, sizes: Mapping[Atom, int]) -> Exception:
     shape = [
-        symbolic.evaluate(size, sizes) for size in (node.attrs[0].results[0][1] if collective_of(node) else node.shape)
+        symbolic.evaluate(size, sizes) for size in (node.call.results[0][1] if collective_of(node) else node.shape)
     ]
     cause = f"OOM when allocating a tensor of shape {shape} and type {node.dtype}: it is too large for memory"
     return errors.at_op(errors.ResourceExhaustedError, node.origins[-1] if node.origins else None, cause)

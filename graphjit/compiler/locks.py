@@ -10,11 +10,11 @@ import contextlib
 import threading
 import time
 import weakref
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from typing import TypeVar
 
 from graphjit import errors
-from graphjit.compiler.nodes import Program, Slot
+from graphjit.compiler.program import Program
 from graphjit.kernels import system
 from graphjit.util import deadline
 
@@ -23,14 +23,14 @@ _Result = TypeVar("_Result")
 
 
 class Ticket:
-    """What one run of a plan uses. Runs that may overlap need a ticket each."""
+    """The keys of the slots that one run of a plan uses. Runs that may overlap need a ticket each."""
 
-    def __init__(self, read: Collection[Slot], written: Collection[Slot] = ()) -> None:
+    def __init__(self, read: Collection[Hashable], written: Collection[Hashable] = ()) -> None:
         self.read, self.written = frozenset(read), frozenset(written)
 
     @staticmethod
     def of(program: Program) -> Ticket:
-        return Ticket([x.attrs[0] for x in program.inputs if isinstance(x.attrs[0], Slot)], program.updates)
+        return Ticket([slot.key for slot in program.slots_used()], [slot.key for slot in program.updates])
 
     def copy(self) -> Ticket:
         return Ticket(self.read, self.written)
@@ -38,7 +38,7 @@ class Ticket:
     def conflicts_with(self, other: Ticket) -> bool:
         return self._writes_any(other.read, other.written) or other._writes_any(self.read, self.written)
 
-    def _writes_any(self, *groups: frozenset[Slot]) -> bool:
+    def _writes_any(self, *groups: frozenset[Hashable]) -> bool:
         return not all(map(self.written.isdisjoint, groups))
 
 

@@ -10,8 +10,12 @@ from collections import Counter
 from typing import NamedTuple
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Loop, Node, Parameter, Prim, Program, ancestors, storage
+from graphjit.compiler.nodes import Node, ancestors, storage
+from graphjit.compiler.primitives import Input, Loop, Prim, Result, While
 from graphjit.compiler.products import flipped, is_add, row_pieces
+from graphjit.compiler.program import Program
+from graphjit.compiler.rewriting import Rewriter
+from graphjit.compiler.sources import Parameter
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import estimate
 
@@ -23,11 +27,11 @@ class _Term(NamedTuple):
     pieces: list[Node]  # X and G for a product, G alone for its column sums
 
 
-def _terms(loop: Loop, parameter: Node, users: Counter[Node]) -> list[_Term]:
+def _terms(loop: While, parameter: Node, users: Counter[Node]) -> list[_Term]:
     """What each round adds to a carried value; none unless that is all that happens to it."""
     body = loop.body
-    merged = body.outputs[parameter.attrs[0].position]
-    if merged.prim is not Prim.MERGE or merged.attrs != (loop.again, 1 - loop.again) or merged.dtype.kind != "f":
+    merged = body.outputs[parameter.input_number]
+    if merged.prim is not Prim.MERGE or merged.predicates != (loop.again, 1 - loop.again) or merged.dtype.kind != "f":
         return []
     if merged.inputs[1] is not parameter or users[parameter] != 2 or users[merged] != 1:
         return []
@@ -56,46 +60,47 @@ def _terms(loop: Loop, parameter: Node, users: Counter[Node]) -> list[_Term]:
 
 def _popped_bytes(nodes: list[Node]) -> int:
     """What a round takes from the stacks that an earlier loop has filled."""
-    pops = {node.binds[0] for node in nodes if node.prim is Prim.TALLY and node.attrs[3] == -1}
-    gets = [node.attrs for node in nodes if node.prim is Prim.GET and symbolic.leaves(node.attrs[2]) & pops]
-    return sum(estimate(symbolic.product(shape)) * dtype.itemsize for *_, shape, dtype in gets)
+    pops = {node.binds[0] for node in nodes if node.prim is Prim.TALLY and node.add == -1}
+    gets = [node for node in nodes if node.prim is Prim.GET and symbolic.leaves(node.place) & pops]
+    return sum(estimate(symbolic.product(x.element_shape)) * x.element_dtype.itemsize for x in gets)
 
 
-def _choose(loop: Loop) -> dict[int, list[_Term]]:
+def _choose(loop: While) -> dict[int, list[_Term]]:
     """By the position of their totals. They keep no more than the stacks hold already, so memory at most doubles."""
     body, nodes = loop.body, loop.body.live_nodes()
     users = Counter([*body.outputs, *[x for node in nodes for x in node.inputs]])
     room, kept, chosen = _popped_bytes(nodes), set[Node](), {}
-    carried = [x for x in body.inputs if room and loop.varies(x.attrs[0].position)]
+    carried = [x for x in body.inputs if room and loop.varies(x.input_number)]
     for parameter in sorted(carried, key=lambda x: -estimate(x.size)):
         terms = _terms(loop, parameter, users)
         more = {x for term in terms for x in term.pieces} - kept
         needed = sum(estimate(x.size) * x.dtype.itemsize for x in more)
         if terms and needed <= room and (not more or any(len(term.pieces) == 2 for term in terms)):
-            room, kept, chosen[parameter.attrs[0].position] = room - needed, kept | more, terms
+            room, kept, chosen[parameter.input_number] = room - needed, kept | more, terms
     return chosen
 
 
 def _results(node: Node, chosen: dict[int, list[_Term]], program: Program, starts: list[Node]) -> list[Node]:
     """Adds the loop to the program without those totals. Gives the last value of everything that it carried."""
-    loop, body = node.attrs[0], node.attrs[0].body.empty_like()
+    loop, body = node.loop, node.loop.body.empty_like()
+    assert isinstance(loop, While)
     staying = [position for position in range(len(starts)) if position not in chosen]
     carried = [position for position in staying if loop.varies(position)]
     pieces = list({x: None for terms in chosen.values() for term in terms for x in term.pieces})
     outputs = [loop.body.outputs[position] for position in carried] + pieces
-    parameters = [x for x in loop.body.inputs if x.attrs[0].position not in chosen]
+    parameters = [x for x in loop.body.inputs if x.input_number not in chosen]
     new: dict[Node, Node] = {}
     for x in ancestors([*parameters, *loop.body.effects, *outputs]):
-        attrs = (Parameter(staying.index(x.attrs[0].position)),) if x.prim is Prim.INPUT else x.attrs
+        attrs = Input(Parameter(staying.index(x.input_number))) if x.prim is Prim.INPUT else x.attrs
         with prim.predicated(body, x.when):
             new[x] = body.add_like(x, [new[y] for y in x.inputs], attrs)
     body.outputs = [new[x] for x in outputs]
 
     rounds = symbolic.Symbol(f"rounds of {loop.again}")
-    shorter, arguments = Loop(body, loop.again, len(pieces), rounds), [starts[position] for position in staying]
-    made = program.add(Prim.LOOP, arguments, (shorter,), (), node.dtype, (*node.binds, rounds))
+    shorter, arguments = While(body, loop.again, len(pieces), rounds), [starts[position] for position in staying]
+    made = program.add(Loop(shorter), arguments, (), node.dtype, (*node.binds, rounds))
     shapes = [x.shape for x in parameters[: len(carried)]] + [(x.shape[0] * rounds.expr, x.shape[1]) for x in pieces]
-    results = [program.add(Prim.RESULT, [made], (k,), shapes[k], x.dtype) for k, x in enumerate(outputs)]
+    results = [program.add(Result(k), [made], shapes[k], x.dtype) for k, x in enumerate(outputs)]
     finals, stacks = dict(zip(carried, results)), dict(zip(pieces, results[len(carried) :]))
     for position, terms in chosen.items():
         finals[position] = starts[position]
@@ -109,20 +114,19 @@ def _results(node: Node, chosen: dict[int, list[_Term]], program: Program, start
 
 def sum_after_loops(program: Program) -> Program:
     """The same program, if none of its outermost loops has such sums."""
-    loops = {node: chosen for node in program.effects if node.prim is Prim.LOOP and (chosen := _choose(node.attrs[0]))}
+    whiles = [(node, node.loop) for node in program.effects if node.prim is Prim.LOOP and isinstance(node.loop, While)]
+    loops = {node: chosen for node, loop in whiles if (chosen := _choose(loop))}
     if not loops:
         return program
-    rebuilt = program.empty_like()
-    new: dict[Node, Node] = {}
+    rewriter = Rewriter(program)
     results: dict[Node, list[Node]] = {}
-    for node in ancestors([*program.inputs, *program.live_nodes()]):
-        rebuilt.origin, rebuilt.when = node.origins[0] if node.origins else None, node.when
+
+    def rule(node: Node, inputs: list[Node]) -> Node | None:
         if node in loops:
-            results[node] = _results(node, loops[node], rebuilt, [new[x] for x in node.inputs])
-        elif node.prim is Prim.RESULT and node.inputs[0] in loops:
-            new[node] = results[node.inputs[0]][node.attrs[0]]
-        else:
-            new[node] = rebuilt.add_like(node, [new[x] for x in node.inputs])
-    rebuilt.outputs = [new[node] for node in program.outputs]
-    rebuilt.updates = {slot: new[node] for slot, node in program.updates.items()}
-    return rebuilt
+            results[node] = _results(node, loops[node], rewriter.program, inputs)
+            return next(x for x in reversed(rewriter.program.effects) if x.prim is Prim.LOOP)
+        is_replaced = node.prim is Prim.RESULT and node.inputs[0] in loops
+        return results[node.inputs[0]][node.position] if is_replaced else None
+
+    rewriter.visit(rewriter.nodes, rule)
+    return rewriter.finish()

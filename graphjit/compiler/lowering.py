@@ -1,43 +1,34 @@
 """Turns the ops of one segment into a Program, in which all state is explicit inputs and outputs.
 
+Lowering is a function of the graph and of `Facts`. It runs nothing, and it changes no Session.
+
 A ref variable travels as a `Ref`, and is read when an op that wants a value is lowered. So the order that `prune`
 gives decides which value each op sees, and later passes see pure code.
 """
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import os
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import numerics, philox, prim, tensor_lists
 from graphjit.compiler.exporting import export_all
+from graphjit.compiler.facts import Facts, Fed, variable_key
 from graphjit.compiler.flow import NEVER, Flow, LoopFacts
 from graphjit.compiler.frames import SWITCH, ops_in
-from graphjit.compiler.interpreter import Interpreter
-from graphjit.compiler.locks import Ticket
-from graphjit.compiler.nodes import (
-    Feed,
-    Mismatch,
-    Node,
-    Observations,
-    Outdated,
-    Prim,
-    Program,
-    Ref,
-    Slot,
-    Unobserved,
-    ancestors,
-)
-from graphjit.compiler.segments import DEAD, Reading, Segment, Static, Supplied
-from graphjit.compiler.state import State, aligned_zeros, variable_key
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.primitives import Input, Prim, Random
+from graphjit.compiler.program import Hints, Program
+from graphjit.compiler.segments import DEAD, ListNotes, Reading, Segment, Static, Supplied
+from graphjit.compiler.signals import NeedsValue, Restart
+from graphjit.compiler.sources import Feed, Ref, Slot, own_slot
+from graphjit.compiler.state import State
 from graphjit.compiler.supplies import Form
 from graphjit.graph import Operation, Tensor
 from graphjit.kernels import symbolic
@@ -46,10 +37,11 @@ from graphjit.kernels.symbolic import Atom, Condition, Dim, Shape
 UINT64 = np.dtype(np.uint64)
 _BURST = 64  # ops
 _MOST_FED_FLAGS = 3  # each combination of their values gets a plan
+_Value = TypeVar("_Value")
 
 
 @dataclass
-class Lessons:
+class Findings:
     """What earlier lowerings of the same run have found out."""
 
     equalities: dict[Atom, Dim] = field(default_factory=dict)
@@ -58,6 +50,21 @@ class Lessons:
     ragged: set[tuple[str, int]] = field(default_factory=set)  # axes along which a TensorArray's elements differ
     mixed_ranks: set[str] = field(default_factory=set)  # the TensorArrays whose elements differ in rank
     shared: set[str] = field(default_factory=set)  # the lists that a later segment uses
+    lists: ListNotes = field(default_factory=ListNotes)
+    slots: dict[Hashable, Slot] = field(default_factory=dict)
+    computed: dict[Operation, Any] = field(default_factory=dict)  # see `Lowering.once`
+
+    def tie_sizes(self, equalities: dict[Atom, Dim]) -> None:
+        """Forgets what was found in terms of the symbols that these replace."""
+        self.equalities, self.loops, self.list_numbers, self.ragged, self.mixed_ranks = equalities, {}, {}, set(), set()
+
+
+class Incomplete(Exception):
+    """Lowering has stopped at an op. Running the effects of `program` may give facts that let it get further."""
+
+    def __init__(self, program: Program, error: Exception) -> None:
+        super().__init__()
+        self.program, self.error = program, error  # what to raise if it does not
 
 
 class Lowering:
@@ -66,12 +73,11 @@ class Lowering:
     op: Operation
     segment: Segment | None = None
 
-    def __init__(self, state: State, observations: Observations, dry: bool, lessons: Lessons | None = None) -> None:
-        self.state, self.dry, self.lessons = state, dry, lessons or Lessons()
+    def __init__(self, facts: Facts, findings: Findings | None = None) -> None:
+        self.facts, self.dry, self.findings = facts, facts.dry, findings or Findings()
         self.program = Program()
-        self.program.observations = observations
-        self.program.equalities = dict(self.lessons.equalities)
-        self.feeds: Sequence[np.ndarray | None] = ()
+        self.program.hints = Hints(dict(facts.sizes), facts.ranks)
+        self.program.equalities = dict(self.findings.equalities)
         self.fed: frozenset[Tensor] = frozenset()
         self.restarts, self._quiet_ops, self._tied = False, 0, 0
         self.values: dict[Tensor, Any] = {}
@@ -101,14 +107,14 @@ class Lowering:
 
     def fed_flag(self, feed: Feed) -> int | None:
         """The value of a fed predicate, if it is worth a plan for each value."""
-        array = self.feeds[feed.position] if 0 <= feed.position < len(self.feeds) else None
-        return int(array) if array is not None and feed.position in self._deciding_feeds else None
+        fed = self.facts.feeds[feed.position] if 0 <= feed.position < len(self.facts.feeds) else None
+        return None if fed is None or fed.flag is None or feed.position not in self._deciding_feeds else int(fed.flag)
 
     @functools.cached_property
     def _deciding_feeds(self) -> set[int]:
         """All flags if there are few. Otherwise the one, such as "training", that decides most of the branches."""
         assert self.segment is not None
-        inputs = {x: x.attrs[0].position for x in self.program.root.inputs if isinstance(x.attrs[0], Feed)}
+        inputs = {x: x.input_number for x in self.program.root.inputs if isinstance(x.source, Feed)}
         flags = {self.segment.imports[k]: k for x, k in inputs.items() if x.dtype.kind == "b" and x.size == 1}
         uses: Counter[int] = Counter()
         for op in (op for item in self.segment.items for op in ops_in(item) if op.type in SWITCH):
@@ -137,18 +143,34 @@ class Lowering:
 
     def variable(self, dtype: np.dtype, sizes: Sequence[int | None] | None) -> Ref:
         """The variable that the op being lowered stands for."""
-        slot = self.state.slots.get(key := variable_key(self.op))
-        if slot is None:
-            loose = sizes is None or None in sizes or dtype.hasobject
-            try:
-                array = np.empty(0, dtype) if loose else aligned_zeros(tuple(sizes), dtype)  # type: ignore[arg-type]
-            except (MemoryError, ValueError):
-                raise self.fail("no memory for shape {}", sizes, error=errors.ResourceExhaustedError) from None
-            slot = self.state.slots.setdefault(key, Slot(self.op.name, array, loose=loose))
-        return Ref(slot, self.op)
+        if (key := variable_key(self.op)) not in self.findings.slots:
+            shape: Any = None if sizes is None or None in sizes or dtype.hasobject else tuple(sizes)
+            if (stored := self.facts.slots.get(key)) is not None:
+                dtype, shape = stored.array.dtype, None if stored.is_resizable else stored.array.shape
+            self.findings.slots[key] = Slot(key, self.op.name, dtype, shape, self.op)
+        return Ref(self.findings.slots[key], self.op)
+
+    def own_state(self, purpose: str, initial: np.ndarray, is_entropy: bool = False) -> Slot:
+        """State of the op's own, which needs no initializer. With `is_entropy` it starts from random bits."""
+        slot = own_slot(self.op, purpose, initial, is_entropy)
+        return self.findings.slots.setdefault(slot.key, slot)
+
+    def declare(self, make: Callable[[State], object]) -> None:
+        """Has the function called with the Session's state before the program first runs."""
+        self.program.declarations[self.op] = make
+
+    def once(self, compute: Callable[[], _Value]) -> _Value:
+        """Something costly that follows from the op alone, and so need not be repeated when lowering starts again."""
+        if self.op not in self.findings.computed:
+            self.findings.computed[self.op] = compute()
+        return self.findings.computed[self.op]
+
+    def _has_value(self, slot: Slot) -> bool:
+        stored = self.facts.slots.get(slot.key)
+        return stored is not None and stored.initialised or self._last_write(slot) is not None
 
     def is_initialized(self, ref: Ref) -> bool:
-        if ref.slot.initialised or self._last_write(ref.slot) is not None or self.dry and not ref.slot.loose:
+        if self._has_value(ref.slot) or self.dry and not ref.slot.is_resizable:
             return True
         self.program.root.reusable = False
         return False
@@ -167,11 +189,14 @@ class Lowering:
         return self.current(ref.slot)
 
     def current(self, slot: Slot) -> Node:
-        value, array = self._last_write(slot), slot.array
-        if value is None:
-            sizes = [None] * array.ndim if slot.loose else array.shape
-            value = self._input(slot, f"size of {slot.name}", sizes, array.shape, array.dtype)
-        elif value.prim is Prim.MERGE and value.program is self.program and value.attrs[0] == self.program.when:
+        value = self._last_write(slot)
+        if value is None and slot.shape is not None:
+            value = self._input(slot, "", slot.shape, None, slot.dtype)
+        elif value is None:
+            stored = self.facts.slots.get(slot.key)
+            array = np.empty(0, slot.dtype) if stored is None else stored.array
+            value = self._input(slot, f"size of {slot.name}", [None] * array.ndim, array.shape, array.dtype)
+        elif value.prim is Prim.MERGE and value.program is self.program and value.predicates[0] == self.program.when:
             return value.inputs[0]  # written earlier in this very branch
         return prim.captured(self.program, value)
 
@@ -181,22 +206,21 @@ class Lowering:
         if when != 1:
             with prim.predicated(program, 1):
                 before = self.current(slot)
-                if before.prim is Prim.MERGE and before.attrs == (when, 1 - when):
+                if before.prim is Prim.MERGE and before.predicates == (when, 1 - when):
                     before = before.inputs[1]
                 value = prim.merge([(when, value), (1 - when, before)])
         program.updates[slot] = value
-        program.history.append((self.op, slot, value))
+        program.writes.append((self.op, slot))
 
     def write(self, ref: Ref, value: Node) -> None:
         """Gives the variable a new value, of any shape."""
         slot = ref.slot
-        if not slot.loose:
-            fixed = slot.array.shape
+        if (fixed := slot.shape) is not None:
             pairs = zip(value.shape, fixed)
             if value.rank != len(fixed) or not all(prim.assume(self.program, symbolic.equal(*p)) for p in pairs):
-                slot.loose = True
-                self.state.layout += 1
-                raise Outdated
+                self.findings.slots[slot.key] = replace(slot, shape=None)
+                self.findings.loops.clear()  # they name the old slot
+                raise Restart
             value = prim.conform(value, fixed)
         if self.program.when != 1 and self.program.parent is None and not self.is_initialized(ref):
             # Whether the variable has a value afterwards must be known now.
@@ -211,22 +235,18 @@ class Lowering:
         The seeds are inputs and not constants, so that ops with any seed, or none, share their kernels.
         """
         seeds = np.array([self.attr("seed"), self.attr("seed2")], np.int64).view(UINT64)
-        if not seeds.any():
-            seeds = np.frombuffer(os.urandom(16), UINT64).copy()
-        key, counter = self.own_state("seeds", seeds), self.own_state("counter", np.zeros((), UINT64))
+        key = self.own_state("seeds", seeds, is_entropy=not seeds.any())
+        counter = self.own_state("counter", np.zeros((), UINT64))
         first = self.current(counter)
         self.update(counter, first + count * philox.BLOCKS_PER_VALUE)
         return self.current(key), first
-
-    def own_state(self, purpose: str, initial: np.ndarray) -> Slot:
-        return self.state.own_slot(self.op, purpose, initial)
 
     def random(self, distribution: str, shape: Sequence[Dim], dtype: Any) -> Node:
         """Draws "uniform" floats in [0, 1), "normal" or "truncated_normal" ones, or "uniform" uint32 or uint64 bits."""
         shape, dtype = tuple(shape), np.dtype(dtype)
         zeros = prim.zeros(self.program, shape, dtype)
         stream = self.random_stream(zeros.size)
-        return zeros if 0 in shape else self.program.add(Prim.RANDOM, stream, (distribution,), zeros.shape, dtype)
+        return zeros if 0 in shape else self.program.add(Random(distribution), stream, zeros.shape, dtype)
 
     def _input(
         self, source: Feed | Slot, name: str, sizes: Sequence[int | None], actual: Shape | None, dtype: np.dtype
@@ -237,20 +257,20 @@ class Lowering:
                 symbol = symbolic.Symbol(f"{name}.{k}")
                 self.program.input_symbols.add(symbol)
                 if actual is not None:
-                    self.program.known[symbol] = actual[k]  # type: ignore[assignment]
-                shape.append(self.lessons.equalities.get(symbol, symbol.expr))
+                    self.program.hints.sizes[symbol] = actual[k]  # type: ignore[assignment]
+                shape.append(self.findings.equalities.get(symbol, symbol.expr))
             else:
                 shape.append(size)
-        return self.program.root.add(Prim.INPUT, (), (source,), tuple(shape), dtype)
+        return self.program.root.add(Input(source), (), tuple(shape), dtype)
 
-    def run(self, segment: Segment, statics: Sequence[Static | None], feeds: Sequence[np.ndarray | None]) -> Program:
-        self.segment, self.feeds, self.fed = segment, feeds, segment.step.fed
-        self.program.checks_numerics = numerics.is_wanted() and not self.dry
+    def run(self, segment: Segment) -> Program:
+        self.segment, self.fed = segment, segment.step.fed
+        self.program.checks_numerics, self.program.checks_views = self.facts.checks_numerics, self.facts.checks_views
         if self.program.checks_numerics:
             self._checked = {*segment.step.signature.fetches, *[x for op in segment.step.ops for x in op.inputs]}
         flow = Flow(self)
         self._supplied = {op: (form, []) for op, form in segment.step.signature.supplies}
-        for position, (key, static, array) in enumerate(zip(segment.imports, statics, feeds)):
+        for position, (key, static, array) in enumerate(zip(segment.imports, self.facts.statics, self.facts.feeds)):
             source = key.tensor if isinstance(key, Reading) else key
             if isinstance(source, Supplied):
                 assert array is not None
@@ -266,15 +286,13 @@ class Lowering:
                 self.require(symbolic.equal(condition, 1), "{} is in a branch that was not taken", tensor.name)
             self.program.outputs.append(self.value_of(tensor))
         self.program.fetch_count = len(segment.fetches)
-        known = len(self.lessons.shared)
+        known = len(self.findings.shared)
         self.program.exports = export_all(self, segment, flow.conditions)
-        if len(self.lessons.shared) > known:
-            raise Outdated
+        if len(self.findings.shared) > known:
+            raise Restart
         return self.program
 
-    def _feed(
-        self, position: int, sizes: Sequence[int | None] | None, array: np.ndarray | None, dtype: np.dtype
-    ) -> Node:
+    def _feed(self, position: int, sizes: Sequence[int | None] | None, array: Fed | None, dtype: np.dtype) -> Node:
         """`sizes` are those that the graph promises. TensorFlow holds only fed tensors to them."""
         actual = None if array is None else array.shape
         if actual is not None:
@@ -282,12 +300,20 @@ class Lowering:
             sizes = [size if size == extent else None for size, extent in zip(fitting, actual)]
         return self._input(Feed(position), f"feed{position}", sizes or (), actual, dtype)
 
-    def _imported(self, position: int, tensor: Tensor, static: Static | None, array: np.ndarray | None) -> Any:
+    def _imported(self, position: int, tensor: Tensor, static: Static | None, array: Fed | None) -> Any:
         if static is None:
             return self._feed(position, tensor.shape.sizes, array, tensor.dtype.numpy)
         if isinstance(static.value, np.ndarray):
             return self.constant(static.value)
-        return tensor_lists.imported(static.value, lambda: self._feed(position, (), array, np.dtype(np.int64)))
+        return self.from_static(static.value, lambda: self._feed(position, (), array, np.dtype(np.int64)))
+
+    def from_static(self, value: Any, instance: Callable[[], Node]) -> Any:
+        """The variable, list or dataset that an earlier segment has described. A list also needs its instance."""
+        if not isinstance(value, Operation):
+            return tensor_lists.imported(value, instance)
+        declaration = Lowering(self.facts, self.findings)
+        declaration.op = value
+        return value.definition.lower(declaration)
 
     def lower_op(self, op: Operation) -> None:
         self._leave_if_sizes_are_tied()
@@ -305,13 +331,13 @@ class Lowering:
         self.bind_outputs(op, _as_list(results))
 
     def _lower_checked(self, rule: Callable[..., Any], inputs: list[Any], *arguments: Any) -> Any:
-        op, program, earlier = self.op, self.program, len(self.program.history)
+        op, program, earlier = self.op, self.program, len(self.program.writes)
         slots = [x.slot for x in inputs if isinstance(x, Ref)]
         given = [x for x in inputs if isinstance(x, Node)]
-        given += [self.current(slot) for slot in slots if slot.initialised or self._last_write(slot) is not None]
+        given += [self.current(slot) for slot in slots if self._has_value(slot)]
         results = rule(*arguments)
         used = [x for tensor, x in zip(op.outputs, _as_list(results)) if tensor in (self._checked or ())]
-        used += [self.current(slot) for _, slot, _ in program.history[earlier:]]
+        used += [self.current(slot) for _, slot in program.writes[earlier:]]
         # An op with state of its own, such as a queue, hands on what it was given in another run.
         if slots or not op.definition.stateful or any(x.dtype.kind == "f" for x in given):
             numerics.check(given, [x for x in used if isinstance(x, Node) and x.program is program])
@@ -321,8 +347,8 @@ class Lowering:
         """Input sizes that prove equal mean lowering again. Such proofs come in bursts, so wait for the end of one."""
         count = len(self.program.root.equalities)
         self._quiet_ops, self._tied = self._quiet_ops + 1 if count == self._tied else 0, count
-        if self.restarts and self._quiet_ops > _BURST and count > len(self.lessons.equalities):
-            raise Outdated
+        if self.restarts and self._quiet_ops > _BURST and count > len(self.findings.equalities):
+            raise Restart
 
     def _argument(self, op: Operation, tensor: Tensor, by_reference: bool) -> Any:
         value = self.values[tensor]
@@ -363,60 +389,28 @@ def _as_list(results: Any) -> Sequence[Any]:
     return [] if results is None else results if isinstance(results, (list, tuple)) else [results]
 
 
-def _observe(program: Program, feeds: Sequence[Any], state: State, dry: bool) -> bool:
-    """Runs the effects of an unfinished program to learn the sizes that it guessed. Says whether any was new."""
-    calls_out = any(node.prim is Prim.HOST and node.attrs[0].stateful for node in program.all_nodes())
-    if program.barrier is None or dry and (calls_out or any(feed is None for feed in feeds)):
-        return False
-    observations = program.observations
-    before = observations.knowledge()
+def lower(segment: Segment, facts: Facts, findings: Findings | None = None) -> Program:
+    """The program for the segment, with guards for what it takes from the facts. It may raise Incomplete.
 
-    def interpret() -> None:
-        interpreter = Interpreter(program.inputs, feeds, observations)
-        interpreter.run(ancestors(program.effects))
-        observations.record(interpreter.sizes | observations.sizes)
-
-    with contextlib.suppress(Mismatch):
-        state.locks.holding(Ticket.of(program), interpret)
-    return before != observations.knowledge()
-
-
-def lower(
-    segment: Segment,
-    statics: Sequence[Static | None],
-    feeds: Sequence[np.ndarray | None],
-    state: State,
-    observations: Observations,
-    dry: bool = False,
-) -> Program:
-    """The program for the segment, with guards for what it takes from this run's sizes.
-
-    A dry lowering calls no user code, needs no variable to be initialised, and takes None for a feed.
+    `findings` is added to. Passing it again with more facts saves finding the same things twice.
     """
-    lessons, known = Lessons(), []
-
-    def learns_from(program: Program) -> bool:
-        """Sizes that change in a loop can lead round in a circle."""
-        if not _observe(program, feeds, state, dry):
-            return False
-        known.append(observations.knowledge())
-        return known.count(known[-1]) <= 2
-
+    findings = findings or Findings()
+    findings.lists.update(facts.lists)
     while True:
-        lowering = Lowering(state, observations, dry, lessons)
-        lowering.restarts = not lessons.equalities  # only once, or the cost would be quadratic
+        lowering = Lowering(facts, findings)
+        lowering.restarts = not findings.equalities  # only once, or the cost would be quadratic
+        program, is_whole = lowering.program, False
         try:
-            program = lowering.run(segment, statics, feeds)
-        except Outdated:
-            if len(lowering.program.equalities) > len(lessons.equalities):
-                lessons = Lessons(lowering.program.equalities, shared=lessons.shared)
-        except Unobserved:
-            if not learns_from(lowering.program):
-                raise lowering.fail("its structure depends on a value that only a real run can give") from None
-        except errors.OpError:
-            if not learns_from(lowering.program):  # else a wrong guess may be the cause
-                raise
-        else:
-            if len(program.equalities) == len(lessons.equalities):
-                return program
-            lessons = Lessons(program.equalities, shared=lessons.shared)
+            lowering.run(segment)
+            is_whole = True
+        except Restart:
+            pass
+        except NeedsValue:
+            error = lowering.fail("its structure depends on a value that only a real run can give")
+            raise Incomplete(lowering.program, error) from None
+        except errors.OpError as error:  # a wrong guess may be the cause
+            raise Incomplete(lowering.program, error) from error.__cause__
+        if len(program.equalities) > len(findings.equalities):
+            findings.tie_sizes(program.equalities)
+        elif is_whole:
+            return program

@@ -9,8 +9,10 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from graphjit.compiler.nodes import STORE, Node, Prim, Program, fixed_slot, storage, versions_of
+from graphjit.compiler.nodes import Node, fixed_slot, storage, versions_of
 from graphjit.compiler.operands import operands
+from graphjit.compiler.primitives import STORE, Prim
+from graphjit.compiler.program import Program
 from graphjit.kernels import loops
 from graphjit.kernels.symbolic import estimate
 
@@ -69,9 +71,9 @@ def _cheap_nodes(nodes: list[Node], stored: set[Node]) -> set[Node]:
             totals[node] = (0, 1)
             continue
         size = estimate(node.size)
-        cost, loads = loops.cost(node.attrs[0]) if node.prim is Prim.MAP else int(node.prim is not Prim.RESHAPE), 0
+        cost, loads = loops.cost(node.function) if node.prim is Prim.MAP else int(node.prim is not Prim.RESHAPE), 0
         if node.prim is Prim.VIEW:
-            cost = len(node.attrs[1])
+            cost = len(node.conditions)
         for x in node.inputs:
             if x in totals and estimate(x.size) * _FEW_REPEATS > size:  # one that is broadcast is judged by itself
                 cost, loads = min(cost + totals[x][0], 1000), min(loads + totals[x][1], 1000)

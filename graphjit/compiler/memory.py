@@ -24,6 +24,11 @@ class InStore:
     home: int | str
 
 
+def allocate_apart(steps: Sequence[Collection[Node]]) -> dict[Node, Region]:
+    """A region of its own for each temporary."""
+    return {node: Region(node.size * node.dtype.itemsize) for nodes in steps for node in nodes}
+
+
 def allocate(steps: Sequence[Collection[Node]], lasting: Collection[Node]) -> dict[Node, Region]:
     """`steps` has the temporaries that each step touches; those in `lasting` are needed after the last."""
     last_step = {node: number for number, nodes in enumerate(steps) for node in nodes}

@@ -15,8 +15,9 @@ import numpy as np
 from graphjit.compiler import reference
 from graphjit.compiler.expressions import Expressions
 from graphjit.compiler.fusion import Group, split_at
-from graphjit.compiler.nodes import Node, Prim, ops_of, storage
+from graphjit.compiler.nodes import Node, ops_of, storage
 from graphjit.compiler.operands import Strided, Windows, operands
+from graphjit.compiler.primitives import Prim
 from graphjit.compiler.stages import Schedule, Stage
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.loops import Accumulate, Assign, Buffer, Flag, Kernel, Matrix, Pass, Scalar, Store
@@ -239,13 +240,13 @@ class _Builder:
             return
         combiner = None
         if stage.kind in (Prim.REDUCE, Prim.SCAN):
-            name, how = self.locals.setdefault(node, f"v{len(self.locals)}"), node.attrs[0]
+            name, how = self.locals.setdefault(node, f"v{len(self.locals)}"), node.combiner
             step.statements.append(Accumulate(name, how, reference.identity(how, node.dtype), value))
             step.ordered = stage.kind is Prim.SCAN
             value = Scalar("running" if step.ordered else "local", (), name, node.dtype)
             step = step if step.ordered else last
         elif stage.kind is Prim.SCATTER:
-            step.ordered, combiner = stage.span[0] != 1, stage.source.attrs[0]
+            step.ordered, combiner = stage.span[0] != 1, stage.source.combiner
         elif node in self.locals:
             step.statements.append(Assign(self.locals[node], value))
         if stage is self.head:
@@ -257,7 +258,7 @@ class _Builder:
         (x, y), (a, b) = node.inputs, operands(node)
         left = self._gathered(x, a) if isinstance(a, Windows) else self._matrix(x, a)
         sizes = x.shape[-1], node.shape[-1]
-        return loops.Product(left, self._matrix(y, b), *sizes, self.product, not self.tiled, "split" in node.attrs)
+        return loops.Product(left, self._matrix(y, b), *sizes, self.product, not self.tiled, node.form == "split")
 
     def _matrix(self, x: Node, operand: Strided) -> Matrix:
         *batch, row, column = map(symbolic.sole_atom, symbolic.axes_of(x.shape))

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import functools
 import operator
-import os
 from collections.abc import Iterable
 
 import numpy as np
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Node, Prim, storage
-
-
-def is_wanted() -> bool:
-    return os.environ.get("GRAPHJIT_CHECK_NUMERICS", "") not in ("", "0")
+from graphjit.compiler.nodes import Node, storage
+from graphjit.compiler.primitives import Prim
 
 
 def _floats(values: Iterable[Node]) -> list[Node]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from graphjit.compiler.nodes import Node, Prim, storage
+from graphjit.compiler.nodes import Node, storage
+from graphjit.compiler.primitives import Prim, View
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.symbolic import Dim, estimate, product
 
@@ -37,8 +38,8 @@ def _strided(x: Node) -> Strided | None:
     for _ in range(_MOST_VIEWS):
         if x.prim is Prim.RESHAPE:
             index = symbolic.unflatten(symbolic.flatten(index, x.shape), x.inputs[0].shape)
-        elif x.prim is Prim.VIEW and not x.attrs[1]:
-            index = [at_index(dim, x, index) for dim in x.attrs[0]]
+        elif x.prim is Prim.VIEW and not x.conditions:
+            index = [at_index(dim, x, index) for dim in x.indices]
         else:
             break
         x = x.inputs[0]
@@ -50,19 +51,19 @@ def _strided(x: Node) -> Strided | None:
 
 
 def _windows(x: Node) -> Windows | None:
-    transposed = x.prim is Prim.VIEW and x.rank == 2 and x.attrs == (tuple(symbolic.axes_of(x.shape)[::-1]), ())
+    transposed = x.prim is Prim.VIEW and x.rank == 2 and x.attrs == View(tuple(symbolic.axes_of(x.shape)[::-1]))
     matrix = x.inputs[0] if transposed else x
     if matrix.rank != 2 or matrix.prim is not Prim.RESHAPE or matrix.inputs[0].prim is not Prim.VIEW:
         return None
     view = matrix.inputs[0]
     extents = [size for size in view.shape if size != 1]
     cut = next((k for k in range(1, len(extents)) if product(extents[:k]) == matrix.shape[0]), None)
-    if cut is None or view.attrs[1] or x.shape != matrix.shape[:: -1 if transposed else 1]:
+    if cut is None or view.conditions or x.shape != matrix.shape[:: -1 if transposed else 1]:
         return None
     axes, source = symbolic.axes_of(extents), view.inputs[0]
     remaining = iter(axes)
     position = [0 if size == 1 else next(remaining) for size in view.shape]
-    flat = symbolic.flatten([at_index(dim, view, position) for dim in view.attrs[0]], source.shape)
+    flat = symbolic.flatten([at_index(dim, view, position) for dim in view.indices], source.shape)
     slow, fast = (frozenset().union(*map(symbolic.leaves, part)) for part in (axes[:cut], axes[cut:]))
     for monomial in flat.terms if isinstance(flat, symbolic.Expr) else ():
         if any(atom.leaves & slow for atom in monomial) and any(atom.leaves & fast for atom in monomial):
@@ -73,7 +74,7 @@ def _windows(x: Node) -> Windows | None:
 def operands(matmul: Node) -> tuple[Strided | Windows, Strided]:
     a, b = matmul.inputs
     left = _strided(a) or _windows(a) or _copied(a)
-    if matmul.attrs == ("packed",):
+    if matmul.form == "packed":
         (k, j), packed = symbolic.axes_of(b.shape), b.inputs[0]
         return left, Strided(packed, k * packed.shape[2] + j * packed.shape[1], estimate(packed.shape[2]))
     return left, _strided(b) or _copied(b)

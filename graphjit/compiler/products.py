@@ -1,4 +1,4 @@
-"""Rewrites matrix products into forms that run faster. It is part of `expansion`, which rebuilds the program.
+"""Rewrites matrix products into forms that run faster.
 
 On any device, a product makes only the columns that are used, and a long sum of products becomes one product. For the
 CPU's tiles, weights that many products use are packed once, and a small result is shared among threads along the depth.
@@ -6,17 +6,19 @@ CPU's tiles, weights that many products use are packed once, and a small result 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Blocks, Loop, Node, Parameter, Prim, Program, storage
+from graphjit.compiler.backend import Backend
+from graphjit.compiler.nodes import Node, storage
 from graphjit.compiler.operands import Strided, operands
+from graphjit.compiler.primitives import Blocks, Input, Matmul, Prim, Reduce, View, While
+from graphjit.compiler.program import Program
+from graphjit.compiler.rewriting import Rewriter
+from graphjit.compiler.sources import Parameter
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, axes_of, ceildiv, estimate
-
-# How many of that many columns the device wants side by side, for an item size. None: it has no such wish.
-PanelWidth: TypeAlias = "Callable[[int, int], int] | None"
 
 _TINY_PRODUCT = 512  # multiplications; up to here a product is better off fused with its neighbours
 _LONG_DOT, _LARGE_MATRIX = 128, 1 << 14  # from here on, a product with a vector is worth a kernel of its own
@@ -32,16 +34,16 @@ def flipped(x: Node) -> Node:
 
 
 def is_add(node: Node) -> bool:
-    return node.prim is Prim.MAP and node.attrs == ("add",)
+    return node.prim is Prim.MAP and node.function == "add"
 
 
 def row_pieces(node: Node, inputs: Sequence[Node]) -> list[Node] | None:
     """For a node that sums over rows, X and G if it is Xᵀ G, or G if it is the column sums of G."""
     if not inputs or inputs[0].rank != 2:
         return None
-    if node.prim is Prim.REDUCE and node.attrs == ("add", (0,)):
+    if node.prim is Prim.REDUCE and node.attrs == Reduce("add", (0,)):
         return list(inputs)
-    if node.prim is Prim.MATMUL and inputs[0].prim is Prim.VIEW and not inputs[0].attrs[1]:
+    if node.prim is Prim.MATMUL and inputs[0].prim is Prim.VIEW and not inputs[0].conditions:
         x = flipped(inputs[0])
         windows = x.prim is Prim.RESHAPE and x.inputs[0].prim is Prim.VIEW  # stacking would copy them out
         return [x, inputs[1]] if not windows and x.size == inputs[0].inputs[0].size else None
@@ -52,18 +54,14 @@ class Outside(NamedTuple):
     """What is around a loop's body. The body may add to the arguments what it wants made beforehand."""
 
     products: Products
-    loop: Loop | Blocks
+    loop: While | Blocks
     arguments: list[Node]
 
 
 class Products:
-    """`new` has the rebuilt nodes so far."""
-
-    def __init__(
-        self, program: Program, nodes: Sequence[Node], new: Mapping[Node, Node], panel_width: PanelWidth,
-        outside: Outside | None = None,
-    ) -> None:  # fmt: skip
-        self.new, self.panel_width, self.outside = new, panel_width, outside
+    def __init__(self, rewriter: Rewriter, backend: Backend, outside: Outside | None) -> None:
+        self.rewriter, self.new, self.backend, self.outside = rewriter, rewriter.new, backend, outside
+        program, nodes = rewriter.source, rewriter.nodes
         self.users: dict[Node, list[Node | None]] = {node: [] for node in nodes}
         self.sharing: dict[Node, int] = {}
         self._packed: dict[tuple, Node] = {}
@@ -76,14 +74,19 @@ class Products:
         for node in (*program.outputs, *program.updates.values()):
             self.users[node].append(None)
 
-    def rewrite(self, node: Node) -> Node | None:
+    def rewrite(self, node: Node, inputs: list[Node]) -> Node | None:
+        if node.prim is Prim.LOOP:
+            body = rewrite_products(node.loop.body, self.backend, Outside(self, node.loop, inputs))
+            return self.rewriter.loop_with(node, inputs, body)
+        if node.prim is Prim.RESHAPE:
+            return prim.reshape(inputs[0], node.shape)
         if node.prim is Prim.MATMUL:
             return self._matmul(node)
         if node.prim is Prim.VIEW and node.inputs[0] in self._narrowed:
             narrow, start = self._narrowed[node.inputs[0]]
 
             def index(*position: Dim) -> list[Dim]:
-                *rows, column = (symbolic.at_position(dim, node.shape, position) for dim in node.attrs[0])
+                *rows, column = (symbolic.at_position(dim, node.shape, position) for dim in node.indices)
                 return [*rows, column - start]
 
             return prim.view(narrow, node.shape, index)
@@ -101,9 +104,9 @@ class Products:
         """If slices are all that read the product, and leave out enough of it."""
         columns, ends = node.shape[-1], []
         for user in self.users[node]:
-            if user is None or user.prim is not Prim.VIEW or user.attrs[1] or not user.shape:
+            if user is None or user.prim is not Prim.VIEW or user.conditions or not user.shape:
                 return None
-            start = user.attrs[0][-1] - axes_of(user.shape)[-1]
+            start = user.indices[-1] - axes_of(user.shape)[-1]
             if not (isinstance(start, int) and isinstance(user.shape[-1], int)):
                 return None
             ends += [start, start + user.shape[-1]]
@@ -152,8 +155,8 @@ class Products:
         (m, k), n, program = a.shape[-2:], b.shape[-1], a.program
         if a.dtype.kind != "f" or self._is_plain_sum(m, k, n):
             return prim.reduce("add", prim.expand_dims(a, -1) * prim.expand_dims(b, -3), [a.rank - 1])
-        node = program.add(Prim.MATMUL, [a, b], (), (*a.shape[:-1], n), a.dtype)
-        if self.panel_width is None or not live:
+        node = program.add(Matmul(), [a, b], (*a.shape[:-1], n), a.dtype)
+        if not self.backend.packs_matrices or not live:
             return node
         left, right = operands(node)
         if isinstance(left, Strided) and self._wastes_lanes(a, left, n):
@@ -162,10 +165,10 @@ class Products:
         if a.rank > 2:
             return node
         if (shared or self._invariant(right.source) is not None) and (packed := self._panels(b, right)) is not None:
-            return program.add(Prim.MATMUL, [a, packed], ("packed",), node.shape, a.dtype)
+            return program.add(Matmul("packed"), [a, packed], node.shape, a.dtype)
         in_blocks = self.outside is not None and isinstance(self.outside.loop, Blocks)
         if not in_blocks and (parts := self._parts(m * n, k)) != 1:
-            return prim.reduce("add", program.add(Prim.MATMUL, [a, b], ("split",), (parts, m, n), a.dtype), [0])
+            return prim.reduce("add", program.add(Matmul("split"), [a, b], (parts, m, n), a.dtype), [0])
         return node
 
     def _is_plain_sum(self, m: Dim, k: Dim, n: Dim) -> bool:
@@ -174,15 +177,14 @@ class Products:
         if k == 1 or isinstance(work, int) and work <= _TINY_PRODUCT:
             return True
         large = isinstance(k, int) and k >= _LONG_DOT and estimate(work) >= _LARGE_MATRIX and m * n != 1
-        return 1 in (m, n) and not (large and self.panel_width)
+        return 1 in (m, n) and not (large and self.backend.packs_matrices)
 
     def _wastes_lanes(self, a: Node, left: Strided, n: Dim) -> bool:
         """Whether vectors had better run down the result's long columns, along which A is contiguous."""
-        assert self.panel_width is not None
         m, row = a.shape[-2], symbolic.sole_atom(axes_of(a.shape)[-2])
         if not isinstance(m, int) or not isinstance(n, int) or row is None or symbolic.stride(left.flat, row) != 1:
             return False
-        width = self.panel_width(n, a.dtype.itemsize)
+        width = self.backend.panel_width(n, a.dtype.itemsize)
         wasteful = 4 * (-n % width) >= n
         return wasteful and m >= 16 * n and m * estimate(a.shape[-1]) >= 1 << 17
 
@@ -198,25 +200,24 @@ class Products:
 
     def _invariant(self, source: Node) -> Node | None:
         """What a parameter that no iteration changes is, outside the loop."""
-        if self.outside is not None and source.prim is Prim.INPUT and isinstance(source.attrs[0], Parameter):
-            position = source.attrs[0].position
+        if self.outside is not None and source.prim is Prim.INPUT and isinstance(source.source, Parameter):
+            position = source.input_number
             return None if self.outside.loop.varies(position) else self.outside.arguments[position]
         return None
 
     def _panels(self, b: Node, right: Strided) -> Node | None:
         """B as a view of its packed copy, which is not folded even if that is a constant."""
-        assert self.panel_width is not None
         fixed = all(isinstance(leaf, symbolic.Axis) for leaf in symbolic.leaves(right.flat))
         n = b.shape[1]
         if not fixed or n == 1 or not isinstance(b.size, int) or not isinstance(n, int) or b.size < _WORTH_PACKING:
             return None
-        width = self.panel_width(n, b.dtype.itemsize)
+        width = self.backend.panel_width(n, b.dtype.itemsize)
         ready = n == width and right.flat == symbolic.flatten(axes_of(b.shape), b.shape)
         if ready or right.source.when != 1 or not isinstance(right.source.size, int):
             return None
         packed = self._pack(right.source, right.flat, b.shape, width)
         k, j = axes_of(b.shape)
-        return b.program.add(Prim.VIEW, [packed], ((j // width, k, j % width), ()), b.shape, b.dtype)
+        return b.program.add(View((j // width, k, j % width), ()), [packed], b.shape, b.dtype)
 
     def _pack(self, source: Node, flat: Dim, shape: symbolic.Shape, width: int) -> Node:
         """[panels, depth, width], made once: outside every loop and branch that does not change the source."""
@@ -227,7 +228,7 @@ class Products:
             assert self.outside is not None
             around, _, arguments = self.outside
             arguments.append(around._pack(argument, flat, shape, width))
-            packed = program.add(Prim.INPUT, (), (Parameter(len(arguments) - 1),), arguments[-1].shape, source.dtype)
+            packed = program.add(Input(Parameter(len(arguments) - 1)), (), arguments[-1].shape, source.dtype)
         else:
 
             def index(panel: Dim, k: Dim, j: Dim) -> list[Dim]:
@@ -237,3 +238,9 @@ class Products:
                 elements, panels = prim.reshape(source, [source.size]), [ceildiv(shape[1], width), shape[0], width]
                 packed = prim.copy(prim.view(elements, panels, index, lambda p, k, j: [shape[1] - 1 - p * width - j]))
         return self._packed.setdefault(key, packed)
+
+
+def rewrite_products(program: Program, backend: Backend, outside: Outside | None = None) -> Program:
+    rewriter = Rewriter(program)
+    rewriter.visit(rewriter.nodes, Products(rewriter, backend, outside).rewrite)
+    return rewriter.finish()

@@ -9,7 +9,22 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler import philox
-from graphjit.compiler.nodes import Prim
+from graphjit.compiler.primitives import (
+    Attributes,
+    Concat,
+    Gather,
+    Index,
+    Map,
+    Matmul,
+    Random,
+    Reduce,
+    Reshape,
+    Scan,
+    Scatter,
+    Sizes,
+    TopK,
+    View,
+)
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Shape
 
@@ -108,7 +123,7 @@ def _zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     return np.full(shape, b"" if dtype.hasobject else 0, dtype)
 
 
-def _view(x: np.ndarray, attrs: tuple, dims: Shape, sizes: Mapping[Atom, int]) -> np.ndarray:
+def _view(x: np.ndarray, attrs: View, dims: Shape, sizes: Mapping[Atom, int]) -> np.ndarray:
     shape = tuple(symbolic.evaluate(size, sizes) for size in dims)
     if x.size == 0 or 0 in shape:
         return _zeros(shape, x.dtype)
@@ -155,38 +170,38 @@ def _reduce(x: np.ndarray, combiner: str, axes: tuple[int, ...]) -> Any:
 
 
 def compute(
-    prim: Prim, attrs: tuple, args: Sequence[np.ndarray], shape: Shape, dtype: np.dtype, sizes: Mapping[Atom, int]
+    attrs: Attributes, args: Sequence[np.ndarray], shape: Shape, dtype: np.dtype, sizes: Mapping[Atom, int]
 ) -> np.ndarray:
     """The value of a node, which may share memory with its arguments. Call it under `np.errstate(all="ignore")`."""
     extents = tuple(symbolic.evaluate(size, sizes) for size in shape)
     result: Any
-    match prim:
-        case Prim.SIZES:
-            result = np.array([symbolic.evaluate(size, sizes) for size in attrs], np.int64)
-        case Prim.INDEX:
-            result = np.broadcast_to(_over_axes(attrs, shape, sizes)[0], extents)
-        case Prim.MAP:
-            result = _map(attrs[0], args, dtype)
-        case Prim.RESHAPE:
+    match attrs:
+        case Sizes(elements):
+            result = np.array([symbolic.evaluate(size, sizes) for size in elements], np.int64)
+        case Index(element):
+            result = np.broadcast_to(_over_axes([element], shape, sizes)[0], extents)
+        case Map(function):
+            result = _map(function, args, dtype)
+        case Reshape():
             result = args[0]
-        case Prim.VIEW:
+        case View():
             result = _view(args[0], attrs, shape, sizes)
-        case Prim.CONCAT:
-            result = np.concatenate(args, attrs[0])
-        case Prim.GATHER:
-            result = _gather(args[0], args[1], attrs[0], extents)
-        case Prim.SCATTER:
-            result = _scatter(args[0], args[1], args[2], attrs[0])
-        case Prim.REDUCE:
-            result = _reduce(args[0], *attrs)
-        case Prim.SCAN:
-            result = COMBINERS[attrs[0]].accumulate(args[0], attrs[1], dtype=dtype)
-        case Prim.TOP_K:
+        case Concat(axis):
+            result = np.concatenate(args, axis)
+        case Gather(axis):
+            result = _gather(args[0], args[1], axis, extents)
+        case Scatter(combiner):
+            result = _scatter(args[0], args[1], args[2], combiner)
+        case Reduce(combiner, axes):
+            result = _reduce(args[0], combiner, axes)
+        case Scan(combiner, axis):
+            result = COMBINERS[combiner].accumulate(args[0], axis, dtype=dtype)
+        case TopK():
             result = _top_k(args[0], extents[-1])
-        case Prim.MATMUL:
+        case Matmul():
             result = np.matmul(args[0], args[1])
-        case Prim.RANDOM:
-            result = philox.draw(attrs[0], args[0], int(args[1]), math.prod(extents), dtype)
+        case Random(distribution):
+            result = philox.draw(distribution, args[0], int(args[1]), math.prod(extents), dtype)
         case _:
-            raise AssertionError(f"{prim} is not a pure computation")
+            raise AssertionError(f"{attrs} is not a pure computation")
     return np.asarray(result).astype(dtype, copy=False).reshape(extents)

@@ -10,8 +10,12 @@ from __future__ import annotations
 from collections import Counter
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import EFFECTS, Blocks, Node, Parameter, Prim, Program
+from graphjit.compiler.nodes import Node
 from graphjit.compiler.prim.core import BOOL
+from graphjit.compiler.primitives import EFFECTS, Blocks, Input, Loop, Prim, Result, View
+from graphjit.compiler.program import Program
+from graphjit.compiler.rewriting import Rewriter
+from graphjit.compiler.sources import Parameter
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, Symbol, axes_of, ceildiv, estimate
 from graphjit.util import nest
@@ -67,7 +71,7 @@ class _Analysis:
 
     def is_broadcast(self, node: Node) -> bool:
         """A view that repeats one value for every row. It is made again wherever it is used."""
-        dims = (*node.attrs[0], *node.attrs[1]) if node.prim is Prim.VIEW else ()
+        dims = (*node.indices, *node.conditions) if node.prim is Prim.VIEW else ()
         return node.prim is Prim.VIEW and self.is_whole(node.inputs[0]) and self._ignore_the_row(node, dims)
 
     def _ignore_the_row(self, view: Node, dims: tuple[Dim, ...]) -> bool:
@@ -81,20 +85,20 @@ class _Analysis:
             case Prim.MAP:
                 return all(map(self.has_rows, node.inputs))
             case Prim.CONCAT:
-                return node.attrs[0] > 0 and all(map(self.has_rows, node.inputs))
+                return node.axis > 0 and all(map(self.has_rows, node.inputs))
             case Prim.REDUCE:
-                return 0 not in node.attrs[1]
+                return 0 not in node.axes
             case Prim.MATMUL:
                 return node.rank == 2 and self.is_whole(node.inputs[1])
             case Prim.VIEW:
-                (first, *index), conditions = node.attrs
+                (first, *index), conditions = node.indices, node.conditions
                 return first == axes_of(node.shape)[0] and self._ignore_the_row(node, (*index, *conditions))
         return node.prim is Prim.RESHAPE
 
     def _summed(self, node: Node) -> tuple[Node, ...] | None:
         if node.dtype.kind != "f" or not _is_fixed(node.shape):
             return None
-        if node.prim is Prim.REDUCE and node.attrs[0] == "add" and 0 in node.attrs[1]:
+        if node.prim is Prim.REDUCE and node.combiner == "add" and 0 in node.axes:
             return node.inputs if node.inputs[0] in self.by_row else None
         if node.prim is Prim.MATMUL and node.rank == 2 and node.inputs[1] in self.by_row:
             x = prim.permute(node.inputs[0], [1, 0])
@@ -102,7 +106,7 @@ class _Analysis:
                 self.by_row.add(x)
             made_here = x.prim in (Prim.VIEW, Prim.RESHAPE) and x not in self.by_row and not self.is_before(x.inputs[0])
             return (x, node.inputs[1]) if self.has_rows(x) and not made_here else None
-        adds = node.prim is Prim.RESHAPE or node.prim is Prim.MAP and node.attrs == ("add",)
+        adds = node.prim is Prim.RESHAPE or node.prim is Prim.MAP and node.function == "add"
         return node.inputs if adds and all(x in self.sums and self.users[x] == 1 for x in node.inputs) else None
 
 
@@ -122,7 +126,8 @@ def _again(node: Node, program: Program, inputs: list[Node], shape: symbolic.Sha
     """The node in another program, perhaps with another number of rows."""
     attrs = node.attrs
     if node.prim is Prim.VIEW and shape != node.shape:
-        attrs = tuple(tuple(symbolic.at_position(dim, node.shape, axes_of(shape)) for dim in dims) for dims in attrs)
+        parts, axes = (node.indices, node.conditions), axes_of(shape)
+        attrs = View(*[tuple(symbolic.at_position(dim, node.shape, axes) for dim in dims) for dims in parts])
     return program.add_like(node, inputs, attrs, shape)
 
 
@@ -148,7 +153,7 @@ class _Body:
     def _parameter(self, node: Node, cut: bool) -> Node:
         if (node, cut) not in self.arguments:
             source, shape = Parameter(len(self.arguments)), self._shape(node) if cut else node.shape
-            self.arguments[node, cut] = self.program.add(Prim.INPUT, (), (source,), shape, node.dtype)
+            self.arguments[node, cut] = self.program.add(Input(source), (), shape, node.dtype)
         return self.arguments[node, cut]
 
     def _whole(self, node: Node) -> Node:
@@ -175,40 +180,33 @@ class _Body:
         return _again(node, self.program, inputs, node.shape)
 
 
-def _rebuild(program: Program, nodes: list[Node], analysis: _Analysis, most_rows: int) -> Program:
+def _rebuild(rewriter: Rewriter, analysis: _Analysis, most_rows: int) -> Program:
+    program, nodes = rewriter.source, rewriter.nodes
     roots = [*program.effects, *program.outputs, *program.updates.values()]
     later = set(roots)
     for node in reversed(nodes):
         if node in later and node in analysis.after:
             later.update(node.inputs)
     outputs = [node for node in nodes if node in later and (node in analysis.by_row or node in analysis.sums)]
-    body, rebuilt, rows = _Body(analysis, outputs), program.empty_like(), analysis.rows
-    new: dict[Node, Node] = {}
-
-    def copy(chosen: list[Node]) -> None:
-        for node in chosen:
-            with prim.predicated(rebuilt, node.when):
-                new[node] = _again(node, rebuilt, [new[x] for x in node.inputs], node.shape)
-
-    copy(sorted({*filter(analysis.is_before, nodes), *[x for x, _ in body.arguments]}, key=lambda node: node.id))
+    body, rebuilt, new, rows = _Body(analysis, outputs), rewriter.program, rewriter.new, analysis.rows
+    rewriter.visit(sorted({*filter(analysis.is_before, nodes), *[x for x, _ in body.arguments]}, key=lambda x: x.id))
     # An even number suits most numbers of threads.
     count = symbolic.maximum(symbolic.minimum(ceildiv(rows, 2 * most_rows) * 2, ceildiv(rows, 8)), 1)
     cut, sums = tuple(cut for _, cut in body.arguments), tuple(node in analysis.sums for node in outputs)
     blocks = Blocks(body.program, rows, count, body.length, most_rows, cut, sums)
-    loop = rebuilt.add(Prim.LOOP, [new[x] for x, _ in body.arguments], (blocks,), (), BOOL)
+    loop = rebuilt.add(Loop(blocks), [new[x] for x, _ in body.arguments], (), BOOL)
     for position, (node, summed) in enumerate(zip(outputs, sums)):
-        result = rebuilt.add(Prim.RESULT, [loop], (position,), (*[count] * summed, *node.shape), node.dtype)
+        result = rebuilt.add(Result(position), [loop], (*[count] * summed, *node.shape), node.dtype)
         new[node] = prim.reduce("add", result, [0]) if summed else result
         new[node].origins = list(node.origins)
-    copy([node for node in nodes if node in analysis.after and node in later])
-    rebuilt.outputs = [new[node] for node in program.outputs]
-    rebuilt.updates = {slot: new[node] for slot, node in program.updates.items()}
-    return rebuilt
+    rewriter.visit([node for node in nodes if node in analysis.after and node in later])
+    return rewriter.finish()
 
 
 def cut_into_blocks(program: Program) -> Program:
     """The same program, if blocks would not pay. Branches, loops and sizes that come from data stay outside them."""
-    nodes = sorted({*program.inputs, *program.live_nodes()}, key=lambda node: node.id)
+    rewriter = Rewriter(program)
+    nodes = rewriter.nodes
     heights = Counter(node.shape[0] for node in nodes if node.prim is Prim.MATMUL and node.rank == 2 and node.when == 1)
     if heights.total() < _FEWEST_PRODUCTS:
         return program
@@ -217,4 +215,4 @@ def cut_into_blocks(program: Program) -> Program:
     most_rows = _rows_in_a_block(analysis)
     if most_rows is None or isinstance(rows, int) and rows <= most_rows:
         return program
-    return _rebuild(program, nodes, analysis, most_rows)
+    return _rebuild(rewriter, analysis, most_rows)

@@ -8,7 +8,7 @@ lowering needs to know about it. A segment gets plans of its own for each combin
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -36,10 +36,22 @@ Key: TypeAlias = Tensor | Operation | Reading | Supplied
 
 
 class Static:
-    """A variable, a constant, the handle of a list, or a dataset. Within a step, equal ones are one object."""
+    """A variable's op, a constant, the handle of a list, or a dataset. A step interns those with equal identities."""
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    def __init__(self, value: Any, identity: Hashable = None) -> None:
+        self.value, self.identity = value, identity
+
+
+@dataclass
+class ListNotes:
+    """What the lowering of one segment has seen of the lists that it shares with later ones, by their names."""
+
+    pushed: dict[str, Any] = field(default_factory=dict)  # for each stack of variables or handles: which it holds
+    ranks: dict[str, int] = field(default_factory=dict)  # of the elements
+
+    def update(self, other: ListNotes) -> None:
+        self.pushed.update(other.pushed)
+        self.ranks.update(other.ranks)
 
 
 DEAD = Static(None)  # the value lies in a branch that was not taken
@@ -56,15 +68,17 @@ class WholeStep:
     keeps_order: bool = False  # whether ops with effects take effect in the order of `ops`, as in a function
     fed: frozenset[Tensor] = field(init=False)
     needed: frozenset[Operation] = field(init=False)
-    pushed: dict[str, Any] = field(default_factory=dict)  # for each stack of variables or handles: which it holds
-    likely_ranks: dict[str, int] = field(default_factory=dict)  # of the elements of shared lists
+    lists: ListNotes = field(default_factory=ListNotes)
     _statics: dict[Hashable, Static] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.fed, self.needed = frozenset(self.signature.feeds), frozenset(self.ops)
 
-    def static(self, identity: Hashable, value: Any) -> Static:
-        return self._statics.setdefault(identity, Static(value))
+    def adopt(self, exports: Exports) -> Exports:
+        """Takes note of what a segment exports. The statics that it gives back can be compared with `is`."""
+        self.lists.update(exports.lists)
+        statics = [x if x is None or x is DEAD else self._statics.setdefault(x.identity, x) for x in exports.statics]
+        return replace(exports, statics=statics)
 
     def supplied(self) -> list[Supplied]:
         return [Supplied(op, k) for op, form in self.signature.supplies for k in range(form.width)]
@@ -85,9 +99,11 @@ class Segment:
 class Exports:
     """Where a run of a plan finds its segment's exports. Positions count its results, its feeds, then NO_ARRAY."""
 
-    statics: Sequence[Static | None]
-    positions: Sequence[int]
-    flags: Mapping[int, Sequence[int]]  # for each result that is a predicate: the exports that are dead unless it holds
+    statics: Sequence[Static | None] = ()
+    positions: Sequence[int] = ()
+    # For each result that is a predicate: the exports that are dead unless it holds.
+    flags: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    lists: ListNotes = field(default_factory=ListNotes)
 
     def loop_tests(self, segment: Segment) -> list[Static | None]:
         """If the segment decides whether its loop goes on: what this plan decides."""

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 from graphjit.compiler.expressions import Expressions
 from graphjit.compiler.materialization import materialize, on_host
-from graphjit.compiler.nodes import EFFECTS, Node, Prim, Program, Slot, collective_of, fixed_slot, storage
+from graphjit.compiler.nodes import Node, collective_of, fixed_slot, storage
 from graphjit.compiler.operands import operands
 from graphjit.compiler.predicates import all_of
+from graphjit.compiler.primitives import EFFECTS, Prim
+from graphjit.compiler.program import Program
+from graphjit.compiler.sources import Slot
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.loops import Scalar
 from graphjit.kernels.symbolic import Dim, Shape, flatten
@@ -66,7 +69,7 @@ class Stage(Task):
         self.span: Shape = ()
         if kind in (Prim.REDUCE, Prim.SCAN):
             shape = source.inputs[0].shape
-            self.along = source.attrs[1] if kind is Prim.REDUCE else (source.attrs[1],)
+            self.along = source.axes if kind is Prim.REDUCE else (source.axis,)
             self.keep = tuple(size for k, size in enumerate(shape) if k not in self.along)
             self.span = tuple(shape[k] for k in self.along)
         elif kind is Prim.SCATTER:
@@ -113,7 +116,7 @@ class Stage(Task):
                 return Write(flatten(index, node.shape), expressions.compute(node, index))
             value = expressions.element(source, index)
             if node.prim is Prim.CONCAT:
-                index[node.attrs[0]] += self.offset
+                index[node.axis] += self.offset
             return Write(flatten(index, (source if node.prim is Prim.MERGE else node).shape), value)
         if self.kind is Prim.CHECK:
             return Write(0, expressions.element(source.inputs[0], index))
@@ -129,10 +132,10 @@ class Stage(Task):
 
 def _stages_of(node: Node, stored: set[Node]) -> list[Stage]:
     if node.prim is Prim.CONCAT:
-        return [Stage(node, Prim.MAP, piece, stored, start) for piece, start in zip(node.inputs, node.attrs[1])]
+        return [Stage(node, Prim.MAP, piece, stored, start) for piece, start in zip(node.inputs, node.starts)]
     if node.prim is Prim.MERGE:
         stages = [Stage(node, Prim.MAP, side, stored) for side in node.inputs]
-        for stage, chosen in zip(stages, node.attrs):
+        for stage, chosen in zip(stages, node.predicates):
             stage.when = all_of([stage.when, chosen])
         return stages
     if node.prim is Prim.SCATTER:
@@ -182,7 +185,7 @@ class Schedule:
     def _stack(self, whole: Node, stages: list[Stage]) -> Sequence[Task]:
         """Replaces the copies of pieces that are stored anyway by one task that only waits for them."""
         early = symbolic.leaves(whole.size) <= self.program.input_symbols
-        stacked = symbolic.product(whole.shape[: whole.attrs[0]]) == 1
+        stacked = symbolic.product(whole.shape[: whole.axis]) == 1
         few = len(stages) < _MANY_PIECES and whole not in self._sent
         if few or not stacked or whole.when != 1 or whole in self.leaving:
             return stages
@@ -196,7 +199,7 @@ class Schedule:
                 and piece not in self.leaving
                 and (early or piece.after is whole.after)
             ):
-                self.pieces[piece] = Piece(whole, stage.offset * symbolic.product(whole.shape[whole.attrs[0] + 1 :]))
+                self.pieces[piece] = Piece(whole, stage.offset * symbolic.product(whole.shape[whole.axis + 1 :]))
                 self.stacks.add(whole)
                 ready.reads.append((piece, None))
             else:

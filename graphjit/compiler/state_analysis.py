@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
+from graphjit.compiler.facts import variable_key
 from graphjit.compiler.frames import ENTER, EXIT, MERGE, NEXT, SWITCH, Frame, Item, ops_in
 from graphjit.compiler.pruning import needs_of
 from graphjit.compiler.segments import WholeStep
-from graphjit.compiler.state import variable_key
 from graphjit.graph import Operation, Tensor
 
 _DECLARATIONS = ("Variable", "VariableV2", "VarHandleOp")

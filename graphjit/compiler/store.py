@@ -7,7 +7,9 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from graphjit.compiler.nodes import Node, Observations, Prim
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.observations import Observations
+from graphjit.compiler.primitives import Prim
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom
 
@@ -47,9 +49,10 @@ class Store:
 
     def apply(self, node: Node, arguments: Sequence[np.ndarray], sizes: dict[Atom, int]) -> list[np.ndarray]:
         """Binds the node's symbols in `sizes`, and gives its results."""
-        number, (instance, index) = node.attrs[0].number, (symbolic.evaluate(dim, sizes) for dim in node.attrs[1:3])
+        number = node.list_id.number
+        instance, index = symbolic.evaluate(node.instance, sizes), symbolic.evaluate(node.place, sizes)
         if node.prim is Prim.TALLY:
-            add, least = (symbolic.evaluate(dim, sizes) for dim in node.attrs[3:5])
+            add, least = symbolic.evaluate(node.add, sizes), symbolic.evaluate(node.least, sizes)
             before = sizes[node.binds[0]] = self.counter((number, instance, index))
             self._counters[number, instance, index] = max(before + add, least)
             return []
@@ -66,7 +69,7 @@ class Store:
         return []
 
     def _get(self, node: Node, keys: list[Key], sizes: dict[Atom, int]) -> np.ndarray:
-        element, dtype = node.attrs[3:]
+        element, dtype = node.element_shape, node.element_dtype
         entries = [self.entry(key, dtype) for key in keys]
         first = entries[0] if entries else None
         for axis, size in enumerate(element):
@@ -89,7 +92,7 @@ class Stores:
         self._stores: dict[int | str, Store] = {}
 
     def apply(self, node: Node, arguments: Sequence[np.ndarray], sizes: dict[Atom, int]) -> list[np.ndarray]:
-        home = node.attrs[0].home
+        home = node.list_id.home
         if home not in self._stores:
             self._stores[home] = Store(self._observations.run.store(home) if isinstance(home, str) else None)
         return self._stores[home].apply(node, arguments, sizes)

@@ -17,7 +17,10 @@ import numpy as np
 from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.frames import ENTER, SWITCH
-from graphjit.compiler.nodes import ListId, Node, Outdated, Ref
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.primitives import ListId
+from graphjit.compiler.signals import Restart
+from graphjit.compiler.sources import Ref
 from graphjit.graph import TensorShape
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, equal
@@ -103,7 +106,7 @@ def exported(ctx: Lowering, value: Any) -> tuple[SharedHandle | None, Node | Non
     """For a handle, what a later segment needs. If its list is not shared yet, the next lowering will make it so."""
     if not isinstance(value, _Handle):
         return None, None
-    ctx.lessons.shared.add(value.forward.items.declared.name)
+    ctx.findings.shared.add(value.forward.items.declared.name)
     instance = None if value.instance == 0 else prim.from_sizes(ctx.program, value.instance, np.int64)
     return SharedHandle(value.items.declared, instance is not None), instance
 
@@ -118,7 +121,7 @@ def imported(value: Any, instance: Callable[[], Node]) -> Any:
 def _list_id(ctx: Lowering, name: str, home: int | str) -> ListId:
     if isinstance(home, str):  # every segment must arrive at the same number
         return ListId(int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:7]), home)
-    numbers = ctx.lessons.list_numbers
+    numbers = ctx.findings.list_numbers
     return ListId(numbers.setdefault(name, len(numbers)), home)
 
 
@@ -139,15 +142,15 @@ def _outlives_its_iteration(ctx: Lowering) -> bool:
 def _new_list(ctx: Lowering, dtype: np.dtype, **details: Any) -> _Handle:
     """A list that one iteration makes and uses up is kept in a store that the next iteration empties."""
     name, program, segment = ctx.op.name, ctx.program, ctx.segment
-    shared = segment is not None and (name in ctx.lessons.shared or ctx.op.outputs[0] in segment.exports)
+    shared = segment is not None and (name in ctx.findings.shared or ctx.op.outputs[0] in segment.exports)
     repeated = program.depth > 0 or shared and ctx.in_loop
     lasting = repeated and _outlives_its_iteration(ctx)
     home: int | str = 0 if lasting else program.depth
     if segment is not None and shared:
-        ctx.lessons.shared.add(name)
+        ctx.findings.shared.add(name)
         home = "" if lasting else segment.loop
     declared = _Declaration(name, _list_id(ctx, name, home), dtype, **details)
-    items = _List(declared, shared or name in ctx.lessons.mixed_ranks)
+    items = _List(declared, shared or name in ctx.findings.mixed_ranks)
     return _Handle(items, prim.tally(program, prim.Key(declared.id, 0), _INSTANCES, add=1) if lasting else 0)
 
 
@@ -194,8 +197,7 @@ def _check_positions(ctx: Lowering, handle: _Handle, where: Dim | Node, growing:
 
 def _count_shape(ctx: Lowering, handle: _Handle, where: Dim | Node, shape: Sequence[Dim]) -> None:
     program = ctx.program
-    if ctx.segment is not None:
-        ctx.segment.step.likely_ranks[handle.items.declared.name] = len(shape)
+    ctx.findings.lists.ranks[handle.items.declared.name] = len(shape)
     prim.tally(program, handle.key, _RANK, least=len(shape) + 1)
     if handle.items.declared.identical:
         for axis, size in enumerate(shape):
@@ -217,7 +219,7 @@ def _counted_shape(ctx: Lowering, handle: _Handle, where: Dim | Node) -> list[Di
         if not declared.identical and not isinstance(where, Node):  # a scatter leaves only the list's rank
             own = prim.tally(program, handle.ranks, where)
             rank = own + rank * (1 - symbolic.minimum(own, 1))
-        likely = ctx.segment.step.likely_ranks.get(declared.name) if ctx.segment else None
+        likely = ctx.findings.lists.ranks.get(declared.name) if ctx.segment else None
         if likely is None or not prim.assume(program, equal(rank, likely + 1)):
             likely = prim.static_size(program, rank) - 1
         if likely < 0:
@@ -239,9 +241,9 @@ def _note_shape(ctx: Lowering, handle: _Handle, where: Dim | Node, shape: tuple[
         return
     if items.sizes is not None and len(items.sizes) != len(shape):
         ctx.require(not items.declared.identical, cause, shape, items.sizes)
-        ctx.lessons.mixed_ranks.add(name)
-        raise Outdated
-    ragged = ctx.lessons.ragged
+        ctx.findings.mixed_ranks.add(name)
+        raise Restart
+    ragged = ctx.findings.ragged
     sizes: list[Dim | None] = []
     for axis, size in enumerate(shape):
         declared = wanted[axis] if wanted else None
@@ -249,7 +251,7 @@ def _note_shape(ctx: Lowering, handle: _Handle, where: Dim | Node, shape: tuple[
         if items.sizes is not None and items.sizes[axis] not in (steady, None):
             ragged.add((name, axis))
             if items.was_read:
-                raise Outdated
+                raise Restart
         sizes.append(None if (name, axis) in ragged or items.sizes and items.sizes[axis] is None else steady)
     items.sizes = sizes
 
@@ -456,8 +458,8 @@ def _push_shared(ctx: Lowering, stack: _Handle, value: Any) -> None:
     assert ctx.segment is not None
     described, instance = exported(ctx, value)
     if described is not None and not described.declared.is_shared:
-        raise Outdated
-    ctx.segment.step.pushed[stack.items.declared.name] = described or (value if isinstance(value, Ref) else None)
+        raise Restart
+    ctx.findings.lists.pushed[stack.items.declared.name] = described or (value.op if isinstance(value, Ref) else None)
     if (x := value if isinstance(value, Node) else instance) is not None:
         position = prim.tally(ctx.program, stack.key, _LENGTH, add=1)
         _count_shape(ctx, stack, position, x.shape)
@@ -466,7 +468,7 @@ def _push_shared(ctx: Lowering, stack: _Handle, value: Any) -> None:
 
 def _pop_shared(ctx: Lowering, stack: _Handle) -> Any:
     assert ctx.segment is not None
-    declared, pushed = stack.items.declared, ctx.segment.step.pushed
+    declared, pushed = stack.items.declared, ctx.findings.lists.pushed
 
     def pop(dtype: np.dtype, sizes: Sequence[Dim | None] | None) -> Node:
         position = prim.tally(ctx.program, stack.key, _LENGTH, add=-1) - 1
@@ -479,4 +481,4 @@ def _pop_shared(ctx: Lowering, stack: _Handle) -> Any:
         raise ctx.fail(_NEVER_PUSHED)
     if pushed[declared.name] is None:
         return _of_dtype(ctx, pop(declared.dtype, None))
-    return imported(pushed[declared.name], lambda: pop(np.dtype(np.int64), ()))
+    return ctx.from_static(pushed[declared.name], lambda: pop(np.dtype(np.int64), ()))

@@ -148,7 +148,7 @@ class AccumulatePasses(OpDef):
 
     def lower(self, ctx: Lowering, values: list[Node]) -> list[Node]:
         def advance(purpose: str, x: Node, shape: Sequence[int]) -> tuple[Any, Node]:
-            slot = ctx.state.slots.get(f"{ctx.op.name}:{purpose}") or ctx.own_state(purpose, np.zeros(shape, x.dtype))
+            slot = ctx.own_state(purpose, np.zeros(shape, x.dtype))
             return slot, ctx.current(slot) + prim.conform(x, shape, "shape {} is not {}", x.shape, shape)
 
         sums = [advance("passes", ctx.constant(1, np.int64), ())]

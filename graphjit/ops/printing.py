@@ -12,6 +12,7 @@ import numpy as np
 from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
+from graphjit.compiler.observations import Observations
 from graphjit.formats.files import file_errors
 from graphjit.graph import (
     ALL,
@@ -64,14 +65,14 @@ class PrintOp(OpDef):
 
     def lower(self, ctx: Lowering, x: Node, data: list[Node]) -> Node:
         message, first_n, limit = map(ctx.attr, ("message", "first_n", "summarize"))
-        runs = ctx.state.resources.setdefault(f"{ctx.op.name}:runs", itertools.count())
+        key = f"{ctx.op.name}:runs"
 
-        def show(*arrays: np.ndarray) -> list[Any]:
-            if first_n < 0 or next(runs) < first_n:
+        def show(run: Observations, *arrays: np.ndarray) -> list[Any]:
+            if first_n < 0 or next(run.state.resources.setdefault(key, itertools.count())) < first_n:
                 _emit("stderr", _encode("".join([message, *[f"[{summarized(a, limit)}]" for a in arrays], "\n"])))
             return []
 
-        prim.host(ctx.program, show, data, [], stateful=True)
+        prim.host(ctx.program, show, data, [], stateful=True, sees_run=True)
         return x
 
 

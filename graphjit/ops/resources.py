@@ -1,11 +1,13 @@
 """Ops that stand for a Python object of the Session: a queue, a reader or a table.
 
-The object is made when a step first needs it and lives as long as the Session. The handle's value is the object itself.
+The object is made when a step first needs it and lives as long as the Session. The handle's value is a `Handle`.
 """
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
+from graphjit.compiler.observations import Observations
+from graphjit.compiler.state import State
 from graphjit.graph import SCALAR, OpDef, Operation, TensorShape, attr
 
 NAME_ATTRS: dict[str, attr.Attr] = {"container": attr.String(default=""), "shared_name": attr.String(default="")}
@@ -37,6 +41,17 @@ class Resource:
         """Called when the Session closes, perhaps while other threads use the object."""
 
 
+@dataclass(frozen=True)
+class Handle:
+    """Names a resource in any Session. `op` is one of those that declare it."""
+
+    key: str
+    op: Operation = field(compare=False)
+
+    def __repr__(self) -> str:
+        return self.key
+
+
 class Declaration(OpDef):
     """Ops with one `shared_name` share one object."""
 
@@ -49,27 +64,34 @@ class Declaration(OpDef):
         return SCALAR
 
     def lower(self, ctx: Lowering) -> Node:
-        op, state = ctx.op, ctx.state
-        key = f"{self._create.kind} {op.attrs['container']}/{op.attrs['shared_name'] or op.name}"
-        if key not in state.resources:
+        op = ctx.op
+        handle = Handle(f"{self._create.kind} {op.attrs['container']}/{op.attrs['shared_name'] or op.name}", op)
+        ctx.declare(functools.partial(self._make, handle))
+        return ctx.constant(handle, object)
+
+    def _make(self, handle: Handle, state: State) -> None:
+        op, state = handle.op, state.session
+        if handle.key not in state.resources:
             try:
                 new = self._create(op)
             except errors.OpError as error:
-                raise ctx.fail(error.message, error=type(error)) from None
-            if state.resources.setdefault(key, new) is new:
+                raise errors.at_op(type(error), op, error.message) from None
+            if state.resources.setdefault(handle.key, new) is new:
                 state.closers.append(new.close)
-        resource = state.resources[key]
+        resource = state.resources[handle.key]
         settings = [
             {name: str(x.attrs[name]) for name in x.definition.attr_kinds if not name.startswith("seed")}
             for x in (op, resource.op)
         ]
-        ctx.require(settings[0] == settings[1], "it shares its name with {}, which has other settings", resource)
-        return ctx.constant(resource, object)
+        if settings[0] != settings[1]:
+            cause = f"it shares its name with {resource}, which has other settings"
+            raise errors.at_op(errors.InvalidArgumentError, op, cause)
 
 
-def held(handle: np.ndarray, kind: type[Resource]) -> Any:
+def held(state: State, handle: np.ndarray, kind: type[Resource]) -> Any:
     """The object behind a handle."""
-    resource = None if handle.ndim else handle.item()
+    name = None if handle.ndim else handle.item()
+    resource = state.session.resources.get(name.key) if isinstance(name, Handle) else None
     if not isinstance(resource, kind):
         raise invalid(f"expected the handle of one {kind.kind}, but got {handle}")
     return resource
@@ -81,17 +103,19 @@ def call(
     function: Callable[..., Any],
     inputs: Sequence[Any],
     shapes: Sequence[Any] | None = None,
+    second: type[Resource] | None = None,
 ) -> list[Node]:
     """Runs `function(object, *arrays)` for a handle and further inputs. It returns one value for each of the op's.
 
-    The results have these shapes, or else the outputs' static ones.
+    The results have these shapes, or else the outputs' static ones. With `second`, the next input is a handle too.
     """
     if not all(isinstance(x, Node) for x in inputs):
         raise ctx.fail("expected the handle of a {}, but got a variable's", kind.kind)
-    outputs = ctx.op.outputs
+    outputs, kinds = ctx.op.outputs, [kind] if second is None else [kind, second]
     results = list(zip([x.dtype.numpy for x in outputs], shapes or [x.shape.sizes for x in outputs]))
 
-    def run(handle: np.ndarray, *arrays: np.ndarray) -> Sequence[Any]:
-        return function(held(handle, kind), *arrays) or ()
+    def run(observations: Observations, *arrays: np.ndarray) -> Sequence[Any]:
+        resources = [held(observations.state, handle, kind) for handle, kind in zip(arrays, kinds)]
+        return function(*resources, *arrays[len(kinds) :]) or ()
 
-    return prim.host(ctx.program, run, inputs, results, stateful=True)
+    return prim.host(ctx.program, run, inputs, results, stateful=True, sees_run=True)

@@ -12,8 +12,10 @@ import numpy as np
 from graphjit.compiler import limits
 from graphjit.compiler.memory import InStore, Region
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import STORE, Blocks, Feed, InRange, Node, Prim, Slot, fixed_slot, storage
+from graphjit.compiler.nodes import Node, fixed_slot, storage
 from graphjit.compiler.plan import Plan, touched
+from graphjit.compiler.primitives import STORE, Blocks, InRange, Prim, While
+from graphjit.compiler.sources import Feed, Slot
 from graphjit.compiler.stages import Piece
 from graphjit.kernels import symbolic
 from graphjit.kernels.cpu import blocked, instructions
@@ -53,7 +55,7 @@ class Assembler:
         self._roomy: set[tuple[int, Dim]] = set()  # the pointers that are known to have room, and for how much
         self._bounded: set[tuple[Dim, int]] = set()  # the sizes that are known not to pass a limit
         self._in_blocks = False
-        self._homes = {node.attrs[0].home for node in plan.program.all_nodes() if node.prim in STORE}
+        self._homes = {node.list_id.home for node in plan.program.all_nodes() if node.prim in STORE}
         self._binary: dict[str, Callable[[Any, Any], _Register]] = {
             "floordiv": lambda a, b: self.compute(Op.FLOORDIV, a, b),
             "min": lambda a, b: self.compute(Op.MIN, a, b),
@@ -114,7 +116,7 @@ class Assembler:
             elif node.prim is Prim.CONST:
                 register = self.number(self.device.constant(np.ascontiguousarray(node.value)))
             else:
-                register = self.port(node.inputs[0], node.attrs[0]) if node.prim is Prim.RESULT else self.register()
+                register = self.port(node.inputs[0], node.position) if node.prim is Prim.RESULT else self.register()
             self.out.addresses[node] = register
         return self.out.addresses[node]
 
@@ -159,7 +161,7 @@ class Assembler:
         """A run that is interrupted must change no variable. So from here on it pauses only if it has copies."""
         slots = [place for place in self.plan.places.values() if isinstance(place, Slot)]
         work = sum(step.kernel.work * step.when for step in steps if isinstance(step, Launch))
-        short = max(_LONG_WORK, _WORK_PER_BYTE_COPIED * sum(slot.array.nbytes for slot in slots))
+        short = max(_LONG_WORK, _WORK_PER_BYTE_COPIED * sum(slot.nbytes for slot in slots))
         self.move(instructions.NO_PAUSES, self.number(1))
         if self.is_known(work) and not (isinstance(work, int) and work <= short):
             self.emit(Op.AT_LEAST, self.number(short), self.size(work), stop=Stop("backup", slots))
@@ -210,10 +212,10 @@ class Assembler:
         pending: list[tuple[Dim, int]] = []
         for node in self.plan.program.inputs:
             if fixed_slot(node) is None:
-                source = node.attrs[0]
-                position = source.position if isinstance(source, Feed) else self.feed_count + len(self.out.loose)
+                source = node.source
+                position = source.position if isinstance(source, Feed) else self.feed_count + len(self.out.resizable)
                 if isinstance(source, Slot):
-                    self.out.loose.append(source)
+                    self.out.resizable.append(source)
                 extents = [self.register() for _ in node.shape]
                 self.emit(Op.INPUT, position, self.address(node), node.rank, *extents, stop=Stop("guard"))
                 pending += zip(node.shape, extents)
@@ -250,19 +252,22 @@ class Assembler:
         if node.prim in (Prim.HOST, Prim.LOOP):
             self.exchanges.keep_order()
         if node.prim is Prim.GUARD:
-            condition, start = node.attrs[0], len(self.out.code)
+            condition, start = node.condition, len(self.out.code)
             value, stop = self.size(condition.expr), Stop("guard", node)
             self.emit(_RELATIONS[condition.relation], value, self.number(0), stop=stop)
             if isinstance(condition, InRange):
                 self.out.stops |= dict.fromkeys(range(start, len(self.out.code), instructions.ARITHMETIC_WORDS), stop)
         elif node.prim is Prim.LET:
-            value = self.size(node.attrs[0])
+            value = self.size(node.formula)
             self.move(self.bind(node)[0], value)
         elif node.prim is Prim.SIZE_OF:
             self.emit(Op.READ, *self.bind(node), self.address(node.inputs[0]))
         elif node.prim is Prim.LOOP:
-            (self.blocks if isinstance(node.attrs[0], Blocks) else self.loop)(node)
-        elif node.prim in STORE and (self.device.is_host or isinstance(node.attrs[0].home, int)):
+            if isinstance(node.loop, Blocks):
+                self.blocks(node, node.loop)
+            else:
+                self.loop(node, node.loop)
+        elif node.prim in STORE and (self.device.is_host or isinstance(node.list_id.home, int)):
             self.store(node)
         elif node in self.exchanges.all:
             self.exchanges.start(node)
@@ -288,13 +293,13 @@ class Assembler:
             self.emit(Op.RESET)
 
     def store(self, node: Node) -> None:
-        name, instance, index = node.attrs[:3]
+        name, instance, index = node.list_id, node.instance, node.place
         for x in node.inputs:  # first, as one of them may take room in another store
             self.address(x)
         operands = [self.bind(node)[0], *map(self.size, (name.number, instance, index))]
         self.move(instructions.STORE, self.store_at(name.home))
         if node.prim is Prim.TALLY:
-            self.emit(Op.TALLY, *operands, *map(self.size, node.attrs[3:5]), stop=Stop("store"))
+            self.emit(Op.TALLY, *operands, self.size(node.add), self.size(node.least), stop=Stop("store"))
             return
         many = len(node.inputs) > (node.prim is Prim.PUT)
         indices = node.inputs[-1] if many else None
@@ -303,16 +308,16 @@ class Assembler:
             x = node.inputs[0]
             op, shape, details = Op.PUT, x.shape[many:], [self.address(x), x.dtype.itemsize]
         else:
-            op, (shape, dtype) = Op.GET, node.attrs[3:]
+            op, shape, dtype = Op.GET, node.element_shape, node.element_dtype
             free = sum(1 << axis for axis, size in enumerate(shape) if symbolic.sole_atom(size) in node.binds)
             details = [self.port(node, 0), dtype.itemsize, free]
             self.move(instructions.SPARE_STORE, self.store_at(self.plan.program.depth))
         self.emit(op, *operands, *details, len(shape), *map(self.size, shape), stop=Stop("store"))
 
-    def loop(self, node: Node) -> None:
+    def loop(self, node: Node, loop: While) -> None:
         """A carried value has two buffers, which swap after each round. A stacked one has one, which grows."""
-        body, loop, out = self.plan.bodies[node], node.attrs[0], self.out
-        parameters = sorted(body.program.inputs, key=lambda x: x.attrs[0].position)
+        body, out = self.plan.bodies[node], self.out
+        parameters = sorted(body.program.inputs, key=lambda x: x.input_number)
         carried = [self.port(node, k) for k in range(len(body.results) - loop.stacked)]
         for k, (parameter, start) in enumerate(zip(parameters, node.inputs)):
             out.addresses[parameter] = carried[k] if k < len(carried) else self.address(start)
@@ -320,7 +325,7 @@ class Assembler:
             self.reserve(pointer, start.size * start.dtype.itemsize)
             self.copy(pointer, start)
         self.bind(node)
-        if loop.stacked:
+        if loop.rounds is not None:
             self.move(out.symbols[loop.rounds], self.number(0))
 
         def set_sizes(values: Sequence[Node]) -> None:
@@ -336,13 +341,14 @@ class Assembler:
         self.plan, self._results = body, {k: self.register() for k in range(len(carried))}
         with self.apart():
             for k in range(len(carried), len(body.results)):
+                assert loop.rounds is not None
                 self._results[k] = self.top_of_stack(self.port(node, k), body.results[k], loop.rounds.expr)
             self.empty_own_store()
             self.steps()
             last, spare = self.register(), self.register()
             self.move(last, self.size(1 - loop.again))
             set_sizes(body.results)
-            if loop.stacked:
+            if loop.rounds is not None:
                 self.move(out.symbols[loop.rounds], self.size(loop.rounds.expr + loop.again))
             for pointers in zip(carried, self._results.values()):
                 for a, b in (pointers, map(self.capacity, pointers)):
@@ -360,9 +366,9 @@ class Assembler:
         self._roomy.add((top, size))
         return top
 
-    def blocks(self, node: Node) -> None:
+    def blocks(self, node: Node, loop: Blocks) -> None:
         """The body's instructions are jumped over here, and run by the tasks of one launch."""
-        body, loop, out = self.plan.bodies[node], node.attrs[0], self.out
+        body, out = self.plan.bodies[node], self.out
         block, length = Symbol("block"), loop.length
         start = block.expr * loop.rows // loop.count
 
@@ -384,7 +390,7 @@ class Assembler:
         with self.apart():
             self.move(out.symbols[length], self.size((block.expr + 1) * loop.rows // loop.count - start))
             for x in body.program.inputs:
-                position = x.attrs[0].position
+                position = x.input_number
                 out.addresses[x] = part(sources[position], x, start) if loop.varies(position) else sources[position]
             places = zip(ports, body.results, loop.sums)
             results = [part(port, x, block.expr if summed else start) for port, x, summed in places]
@@ -469,7 +475,7 @@ class Assembler:
         self.inputs()
         self.steps()
         for slot, node in plan.program.updates.items():
-            if not slot.loose and plan.places.get(storage(node)) is not slot:
+            if not slot.is_resizable and plan.places.get(storage(node)) is not slot:
                 self.copy(self.number(self.device.slot(slot)), node)
         if carries is not None:
             self.out.repeats = self.register(1)

@@ -9,7 +9,8 @@ import numpy as np
 
 from graphjit.compiler.memory import Region
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import Node, Slot
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.sources import Slot
 from graphjit.kernels.cpu import instructions
 from graphjit.kernels.loops import Kernel
 from graphjit.kernels.symbolic import Atom
@@ -60,7 +61,7 @@ class Assembly:
     capacities: dict[int, int] = field(default_factory=dict)  # for the pointer of each region that grows
     stores: dict[int | str, int] = field(default_factory=dict)  # the register that names each, by its home
     flags: list[tuple[int, int]] = field(default_factory=list)  # a register, and the one that points at it
-    loose: list[Slot] = field(default_factory=list)  # inputs that follow the feeds
+    resizable: list[Slot] = field(default_factory=list)  # inputs that follow the feeds
     kernels: list[Loaded] = field(default_factory=list)
     launches: dict[int, Launch | Node] = field(default_factory=dict)  # by their place in the code
     exchanges: list[Any] = field(default_factory=list)  # its native collectives

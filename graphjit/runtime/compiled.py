@@ -18,19 +18,12 @@ from graphjit import errors
 from graphjit.compiler import limits, reference
 from graphjit.compiler.interpreter import Interpreter, run_host
 from graphjit.compiler.locks import Ticket
-from graphjit.compiler.nodes import (
-    STORE,
-    Feed,
-    Mismatch,
-    Node,
-    Observations,
-    Parameter,
-    Prim,
-    Program,
-    ancestors,
-    storage,
-)
+from graphjit.compiler.nodes import Node, ancestors, storage
+from graphjit.compiler.observations import Mismatch, Observations
 from graphjit.compiler.plan import Plan
+from graphjit.compiler.primitives import STORE, Prim
+from graphjit.compiler.program import Program
+from graphjit.compiler.sources import Feed, Slot
 from graphjit.compiler.state import State
 from graphjit.compiler.store import Stores
 from graphjit.kernels import symbolic
@@ -59,12 +52,13 @@ class CompiledPlan(abc.ABC):
     ) -> None:  # fmt: skip
         self.program = program  # a failed check's evidence is in terms of this
         self.plan, self.state = plan, state
+        self.ticket, self.layout = Ticket.of(plan.program), state.adopt(plan.program.slots_used())
         self.assembly = assemble(plan, feed_count, device, carries)
+        self.resizable = [state.storage(slot) for slot in self.assembly.resizable]  # inputs that follow the feeds
         updates, outputs = plan.program.updates, plan.program.outputs
-        self.ticket, self.layout = Ticket.of(plan.program), state.layout
         self.watcher: Any = None  # an op of a loop that may be waiting for another thread to change a variable
-        self.uninitialised = [slot for slot in updates if not slot.initialised]
-        self.replaced = [slot for slot in updates if slot.loose]
+        self.uninitialised = [stored for stored in map(state.storage, updates) if not stored.initialised]
+        self.replaced = [state.storage(slot) for slot in updates if slot.is_resizable]
         self.no_results = [None] * len(plan.results)
         self.scalars = [number for number, node in enumerate(outputs[: program.fetch_count]) if not node.shape]
         self.strings = [(number, node) for number, node in enumerate(plan.results) if node.dtype.hasobject]
@@ -111,10 +105,10 @@ class Excursion(abc.ABC):
             self._stores.commit()
         for number, node in compiled.strings:
             self.results[number] = self._array(node, {}).copy()
-        for slot in reversed(compiled.replaced):
-            slot.assign(self.results.pop())
-        for slot in compiled.uninitialised:
-            slot.initialised = True
+        for stored in reversed(compiled.replaced):
+            stored.assign(self.results.pop())
+        for stored in compiled.uninitialised:
+            stored.initialised = True
         compiled.plain = not (compiled.strings or compiled.replaced)
 
     def _handle(self, stop: Stop) -> None:
@@ -157,7 +151,7 @@ class Excursion(abc.ABC):
         except Mismatch:
             pass
         # The interpreter's rounding took it another way than the kernels went.
-        return errors.at_op(check.attrs[0].error, check.attrs[0].op, "a check on its inputs failed")
+        return errors.at_op(check.failure.error, check.failure.op, "a check on its inputs failed")
 
     def _array(self, node: Node, sizes: dict[Atom, int]) -> np.ndarray:
         if node in self.values:
@@ -165,10 +159,11 @@ class Excursion(abc.ABC):
         if node.prim is Prim.CONST:
             return node.value
         if node.prim is Prim.RESULT and node.inputs[0] in self.values:  # of a host call
-            return self.values[node.inputs[0]][node.attrs[0]]
-        if node.prim is Prim.INPUT and not isinstance(node.attrs[0], Parameter):
-            source = node.attrs[0]
-            return self.inputs[source.position] if isinstance(source, Feed) else source.value()
+            return self.values[node.inputs[0]][node.position]
+        if node.prim is Prim.INPUT and isinstance(node.source, Feed):
+            return self.inputs[node.source.position]
+        if node.prim is Prim.INPUT and isinstance(node.source, Slot):
+            return self.compiled.state.storage(node.source).value()
         shape = [symbolic.evaluate(size, sizes) for size in node.shape]
         if 0 in shape:
             return np.empty(shape, node.dtype)
@@ -180,9 +175,9 @@ class Excursion(abc.ABC):
             self._stores = self._stores or Stores(self.observations)
             self.values[node] = self._stores.apply(node, arguments, sizes)
         elif node.prim is Prim.HOST:
-            self.values[node] = run_host(node.attrs[0], arguments, sizes, self.observations)
+            self.values[node] = run_host(node.call, arguments, sizes, self.observations)
         else:
-            value = reference.compute(node.prim, node.attrs, arguments, node.shape, node.dtype, sizes)
+            value = reference.compute(node.attrs, arguments, node.shape, node.dtype, sizes)
             self.values[node] = np.asarray(value, order="C")
             self._publish([node], sizes)
             return

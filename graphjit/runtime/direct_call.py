@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler.interpreter import call_once
-from graphjit.compiler.nodes import Feed, Observations, Prim, Program
+from graphjit.compiler.observations import Observations
+from graphjit.compiler.primitives import Prim
+from graphjit.compiler.program import Program
+from graphjit.compiler.sources import Feed
 from graphjit.compiler.state import State
 from graphjit.runtime import tracing
 from graphjit.runtime.interpreted import InterpretedPlan
@@ -20,9 +23,9 @@ Shapes = tuple[tuple[int, ...], ...]
 
 def is_direct(program: Program) -> bool:
     nodes = program.live_nodes()
-    calls = [node.attrs[0] for node in nodes if node.prim is Prim.HOST]
+    calls = [node.call for node in nodes if node.prim is Prim.HOST]
     simple = all(node.prim in (Prim.INPUT, Prim.CONST, Prim.GUARD, Prim.HOST, Prim.RESULT) for node in nodes)
-    stateless = not program.updates and all(isinstance(node.attrs[0], Feed) for node in program.inputs)
+    stateless = not program.updates and all(isinstance(node.source, Feed) for node in program.inputs)
     hands_on = not program.fetch_count and all(node.prim is Prim.RESULT for node in program.outputs)
     return simple and stateless and hands_on and len(calls) <= 1 and all(call.stateful for call in calls)
 
@@ -33,7 +36,7 @@ class DirectCall(InterpretedPlan):
     def __init__(self, program: Program, state: State) -> None:
         super().__init__(program, state)
         self._host = next((node for node in self.nodes if node.prim is Prim.HOST), None)
-        self._positions = [node.attrs[0] for node in program.outputs]
+        self._positions = [node.position for node in program.outputs]
         self._fitting: dict[Shapes, set[Shapes]] = {}  # for those of the feeds, those of the call's results
 
     def run(self, feeds: Sequence[np.ndarray], observations: Observations) -> list[Any]:
@@ -42,14 +45,14 @@ class DirectCall(InterpretedPlan):
         if fitting is not None and tracing.current.get() is None:
             if host is None:
                 return []
-            arguments = [x.value if x.prim is Prim.CONST else feeds[x.attrs[0].position] for x in host.inputs]
-            results = call_once(host.attrs[0], arguments, observations)
+            arguments = [x.value if x.prim is Prim.CONST else feeds[x.input_number] for x in host.inputs]
+            results = call_once(host.call, arguments, observations)
             if tuple([result.shape for result in results]) in fitting:
                 return [results[position] for position in self._positions]
         outputs = super().run(feeds, observations)
         if sum(map(len, self._fitting.values())) >= _MOST_SHAPES:
             self._fitting = {}
-        made = [] if host is None else observations.host_results[host.attrs[0].key][0]
+        made = [] if host is None else observations.host_results[host.call.key][0]
         assert isinstance(made, list)
         self._fitting.setdefault(shapes, set()).add(tuple([result.shape for result in made]))
         return outputs

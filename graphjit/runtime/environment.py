@@ -6,8 +6,9 @@ import os
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from graphjit.compiler.nodes import Program
+from graphjit.compiler.backend import Backend
 from graphjit.compiler.plan import Plan
+from graphjit.compiler.program import Program
 from graphjit.compiler.state import State
 from graphjit.compiler.store import Store
 from graphjit.kernels.loops import Kernel
@@ -24,7 +25,7 @@ class Stats:
     compiled_kernels: int = 0  # those that came from neither the memory nor the disk cache
 
 
-class Accelerator(Protocol):
+class Accelerator(Backend, Protocol):
     """A Session's use of a device other than the CPU."""
 
     def plan(self, program: Program, plan: Plan, feed_count: int, state: State) -> CompiledPlan: ...

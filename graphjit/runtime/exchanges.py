@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.nodes import Node, Prim, collective_of
+from graphjit.compiler.nodes import Node, collective_of
+from graphjit.compiler.primitives import Prim
 from graphjit.distributed import job
 from graphjit.distributed.world import MOST_ELEMENTS
 from graphjit.kernels import symbolic
@@ -32,11 +33,11 @@ class Exchange:
     """One collective of a plan. `registers` has the one for each of the routine's arguments."""
 
     def __init__(self, assembler: Assembler, node: Node) -> None:
-        self.node, self.collective, self.world = node, node.attrs[0].collective, job.current()
+        self.node, self.collective, self.world = node, node.call.collective, job.current()
         self.registers = [assembler.register() for _ in Field]
         for field, value in self.world.native_arguments(self.collective).items():
             assembler.out.registers[self.registers[field]] = value
-        self.dtype, self.shape = node.attrs[0].results[0]
+        self.dtype, self.shape = node.call.results[0]
 
     def phase(self, registers: np.ndarray) -> int:
         return int(registers[self.registers[Field.PHASE]])
@@ -50,7 +51,7 @@ class Exchange:
                     self.collective.describe((ctypes.c_int64 * count).from_address(address)[:])
                 )
             except errors.OpError as error:
-                raise errors.at_op(type(error), self.node.attrs[0].op, error.message) from None
+                raise errors.at_op(type(error), self.node.call.op, error.message) from None
 
     def complete(self, registers: np.ndarray, meanwhile: Callable[[], None]) -> None:
         """Finishes it if it is under way."""

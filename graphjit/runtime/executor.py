@@ -17,10 +17,11 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler.frames import ENTER, EXIT, Frame, Item, ops_in, start_of
-from graphjit.compiler.nodes import Divide, HostResults, Observations
+from graphjit.compiler.observations import HostResults, Observations
 from graphjit.compiler.segments import DEAD, NO_ARRAY, Key, Segment, Static, WholeStep
 from graphjit.compiler.state_analysis import StateAnalysis, changes_state
 from graphjit.graph import Operation
+from graphjit.runtime.division import Divide
 from graphjit.runtime.environment import Environment
 from graphjit.runtime.partition import Cut, Dependencies, Partition, Stepwise, Urgency
 from graphjit.runtime.plan_cache import PlanCache
@@ -111,7 +112,7 @@ class SegmentRunner:
         if self.parts is not None:
             return run.drive(self.parts.run(run))
         statics, feeds = self._imported(run.statics), [*self._imported(run.arrays)]
-        observations = Observations(self._environment.state.host_ranks, run)
+        observations = Observations(self._environment.state, run)
         try:
             program, results = (self._caches.get(statics) or self.cache(statics)).run(feeds, observations)
         except (Divide, errors.OpError) as failure:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from graphjit.compiler.materialization import on_host
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import Node, Program, collective_of, ops_of
+from graphjit.compiler.nodes import Node, collective_of, ops_of
 from graphjit.compiler.plan import Plan
+from graphjit.compiler.program import Program
 from graphjit.compiler.pruning import Signature
 from graphjit.graph import Graph, Operation
 from graphjit.kernels.cpu import render, target

@@ -11,8 +11,11 @@ from graphjit import errors
 from graphjit.compiler import limits
 from graphjit.compiler.interpreter import Interpreter
 from graphjit.compiler.locks import Ticket
-from graphjit.compiler.nodes import Mismatch, Node, Observations, Prim, Program, Slot
-from graphjit.compiler.state import State
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.observations import Mismatch, Observations
+from graphjit.compiler.primitives import Prim
+from graphjit.compiler.program import Program
+from graphjit.compiler.state import State, Storage
 from graphjit.kernels import system
 from graphjit.runtime import tracing
 from graphjit.util import parallel
@@ -36,7 +39,7 @@ class InterpretedPlan:
 
     def __init__(self, program: Program, state: State) -> None:
         self.program, self.state = program, state
-        self.ticket, self.layout = Ticket.of(program), state.layout
+        self.ticket, self.layout = Ticket.of(program), state.adopt(program.slots_used())
         self.inputs = program.inputs
         self.nodes = program.live_nodes()
         kept = {*program.outputs, *program.updates.values(), *self.inputs, *program.effects}
@@ -75,8 +78,8 @@ class InterpretedPlan:
             while source.prim in (Prim.RESHAPE, Prim.VIEW, Prim.RESULT):
                 source = source.inputs[0]
             # A value that may share memory with a variable must be saved before any is overwritten.
-            shared = slot.loose or source.prim not in (Prim.CONST, Prim.HOST, Prim.RANDOM, Prim.CONCAT)
-            values[slot] = np.array(interpreter.array(node), order="C", copy=shared or None)
+            shared = slot.is_resizable or source.prim not in (Prim.CONST, Prim.HOST, Prim.RANDOM, Prim.CONCAT)
+            values[self.state.storage(slot)] = np.array(interpreter.array(node), order="C", copy=shared or None)
         try:
             _assign(values)
         except KeyboardInterrupt:  # some variables may have changed, so all must
@@ -84,10 +87,10 @@ class InterpretedPlan:
             raise
 
 
-def _assign(values: dict[Slot, np.ndarray]) -> None:
-    bulky = [slot for slot, value in values.items() if not slot.loose and value.nbytes >= parallel.BULKY]
+def _assign(values: dict[Storage, np.ndarray]) -> None:
+    bulky = [x for x, value in values.items() if not x.is_resizable and value.nbytes >= parallel.BULKY]
     if bulky:  # as after a restore
-        parallel.copy_all([(slot.array, values[slot]) for slot in bulky])
-        values.update({slot: slot.array for slot in bulky})  # NumPy skips the copy of an array onto itself
-    for slot, value in values.items():
-        slot.assign(value)
+        parallel.copy_all([(stored.array, values[stored]) for stored in bulky])
+        values.update({stored: stored.array for stored in bulky})  # NumPy skips the copy of an array onto itself
+    for stored, value in values.items():
+        stored.assign(value)

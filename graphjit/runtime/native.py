@@ -9,11 +9,13 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler.interpreter import copy_of
-from graphjit.compiler.locks import Ticket
 from graphjit.compiler.materialization import on_host
-from graphjit.compiler.nodes import STORE, Divide, Mismatch, Observations, Prim, Program, Slot
+from graphjit.compiler.observations import Mismatch, Observations
 from graphjit.compiler.plan import Plan
-from graphjit.compiler.state import State
+from graphjit.compiler.primitives import STORE, Prim
+from graphjit.compiler.program import Program
+from graphjit.compiler.sources import Slot
+from graphjit.compiler.state import State, Storage
 from graphjit.kernels import symbolic, system
 from graphjit.kernels.cpu import driver, instructions, pool, render
 from graphjit.kernels.cpu import target as targets
@@ -23,6 +25,7 @@ from graphjit.kernels.loops import Kernel
 from graphjit.runtime import tracing
 from graphjit.runtime.assembly import Loaded, Stop
 from graphjit.runtime.compiled import CompiledPlan, Excursion
+from graphjit.runtime.division import Divide
 from graphjit.runtime.raw_memory import array_at, out_of_memory
 from graphjit.runtime.workspace import Frame, Workspace
 from graphjit.util import deadline
@@ -30,9 +33,11 @@ from graphjit.util import deadline
 _PATIENCE_OF_OTHERS = 1.0  # seconds
 
 
+class CpuBackend:
+    has_parallel_loops = has_growing_stacks = writes_into_stores = packs_matrices = True
 
-def panel_width(columns: int, itemsize: int) -> int:
-    return methods.panel_width(columns, itemsize, targets.current())
+    def panel_width(self, columns: int, itemsize: int) -> int:
+        return methods.panel_width(columns, itemsize, targets.current())
 
 
 class _Host:
@@ -40,7 +45,8 @@ class _Host:
 
     is_host = True
 
-    def __init__(self, plan: Plan, threads: int) -> None:
+    def __init__(self, plan: Plan, state: State, threads: int) -> None:
+        self._state = state
         self._kept: list[np.ndarray] = []
         self.memory_bytes = system.memory_bytes()
         kernels, others = [launch.kernel for launch, _ in plan.launches()], [driver.SOURCE, pool.SOURCE][:threads]
@@ -51,17 +57,17 @@ class _Host:
         return array.ctypes.data
 
     def slot(self, slot: Slot) -> int:
-        return self.constant(slot.array)
+        return self.constant(self._state.storage(slot).array)
 
     def load(self, kernel: Kernel) -> Loaded:
         return Loaded(*self._compiled[kernel][:3])
 
 
-def _can_repeat(plan: Plan) -> bool:
+def _can_repeat(plan: Plan, state: State) -> bool:
     """Whether nothing has to be done in Python between one run and the next."""
-    ticket, nodes = Ticket.of(plan.program), list(plan.program.all_nodes())
-    in_place = all(slot.initialised and not slot.loose for slot in ticket.read | ticket.written)
-    shares = any(node.prim in STORE and isinstance(node.attrs[0].home, str) for node in nodes)
+    slots, nodes = plan.program.slots_used(), list(plan.program.all_nodes())
+    in_place = all(state.storage(slot).initialised and not slot.is_resizable for slot in slots)
+    shares = any(node.prim in STORE and isinstance(node.list_id.home, str) for node in nodes)
     return in_place and not shares and not any(map(on_host, nodes))
 
 
@@ -75,7 +81,8 @@ class NativePlan(CompiledPlan):
         With `carries`, a run may go on through several iterations of a loop, each as atomic as a run by itself. It
         replaces those feeds by those results, in the caller's list.
         """
-        super().__init__(program, plan, feed_count, state, _Host(plan, threads), carries if _can_repeat(plan) else None)
+        carries = carries if carries is not None and _can_repeat(plan, state) else None
+        super().__init__(program, plan, feed_count, state, _Host(plan, state, threads), carries)
         self._threads, self._workspaces = min(threads, pool.MOST_THREADS), workspaces
         self._code = np.array(self.assembly.code, np.int64)
         self._start = self._code.ctypes.data
@@ -116,13 +123,13 @@ class NativePlan(CompiledPlan):
             locks.acquire(frame.ticket)
             if self.layout != state.layout:  # a variable has moved while this run waited
                 raise Mismatch
-            inputs = [*feeds, *[slot.array for slot in self.assembly.loose]] if self.assembly.loose else feeds
+            inputs = [*feeds, *[stored.array for stored in self.resizable]] if self.resizable else feeds
             try:
                 stopped = self._driver(frame.registers, inputs, results)
             except (MemoryError, ValueError) as error:
                 raise out_of_memory(error) from None
             if stopped or not self.plain:
-                observations = observations or Observations(state.host_ranks)
+                observations = observations or Observations(state)
                 _Excursion(self, frame, inputs, results, observations).finish(self._stop(frame, stopped))
                 locks.release(frame.ticket)
                 frame.tidy()
@@ -177,12 +184,12 @@ class _Excursion(Excursion):
     frame: Frame
 
     def finish(self, stop: Stop | None) -> None:
-        self._backups: dict[Slot, np.ndarray] = {}
+        self._backups: dict[Storage, np.ndarray] = {}
         try:
             super().finish(stop)
         except BaseException:
-            for slot, value in self._backups.items():
-                np.copyto(slot.array, value)
+            for stored, value in self._backups.items():
+                np.copyto(stored.array, value)
             raise
 
     def _handle(self, stop: Stop) -> None:
@@ -193,7 +200,7 @@ class _Excursion(Excursion):
             if self.assembly.repeats is not None:  # the copies must not undo an iteration that has finished
                 self.frame.registers[self.assembly.repeats] = 0
             with contextlib.suppress(MemoryError):  # the step then runs to its end
-                self._backups = {slot: slot.array.copy() for slot in stop.subject}
+                self._backups = {x: x.array.copy() for x in map(self.compiled.state.storage, stop.subject)}
                 self.frame.registers[instructions.NO_PAUSES] = 0
             return
         if stop.reason == "store":
@@ -212,7 +219,7 @@ class _Excursion(Excursion):
         except (Mismatch, errors.OpError) as error:
             if stop.reason == "waiting":
                 assert isinstance(error, errors.OpError)
-                self.observations.host_results[stop.subject.node.attrs[0].key] = [copy_of(error)]
+                self.observations.host_results[stop.subject.node.call.key] = [copy_of(error)]
             if stop.reason != "pause":
                 self._record_collectives()
             raise
@@ -233,7 +240,7 @@ class _Excursion(Excursion):
             if exchange.phase(registers) == Phase.DONE:
                 shape = [symbolic.evaluate(size, self._sizes()) for size in exchange.shape]
                 result = self.read(exchange.registers[Field.RESULT], shape, exchange.dtype).copy()
-                self.observations.host_results[exchange.node.attrs[0].key] = [[result]]
+                self.observations.host_results[exchange.node.call.key] = [[result]]
 
     def resume(self) -> Stop | None:
         try:

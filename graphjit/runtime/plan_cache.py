@@ -13,19 +13,24 @@ from typing import Any, Protocol
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.lowering import lower
 from graphjit.compiler.materialization import LEAVES, on_host
-from graphjit.compiler.nodes import STORE, Divide, Mismatch, Node, Observations, Prim, Program
-from graphjit.compiler.plan import Plan, make_plan
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.observations import Mismatch, Observations
+from graphjit.compiler.pipeline import make_plan
+from graphjit.compiler.plan import Plan
+from graphjit.compiler.primitives import STORE, Prim
+from graphjit.compiler.program import Program
 from graphjit.compiler.segments import Segment, Static
 from graphjit.graph import Operation
 from graphjit.kernels import symbolic, system
 from graphjit.runtime import reporting
 from graphjit.runtime.compiled import CompiledPlan
 from graphjit.runtime.direct_call import DirectCall, is_direct
+from graphjit.runtime.division import Divide
 from graphjit.runtime.environment import Environment
 from graphjit.runtime.interpreted import InterpretedPlan
-from graphjit.runtime.native import NativePlan, panel_width
+from graphjit.runtime.native import CpuBackend, NativePlan
+from graphjit.runtime.specialization import specialize
 from graphjit.util import deadline
 
 _MOVES = (*LEAVES, Prim.RESHAPE, Prim.SIZES, Prim.SIZE_OF, Prim.LET, Prim.GUARD, Prim.CHECK)
@@ -65,10 +70,10 @@ def compiled_plan(program: Program, segment: Segment, environment: Environment) 
     if environment.interpret:
         return None
     if segment.step.only_initialises and not segment.loop:
-        needed = any(node.prim in STORE and isinstance(node.attrs[0].home, str) for node in program.all_nodes())
+        needed = any(node.prim in STORE and isinstance(node.list_id.home, str) for node in program.all_nodes())
     else:
         needed = any(map(_computes, program.live_nodes()))
-    return make_plan(program, None if environment.accelerator else panel_width) if needed else None
+    return make_plan(program, environment.accelerator or CpuBackend()) if needed else None
 
 
 class PlanCache:
@@ -137,10 +142,9 @@ class PlanCache:
             cause = misfit if others_failed else "a variable has changed its shape or been initialised"
         with _collector_paused(), deadline.suspended(), reporting.progress(len(segment.step.ops)):
             try:
-                program = lower(segment, self._statics, feeds, environment.state, observations)
+                program = specialize(segment, self._statics, feeds, observations)
             except errors.OpError as error:  # within a loop, it may be that only the loop as a whole is impossible
                 raise Divide([error.op], [error.op], error) from None
-            program.forget_run()
             plan = self._make(program)
         self._planned = True
         if isinstance(plan, CompiledPlan) and reporting.is_logging():

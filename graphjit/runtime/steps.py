@@ -11,19 +11,20 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler.frames import nest
-from graphjit.compiler.lowering import lower
-from graphjit.compiler.nodes import Divide, Mismatch, Observations
+from graphjit.compiler.observations import Mismatch, Observations
 from graphjit.compiler.pruning import Signature, prune
 from graphjit.compiler.segments import Key, Segment, WholeStep
 from graphjit.compiler.state import State
 from graphjit.compiler.state_analysis import StateAnalysis, writes_variable
 from graphjit.compiler.supplies import Form, Supplier, Tap
 from graphjit.graph import Operation
+from graphjit.runtime.division import Divide
 from graphjit.runtime.environment import Environment
 from graphjit.runtime.executor import Region, Run, SegmentRunner
 from graphjit.runtime.explain import Explanation
 from graphjit.runtime.partition import Partition
 from graphjit.runtime.plan_cache import PlanCache, Runnable, compiled_plan
+from graphjit.runtime.specialization import specialize
 
 
 class Services:
@@ -32,6 +33,12 @@ class Services:
     def __init__(self, environment: Environment) -> None:
         self._parts = {name: part for name, part in vars(environment).items() if name != "state"}
         self.interpret, self._state = environment.interpret, weakref.ref(environment.state)
+
+    @property
+    def state(self) -> State:
+        if (state := self._state()) is None:
+            raise errors.CancelledError(None, None, "Session has been closed.")
+        return state
 
     def runner(
         self, signature: Signature, state: State, ops: Sequence[Operation] | None = None
@@ -87,7 +94,7 @@ class Step:
         if self._whole is None or not (plans := self._whole.plans):
             return self._run_slowly(feeds, check, None, None, None)
         plan, failure = plans[0], None
-        observations: Any = Observations(self.environment.state.host_ranks) if plan.observes else None
+        observations: Any = Observations(self.environment.state) if plan.observes else None
         try:
             return plan.run(feeds, observations)
         except Mismatch:
@@ -107,7 +114,7 @@ class Step:
         try:
             if whole is None:
                 return runner.run(run)
-            observations = observations or Observations(self.environment.state.host_ranks)
+            observations = observations or Observations(self.environment.state)
             run.host_results = observations.host_results
             if failure is None:
                 try:
@@ -123,8 +130,7 @@ class Step:
 
     def explain(self, feeds: Sequence[np.ndarray | None]) -> Explanation:
         segment, environment = self._segment, self.environment
-        observations = Observations(dict(environment.state.host_ranks))
-        program = lower(segment, [None] * len(feeds), feeds, environment.state, observations, dry=True)
+        program = specialize(segment, [None] * len(feeds), feeds, Observations(environment.state), dry=True)
         graph = self.ops[0].graph if self.ops else next((x.graph for x in self.signature.feeds), None)
         describe = environment.accelerator.describe if environment.accelerator else None
         plan = compiled_plan(program, segment, environment)

@@ -9,7 +9,8 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import Node, Prim
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.primitives import Prim
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Dim
 

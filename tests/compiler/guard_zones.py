@@ -8,7 +8,7 @@ from unittest import mock
 
 import numpy as np
 
-from graphjit.compiler import lowering
+from graphjit.compiler import state
 from graphjit.compiler.memory import Region
 from graphjit.kernels.cpu import driver
 from graphjit.runtime import native, raw_memory, workspace
@@ -64,15 +64,18 @@ def everywhere(random):
         frame.registers[capacity] = frame.registers[needed]
         apart(frame, pointer, int(frame.registers[needed]))
 
+    def slot(host, slot):
+        return keep(host, host._state.storage(slot).array)
+
     def constant(host, array):
         return keep(host, array if array.dtype.hasobject else fenced(array, random.random() < 0.7))
 
     new_array = _NEW_ARRAY(lambda rank, shape, dtype, order: zeros(shape[:rank], dtype))
     with (
-        mock.patch.object(lowering, "aligned_zeros", zeros),
+        mock.patch.object(state, "aligned_zeros", zeros),
         mock.patch.object(raw_memory, "aligned_zeros", zeros),
         mock.patch.multiple(workspace.Frame, place=place_apart, grow=grow_exactly),
-        mock.patch.multiple(native._Host, constant=constant, slot=lambda host, slot: keep(host, slot.array)),
+        mock.patch.multiple(native._Host, constant=constant, slot=slot),
         mock.patch.object(driver, "new_array_function", lambda: ctypes.cast(new_array, ctypes.c_void_p).value),
     ):
         yield

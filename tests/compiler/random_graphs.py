@@ -11,8 +11,6 @@ from unittest import mock
 import numpy as np
 
 import graphjit as tf
-from graphjit.compiler import plan
-from graphjit.runtime import plan_cache
 from tests.compiler import guard_zones
 from tests.compiler.guard_zones import fenced
 
@@ -357,8 +355,8 @@ def _run(graph, all_feeds, environment):
     with mock.patch.dict(os.environ, environment), tf.Session() as session:
         for feeds in all_feeds:
             session.run(graph.initializer)
-            for slot in session._environment.state.slots.values():
-                if slot.name.endswith(":counter"):  # random streams start again too
+            for key, slot in session._environment.state.slots.items():
+                if str(key).endswith(":counter"):  # random streams start again too
                     slot.assign(np.zeros((), np.uint64))
             try:
                 outcomes.append([session.run([graph.fetches, graph.updates], feeds), session.run(graph.variables)])
@@ -368,15 +366,9 @@ def _run(graph, all_feeds, environment):
     return outcomes
 
 
-def verified_plan(program, *arguments):
-    made = plan.make_plan(program, *arguments)
-    plan.verify(made)
-    return made
-
-
 def results(seed, dtype=None, threads=2):
     """The graph's dtype, what it gives when compiled, and what it gives when interpreted."""
-    with tf.Graph().as_default(), mock.patch.object(plan_cache, "make_plan", verified_plan):
+    with tf.Graph().as_default(), mock.patch.dict(os.environ, GRAPHJIT_VERIFY="structure"):
         graph = RandomGraph(seed, dtype)
         all_feeds = [graph.feeds, graph.other_feeds(), graph.other_feeds(), graph.feeds]
         # The oracle gets a new Session each time, so it owes nothing to the guards of an earlier plan.

@@ -7,10 +7,8 @@ from unittest import mock
 import numpy as np
 
 import graphjit as tf
-from graphjit.runtime import plan_cache
 from tests.compiler import guard_zones
 from tests.compiler.guard_zones import fenced
-from tests.compiler.random_graphs import verified_plan
 
 WIDTHS = [1, 1, 2, 3, 10, 16, 20, 27, 40, 64, 75, 128, 200, 301, 784]
 BATCHES = [0, 1, 2, 3, 16, 37, 100, 257, 600, 1111]
@@ -87,7 +85,7 @@ class RandomNetwork:
 
 
 def check(seed):
-    with tf.Graph().as_default(), mock.patch.object(plan_cache, "make_plan", verified_plan):
+    with tf.Graph().as_default(), mock.patch.dict(os.environ, GRAPHJIT_VERIFY="structure"):
         network = RandomNetwork(seed)
         expected = network.run(GRAPHJIT_INTERPRET="1")
         with guard_zones.everywhere(network.random):

@@ -1,4 +1,4 @@
-"""The simplifier and the algebra of sizes against plain NumPy, which shares no code with them, at the edges of each dtype."""
+"""The simplifier and the algebra of sizes against plain NumPy, at the edges of each dtype."""
 
 import operator
 import random

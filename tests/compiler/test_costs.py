@@ -39,14 +39,17 @@ def rows_of(table, ids):
 ROW_UPDATES = {
     "branch": lambda t, ids: tf.cond(ids[0] >= 0, lambda: add_ones(t, ids), tf.no_op),
     "both branches": lambda t, ids: tf.cond(ids[0] < 0, lambda: add_ones(t, ids + 1), lambda: add_ones(t, ids)),
-    "nested branches": lambda t, ids: tf.case([(ids[0] < 0, tf.no_op), (ids[1] > 0, lambda: add_ones(t, ids))], tf.no_op),
+    "nested": lambda t, ids: tf.case([(ids[0] < 0, tf.no_op), (ids[1] > 0, lambda: add_ones(t, ids))], tf.no_op),
     "loop": lambda t, ids: repeat(2, lambda k: add_ones(t, ids[k : k + 1])),
     "slices": lambda t, ids: [t[ids[0]].assign(tf.ones_like(t[0])).op, t[ids[1], :].assign(tf.ones_like(t[0])).op],
     "read again": lambda t, ids: after([add_ones(t, ids)], lambda: tf.scatter_update(t, ids, rows_of(t, ids) ** 2).op),
-    "read before": lambda t, ids: after([before := rows_of(t, ids)], lambda: after([add_ones(t, ids)], lambda: before - rows_of(t, ids))),
+    "read before": lambda t, ids: after(
+        [before := rows_of(t, ids)], lambda: after([add_ones(t, ids)], lambda: before - rows_of(t, ids))),
     "checked": lambda t, ids: after([add_ones(t, ids)], lambda: tf.check_numerics(rows_of(t, ids), "rows")),
-    "logged": lambda t, ids: after([add_ones(t, ids)], lambda: tf.py_func(np.sum, [rows_of(t, ids)], t.dtype.base_dtype)),
-    "divided": lambda t, ids: after([add_ones(t, ids)], lambda: tf.scatter_div(t, ids, tf.ones_like(rows_of(t, ids))).op),
+    "logged": lambda t, ids: after([add_ones(t, ids)], lambda: tf.py_func(
+        np.sum, [rows_of(t, ids)], t.dtype.base_dtype)),
+    "divided": lambda t, ids: after([add_ones(t, ids)], lambda: tf.scatter_div(
+        t, ids, tf.ones_like(rows_of(t, ids))).op),
 }  # fmt: skip
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import graphjit as tf
+from graphjit.compiler.pipeline import make_plan
 from graphjit.runtime import plan_cache
 from tests.compiler import guard_zones
-from tests.compiler.random_graphs import verified_plan
 
 cells = tf.nn.rnn_cell
 
@@ -55,7 +55,7 @@ def around_another_loop(x):
 
 
 def loops_of(plan):
-    return [node.attrs[0] for node in plan.bodies]
+    return [node.loop for node in plan.bodies]
 
 
 def train(model, dtype, **environment):
@@ -63,7 +63,7 @@ def train(model, dtype, **environment):
     plans = []
 
     def noted(*arguments):
-        plans.append(verified_plan(*arguments))
+        plans.append(make_plan(*arguments))
         return plans[-1]
 
     with (

@@ -5,7 +5,7 @@ from unittest import mock
 import numpy as np
 
 from graphjit.compiler import reference
-from graphjit.compiler.nodes import Prim
+from graphjit.compiler.primitives import Prim
 from graphjit.kernels import symbolic
 from tests.foreign.trials import Fault
 

@@ -1,4 +1,4 @@
-"""Loops that run one iteration at a time: those that update variables, call out, await a flag or change their shapes."""
+"""Loops that run one iteration at a time: they update variables, call out, await a flag or change their shapes."""
 
 import threading
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphjit.compiler.nodes import ListId, Loop, Node, Observations, Parameter, Prim, Program
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.observations import Observations
 from graphjit.compiler.predicates import all_of
 from graphjit.compiler.prim.core import (
     BOOL,
@@ -24,6 +25,9 @@ from graphjit.compiler.prim.core import (
 )
 from graphjit.compiler.prim.effects import host, static_size
 from graphjit.compiler.prim.elementwise import cast
+from graphjit.compiler.primitives import Get, Input, ListId, Loop, Merge, Prim, Put, Result, Tally, While
+from graphjit.compiler.program import Program
+from graphjit.compiler.sources import Parameter
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, Shape
 
@@ -83,14 +87,14 @@ def merge(sides: Sequence[tuple[Dim, Node]]) -> Node:
     for chosen, x in sides:
         with predicated(program, all_of([program.when, chosen])):
             inputs.append(as_numbers(x))
-    merged = program.add(Prim.MERGE, inputs, tuple(chosen for chosen, _ in sides), shape, inputs[0].dtype)
+    merged = program.add(Merge(tuple(chosen for chosen, _ in sides)), inputs, shape, inputs[0].dtype)
     return from_numbers(merged, first.dtype)
 
 
 def parameter(body: Program, start: Node, shape: Shape) -> Node:
     """The body's own name for a numeric value of the program around it."""
     body.arguments.append(start)
-    return body.add(Prim.INPUT, (), (Parameter(len(body.arguments) - 1),), shape, start.dtype)
+    return body.add(Input(Parameter(len(body.arguments) - 1)), (), shape, start.dtype)
 
 
 def captured(program: Program, x: Node) -> Node:
@@ -116,9 +120,9 @@ def loop(body: Program, again: Dim, symbols: Sequence) -> list[Node]:
     """
     program = body.parent
     assert program is not None
-    node = program.add(Prim.LOOP, body.arguments, (Loop(body, again),), (), BOOL, symbols)
+    node = program.add(Loop(While(body, again)), body.arguments, (), BOOL, symbols)
     carried = body.inputs[: len(body.outputs)]
-    return [program.add(Prim.RESULT, [node], (k,), x.shape, x.dtype) for k, x in enumerate(carried)]
+    return [program.add(Result(k), [node], x.shape, x.dtype) for k, x in enumerate(carried)]
 
 
 class Key(NamedTuple):
@@ -135,7 +139,7 @@ class Key(NamedTuple):
 def tally(program: Program, key: Key, index: Dim, add: Dim = 0, least: Dim = 0) -> Dim:
     """Gives a counter's value, which starts at 0, and then sets it to `max(value + add, least)`."""
     before = program.new_symbol()
-    program.add(Prim.TALLY, (), (*key, index, add, least, before), (), BOOL, [before])
+    program.add(Tally(*key, index, add, least), (), (), BOOL, [before])
     return before.expr
 
 
@@ -147,7 +151,7 @@ def put(key: Key, where: Dim | Node, x: Node) -> Dim:
     """Keeps a copy of `x` at a position, or of each of its rows at a vector of them. Gives how many were taken."""
     program, x, (index, indices) = x.program, as_numbers(x, key.is_shared), _positions(where)
     taken = program.new_symbol()
-    program.add(Prim.PUT, [x, *indices], (*key, index, taken), (), BOOL, [taken])
+    program.add(Put(*key, index), [x, *indices], (), BOOL, [taken])
     return taken.expr
 
 
@@ -163,6 +167,6 @@ def get(
     symbols = iter(free)
     element = tuple(next(symbols).expr if size is None else size for size in sizes)
     stored = INT64 if dtype == STRING else dtype
-    node = program.add(Prim.GET, indices, (*key, index, element, stored), (), BOOL, [found, *free])
+    node = program.add(Get(*key, index, element, stored), indices, (), BOOL, [found, *free])
     shape = (*[x.shape[0] for x in indices], *element)
-    return program.add(Prim.RESULT, [node], (0,), shape, stored), found.expr
+    return program.add(Result(0), [node], shape, stored), found.expr

@@ -12,7 +12,23 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import reference
-from graphjit.compiler.nodes import InRange, Node, Prim, Program
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.primitives import (
+    Attributes,
+    Concat,
+    Const,
+    Gather,
+    Guard,
+    InRange,
+    Let,
+    Map,
+    Prim,
+    Reduce,
+    Reshape,
+    Sizes,
+    View,
+)
+from graphjit.compiler.program import Program
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Condition, Dim, Expr, Shape
 
@@ -24,7 +40,6 @@ _MOST_SIZES = 32  # elements of a tensor that is tracked as Dims
 _MOST_TERMS = 8  # of a sum of sizes that is written out
 _LARGEST_SUM = 1 << 61
 _MOST_ELEMENTS = 1 << 48
-_MOVEMENT = (Prim.RESHAPE, Prim.VIEW, Prim.CONCAT, Prim.GATHER)
 
 
 @contextmanager
@@ -47,7 +62,7 @@ def constant(program: Program, value: Any, dtype: Any = None) -> Node:
         identity: Any = id(array)
     else:
         identity = tuple(array.flat) if array.dtype.hasobject else array.tobytes()
-    node = program.add(Prim.CONST, (), (identity,), array.shape, array.dtype)
+    node = program.add(Const(identity), (), array.shape, array.dtype)
     if node.value is None:
         node.value = array
     return node
@@ -65,7 +80,7 @@ def splat(scalar: Node, shape: Shape) -> Node:
     if 0 in shape:
         return _empty(scalar.program, shape, scalar.dtype)
     _check_size(scalar.program, shape)
-    return scalar.program.add(Prim.VIEW, [scalar], ((), ()), shape, scalar.dtype)
+    return scalar.program.add(View((), ()), [scalar], shape, scalar.dtype)
 
 
 def _check_size(program: Program, shape: Shape) -> None:
@@ -76,7 +91,7 @@ def _check_size(program: Program, shape: Shape) -> None:
 def _empty(program: Program, shape: Shape, dtype: np.dtype) -> Node:
     if all(isinstance(size, int) for size in shape):
         return constant(program, np.empty(shape, dtype))
-    return program.add(Prim.VIEW, [constant(program, zero(dtype), dtype)], ((), ()), shape, dtype)
+    return program.add(View((), ()), [constant(program, zero(dtype), dtype)], shape, dtype)
 
 
 def zero(dtype: np.dtype) -> Any:
@@ -85,7 +100,7 @@ def zero(dtype: np.dtype) -> Any:
 
 def repeated(x: Node) -> Node | None:
     """The rank-0 node that every element of `x` equals, if that is evident."""
-    if x.prim is Prim.VIEW and not x.inputs[0].shape and not x.attrs[1]:
+    if x.prim is Prim.VIEW and not x.inputs[0].shape and not x.conditions:
         return x.inputs[0]
     if x.prim is Prim.CONST and x.value.size == 1:
         return constant(x.program, x.value.reshape(()))
@@ -114,7 +129,7 @@ def from_sizes(program: Program, sizes: Dim | Sequence[Any] | np.ndarray, dtype:
     elements = tuple(size if isinstance(size, Expr) else int(size) for size in array.flat)
     if all(isinstance(size, int) for size in elements):
         return constant(program, np.array(elements, np.int64).astype(dtype).reshape(array.shape))
-    return program.add(Prim.SIZES, (), elements, array.shape, np.dtype(dtype))
+    return program.add(Sizes(elements), (), array.shape, np.dtype(dtype))
 
 
 def known_sizes(x: Node) -> np.ndarray | None:
@@ -122,7 +137,7 @@ def known_sizes(x: Node) -> np.ndarray | None:
     if x.dtype.kind not in "iu" or not all(isinstance(size, int) for size in x.shape):
         return None
     if x.prim is Prim.SIZES:
-        return np.array(x.attrs, object).reshape(x.shape)  # type: ignore[arg-type]
+        return np.array(x.elements, object).reshape(x.shape)  # type: ignore[arg-type]
     if math.prod(x.shape) > _MOST_SIZES:
         return None
     if x.prim is Prim.CONST:
@@ -183,27 +198,27 @@ def _without_wrapping(program: Program, name: str, given: np.dtype, dtype: np.dt
         return value if all(assume(owner, InRange(margin, ">=")) for margin in margins) else None
 
 
-def _fold_sizes(prim: Prim, inputs: Sequence[Node], attrs: tuple, shape: Shape, dtype: np.dtype) -> Node | None:
+def _fold_sizes(attrs: Attributes, inputs: Sequence[Node], shape: Shape, dtype: np.dtype) -> Node | None:
     """Keeps arithmetic on shapes symbolic, so that it costs no kernel and later reshapes stay transparent."""
-    program = inputs[0].program
-    if prim is Prim.GATHER or attrs == ("select",):
-        position = int(prim is Prim.GATHER)
+    program, selects = inputs[0].program, isinstance(attrs, Map) and attrs.function == "select"
+    if isinstance(attrs, Gather) or selects:
+        position = int(not selects)
         arguments = [constant_value(x) if k == position else known_sizes(x) for k, x in enumerate(inputs)]
     else:
         arguments = [known_sizes(x) for x in inputs]
     arrays = [x for x in arguments if x is not None]
     if len(arrays) < len(inputs):
         return None
-    if prim in _MOVEMENT or attrs == ("select",):
-        result = reference.compute(prim, attrs, arrays, shape, STRING, {})
+    if isinstance(attrs, Reshape | View | Concat | Gather) or selects:
+        result = reference.compute(attrs, arrays, shape, STRING, {})
         result = np.array([0 if isinstance(size, bytes) else size for size in result.flat], object)
-    elif prim is Prim.MAP and attrs[0] in _SIZE_FUNCTIONS and (dtype != BOOL or attrs[0] != "cast"):
-        exact = functools.partial(_without_wrapping, program, attrs[0], inputs[0].dtype, dtype)
+    elif isinstance(attrs, Map) and attrs.function in _SIZE_FUNCTIONS and (dtype != BOOL or attrs.function != "cast"):
+        exact = functools.partial(_without_wrapping, program, attrs.function, inputs[0].dtype, dtype)
         result = np.array([exact(*row) for row in zip(*[x.flat for x in arrays])], object)
-    elif prim is Prim.REDUCE and attrs[0] in _SIZE_FUNCTIONS:
-        combine = np.frompyfunc(functools.partial(_without_wrapping, program, attrs[0], dtype, dtype), 2, 1)
+    elif isinstance(attrs, Reduce) and attrs.combiner in _SIZE_FUNCTIONS:
+        combine = np.frompyfunc(functools.partial(_without_wrapping, program, attrs.combiner, dtype, dtype), 2, 1)
         result = arrays[0]
-        for axis in attrs[1]:
+        for axis in attrs.axes:
             result = combine.reduce(result, axis, keepdims=True)
     else:
         return None
@@ -212,26 +227,26 @@ def _fold_sizes(prim: Prim, inputs: Sequence[Node], attrs: tuple, shape: Shape, 
     return from_sizes(program, result.reshape(shape), dtype)  # type: ignore[arg-type]
 
 
-def make(prim: Prim, inputs: Sequence[Node], attrs: tuple, shape: Shape, dtype: np.dtype) -> Node:
+def make(attrs: Attributes, inputs: Sequence[Node], shape: Shape, dtype: np.dtype) -> Node:
     """A pure node, or what it folds to."""
     program = inputs[0].program
     if 0 in shape:
         return _empty(program, shape, dtype)
     _check_size(program, shape)
     count = symbolic.product(shape)
-    if isinstance(count, int) and (prim is not Prim.VIEW or not _mentions_symbols([*attrs[0], *attrs[1]])):
-        known = _constant_or_index_value if prim is Prim.MAP else constant_value
+    if isinstance(count, int) and not (isinstance(attrs, View) and _mentions_symbols(attrs.indices + attrs.conditions)):
+        known = _constant_or_index_value if isinstance(attrs, Map) else constant_value
         values = [value for x in inputs if (value := known(x)) is not None]
         if len(values) == len(inputs):
             stored = sum(x.value.size if x.prim is Prim.CONST else 1 for x in inputs)
             if max(count, *[value.size for value in values]) <= max(stored, _SMALL):
                 with np.errstate(all="ignore"):
-                    return constant(program, reference.compute(prim, attrs, values, shape, dtype, {}))
+                    return constant(program, reference.compute(attrs, values, shape, dtype, {}))
         elif count <= _MOST_SIZES and dtype in (INT32, INT64, BOOL):
-            folded = _fold_sizes(prim, inputs, attrs, shape, dtype)
+            folded = _fold_sizes(attrs, inputs, shape, dtype)
             if folded is not None:
                 return folded
-    return program.add(prim, inputs, attrs, shape, dtype)
+    return program.add(attrs, inputs, shape, dtype)
 
 
 def _constant_or_index_value(x: Node) -> np.ndarray | None:
@@ -239,9 +254,9 @@ def _constant_or_index_value(x: Node) -> np.ndarray | None:
     source = x.inputs[0] if x.prim is Prim.RESHAPE else x
     if source.prim is not Prim.INDEX:
         return constant_value(x)
-    if not isinstance(source.size, int) or source.size > _SMALL or _mentions_symbols(source.attrs):
+    if not isinstance(source.size, int) or source.size > _SMALL or _mentions_symbols([source.element]):
         return None
-    indices = reference.compute(Prim.INDEX, source.attrs, (), source.shape, x.dtype, {})
+    indices = reference.compute(source.attrs, (), source.shape, x.dtype, {})
     return indices.reshape(x.shape)  # type: ignore[arg-type]
 
 
@@ -251,15 +266,15 @@ def _mentions_symbols(dims: Sequence[Dim]) -> bool:
 
 def hint(program: Program, size: Dim) -> int | None:
     """What `size` is in the run at hand, if that is known yet. Only guarded decisions and messages may use it."""
-    values = {leaf: program.known.get(leaf, program.observations.sizes.get(leaf)) for leaf in symbolic.leaves(size)}
+    values = {leaf: program.hints.sizes.get(leaf) for leaf in symbolic.leaves(size)}
     return None if None in values.values() else symbolic.evaluate(size, values)  # type: ignore[arg-type]
 
 
 def named_size(program: Program, value: Dim, nonnegative: bool) -> Dim:
     """A new symbol for a formula that would otherwise grow with the graph, and make all that uses it grow too."""
-    (symbol,) = program.add(Prim.LET, (), (value,), (), BOOL, [program.new_symbol(nonnegative)]).binds
+    (symbol,) = program.add(Let(value), (), (), BOOL, [program.new_symbol(nonnegative)]).binds
     if (number := hint(program, value)) is not None:
-        program.known[symbol] = number
+        program.hints.sizes[symbol] = number
     return symbol.expr
 
 
@@ -296,7 +311,7 @@ def assume(program: Program, condition: bool | Condition) -> bool:
         value = hint(program, symbolic.substitute(condition.expr, program.root.equalities))
     if value is not None and not {">=": value >= 0, "==": value == 0, "!=": value != 0}[condition.relation]:
         return False
-    program.add(Prim.GUARD, (), (condition,), (), BOOL)
+    program.add(Guard(condition), (), (), BOOL)
     if condition.relation == "==":
         _record_equality(program.root, condition.expr)
     return True

@@ -9,7 +9,7 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler.interpreter import call_host
-from graphjit.compiler.nodes import Failure, HostCall, Node, Prim, Program, Unobserved
+from graphjit.compiler.nodes import Node
 from graphjit.compiler.prim.core import (
     BOOL,
     INT64,
@@ -23,6 +23,9 @@ from graphjit.compiler.prim.core import (
 )
 from graphjit.compiler.prim.elementwise import cast
 from graphjit.compiler.prim.movement import reshape, strided
+from graphjit.compiler.primitives import Check, Failure, Host, HostCall, Prim, Result, SizeOf
+from graphjit.compiler.program import Program
+from graphjit.compiler.signals import NeedsValue
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, Shape
 
@@ -37,7 +40,7 @@ def check(
     if uniform_value(bad) is False or 0 in bad.shape or bad.prim is Prim.CONST and not bad.value.any():
         return
     text = describe if callable(describe) else lambda *arrays: describe
-    bad.program.add(Prim.CHECK, [bad], (Failure(error, text, evidence, bad.program.origin),), (), BOOL)
+    bad.program.add(Check(Failure(error, text, evidence, bad.program.origin)), [bad], (), BOOL)
 
 
 def check_range(indices: Node, limit: Dim, what: str = "indices") -> None:
@@ -65,7 +68,7 @@ def static_size(program: Program, size: Dim) -> int:
     """A Dim as a number. Each value that it takes gets a plan of its own, so keep this for ranks and axes."""
     value = hint(program, size)
     if value is None:
-        raise Unobserved
+        raise NeedsValue
     require(program, symbolic.equal(size, value), "a size changed while it was being read")
     return value
 
@@ -80,7 +83,7 @@ def _integer(scalar: Node) -> Dim:
     if value is not None:
         return value.item()
     program = scalar.program
-    return program.add(Prim.SIZE_OF, [scalar], (), (), INT64, [program.new_symbol(nonnegative=False)]).binds[0].expr
+    return program.add(SizeOf(), [scalar], (), INT64, [program.new_symbol(nonnegative=False)]).binds[0].expr
 
 
 def as_size(program: Program, value: Dim, what: str = "a size") -> Dim:
@@ -97,18 +100,21 @@ def host(
     stateful: bool = False,
     sees_run: bool = False,
     collective: Any = None,
+    likely_ranks: Sequence[int | None] = (),
 ) -> list[Node]:
     """Calls Python between native stretches. `results` has a (dtype, shape) for each array that it returns.
 
     None stands for a size, or a whole shape, that only the call can tell. The function must neither write to nor keep
     its arguments; an OpError that it raises without an op gets this one. A stateful call runs once per run, in order.
+    With `sees_run`, the function first takes the run's Observations, which lead to the Session's state.
     """
     key = program.fresh_key(":call" * stateful)  # another plan must find its record, whatever symbols came before
     specs: list[tuple[np.dtype, Shape]] = []
     symbols: list[symbolic.Atom] = []
     for position, (dtype, shape) in enumerate(results):
         if shape is None:  # a guess; the run that finds it wrong makes another plan and does not call again
-            shape = [None] * program.observations.ranks.get((key, position), inputs[0].rank if inputs else 0)
+            guesses = program.hints.ranks.get((key, position)), *likely_ranks[position : position + 1]
+            shape = [None] * next((rank for rank in guesses if rank is not None), inputs[0].rank if inputs else 0)
         free = {k: program.new_symbol(name=f"{key}.{position}.{k}") for k, size in enumerate(shape) if size is None}
         symbols += free.values()
         sizes = [free[k].expr if size is None else size for k, size in enumerate(shape)]
@@ -117,7 +123,7 @@ def host(
     values = [value for x in inputs if (value := constant_value(x)) is not None]
     if not stateful and not sees_run and len(values) == len(inputs):
         return [constant(program, result) for result in call_host(call, values)]
-    node = program.add(Prim.HOST, inputs, (call,), (), BOOL, symbols)
+    node = program.add(Host(call), inputs, (), BOOL, symbols)
     if any(shape is None for _, shape in results):
         program.barrier = node  # a guess of rank 0 has no symbol to show that it is one
-    return [program.add(Prim.RESULT, [node], (k,), shape, dtype) for k, (dtype, shape) in enumerate(specs)]
+    return [program.add(Result(k), [node], shape, dtype) for k, (dtype, shape) in enumerate(specs)]

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.compiler.nodes import Node, Operand, Prim, Program
+from graphjit.compiler.nodes import Node, Operand
 from graphjit.compiler.prim.core import (
     BOOL,
     FLOAT16,
@@ -25,6 +25,8 @@ from graphjit.compiler.prim.core import (
     uniform_value,
 )
 from graphjit.compiler.prim.movement import broadcast_shape, broadcast_to, full
+from graphjit.compiler.primitives import Map, Prim
+from graphjit.compiler.program import Program
 from graphjit.kernels.symbolic import Expr
 
 _COMPARISONS = ("lt", "le", "eq", "ne")
@@ -51,7 +53,7 @@ def _map(name: str, operands: list[Node], dtype: np.dtype) -> Node:
         if len(scalars) == len(operands):
             return splat(_map(name, scalars, dtype), shape)
     simpler = _simplify(name, operands)
-    return make(Prim.MAP, operands, (name,), shape, dtype) if simpler is None else simpler
+    return make(Map(name), operands, shape, dtype) if simpler is None else simpler
 
 
 def _simplify(name: str, operands: list[Node]) -> Node | None:
@@ -59,7 +61,7 @@ def _simplify(name: str, operands: list[Node]) -> Node | None:
     if name == "select":
         chosen = uniform_value(first)
         return last if operands[1] is last else None if chosen is None else operands[1] if chosen else last
-    if name in ("neg", "not") and first.prim is Prim.MAP and first.attrs == (name,):
+    if name in ("neg", "not") and first.prim is Prim.MAP and first.function == name:
         return first.inputs[0]
     if name in _RIGHT_IDENTITY and uniform_value(last) == _RIGHT_IDENTITY[name]:
         return first
@@ -81,9 +83,6 @@ def apply(name: str, *operands: Operand) -> Node:
     if typed.dtype == FLOAT16:  # float16 is a storage format: each op computes in float32 and rounds once
         return cast(apply(name, *[cast(x, FLOAT32) for x in nodes]), dtype)
     return _map(name, nodes, dtype)
-
-
-Node.apply = staticmethod(apply)
 
 
 def cast(x: Node, dtype: Any) -> Node:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from graphjit.compiler.nodes import Node, Prim, Program
+from graphjit import errors
+from graphjit.compiler.nodes import Node
 from graphjit.compiler.prim.core import (
     assume,
     constant,
@@ -20,6 +22,8 @@ from graphjit.compiler.prim.core import (
     splat,
     zero,
 )
+from graphjit.compiler.primitives import Check, Concat, Failure, Gather, Index, Map, Prim, Reshape, View
+from graphjit.compiler.program import Program
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, Expr, Shape, axes_of, equal
 
@@ -46,7 +50,7 @@ def from_index(program: Program, shape: Sequence[Dim], element: Callable[..., Di
         return splat(from_sizes(program, value, dtype), shape)
     if len(shape) == 1 and isinstance(shape[0], int) and shape[0] <= 32:  # lists of axes must fold
         return from_sizes(program, [element(i) for i in range(shape[0])], dtype)
-    return program.add(Prim.INDEX, (), (value,), shape, np.dtype(dtype))
+    return program.add(Index(value), (), shape, np.dtype(dtype))
 
 
 def iota(program: Program, shape: Sequence[Dim], axis: int, dtype: Any) -> Node:
@@ -67,7 +71,7 @@ def reshape(x: Node, shape: Sequence[Dim]) -> Node:
     if x.prim is Prim.VIEW and wide == [size for size in x.shape if size != 1]:  # only axes of size 1 come and go
         moved = iter([axis for axis, size in zip(axes_of(shape), shape) if size != 1])
         return _view(x, shape, [0 if size == 1 else next(moved) for size in x.shape], ())
-    return make(Prim.RESHAPE, [x], (), shape, x.dtype)
+    return make(Reshape(), [x], shape, x.dtype)
 
 
 def view(
@@ -89,8 +93,11 @@ def view(
 def _view(x: Node, shape: Shape, index: Sequence[Dim], conditions: Sequence[Dim]) -> Node:
     if 0 in shape or 0 in x.shape:
         return zeros(x.program, shape, x.dtype)
+    if x.program.root.checks_views:
+        _check_inside(x, shape, index, conditions)
     if x.prim is Prim.VIEW:  # a view of a view is one view
-        inner, more = ([symbolic.at_position(dim, x.shape, index) for dim in dims] for dims in x.attrs)
+        parts = x.indices, x.conditions
+        inner, more = ([symbolic.at_position(dim, x.shape, index) for dim in dims] for dims in parts)
         x, index, conditions = x.inputs[0], inner, [*conditions, *more]
     index = _shape([0 if size == 1 else i for i, size in zip(index, x.shape, strict=True)])
     conditions = _shape([c for c in dict.fromkeys(conditions) if not symbolic.nonnegative(c)])
@@ -103,7 +110,20 @@ def _view(x: Node, shape: Shape, index: Sequence[Dim], conditions: Sequence[Dim]
             return reshape(x, shape)
         if x.prim is Prim.CONCAT and (piece := _within_one_piece(x, shape, index)) is not None:
             return piece
-    return make(Prim.VIEW, [x], (index, conditions), shape, x.dtype)
+    return make(View(index, conditions), [x], shape, x.dtype)
+
+
+def _check_inside(x: Node, shape: Shape, index: Sequence[Dim], conditions: Sequence[Dim]) -> None:
+    """Fails the run if the view reads outside its tensor, which is a fault in the op that made it."""
+    margins = [margin for i, size in zip(index, x.shape) if size != 1 for margin in (i, size - 1 - i)]
+    if not (margins := [margin for margin in margins if not symbolic.nonnegative(margin)]):
+        return
+    program, outside = x.program, -1 - functools.reduce(symbolic.minimum, margins)
+    read = functools.reduce(symbolic.minimum, conditions, outside)  # not negative where it reads outside
+    bad = from_index(program, shape, lambda *i: symbolic.at_position(read, shape, i), np.int64) >= 0
+    if bad.prim is not Prim.CONST or bad.value.any():
+        cause = f"a view with indices {list(index)} reads outside a tensor of shape {list(x.shape)}"
+        program.add(Check(Failure(errors.InternalError, lambda: cause, (), program.origin)), [bad], (), bad.dtype)
 
 
 def _keeps_order(x: Node, shape: Shape, index: Sequence[Dim]) -> bool:
@@ -112,7 +132,7 @@ def _keeps_order(x: Node, shape: Shape, index: Sequence[Dim]) -> bool:
 
 
 def _within_one_piece(joined: Node, shape: Shape, index: Sequence[Dim]) -> Node | None:
-    axis, starts = joined.attrs
+    axis, starts = joined.axis, joined.starts
     for piece, start in zip(joined.inputs, starts):
         position = index[axis] - start
         if not symbolic.nonnegative(position):
@@ -159,7 +179,7 @@ def pad(x: Node, paddings: Sequence[Sequence[Dim]]) -> Node:
 
 def copy(x: Node) -> Node:
     """The same value, as a node that views do not see through: a product reads it from memory of its own."""
-    return make(Prim.MAP, [x], ("bitcast",), x.shape, x.dtype)
+    return make(Map("bitcast"), [x], x.shape, x.dtype)
 
 
 def expand_dims(x: Node, axes: int | Sequence[int]) -> Node:
@@ -246,7 +266,7 @@ def concat(pieces: Sequence[Node], axis: int) -> Node:
         return fitted[0]
     *starts, total = running_totals(first.program, [piece.shape[axis] for piece in fitted])
     shape = (*first.shape[:axis], total, *first.shape[axis + 1 :])
-    return make(Prim.CONCAT, fitted, (axis, tuple(starts)), shape, first.dtype)
+    return make(Concat(axis, tuple(starts)), fitted, shape, first.dtype)
 
 
 def stack(pieces: Sequence[Node], axis: int) -> Node:
@@ -260,4 +280,4 @@ def gather(x: Node, indices: Node, axis: int = 0) -> Node:
     shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
     if x.shape[axis] == 0:
         return zeros(x.program, shape, x.dtype)
-    return make(Prim.GATHER, [x, indices], (axis,), shape, x.dtype)
+    return make(Gather(axis), [x, indices], shape, x.dtype)

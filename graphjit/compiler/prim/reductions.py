@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from graphjit.compiler import reference
-from graphjit.compiler.nodes import Node, Prim
+from graphjit.compiler.nodes import Node
 from graphjit.compiler.prim.core import FLOAT16, FLOAT32, INT32, make, require
 from graphjit.compiler.prim.elementwise import cast
 from graphjit.compiler.prim.movement import broadcast_shape, broadcast_to, conform, expand_dims, full, reshape
+from graphjit.compiler.primitives import Matmul, Reduce, Scan, Scatter, TopK
 from graphjit.kernels.symbolic import Dim, product
 
 
@@ -28,7 +29,7 @@ def reduce(combiner: str, x: Node, axes: Sequence[int] | None = None, keepdims: 
     elif any(x.shape[k] == 0 for k in chosen):
         result = full(x.program, shape, reference.identity(combiner, x.dtype), x.dtype)
     else:
-        result = _widened(lambda x: make(Prim.REDUCE, [x], (combiner, tuple(chosen)), shape, x.dtype), x)
+        result = _widened(lambda x: make(Reduce(combiner, tuple(chosen)), [x], shape, x.dtype), x)
     return expand_dims(result, chosen) if keepdims else result
 
 
@@ -36,7 +37,7 @@ def scan(combiner: str, x: Node, axis: int) -> Node:
     """Running totals, each including its own element."""
     if x.shape[axis] == 1:
         return x
-    return _widened(lambda x: make(Prim.SCAN, [x], (combiner, axis), x.shape, x.dtype), x)
+    return _widened(lambda x: make(Scan(combiner, axis), [x], x.shape, x.dtype), x)
 
 
 def top_k(x: Node, k: Dim) -> Node:
@@ -44,7 +45,7 @@ def top_k(x: Node, k: Dim) -> Node:
 
     NaN counts as the largest. The caller has made sure that 0 <= k <= the size of that axis.
     """
-    return make(Prim.TOP_K, [cast(x, FLOAT32) if x.dtype == FLOAT16 else x], (), (*x.shape[:-1], k), INT32)
+    return make(TopK(), [cast(x, FLOAT32) if x.dtype == FLOAT16 else x], (*x.shape[:-1], k), INT32)
 
 
 def matmul(a: Node, b: Node) -> Node:
@@ -60,7 +61,7 @@ def matmul(a: Node, b: Node) -> Node:
         rows = reshape(a, (product(a.shape[:-1]), a.shape[-1]))
         return reshape(matmul(rows, reshape(b, b.shape[-2:])), shape)
     a, b = broadcast_to(a, (*batch, *a.shape[-2:])), broadcast_to(b, (*batch, *b.shape[-2:]))
-    return _widened(lambda a, b: make(Prim.MATMUL, [a, b], (), shape, a.dtype), a, b)
+    return _widened(lambda a, b: make(Matmul(), [a, b], shape, a.dtype), a, b)
 
 
 def scatter(base: Node, indices: Node, rows: Node, combiner: str | None = None, widen: bool = True) -> Node:
@@ -78,6 +79,6 @@ def scatter(base: Node, indices: Node, rows: Node, combiner: str | None = None, 
     flat = reshape(indices, [indices.size])
 
     def compute(base: Node, rows: Node) -> Node:
-        return make(Prim.SCATTER, [base, flat, rows], (combiner,), base.shape, base.dtype)
+        return make(Scatter(combiner), [base, flat, rows], base.shape, base.dtype)
 
     return _widened(compute, base, rows) if combiner and widen else compute(base, rows)

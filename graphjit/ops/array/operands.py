@@ -13,9 +13,9 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.facts import Facts
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node, Observations
-from graphjit.compiler.state import State
+from graphjit.compiler.nodes import Node
 from graphjit.graph import (
     INDEX,
     OpDef,
@@ -48,7 +48,7 @@ class Foldable(OpDef):
             values.append(constant_value(tensor))
             if values[-1] is None:
                 return None
-        ctx = Lowering(State(), Observations(), dry=True)
+        ctx = Lowering(Facts(dry=True))
         ctx.op = ctx.program.origin = op
         try:
             results = self.lower(ctx, *self.group([ctx.constant(value) for value in values], op.attrs))

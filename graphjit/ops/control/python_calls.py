@@ -90,18 +90,13 @@ class PyFunc(OpDef):
         if function is None:
             raise ctx.fail("its Python function is not in this process; a saved graph does not hold it")
         dtypes = [tensor.dtype.numpy for tensor in ctx.op.outputs]
-        # The ranks that `set_shape` promised are believed until a call shows otherwise, since TF never checks them.
-        ranks = ctx.state.resources.setdefault(f"{ctx.op.name}:ranks", [x.shape.rank for x in ctx.op.outputs])
 
         def call(*arrays: np.ndarray) -> list[np.ndarray]:
-            results = _results(call_python(function, arrays), dtypes)
-            for position, result in enumerate(results):
-                if result.ndim != ranks[position]:
-                    ranks[position] = None
-            return results
+            return _results(call_python(function, arrays), dtypes)
 
-        shapes = [None if rank is None else [None] * rank for rank in ranks]
-        return prim.host(ctx.program, call, inputs, list(zip(dtypes, shapes)), self.stateful or ctx.dry)
+        # The ranks that `set_shape` promised are believed until a call shows otherwise, since TF never checks them.
+        ranks, results = [x.shape.rank for x in ctx.op.outputs], [(dtype, None) for dtype in dtypes]
+        return prim.host(ctx.program, call, inputs, results, self.stateful or ctx.dry, likely_ranks=ranks)
 
 
 for _type in ("PyFunc", "PyFuncStateless"):
@@ -112,8 +107,9 @@ for _type in ("PyFunc", "PyFuncStateless"):
 
 
 def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True, name: str | None = None) -> Any:
-    """Calls `func` with the NumPy values of `inp` in each run. It must return the dtypes `Tout`, but for floats' widths.
+    """Calls `func` with the NumPy values of `inp` in each run. It must return the dtypes `Tout`.
 
+    Floats of another width are cast.
     Gives a tensor for one dtype, a list for a list, and the op for an empty list. The results' shapes are unknown.
     """
     token = f"pyfunc_{unique_token(32)}"

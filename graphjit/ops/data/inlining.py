@@ -15,12 +15,16 @@ import numpy as np
 from graphjit import errors
 from graphjit.compiler import batching, philox, prim
 from graphjit.compiler.expansion import expand_random
+from graphjit.compiler.facts import Facts
 from graphjit.compiler.flow import Flow
 from graphjit.compiler.frames import nest
 from graphjit.compiler.lowering import UINT64, Lowering
 from graphjit.compiler.materialization import on_host
-from graphjit.compiler.nodes import Feed, Node, Observations, Outdated, Prim, Program, Slot, Unobserved
-from graphjit.compiler.state import State
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.primitives import Input, Prim
+from graphjit.compiler.program import Program
+from graphjit.compiler.signals import NeedsValue, Restart
+from graphjit.compiler.sources import Feed, Parameter, own_slot
 from graphjit.graph import Operation
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Dim, Shape
@@ -40,10 +44,10 @@ class _FunctionLowering(Lowering):
     """A function with random ops takes two more inputs: their seeds [k, 2], and their first blocks [k]."""
 
     def __init__(self, ctx: Lowering, function: Function, program: Program) -> None:
-        super().__init__(ctx.state, program.observations, ctx.dry, dataclasses.replace(ctx.lessons, loops={}))
+        super().__init__(ctx.facts, dataclasses.replace(ctx.findings, loops={}))
         self.program, self._function, self._expands = program, function, program is not ctx.program
         # Slots let branches and loops carry the counters. They never reach the Session's state.
-        self._counters = {op: Slot(f"{op.name}:counter", np.zeros((), UINT64)) for op in function.random_ops}
+        self._counters = {op: own_slot(op, "counter", np.zeros((), UINT64)) for op in function.random_ops}
         self._seeds: dict[Operation, Node] = {}
         self._blocks_used: dict[Operation, Dim] = dict.fromkeys(function.random_ops, 0)
 
@@ -86,8 +90,8 @@ def inline(ctx: Lowering, function: Function, element: Sequence[Node], common: S
     leading = element[0].shape[:depth]
     size, inner = symbolic.product(leading), batching.stand_in_program(ctx.program)
     rows = [prim.reshape(prim.conform(x, (*leading, *x.shape[depth:])), (size, *x.shape[depth:])) for x in element]
-    each = {inner.add(Prim.INPUT, (), (("each", k),), x.shape[1:], x.dtype): x for k, x in enumerate(rows)}
-    shared = {inner.add(Prim.INPUT, (), (("common", k),), x.shape, x.dtype): x for k, x in enumerate(common)}
+    each = {inner.add(Input(Parameter(k)), (), x.shape[1:], x.dtype): x for k, x in enumerate(rows)}
+    shared = {inner.add(Input(Parameter(len(rows) + k)), (), x.shape, x.dtype): x for k, x in enumerate(common)}
     inputs = [*list(each)[:count], *shared, *list(each)[count:]]
     inner.outputs, _, blocks_used = _FunctionLowering(ctx, function, inner).call(inputs)
     results = batching.batch(inner, ctx.program, size, shared, each)
@@ -127,7 +131,7 @@ class _Trial:
 
 
 def _try(function: Function, shapes: Sequence[Sizes], components: int) -> _Trial | None:
-    ctx = Lowering(State(), Observations(), dry=True)
+    ctx = Lowering(Facts(dry=True))
     program = ctx.program
 
     def new_input(number: int, shape: Sizes, dtype: np.dtype, leading: Shape = ()) -> Node:
@@ -143,13 +147,14 @@ def _try(function: Function, shapes: Sequence[Sizes], components: int) -> _Trial
         common.append(new_input(-3, (ops, 2), UINT64))
     try:
         program.outputs, _, blocks_used = inline(ctx, function, element, common, 1)
-    except (batching.Unbatchable, Outdated, Unobserved, errors.OpError):
+    except (batching.Unbatchable, Restart, NeedsValue, errors.OpError):
         return None
     symbols = [x.shape[k < components :] for k, x in enumerate(inputs)]
     known = frozenset().union(*[symbolic.leaves(dim) for shape in symbols for dim in shape])
     if not all(symbolic.leaves(count) <= known for count in blocks_used):
         return None
-    guards = [x.attrs[0] for x in program.effects if x.prim is Prim.GUARD and symbolic.leaves(x.attrs[0].expr) <= known]
+    conditions = [x.condition for x in program.effects if x.prim is Prim.GUARD]
+    guards = [condition for condition in conditions if symbolic.leaves(condition.expr) <= known]
     fallible = any(x.prim is not Prim.GUARD or program.is_barrier(x) for x in program.effects)
     deferrable = not (
         fallible or function.uses_state or function.uses_host and any(map(_computes_strings, program.nodes))

@@ -6,6 +6,7 @@ written in C. Only one that has to wait for other ops of its step is a host call
 
 from __future__ import annotations
 
+import functools
 import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +17,9 @@ import numpy as np
 from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node, Prim
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.observations import Observations
+from graphjit.compiler.primitives import Prim
 from graphjit.compiler.state import State
 from graphjit.compiler.supplies import Drawn, Supplier, Tap
 from graphjit.errors import OpError
@@ -167,7 +170,7 @@ class Declaration(OpDef):
         return SCALAR
 
     def lower(self, ctx: Lowering) -> Node:
-        _declare(ctx.op, ctx.state)
+        ctx.declare(functools.partial(_declare, ctx.op))
         return ctx.constant(_handle(ctx.op), object)
 
 
@@ -192,21 +195,21 @@ class MakeIterator(OpDef):
         return arguments_of(op.inputs[0], constants=True) if is_dataset(op.inputs[0]) else []
 
     def lower(self, ctx: Lowering, _: Any, handle: Any) -> None:
-        op, state, dataset = ctx.op, ctx.state, ctx.op.inputs[0]
+        op, dataset = ctx.op, ctx.op.inputs[0]
         if not is_dataset(dataset):
             raise ctx.fail("its first input is not a dataset")
         tensors = self.extra_inputs(op)
         nodes = [ctx.value_of(tensor) for tensor in tensors]
         lasting = [node.prim is Prim.CONST for node in nodes]
 
-        def initialize(name: np.ndarray, *arrays: np.ndarray) -> list[np.ndarray]:
-            iterator = _find(state, name, op)
+        def initialize(run: Observations, name: np.ndarray, *arrays: np.ndarray) -> list[np.ndarray]:
+            iterator = _find(run.state, name, op)
             iterator.check_fits(dataset.op)
             values = [np.array(x, order="C", copy=None if lasts else True) for x, lasts in zip(arrays, lasting)]
             iterator.start(instantiate(dataset, dict(zip(tensors, values)), fuses=dataset.op.type == "ModelDataset"))
             return []
 
-        prim.host(ctx.program, initialize, [_as_handle(ctx, handle), *nodes], [], stateful=True)
+        prim.host(ctx.program, initialize, [_as_handle(ctx, handle), *nodes], [], stateful=True, sees_run=True)
 
 
 class _Tap:
@@ -246,16 +249,16 @@ class GetNext(Supplier):
         return None
 
     def lower(self, ctx: Lowering, handle: Any) -> list[Node]:
-        op, state = ctx.op, ctx.state
+        op = ctx.op
         dtypes, ranks = [x.dtype.numpy for x in op.outputs], [shape.rank for shape in op.attrs["output_shapes"]]
 
-        def read(name: np.ndarray) -> list[np.ndarray]:
-            form, *arrays = _find(state, name, op).draw(op)
-            values = Evaluator.of(state).run(form, arrays, dtypes)
+        def read(run: Observations, name: np.ndarray) -> list[np.ndarray]:
+            form, *arrays = _find(run.state, name, op).draw(op)
+            values = Evaluator.of(run.state).run(form, arrays, dtypes)
             for value, rank in zip(values, ranks):
                 if rank not in (None, value.ndim):
                     raise invalid(op, f"a component has shape {list(value.shape)}, but was declared of rank {rank}")
             return values
 
         results = [(dtype, None if rank is None else [None] * rank) for dtype, rank in zip(dtypes, ranks)]
-        return prim.host(ctx.program, read, [_as_handle(ctx, handle)], results, stateful=True)
+        return prim.host(ctx.program, read, [_as_handle(ctx, handle)], results, stateful=True, sees_run=True)

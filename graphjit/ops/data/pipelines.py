@@ -15,6 +15,7 @@ import numpy as np
 from graphjit import errors
 from graphjit.compiler.lowering import UINT64, Lowering
 from graphjit.compiler.pruning import Signature
+from graphjit.compiler.sources import own_slot
 from graphjit.compiler.state import State
 from graphjit.errors import OpError
 from graphjit.graph import SCALAR, Graph, Operation, Tensor, TensorShape, attr, build, variant
@@ -46,8 +47,9 @@ class FunctionStep:
         self._dtypes = [tensor.dtype.numpy for tensor in function.results]
         signature = Signature(function.results, (), function.parameters)
         self._run = session_state.services.runner(signature, self._state, function.ops)
-        self._seeds = [self._state.own_slot(op, "seeds", np.zeros(2, UINT64)) for op in function.random_ops]
-        self._counters = [self._state.own_slot(op, "counter", np.zeros((), UINT64)) for op in function.random_ops]
+        storage = self._state.storage
+        self._seeds = [storage(own_slot(op, "seeds", np.zeros(2, UINT64))) for op in function.random_ops]
+        self._counters = [storage(own_slot(op, "counter", np.zeros((), UINT64))) for op in function.random_ops]
         self._drawing = threading.RLock()
 
     def run(self, arrays: list[np.ndarray]) -> list[np.ndarray]:

@@ -191,23 +191,23 @@ def _alias_tables(weights_bytes: bytes) -> tuple[np.ndarray, np.ndarray]:
     unigrams=attr.Floats(()))  # fmt: skip
 class FixedUnigramCandidateSampler(_Sampler):
     def weights(self, ctx: Lowering) -> np.ndarray:
-        key = f"{ctx.op.name}:weights"
-        if key not in ctx.state.resources:
-            path, counts = ctx.attr("vocab_file"), ctx.attr("unigrams")
-            if bool(path) == bool(counts):
-                raise ctx.fail("give either vocab_file or unigrams, and not both")
-            shard, shards = ctx.attr("shard"), ctx.attr("num_shards")
-            reserved = len(range(shard, ctx.attr("num_reserved_ids"), shards))
-            counts = np.array(counts or _read_counts(ctx, path), np.float32)[(shard - reserved) % shards :: shards]
-            with np.errstate(all="ignore"):
-                weights = np.concatenate([np.zeros(reserved, np.float32), counts ** np.float32(ctx.attr("distortion"))])
-            if len(weights) != ctx.attr("range_max"):
-                raise ctx.fail("range_max is {}, but there are {} classes", ctx.attr("range_max"), len(weights))
-            needed = ctx.attr("num_sampled") if ctx.attr("unique") else 1
-            if not (np.isfinite(weights) & (weights >= 0)).all() or np.count_nonzero(weights) < needed:
-                raise ctx.fail("the counts must be finite and not negative, and {} of them positive", needed)
-            ctx.state.resources[key] = weights
-        return ctx.state.resources[key]
+        return ctx.once(lambda: self._read_weights(ctx))
+
+    def _read_weights(self, ctx: Lowering) -> np.ndarray:
+        path, counts = ctx.attr("vocab_file"), ctx.attr("unigrams")
+        if bool(path) == bool(counts):
+            raise ctx.fail("give either vocab_file or unigrams, and not both")
+        shard, shards = ctx.attr("shard"), ctx.attr("num_shards")
+        reserved = len(range(shard, ctx.attr("num_reserved_ids"), shards))
+        counts = np.array(counts or _read_counts(ctx, path), np.float32)[(shard - reserved) % shards :: shards]
+        with np.errstate(all="ignore"):
+            weights = np.concatenate([np.zeros(reserved, np.float32), counts ** np.float32(ctx.attr("distortion"))])
+        if len(weights) != ctx.attr("range_max"):
+            raise ctx.fail("range_max is {}, but there are {} classes", ctx.attr("range_max"), len(weights))
+        needed = ctx.attr("num_sampled") if ctx.attr("unique") else 1
+        if not (np.isfinite(weights) & (weights >= 0)).all() or np.count_nonzero(weights) < needed:
+            raise ctx.fail("the counts must be finite and not negative, and {} of them positive", needed)
+        return weights
 
     def places(self, ctx: Lowering, count: int, word: Callable[[Node], Node]) -> tuple[Node, Node]:
         """A second word that is rejected moves all later ones on. Each pass finds one more such word."""

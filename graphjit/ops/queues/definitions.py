@@ -12,9 +12,9 @@ from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
 from graphjit.graph import SCALAR, UNKNOWN, OpDef, Operation, TensorShape, attr, op, register, static_value
 from graphjit.ops.array.operands import require_rank
-from graphjit.ops.queues.storage import PaddingQueue, Queue, RankingQueue, ShufflingQueue
+from graphjit.ops.queues.storage import PaddingQueue, Queue, RankingQueue, ShufflingQueue, component_shapes
 from graphjit.ops.random.seeds import SEED_ATTRS
-from graphjit.ops.resources import NAME_ATTRS, Declaration, call
+from graphjit.ops.resources import NAME_ATTRS, Declaration, Handle, call
 
 _TIMEOUT = attr.Int(-1)
 
@@ -72,8 +72,8 @@ class Dequeue(_OnQueue):
         queue = prim.uniform_value(handle) if isinstance(handle, Node) else None
         known = prim.constant_value(require_rank(ctx, count[0], 0, "n")) if count else None
         shapes = [UNKNOWN] * len(dtypes)
-        if isinstance(queue, Queue):
-            shapes = self._shapes(queue.shapes, known) if len(queue.shapes) == len(dtypes) else shapes
+        if isinstance(queue, Handle) and len(declared := component_shapes(queue.op)) == len(dtypes):
+            shapes = self._shapes(declared, known)
 
         def dequeue(queue: Queue, *count: np.ndarray) -> Sequence[Any]:
             queue.check_types(dtypes)

@@ -19,7 +19,7 @@ from graphjit.formats.files import file_errors
 from graphjit.graph import SCALAR, OpDef, Operation, TensorShape, attr, register, string
 from graphjit.ops.array.operands import require_rank
 from graphjit.ops.queues.storage import Queue
-from graphjit.ops.resources import NAME_ATTRS, Declaration, Resource, call, held, invalid
+from graphjit.ops.resources import NAME_ATTRS, Declaration, Resource, call, invalid
 from graphjit.ops.strings.files import contents_of, lines_of
 
 Record = tuple[bytes, bytes]  # a key that says where it is from, and its data
@@ -161,15 +161,16 @@ class _OnReader(OpDef):
     def lower(self, ctx: Lowering, *inputs: Any) -> list[Node]:
         if self._shape.rank:
             require_rank(ctx, inputs[-1], 0, "num_records")
-        return call(ctx, Reader, self._function, inputs, [self._shape.sizes] * len(ctx.op.outputs))
+        queue = Queue if ctx.op.type in ("ReaderReadV2", "ReaderReadUpToV2") else None
+        return call(ctx, Reader, self._function, inputs, [self._shape.sizes] * len(ctx.op.outputs), queue)
 
 
-def _read_one(reader: Reader, queue: np.ndarray) -> Record:
-    return reader.read(held(queue, Queue), 1)[0]
+def _read_one(reader: Reader, queue: Queue) -> Record:
+    return reader.read(queue, 1)[0]
 
 
-def _read_some(reader: Reader, queue: np.ndarray, most: np.ndarray) -> list[list[bytes]]:
-    found = reader.read(held(queue, Queue), int(most))
+def _read_some(reader: Reader, queue: Queue, most: np.ndarray) -> list[list[bytes]]:
+    found = reader.read(queue, int(most))
     return [[key for key, _ in found], [data for _, data in found]]
 
 

@@ -73,6 +73,12 @@ class _Request:
         return True
 
 
+def component_shapes(op: Operation) -> Sequence[TensorShape]:
+    """Those of the queue that the op declares, with a priority's; none if it gives none."""
+    shapes = op.attrs.get("shapes", ())
+    return (TensorShape([]), *shapes) if shapes and op.type == "PriorityQueueV2" else shapes
+
+
 class Queue(Resource):
     """First in, first out."""
 
@@ -81,7 +87,7 @@ class Queue(Resource):
 
     def __init__(self, op: Operation) -> None:
         super().__init__(op)
-        self.dtypes, self.shapes = op.attrs["component_types"], op.attrs["shapes"]
+        self.dtypes, self.shapes = op.attrs["component_types"], component_shapes(op)
         self.capacity = math.inf if op.attrs["capacity"] < 0 else op.attrs["capacity"]
         self.reserve = op.attrs.get("min_after_dequeue", 0)
         self.closed = self._ended = False
@@ -288,7 +294,6 @@ class RankingQueue(Queue):
     def __init__(self, op: Operation) -> None:
         super().__init__(op)
         self.dtypes = (int64, *self.dtypes)
-        self.shapes = (TensorShape([]), *self.shapes) if self.shapes else ()
         self._elements, self._arrivals = [], itertools.count()
 
     def _put(self, element: Element) -> None:

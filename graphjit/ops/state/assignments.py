@@ -11,8 +11,9 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
-from graphjit.compiler.lowering import Lowering, Ref
+from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
+from graphjit.compiler.sources import Ref
 from graphjit.graph import (
     ALL,
     INDEX,
@@ -65,7 +66,7 @@ class Assign(Update):
         if not ctx.attr("validate_shape"):
             return value
         declared = ref.op.attrs["shape"]
-        if ref.slot.loose and ctx.is_initialized(ref):
+        if ref.slot.is_resizable and ctx.is_initialized(ref):
             shape = ctx.read(ref).shape
         elif declared.is_fully_defined():
             shape = declared.sizes

@@ -12,8 +12,9 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
-from graphjit.compiler.lowering import Lowering, Ref
+from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
+from graphjit.compiler.sources import Ref
 from graphjit.graph import (
     ALL,
     INDEX,
@@ -85,8 +86,8 @@ def as_variable(ctx: Lowering, handle: Any, dtype: np.dtype | None = None) -> Re
     """Checks that a lowered handle is a variable's, and of the dtype that the op expects."""
     if not isinstance(handle, Ref):
         raise ctx.fail("its first input is not a variable")
-    if dtype is not None and handle.slot.array.dtype != dtype:
-        raise ctx.fail("variable {} holds {}, not {}", handle.op.name, handle.slot.array.dtype, dtype)
+    if dtype is not None and handle.slot.dtype != dtype:
+        raise ctx.fail("variable {} holds {}, not {}", handle.op.name, handle.slot.dtype, dtype)
     return handle
 
 

@@ -11,7 +11,8 @@ import numpy as np
 from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node, Prim
+from graphjit.compiler.nodes import Node
+from graphjit.compiler.primitives import Prim
 from graphjit.formats import protos
 from graphjit.graph import ALL, FLOATS, INTS, SCALAR, OpDef, Operation, TensorShape, attr, float32, op
 from graphjit.graph.dtypes import uint8
@@ -117,7 +118,7 @@ class MergeSummary(_SummaryOp):
         inputs: list[Node] = []
         absorbed: set[Node] = set()
         for summary in summaries:
-            maker: Any = summary.inputs[0].attrs[0].function if summary.prim is Prim.RESULT else None
+            maker: Any = summary.inputs[0].call.function if summary.prim is Prim.RESULT else None
             # An inner merge stays apart: a chain of them would otherwise be copied over and over.
             if isinstance(maker, _Serializer) and len(maker.parts) == 1:
                 parts += maker.parts

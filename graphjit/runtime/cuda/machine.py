@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphjit.compiler.nodes import Observations
+from graphjit.compiler.observations import Observations
 from graphjit.kernels import loops
 from graphjit.kernels.cpu.instructions import SPARE_STORE, STORE, Op
 from graphjit.kernels.loops import Buffer, Kernel, Pass, Scalar
@@ -167,7 +167,7 @@ class Run(Excursion):
         return None
 
     def _input(self, position: int, register: int, rank: int, *extents: int) -> bool:
-        array, first_slot = self.inputs[position], len(self.inputs) - len(self.assembly.loose)
+        array, first_slot = self.inputs[position], len(self.inputs) - len(self.compiled.resizable)
         if array.ndim != rank:
             return False
         for number, extent in zip(extents, array.shape):
@@ -179,7 +179,8 @@ class Run(Excursion):
         else:
             self._straight = False
             if not array.dtype.hasobject:
-                self.frame.use(register, self.frame.memory.mirror(self.assembly.loose[position - first_slot]).place())
+                mirror = self.frame.memory.mirror(self.compiled.resizable[position - first_slot])
+                self.frame.use(register, mirror.place())
         return True
 
     def _result(self, position: int, register: int, dtype_register: int, rank: int, *extents: int) -> None:

@@ -15,22 +15,22 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.nodes import Slot
+from graphjit.compiler.state import Storage
 from graphjit.runtime.cuda.gpu import Batch, Command, Gpu, Resource
 
 
 class Mirror:
     """Its state changes only while the device is held."""
 
-    def __init__(self, memory: Memory, slot: Slot) -> None:
-        self._memory, self._slot = memory, slot
+    def __init__(self, memory: Memory, storage: Storage) -> None:
+        self._memory, self._storage = memory, storage
         self.resource: Resource | None = None
         self.ahead = False  # whether the device has newer values than the host
 
     def place(self) -> Resource:
         """Where the values will be when the next batch runs."""
         if self.resource is None:
-            resource = self._memory.allocate(self._slot.array.nbytes)
+            resource = self._memory.allocate(self._storage.array.nbytes)
             with self._memory.gpu:
                 if self.resource is None:
                     self.resource = resource
@@ -38,7 +38,7 @@ class Mirror:
         return self.resource
 
     def transfer(self, upward: bool) -> list[Command]:
-        array = self._slot.array
+        array = self._storage.array
         if self.resource is None or not array.size:
             return []
         device, host = self.resource.address, array.ctypes.data
@@ -58,7 +58,7 @@ class Mirror:
         with self._memory.gpu:
             self.ahead = False
             self._memory.behind.add(self)
-            if self._slot.loose:  # its size may change, and a run under way keeps the old values
+            if self._storage.is_resizable:  # its size may change, and a run under way keeps the old values
                 self.resource = None
 
 
@@ -99,11 +99,11 @@ class Memory:
         with self._lock:
             self.plans.add(plan)
 
-    def mirror(self, slot: Slot) -> Mirror:
+    def mirror(self, storage: Storage) -> Mirror:
         with self._lock:
-            if not isinstance(slot.mirror, Mirror):
-                slot.mirror = Mirror(self, slot)
-            return slot.mirror
+            if not isinstance(storage.mirror, Mirror):
+                storage.mirror = Mirror(self, storage)
+            return storage.mirror
 
     def constant(self, array: np.ndarray) -> Resource:
         """Plans that use the same array share one copy."""

@@ -8,8 +8,10 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import limits
-from graphjit.compiler.nodes import Divide, Mismatch, Observations, Program, Slot
+from graphjit.compiler.observations import Mismatch, Observations
 from graphjit.compiler.plan import Plan
+from graphjit.compiler.program import Program
+from graphjit.compiler.sources import Slot
 from graphjit.compiler.state import State
 from graphjit.kernels.cuda.render import render
 from graphjit.kernels.loops import Kernel
@@ -19,6 +21,7 @@ from graphjit.runtime.cuda.frame import Frame, remember
 from graphjit.runtime.cuda.gpu import Gpu, Resource
 from graphjit.runtime.cuda.machine import Code, Run
 from graphjit.runtime.cuda.memory import Memory
+from graphjit.runtime.division import Divide
 from graphjit.runtime.raw_memory import out_of_memory
 
 
@@ -28,8 +31,8 @@ class _Device:
     is_host = False
     memory_bytes = limits.MOST_UNSTORED_BYTES  # its allocator refuses what does not fit
 
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, memory: Memory, state: State) -> None:
+        self._memory, self._state = memory, state
         self._kept: list[Resource] = []
 
     def _keep(self, resource: Resource) -> int:
@@ -40,7 +43,7 @@ class _Device:
         return self._keep(self._memory.constant(array))
 
     def slot(self, slot: Slot) -> int:
-        return self._keep(self._memory.mirror(slot).place())
+        return self._keep(self._memory.mirror(self._state.storage(slot)).place())
 
     def load(self, kernel: Kernel) -> Loaded:
         (handle, source, _), compiled = self._memory.gpu.load(kernel)
@@ -49,10 +52,10 @@ class _Device:
 
 class CudaPlan(CompiledPlan):
     def __init__(self, program: Program, plan: Plan, feed_count: int, state: State, memory: Memory) -> None:
-        super().__init__(program, plan, feed_count, state, _Device(memory))
+        super().__init__(program, plan, feed_count, state, _Device(memory, state))
         self.frames: list[Frame] = []  # threads that run the plan at once each have their own
         self._memory, self._code = memory, Code(self.assembly)
-        self._written = [memory.mirror(slot) for slot in plan.program.updates if not slot.loose]
+        self._written = [memory.mirror(state.storage(slot)) for slot in plan.program.updates if not slot.is_resizable]
         memory.add_plan(self)
 
     def run(self, feeds: list[np.ndarray], observations: Observations) -> list[Any]:
@@ -89,7 +92,7 @@ class CudaPlan(CompiledPlan):
         shapes = tuple([feed.shape for feed in feeds])
         replay = frame.replays.get(shapes)
         if replay is None:
-            inputs = [*feeds, *[slot.array for slot in self.assembly.loose]]
+            inputs = [*feeds, *[stored.array for stored in self.resizable]]
             run = Run(self, self._code, frame, inputs, results, observations)
             run.finish(run.resume())
             if run.replay is not None and self.plain:
@@ -106,8 +109,13 @@ class CudaPlan(CompiledPlan):
 class CudaAccelerator:
     """One Session's use of a device."""
 
+    has_parallel_loops = has_growing_stacks = writes_into_stores = packs_matrices = False
+
     def __init__(self, gpu: Gpu, limit: int) -> None:
         self._memory = Memory(gpu, limit)
+
+    def panel_width(self, columns: int, itemsize: int) -> int:
+        return columns
 
     def plan(self, program: Program, plan: Plan, feed_count: int, state: State) -> CompiledPlan:
         return CudaPlan(program, plan, feed_count, state, self._memory)

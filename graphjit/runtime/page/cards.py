@@ -7,8 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from graphjit.compiler.memory import InStore, Region
-from graphjit.compiler.nodes import Feed, Node, Prim, Slot, ops_of
+from graphjit.compiler.nodes import Node, ops_of
 from graphjit.compiler.plan import Plan
+from graphjit.compiler.primitives import Prim
+from graphjit.compiler.sources import Feed, Slot
 from graphjit.compiler.stages import Piece
 from graphjit.graph import Operation
 from graphjit.runtime.page import text
@@ -81,7 +83,7 @@ class Cards:
 
     def holder(self, node: Node, plan: Plan) -> str:
         """What a buffer holds, and where it is."""
-        place = node.attrs[0] if node.prim is Prim.INPUT else plan.places.get(node)
+        place = node.source if node.prim is Prim.INPUT else plan.places.get(node)
         name = self.op_link(node.origins[0]) if node.origins else "a copy"
         if isinstance(place, Feed) and 0 <= place.position < len(self.diagram.feeds):
             label, op = self.diagram.feeds[place.position]

@@ -12,9 +12,12 @@ from dataclasses import dataclass, field
 
 from graphjit.compiler.materialization import on_host
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import Blocks, Feed, Node, Prim, Program, Slot, ops_of
+from graphjit.compiler.nodes import Node, ops_of
 from graphjit.compiler.plan import Plan
+from graphjit.compiler.primitives import Blocks, ListId, Prim
+from graphjit.compiler.program import Program
 from graphjit.compiler.pruning import Signature
+from graphjit.compiler.sources import Feed, Slot
 from graphjit.graph import Operation
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Dim
@@ -55,14 +58,14 @@ class Scene:
     edges: dict[tuple[Box, Box], Edge] = field(default_factory=dict)
     makers: dict[Node, list[Box]] = field(default_factory=lambda: defaultdict(list))
     binders: dict[Atom, Box] = field(default_factory=dict)
-    fillers: dict[Dim, Box] = field(default_factory=dict)  # the last box to write each list of the run's store
+    fillers: dict[ListId, Box] = field(default_factory=dict)  # the last box to write each list of the run's store
 
 
 class Diagram:
     def __init__(
         self, program: Program, plan: Plan | None, signature: Signature, fates: Mapping[Operation, Fate]
     ) -> None:
-        self.signature, self.fates, self.known = signature, fates, program.known
+        self.signature, self.fates, self.known = signature, fates, program.hints.sizes
         self.boxes: list[Box] = []
         self.edges: list[Edge] = []
         self.homes: dict[Operation, list[Box]] = defaultdict(list)
@@ -109,7 +112,7 @@ class Diagram:
             self._edge(scene, scene.binders[symbol], target)
 
     def _add_input(self, scene: Scene, node: Node) -> None:
-        source = node.attrs[0]
+        source = node.source
         if isinstance(source, Feed) and 0 <= source.position < len(self.feeds):
             name, op = self.feeds[source.position]
             scene.makers[node].append(self._box(scene, "feed", name, text.node_type(node), [op]))
@@ -120,9 +123,9 @@ class Diagram:
     def _add_steps(self, scene: Scene, program: Program, plan: Plan | None) -> None:
         live = dict.fromkeys(program.live_nodes())
         for node in program.inputs:
-            source = node.attrs[0]
+            source = node.source
             fed = isinstance(source, Feed) and 0 <= source.position < len(self.signature.feeds)
-            if fed and self.fates[self.feeds[source.position][1]].role is Role.FEED or node in live:
+            if fed and self.fates[self.feeds[node.input_number][1]].role is Role.FEED or node in live:
                 self._add_input(scene, node)
         steps: Sequence[Launch | Node] = list(live) if plan is None else plan.steps
         for step in steps:
@@ -160,7 +163,7 @@ class Diagram:
         op = node.origins[0] if node.origins else None
         title, op_type = (op.name, op.type) if op else ("a copy", "")
         if node.prim is Prim.LOOP:
-            loop = node.attrs[0]
+            loop = node.loop
             title, caption = ("Loop", loop.heading) if isinstance(loop, Blocks) else ("While loop", _frame_name(op))
             box = self._box(scene, "loop", title, caption, [])
             box.body = Scene()
@@ -179,17 +182,17 @@ class Diagram:
         self._connect(scene, node.inputs, box)
         scene.makers[node].append(box)
         scene.binders |= dict.fromkeys(node.binds, box)
-        for inner in node.attrs[0].body.all_nodes() if node.prim is Prim.LOOP else [node]:
+        for inner in node.loop.body.all_nodes() if node.prim is Prim.LOOP else [node]:
             if inner.prim is Prim.PUT:
-                scene.fillers[inner.attrs[0]] = box
-            elif inner.prim is Prim.GET and scene.fillers.get(inner.attrs[0], box) is not box:
-                self._edge(scene, scene.fillers[inner.attrs[0]], box)
+                scene.fillers[inner.list_id] = box
+            elif inner.prim is Prim.GET and scene.fillers.get(inner.list_id, box) is not box:
+                self._edge(scene, scene.fillers[inner.list_id], box)
 
     def _add_results(self, program: Program, lowered: Program) -> None:
         scene = self.scene
         updates: dict[Operation, list[Box]] = defaultdict(list)
         writers: dict[Slot, dict[Operation, None]] = defaultdict(dict)
-        for op, slot, _ in lowered.history:
+        for op, slot in lowered.writes:
             writers[slot][op] = None
         for slot, node in program.updates.items():
             if slot.name in self._variables:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from importlib import resources
 
 from graphjit.compiler.memory import Region
-from graphjit.compiler.nodes import Feed, Program
+from graphjit.compiler.program import Program
+from graphjit.compiler.sources import Feed
 from graphjit.graph import Operation
 from graphjit.kernels import symbolic
 from graphjit.runtime.page import text
@@ -46,11 +47,11 @@ def _by_reason(cards: Cards, ops: Sequence[Operation]) -> str:
 def _symbols(diagram: Diagram, program: Program) -> str:
     rows = {}
     for node in program.inputs:
-        source = node.attrs[0]
+        source = node.source
         is_feed = isinstance(source, Feed) and 0 <= source.position < len(diagram.feeds)
         for axis, size in enumerate(node.shape):
             if (symbol := symbolic.sole_atom(size)) is not None and symbol not in rows:
-                meaning = f"axis {axis} of {diagram.feeds[source.position][0] if is_feed else source}"
+                meaning = f"axis {axis} of {diagram.feeds[node.input_number][0] if is_feed else source}"
                 rows[symbol] = escape(symbol), escape(meaning), escape(diagram.known.get(symbol, "not fed"))
     return table(rows.values())
 

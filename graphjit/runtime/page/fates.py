@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from graphjit.compiler.frames import ENTER, EXIT, MERGE, NEXT, SWITCH
 from graphjit.compiler.materialization import LEAVES, on_host
-from graphjit.compiler.nodes import STORE, Node, Prim, Program, ops_of
+from graphjit.compiler.nodes import Node, ops_of
 from graphjit.compiler.plan import Plan
+from graphjit.compiler.primitives import STORE, Prim
+from graphjit.compiler.program import Program
 from graphjit.compiler.pruning import Signature
 from graphjit.graph import Operation
 
@@ -74,7 +76,7 @@ def _nodes_ever_made(program: Program) -> Iterator[Node]:
         for node in programs.pop().nodes:
             yield node
             if node.prim is Prim.LOOP:
-                programs.append(node.attrs[0].body)
+                programs.append(node.loop.body)
 
 
 class _Reasons:
@@ -82,7 +84,7 @@ class _Reasons:
 
     def __init__(self, program: Program, signature: Signature) -> None:
         self.fed, self.live = set(signature.feeds), set(program.all_nodes())
-        self.writers = {op for op, _, _ in program.history}
+        self.writers = {op for op, _ in program.writes}
         self.nodes: dict[Operation, list[Node]] = defaultdict(list)
         for node in _nodes_ever_made(program):
             for op in node.origins if node.prim not in LEAVES else ():

@@ -1,0 +1,89 @@
+"""Every pass between a lowered program and its plan, in order.
+
+GRAPHJIT_SKIP_PASSES switches passes off, and GRAPHJIT_PRINT_PASSES prints what they give. Both take lists of names.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from graphjit.compiler import options, planning
+from graphjit.compiler.backend import Backend
+from graphjit.compiler.expansion import expand_random_ops
+from graphjit.compiler.loop_sums import sum_after_loops
+from graphjit.compiler.old_values import copy_old_values
+from graphjit.compiler.plan import Plan
+from graphjit.compiler.products import rewrite_products
+from graphjit.compiler.program import Program
+from graphjit.compiler.reduction_splitting import split_reductions
+from graphjit.compiler.row_blocks import cut_into_blocks
+from graphjit.compiler.verification import verify_plan, verify_program
+
+
+@dataclass(frozen=True)
+class ProgramPass:
+    """Gives a program with the same results."""
+
+    name: str
+    run: Callable[[Program, Backend], Program]
+    suits: Callable[[Backend], bool] = lambda backend: True
+    is_optional: bool = True
+
+
+@dataclass(frozen=True)
+class PlanPass:
+    """Makes one kind of decision in the draft of a plan."""
+
+    name: str
+    run: Callable[[planning.Draft], None]
+    suits: Callable[[Backend], bool] = lambda backend: True
+    is_optional: bool = True
+
+
+PASSES: tuple[ProgramPass | PlanPass, ...] = (
+    ProgramPass("loop_sums", lambda program, _: sum_after_loops(program), lambda backend: backend.has_growing_stacks),
+    ProgramPass("row_blocks", lambda program, _: cut_into_blocks(program), lambda backend: backend.has_parallel_loops),
+    ProgramPass("split_reductions", lambda program, _: split_reductions(program)),
+    ProgramPass("products", rewrite_products),
+    ProgramPass("random", lambda program, _: expand_random_ops(program), is_optional=False),
+    ProgramPass("old_values", lambda program, _: copy_old_values(program), is_optional=False),
+    PlanPass("in_place", planning.place_updates),
+    PlanPass("fusion", planning.group_stages),
+    PlanPass("fill_stores", planning.fill_stores, lambda backend: backend.writes_into_stores),
+    PlanPass("share_memory", planning.share_memory),
+)
+
+
+def _draft(program: Program, passes: list[PlanPass]) -> planning.Draft:
+    draft = planning.Draft.of(program)
+    for each in passes:
+        for part in draft.with_bodies():
+            each.run(part)
+    return draft
+
+
+def make_plan(program: Program, backend: Backend) -> Plan:
+    skipped = options.chosen("GRAPHJIT_SKIP_PASSES", [each.name for each in PASSES if each.is_optional])
+    printed = options.chosen("GRAPHJIT_PRINT_PASSES", ["lowering", *[each.name for each in PASSES]])
+
+    def show(name: str, result: Callable[[], Program | Plan]) -> None:
+        if name in printed:
+            print(f"After {name}:\n{result()}\n", file=sys.stderr)
+
+    show("lowering", lambda: program)
+    decisions: list[PlanPass] = []
+    for each in (each for each in PASSES if each.name not in skipped and each.suits(backend)):
+        if isinstance(each, PlanPass):
+            decisions.append(each)
+            show(each.name, lambda: planning.finish(_draft(program, decisions)))  # noqa: B023
+        elif (rewritten := each.run(program, backend)) is not program:
+            program = rewritten
+            show(each.name, lambda: program)  # noqa: B023
+            if options.verifies():
+                verify_program(program)
+    plan = planning.finish(_draft(program, decisions))
+    if options.verifies():
+        verify_plan(plan)
+    return plan
