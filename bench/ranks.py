@@ -40,7 +40,7 @@ def _seconds(model: Model, inputs: Sequence[Any], steps: int) -> float:
 def _measure(text: str, rounds: int, round_seconds: float) -> Row:
     import graphjit
     from graphjit import horovod
-    from graphjit.compiler.nodes import Node, collective_of
+    from graphjit.compiler.nodes import Node, is_asynchronous
     from graphjit.runtime import tracing
     from graphjit.runtime.session import thread_count
 
@@ -64,7 +64,7 @@ def _measure(text: str, rounds: int, round_seconds: float) -> Row:
         for _ in range(min(steps, 5)):
             with tracing.recording() as spans:
                 together.step(*inputs)
-            talking = sum(x.end - x.start for x in spans if isinstance(x.step, Node) and collective_of(x.step))
+            talking = sum(x.end - x.start for x in spans if isinstance(x.step, Node) and is_asynchronous(x.step))
             shares.append(talking / max(max(x.end for x in spans) - min(x.start for x in spans), 1))
     return {
         "workload": text,

@@ -223,13 +223,17 @@ class Product:
 
 
 @dataclass
-class TopK:
-    """Each row of `positions` gets those of the `count` largest of the `length` in that row of `values`."""
+class Operand:
+    buffer: Buffer
+    shape: tuple[Dim, ...]  # of one row's part
 
-    values: Buffer
-    positions: Buffer
-    length: Dim
-    count: Dim
+
+@dataclass
+class Call:
+    """Each row calls a routine on its own part of each operand. The last operand is the result."""
+
+    routine: str
+    operands: list[Operand]
 
 
 class _Text:
@@ -314,7 +318,7 @@ class Kernel:
     buffers: list[Buffer]
     outer: list[Axis]
     passes: list[Pass]
-    head: Product | TopK | None = None  # what a row does before its passes
+    head: Product | Call | None = None  # what a row does before its passes
 
     @functools.cached_property
     def _text(self) -> _Text:
@@ -331,9 +335,9 @@ class Kernel:
                 f"{text.matrix(head.b)}, {'split ' * head.split}depth {text.dim(head.depth)}, "
                 f"{text.dim(head.columns)} columns"
             )
-        elif isinstance(head, TopK):
-            count, length = text.dim(head.count), text.dim(head.length)
-            text.lines.append(f"  {head.positions.name} = top {count} of {length} in {head.values.name}")
+        elif isinstance(head, Call):
+            *inputs, result = (f"{x.buffer.name}[{', '.join(map(text.dim, x.shape))}]" for x in head.operands)
+            text.lines.append(f"  {result} = {head.routine}({', '.join(inputs)})")
         text.passes(self.passes)
         return text
 
@@ -363,8 +367,9 @@ class Kernel:
     def work(self) -> Dim:
         """About sixteen for each cycle that one core would take."""
         row: Dim = sum(step.cost * symbolic.product(axis.extent for axis in step.axes) for step in self.passes)
-        if isinstance(self.head, TopK):
-            row += 32 * self.head.length + 1024 * self.head.count
+        if isinstance(self.head, Call):
+            *inputs, result = (symbolic.product(x.shape) for x in self.head.operands)
+            row += 32 * sum(inputs) + 1024 * result
         work = row * symbolic.product(axis.extent for axis in self.outer)
         if isinstance(self.head, Product):  # however few the rows or the columns, the other operand must be read
             *batch, rows = [axis.extent for axis in self.outer[self.head.split :]]

@@ -15,7 +15,7 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.nodes import Node, is_call
 from graphjit.compiler.operands import at_index
 from graphjit.compiler.prim.core import BOOL, INT64, make
 from graphjit.compiler.primitives import STORE, Host, HostCall, Prim
@@ -106,7 +106,7 @@ class _Batcher:
             self.symbols[node.binds[0]] = self.whole(node.inputs[0])
         elif node.prim is Prim.LET and (node.when != 1 or self._varies(node.formula)):
             self.symbols[node.binds[0]] = self._evaluate(node.formula, node)
-        elif node.prim is Prim.HOST and not self._can_call(node):
+        elif is_call(node) and not self._can_call(node):
             raise Unbatchable
         elif self.varying.isdisjoint(node.inputs) and node.prim is not Prim.MERGE and not self._varies(*_dims(node)):
             inputs = [self.new[x] for x in node.inputs]
@@ -177,8 +177,9 @@ class _Batcher:
                 return prim.reduce(node.combiner, first, [axis + 1 for axis in node.axes])
             case Prim.SCAN:
                 return prim.scan(node.combiner, first, node.axis + 1)
-            case Prim.TOP_K:
-                return prim.top_k(first, node.shape[-1])
+            case Prim.NATIVE:
+                inputs, shape = [self.whole(x) for x in node.inputs], (self.size, *node.shape)
+                return prim.native(node.routine, inputs, shape, node.dtype, node.batch_rank + 1)
             case Prim.MATMUL:
                 return prim.matmul(first, self.new[node.inputs[1]])
             case Prim.GATHER:

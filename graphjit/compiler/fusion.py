@@ -18,7 +18,7 @@ from graphjit.compiler.stages import Schedule, Stage, Task
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, estimate, product
 
-_ALONE = (Prim.SCAN, Prim.SCATTER, Prim.TOP_K)
+_ALONE = (Prim.SCAN, Prim.SCATTER, Prim.NATIVE)
 _MOST_STAGES, _MOST_COST = 64, 1200  # compile time grows faster than a kernel's length
 _MOST_DETOUR = 500  # groups to search for a path between two; it keeps the whole pass linear
 _WIDEST_PRODUCT_ROW = 256  # columns; whole rows of the result must fit a block in cache

@@ -13,7 +13,7 @@ from collections.abc import Collection, Sequence
 
 from graphjit.compiler.nodes import Node, fixed_slot, storage, versions_of
 from graphjit.compiler.predicates import exclude_each_other
-from graphjit.compiler.primitives import EFFECTS, Prim
+from graphjit.compiler.primitives import Prim
 from graphjit.compiler.sources import Slot
 from graphjit.compiler.stages import Schedule, Stage, Task
 
@@ -108,7 +108,7 @@ class _Overwriter:
     def late_effects(self, versions: Sequence[Node]) -> list[Node]:
         """The checks and other effects that need one of these, and so cannot come before it."""
         tasks = _followers([stage for node in versions for stage in self.stages(node)])
-        return [task.node for task in tasks if task.node is not None and task.node.prim in EFFECTS]
+        return [task.node for task in tasks if task.node is not None and task.node.is_effect]
 
 
 def update_in_place(schedule: Schedule) -> list[Node]:

@@ -181,7 +181,7 @@ class Interpreter:
             case Prim.CHECK:
                 if arguments[0].any():
                     raise self.error(node)
-            case Prim.HOST:
+            case Prim.HOST | Prim.NATIVE if node.is_effect:
                 with self.around_host(node, self.sizes) if self.around_host else nullcontext():
                     return run_host(node.call, arguments, self.sizes, self.observations)
             case _:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from graphjit import errors
-from graphjit.compiler.nodes import Node, collective_of
+from graphjit.compiler.nodes import Node, is_call
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom
 
@@ -14,8 +14,6 @@ MOST_UNSTORED_BYTES = 1 << 40
 
 
 def too_large(node: Node, sizes: Mapping[Atom, int]) -> Exception:
-    shape = [
-        symbolic.evaluate(size, sizes) for size in (node.call.results[0][1] if collective_of(node) else node.shape)
-    ]
+    shape = [symbolic.evaluate(size, sizes) for size in (node.call.results[0][1] if is_call(node) else node.shape)]
     cause = f"OOM when allocating a tensor of shape {shape} and type {node.dtype}: it is too large for memory"
     return errors.at_op(errors.ResourceExhaustedError, node.origins[-1] if node.origins else None, cause)

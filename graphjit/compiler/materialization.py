@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from graphjit.compiler.nodes import Node, fixed_slot, storage, versions_of
+from graphjit.compiler.nodes import Node, fixed_slot, is_call, storage, versions_of
 from graphjit.compiler.operands import operands
 from graphjit.compiler.primitives import STORE, Prim
 from graphjit.compiler.program import Program
@@ -17,8 +17,8 @@ from graphjit.kernels import loops
 from graphjit.kernels.symbolic import estimate
 
 LEAVES = (Prim.INPUT, Prim.CONST, Prim.RESULT)
-_OWN_LOOP = (Prim.REDUCE, Prim.SCAN, Prim.SCATTER, Prim.TOP_K, Prim.MATMUL, Prim.CHECK, Prim.MERGE)
-_READ_MEMORY = (Prim.SIZE_OF, Prim.TOP_K, Prim.LOOP, *STORE)
+_OWN_LOOP = (Prim.REDUCE, Prim.SCAN, Prim.SCATTER, Prim.NATIVE, Prim.MATMUL, Prim.CHECK, Prim.MERGE)
+_READ_MEMORY = (Prim.SIZE_OF, Prim.NATIVE, Prim.LOOP, *STORE)
 
 # The cost that may be repeated, for a value that reads one array of its own size, none, or is a single number.
 _CHEAP, _CHEAP_WITHOUT_LOADS, _CHEAP_SCALAR = 2, 8, 48
@@ -30,7 +30,7 @@ _MOST_DEPTH, _MOST_NODES = 96, 256  # in one loop body; compile time grows faste
 def on_host(node: Node) -> bool:
     """Whether Python computes it: a host call, or any primitive on strings."""
     strings = node.dtype.hasobject or any(x.dtype.hasobject for x in node.inputs)
-    return node.prim is Prim.HOST or strings and node.prim not in LEAVES
+    return is_call(node) or strings and node.prim not in LEAVES
 
 
 def _needed_in_memory(program: Program, nodes: list[Node]) -> set[Node]:

@@ -276,17 +276,18 @@ class _Builder:
         return loops.Gathered(slow, fast, value, windows.transposed)
 
 
-def _top_k(node: Node) -> tuple[Kernel, list[Node]]:
-    x = node.inputs[0]
-    values, positions = Buffer("b0", x.dtype, x.size), Buffer("b1", node.dtype, node.size, written=True)
-    head = loops.TopK(values, positions, x.shape[-1], node.shape[-1])
-    return Kernel([values, positions], [Axis("r0", product(x.shape[:-1]))], [], head), [storage(x), node]
+def _call(node: Node) -> tuple[Kernel, list[Node]]:
+    nodes = [*dict.fromkeys(map(storage, node.inputs)), node]
+    buffers = {x: Buffer(f"b{k}", x.dtype, x.size, written=x is node) for k, x in enumerate(nodes)}
+    operands = [loops.Operand(buffers[storage(x)], x.shape[node.batch_rank :]) for x in (*node.inputs, node)]
+    rows = Axis("r0", product(node.shape[: node.batch_rank]))
+    return Kernel(list(buffers.values()), [rows], [], loops.Call(node.routine.name, operands)), nodes
 
 
 def build(group: Group, schedule: Schedule, leaving: Collection[Node]) -> Launch:
     """`leaving` has the stored nodes that are results or new values of variables."""
-    if group.stages[0].kind is Prim.TOP_K:
-        kernel, arguments = _top_k(group.stages[0].node)
+    if group.stages[0].kind is Prim.NATIVE:
+        kernel, arguments = _call(group.stages[0].node)
     else:
         builder = _Builder(group, schedule, leaving)
         kernel = builder.build()

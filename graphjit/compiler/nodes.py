@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from graphjit.compiler.primitives import Attributes, Blocks, Failure, HostCall, ListId, Prim, While
+from graphjit.compiler.primitives import Attributes, Blocks, Failure, HostCall, ListId, Prim, Routine, While, is_effect
 from graphjit.compiler.sources import Feed, Parameter, Slot, Source
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Condition, Dim, Shape
@@ -48,6 +48,8 @@ class Node:
     condition: Condition
     failure: Failure
     call: HostCall
+    routine: Routine
+    batch_rank: int
     position: int
     predicates: tuple[Dim, ...]
     loop: While | Blocks
@@ -65,6 +67,7 @@ class Node:
         vars(self).update(zip(attrs._fields, attrs))
         self.program, self.prim, self.attrs, self.inputs = program, prim, attrs, inputs
         self.shape, self.size, self.dtype = shape, symbolic.product(shape), dtype
+        self.is_effect = is_effect(attrs)
         self.id = len(program.nodes)
         self.after = program.barrier  # the effect that it must follow
         self.origins: list[Operation] = [] if program.origin is None else [program.origin]
@@ -86,7 +89,7 @@ class Node:
         if self.prim is Prim.CONST:
             details = [repr(self.value.item())] if self.value.size == 1 else []
         else:
-            details = [f"%{x.id}" for x in self.inputs] + [str(a) for a in self.attrs if a != "plain"]
+            details = [f"%{x.id}" for x in self.inputs] + [str(a) for a in self.attrs if a not in ("plain", None)]
         text = f"%{self.id}: {self.dtype}{list(self.shape)} = {self.prim.name.lower()}({', '.join(details)})"
         return text if self.when == 1 else f"{text} if {self.when}"
 
@@ -133,8 +136,13 @@ def versions_of(last: Node, allowed: Callable[[Node], bool] = lambda node: True)
     return sorted(found, key=lambda node: node.id)
 
 
-def collective_of(node: Node) -> Any:
-    return node.call.collective if node.prim is Prim.HOST else None
+def is_asynchronous(node: Node) -> bool:
+    return node.prim is Prim.NATIVE and node.is_effect
+
+
+def is_call(node: Node) -> bool:
+    """Whether it has a `call`, which Python can make."""
+    return node.prim is Prim.HOST or is_asynchronous(node)
 
 
 def fixed_slot(node: Node) -> Slot | None:

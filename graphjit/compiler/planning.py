@@ -8,7 +8,7 @@ from graphjit.compiler import fusion, memory, nests
 from graphjit.compiler.in_place import update_in_place
 from graphjit.compiler.memory import InStore
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import Node, collective_of, storage
+from graphjit.compiler.nodes import Node, is_asynchronous, storage
 from graphjit.compiler.plan import Place, Plan, touched
 from graphjit.compiler.primitives import Prim
 from graphjit.compiler.program import Program
@@ -78,9 +78,9 @@ def finish(draft: Draft) -> Plan:
             if together and value not in schedule.stacks:
                 places.setdefault(value, InStore(node.list_id.home))
     wholes = [[schedule.pieces[x].whole if x in schedule.pieces else x for x in touched(step)] for step in ready]
-    sent = {x for step, nodes in zip(ready, wholes) if isinstance(step, Node) and collective_of(step) for x in nodes}
+    sent = {x for step, nodes in zip(ready, wholes) if isinstance(step, Node) and is_asynchronous(step) for x in nodes}
     temporaries = [{x: None for x in nodes if x in computed and x not in places} for nodes in wholes]
-    lasting = leaving | sent  # MPI reads what it sends while later steps run
+    lasting = leaving | sent  # an asynchronous call reads its inputs while later steps run
     places |= memory.allocate(temporaries, lasting) if draft.shares_memory else memory.allocate_apart(temporaries)
     ready = [step for step in ready if isinstance(step, Launch) or step not in schedule.stacks]
     bodies = {node: finish(body) for node, body in draft.bodies.items()}

@@ -98,10 +98,6 @@ class Scan(NamedTuple):
     axis: int
 
 
-class TopK(NamedTuple):
-    """One tensor. Gives the int32 positions of the largest along its last axis, the first of equals first."""
-
-
 class Matmul(NamedTuple):
     """Two matrices with equal batch dimensions. Only the pass on products makes the forms other than "plain"."""
 
@@ -163,7 +159,6 @@ class HostCall:
     stateful: bool
     op: Operation | None
     sees_run: bool = False  # whether the function takes the run's Observations first
-    collective: Any = None  # what the function does together with other ranks, for plans that do it natively
 
     def __str__(self) -> str:
         return repr(self.key)
@@ -175,8 +170,32 @@ class Host(NamedTuple):
     call: HostCall
 
 
+@dataclass(frozen=True)
+class Routine:
+    """Native code with buffers in and out. Each back end finds its own version by the name."""
+
+    name: str
+    reference: Callable[[Sequence[np.ndarray], tuple[int, ...]], np.ndarray] | None = None  # takes the result's shape
+    settings: Hashable = None
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Native(NamedTuple):
+    """The routine's inputs. It is called for each position of the first `batch_rank` axes, which they all share.
+
+    With a `call`, the routine is an asynchronous effect: it starts as early as it can, and is awaited where its Result
+    is first needed. The call does the same from Python, for the interpreter and for back ends that lack the routine.
+    """
+
+    routine: Routine
+    batch_rank: int = 0
+    call: HostCall | None = None
+
+
 class Result(NamedTuple):
-    """A host call, a loop or a Get, which have no value themselves. This is one of the arrays that they give."""
+    """A call, a loop or a Get, which have no value themselves. This is one of the arrays that they give."""
 
     position: int
 
@@ -283,8 +302,8 @@ class Get(NamedTuple):
 
 
 Attributes: TypeAlias = (
-    Input | Const | Sizes | Index | Map | Reshape | View | Concat | Gather | Scatter | Reduce | Scan | TopK | Matmul
-    | Random | SizeOf | Let | Guard | Check | Host | Result | Merge | Loop | Tally | Put | Get
+    Input | Const | Sizes | Index | Map | Reshape | View | Concat | Gather | Scatter | Reduce | Scan | Matmul
+    | Random | SizeOf | Let | Guard | Check | Host | Native | Result | Merge | Loop | Tally | Put | Get
 )  # fmt: skip
 
 
@@ -303,7 +322,6 @@ class Prim(enum.Enum):
     SCATTER = Scatter
     REDUCE = Reduce
     SCAN = Scan
-    TOP_K = TopK
     MATMUL = Matmul
     RANDOM = Random
     SIZE_OF = SizeOf
@@ -311,6 +329,7 @@ class Prim(enum.Enum):
     GUARD = Guard
     CHECK = Check
     HOST = Host
+    NATIVE = Native
     RESULT = Result
     MERGE = Merge
     LOOP = Loop
@@ -321,4 +340,8 @@ class Prim(enum.Enum):
 
 PRIM_OF = {prim.value: prim for prim in Prim}
 STORE = (Prim.TALLY, Prim.PUT, Prim.GET)
-EFFECTS = (Prim.SIZE_OF, Prim.LET, Prim.GUARD, Prim.CHECK, Prim.HOST, Prim.LOOP, *STORE)
+_EFFECTS = (Prim.SIZE_OF, Prim.LET, Prim.GUARD, Prim.CHECK, Prim.HOST, Prim.LOOP, *STORE)
+
+
+def is_effect(attrs: Attributes) -> bool:
+    return attrs.call is not None if isinstance(attrs, Native) else PRIM_OF[type(attrs)] in _EFFECTS

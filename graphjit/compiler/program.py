@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphjit.compiler.nodes import Node, ancestors
+from graphjit.compiler.nodes import Node, ancestors, is_call
 from graphjit.compiler.predicates import all_of
-from graphjit.compiler.primitives import EFFECTS, PRIM_OF, STORE, Attributes, Prim
+from graphjit.compiler.primitives import PRIM_OF, STORE, Attributes, Prim
 from graphjit.compiler.segments import Exports
 from graphjit.compiler.sources import Slot
 from graphjit.kernels import symbolic
@@ -103,7 +103,7 @@ class Program:
             node = self._interned[key] = Node(self, prim, attrs, inputs, shape, dtype)
             node.when = when
             self.nodes.append(node)
-            if prim in EFFECTS:
+            if node.is_effect:
                 node.binds = tuple(binds)
                 self.bound.update(node.binds)
                 self.effects.append(node)
@@ -123,7 +123,7 @@ class Program:
     def is_barrier(self, effect: Node) -> bool:
         if effect.prim is Prim.GUARD:
             return effect.when != 1 or not symbolic.leaves(effect.condition.expr) <= self.input_symbols
-        return effect.prim not in (Prim.HOST, Prim.CHECK) or bool(effect.binds)
+        return not is_call(effect) and effect.prim is not Prim.CHECK or bool(effect.binds)
 
     def fresh_key(self, kind: str = "") -> str:
         """A name that the same place gets each time the graph is lowered. Each kind is counted by itself."""

@@ -16,13 +16,13 @@ from graphjit.compiler.primitives import (
     Index,
     Map,
     Matmul,
+    Native,
     Random,
     Reduce,
     Reshape,
     Scan,
     Scatter,
     Sizes,
-    TopK,
     View,
 )
 from graphjit.kernels import symbolic
@@ -159,11 +159,6 @@ def _scatter(base: np.ndarray, indices: np.ndarray, rows: np.ndarray, combiner: 
     return result
 
 
-def _top_k(x: np.ndarray, k: int) -> np.ndarray:
-    # Ascending and stable over the reversed row is, read backwards, descending with the first of equals first.
-    return (x.shape[-1] - 1 - np.argsort(x[..., ::-1], axis=-1, kind="stable"))[..., ::-1][..., :k]
-
-
 def _reduce(x: np.ndarray, combiner: str, axes: tuple[int, ...]) -> Any:
     wide = np.float64 if combiner == "add" and x.dtype.kind == "f" else x.dtype
     return COMBINERS[combiner].reduce(x, axes, dtype=wide, initial=identity(combiner, x.dtype))
@@ -196,8 +191,8 @@ def compute(
             result = _reduce(args[0], combiner, axes)
         case Scan(combiner, axis):
             result = COMBINERS[combiner].accumulate(args[0], axis, dtype=dtype)
-        case TopK():
-            result = _top_k(args[0], extents[-1])
+        case Native(routine) if routine.reference is not None:
+            result = routine.reference(args, tuple(extents))
         case Matmul():
             result = np.matmul(args[0], args[1])
         case Random(distribution):

@@ -12,7 +12,7 @@ from collections import Counter
 from graphjit.compiler import prim
 from graphjit.compiler.nodes import Node
 from graphjit.compiler.prim.core import BOOL
-from graphjit.compiler.primitives import EFFECTS, Blocks, Input, Loop, Prim, Result, View
+from graphjit.compiler.primitives import Blocks, Input, Loop, Prim, Result, View
 from graphjit.compiler.program import Program
 from graphjit.compiler.rewriting import Rewriter
 from graphjit.compiler.sources import Parameter
@@ -36,7 +36,7 @@ def _follows_effects(node: Node) -> bool:
     dims = [node.when, *node.shape, *[size for x in node.inputs for size in x.shape]]
     dims += nest.flatten(node.attrs if node.prim in _HAVE_DIMS else ())
     symbols = {leaf for dim in dims for leaf in symbolic.leaves(dim) if isinstance(leaf, Symbol)}
-    return node.prim in EFFECTS or not symbols <= node.program.input_symbols
+    return node.is_effect or not symbols <= node.program.input_symbols
 
 
 class _Analysis:
@@ -56,7 +56,7 @@ class _Analysis:
                 self.sums[node] = terms
             elif not all(map(self.is_before, node.inputs)) or late_effect and _follows_effects(node):
                 self.after.add(node)
-                late_effect |= node.prim in EFFECTS
+                late_effect |= node.is_effect
 
     def is_before(self, node: Node) -> bool:
         return node not in self.by_row and node not in self.sums and node not in self.after

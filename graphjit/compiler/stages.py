@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from graphjit.compiler.expressions import Expressions
 from graphjit.compiler.materialization import materialize, on_host
-from graphjit.compiler.nodes import Node, collective_of, fixed_slot, storage
+from graphjit.compiler.nodes import Node, fixed_slot, is_asynchronous, is_call, storage
 from graphjit.compiler.operands import operands
 from graphjit.compiler.predicates import all_of
-from graphjit.compiler.primitives import EFFECTS, Prim
+from graphjit.compiler.primitives import Prim
 from graphjit.compiler.program import Program
 from graphjit.compiler.sources import Slot
 from graphjit.kernels import loops, symbolic
@@ -85,8 +85,8 @@ class Stage(Task):
         self._analyse(stored)
 
     def _analyse(self, stored: set[Node]) -> None:
-        if self.kind is Prim.TOP_K:
-            self.reads.append((storage(self.node.inputs[0]), None))
+        if self.kind is Prim.NATIVE:
+            self.reads += [(storage(x), None) for x in self.node.inputs]
             return
         if self.kind is Prim.MATMUL:
             for x, operand in zip(self.node.inputs, operands(self.node)):
@@ -147,7 +147,7 @@ def _stages_of(node: Node, stored: set[Node]) -> list[Stage]:
             stages.append(Stage(node, Prim.SCATTER, scatter, stored))
             stages[-1].wait_for([stages[-2]])
         return stages
-    own_loop = node.prim in (Prim.REDUCE, Prim.SCAN, Prim.MATMUL, Prim.TOP_K, Prim.CHECK)
+    own_loop = node.prim in (Prim.REDUCE, Prim.SCAN, Prim.MATMUL, Prim.NATIVE, Prim.CHECK)
     return [Stage(node, node.prim if own_loop else Prim.MAP, node, stored)]
 
 
@@ -165,7 +165,7 @@ class Schedule:
         self.pieces: dict[Node, Piece] = {}
         self.stacks: set[Node] = set()  # the concatenations that have such pieces
         self.leaving = {storage(node) for node in (*program.outputs, *program.updates.values())}
-        self._sent = {storage(node.inputs[0]) for node in program.effects if collective_of(node)}
+        self._sent = {storage(node.inputs[0]) for node in program.effects if is_asynchronous(node)}
         self.entry_guards = [
             node for node in program.effects if node.prim is Prim.GUARD and not program.is_barrier(node)
         ]
@@ -174,7 +174,7 @@ class Schedule:
         for node in nodes:
             if node.prim is Prim.RESULT:
                 self.writers[node] = self.writers[node.inputs[0]]
-            elif on_host(node) or node.prim in EFFECTS and node.prim is not Prim.CHECK and node not in skipped:
+            elif on_host(node) or node.is_effect and node.prim is not Prim.CHECK and node not in skipped:
                 task = Task(node)
                 task.reads = [(x if x.dtype.hasobject else storage(x), None) for x in node.inputs]
                 self._add(node, [task])
@@ -215,23 +215,21 @@ class Schedule:
                 task.wait_for(self.writers[node.after])
         self.writers[node] = list(tasks)
         self.tasks += tasks
-        if node.prim in (
-            Prim.HOST,
-            Prim.LOOP,
-        ):  # it must not happen if an earlier effect fails, and it stands for them from now on
+        if is_call(node) or node.prim is Prim.LOOP:
+            # It must not happen if an earlier effect fails, and it stands for them from now on.
             tasks[0].wait_for(self.effects)
             self.effects = []
-        if node.prim in EFFECTS:
+        if node.is_effect:
             self.effects += tasks
 
     def memory(self, node: Node) -> Node | Slot:
         """Equal for nodes that share their memory: a variable's old value and one that overwrites it."""
         return self.homes.get(node) or fixed_slot(node) or node
 
-    def _collectives_first(self) -> list[Task]:
-        """The tasks, with each collective straight after what it needs, so that it travels while the rest run."""
+    def _asynchronous_first(self) -> list[Task]:
+        """The tasks, with each asynchronous call straight after what it needs, so that it works while the rest run."""
         turns: dict[Task, int] = {}
-        for turn, start in enumerate(x for x in self.tasks if x.node is not None and collective_of(x.node)):
+        for turn, start in enumerate(x for x in self.tasks if x.node is not None and is_asynchronous(x.node)):
             stack = [start]
             while stack:
                 if (task := stack.pop()) not in turns:
@@ -241,7 +239,7 @@ class Schedule:
 
     def number(self) -> None:
         """Orders the tasks, staying as close to the program's own order as their needs allow."""
-        self.tasks = self._collectives_first()
+        self.tasks = self._asynchronous_first()
         places = {task: place for place, task in enumerate(self.tasks)}
         waiting = {task: len(task.needs) for task in self.tasks}
         ready = [places[task] for task in self.tasks if not task.needs]

@@ -12,6 +12,7 @@ from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
+from graphjit.compiler.primitives import Routine
 from graphjit.distributed import job
 from graphjit.distributed.world import MOST_ELEMENTS, Collective, World
 from graphjit.graph import SCALAR, OpDef, Operation, Tensor, TensorShape, attr, build, dtypes, op
@@ -54,7 +55,8 @@ def _exchange(ctx: Lowering, kind: Kind, x: Node, shapes: Sequence[Sequence[Dim]
         [None, *x.shape[1:]] if kind is Kind.ALLGATHER else x.shape,
     )
     call = functools.partial(_call, collective, _world(ctx).size)
-    return prim.host(ctx.program, call, [x, sizes], [(x.dtype, shape)], stateful=True, collective=collective)[0]
+    routine = Routine("mpi", settings=collective)
+    return prim.host(ctx.program, call, [x, sizes], [(x.dtype, shape)], stateful=True, routine=routine)[0]
 
 
 def _scaled(x: Node, factor: float) -> Node:

@@ -12,7 +12,7 @@ import numpy as np
 from graphjit.compiler import limits
 from graphjit.compiler.memory import InStore, Region
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import Node, fixed_slot, storage
+from graphjit.compiler.nodes import Node, fixed_slot, is_call, storage
 from graphjit.compiler.plan import Plan, touched
 from graphjit.compiler.primitives import STORE, Blocks, InRange, Prim, While
 from graphjit.compiler.sources import Feed, Slot
@@ -249,7 +249,7 @@ class Assembler:
         return [self.out.symbols.setdefault(symbol, self.register()) for symbol in node.binds]
 
     def effect(self, node: Node) -> None:
-        if node.prim in (Prim.HOST, Prim.LOOP):
+        if is_call(node) or node.prim is Prim.LOOP:
             self.exchanges.keep_order()
         if node.prim is Prim.GUARD:
             condition, start = node.condition, len(self.out.code)

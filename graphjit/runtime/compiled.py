@@ -18,7 +18,7 @@ from graphjit import errors
 from graphjit.compiler import limits, reference
 from graphjit.compiler.interpreter import Interpreter, run_host
 from graphjit.compiler.locks import Ticket
-from graphjit.compiler.nodes import Node, ancestors, storage
+from graphjit.compiler.nodes import Node, ancestors, is_call, storage
 from graphjit.compiler.observations import Mismatch, Observations
 from graphjit.compiler.plan import Plan
 from graphjit.compiler.primitives import STORE, Prim
@@ -174,7 +174,7 @@ class Excursion(abc.ABC):
         if node.prim in STORE:
             self._stores = self._stores or Stores(self.observations)
             self.values[node] = self._stores.apply(node, arguments, sizes)
-        elif node.prim is Prim.HOST:
+        elif is_call(node):
             self.values[node] = run_host(node.call, arguments, sizes, self.observations)
         else:
             value = reference.compute(node.attrs, arguments, node.shape, node.dtype, sizes)

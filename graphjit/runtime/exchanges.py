@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.nodes import Node, collective_of
+from graphjit.compiler.nodes import Node, is_asynchronous
 from graphjit.compiler.primitives import Prim
 from graphjit.distributed import job
-from graphjit.distributed.world import MOST_ELEMENTS
+from graphjit.distributed.world import MOST_ELEMENTS, Collective
 from graphjit.kernels import symbolic
 from graphjit.kernels.cpu import collectives
 from graphjit.kernels.cpu.collectives import Field, Kind, Phase
@@ -33,7 +33,9 @@ class Exchange:
     """One collective of a plan. `registers` has the one for each of the routine's arguments."""
 
     def __init__(self, assembler: Assembler, node: Node) -> None:
-        self.node, self.collective, self.world = node, node.call.collective, job.current()
+        collective = node.routine.settings
+        assert isinstance(collective, Collective)
+        self.node, self.collective, self.world = node, collective, job.current()
         self.registers = [assembler.register() for _ in Field]
         for field, value in self.world.native_arguments(self.collective).items():
             assembler.out.registers[self.registers[field]] = value
@@ -68,7 +70,7 @@ class Exchanges:
 
     def __init__(self, assembler: Assembler, nodes: Iterable[Node]) -> None:
         self.assembler = assembler
-        self.all = {node: Exchange(assembler, node) for node in nodes if collective_of(node)}
+        self.all = {node: Exchange(assembler, node) for node in nodes if is_asynchronous(node)}
         self.through_python = assembler.register() if self.all else 0  # set by whoever runs the plan
         self._started: list[Exchange] = []
         self.sent: set[Exchange] = set()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from graphjit.compiler.materialization import on_host
 from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import Node, collective_of, ops_of
+from graphjit.compiler.nodes import Node, is_asynchronous, ops_of
 from graphjit.compiler.plan import Plan
 from graphjit.compiler.program import Program
 from graphjit.compiler.pruning import Signature
@@ -74,7 +74,7 @@ class Explanation:
         self._everything = graph.get_operations() if graph else []  # now, as the graph may grow
         self.primitives = str(program)
         self.kernels = [KernelReport(launch, owner, describe) for launch, owner in plan.launches()] if plan else []
-        native = set(filter(collective_of, program.effects)) if plan and not describe else set()
+        native = set(filter(is_asynchronous, program.effects)) if plan and not describe else set()
         self.host_ops = _op_names(node for node in program.all_nodes() if on_host(node) and node not in native)
         self._plan_text = "" if plan is None else str(plan)
 

@@ -12,9 +12,8 @@ from graphjit.compiler.facts import Facts, Fed
 from graphjit.compiler.interpreter import Interpreter
 from graphjit.compiler.locks import Ticket
 from graphjit.compiler.lowering import Findings, Incomplete, lower
-from graphjit.compiler.nodes import ancestors
+from graphjit.compiler.nodes import ancestors, is_call
 from graphjit.compiler.observations import Mismatch, Observations
-from graphjit.compiler.primitives import Prim
 from graphjit.compiler.program import Program
 from graphjit.compiler.segments import Segment, Static
 from graphjit.compiler.verification import verify_program
@@ -22,7 +21,7 @@ from graphjit.compiler.verification import verify_program
 
 def _observe(program: Program, feeds: Sequence[np.ndarray | None], observations: Observations, dry: bool) -> bool:
     """Runs the effects of an unfinished program to learn the sizes that it guessed. Says whether any was new."""
-    calls_out = any(node.prim is Prim.HOST and node.call.stateful for node in program.all_nodes())
+    calls_out = any(is_call(node) and node.call.stateful for node in program.all_nodes())
     arrays = [feed for feed in feeds if feed is not None]
     if program.barrier is None or dry and calls_out or len(arrays) < len(feeds):
         return False

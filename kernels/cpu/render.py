@@ -11,9 +11,10 @@ from graphjit.kernels.cpu.body import PARAMETERS, Body
 from graphjit.kernels.cpu.gemm import blocks, methods
 from graphjit.kernels.cpu.rows import Rows
 from graphjit.kernels.cpu.target import Target
-from graphjit.kernels.loops import Kernel, Product, TopK
+from graphjit.kernels.loops import Call, Kernel, Product
 
 SCRATCH_BYTES = blocks.SCRATCH_BYTES + layout.ROW_SCRATCH_BYTES  # what every task may use
+_ROUTINES = {"top_k": top_k.emit}
 
 
 class Compiled(NamedTuple):
@@ -37,8 +38,8 @@ def render(kernel: Kernel, target: Target, symbol: str = "kernel") -> str:
         used = product.emit(body, kernel, kernel.head, chosen, _methods(kernel, target), task, tasks)
     else:
         rows = Rows(body, kernel, chosen)
-        if isinstance(kernel.head, TopK):
-            top_k.emit(rows, kernel.head, task, tasks)
+        if isinstance(kernel.head, Call):
+            _ROUTINES[kernel.head.routine](rows, kernel.head, task, tasks)
         else:
             rows.emit(task, tasks)
         used = rows.scratch_bytes

@@ -9,17 +9,18 @@ from graphjit.kernels.cpu import ir, scalars
 from graphjit.kernels.cpu.body import divide
 from graphjit.kernels.cpu.ir import Cell, Value
 from graphjit.kernels.cpu.rows import Rows
-from graphjit.kernels.loops import TopK
+from graphjit.kernels.loops import Call
 
 
-def emit(rows: Rows, top: TopK, task: Value, tasks: Value) -> None:
+def emit(rows: Rows, call: Call, task: Value, tasks: Value) -> None:
     body, function = rows.body, rows.function
-    element = scalars.memory_type(top.values.dtype)
-    length, count = body.integer(top.length), body.integer(top.count)
+    source, result = call.operands
+    element = scalars.memory_type(source.buffer.dtype)
+    length, count = body.integer(source.shape[0]), body.integer(result.shape[0])
     with function.when(count > 0), rows.own_rows(rows.kernel.outer, task, tasks):
         row = body.integer(rows.kernel.outer[0].expr)
-        values = body.pointers[top.values].offset(element, row * length)
-        heap = body.pointers[top.positions].offset(ir.I32, row * count)
+        values = body.pointers[source.buffer].offset(element, row * length)
+        heap = body.pointers[result.buffer].offset(ir.I32, row * count)
 
         def entry(place: Value | int) -> Value:
             return heap.offset(ir.I32, place).load(ir.I32).to(ir.I64)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from graphjit.kernels import loops
 from graphjit.kernels.cuda.body import Body, divide, extent_of
 from graphjit.kernels.cuda.source import Work
-from graphjit.kernels.loops import Pass, Store, TopK
+from graphjit.kernels.loops import Call, Pass, Store
 
 
 def scatter(body: Body, step: Pass) -> Work:
@@ -31,12 +31,13 @@ def scatter(body: Body, step: Pass) -> Work:
     return Work(threads, [(extent_of(step.axes), threads)])
 
 
-def top_k(body: Body, top: TopK) -> Work:
+def top_k(body: Body, call: Call) -> Work:
     """Each thread counts the elements that come before its own, and gives up when there are too many."""
     out, threads = body.out, body.out.tuning.threads
-    values, positions = body.arrays[top.values], body.arrays[top.positions]
-    size = extent_of(out.kernel.outer) * top.length
-    length, count = body.integer(top.length), body.integer(top.count)
+    source, result = call.operands
+    values, positions = body.arrays[source.buffer], body.arrays[result.buffer]
+    size = extent_of(out.kernel.outer) * source.shape[0]
+    length, count = body.integer(source.shape[0]), body.integer(result.shape[0])
     with out.loop("item", f"block * {threads} + thread", body.integer(size), f"blocks * {threads}") as item:
         row, own = body.split(item, length, "row", "own")
         mine, rank, position = out.let(values.load(item), "mine"), out.let("i64(0)", "rank"), out.let("i64(0)", "other")

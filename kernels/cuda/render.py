@@ -13,8 +13,9 @@ from graphjit.kernels.cuda.body import Body
 from graphjit.kernels.cuda.rows import Rows
 from graphjit.kernels.cuda.source import Source, Tuning
 from graphjit.kernels.cuda.writer import Writer, type_name
-from graphjit.kernels.loops import Kernel, Product, Store, TopK
+from graphjit.kernels.loops import Call, Kernel, Product, Store
 
+_ROUTINES = {"top_k": indexed.top_k}
 _CODES = ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8")
 _TYPES = {type_name(np.dtype(code)): np.dtype(code).type for code in _CODES}
 
@@ -23,8 +24,8 @@ def render(kernel: Kernel, tuning: Tuning) -> Source:
     body = Body(Writer(kernel, tuning))
     if isinstance(kernel.head, Product):
         work = product.emit(body, kernel.head)
-    elif isinstance(kernel.head, TopK):
-        work = indexed.top_k(body, kernel.head)
+    elif isinstance(kernel.head, Call):
+        work = _ROUTINES[kernel.head.routine](body, kernel.head)
     elif (step := kernel.passes[0]).ordered and isinstance(step.statements[0], Store):
         work = indexed.scatter(body, step)
     else:

@@ -92,4 +92,5 @@ from graphjit.compiler.prim.movement import (
     view,
     zeros,
 )
-from graphjit.compiler.prim.reductions import matmul, reduce, scan, scatter, top_k
+from graphjit.compiler.prim.reductions import matmul, reduce, scan, scatter
+from graphjit.compiler.prim.routines import native, top_k

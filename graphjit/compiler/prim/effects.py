@@ -23,7 +23,7 @@ from graphjit.compiler.prim.core import (
 )
 from graphjit.compiler.prim.elementwise import cast
 from graphjit.compiler.prim.movement import reshape, strided
-from graphjit.compiler.primitives import Check, Failure, Host, HostCall, Prim, Result, SizeOf
+from graphjit.compiler.primitives import Check, Failure, Host, HostCall, Native, Prim, Result, Routine, SizeOf
 from graphjit.compiler.program import Program
 from graphjit.compiler.signals import NeedsValue
 from graphjit.kernels import symbolic
@@ -99,7 +99,7 @@ def host(
     results: Sequence[tuple[Any, Sequence[Dim | None] | None]],
     stateful: bool = False,
     sees_run: bool = False,
-    collective: Any = None,
+    routine: Routine | None = None,
     likely_ranks: Sequence[int | None] = (),
 ) -> list[Node]:
     """Calls Python between native stretches. `results` has a (dtype, shape) for each array that it returns.
@@ -107,6 +107,7 @@ def host(
     None stands for a size, or a whole shape, that only the call can tell. The function must neither write to nor keep
     its arguments; an OpError that it raises without an op gets this one. A stateful call runs once per run, in order.
     With `sees_run`, the function first takes the run's Observations, which lead to the Session's state.
+    A back end that has the `routine` runs that in place of the function, asynchronously.
     """
     key = program.fresh_key(":call" * stateful)  # another plan must find its record, whatever symbols came before
     specs: list[tuple[np.dtype, Shape]] = []
@@ -119,11 +120,11 @@ def host(
         symbols += free.values()
         sizes = [free[k].expr if size is None else size for k, size in enumerate(shape)]
         specs.append((np.dtype(dtype), tuple(sizes)))
-    call = HostCall(key, function, tuple(specs), stateful, program.origin, sees_run, collective)
+    call = HostCall(key, function, tuple(specs), stateful, program.origin, sees_run)
     values = [value for x in inputs if (value := constant_value(x)) is not None]
     if not stateful and not sees_run and len(values) == len(inputs):
         return [constant(program, result) for result in call_host(call, values)]
-    node = program.add(Host(call), inputs, (), BOOL, symbols)
+    node = program.add(Host(call) if routine is None else Native(routine, call=call), inputs, (), BOOL, symbols)
     if any(shape is None for _, shape in results):
         program.barrier = node  # a guess of rank 0 has no symbol to show that it is one
     return [program.add(Result(k), [node], shape, dtype) for k, (dtype, shape) in enumerate(specs)]

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 
 from graphjit.compiler import reference
 from graphjit.compiler.nodes import Node
-from graphjit.compiler.prim.core import FLOAT16, FLOAT32, INT32, make, require
+from graphjit.compiler.prim.core import FLOAT16, FLOAT32, make, require
 from graphjit.compiler.prim.elementwise import cast
 from graphjit.compiler.prim.movement import broadcast_shape, broadcast_to, conform, expand_dims, full, reshape
-from graphjit.compiler.primitives import Matmul, Reduce, Scan, Scatter, TopK
-from graphjit.kernels.symbolic import Dim, product
+from graphjit.compiler.primitives import Matmul, Reduce, Scan, Scatter
+from graphjit.kernels.symbolic import product
 
 
 def _widened(compute: Callable[..., Node], *operands: Node) -> Node:
@@ -38,14 +38,6 @@ def scan(combiner: str, x: Node, axis: int) -> Node:
     if x.shape[axis] == 1:
         return x
     return _widened(lambda x: make(Scan(combiner, axis), [x], x.shape, x.dtype), x)
-
-
-def top_k(x: Node, k: Dim) -> Node:
-    """The int32 positions of the k largest along the last axis, largest first and the first of equals first.
-
-    NaN counts as the largest. The caller has made sure that 0 <= k <= the size of that axis.
-    """
-    return make(TopK(), [cast(x, FLOAT32) if x.dtype == FLOAT16 else x], (*x.shape[:-1], k), INT32)
 
 
 def matmul(a: Node, b: Node) -> Node:
