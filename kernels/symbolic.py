@@ -67,7 +67,12 @@ class _Unique(type):
     """Calling such a class with the same arguments gives the same object."""
 
     def __call__(cls, *arguments: Any) -> Any:
-        return _unique((cls, *arguments), lambda: type.__call__(cls, *arguments))
+        def make() -> Atom:
+            atom = type.__call__(cls, *arguments)
+            atom._arguments = arguments
+            return atom
+
+        return _unique((cls, *arguments), make)
 
 
 class Atom(metaclass=_Unique):
@@ -76,6 +81,10 @@ class Atom(metaclass=_Unique):
     text: str
     nonnegative: bool
     leaves: frozenset[Atom]
+    _arguments: tuple[Any, ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
 
     def __lt__(self, other: Atom) -> bool:
         return self.text < other.text
@@ -166,6 +175,9 @@ class Expr:
         self.terms = dict(self.sorted_terms)  # whichever way it was first reached
         self.leaves: frozenset[Atom] = frozenset().union(*[atom.leaves for monomial in terms for atom in monomial])
         self._text = ""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _polynomial, (self.terms,)
 
     def text(self, name: Callable[[Atom], str]) -> str:
         parts = []

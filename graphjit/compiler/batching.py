@@ -15,9 +15,10 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.dtypes import BOOL, INT64
 from graphjit.compiler.nodes import Node, is_call
 from graphjit.compiler.operands import at_index
-from graphjit.compiler.prim.core import BOOL, INT64, make
+from graphjit.compiler.prim.core import make
 from graphjit.compiler.primitives import STORE, Host, HostCall, Prim
 from graphjit.compiler.program import Program
 from graphjit.kernels import symbolic

@@ -11,26 +11,26 @@ from collections.abc import Callable
 import numpy as np
 
 from graphjit.compiler import philox, prim
+from graphjit.compiler.dtypes import UINT64
 from graphjit.compiler.nodes import Node
 from graphjit.compiler.primitives import Prim
 from graphjit.compiler.program import Program
 from graphjit.compiler.rewriting import rewrite
 from graphjit.kernels.symbolic import Dim, Shape, ceildiv, flatten, product
 
-_UINT64 = np.dtype(np.uint64)
 _TRUNCATION_DRAWS = 16  # too few of them are accepted in under one group in 10**14
 
 
 def _words(seeds: Node, first_block: Node, shape: Shape, position: Callable[..., Dim]) -> Node:
     """The words of the stream at these positions, counted from the first block."""
     seed, seed2 = (prim.reshape(prim.narrow(seeds, 0, k, 1), ()) for k in (0, 1))
-    places = prim.from_index(seeds.program, shape, position, _UINT64)
+    places = prim.from_index(seeds.program, shape, position, UINT64)
     return prim.philox(seed, seed2, first_block + (places >> 2), places & 3)
 
 
 def _uniform(word: Callable[[int], Node], dtype: np.dtype) -> Node:
     if dtype.itemsize == 8:
-        first, second = (prim.cast(word(k), _UINT64) for k in (0, 1))
+        first, second = (prim.cast(word(k), UINT64) for k in (0, 1))
         if dtype.kind == "u":
             return second << 32 | first
         return prim.bitcast((first & 0xFFFFF) << 32 | second | 1023 << 52, dtype) - 1
@@ -44,7 +44,7 @@ def _normal(seeds: Node, first_block: Node, shape: Shape, number: Callable[..., 
     program, wide = seeds.program, np.promote_types(dtype, np.float32)
     width = philox.words_per_value(wide)
     seed, seed2 = (prim.reshape(prim.narrow(seeds, 0, k, 1), ()) for k in (0, 1))
-    numbers = prim.from_index(program, shape, number, _UINT64)
+    numbers = prim.from_index(program, shape, number, UINT64)
     start = (numbers >> 1) * (2 * width)
     block = first_block + (start >> 2)
 

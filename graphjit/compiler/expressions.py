@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from graphjit.compiler.dtypes import BOOL, INT64
 from graphjit.compiler.materialization import LEAVES
 from graphjit.compiler.nodes import Node
 from graphjit.compiler.operands import at_index
@@ -14,8 +15,6 @@ from graphjit.compiler.primitives import Prim
 from graphjit.kernels import symbolic
 from graphjit.kernels.loops import Lookup, Scalar
 from graphjit.kernels.symbolic import Dim, flatten, unflatten
-
-BOOL, INT64 = np.dtype(bool), np.dtype(np.int64)
 
 
 class Expressions:

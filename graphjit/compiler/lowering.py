@@ -18,6 +18,7 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import numerics, philox, prim, tensor_lists
+from graphjit.compiler.dtypes import UINT64
 from graphjit.compiler.exporting import export_all
 from graphjit.compiler.facts import Facts, Fed, variable_key
 from graphjit.compiler.flow import NEVER, Flow, LoopFacts
@@ -34,7 +35,6 @@ from graphjit.graph import Operation, Tensor
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Condition, Dim, Shape
 
-UINT64 = np.dtype(np.uint64)
 _BURST = 64  # ops
 _MOST_FED_FLAGS = 3  # each combination of their values gets a plan
 _Value = TypeVar("_Value")

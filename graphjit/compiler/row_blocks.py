@@ -10,8 +10,8 @@ from __future__ import annotations
 from collections import Counter
 
 from graphjit.compiler import prim
+from graphjit.compiler.dtypes import BOOL
 from graphjit.compiler.nodes import Node
-from graphjit.compiler.prim.core import BOOL
 from graphjit.compiler.primitives import Blocks, Input, Loop, Prim, Result, View
 from graphjit.compiler.program import Program
 from graphjit.compiler.rewriting import Rewriter

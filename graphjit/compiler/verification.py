@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from graphjit.compiler.dtypes import IMPLEMENTED
 from graphjit.compiler.memory import Region
 from graphjit.compiler.nests import Launch
 from graphjit.compiler.nodes import Node
@@ -20,6 +21,7 @@ def verify_program(program: Program, outside: Iterable[Atom] = ()) -> None:
     bound = {*program.input_symbols, *outside}
     for node in program.live_nodes():
         assert all(x.id < node.id and x.program is program for x in node.inputs), f"out of order: {node}"
+        assert node.dtype in IMPLEMENTED, f"no back end has its dtype: {node}"
         bound.update(node.binds)
         if node.prim is Prim.LOOP:
             own = {node.loop.length} if isinstance(node.loop, Blocks) else set()

@@ -17,9 +17,9 @@ from graphjit.compiler.plan import Plan, touched
 from graphjit.compiler.primitives import STORE, Blocks, InRange, Prim, While
 from graphjit.compiler.sources import Feed, Slot
 from graphjit.compiler.stages import Piece
-from graphjit.kernels import symbolic
-from graphjit.kernels.cpu import blocked, instructions
-from graphjit.kernels.cpu.instructions import Op
+from graphjit.kernels import instructions, symbolic
+from graphjit.kernels.cpu import blocked
+from graphjit.kernels.instructions import Op
 from graphjit.kernels.loops import Offset
 from graphjit.kernels.symbolic import Dim, Symbol
 from graphjit.runtime.assembly import Assembly, Device, Stop

@@ -11,7 +11,7 @@ from graphjit.compiler.memory import Region
 from graphjit.compiler.nests import Launch
 from graphjit.compiler.nodes import Node
 from graphjit.compiler.sources import Slot
-from graphjit.kernels.cpu import instructions
+from graphjit.kernels import instructions
 from graphjit.kernels.loops import Kernel
 from graphjit.kernels.symbolic import Atom
 

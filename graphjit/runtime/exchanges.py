@@ -20,7 +20,7 @@ from graphjit.distributed.world import MOST_ELEMENTS, Collective
 from graphjit.kernels import symbolic
 from graphjit.kernels.cpu import collectives
 from graphjit.kernels.cpu.collectives import Field, Kind, Phase
-from graphjit.kernels.cpu.instructions import Op
+from graphjit.kernels.instructions import Op
 from graphjit.runtime.assembly import Stop
 
 if TYPE_CHECKING:

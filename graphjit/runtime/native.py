@@ -16,8 +16,8 @@ from graphjit.compiler.primitives import STORE, Prim
 from graphjit.compiler.program import Program
 from graphjit.compiler.sources import Slot
 from graphjit.compiler.state import State, Storage
-from graphjit.kernels import symbolic, system
-from graphjit.kernels.cpu import driver, instructions, pool, render
+from graphjit.kernels import instructions, symbolic, system
+from graphjit.kernels.cpu import driver, pool, render
 from graphjit.kernels.cpu import target as targets
 from graphjit.kernels.cpu.collectives import Field, Phase
 from graphjit.kernels.cpu.gemm import methods

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from graphjit.compiler.dtypes import INT64
 from graphjit.compiler.store import Key
 from graphjit.kernels.cpu import store
 from graphjit.runtime.raw_memory import allocate, array_at
 
-_INT64 = np.dtype(np.int64)
 _MIXERS = np.array(store.MIXERS, np.uint64).view(np.int64)
 _FIRST_CAPACITY, _FIRST_BYTES, _MOST_SPARE_BYTES = 1 << 8, 1 << 18, 1 << 30
 
@@ -101,5 +101,5 @@ class NativeStore:
         entry = self._find(key)
         if entry is None or not entry[store.SHAPE]:
             return None
-        rank = int(array_at(entry[store.SHAPE], (), _INT64))
-        return array_at(entry[store.DATA], array_at(entry[store.SHAPE], [rank + 1], _INT64)[1:].tolist(), dtype)
+        rank = int(array_at(entry[store.SHAPE], (), INT64))
+        return array_at(entry[store.DATA], array_at(entry[store.SHAPE], [rank + 1], INT64)[1:].tolist(), dtype)

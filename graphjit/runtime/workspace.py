@@ -7,7 +7,8 @@ import ctypes
 import numpy as np
 
 from graphjit.compiler.locks import Ticket
-from graphjit.kernels.cpu import driver, instructions, pool, render
+from graphjit.kernels import instructions
+from graphjit.kernels.cpu import driver, pool, render
 from graphjit.runtime import tracing
 from graphjit.runtime.assembly import Assembly
 from graphjit.runtime.native_store import NativeStore

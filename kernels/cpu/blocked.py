@@ -5,8 +5,9 @@ from __future__ import annotations
 
 from graphjit.kernels.cpu import ir, jit, target
 from graphjit.kernels.cpu.body import PARAMETERS, divide
-from graphjit.kernels.cpu.instructions import START, THREADS, WAVE, WAVES, Machine, Op
 from graphjit.kernels.cpu.ir import I64, POINTER, Cell, Function
+from graphjit.kernels.cpu.machine import Machine
+from graphjit.kernels.instructions import START, THREADS, WAVE, WAVES, Op
 
 # Its arguments. The stretch starts at a word of the code, and learns its block and its memory from the last two.
 _CODE, _COUNT, _NEXT_BLOCK, _REGISTERS, _MEMORY, _MEMORY_EACH, _BLOCK, _OWN_MEMORY = range(8)
@@ -35,9 +36,9 @@ def _emit(function: Function) -> None:
         machine = Machine(function, own, Cell(shared.offset(I64, START).load(POINTER).offset(I64, value(_CODE))))
         with machine.running():
             machine.arithmetic()
-            with machine.case(Op.COPY, 4):
+            with machine.case(Op.COPY):
                 machine.copy()
-            with machine.case(Op.LAUNCH, 4, count_at=3), machine.traced(shared, task.eq(0)):
+            with machine.case(Op.LAUNCH), machine.traced(shared, task.eq(0)):
                 arguments = own, machine.here.offset(I64, 4), task.like(0), task.like(1), scratch
                 function.call_void(machine.get(1).to(POINTER), *arguments)
     function.assign(I64, f"atomicrmw sub {place(shared, _NEXT_BLOCK)}, i64 1 monotonic")  # it is the next wave's

@@ -19,7 +19,9 @@ from graphjit.kernels import system
 from graphjit.kernels.cpu import ir, jit, pool, store
 from graphjit.kernels.cpu import target as targets
 from graphjit.kernels.cpu.body import divide
-from graphjit.kernels.cpu.instructions import (
+from graphjit.kernels.cpu.ir import Cell, Function, Value
+from graphjit.kernels.cpu.machine import Machine
+from graphjit.kernels.instructions import (
     LAST_WORK,
     NEW_ARRAY,
     NEXT,
@@ -31,10 +33,8 @@ from graphjit.kernels.cpu.instructions import (
     THREADS,
     WAVE,
     WAVES,
-    Machine,
     Op,
 )
-from graphjit.kernels.cpu.ir import Cell, Function, Value
 
 WORK_PER_TASK = 1 << 17  # about 3 µs, which is what handing work to another thread can cost
 # Once a run has woken threads, they hold its rows in their caches, and fetching those costs more than handing over.
@@ -97,9 +97,9 @@ class Emitter(Machine):
             self.arrays()
             self.work()
             self.control()
-            with self.case(Op.PYTHON, 1):
+            with self.case(Op.PYTHON):
                 function.jump(self.stop)
-            with self.case(Op.END, 1):
+            with self.case(Op.END):
                 self.next.set(self.fixed(START).to(ir.POINTER))
                 self.registers.offset(ir.I64, LAST_WORK).store(self.work_done.get())
                 function.jump(self.stop)
@@ -113,13 +113,13 @@ class Emitter(Machine):
 
     def arrays(self) -> None:
         function = self.function
-        with self.case(Op.INPUT, 4, count_at=3):
+        with self.case(Op.INPUT):
             array = function.call("PyList_GetItem", ir.POINTER, self.inputs, self.literal(1))
             function.jump_if(array.offset(ir.U8, _RANK).load(ir.I32).to(ir.I64).ne(self.literal(3)), self.stop)
             self.set(2, array.offset(ir.U8, _DATA).load(ir.I64))
             with function.loop(0, self.literal(3)) as k:
                 self.set(k + 4, array.offset(ir.U8, _SHAPE).load(ir.POINTER).offset(ir.I64, k).load(ir.I64))
-        with self.case(Op.RESULT, 5, count_at=4):
+        with self.case(Op.RESULT):
             self.hold_gil()
             shape, dtype = function.allocate(ir.I64, _MOST_RANK), self.get(3).to(ir.POINTER)
             with function.loop(0, ir.smaller(self.literal(4), _MOST_RANK)) as k:  # NumPy refuses a greater one
@@ -132,24 +132,24 @@ class Emitter(Machine):
             function.call("PyList_SetItem", ir.I32, self.results, self.literal(1), array)
 
     def control(self) -> None:
-        with self.case(Op.JUMP, 3), self.function.when(self.get(1).eq(0)):
+        with self.case(Op.JUMP), self.function.when(self.get(1).eq(0)):
             self.next.set(self.here.offset(ir.I64, self.literal(2)))
             with self.function.when(self.literal(2) < 0):
                 self.work_done.set(self.work_done.get() + _WORK_PER_ROUND)
                 self.release_gil(self.work_done.get() >= WORK_PER_TASK)
                 self.pause_if_due()
-        with self.case(Op.AGAIN, 2, count_at=1):
+        with self.case(Op.AGAIN):
             self.again()
         kept = store.Store(self)
-        with self.case(Op.RESET, 1):
+        with self.case(Op.RESET):
             kept.reset()
-        with self.case(Op.TAKE, 3):
+        with self.case(Op.TAKE):
             kept.take()
-        with self.case(Op.TALLY, 7):
+        with self.case(Op.TALLY):
             kept.tally()
-        with self.case(Op.PUT, 10, count_at=9):
+        with self.case(Op.PUT):
             kept.put()
-        with self.case(Op.GET, 11, count_at=10):
+        with self.case(Op.GET):
             kept.get()
 
     def again(self) -> None:
@@ -167,10 +167,10 @@ class Emitter(Machine):
 
     def work(self) -> None:
         function = self.function
-        with self.case(Op.COPY, 4):
+        with self.case(Op.COPY):
             self.release_gil(self.get(3) > _LARGE_COPY)
             self.copy()
-        with self.case(Op.LAUNCH, 4, count_at=3):
+        with self.case(Op.LAUNCH):
             work = self.get(2)
             self.work_done.set(self.work_done.get() + work)
             self.release_gil(self.work_done.get() >= WORK_PER_TASK)

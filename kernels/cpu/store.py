@@ -11,8 +11,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from graphjit.kernels.cpu import ir
-from graphjit.kernels.cpu.instructions import SPARE_STORE, STORE
 from graphjit.kernels.cpu.ir import Cell, Value
+from graphjit.kernels.instructions import SPARE_STORE, STORE
 
 if TYPE_CHECKING:
     from graphjit.kernels.cpu.driver import Emitter

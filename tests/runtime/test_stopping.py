@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import graphjit as tf
-from graphjit.kernels.cpu import instructions
+from graphjit.kernels import instructions
 from graphjit.runtime import assembler, native
 
 

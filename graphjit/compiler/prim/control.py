@@ -8,21 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphjit.compiler.dtypes import BOOL, INT64, STRING
 from graphjit.compiler.nodes import Node
 from graphjit.compiler.observations import Observations
 from graphjit.compiler.predicates import all_of
-from graphjit.compiler.prim.core import (
-    BOOL,
-    INT64,
-    STRING,
-    constant,
-    from_sizes,
-    known_sizes,
-    named_size,
-    predicated,
-    repeated,
-    splat,
-)
+from graphjit.compiler.prim.core import constant, from_sizes, known_sizes, named_size, predicated, repeated, splat
 from graphjit.compiler.prim.effects import host, static_size
 from graphjit.compiler.prim.elementwise import cast
 from graphjit.compiler.primitives import Get, Input, ListId, Loop, Merge, Prim, Put, Result, Tally, While

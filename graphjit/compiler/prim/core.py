@@ -12,6 +12,7 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import reference
+from graphjit.compiler.dtypes import BOOL, INT32, INT64, STRING
 from graphjit.compiler.nodes import Node
 from graphjit.compiler.primitives import (
     Attributes,
@@ -31,9 +32,6 @@ from graphjit.compiler.primitives import (
 from graphjit.compiler.program import Program
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Condition, Dim, Expr, Shape
-
-BOOL, INT32, INT64, STRING = np.dtype(bool), np.dtype(np.int32), np.dtype(np.int64), np.dtype(object)
-FLOAT16, FLOAT32 = np.dtype(np.float16), np.dtype(np.float32)
 
 _SMALL = 4096  # elements that folding may create out of fewer
 _MOST_SIZES = 32  # elements of a tensor that is tracked as Dims

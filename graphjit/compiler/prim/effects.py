@@ -8,19 +8,10 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
+from graphjit.compiler.dtypes import BOOL, INT64
 from graphjit.compiler.interpreter import call_host
 from graphjit.compiler.nodes import Node
-from graphjit.compiler.prim.core import (
-    BOOL,
-    INT64,
-    constant,
-    constant_value,
-    from_sizes,
-    hint,
-    known_sizes,
-    require,
-    uniform_value,
-)
+from graphjit.compiler.prim.core import constant, constant_value, from_sizes, hint, known_sizes, require, uniform_value
 from graphjit.compiler.prim.elementwise import cast
 from graphjit.compiler.prim.movement import reshape, strided
 from graphjit.compiler.primitives import Check, Failure, Host, HostCall, Native, Prim, Result, Routine, SizeOf

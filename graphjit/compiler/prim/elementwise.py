@@ -11,19 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from graphjit.compiler.dtypes import BOOL, INT64, arithmetic
 from graphjit.compiler.nodes import Node, Operand
-from graphjit.compiler.prim.core import (
-    BOOL,
-    FLOAT16,
-    FLOAT32,
-    INT64,
-    constant,
-    from_sizes,
-    make,
-    repeated,
-    splat,
-    uniform_value,
-)
+from graphjit.compiler.prim.core import constant, from_sizes, make, repeated, splat, uniform_value
 from graphjit.compiler.prim.movement import broadcast_shape, broadcast_to, full
 from graphjit.compiler.primitives import Map, Prim
 from graphjit.compiler.program import Program
@@ -80,8 +70,8 @@ def apply(name: str, *operands: Operand) -> Node:
     typed = next(x for x in operands if isinstance(x, Node))
     nodes = [_as_node(typed.program, x, typed.dtype) for x in operands]
     dtype = BOOL if name in _COMPARISONS else typed.dtype
-    if typed.dtype == FLOAT16:  # float16 is a storage format: each op computes in float32 and rounds once
-        return cast(apply(name, *[cast(x, FLOAT32) for x in nodes]), dtype)
+    if (wide := arithmetic(typed.dtype)) != typed.dtype:
+        return cast(apply(name, *[cast(x, wide) for x in nodes]), dtype)
     return _map(name, nodes, dtype)
 
 
@@ -89,8 +79,9 @@ def cast(x: Node, dtype: Any) -> Node:
     dtype = np.dtype(dtype)
     if x.dtype == dtype:
         return x
-    if FLOAT16 in (x.dtype, dtype) and FLOAT32 not in (x.dtype, dtype):
-        x = cast(x, FLOAT32)
+    for narrow in (x.dtype, dtype):  # a type that is only stored converts to and from its arithmetic type alone
+        if arithmetic(narrow) not in (x.dtype, dtype):
+            return cast(cast(x, arithmetic(narrow)), dtype)
     return _map("cast", [x], dtype)
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from graphjit.compiler import reference
+from graphjit.compiler.dtypes import arithmetic
 from graphjit.compiler.nodes import Node
-from graphjit.compiler.prim.core import FLOAT16, FLOAT32, make, require
+from graphjit.compiler.prim.core import make, require
 from graphjit.compiler.prim.elementwise import cast
 from graphjit.compiler.prim.movement import broadcast_shape, broadcast_to, conform, expand_dims, full, reshape
 from graphjit.compiler.primitives import Matmul, Reduce, Scan, Scatter
@@ -14,10 +15,10 @@ from graphjit.kernels.symbolic import product
 
 
 def _widened(compute: Callable[..., Node], *operands: Node) -> Node:
-    """float16 is a storage format."""
-    if operands[0].dtype != FLOAT16:
+    dtype = operands[0].dtype
+    if arithmetic(dtype) == dtype:
         return compute(*operands)
-    return cast(compute(*[cast(x, FLOAT32) for x in operands]), FLOAT16)
+    return cast(compute(*[cast(x, arithmetic(dtype)) for x in operands]), dtype)
 
 
 def reduce(combiner: str, x: Node, axes: Sequence[int] | None = None, keepdims: bool = False) -> Node:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from graphjit.compiler.dtypes import INT32, arithmetic
 from graphjit.compiler.nodes import Node
-from graphjit.compiler.prim.core import FLOAT16, FLOAT32, INT32, make
+from graphjit.compiler.prim.core import make
 from graphjit.compiler.prim.elementwise import cast
 from graphjit.compiler.primitives import Native, Routine
 from graphjit.kernels.symbolic import Dim
@@ -32,5 +33,4 @@ def top_k(x: Node, k: Dim) -> Node:
 
     NaN counts as the largest. The caller has made sure that 0 <= k <= the size of that axis.
     """
-    values = cast(x, FLOAT32) if x.dtype == FLOAT16 else x
-    return native(_TOP_K, [values], (*x.shape[:-1], k), INT32, x.rank - 1)
+    return native(_TOP_K, [cast(x, arithmetic(x.dtype))], (*x.shape[:-1], k), INT32, x.rank - 1)

@@ -14,11 +14,12 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import batching, philox, prim
+from graphjit.compiler.dtypes import UINT64
 from graphjit.compiler.expansion import expand_random
 from graphjit.compiler.facts import Facts
 from graphjit.compiler.flow import Flow
 from graphjit.compiler.frames import nest
-from graphjit.compiler.lowering import UINT64, Lowering
+from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.materialization import on_host
 from graphjit.compiler.nodes import Node
 from graphjit.compiler.primitives import Input, Prim

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.lowering import UINT64, Lowering
+from graphjit.compiler.dtypes import UINT64
+from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.pruning import Signature
 from graphjit.compiler.sources import own_slot
 from graphjit.compiler.state import State

@@ -1,4 +1,4 @@
-"""Interprets a plan's instructions for a CUDA device. `cpu/driver.py` defines them.
+"""Interprets a plan's instructions for a CUDA device. `kernels/instructions.py` defines them.
 
 Launches and copies are only noted. They go to the device as one batch when the host needs something back: at the end,
 at a stop, or to read a size. Checks wait until then too, since a kernel does nothing once another has set a flag.
@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from graphjit.compiler.dtypes import INT64
 from graphjit.compiler.observations import Observations
-from graphjit.kernels import loops
-from graphjit.kernels.cpu.instructions import SPARE_STORE, STORE, Op
+from graphjit.kernels import instructions, loops
+from graphjit.kernels.instructions import SPARE_STORE, STORE, Op
 from graphjit.kernels.loops import Buffer, Kernel, Pass, Scalar
 from graphjit.kernels.symbolic import Axis, Symbol
 from graphjit.runtime.assembly import Assembly, Stop
@@ -30,11 +31,6 @@ _ARITHMETIC: dict[Op, Callable[[int, int], int]] = {
     Op.ADD: operator.add, Op.MUL: operator.mul, Op.FLOORDIV: lambda a, b: a // max(b, 1), Op.MIN: min, Op.MAX: max,
 }  # fmt: skip
 _RELATIONS = {Op.EQUAL: operator.eq, Op.UNEQUAL: operator.ne, Op.AT_LEAST: operator.ge}
-# The operands of each instruction; in those of `_COUNTED`, the last of these says how many more follow.
-_OPERANDS = dict.fromkeys((*_ARITHMETIC, Op.INPUT, Op.COPY, Op.LAUNCH), 3) | dict.fromkeys((*_RELATIONS, Op.READ), 2)
-_OPERANDS |= {Op.RESULT: 4, Op.PYTHON: 0, Op.END: 0, Op.JUMP: 2, Op.RESET: 0, Op.TALLY: 6, Op.PUT: 9, Op.GET: 10}
-_COUNTED = (Op.INPUT, Op.RESULT, Op.LAUNCH, Op.PUT, Op.GET)
-_INT64 = np.dtype(np.int64)
 
 
 class Instruction(NamedTuple):
@@ -51,8 +47,7 @@ class Code:
         words, place = assembly.code, 0
         while place < len(words):
             op = Op(words[place])
-            end = place + 1 + _OPERANDS[op]
-            end += words[end - 1] if op in _COUNTED else 0
+            end = place + instructions.length(words, place)
             operands = words[place + 1 : end]
             self.instructions[place] = Instruction(op, operands, assembly.stops.get(place), end)
             if op not in (Op.INPUT, Op.READ, Op.RESULT, Op.JUMP):
@@ -159,7 +154,7 @@ class Run(Excursion):
         number, instance, index, indices, count = (self.registers[operand] for operand in operands[:5])
         positions = [0] * count
         if indices and count:
-            array, failed = self._fetch(operands[3], [count], _INT64)
+            array, failed = self._fetch(operands[3], [count], INT64)
             if failed is not None:
                 return failed
             positions = array.tolist()
@@ -203,7 +198,7 @@ class Run(Excursion):
         return array
 
     def _read_size(self, result: int, register: int) -> Stop | None:
-        size, failed = self._fetch(register, [], _INT64)
+        size, failed = self._fetch(register, [], INT64)
         self.registers[result] = int(size)
         return failed
 
