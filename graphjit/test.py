@@ -19,7 +19,6 @@ from unittest import mock as mock
 import numpy as np
 
 from graphjit import errors
-from graphjit.autodiff import gradients
 from graphjit.formats import protos
 from graphjit.graph import (
     convert_to_tensor,
@@ -28,6 +27,7 @@ from graphjit.graph import (
     is_tensor,
     reset_default_graph,
 )
+from graphjit.library.autodiff import gradients
 from graphjit.ops import array
 from graphjit.runtime import devices as _devices
 from graphjit.runtime.session import Session

@@ -1,6 +1,6 @@
 """Top-level names: the `data` namespace, parsing, and sparse tensors."""
 
-from graphjit import data
+from graphjit.library import data
 from graphjit.ops.parsing import (
     FixedLenFeature,
     FixedLenSequenceFeature,

@@ -1,6 +1,7 @@
 """Top-level names: math."""
 
-from graphjit import bitwise, dtypes, linalg, math
+from graphjit import bitwise, dtypes, math
+from graphjit.library import linalg
 from graphjit.ops.math import (
     abs,
     accumulate_n,

@@ -1,6 +1,7 @@
 """Top-level names: random ops, and the `layers`, `nn` and `random` namespaces."""
 
-from graphjit import layers, nn, random
+from graphjit import nn, random
+from graphjit.library import layers
 from graphjit.ops.random import (
     get_seed,
     multinomial,

@@ -2,7 +2,7 @@
 
 from typing import Any, NoReturn
 
-from graphjit.variables import disable_resource_variables
+from graphjit.library.variables import disable_resource_variables
 
 
 def executing_eagerly() -> bool:

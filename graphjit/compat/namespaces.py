@@ -53,7 +53,7 @@ def tensorflow_path(module: ModuleType, name: str) -> str | None:
 def attach(module: ModuleType) -> None:
     """Makes a loaded module a namespace, along with the modules of graphjit's that it exports."""
     _hook(module)
-    if module.__name__.count(".") > 1 and not module.__path__:
+    if module.__name__.count(".") > 1 + module.__name__.startswith(f"{ROOT}.library.") and not module.__path__:
         return  # an implementation file, whose imports are its own business
     for name, member in list(vars(module).items()):
         is_ours = isinstance(member, ModuleType) and member.__name__.startswith(f"{ROOT}.")

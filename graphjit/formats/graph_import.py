@@ -14,8 +14,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from graphjit import errors, version
-from graphjit.control_flow.contexts import Verbatim, loop_of
-from graphjit.control_flow.recovery import recover_contexts
 from graphjit.formats import limits, protos
 from graphjit.formats.attrs import read_attr
 from graphjit.formats.graph_loops import check_control_flow
@@ -32,6 +30,8 @@ from graphjit.graph import (
     registry,
 )
 from graphjit.graph.operation import user_frame
+from graphjit.library.control_flow.contexts import Verbatim, loop_of
+from graphjit.library.control_flow.recovery import recover_contexts
 from graphjit.util import as_str
 
 CONTROL = -1  # the output index of a control edge

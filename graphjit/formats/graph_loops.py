@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from graphjit.control_flow.contexts import ENTERS, EXITS, MERGES, NEXT_ITERATIONS, context_of, encloses, loop_of
 from graphjit.formats.limits import MOST_CONTEXT_DEPTH, MOST_LOOP_DEPTH
 from graphjit.graph import Operation
+from graphjit.library.control_flow.contexts import ENTERS, EXITS, MERGES, NEXT_ITERATIONS, context_of, encloses, loop_of
 
 
 def check_control_flow(op: Operation) -> None:

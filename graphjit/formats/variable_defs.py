@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from graphjit.graph.scopes import prepend_name_scope, strip_name_scope
-from graphjit.variables import Variable
+from graphjit.library.variables import Variable
 
 
 class Part(NamedTuple):

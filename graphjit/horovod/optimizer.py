@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from graphjit.control_flow.conditionals import cond
 from graphjit.graph import IndexedSlices, Operation, Tensor, build, convert_to_tensor, name_scope
 from graphjit.horovod import collectives
 from graphjit.horovod.collectives import Average, Compression, Sum
 from graphjit.horovod.ranks import global_process_set, require_all_ranks, size
+from graphjit.library.control_flow.conditionals import cond
+from graphjit.library.train.optimizer import Optimizer
 from graphjit.ops import array, control
-from graphjit.train.optimizer import Optimizer
 
 # A group is sent once it has a quarter of all bytes, within these bounds: a small message is all latency, and the
 # last group cannot overlap with the backward pass.

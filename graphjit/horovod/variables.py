@@ -8,8 +8,8 @@ from typing import Any
 from graphjit.graph import GraphKeys, Operation, get_collection, get_default_graph, name_scope
 from graphjit.horovod.collectives import broadcast
 from graphjit.horovod.ranks import global_process_set
+from graphjit.library.train.hooks import SessionRunHook
 from graphjit.ops import control
-from graphjit.train.hooks import SessionRunHook
 
 
 def broadcast_variables(

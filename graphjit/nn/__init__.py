@@ -1,5 +1,13 @@
 """`tf.nn`: the parts that neural networks are made of."""
 
+from graphjit.library.recurrent import (
+    bidirectional_dynamic_rnn,
+    dynamic_rnn,
+    raw_rnn,
+    static_bidirectional_rnn,
+    static_rnn,
+    static_state_saving_rnn,
+)
 from graphjit.ops.array import depth_to_space, space_to_batch, space_to_depth
 from graphjit.ops.convolution import (
     atrous_conv2d,
@@ -74,14 +82,6 @@ from graphjit.ops.nn import (
 )
 from graphjit.ops.normalization import fused_batch_norm, local_response_normalization
 from graphjit.ops.sparse import embedding_lookup_sparse, safe_embedding_lookup_sparse
-from graphjit.recurrent import (
-    bidirectional_dynamic_rnn,
-    dynamic_rnn,
-    raw_rnn,
-    static_bidirectional_rnn,
-    static_rnn,
-    static_state_saving_rnn,
-)
 
 avg_pool2d = avg_pool
 conv3d_backprop_filter_v2 = conv3d_backprop_filter

@@ -1,6 +1,6 @@
 """`tf.nn.rnn_cell`: recurrent cells and their wrappers."""
 
-from graphjit.recurrent import (
+from graphjit.library.recurrent import (
     BasicLSTMCell,
     BasicRNNCell,
     DeviceWrapper,

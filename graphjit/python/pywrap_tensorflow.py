@@ -1,5 +1,5 @@
 """The part of TensorFlow's native module that programs use: its checkpoint reader."""
 
-from graphjit.train.checkpoints import CheckpointReader, NewCheckpointReader
+from graphjit.library.train.checkpoints import CheckpointReader, NewCheckpointReader
 
 __all__ = ["CheckpointReader", "NewCheckpointReader"]

@@ -13,7 +13,7 @@ from graphjit.formats import limits, protos, records
 from graphjit.formats.checkpoint import table
 from graphjit.formats.checkpoint.index import Index
 from graphjit.formats.checkpoint.slices import Slice, overlap
-from graphjit.keras.datasets import idx, mnist
+from graphjit.library.keras.datasets import idx, mnist
 
 
 def entry(sizes=(1,), **fields):

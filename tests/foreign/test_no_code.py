@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import graphjit as tf
-from graphjit.contrib.learn.preprocessing import VocabularyProcessor
-from graphjit.keras.datasets import mnist
 from graphjit.kernels.cuda import render
 from graphjit.kernels.cuda.source import Tuning
+from graphjit.library.contrib.learn.preprocessing import VocabularyProcessor
+from graphjit.library.keras.datasets import mnist
 
 HOSTILE = "zqz'\"\n%s %n {} {0.x} @f; \\"
 

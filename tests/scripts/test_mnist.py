@@ -10,7 +10,7 @@ import pytest
 
 import graphjit as tf
 from graphjit.examples.tutorials.mnist import input_data
-from graphjit.keras.datasets import download, fashion_mnist, mnist
+from graphjit.library.keras.datasets import download, fashion_mnist, mnist
 
 random = np.random.default_rng(0)
 ARRAYS = {

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import graphjit as tf
-from graphjit.autodiff import paths
+from graphjit.library.autodiff import paths
 
 
 def test_a_chain_deeper_than_the_stack_is_differentiated():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import Operation, Tensor, build
-from graphjit.io.tf_record import TFRecordOptions
+from graphjit.library.io.tf_record import TFRecordOptions
 from graphjit.ops.queues import reading  # noqa: F401
 
 

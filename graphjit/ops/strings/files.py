@@ -13,7 +13,7 @@ from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
 from graphjit.formats.files import file_errors
 from graphjit.graph import SCALAR, OpDef, Operation, Tensor, TensorShape, build, op
-from graphjit.io import gfile
+from graphjit.library.io import gfile
 from graphjit.ops.array.operands import require_rank
 
 

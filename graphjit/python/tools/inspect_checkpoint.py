@@ -14,7 +14,7 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.formats.files import Path
-from graphjit.train.checkpoints import CheckpointReader
+from graphjit.library.train.checkpoints import CheckpointReader
 
 
 def _show(file_name: Path, tensor_name: str | None, all_tensors: bool, all_tensor_names: bool, exclude: str) -> None:

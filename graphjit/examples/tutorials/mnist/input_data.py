@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from graphjit.graph import dtypes
-from graphjit.keras.datasets import idx
+from graphjit.library.keras.datasets import idx
 from graphjit.ops.random.seeds import get_seed
 
 DEFAULT_SOURCE_URL = "https://storage.googleapis.com/cvdf-datasets/mnist/"

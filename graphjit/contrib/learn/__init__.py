@@ -1,3 +1,0 @@
-"""`tf.contrib.learn`: its text preprocessing and data set readers. Its estimators are left out."""
-
-from graphjit.contrib.learn.modes import ModeKeys

@@ -1,3 +1,0 @@
-"""`tf.contrib.learn.datasets`: MNIST, and readers of CSV files."""
-
-from graphjit.contrib.learn.datasets.base import load_dataset

@@ -1,4 +1,0 @@
-"""`tf.contrib.learn.preprocessing`: from text to rows of ids."""
-
-from graphjit.contrib.learn.preprocessing.categorical_vocabulary import CategoricalVocabulary
-from graphjit.contrib.learn.preprocessing.text import TOKENIZER_RE, ByteProcessor, VocabularyProcessor, tokenizer

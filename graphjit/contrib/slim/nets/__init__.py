@@ -1,3 +1,0 @@
-"""`slim.nets`: well-known image classifiers, with the variable names of their published checkpoints."""
-
-from graphjit.contrib.slim.nets import resnet_utils, resnet_v1, resnet_v2, vgg

@@ -1,6 +1,0 @@
-"""Branches and loops at the Graph level, in TensorFlow 1.14's dataflow form: Switch, Merge, Enter and the rest."""
-
-from graphjit.control_flow.conditionals import case, cond, smart_case, smart_cond, smart_constant_value, switch_case
-from graphjit.control_flow.functional import foldl, foldr, map_fn, scan
-from graphjit.control_flow.loops import while_loop
-from graphjit.control_flow.tensor_array import TensorArray

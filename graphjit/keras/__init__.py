@@ -1,3 +1,0 @@
-"""`tf.keras`, as far as programs that run their own graphs use it. Its namespaces load when first asked for."""
-
-from graphjit.keras import datasets

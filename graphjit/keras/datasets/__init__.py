@@ -1,3 +1,0 @@
-"""`tf.keras.datasets`. Each loader returns `(x_train, y_train), (x_test, y_test)`."""
-
-from graphjit.keras.datasets import fashion_mnist, mnist

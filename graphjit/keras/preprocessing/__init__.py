@@ -1,3 +1,0 @@
-"""`tf.keras.preprocessing`."""
-
-from graphjit.keras.preprocessing import sequence

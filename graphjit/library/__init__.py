@@ -1,0 +1,1 @@
+"""The libraries that build graphs out of ops: variables, control flow, gradients, training, layers and the rest."""

@@ -1,0 +1,3 @@
+"""`tf.contrib.learn`: its text preprocessing and data set readers. Its estimators are left out."""
+
+from graphjit.library.contrib.learn.modes import ModeKeys

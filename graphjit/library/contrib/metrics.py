@@ -1,0 +1,154 @@
+"""`tf.contrib.metrics`: the streaming metrics of `tf.metrics` under their older names, with predictions first."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from graphjit.graph import Tensor, convert_to_tensor, float32, int32, name_scope, string
+from graphjit.library import metrics
+from graphjit.library.metrics import binary, streaming
+from graphjit.library.variables import variable_scope
+from graphjit.ops import array, control, math, state
+
+_Metric = Callable[..., tuple[Any, Any]]
+
+
+def _predictions_first(metric: _Metric) -> _Metric:
+    labels, predictions, *rest = inspect.signature(metric).parameters.values()
+    newer = ("summation_method", "thresholds") if metric is metrics.auc else ()
+    signature = inspect.Signature([predictions, labels, *(p for p in rest if p.name not in newer)])
+
+    def reordered(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        return metric(**signature.bind(*args, **kwargs).arguments)
+
+    reordered.__doc__, reordered.__signature__ = metric.__doc__, signature  # type: ignore[attr-defined]
+    return reordered
+
+
+def _counter_at_thresholds(outcome: str) -> _Metric:
+    def metric(predictions: Any, labels: Any, thresholds: Any, weights: Any = None) -> tuple[Any, Any]:
+        """For each threshold, the total weight with this outcome. It opens no scope, and takes any scores."""
+        (total,) = binary.counts_at(thresholds, [outcome], labels, predictions, weights, are_probabilities=False)
+        return total.variable, total.updated
+
+    return metric
+
+
+streaming_mean, streaming_mean_tensor = metrics.mean, metrics.mean_tensor
+streaming_percentage_less = metrics.percentage_below
+streaming_accuracy = _predictions_first(metrics.accuracy)
+streaming_auc = _predictions_first(metrics.auc)
+streaming_precision = _predictions_first(metrics.precision)
+streaming_recall = _predictions_first(metrics.recall)
+streaming_true_positives = _predictions_first(metrics.true_positives)
+streaming_true_negatives = _predictions_first(metrics.true_negatives)
+streaming_false_positives = _predictions_first(metrics.false_positives)
+streaming_false_negatives = _predictions_first(metrics.false_negatives)
+streaming_precision_at_thresholds = _predictions_first(metrics.precision_at_thresholds)
+streaming_recall_at_thresholds = _predictions_first(metrics.recall_at_thresholds)
+streaming_true_positives_at_thresholds = _counter_at_thresholds("true_positives")
+streaming_true_negatives_at_thresholds = _counter_at_thresholds("true_negatives")
+streaming_false_positives_at_thresholds = _counter_at_thresholds("false_positives")
+streaming_false_negatives_at_thresholds = _counter_at_thresholds("false_negatives")
+streaming_mean_absolute_error = _predictions_first(metrics.mean_absolute_error)
+streaming_mean_relative_error = _predictions_first(metrics.mean_relative_error)
+streaming_mean_squared_error = _predictions_first(metrics.mean_squared_error)
+streaming_root_mean_squared_error = _predictions_first(metrics.root_mean_squared_error)
+streaming_mean_cosine_distance = _predictions_first(metrics.mean_cosine_distance)
+streaming_mean_iou = _predictions_first(metrics.mean_iou)
+streaming_sensitivity_at_specificity = _predictions_first(metrics.sensitivity_at_specificity)
+streaming_specificity_at_sensitivity = _predictions_first(metrics.specificity_at_sensitivity)
+streaming_sparse_precision_at_k = _predictions_first(metrics.precision_at_k)
+streaming_sparse_recall_at_k = _predictions_first(metrics.recall_at_k)
+streaming_sparse_average_precision_at_k = _predictions_first(metrics.average_precision_at_k)
+
+
+def streaming_recall_at_k(
+    predictions: Any, labels: Any, k: int, weights: Any = None, metrics_collections: Any = None,
+    updates_collections: Any = None, name: str | None = None,
+) -> tuple[Any, Any]:  # fmt: skip
+    """How often the label is among the `k` greatest predictions."""
+    hits = math.cast(math.in_top_k(predictions, labels, k), float32)
+    return metrics.mean(hits, weights, metrics_collections, updates_collections, name or f"recall_at_{k}")
+
+
+def _sample_covariance(count: Any, comoment: Any, name: str) -> Tensor:
+    return array.where(count > 1, comoment / (count - 1), float("nan"), name=name)
+
+
+def streaming_covariance(
+    predictions: Any, labels: Any, weights: Any = None, metrics_collections: Any = None,
+    updates_collections: Any = None, name: str | None = None,
+) -> tuple[Any, Any]:  # fmt: skip
+    """The unbiased covariance. Batches are merged by their means, as in Chan, Golub and LeVeque's pairwise update."""
+    with variable_scope(name, "covariance", [predictions, labels, weights]):
+        y, x = streaming.aligned(labels, predictions, float32)
+        weights = streaming.weights_for(x, weights)
+        size = math.reduce_sum(weights)
+        count = streaming.running_total("count", size)
+        share = math.div_no_nan(size, count.updated)  # of this batch in all that has been seen
+        within, between, moves = weights, (count.updated - size) * share, []
+        for label, values in ("mean_prediction", x), ("mean_label", y):
+            mean = streaming.metric_variable([], float32, name=label)
+            batch_mean = math.div_no_nan(math.reduce_sum(weights * values), size)
+            gap = batch_mean - mean
+            within, between = within * (values - batch_mean), between * gap
+            moves.append(state.assign_add(mean, gap * share))
+        comoment = streaming.running_total(
+            "comoment", control.with_dependencies(moves, math.reduce_sum(within) + between)
+        )
+        result = streaming.derive(_sample_covariance, [count, comoment], ("covariance", "update_op"))
+    return streaming.publish(result, metrics_collections, updates_collections)
+
+
+def streaming_pearson_correlation(
+    predictions: Any, labels: Any, weights: Any = None, metrics_collections: Any = None,
+    updates_collections: Any = None, name: str | None = None,
+) -> tuple[Any, Any]:  # fmt: skip
+    """The covariance over the product of the standard deviations."""
+
+    def correlation(xy: Tensor, xx: Tensor, yy: Tensor, name: str) -> Tensor:
+        return math.truediv(xy, math.sqrt(xx) * math.sqrt(yy), name=name)
+
+    with variable_scope(name, "pearson_r", [predictions, labels, weights]):
+        y, x = streaming.aligned(labels, predictions)
+        pairs = {"covariance": (x, y), "variance_predictions": (x, x), "variance_labels": (y, y)}
+        parts = [streaming.Total(*streaming_covariance(*pair, weights, name=label)) for label, pair in pairs.items()]
+        result = streaming.derive(correlation, parts, ("pearson_r", "update_op"))
+    return streaming.publish(result, metrics_collections, updates_collections)
+
+
+def accuracy(predictions: Any, labels: Any, weights: Any = None, name: str | None = None) -> Tensor:
+    """The weighted share of equal elements in this batch alone."""
+    with name_scope(name, "accuracy", [predictions, labels]):
+        predictions, labels = convert_to_tensor(predictions), convert_to_tensor(labels)
+        if not (labels.dtype.is_integer or labels.dtype.is_bool or labels.dtype == string):
+            raise ValueError(f"Labels must be integers, bools or strings, not {labels.dtype.name}")
+        if predictions.dtype != labels.dtype:
+            raise ValueError(f"The predictions are {predictions.dtype.name}, but the labels are {labels.dtype.name}")
+        hits = math.cast(math.equal(predictions, labels), float32)
+        if weights is None:
+            return math.reduce_mean(hits)
+        return math.reduce_sum(hits * weights) / math.reduce_sum(array.ones_like(hits) * weights)
+
+
+def confusion_matrix(
+    labels: Any, predictions: Any, num_classes: Any = None, dtype: Any = int32, name: str | None = None,
+    weights: Any = None,
+) -> Tensor:  # fmt: skip
+    return math.confusion_matrix(labels, predictions, num_classes=num_classes, dtype=dtype, name=name, weights=weights)
+
+
+def aggregate_metrics(*value_update_tuples: tuple[Any, Any]) -> tuple[list[Any], list[Any]]:
+    """The metrics' values, and their updates."""
+    if not value_update_tuples:
+        raise ValueError("aggregate_metrics needs at least one metric")
+    return [value for value, _ in value_update_tuples], [update for _, update in value_update_tuples]
+
+
+def aggregate_metric_map(names_to_tuples: Mapping[str, tuple[Any, Any]]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The metrics' values by name, and their updates by name."""
+    values, updates = aggregate_metrics(*names_to_tuples.values())
+    return dict(zip(names_to_tuples, values)), dict(zip(names_to_tuples, updates))

@@ -1,0 +1,30 @@
+"""`tf.keras.activations`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphjit.library.keras.backend import elu, hard_sigmoid, relu, sigmoid, softplus, softsign, tanh
+from graphjit.library.keras.engine.lookup import look_up, serialize
+from graphjit.library.layers.arguments import linear
+from graphjit.ops import nn
+from graphjit.ops.math import exp as exponential
+from graphjit.ops.nn import selu
+
+__all__ = [
+    "deserialize", "elu", "exponential", "get", "hard_sigmoid", "linear", "relu", "selu", "serialize", "sigmoid",
+    "softmax", "softplus", "softsign", "tanh",
+]  # fmt: skip
+
+
+def softmax(x: Any, axis: int = -1) -> Any:
+    if x.shape.rank == 1:
+        raise ValueError(f"The softmax activation needs a batch of examples, but got the shape {x.shape}")
+    return nn.softmax(x, axis)
+
+
+def get(identifier: Any) -> Any:
+    return look_up(identifier, globals(), "activation function") or linear
+
+
+deserialize = get

@@ -1,0 +1,3 @@
+"""`tf.keras.datasets`. Each loader returns `(x_train, y_train), (x_test, y_test)`."""
+
+from graphjit.library.keras.datasets import fashion_mnist, mnist

@@ -1,0 +1,67 @@
+"""A layer's settings as the plain values of `get_config`, and back."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from graphjit.library.keras.engine import lookup
+
+_NAMED_KINDS = ("activation", "initializer", "regularizer", "constraint")
+_BUILT_IN: dict[str, type] = {}
+
+
+def is_built_in(cls: type) -> bool:
+    return cls.__module__.startswith("graphjit.")
+
+
+def register(cls: type) -> None:
+    if is_built_in(cls):
+        _BUILT_IN[cls.__name__] = cls
+
+
+def setting_names(cls: type) -> list[str]:
+    """The arguments of the nearest built-in constructor. A program's subclass adds its own in `get_config`."""
+    constructors = [vars(base)["__init__"] for base in cls.__mro__ if is_built_in(base) and "__init__" in vars(base)]
+    signatures = (inspect.signature(constructor).parameters for constructor in constructors)
+    return [name for name in next(each for each in signatures if "args" not in each) if name not in ("self", "kwargs")]
+
+
+def plain(name: str, value: Any) -> Any:
+    """Layers, activations, initializers and the like become names or dicts. One that has neither stays as it is."""
+    if name == "cells":
+        return [plain("cell", cell) for cell in value]
+    is_object = name in ("cell", "layer", "backward_layer") or name.endswith(_NAMED_KINDS)
+    is_named = hasattr(value, "get_config") or hasattr(value, "__name__")
+    return lookup.serialize(value) if is_object and is_named else value
+
+
+def serialize(layer: Any) -> dict[str, Any]:
+    return {"class_name": type(layer).__name__, "config": layer.get_config()}
+
+
+def deserialize(config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
+    """A new layer from what `serialize` gave. `custom_objects` has the program's own classes and functions by name."""
+    known = {**_BUILT_IN, **(custom_objects or {})}
+    if (cls := known.get(config["class_name"])) is None:
+        raise ValueError(f"Unknown layer: {config['class_name']}")
+    if "custom_objects" in inspect.signature(cls.from_config).parameters:
+        return cls.from_config(dict(config["config"]), custom_objects=custom_objects)
+    return cls.from_config(dict(config["config"]))
+
+
+def revived(config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The config as a constructor's arguments. Constructors look up the built-in activations and the like."""
+
+    def argument(name: str, value: Any) -> Any:
+        if name == "cells":
+            return [argument("cell", cell) for cell in value]
+        if name in ("cell", "layer", "backward_layer") and isinstance(value, dict):
+            return deserialize(value, custom_objects)
+        key = value.get("class_name") if isinstance(value, dict) else value
+        if name.endswith(_NAMED_KINDS) and custom_objects and isinstance(key, str) and key in custom_objects:
+            return lookup.look_up(value, custom_objects, name)
+        return value
+
+    return {name: argument(name, value) for name, value in config.items()}

@@ -1,0 +1,23 @@
+"""`tf.keras.layers`."""
+
+from graphjit.library.keras.engine.base_layer import Input, InputLayer, Layer
+from graphjit.library.keras.engine.configs import deserialize, serialize
+from graphjit.library.keras.layers.advanced_activations import (
+    ELU,
+    Activation,
+    LeakyReLU,
+    PReLU,
+    ReLU,
+    Softmax,
+    ThresholdedReLU,
+)
+from graphjit.library.keras.layers.cells import GRUCell, LSTMCell, SimpleRNNCell, StackedRNNCells
+from graphjit.library.keras.layers.convolutional import *
+from graphjit.library.keras.layers.core import *
+from graphjit.library.keras.layers.merge import *
+from graphjit.library.keras.layers.normalization import BatchNormalization, LayerNormalization
+from graphjit.library.keras.layers.pooling import *
+from graphjit.library.keras.layers.recurrent import GRU, LSTM, RNN, SimpleRNN
+from graphjit.library.keras.layers.resizing import *
+from graphjit.library.keras.layers.wrappers import Bidirectional, TimeDistributed, Wrapper
+from graphjit.library.layers.specs import InputSpec

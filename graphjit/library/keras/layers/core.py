@@ -1,0 +1,219 @@
+"""The dense, embedding, noise and reshaping layers, and Lambda."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphjit.graph import TensorShape, as_shape
+from graphjit.library.keras import backend
+from graphjit.library.keras.backend.state import track_variable
+from graphjit.library.keras.engine.base_layer import Layer, accepts, resolved
+from graphjit.library.keras.layers.adapted import Adapted, Elementwise
+from graphjit.library.layers import core
+from graphjit.library.layers.phase import is_training
+from graphjit.library.layers.specs import InputSpec
+from graphjit.library.variables import variable_creator_scope
+from graphjit.ops import array, math, nn
+from graphjit.util import nest
+
+__all__ = [
+    "Dense", "Dropout", "Embedding", "Flatten", "GaussianNoise", "Lambda", "Masking", "Permute", "RepeatVector",
+    "Reshape", "SpatialDropout1D", "SpatialDropout2D",
+]  # fmt: skip
+
+
+class Dense(Adapted, core.Dense, Layer):
+    supports_masking = True
+
+
+class Flatten(Adapted, core.Flatten, Layer):
+    pass
+
+
+class Dropout(Elementwise):
+    """While training, zeroes each element with probability `rate`. None in `noise_shape` is the input's size."""
+
+    _mask_shape: tuple[int | None, ...] | None = None  # a subclass's, in place of `noise_shape`
+
+    def __init__(self, rate: Any, noise_shape: Any = None, seed: int | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
+
+    def call(self, inputs: Any, training: Any = None) -> Any:
+        def dropped() -> Any:
+            sizes = self._mask_shape or self.noise_shape
+            if isinstance(sizes, list | tuple):
+                sizes = [array.shape(inputs)[axis] if size is None else size for axis, size in enumerate(sizes)]
+            return backend.dropout(inputs, self.rate, sizes, self.seed)
+
+        return backend.in_train_phase(dropped, lambda: array.identity(inputs), is_training(training))
+
+
+class SpatialDropout1D(Dropout):
+    """Drops whole channels."""
+
+    _mask_shape = None, 1, None
+
+
+class SpatialDropout2D(Dropout):
+    """Drops whole channels."""
+
+    def __init__(self, rate: Any, data_format: str | None = None, **kwargs: Any) -> None:
+        super().__init__(rate, **kwargs)
+        self.data_format = data_format or backend.image_data_format()
+        self._mask_shape = (None, None, 1, 1) if self.data_format == "channels_first" else (None, 1, 1, None)
+
+    def _setting_names(self) -> list[str]:
+        return ["rate", "noise_shape", "seed"] + ["data_format"] * (self.data_format == "channels_first")
+
+
+class GaussianNoise(Elementwise):
+    def __init__(self, stddev: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.stddev = stddev
+
+    def call(self, inputs: Any, training: Any = None) -> Any:
+        def noisy() -> Any:
+            return inputs + backend.random_normal(array.shape(inputs), 0.0, self.stddev, inputs.dtype)
+
+        return backend.in_train_phase(noisy, inputs, training)
+
+
+class Masking(Elementwise):
+    """Masks, and zeroes, the steps whose values all equal `mask_value`."""
+
+    def __init__(self, mask_value: Any = 0.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.mask_value = mask_value
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        return math.reduce_any(math.not_equal(inputs, self.mask_value), -1)
+
+    def call(self, inputs: Any) -> Any:
+        return inputs * math.cast(array.expand_dims(self.compute_mask(inputs), -1), inputs.dtype)
+
+
+class Embedding(Layer):
+    """Looks up a row for each index. With `mask_zero`, the index 0 is padding, which later layers skip."""
+
+    def __init__(
+        self, input_dim: int, output_dim: int, embeddings_initializer: Any = "uniform",
+        embeddings_regularizer: Any = None, activity_regularizer: Any = None, embeddings_constraint: Any = None,
+        mask_zero: bool = False, input_length: int | None = None, **kwargs: Any,
+    ) -> None:  # fmt: skip
+        defaults: dict[str, Any] = {"input_shape": (input_length,), "dtype": backend.floatx()}
+        super().__init__(activity_regularizer=activity_regularizer, **defaults | kwargs)
+        self.input_dim, self.output_dim = input_dim, output_dim
+        self.mask_zero, self.input_length = mask_zero, input_length
+        vars(self).update(resolved({key: value for key, value in locals().items() if key.startswith("embeddings_")}))
+
+    def build(self, input_shape: Any) -> None:
+        self.embeddings = self._add_configured("embeddings", (self.input_dim, self.output_dim))
+        self.built = True
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        return math.not_equal(inputs, 0) if self.mask_zero else None
+
+    def call(self, inputs: Any) -> Any:
+        is_index = backend.dtype(inputs) in ("int32", "int64")
+        return nn.embedding_lookup(self.embeddings, inputs if is_index else math.cast(inputs, "int32"))
+
+    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+        return as_shape(input_shape).concatenate([self.output_dim])
+
+
+class Lambda(Layer):
+    """Calls `function(inputs, **arguments)`. The variables that it makes are the layer's, and later calls reuse them.
+
+    `output_shape`, the shape of an example or a function of the input's shape, is what `compute_output_shape` gives.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], output_shape: Any = None, mask: Any = None, arguments: Any = None,
+        **kwargs: Any,
+    ) -> None:  # fmt: skip
+        super().__init__(**kwargs)
+        self.function, self.mask, self.arguments = function, mask, arguments or {}
+        self._output_shape = output_shape
+        self._made: dict[str | None, Any] = {}
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"output_shape": self._output_shape}
+
+    def _setting_names(self) -> list[str]:
+        return ["function", "mask", "arguments"]
+
+    def _shared_variable(self, create: Callable[..., Any], **arguments: Any) -> Any:
+        if (name := arguments["name"]) not in self._made:
+            self._made[name] = track_variable(create(**arguments))
+        return self._made[name]
+
+    def call(self, inputs: Any, mask: Any = None, training: Any = None) -> Any:
+        offered = {"mask": mask, "training": training}
+        taken = {name: value for name, value in offered.items() if accepts(self.function, name)}
+        with variable_creator_scope(self._shared_variable):
+            return self.function(inputs, **self.arguments | taken)
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        return self.mask(inputs, mask) if callable(self.mask) else self.mask
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        if self._output_shape is None:
+            return super().compute_output_shape(input_shape)
+        if callable(self._output_shape):
+            return _each_shape(lambda shape: shape, self._output_shape(_each_shape(_as_tuple, input_shape)))
+        batch = nest.flatten(_each_shape(lambda shape: shape[:1], input_shape))[0]
+        return _each_shape(batch.concatenate, self._output_shape)
+
+
+def _as_tuple(shape: TensorShape) -> tuple[int | None, ...]:
+    return tuple(shape.as_list())
+
+
+def _each_shape(function: Callable[[TensorShape], Any], shapes: Any) -> Any:
+    if isinstance(shapes, list | tuple) and any(isinstance(each, list | tuple | TensorShape) for each in shapes):
+        return type(shapes)(_each_shape(function, each) for each in shapes)
+    return function(as_shape(shapes))
+
+
+class Reshape(Layer):
+    """Reshapes each example. One size may be -1."""
+
+    def __init__(self, target_shape: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.target_shape = tuple(target_shape)
+
+    def call(self, inputs: Any) -> Any:
+        return array.reshape(inputs, [array.shape(inputs)[0], *self.target_shape])
+
+    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+        shape = as_shape(input_shape)
+        sizes = [int(size) for size in self.target_shape]
+        total, known = shape[1:].num_elements(), TensorShape([size for size in sizes if size != -1]).num_elements()
+        if total is not None and ((not known or total % known) if -1 in sizes else total != known):
+            raise ValueError(f"Layer {self.name} cannot give examples of shape {shape[1:]} the shape {tuple(sizes)}")
+        rest = None if total is None or not known else total // known
+        return TensorShape([shape[0], *(rest if size == -1 else size for size in sizes)])
+
+
+class Permute(Layer):
+    """Reorders the axes of each example, which count from 1."""
+
+    def __init__(self, dims: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.dims, self.input_spec = tuple(dims), InputSpec(ndim=len(dims) + 1)
+        if sorted(dims) != list(range(1, len(dims) + 1)):
+            raise ValueError(f"dims must be a permutation of 1 to {len(dims)}, not {dims}")
+
+    def call(self, inputs: Any) -> Any:
+        return array.transpose(inputs, (0, *self.dims))
+
+
+class RepeatVector(Layer):
+    def __init__(self, n: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.n, self.input_spec = n, InputSpec(ndim=2)
+
+    def call(self, inputs: Any) -> Any:
+        return backend.repeat(inputs, self.n)

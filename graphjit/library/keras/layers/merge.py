@@ -1,0 +1,106 @@
+"""Layers that make one tensor of a list, and the functions that make and call them."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from graphjit.library.keras import backend
+from graphjit.library.keras.engine.base_layer import Layer
+from graphjit.ops import array, math
+
+__all__ = [
+    "Add", "Average", "Concatenate", "Dot", "Maximum", "Minimum", "Multiply", "Subtract", "add", "average",
+    "concatenate", "dot", "maximum", "minimum", "multiply", "subtract",
+]  # fmt: skip
+
+
+class _Merge(Layer):
+    """Inputs of a lower rank get new axes after the batch axis. A step is masked if it is in any input."""
+
+    _combine: Any
+    _takes_a_pair = False
+
+    def call(self, inputs: Any) -> Any:
+        if not isinstance(inputs, list | tuple) or (len(inputs) != 2 if self._takes_a_pair else len(inputs) < 2):
+            raise ValueError(f"Layer {self.name} takes a list of {'' if self._takes_a_pair else 'at least '}2 inputs")
+        return self._merged(list(inputs))
+
+    def _merged(self, inputs: list[Any]) -> Any:
+        rank = max(x.shape.rank or 0 for x in inputs)
+        for index, x in enumerate(inputs):
+            for _ in range(rank - (x.shape.rank or rank)):
+                inputs[index] = array.expand_dims(inputs[index], 1)
+        return functools.reduce(type(self)._combine, inputs)
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        masks = [each for each in mask or () if each is not None]
+        return functools.reduce(math.logical_and, masks) if masks else None
+
+
+class Add(_Merge):
+    _combine = math.add
+
+
+class Subtract(_Merge):
+    _combine, _takes_a_pair = math.subtract, True
+
+
+class Multiply(_Merge):
+    _combine = math.multiply
+
+
+class Maximum(_Merge):
+    _combine = math.maximum
+
+
+class Minimum(_Merge):
+    _combine = math.minimum
+
+
+class Average(Add):
+    def _merged(self, inputs: list[Any]) -> Any:
+        return super()._merged(inputs) / len(inputs)
+
+
+class Concatenate(_Merge):
+    def __init__(self, axis: int = -1, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.axis = axis
+
+    def _merged(self, inputs: list[Any]) -> Any:
+        return array.concat(inputs, self.axis)
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        if mask is None or self.axis in (-1, len(inputs[0].shape) - 1):
+            return super().compute_mask(inputs, mask)
+        masks = [array.ones_like(x[..., 0], "bool") if own is None else own for x, own in zip(inputs, mask)]
+        return array.concat(masks, self.axis % len(inputs[0].shape))
+
+
+class Dot(_Merge):
+    """Contracts two examples along `axes`. With `normalize`, that gives the cosine between them."""
+
+    _takes_a_pair = True
+
+    def __init__(self, axes: Any, normalize: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.axes, self.normalize = axes, normalize
+
+    def _merged(self, inputs: list[Any]) -> Any:
+        given = [self.axes] * 2 if isinstance(self.axes, int) else self.axes
+        axes = [axis % len(x.shape) for axis, x in zip(given, inputs, strict=True)]
+        x, y = map(backend.l2_normalize, inputs, axes) if self.normalize else inputs
+        return backend.batch_dot(x, y, axes)
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        return None
+
+
+def _as_function(layer_class: type[Layer]) -> Callable[..., Any]:
+    return lambda inputs, *args, **kwargs: layer_class(*args, **kwargs)(inputs)
+
+
+add, subtract, multiply, average = map(_as_function, (Add, Subtract, Multiply, Average))
+maximum, minimum, concatenate, dot = map(_as_function, (Maximum, Minimum, Concatenate, Dot))

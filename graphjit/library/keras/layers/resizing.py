@@ -1,0 +1,122 @@
+"""Layers that enlarge, pad or crop the spatial axes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphjit.library.image.resizing import resize_bilinear
+from graphjit.library.keras import backend
+from graphjit.library.keras.backend.tensors import sizes_of
+from graphjit.library.keras.engine.base_layer import Layer
+from graphjit.library.layers.arguments import data_format_named, one_of, op_format, per_axis
+from graphjit.library.layers.specs import InputSpec
+from graphjit.ops import array
+from graphjit.ops.convolution.arguments import spatial_axes
+from graphjit.ops.convolution.geometry import in_format
+
+__all__ = [
+    "Cropping1D", "Cropping2D", "Cropping3D", "UpSampling1D", "UpSampling2D", "UpSampling3D", "ZeroPadding1D",
+    "ZeroPadding2D", "ZeroPadding3D",
+]  # fmt: skip
+
+
+class _Spatial(Layer):
+    rank: int
+
+    def __init__(self, data_format: str | None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.data_format = data_format_named(data_format or (None if self.rank == 1 else backend.image_data_format()))
+        self.input_spec, self._format = InputSpec(ndim=self.rank + 2), op_format(self.data_format, self.rank)
+
+    def _setting_names(self) -> list[str]:
+        absent = ["data_format"] * (self.rank == 1 and self.data_format == "channels_last")
+        absent += ["interpolation"] * (getattr(self, "interpolation", None) == "nearest")
+        return [name for name in super()._setting_names() if name not in absent]
+
+    def _pairs(self, margins: Any) -> list[tuple[int, int]]:
+        return [margins] if self.rank == 1 else list(margins)
+
+    def _margins(self, given: Any, what: str) -> tuple[Any, ...]:
+        """(before, after) for each spatial axis, or for the only one."""
+        if self.rank == 1:
+            return per_axis(given, 2, what)
+        items = [given] * self.rank if isinstance(given, int) else given
+        if len(items) != self.rank:
+            raise ValueError(f"{what} must be an integer, or have an item for each of {self.rank} axes, not {given!r}")
+        return tuple(per_axis(item, 2, what) for item in items)
+
+
+class _UpSampling(_Spatial):
+    def __init__(
+        self, size: Any = 2, data_format: str | None = None, interpolation: str = "nearest", **kwargs: Any
+    ) -> None:
+        super().__init__(data_format, **kwargs)
+        self._factors = per_axis(size, self.rank, "size")
+        self.size = self._factors[0] if self.rank == 1 else self._factors
+        self.interpolation = one_of(interpolation, ("nearest",) + ("bilinear",) * (self.rank == 2), "interpolation")
+
+    def call(self, inputs: Any) -> Any:
+        x, axes = inputs, spatial_axes(self._format, self.rank)
+        if self.interpolation == "nearest":
+            for axis, factor in zip(axes, self._factors):
+                x = backend.repeat_elements(x, factor, axis)
+            return x
+        size = [sizes_of(x)[axis] * factor for axis, factor in zip(axes, self._factors)]
+        if self.data_format == "channels_last":
+            return resize_bilinear(x, size)
+        return array.transpose(resize_bilinear(array.transpose(x, [0, 2, 3, 1]), size), [0, 3, 1, 2])
+
+
+class _ZeroPadding(_Spatial):
+    def __init__(self, padding: Any = 1, data_format: str | None = None, **kwargs: Any) -> None:
+        super().__init__(data_format, **kwargs)
+        self.padding = self._margins(padding, "padding")
+
+    def call(self, inputs: Any) -> Any:
+        return array.pad(inputs, in_format([(0, 0), *self._pairs(self.padding), (0, 0)], self._format))
+
+
+class _Cropping(_Spatial):
+    def __init__(self, cropping: Any = None, data_format: str | None = None, **kwargs: Any) -> None:
+        super().__init__(data_format, **kwargs)
+        self.cropping = self._margins(int(self.rank != 2) if cropping is None else cropping, "cropping")
+
+    def call(self, inputs: Any) -> Any:
+        kept = [slice(before, -after or None) for before, after in self._pairs(self.cropping)]
+        return inputs[tuple(in_format([slice(None), *kept, slice(None)], self._format))]
+
+
+class UpSampling1D(_UpSampling):
+    rank = 1
+
+
+class UpSampling2D(_UpSampling):
+    rank = 2
+
+
+class UpSampling3D(_UpSampling):
+    rank = 3
+
+
+class ZeroPadding1D(_ZeroPadding):
+    rank = 1
+
+
+class ZeroPadding2D(_ZeroPadding):
+    rank = 2
+
+
+class ZeroPadding3D(_ZeroPadding):
+    rank = 3
+
+
+class Cropping1D(_Cropping):
+    rank = 1
+
+
+class Cropping2D(_Cropping):
+    rank = 2
+
+
+class Cropping3D(_Cropping):
+    rank = 3

@@ -1,0 +1,164 @@
+"""Layers that apply another layer: to each step of a sequence, or in both directions."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from graphjit.graph import as_shape, name_scope
+from graphjit.library.keras import backend
+from graphjit.library.keras.backend.tensors import sizes_of
+from graphjit.library.keras.engine import configs
+from graphjit.library.keras.engine.base_layer import Layer, accepts, mask_of
+from graphjit.library.keras.layers.recurrent import TakesStates
+from graphjit.library.recurrent.base import RNNCell
+from graphjit.ops import array, math
+from graphjit.util import nest
+
+_MERGES = {
+    "concat": lambda a, b: array.concat([a, b], -1), "sum": math.add, "mul": math.multiply,
+    "ave": lambda a, b: (a + b) / 2, None: lambda a, b: [a, b],
+}  # fmt: skip
+
+
+def _build(layer: Layer, input_shape: Any, dtype: Any) -> None:
+    if not layer.built:
+        layer._dtype = layer.dtype or dtype
+        layer.build(input_shape)
+        layer.built = True
+
+
+def _unbuilt_copy(layer: Any, **changes: Any) -> Any:
+    if not isinstance(layer, Layer):
+        return copy.deepcopy(layer) if isinstance(layer, RNNCell) else layer
+    cls = type(layer)
+    if configs.is_built_in(cls):
+        return cls(**nest.map_structure(_unbuilt_copy, layer._settings()) | changes)
+    if any("get_config" in vars(base) for base in cls.__mro__ if not configs.is_built_in(base)):
+        cell = getattr(layer, "cell", None)
+        known = {type(each).__name__: type(each) for each in (layer, cell, *getattr(cell, "cells", ()))}
+        return configs.deserialize({"class_name": cls.__name__, "config": layer.get_config() | changes}, known)
+    args, kwargs = nest.map_structure(_unbuilt_copy, layer._keras_arguments)
+    made = cls(*args, **kwargs)
+    vars(made).update(changes, _name=layer.name)
+    return made
+
+
+class Wrapper(Layer):
+    def __init__(self, layer: Any, **kwargs: Any) -> None:
+        if not isinstance(layer, Layer):
+            raise ValueError(f"{type(self).__name__} wraps a Keras layer, not {layer!r}")
+        super().__init__(**kwargs)
+        self.layer = layer
+
+
+class TimeDistributed(Wrapper):
+    """Applies the layer to every step of [batch, time, ...]."""
+
+    def build(self, input_shape: Any) -> None:
+        shape = as_shape(input_shape).with_rank_at_least(3)
+        if not hasattr(self.layer, "layers"):  # a model builds its layers as it calls them
+            _build(self.layer, shape[:1].concatenate(shape[2:]), self.dtype)
+        self.built = True
+
+    def _goes_step_by_step(self) -> bool:
+        """Joining time to the batch would change what a layer of the program's own computes over its batch."""
+        nearest = next(cls for cls in type(self.layer).__mro__ if configs.is_built_in(cls))
+        return nearest is Layer or self.layer.stateful
+
+    def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+        options = {"training": training} if accepts(self.layer.call, "training") else {}
+        if inputs.shape[0].value and self._goes_step_by_step():
+            outputs = backend.rnn(lambda x, _: (self.layer.call(x, **options), []), inputs, [])[1]
+            outputs._keras_mask = mask
+        else:
+            outputs = self._all_at_once(inputs, mask, options)
+        if self.layer.activity_regularizer:  # unlike that of other layers, it is not divided by the batch size
+            self.add_loss(self.layer.activity_regularizer(outputs), inputs=True)
+        return outputs
+
+    def _all_at_once(self, inputs: Any, mask: Any, options: dict[str, Any]) -> Any:
+        batch, time, *sizes = sizes_of(inputs)
+        if mask is not None and mask.shape.rank > 2 and accepts(self.layer.call, "mask"):
+            options["mask"] = array.reshape(mask, [-1, *sizes_of(mask)[2:]])
+        x = array.reshape(inputs, [-1, *sizes])
+        if not self.layer.built:
+            self.layer._build_for(x)
+        y = self.layer.call(x, **options)
+        is_declared = getattr(self.layer, "_output_shape", None) is not None
+        example = self.layer.compute_output_shape(x.shape)[1:].as_list() if is_declared else [None]
+        outputs: Any = array.reshape(y, [batch, time, *(sizes_of(y)[1:] if None in example else example)])
+        inner = self.layer.compute_mask(x, options.get("mask")) if mask_of(y) is None else mask_of(y)
+        if inner is not None:
+            outputs._keras_mask = array.reshape(inner, [batch, time, *sizes_of(inner)[1:]])
+        elif mask is not None:
+            outputs._keras_mask = math.reduce_any(mask, list(range(2, len(mask.shape))))
+        return outputs
+
+
+class Bidirectional(TakesStates, Wrapper):
+    """Runs a recurrent layer's copy in each direction, and merges their outputs. The forward states come first."""
+
+    def __init__(
+        self, layer: Any, merge_mode: str | None = "concat", weights: Any = None, backward_layer: Any = None,
+        **kwargs: Any,
+    ) -> None:  # fmt: skip
+        if merge_mode not in _MERGES:
+            raise ValueError(f"merge_mode must be one of {list(_MERGES)}, not {merge_mode!r}")
+        super().__init__(layer, weights=weights, **kwargs)
+        self.forward_layer = _unbuilt_copy(layer)
+        self.backward_layer = backward_layer or _unbuilt_copy(layer, go_backwards=not layer.go_backwards)
+        if self.forward_layer.go_backwards == self.backward_layer.go_backwards:
+            raise ValueError("The two layers must differ in go_backwards")
+        for setting in "stateful", "return_sequences", "return_state":
+            if getattr(self.forward_layer, setting) != getattr(self.backward_layer, setting):
+                raise ValueError(f"The two layers must not differ in {setting}")
+        self._keras_backward_copy = _unbuilt_copy(backward_layer)  # as it was given, for the config
+        for direction, each in (("forward", self.forward_layer), ("backward", self.backward_layer)):
+            each._name, each.zero_output_for_mask = f"{direction}_{each.name}", layer.return_sequences
+        self.merge_mode, self.stateful = merge_mode, layer.stateful
+        self.return_sequences, self.return_state = layer.return_sequences, layer.return_state
+
+    def _setting_names(self) -> list[str]:
+        return ["layer", "merge_mode"]
+
+    def _settings(self) -> dict[str, Any]:
+        backward = self._keras_backward_copy
+        return super()._settings() | ({} if backward is None else {"backward_layer": backward})
+
+    def _sublayers(self) -> list[Any]:
+        return [self.forward_layer, self.backward_layer]
+
+    def build(self, input_shape: Any) -> None:
+        for layer in self._sublayers():
+            with name_scope(layer.name):
+                _build(layer, input_shape, self.dtype)
+        self.built = True
+
+    def reset_states(self) -> None:
+        for layer in self._sublayers():
+            layer.reset_states()
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        kept = nest.flatten(mask)[0] if self.return_sequences else None
+        masks = [kept] * (1 if self.merge_mode else 2) + [None] * 2 * len(self.forward_layer.states) * self.return_state
+        return masks if len(masks) > 1 else kept
+
+    def call(
+        self, inputs: Any, training: Any = None, mask: Any = None, initial_state: Any = None, constants: Any = None
+    ) -> Any:
+        inputs, states, constants = self._split(inputs, initial_state, constants)
+        if len(states) % 2:
+            raise ValueError(f"Layer {self.name} needs the states of both directions, but was given {len(states)}")
+        halves = states[: len(states) // 2], states[len(states) // 2 :]
+        results = []
+        for layer, half in zip(self._sublayers(), halves):
+            offered = {"training": training, "mask": mask}
+            options = {name: value for name, value in offered.items() if accepts(layer.call, name)}
+            result = layer(inputs, half, constants, **options)
+            results.append(result if self.return_state else [result])
+        (ahead, *ahead_states), (back, *back_states) = results
+        if self.return_sequences:
+            back = array.reverse(back, [0 if self.forward_layer.time_major else 1])
+        merged = _MERGES[self.merge_mode](ahead, back)
+        return [*nest.flatten(merged), *ahead_states, *back_states] if self.return_state else merged

@@ -1,0 +1,3 @@
+"""`tf.keras.preprocessing`."""
+
+from graphjit.library.keras.preprocessing import sequence

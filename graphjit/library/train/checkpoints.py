@@ -1,0 +1,169 @@
+"""Looking into checkpoints without a Saver, and starting variables from one."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from graphjit.formats import protos
+from graphjit.formats.checkpoint.reader import Reader
+from graphjit.formats.checkpoint.state import latest_checkpoint
+from graphjit.formats.files import Path, local_path
+from graphjit.formats.variable_defs import Part, part_of, parts_of_one
+from graphjit.graph import DType, as_shape, control_dependencies, device, dtypes
+from graphjit.library.train.saver_ops import Saved
+from graphjit.library.variables import Variable
+from graphjit.library.variables.store import get_store
+from graphjit.ops import persistence
+from graphjit.util import as_bytes, as_text
+
+_POLL_SECONDS = 1.0
+
+
+class CheckpointReader:
+    """The tensors of one checkpoint, by the names that they were saved under."""
+
+    def __init__(self, filepattern: Path) -> None:
+        self._reader = Reader(local_path(filepattern))
+
+    def has_tensor(self, tensor_str: str | bytes) -> bool:
+        return as_bytes(tensor_str) in self._reader.index.entries
+
+    def get_tensor(self, tensor_str: str | bytes) -> Any:
+        """An array, or a scalar. NumPy has no bfloat16, so that comes as float32, with the same values."""
+        name = as_bytes(tensor_str)
+        (value,) = self._reader.read([(name, None)])
+        if self._reader.dtype(name) is dtypes.bfloat16:
+            value = np.array(value.view(np.uint16).astype(np.uint32) << 16, np.uint32).view(np.float32)
+        return value if value.ndim else value[()]
+
+    def get_variable_to_shape_map(self) -> dict[str, list[int]]:
+        return {as_text(name): list(self._reader.shape(name)) for name in self._reader.names}
+
+    def get_variable_to_dtype_map(self) -> dict[str, DType]:
+        return {as_text(name): self._reader.dtype(name) for name in self._reader.names}
+
+    def debug_string(self) -> bytes:
+        """A line for each tensor, with its name, dtype and shape."""
+        lines = []
+        for name, shape in self.get_variable_to_shape_map().items():
+            dtype = protos.DataType.Name(self._reader.entry(as_bytes(name)).dtype)
+            lines.append(f"{name} ({dtype}) [{','.join(map(str, shape))}]\n")
+        return "".join(lines).encode()
+
+
+def NewCheckpointReader(filepattern: Path) -> CheckpointReader:
+    return CheckpointReader(filepattern)
+
+
+def _prefix_of(ckpt_dir_or_file: Path) -> str:
+    path = local_path(ckpt_dir_or_file)
+    prefix = latest_checkpoint(path) if os.path.isdir(path) else path
+    if prefix is None:
+        raise ValueError(f"The folder {path} has no 'checkpoint' file that names an existing checkpoint")
+    return prefix
+
+
+def load_checkpoint(ckpt_dir_or_file: Path) -> CheckpointReader:
+    """A reader of this checkpoint, or of this folder's latest."""
+    return CheckpointReader(_prefix_of(ckpt_dir_or_file))
+
+
+def load_variable(ckpt_dir_or_file: Path, name: str) -> Any:
+    return load_checkpoint(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))
+
+
+def list_variables(ckpt_dir_or_file: Path) -> list[tuple[str, list[int]]]:
+    """The name and shape of each tensor, sorted by name."""
+    return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())
+
+
+def _assignments(source: str, target: Any) -> list[tuple[str, Variable, Part | None]]:
+    """The keys, variables and parts that one item of an assignment map stands for."""
+    if isinstance(target, list | tuple) and len(target) == 1 and part_of(target[0]) is None:
+        (target,) = target
+    if isinstance(target, list | tuple):
+        return [(source, variable, part) for variable, part in zip(target, parts_of_one(target, source))]
+    if isinstance(target, Variable):
+        return [(source, target, None)]
+    if not isinstance(target, str):
+        raise TypeError(f"assignment_map must map '{source}' to a variable, its name or a scope, not {target!r}")
+    shared = get_store().shared
+    if target in shared:
+        return [(source, shared[target], None)]
+    if not source.endswith("/"):
+        raise ValueError(
+            f"assignment_map maps '{source}' to '{target}', but get_variable has made no variable of that name. "
+            "To map whole scopes, end both names with '/'"
+        )
+    scope = target.rpartition("/")[0]
+    ours, theirs = f"{scope}/" if scope else "", "" if source == "/" else source
+    return [(theirs + name.removeprefix(ours), shared[name], None) for name in sorted(shared) if name.startswith(ours)]
+
+
+def _initialize_from(prefix: str, key: str, variable: Variable, spec: str, shape: list[int]) -> None:
+    with variable.graph.as_default(), control_dependencies(None), device(variable.device):
+        with device("/cpu:0"):
+            dtype = variable.dtype.base_dtype
+            (value,) = persistence.restore_v2(os.fsencode(prefix), [key], [spec], [dtype], "checkpoint_initializer")
+        value.set_shape(shape)
+        variable._initializer_op = Saved.of(key, variable).assign(value)
+        variable._initial_value = variable._guarded_value = value
+
+
+def init_from_checkpoint(ckpt_dir_or_file: Path, assignment_map: Mapping[str, Any]) -> None:
+    """Has the variables' initializers read a checkpoint. Call it before making the op that runs them.
+
+    The map leads from a saved name to a variable or its name, or from a saved scope to one of this graph. A scope
+    ends in "/", and "/" alone is the root. Names and scopes cover the variables that `get_variable` made.
+    """
+    prefix = _prefix_of(ckpt_dir_or_file)
+    shapes = CheckpointReader(prefix).get_variable_to_shape_map()
+    items = [item for source in sorted(assignment_map) for item in _assignments(source, assignment_map[source])]
+    for key, variable, part in items:
+        if key not in shapes:
+            raise ValueError(f"Tensor {key} is not found in checkpoint {prefix}, so {variable.name} cannot start there")
+        name, shape = (variable.name, variable.shape) if part is None else (part.full_name, as_shape(part.full_shape))
+        if not shape.is_compatible_with(shapes[key]):
+            raise ValueError(f"{name} has shape {shape}, but {key} in {prefix} has {shapes[key]}")
+    for key, variable, part in items:
+        spec, sizes = ("", shapes[key]) if part is None else (part.spec, part.var_shape)
+        _initialize_from(prefix, key, variable, spec, sizes)
+
+
+def wait_for_new_checkpoint(
+    checkpoint_dir: Path,
+    last_checkpoint: str | None = None,
+    seconds_to_sleep: float = _POLL_SECONDS,
+    timeout: float | None = None,
+) -> str | None:
+    """The folder's latest checkpoint, once it has one other than `last_checkpoint`. None if that takes too long."""
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    while (prefix := latest_checkpoint(checkpoint_dir)) in (None, last_checkpoint):
+        if time.monotonic() + seconds_to_sleep > deadline:
+            return None
+        time.sleep(seconds_to_sleep)
+    return prefix
+
+
+def checkpoints_iterator(
+    checkpoint_dir: Path,
+    min_interval_secs: float = 0,
+    timeout: float | None = None,
+    timeout_fn: Callable[[], bool] | None = None,
+) -> Iterator[str]:
+    """Yields the latest checkpoint whenever it changes. It ends at a timeout, unless `timeout_fn` then gives False."""
+    last = None
+    while True:
+        prefix = wait_for_new_checkpoint(checkpoint_dir, last, timeout=timeout)
+        if prefix is not None:
+            last, due = prefix, time.monotonic() + min_interval_secs
+            yield prefix
+            time.sleep(max(due - time.monotonic(), 0))
+        elif timeout_fn is None or timeout_fn():
+            return

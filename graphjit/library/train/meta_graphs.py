@@ -1,0 +1,32 @@
+"""`tf.train.import_meta_graph`: a saved graph, and the Saver that restores its variables."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphjit.formats.collection_defs import own_to_proto, register_proto_function
+from graphjit.formats.meta_graph import add_meta_graph, as_meta_graph
+from graphjit.graph import GraphKeys, get_default_graph
+from graphjit.library.train.saver import Saver
+
+register_proto_function(GraphKeys.SAVERS, "SaverDef", own_to_proto, Saver.from_proto)
+
+
+def imported_saver(meta: Any, scope: str) -> Saver | None:
+    """The Saver of a meta graph that was added to the default graph under `scope`."""
+    if not meta.HasField("saver_def"):
+        return Saver() if get_default_graph().get_collection(GraphKeys.GLOBAL_VARIABLES) else None
+    return Saver.from_proto(meta.saver_def, scope)
+
+
+def import_meta_graph(
+    meta_graph_or_file: Any, clear_devices: bool = False, import_scope: str | None = None, **kwargs: Any
+) -> Saver | None:
+    """Adds a MetaGraphDef's ops and collections to the default graph. Gives None if there are no variables to restore.
+
+    `kwargs` may hold `input_map`, `graph` and `restore_collections_predicate`.
+    """
+    meta, source = as_meta_graph(meta_graph_or_file)
+    with (kwargs.pop("graph", None) or get_default_graph()).as_default():
+        scope, _ = add_meta_graph(meta, source, clear_devices, import_scope=import_scope, **kwargs)
+        return imported_saver(meta, scope)

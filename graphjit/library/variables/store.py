@@ -1,0 +1,53 @@
+"""What a graph knows of its variables, and the switch between the two kinds that `tf.Variable` can make."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from graphjit.graph import Graph, Operation, Tensor, get_default_graph
+from graphjit.library.variables.scope_names import ScopeNames
+
+_KEY = ("__variable_store",)
+_resource_by_default = False
+
+
+class _Open(threading.local):
+    """What one thread has open."""
+
+    scope: Any = None  # the innermost VariableScope, once one has been asked for
+    creators: tuple[Callable[..., Any], ...] = ()
+
+    def __init__(self) -> None:
+        self.names = ScopeNames()
+
+
+class VariableStore:
+    def __init__(self) -> None:
+        self.shared: dict[str, Any] = {}  # what `get_variable` made, by full name
+        self.by_op: dict[Operation, Any] = {}
+        self.self_contained: set[Tensor] = set()  # values that can be computed before any variable is initialised
+        self.open = _Open()
+
+
+def get_store(graph: Graph | None = None) -> VariableStore:
+    stores = (graph or get_default_graph()).get_collection_ref(_KEY)
+    if not stores:
+        stores.append(VariableStore())
+    return stores[0]
+
+
+def enable_resource_variables() -> None:
+    """Makes new variables resource variables unless they or their scope say otherwise."""
+    global _resource_by_default
+    _resource_by_default = True
+
+
+def disable_resource_variables() -> None:
+    global _resource_by_default
+    _resource_by_default = False
+
+
+def resource_variables_enabled() -> bool:
+    return _resource_by_default
