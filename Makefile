@@ -19,9 +19,13 @@ test-slow: $(VENV)/has-test
 test-cuda: $(VENV)/has-test $(VENV)/has-cuda
 	$(BIN)/python -m pytest tests/cuda
 
+# mypy and import-linter find a module by its folder, so they read a copy with kernels/ and bench/ inside graphjit/.
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
-	$(BIN)/mypy
+	rm -rf build/lint && mkdir -p build/lint
+	cp -Rp graphjit pyproject.toml build/lint && cp -Rp kernels bench build/lint/graphjit
+	cd build/lint && $(abspath $(BIN))/mypy --cache-dir ../../.mypy_cache
+	cd build/lint && $(abspath $(BIN))/lint-imports --no-cache
 
 clean:
 	rm -rf $(VENV) build dist graphjit.egg-info

@@ -1,34 +1,44 @@
-"""graphjit runs TensorFlow 1.x programs on fused native kernels. `import graphjit as tf` gives TF 1.14's API."""
+"""graphjit runs TensorFlow 1.x programs on fused native kernels.
 
+TensorFlow 1.14's API is the package `graphjit.tf`. This module gives each of its names too, so that
+`import graphjit as tf` works.
+"""
+
+import importlib as _importlib
+import importlib.machinery as _machinery
+import os as _os
 import sys as _sys
+import typing as _typing
 
-from graphjit import compat, version  # first: compat's import hook makes each later public module a namespace
-from graphjit.api.array import *
-from graphjit.api.control_flow import *
-from graphjit.api.core import *
-from graphjit.api.data import *
-from graphjit.api.graph_files import *
-from graphjit.api.inspection import *
-from graphjit.api.linalg import *
-from graphjit.api.math import *
-from graphjit.api.neural import *
-from graphjit.api.persistence import *
-from graphjit.api.sparse import *
-from graphjit.api.training import *
-from graphjit.api.variables import *
-from graphjit.compat.modes import (
-    disable_eager_execution,
-    disable_v2_behavior,
-    disable_v2_tensorshape,
-    enable_eager_execution,
-    enable_v2_behavior,
-    executing_eagerly,
-)
-from graphjit.version import *
 
-__version__ = version.VERSION
-__git_version__ = version.GIT_VERSION
-__compiler_version__ = version.COMPILER_VERSION
+class _CheckoutFinder:
+    """Finds graphjit.kernels and graphjit.bench in a checkout, where they lie beside this package and not inside it."""
 
-compat.namespaces.attach(compat)
-compat.namespaces.attach(_sys.modules[__name__])
+    root = _os.path.dirname(__path__[0])
+
+    @classmethod
+    def find_spec(cls, fullname: str, path: object = None, target: object = None) -> _typing.Any:
+        if fullname in ("graphjit.kernels", "graphjit.bench"):
+            return _machinery.PathFinder.find_spec(fullname, [cls.root])
+        return None
+
+
+if not _os.path.isfile(_os.path.join(__path__[0], "kernels", "__init__.py")):
+    _sys.meta_path.insert(0, _CheckoutFinder)
+
+from graphjit import tf  # noqa: E402
+from graphjit.tf import __compiler_version__, __git_version__, __version__  # noqa: E402
+
+if _typing.TYPE_CHECKING:
+    from graphjit.tf import *
+else:
+
+    def __getattr__(name: str) -> _typing.Any:
+        if name in ("bench", "horovod"):
+            return _importlib.import_module(f"graphjit.{name}")
+        if name.startswith("_") and name != "__all__":
+            raise AttributeError(f"module 'graphjit' has no attribute {name!r}", name=name, obj=_sys.modules[__name__])
+        return getattr(tf, name)
+
+    def __dir__() -> list[str]:
+        return dir(tf)

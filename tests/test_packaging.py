@@ -11,7 +11,6 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 INSTALLED_AS = {"graphjit": "graphjit", "kernels": "graphjit/kernels", "bench": "graphjit/bench"}
-LINKS = ("graphjit/kernels", "graphjit/bench")
 
 
 def run(*command, cwd):
@@ -26,7 +25,7 @@ def checkout(tmp_path):
     """A copy of what a build reads."""
     copy = tmp_path / "checkout"
     for folder in INSTALLED_AS:
-        shutil.copytree(ROOT / folder, copy / folder, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
     for file in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / file, copy)
     return copy
@@ -39,27 +38,31 @@ def build_wheel(checkout):
     return wheel
 
 
-@pytest.mark.parametrize("has_links", [True, False])
-def test_the_wheel_holds_every_file_and_nothing_else(checkout, has_links):
-    for link in LINKS:
-        (checkout / link).unlink()
+def test_the_wheel_holds_every_file_and_nothing_else(checkout):
     expected = {
         f"{target}/{path.relative_to(checkout / folder).as_posix()}"
         for folder, target in INSTALLED_AS.items()
         for path in (checkout / folder).rglob("*")
         if path.is_file()
     }
-    for link in LINKS:
-        target = f"../{Path(link).name}"
-        if has_links:
-            (checkout / link).symlink_to(target)
-        else:
-            (checkout / link).write_text(target)  # as git does with core.symlinks=false
     (checkout / "kernels/cpu/__pycache__").mkdir()
     (checkout / "kernels/cpu/__pycache__/stale.pyc").touch()
     with zipfile.ZipFile(build_wheel(checkout)) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
-    assert {"graphjit/py.typed", "graphjit/compat/names.txt.gz", "graphjit/kernels/cpu/jit.py"} <= expected
+    assert {"graphjit/py.typed", "graphjit/tf/_names.txt.gz", "graphjit/kernels/cpu/jit.py"} <= expected
+
+
+WHERE = "import graphjit.kernels.cpu, graphjit.bench; print(graphjit.kernels.__file__, graphjit.bench.__file__, sep='|')"
+
+
+def test_a_checkout_needs_no_links_and_no_installation(checkout):
+    assert [path for folder in INSTALLED_AS for path in (ROOT / folder).rglob("*") if path.is_symlink()] == []
+    found = run(sys.executable, "-c", WHERE, cwd=checkout).strip().split("|")
+    assert found == [str(checkout / folder / "__init__.py") for folder in ("kernels", "bench")]
+
+
+def editable(checkout):
+    return f"--editable={checkout}"
 
 
 def git_url(checkout):
@@ -71,12 +74,13 @@ def git_url(checkout):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", [build_wheel, git_url])
+@pytest.mark.parametrize("source", [build_wheel, git_url, editable])
 def test_a_fresh_installation_runs_the_demo_and_the_benchmark(checkout, tmp_path, source):
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     programs = tmp_path / "venv" / "bin"
     run(programs / "python", "-m", "pip", "install", source(checkout), cwd=tmp_path)
-    shutil.rmtree(checkout)
+    if source is not editable:
+        shutil.rmtree(checkout)
     demo = shutil.copy(ROOT / "examples" / "train_spirals.py", tmp_path)
     assert "Test accuracy" in run(programs / "python", "-m", "graphjit", demo, cwd=tmp_path)
     assert "µs" in run(programs / "graphjit-bench", "tiny", "--rounds", "1", cwd=tmp_path)

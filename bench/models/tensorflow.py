@@ -129,6 +129,6 @@ def build(workload: Workload, variant: str) -> Model:
         model.step, model.reads_rows = lambda *_: session.run(fetches)[0], True
     if variant == "xla":
         model.verify = require_xla
-    if tf.__name__ == "graphjit":
+    if tf.__name__ == "graphjit.tf":
         model.count_kernels = lambda: len(session.explain(fetches, feeds).kernels)
     return model

@@ -11,19 +11,19 @@ import functools
 import json
 import os
 import re
-import sys
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from types import ModuleType
 from typing import NamedTuple
 
-from graphjit.compat import modes, namespaces
+from graphjit import tf
 from graphjit.compat.references import find_references
+from graphjit.tf._namespace import MissingNameError
 
 NOT_IMPLEMENTED = "is not implemented"
 NOT_IN_TENSORFLOW = "is not in TensorFlow 1.14 either"
-_ONLY_RAISE = (modes.enable_eager_execution, modes.enable_v2_behavior)
+_ONLY_RAISE = (tf.enable_eager_execution, tf.enable_v2_behavior)
 
 _SKIPPED_FOLDERS = ("__pycache__", "node_modules", "site-packages")
 # A magic or a shell command, with the lines that continue it; or a request for help.
@@ -42,13 +42,13 @@ class _Finding(NamedTuple):
 @functools.cache
 def why_missing(path: str) -> str | None:
     """None if graphjit has what TensorFlow has at this path."""
-    value = sys.modules[namespaces.ROOT]
+    value: object = tf
     for name in path.split("."):
         if not isinstance(value, ModuleType | type):
             return None  # an object such as FLAGS gets its attributes as the program runs
         try:
             value = getattr(value, name)
-        except namespaces.MissingNameError:
+        except MissingNameError:
             return NOT_IMPLEMENTED
         except AttributeError:
             # The list of TensorFlow's names has no private ones, and no members of classes.

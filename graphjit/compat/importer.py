@@ -1,6 +1,6 @@
-"""The import hook behind graphjit's namespaces and, after `install()`, behind the name `tensorflow`.
+"""The import hook that gives `graphjit.tf.X` the names `graphjit.X` and, after `install()`, `tensorflow.X`.
 
-An import under either name gives the module that attribute access gives, so no module is ever loaded twice.
+An import under any of the names gives the module that attribute access gives, so no module is ever loaded twice.
 """
 
 from __future__ import annotations
@@ -10,21 +10,17 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, SourceFileLoader
-from types import ModuleType
+from importlib.machinery import ModuleSpec
+from types import CodeType, ModuleType
 from typing import Any
 
-from graphjit.compat import namespaces, old_numpy
-from graphjit.compat.namespaces import ABSENT, ROOT
-from graphjit.compat.table import INTERNAL
+from graphjit import tf
+from graphjit.compat import old_numpy, old_pickles
+from graphjit.tf import _namespace
+from graphjit.tf._namespace import Namespace
 
+_PACKAGE = "graphjit"
 _ALIAS = "tensorflow"
-
-
-class _NamespaceLoader(SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
-        namespaces.attach(module)
 
 
 class _ExistingModuleLoader:
@@ -39,10 +35,16 @@ class _ExistingModuleLoader:
     def exec_module(self, blank: ModuleType) -> None:
         sys.modules[blank.__name__] = self._module
 
+    def get_code(self, fullname: str) -> CodeType | None:
+        """What `python -m` runs."""
+        program: Any = _namespace.program_of(self._module)
+        return None if program is None else program.__loader__.get_code(program.__name__)
+
 
 def _spec_of_existing(fullname: str, module: ModuleType) -> ModuleSpec:
     loader: Any = _ExistingModuleLoader(module)
-    return ModuleSpec(fullname, loader, is_package=True)
+    program = _namespace.program_of(module)
+    return ModuleSpec(fullname, loader, origin=program.__file__ if program else None, is_package=program is None)
 
 
 def _horovod_spec(fullname: str) -> ModuleSpec:
@@ -52,36 +54,36 @@ def _horovod_spec(fullname: str) -> ModuleSpec:
         return _spec_of_existing(fullname, package)
     if fullname != "horovod.tensorflow":
         raise ModuleNotFoundError(f"graphjit has horovod.tensorflow, but not {fullname}", name=fullname)
-    return _spec_of_existing(fullname, importlib.import_module(f"{ROOT}.horovod"))
+    return _spec_of_existing(fullname, importlib.import_module("graphjit.horovod"))
 
 
 class _Finder:
     def __init__(self) -> None:
-        self.roots = {ROOT}
+        self.roots = {_PACKAGE}
 
     def find_spec(self, fullname: str, path: Sequence[str] | None = None, target: Any = None) -> ModuleSpec | None:
-        parts = fullname.split(".")
-        if parts[0] == "horovod" and _ALIAS in self.roots:
+        root = fullname.partition(".")[0]
+        if root == "horovod" and _ALIAS in self.roots:
             return _horovod_spec(fullname)
-        if parts[0] not in self.roots or fullname == ROOT:
+        if root not in self.roots or fullname == _PACKAGE:
             return None
         if fullname == _ALIAS:
-            return _spec_of_existing(fullname, sys.modules[ROOT])
+            return _spec_of_existing(fullname, tf)
         parent_name, _, name = fullname.rpartition(".")
         parent = sys.modules[parent_name]
-        spec = namespaces.file_spec(parent, name)
-        if spec is not None and parent_name == parent.__name__:
-            if parts[1] not in INTERNAL and isinstance(spec.loader, SourceFileLoader):
-                spec.loader = _NamespaceLoader(fullname, spec.loader.path)
-            return spec
+        file = _namespace.file_spec(parent, name)
+        if file is not None and parent_name == parent.__name__:
+            return file
 
-        member = namespaces.find(parent, name)
-        if isinstance(member, ModuleType):
-            return _spec_of_existing(fullname, member)
-        if member is ABSENT and (known := namespaces.tensorflow_path(parent, name)):
+        namespace = tf if parent_name == _PACKAGE else parent
+        module = _namespace.submodule(namespace, name) if isinstance(namespace, Namespace) else None
+        if module := module or old_pickles.stand_in(fullname, parent):
+            return _spec_of_existing(fullname, module)
+        known = _namespace.tensorflow_path(namespace, name) if isinstance(namespace, Namespace) else None
+        if known and not hasattr(namespace, name):
             spelling = f"{_ALIAS}.{known}"
-            raise namespaces.MissingModuleError(namespaces.explain_missing(spelling), name=spelling)
-        if spec is not None:  # a file that shares its name with a function: the next finder would load a second copy
+            raise _namespace.MissingModuleError(_namespace.explain_missing(spelling), name=spelling)
+        if file is not None:  # it is not one of TensorFlow's names, and the next finder would load a second copy
             raise ModuleNotFoundError(f"No module named {fullname!r}", name=fullname)
         return None
 
@@ -95,19 +97,18 @@ def register() -> None:
 
 
 def install() -> None:
-    """From now on, `import tensorflow` and every path below it give graphjit, and NumPy has its old names.
+    """From now on, `import tensorflow` and every path below it give `graphjit.tf`, and NumPy has its old names.
 
     `horovod.tensorflow` gives `graphjit.horovod`. Calling it again does nothing.
     """
     old_numpy.restore_names()
-    graphjit = sys.modules[ROOT]
-    if sys.modules.get(_ALIAS) is not graphjit:
+    if sys.modules.get(_ALIAS) is not tf:
         loaded = [name for name in list(sys.modules) if name.startswith(f"{_ALIAS}.")]
         if loaded and _ALIAS not in _finder.roots:
             warnings.warn("TensorFlow is imported already; code that holds it goes on using it", stacklevel=2)
         for name in loaded:
             del sys.modules[name]
-        sys.modules[_ALIAS] = graphjit
+        sys.modules[_ALIAS] = tf
     _finder.roots.add(_ALIAS)
     register()
     # The workers that multiprocessing spawns inherit sys.path and nothing else.

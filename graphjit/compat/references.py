@@ -9,13 +9,17 @@ from __future__ import annotations
 
 import ast
 import collections
+import functools
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from graphjit.compat import names
-from graphjit.compat.names import join
+from graphjit.tf import _names
 
-_PACKAGES = ("tensorflow", "graphjit")
+# The path of the package `graphjit`, which has TensorFlow's names and these packages of its own.
+_GRAPHJIT = "<graphjit>"
+_ENGINE = (
+    "bench", "compiler", "distributed", "formats", "graph", "horovod", "kernels", "library", "ops", "runtime", "util",
+)  # fmt: skip
 # What these names nearly always mean when they come from another of the program's files.
 _CUSTOMARY = {"tf": "", "slim": "contrib.slim"}
 _CATCH_A_MISSING_NAME = {"AttributeError", "ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
@@ -32,9 +36,16 @@ class Reference(NamedTuple):
     has_fallback: bool  # in a `try` that would catch its absence, or under a test of TensorFlow's version
 
 
+def _member_path(base: str | None, name: str) -> str | None:
+    """The path of an attribute, or None if it is none of TensorFlow's."""
+    if base == _GRAPHJIT:
+        return None if name in _ENGINE else "" if name == "tf" else name
+    return None if base is None else _names.join(base, name)
+
+
 def _package_path(module: str) -> str | None:
-    package, _, path = module.partition(".")
-    return path if package in _PACKAGES else None
+    package, *parts = module.split(".")
+    return functools.reduce(_member_path, parts, {"tensorflow": "", "graphjit": _GRAPHJIT}.get(package))
 
 
 def _mentions(node: ast.AST, words: set[str]) -> bool:
@@ -67,12 +78,11 @@ class _Finder(ast.NodeVisitor):
 
     def path_of(self, node: ast.AST) -> str | None:
         if isinstance(node, ast.Attribute):
-            base = self.path_of(node.value)
-            return None if base is None else join(base, node.attr)
+            return _member_path(self.path_of(node.value), node.attr)
         return self.scope.get(node.id) if isinstance(node, ast.Name) else None
 
     def note(self, node: ast.expr | ast.alias, path: str | None) -> None:
-        if path:
+        if path and path != _GRAPHJIT:
             self.found.append(Reference(self.cell, node.lineno, path, self.has_fallback))
 
     def visit_Import(self, node: ast.Import) -> None:
@@ -90,10 +100,11 @@ class _Finder(ast.NodeVisitor):
                 self.scope[alias.asname or alias.name] = _CUSTOMARY.get(alias.name)
             elif alias.name == "*":
                 self.note(alias, base)
-                self.scope.update({name: join(base, name) for name in names.members(base)})
+                members = _names.members(base.removeprefix(_GRAPHJIT))
+                self.scope.update({name: _member_path(base, name) for name in members})
             else:
-                self.note(alias, join(base, alias.name))
-                self.scope[alias.asname or alias.name] = join(base, alias.name)
+                self.note(alias, _member_path(base, alias.name))
+                self.scope[alias.asname or alias.name] = _member_path(base, alias.name)
 
     def visit_Name(self, node: ast.Name) -> None:
         if isinstance(node.ctx, ast.Load):

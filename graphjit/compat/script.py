@@ -14,8 +14,8 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType, TracebackType
 from typing import Any, NoReturn
 
-from graphjit import version
 from graphjit.compat.importer import install
+from graphjit.graph import version
 
 USAGE = """\
 usage: python -m graphjit SCRIPT [ARGS...]

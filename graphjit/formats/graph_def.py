@@ -1,7 +1,6 @@
-"""Graphs and ops as GraphDef and NodeDef messages.
+"""Writes graphs and ops as GraphDef and NodeDef messages.
 
-The graph level knows nothing of protocol buffers, so this module attaches `Graph.as_graph_def`, `Operation.node_def`
-and their kin. Python values that an op holds (`attr.Object`) are left out.
+Python values that an op holds (`attr.Object`) are left out.
 """
 
 from __future__ import annotations
@@ -9,13 +8,11 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from graphjit import version
 from graphjit.formats import protos
-from graphjit.formats.attrs import kind_of, op_def, write_attr
+from graphjit.formats.attrs import kind_of, write_attr
 from graphjit.formats.files import Path
 from graphjit.formats.messages import write_message
-from graphjit.formats.tensors import make_tensor_proto, shape_as_proto
-from graphjit.graph import Graph, Operation, TensorShape
+from graphjit.graph import Graph, Operation, version
 
 
 def write_node(op: Operation, node: Any, add_shapes: bool = False) -> Any:
@@ -35,19 +32,22 @@ def write_node(op: Operation, node: Any, add_shapes: bool = False) -> Any:
     return node
 
 
-def graph_def_versions(graph: Graph) -> Any:
+def as_node_def(op: Operation) -> Any:
+    return write_node(op, protos.NodeDef())
+
+
+def graph_def_versions() -> Any:
     return protos.VersionDef(producer=version.GRAPH_DEF_VERSION, min_consumer=version.GRAPH_DEF_VERSION_MIN_CONSUMER)
 
 
 def write_graph_def(graph: Graph, message: Any, add_shapes: bool = False) -> Any:
     for op in graph.get_operations():
         write_node(op, message.node.add(), add_shapes)
-    message.versions.CopyFrom(graph_def_versions(graph))
+    message.versions.CopyFrom(graph_def_versions())
     return message
 
 
-def as_graph_def(graph: Graph, from_version: int | None = None, add_shapes: bool = False) -> Any:
-    """The whole graph, whatever `from_version` says. `add_shapes` records static shapes in `_output_shapes` attrs."""
+def as_graph_def(graph: Graph, add_shapes: bool = False) -> Any:
     return write_graph_def(graph, protos.GraphDef(), add_shapes)
 
 
@@ -59,18 +59,3 @@ def write_graph(graph_or_graph_def: Any, logdir: Path, name: Path, as_text: bool
     path = os.path.join(os.fsdecode(logdir), os.fsdecode(name))
     write_message(message, path, as_text)
     return path
-
-
-_ATTACHED: dict[type, dict[str, Any]] = {
-    Graph: {"as_graph_def": as_graph_def, "graph_def_versions": property(graph_def_versions)},
-    Operation: {
-        "node_def": property(lambda op: write_node(op, protos.NodeDef())),
-        "op_def": property(lambda op: op_def(op.definition)),
-        "__str__": lambda op: str(op.node_def),
-        "_array_as_proto": staticmethod(make_tensor_proto),
-    },
-    TensorShape: {"as_proto": shape_as_proto},
-}
-for _class, _members in _ATTACHED.items():
-    for _name, _member in _members.items():
-        setattr(_class, _name, _member)

@@ -10,7 +10,7 @@ import contextlib
 import re
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -65,10 +65,6 @@ class Graph:
     building_function = False
     just_ran = False  # whether a Session has run since the last op was added
     in_order = True  # every op is newer than its inputs
-
-    # Attached by graphjit.formats.graph_def.
-    as_graph_def: Callable[..., Any]
-    graph_def_versions: Any
 
     def __init__(self) -> None:
         self.seed: int | None = None
@@ -340,6 +336,18 @@ class Graph:
         """Has nothing to switch: scopes always belong to their thread."""
 
     # Finding ops and tensors
+
+    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
+        """The whole graph, whatever `from_version` says. `add_shapes` records shapes in `_output_shapes` attrs."""
+        from graphjit.formats.graph_def import as_graph_def
+
+        return as_graph_def(self, add_shapes)
+
+    @property
+    def graph_def_versions(self) -> Any:
+        from graphjit.formats.graph_def import graph_def_versions
+
+        return graph_def_versions()
 
     def get_operations(self) -> list[Operation]:
         with self._lock:

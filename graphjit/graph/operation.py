@@ -7,7 +7,7 @@ import linecache
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from graphjit import errors
 from graphjit.graph.defaults import run_in_session
 from graphjit.graph.devices import DeviceSpec, device_name
 from graphjit.graph.dtypes import DType
+from graphjit.graph.operators import TensorOperators
 from graphjit.graph.registry import OpDef
 from graphjit.graph.shapes import UNKNOWN, TensorShape
 
@@ -36,7 +37,9 @@ def _encoded(value: Any) -> Any:
     if isinstance(value, TensorShape):
         return value.as_proto()
     if isinstance(value, np.ndarray):
-        return Operation._array_as_proto(value)
+        from graphjit.formats.tensors import make_tensor_proto
+
+        return make_tensor_proto(value)
     return value.encode(errors="surrogateescape") if isinstance(value, str) else value
 
 
@@ -47,11 +50,6 @@ class Operation:
     device = ""
     control_flow_context: Any = None
     custom_gradient: Callable[..., Any] | None = None  # takes the place of the op type's gradient
-
-    # Attached by graphjit.formats.graph_def.
-    node_def: Any
-    op_def: Any
-    _array_as_proto: ClassVar[Any]
 
     def __init__(
         self, graph: Graph, definition: OpDef, name: str, inputs: Iterable[Tensor], attrs: dict[str, Any]
@@ -78,6 +76,18 @@ class Operation:
     def traceback(self) -> list[tuple[str, int, str, str]]:
         """The user's innermost frame. Keeping whole stacks would cost more than making the op."""
         return [(*self._frame, linecache.getline(*self.site).strip())]
+
+    @property
+    def node_def(self) -> Any:
+        from graphjit.formats.graph_def import as_node_def
+
+        return as_node_def(self)
+
+    @property
+    def op_def(self) -> Any:
+        from graphjit.formats.attrs import op_def
+
+        return op_def(self.definition)
 
     def values(self) -> tuple[Tensor, ...]:
         return tuple(self.outputs)
@@ -121,6 +131,9 @@ class Operation:
     def __repr__(self) -> str:
         return f"<tf.Operation '{self.name}' type={self.type}>"
 
+    def __str__(self) -> str:
+        return str(self.node_def)
+
 
 class TensorLike:
     """The base of all that stands for a value in a graph. Each has a `graph`, an `op` and a `dtype`."""
@@ -134,11 +147,8 @@ def is_tensor(x: Any) -> bool:
     return isinstance(x, TensorLike)
 
 
-class Tensor(TensorLike):
-    """One output of an op. Its operators are attached by graphjit.ops."""
-
-    # This makes `array * tensor` defer to the tensor. `__array_ufunc__ = None` would too, but breaks `array += tensor`.
-    __array_priority__ = 100
+class Tensor(TensorLike, TensorOperators):
+    """One output of an op."""
 
     def __init__(self, op: Operation, value_index: int, dtype: DType) -> None:
         self.op: Operation = op
@@ -192,17 +202,6 @@ class Tensor(TensorLike):
         shape = f", shape={self.shape}" if self.shape else ""
         device = f", device={self.device}" if self.device else ""
         return f'Tensor("{self.name}"{shape}, dtype={self.dtype.name}{device})'
-
-    if TYPE_CHECKING:
-
-        def _binary(self, other: Any) -> Tensor: ...
-        def _unary(self) -> Tensor: ...
-
-        __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _binary
-        __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __pow__ = __rpow__ = __matmul__ = __rmatmul__ = _binary
-        __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = _binary
-        __lt__ = __le__ = __gt__ = __ge__ = __getitem__ = _binary
-        __neg__ = __abs__ = __invert__ = _unary
 
 
 class IndexedSlices(TensorLike):

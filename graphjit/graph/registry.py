@@ -13,7 +13,9 @@ from __future__ import annotations
 import collections
 import dataclasses
 import functools
+import importlib
 import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -22,6 +24,7 @@ import numpy as np
 from graphjit.graph import attr
 from graphjit.graph.dtypes import DType, as_dtype
 from graphjit.graph.shapes import UNKNOWN, TensorShape
+from graphjit.ops.index import MODULES
 
 if TYPE_CHECKING:
     from graphjit.graph.operation import Operation, Tensor
@@ -211,6 +214,8 @@ def register(
     definition: _Definition, name: str, /, inputs: str = "", outputs: str = "", **attrs: attr.Attr
 ) -> _Definition:
     """Makes `definition` the rules of op type `name`. Each type needs an instance of its own."""
+    if name in MODULES and MODULES[name] not in sys.modules:
+        find(name)  # a built-in type keeps its name, even if nothing has loaded it yet
     if name in _DEFINITIONS or hasattr(definition, "attr_kinds"):
         raise ValueError(f"The op type {name}, or the OpDef given for it, is registered already")
     definition.name, definition.attr_kinds = name, attrs
@@ -233,19 +238,29 @@ def op(name: str, /, inputs: str = "", outputs: str = "", **attrs: attr.Attr) ->
     return decorate
 
 
+def find(op_type: str) -> OpDef | None:
+    """The rules of an op type, whose module is imported if need be. None if there is no such type."""
+    if op_type not in _DEFINITIONS and op_type in MODULES:
+        importlib.import_module(MODULES[op_type])
+    return _DEFINITIONS.get(op_type)
+
+
 def lookup(op_type: str) -> OpDef:
-    try:
-        return _DEFINITIONS[op_type]
-    except KeyError:
-        raise KeyError(f"Op type not registered: {op_type!r}") from None
+    definition = _DEFINITIONS.get(op_type) or find(op_type)
+    if definition is None:
+        raise KeyError(f"Op type not registered: {op_type!r}")
+    return definition
 
 
 def registered() -> Mapping[str, OpDef]:
+    """The rules of every op type. This imports the whole op library."""
+    for op_type in MODULES:
+        find(op_type)
     return _DEFINITIONS
 
 
 def _has_built_in_gradient(op_type: str) -> bool:
-    definition = _DEFINITIONS.get(op_type)
+    definition = find(op_type)
     return definition is not None and (definition.has_gradient or not definition.differentiable)
 
 

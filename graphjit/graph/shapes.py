@@ -119,8 +119,6 @@ class TensorShape:
 
     __slots__ = ("sizes",)
 
-    as_proto: Callable[..., Any]  # attached by graphjit.formats.graph_def
-
     def __init__(self, dims: Any) -> None:
         self.sizes = _as_sizes(dims)
 
@@ -140,6 +138,11 @@ class TensorShape:
         if self.sizes is None:
             raise ValueError("The shape's rank is unknown, so its dimensions cannot be listed or counted")
         return self.sizes
+
+    def as_proto(self) -> Any:
+        from graphjit.formats.tensors import shape_as_proto
+
+        return shape_as_proto(self)
 
     def as_list(self) -> list[Any]:
         return list(self._known_sizes())
@@ -306,3 +309,15 @@ def broadcast_shape(a: Any, b: Any) -> TensorShape:
 
 SCALAR = TensorShape(())
 UNKNOWN = TensorShape(None)
+
+
+def scalar() -> TensorShape:
+    return TensorShape([])
+
+
+def vector(length: Any) -> TensorShape:
+    return TensorShape([length])
+
+
+def matrix(rows: Any, cols: Any) -> TensorShape:
+    return TensorShape([rows, cols])

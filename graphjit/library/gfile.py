@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from graphjit.formats import gfile as _files
+from graphjit.formats.file_io import FastGFile as FastGFile
+from graphjit.formats.file_io import GFile
 from graphjit.formats.files import Path
-from graphjit.library.io import gfile as _files
-from graphjit.library.io.handles import FastGFile as FastGFile
-from graphjit.library.io.handles import GFile
 
 Open = GFile
 

@@ -17,7 +17,7 @@ from graphjit.formats import protos, records
 from graphjit.formats.checkpoint import table
 from graphjit.formats.checksums import masked_crc32c
 from graphjit.graph import build
-from graphjit.library.contrib.learn.preprocessing import VocabularyProcessor
+from graphjit.library.contrib.learn.preprocessing.text import VocabularyProcessor
 from graphjit.library.keras.datasets import idx, mnist
 from tests.foreign.mutants import FLOATS, INTEGERS, STRINGS
 from tests.foreign.trials import refusals

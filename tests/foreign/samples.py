@@ -14,7 +14,6 @@ import numpy as np
 
 import graphjit as tf
 from graphjit.graph import build, registry
-from graphjit.ops import images  # noqa: F401  (registers its op types)
 from tests.conformance import kit
 from tests.conformance import run as conformance
 

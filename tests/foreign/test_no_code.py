@@ -10,7 +10,7 @@ import pytest
 import graphjit as tf
 from graphjit.kernels.cuda import render
 from graphjit.kernels.cuda.source import Tuning
-from graphjit.library.contrib.learn.preprocessing import VocabularyProcessor
+from graphjit.library.contrib.learn.preprocessing.text import VocabularyProcessor
 from graphjit.library.keras.datasets import mnist
 
 HOSTILE = "zqz'\"\n%s %n {} {0.x} @f; \\"

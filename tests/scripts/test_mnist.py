@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import graphjit as tf
-from graphjit.examples.tutorials.mnist import input_data
+from graphjit.library import mnist as input_data
 from graphjit.library.keras.datasets import download, fashion_mnist, mnist
 
 random = np.random.default_rng(0)

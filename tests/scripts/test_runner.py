@@ -87,4 +87,4 @@ def test_spawned_workers_get_graphjit_too(output):
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 print(pool.apply(backend))
     """
-    assert output(program) == "graphjit\n"
+    assert output(program) == "graphjit.tf\n"

@@ -1,6 +1,5 @@
 """`tf.config`: the devices, and the settings of Sessions that are given no ConfigProto."""
 
-from graphjit.library.config import experimental, threading
 from graphjit.runtime import devices as _devices
 
 

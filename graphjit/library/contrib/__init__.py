@@ -1,1 +1,1 @@
-"""`tf.contrib`. Each member loads when it is first used."""
+"""The parts of `tf.contrib` that programs still use."""

@@ -7,8 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from graphjit.graph import Tensor, convert_to_tensor, float32, int32, name_scope, string
-from graphjit.library import metrics
-from graphjit.library.metrics import binary, streaming
+from graphjit.library.metrics import binary, means, ranking, streaming
 from graphjit.library.variables import variable_scope
 from graphjit.ops import array, control, math, state
 
@@ -17,7 +16,7 @@ _Metric = Callable[..., tuple[Any, Any]]
 
 def _predictions_first(metric: _Metric) -> _Metric:
     labels, predictions, *rest = inspect.signature(metric).parameters.values()
-    newer = ("summation_method", "thresholds") if metric is metrics.auc else ()
+    newer = ("summation_method", "thresholds") if metric is binary.auc else ()
     signature = inspect.Signature([predictions, labels, *(p for p in rest if p.name not in newer)])
 
     def reordered(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
@@ -36,33 +35,33 @@ def _counter_at_thresholds(outcome: str) -> _Metric:
     return metric
 
 
-streaming_mean, streaming_mean_tensor = metrics.mean, metrics.mean_tensor
-streaming_percentage_less = metrics.percentage_below
-streaming_accuracy = _predictions_first(metrics.accuracy)
-streaming_auc = _predictions_first(metrics.auc)
-streaming_precision = _predictions_first(metrics.precision)
-streaming_recall = _predictions_first(metrics.recall)
-streaming_true_positives = _predictions_first(metrics.true_positives)
-streaming_true_negatives = _predictions_first(metrics.true_negatives)
-streaming_false_positives = _predictions_first(metrics.false_positives)
-streaming_false_negatives = _predictions_first(metrics.false_negatives)
-streaming_precision_at_thresholds = _predictions_first(metrics.precision_at_thresholds)
-streaming_recall_at_thresholds = _predictions_first(metrics.recall_at_thresholds)
+streaming_mean, streaming_mean_tensor = means.mean, means.mean_tensor
+streaming_percentage_less = means.percentage_below
+streaming_accuracy = _predictions_first(means.accuracy)
+streaming_auc = _predictions_first(binary.auc)
+streaming_precision = _predictions_first(binary.precision)
+streaming_recall = _predictions_first(binary.recall)
+streaming_true_positives = _predictions_first(binary.true_positives)
+streaming_true_negatives = _predictions_first(binary.true_negatives)
+streaming_false_positives = _predictions_first(binary.false_positives)
+streaming_false_negatives = _predictions_first(binary.false_negatives)
+streaming_precision_at_thresholds = _predictions_first(binary.precision_at_thresholds)
+streaming_recall_at_thresholds = _predictions_first(binary.recall_at_thresholds)
 streaming_true_positives_at_thresholds = _counter_at_thresholds("true_positives")
 streaming_true_negatives_at_thresholds = _counter_at_thresholds("true_negatives")
 streaming_false_positives_at_thresholds = _counter_at_thresholds("false_positives")
 streaming_false_negatives_at_thresholds = _counter_at_thresholds("false_negatives")
-streaming_mean_absolute_error = _predictions_first(metrics.mean_absolute_error)
-streaming_mean_relative_error = _predictions_first(metrics.mean_relative_error)
-streaming_mean_squared_error = _predictions_first(metrics.mean_squared_error)
-streaming_root_mean_squared_error = _predictions_first(metrics.root_mean_squared_error)
-streaming_mean_cosine_distance = _predictions_first(metrics.mean_cosine_distance)
-streaming_mean_iou = _predictions_first(metrics.mean_iou)
-streaming_sensitivity_at_specificity = _predictions_first(metrics.sensitivity_at_specificity)
-streaming_specificity_at_sensitivity = _predictions_first(metrics.specificity_at_sensitivity)
-streaming_sparse_precision_at_k = _predictions_first(metrics.precision_at_k)
-streaming_sparse_recall_at_k = _predictions_first(metrics.recall_at_k)
-streaming_sparse_average_precision_at_k = _predictions_first(metrics.average_precision_at_k)
+streaming_mean_absolute_error = _predictions_first(means.mean_absolute_error)
+streaming_mean_relative_error = _predictions_first(means.mean_relative_error)
+streaming_mean_squared_error = _predictions_first(means.mean_squared_error)
+streaming_root_mean_squared_error = _predictions_first(means.root_mean_squared_error)
+streaming_mean_cosine_distance = _predictions_first(means.mean_cosine_distance)
+streaming_mean_iou = _predictions_first(means.mean_iou)
+streaming_sensitivity_at_specificity = _predictions_first(binary.sensitivity_at_specificity)
+streaming_specificity_at_sensitivity = _predictions_first(binary.specificity_at_sensitivity)
+streaming_sparse_precision_at_k = _predictions_first(ranking.precision_at_k)
+streaming_sparse_recall_at_k = _predictions_first(ranking.recall_at_k)
+streaming_sparse_average_precision_at_k = _predictions_first(ranking.average_precision_at_k)
 
 
 def streaming_recall_at_k(
@@ -71,7 +70,7 @@ def streaming_recall_at_k(
 ) -> tuple[Any, Any]:  # fmt: skip
     """How often the label is among the `k` greatest predictions."""
     hits = math.cast(math.in_top_k(predictions, labels, k), float32)
-    return metrics.mean(hits, weights, metrics_collections, updates_collections, name or f"recall_at_{k}")
+    return means.mean(hits, weights, metrics_collections, updates_collections, name or f"recall_at_{k}")
 
 
 def _sample_covariance(count: Any, comoment: Any, name: str) -> Tensor:

@@ -13,7 +13,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-import graphjit.ops.data  # noqa: F401
 from graphjit.graph import (
     SCALAR,
     Tensor,

@@ -17,14 +17,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphjit.formats import protos
+from graphjit.formats.checkpoint import state
 from graphjit.graph import Graph, GraphKeys, add_to_collection, device, get_collection, name_scope
-from graphjit.library import metrics, saved_model, train
-from graphjit.library.data import Dataset
+from graphjit.library.data.dataset import Dataset
 from graphjit.library.estimator.export import all_signatures
 from graphjit.library.estimator.model_fn import EstimatorSpec, ModeKeys, checked_hooks
 from graphjit.library.estimator.results import summary_of_checkpoint, summary_of_metrics
 from graphjit.library.estimator.run_config import RunConfig
-from graphjit.library.summary import FileWriterCache
+from graphjit.library.metrics import means
+from graphjit.library.saved_model.builder import SavedModelBuilder
+from graphjit.library.saved_model.tag_constants import SERVING
+from graphjit.library.summary.writer import FileWriterCache
+from graphjit.library.train.basic_hooks import FinalOpsHook, LoggingTensorHook, NanTensorHook, StopAtStepHook
+from graphjit.library.train.checkpoints import init_from_checkpoint, list_variables, load_variable
+from graphjit.library.train.hooks import SessionRunHook
+from graphjit.library.train.monitored import MonitoredSession, MonitoredTrainingSession
+from graphjit.library.train.saver import Saver
+from graphjit.library.train.scaffold import ChiefSessionCreator, Scaffold
+from graphjit.library.train.steps import create_global_step, get_global_step
+from graphjit.library.train.writing_hooks import CheckpointSaverHook
 from graphjit.library.variables import Variable
 from graphjit.ops import control, summaries
 from graphjit.runtime.session import Session
@@ -54,7 +65,7 @@ def _warm_start(settings: WarmStartSettings) -> None:
     if unused := sorted(renamed.keys() - chosen.keys()):
         raise ValueError(f"var_name_to_prev_var_name names variables that are not warm-started: {unused}")
     for name, variable in chosen.items():
-        train.init_from_checkpoint(settings.ckpt_to_initialize_from, {renamed.get(name, name): variable})
+        init_from_checkpoint(settings.ckpt_to_initialize_from, {renamed.get(name, name): variable})
 
 
 def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
@@ -73,7 +84,7 @@ def _check_positive(**counts: int | None) -> None:
             raise ValueError(f"{name} must be positive or None, not {count}")
 
 
-class _IteratorStarter(train.SessionRunHook):
+class _IteratorStarter(SessionRunHook):
     def __init__(self, initializer: Any) -> None:
         self._initializer = initializer
 
@@ -123,7 +134,7 @@ class Estimator:
         return os.path.join(self.model_dir, f"eval_{name}" if name else "eval")
 
     def latest_checkpoint(self) -> str | None:
-        return train.latest_checkpoint(self.model_dir)
+        return state.latest_checkpoint(self.model_dir)
 
     def _trained(self) -> str:
         if (path := self.latest_checkpoint()) is None:
@@ -131,10 +142,10 @@ class Estimator:
         return path
 
     def get_variable_names(self) -> list[str]:
-        return [name for name, _ in train.list_variables(self._trained())]
+        return [name for name, _ in list_variables(self._trained())]
 
     def get_variable_value(self, name: str) -> Any:
-        return train.load_variable(self._trained(), name)
+        return load_variable(self._trained(), name)
 
     def _saved_step(self) -> int:
         return 0 if self.latest_checkpoint() is None else int(self.get_variable_value(GraphKeys.GLOBAL_STEP))
@@ -145,7 +156,7 @@ class Estimator:
     def _new_graph(self) -> Iterator[Graph]:
         with Graph().as_default() as graph, device(self._config.device_fn):
             graph.seed = self._config.tf_random_seed
-            train.create_global_step()
+            create_global_step()
             yield graph
 
     def _call(self, function: Callable[..., Any], **offered: Any) -> Any:
@@ -174,14 +185,14 @@ class Estimator:
         features, labels = batch if isinstance(batch, list | tuple) else (batch, None)
         return self._call_model_fn(features, None if mode == ModeKeys.PREDICT else labels, mode, self.config), hooks
 
-    def _restored_session(self, spec: EstimatorSpec, path: Any, hooks: list[Any]) -> train.MonitoredSession:
+    def _restored_session(self, spec: EstimatorSpec, path: Any, hooks: list[Any]) -> MonitoredSession:
         if not path:
             logs.info("There is no trained model in %s, so the variables are initialized.", self.model_dir)
             if self._warm_start_settings:
                 _warm_start(self._warm_start_settings)
         config = self._config.session_config
-        creator = train.ChiefSessionCreator(spec.scaffold, config=config, checkpoint_filename_with_path=path)
-        return train.MonitoredSession(creator, hooks)
+        creator = ChiefSessionCreator(spec.scaffold, config=config, checkpoint_filename_with_path=path)
+        return MonitoredSession(creator, hooks)
 
     # Training
 
@@ -198,18 +209,18 @@ class Estimator:
             return self
         hooks = list(checked_hooks(hooks))
         if steps or max_steps:
-            hooks.append(train.StopAtStepHook(steps, max_steps))
+            hooks.append(StopAtStepHook(steps, max_steps))
         config, loss = self._config, None
         with self._new_graph():
             # TensorFlow makes these ops too, and streams with only a graph seed go by the count.
             with name_scope(f"{GraphKeys.GLOBAL_STEP}/"):
-                _ = train.get_global_step().initialized_value() + 0
+                _ = get_global_step().initialized_value() + 0
             spec, input_hooks = self._model(input_fn, ModeKeys.TRAIN)
             if self._warm_start_settings:
                 _warm_start(self._warm_start_settings)
             hooks += [*input_hooks, *self._watching_hooks(spec), *spec.training_hooks]
             saving = self._saving_hooks(spec, [*hooks, *spec.training_chief_hooks], list(saving_listeners or ()))
-            with train.MonitoredTrainingSession(
+            with MonitoredTrainingSession(
                 checkpoint_dir=self.model_dir, scaffold=spec.scaffold, hooks=hooks,
                 chief_only_hooks=[*saving, *spec.training_chief_hooks], save_checkpoint_secs=0,
                 save_summaries_steps=config.save_summary_steps, config=config.session_config,
@@ -224,26 +235,26 @@ class Estimator:
         if not any(summary.op.name == "loss" for summary in get_collection(GraphKeys.SUMMARIES)):
             summaries.scalar("loss", spec.loss)
         add_to_collection(GraphKeys.LOSSES, spec.loss)
-        hooks: list[Any] = [train.NanTensorHook(spec.loss)]
+        hooks: list[Any] = [NanTensorHook(spec.loss)]
         if period := self._config.log_step_count_steps:
-            hooks.append(train.LoggingTensorHook({"loss": spec.loss, "step": train.get_global_step()}, period))
+            hooks.append(LoggingTensorHook({"loss": spec.loss, "step": get_global_step()}, period))
         return hooks
 
     def _saving_hooks(self, spec: EstimatorSpec, given: list[Any], listeners: list[Any]) -> list[Any]:
         """A hook that writes checkpoints, unless there is one already or none are wanted."""
         config = self._config
         if not (spec.scaffold.saver or get_collection(GraphKeys.SAVERS)):
-            saver = train.Saver(
+            saver = Saver(
                 sharded=True, max_to_keep=config.keep_checkpoint_max, defer_build=True, save_relative_paths=True,
                 keep_checkpoint_every_n_hours=config.keep_checkpoint_every_n_hours,
             )  # fmt: skip
             add_to_collection(GraphKeys.SAVERS, saver)
-        if own := [hook for hook in given if isinstance(hook, train.CheckpointSaverHook)]:
+        if own := [hook for hook in given if isinstance(hook, CheckpointSaverHook)]:
             own[0]._listeners += [listener for listener in listeners if listener not in own[0]._listeners]
             return []
         period = config.save_checkpoints_secs or None, config.save_checkpoints_steps or None
         if any(period):
-            return [train.CheckpointSaverHook(self.model_dir, *period, scaffold=spec.scaffold, listeners=listeners)]
+            return [CheckpointSaverHook(self.model_dir, *period, scaffold=spec.scaffold, listeners=listeners)]
         if listeners:
             raise ValueError("saving_listeners need checkpoints: set save_checkpoints_steps or save_checkpoints_secs")
         return []
@@ -261,10 +272,10 @@ class Estimator:
             spec, input_hooks = self._model(input_fn, ModeKeys.EVAL)
             if reserved := sorted(spec.eval_metric_ops.keys() & {"loss", GraphKeys.GLOBAL_STEP}):
                 raise ValueError(f"A metric cannot be named '{reserved[0]}', since the Estimator reports that itself")
-            pairs = sorted((spec.eval_metric_ops | {"loss": metrics.mean(spec.loss)}).items())
+            pairs = sorted((spec.eval_metric_ops | {"loss": means.mean(spec.loss)}).items())
             update = control.group(*(update for _, (_, update) in pairs))
-            values = {key: value for key, (value, _) in pairs} | {GraphKeys.GLOBAL_STEP: train.get_global_step()}
-            final = train.FinalOpsHook(values)
+            values = {key: value for key, (value, _) in pairs} | {GraphKeys.GLOBAL_STEP: get_global_step()}
+            final = FinalOpsHook(values)
             with self._restored_session(spec, path, [*input_hooks, *hooks, *spec.evaluation_hooks, final]) as session:
                 for _ in itertools.count() if steps is None else range(int(np.ceil(steps))):
                     if session.should_stop():
@@ -319,13 +330,13 @@ class Estimator:
         with self._new_graph(), Session(config=self._config.session_config) as session:
             receiver = serving_input_receiver_fn()
             spec = self._call_model_fn(receiver.features, None, ModeKeys.PREDICT, self.config)
-            saver = spec.scaffold.saver or train.Saver(sharded=True)
+            saver = spec.scaffold.saver or Saver(sharded=True)
             saver.restore(session, path)
-            builder = saved_model.Builder(unfinished)
+            builder = SavedModelBuilder(unfinished)
             builder.add_meta_graph_and_variables(
-                session, [saved_model.SERVING], all_signatures(receiver, spec.export_outputs),
+                session, [SERVING], all_signatures(receiver, spec.export_outputs),
                 get_collection(GraphKeys.ASSET_FILEPATHS), saver=saver, strip_default_attrs=strip_default_attrs,
-                main_op=spec.scaffold.local_init_op or train.Scaffold.default_local_init_op(),
+                main_op=spec.scaffold.local_init_op or Scaffold.default_local_init_op(),
             )  # fmt: skip
             builder.save(as_text)
         for relative, source in (assets_extra or {}).items():

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphjit.graph import as_dtype, string
-from graphjit.library.data import Dataset
+from graphjit.library.data.dataset import Dataset
 
 
 def _check_shuffle(shuffle: Any) -> None:

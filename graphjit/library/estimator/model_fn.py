@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from graphjit.graph import Operation, get_default_graph, is_tensor
 from graphjit.library.estimator import export
 from graphjit.library.saved_model.signature_constants import DEFAULT_SERVING_SIGNATURE_DEF_KEY
-from graphjit.library.train import Scaffold, SessionRunHook
+from graphjit.library.train.hooks import SessionRunHook
+from graphjit.library.train.scaffold import Scaffold
 from graphjit.ops import array
 from graphjit.util import nest
 

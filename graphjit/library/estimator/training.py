@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from graphjit.library.estimator.estimator import Estimator
-from graphjit.library.train import CheckpointSaverListener
+from graphjit.library.train.writing_hooks import CheckpointSaverListener
 
 
 class TrainSpec(NamedTuple):

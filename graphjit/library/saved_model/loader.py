@@ -10,8 +10,8 @@ from typing import Any
 from graphjit.formats import protos
 from graphjit.formats.files import Path, local_path
 from graphjit.formats.messages import damaged, read_message
-from graphjit.formats.meta_graph import add_meta_graph
 from graphjit.graph.scopes import prepend_name_scope
+from graphjit.library.graph_files.meta_graph import add_meta_graph
 from graphjit.library.saved_model import constants
 from graphjit.library.train.meta_graphs import imported_saver
 

@@ -11,8 +11,8 @@ from typing import Any, ClassVar, Self
 from graphjit.formats import protos
 from graphjit.formats.events import EventFile
 from graphjit.formats.files import Path
-from graphjit.formats.meta_graph import export_meta_graph
 from graphjit.graph import Graph, get_default_graph
+from graphjit.library.graph_files.meta_graph import export_meta_graph
 
 
 def _is_message(value: Any, kind: str) -> bool:

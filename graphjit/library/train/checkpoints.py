@@ -14,8 +14,8 @@ from graphjit.formats import protos
 from graphjit.formats.checkpoint.reader import Reader
 from graphjit.formats.checkpoint.state import latest_checkpoint
 from graphjit.formats.files import Path, local_path
-from graphjit.formats.variable_defs import Part, part_of, parts_of_one
 from graphjit.graph import DType, as_shape, control_dependencies, device, dtypes
+from graphjit.library.graph_files.variable_defs import Part, part_of, parts_of_one
 from graphjit.library.train.saver_ops import Saved
 from graphjit.library.variables import Variable
 from graphjit.library.variables.store import get_store

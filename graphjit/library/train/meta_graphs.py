@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphjit.formats.collection_defs import own_to_proto, register_proto_function
-from graphjit.formats.meta_graph import add_meta_graph, as_meta_graph
 from graphjit.graph import GraphKeys, get_default_graph
+from graphjit.library.graph_files.meta_graph import add_meta_graph, as_meta_graph
 from graphjit.library.train.saver import Saver
-
-register_proto_function(GraphKeys.SAVERS, "SaverDef", own_to_proto, Saver.from_proto)
 
 
 def imported_saver(meta: Any, scope: str) -> Saver | None:

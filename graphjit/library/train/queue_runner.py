@@ -9,7 +9,6 @@ from typing import Any
 
 from graphjit import errors
 from graphjit.formats import protos
-from graphjit.formats.collection_defs import own_to_proto, register_proto_function
 from graphjit.graph import GraphKeys, Operation, add_to_collection, get_default_graph, get_default_session
 from graphjit.graph.scopes import prepend_name_scope, strip_name_scope
 from graphjit.library.train.coordinator import Coordinator
@@ -169,6 +168,3 @@ def start_queue_runners(
         raise TypeError(f"sess must be a tf.Session, not {sess!r}")
     runners = sess.graph.get_collection(collection)
     return [thread for runner in runners for thread in runner.create_threads(sess, coord, daemon, start)]
-
-
-register_proto_function(GraphKeys.QUEUE_RUNNERS, "QueueRunnerDef", own_to_proto, QueueRunner.from_proto)

@@ -15,11 +15,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from graphjit import errors
-from graphjit.formats import meta_graph, protos
+from graphjit.formats import protos
 from graphjit.formats.checkpoint import staging, state, writer
 from graphjit.formats.checkpoint.index import folder_of
 from graphjit.formats.files import Path, local_path
 from graphjit.graph import GraphKeys, get_collection
+from graphjit.library.graph_files import meta_graph
 from graphjit.library.train.saver_ops import build_saver_ops, saved_variables
 from graphjit.runtime.session import BaseSession
 from graphjit.util import logs, path_to_str

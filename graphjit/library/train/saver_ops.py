@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from graphjit.formats.checkpoint.staging import staging_suffix
-from graphjit.formats.variable_defs import part_of, parts_of_one
 from graphjit.graph import (
     DeviceSpec,
     Operation,
@@ -18,6 +17,7 @@ from graphjit.graph import (
     device,
     name_scope,
 )
+from graphjit.library.graph_files.variable_defs import part_of, parts_of_one
 from graphjit.library.variables import Variable
 from graphjit.ops import array, control, persistence, state
 

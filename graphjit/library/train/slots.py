@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from graphjit.formats.variable_defs import part_of
 from graphjit.graph import as_dtype, colocate_with, convert_to_tensor
 from graphjit.library import variables
+from graphjit.library.graph_files.variable_defs import part_of
 from graphjit.library.variables.initializers import Constant, Zeros
 from graphjit.ops import array
 

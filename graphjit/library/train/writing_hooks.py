@@ -10,8 +10,8 @@ from graphjit.formats import protos
 from graphjit.formats.checkpoint import staging
 from graphjit.formats.files import Path, local_path
 from graphjit.formats.graph_def import write_graph
-from graphjit.formats.meta_graph import export_meta_graph
 from graphjit.graph import Graph, GraphKeys, get_collection
+from graphjit.library.graph_files.meta_graph import export_meta_graph
 from graphjit.library.summary.writer import FileWriterCache
 from graphjit.library.train.hooks import (
     GlobalStepHook,

@@ -35,11 +35,12 @@ from graphjit.graph import (
     name_scope,
     register_tensor_conversion_function,
 )
+from graphjit.graph.operators import TensorOperators
 from graphjit.graph.scopes import prepend_name_scope, strip_name_scope
 from graphjit.library.control_flow import cond
 from graphjit.library.variables.initial_values import without_uninitialized_reads
 from graphjit.library.variables.store import get_store, resource_variables_enabled
-from graphjit.ops import array, math, state
+from graphjit.ops import array, state
 
 
 class VariableSynchronization(enum.Enum):
@@ -74,7 +75,7 @@ class _ThroughCreators(type):
         return _create(*args, **kwargs) if cls is Variable else super().__call__(*args, **kwargs)
 
 
-class Variable(TensorLike, metaclass=_ThroughCreators):
+class Variable(TensorLike, TensorOperators, metaclass=_ThroughCreators):
     """A value that a Session keeps between runs. It can be used wherever a tensor can."""
 
     _is_resource = False
@@ -453,7 +454,6 @@ def _to_tensor(variable: Variable, dtype: DType | None = None, name: str | None 
 
 
 register_tensor_conversion_function(Variable, _to_tensor)
-math.install_operators(Variable)
 
 _SIGNATURE = inspect.signature(Variable.__init__)
 

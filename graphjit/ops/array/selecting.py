@@ -145,9 +145,6 @@ def getitem(tensor: Any, spec: Any, var: Any = None) -> Tensor:
     return slice_by_spec(tensor, spec, var)
 
 
-Tensor.__getitem__ = getitem  # type: ignore[assignment]
-
-
 def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, name: str | None = None) -> Tensor:
     """Adds a last axis of size `maxlen`, along which the first `lengths[...]` elements are true."""
     with name_scope(name, "SequenceMask", [lengths, maxlen]):

@@ -112,7 +112,7 @@ for _type in ("PyFunc", "PyFuncStateless"):
 
 
 def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True, name: str | None = None) -> Any:
-    """Calls `func` with the NumPy values of `inp` in each run. It must return the dtypes `Tout`, but for floats' widths.
+    """Calls `func` with the NumPy values of `inp` in each run. It returns the dtypes `Tout`, but for floats' widths.
 
     Gives a tensor for one dtype, a list for a list, and the op for an empty list. The results' shapes are unknown.
     """

@@ -12,7 +12,7 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.errors import OpError
-from graphjit.formats import files, records
+from graphjit.formats import files, gfile, records
 from graphjit.graph import Operation, attr, op, string, to_array
 from graphjit.ops.control.python_calls import call_python
 from graphjit.ops.data.blocks import Table
@@ -199,3 +199,14 @@ class FixedLengthRecords(Files):
                 raise errors.at_op(errors.DataLossError, op, cause)
 
         return self.records(op, names, settings[-1], read)
+
+
+@op("ExperimentalMatchingFilesDataset", "patterns: string", "handle: variant")
+class MatchingFiles(DatasetOp):
+    """The sorted names that match when the iterator is initialised. There must be some."""
+
+    def pipeline(self, op: Operation, patterns: np.ndarray) -> Pipeline:
+        names = sorted(map(os.fsencode, gfile.glob(list(patterns.flat))))
+        if not names:
+            raise invalid(op, f"No files matched pattern: {', '.join(map(os.fsdecode, patterns.flat))}")
+        return Pipeline(lambda scope: iter([Table([np.array(names, object)])]))

@@ -55,7 +55,6 @@ from graphjit.ops.math.logic import (
 )
 from graphjit.ops.math.matrices import adjoint, matmul, matvec, sparse_matmul
 from graphjit.ops.math.norms import global_norm, l2_loss, l2_normalize, norm
-from graphjit.ops.math.operators import install_operators
 from graphjit.ops.math.ordering import arg_max, arg_min, argmax, argmin, argsort, in_top_k, sort, top_k
 from graphjit.ops.math.power import pow
 from graphjit.ops.math.reductions import (

@@ -17,8 +17,6 @@ from graphjit.graph import (
     INDEX,
     NUMBERS,
     UNKNOWN,
-    DType,
-    IndexedSlices,
     OpDef,
     Operation,
     Tensor,
@@ -29,7 +27,6 @@ from graphjit.graph import (
     int32,
     name_scope,
     register,
-    register_tensor_conversion_function,
 )
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
@@ -306,14 +303,3 @@ def sparse_segment_sqrt_n(
 ) -> Tensor:
     """`sparse_segment_sum`, with each segment divided by the root of its number of rows."""
     return _sparse("SqrtN", data, indices, segment_ids, name, num_segments)
-
-
-def _densify(value: IndexedSlices, dtype: DType | None = None, name: str | None = None, as_ref: bool = False) -> Tensor:
-    if dtype is not None and not dtype.is_compatible_with(value.dtype):
-        raise ValueError(f"Tensor conversion requested dtype {dtype.name} for {value}")
-    if value.dense_shape is None:
-        raise ValueError(f"IndexedSlices need a dense_shape to become a Tensor: {value}")
-    return unsorted_segment_sum(value.values, value.indices, value.dense_shape[0], name)
-
-
-register_tensor_conversion_function(IndexedSlices, _densify)

@@ -33,6 +33,7 @@ from graphjit.graph.defaults import run_in_session
 from graphjit.kernels import symbolic
 from graphjit.ops import array
 from graphjit.ops import math as math_ops
+from graphjit.runtime.fetches import COMPOSITES
 
 
 class SparseTensorValue(NamedTuple):
@@ -88,6 +89,25 @@ class SparseTensor(TensorLike):
 
     def __str__(self) -> str:
         return f"SparseTensor(indices={self.indices}, values={self.values}, dense_shape={self.dense_shape})"
+
+    # The sparse ops are written in terms of this class, so its operators import them when called.
+    def __mul__(self, dense: Any) -> SparseTensor:
+        from graphjit.ops.sparse.arithmetic import apply_dense
+
+        return apply_dense("Mul", self, dense, "mul")
+
+    def __div__(self, dense: Any) -> SparseTensor:
+        from graphjit.ops.sparse.arithmetic import apply_dense
+
+        return apply_dense("Div", self, dense, "div")
+
+    def __truediv__(self, dense: Any) -> SparseTensor:
+        from graphjit.ops.sparse.arithmetic import true_divide
+
+        return true_divide(self, dense)
+
+
+COMPOSITES.append((SparseTensor, SparseTensor._components, SparseTensorValue))  # so that it can be fed and fetched
 
 
 def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from graphjit.formats.tf_record import TFRecordOptions
 from graphjit.graph import Operation, Tensor, build
-from graphjit.library.io.tf_record import TFRecordOptions
 from graphjit.ops.queues import reading  # noqa: F401
 
 

@@ -131,29 +131,21 @@ class WithDense(OpDef):
         return x.values / dense
 
 
-def _with_dense(kind: str, x: SparseTensor, dense: Any, name: str | None = None) -> SparseTensor:
+def apply_dense(kind: str, x: SparseTensor, dense: Any, name: str | None = None) -> SparseTensor:
     return SparseTensor(x.indices, build(f"SparseDenseCwise{kind}", *parts(x), dense, name=name), x.dense_shape)
 
 
 def sparse_dense_cwise_add(sp_t: Any, dense_t: Any) -> SparseTensor:
     """Adds to the entries only."""
-    return _with_dense("Add", as_sparse(sp_t), dense_t)
+    return apply_dense("Add", as_sparse(sp_t), dense_t)
 
 
-def _true_divide(x: SparseTensor, dense: Any) -> SparseTensor:
+def true_divide(x: SparseTensor, dense: Any) -> SparseTensor:
     with name_scope(None, "truediv", [x, dense]) as scope:
         dense = convert_to_tensor(dense, x.dtype.base_dtype, "y")
         if x.dtype.is_integer:
             x, dense = (math.cast(side, float32 if x.dtype.size <= 2 else float64) for side in (x, dense))
-        return _with_dense("Div", x, dense, scope)
-
-
-for _name, _operator in {
-    "__mul__": lambda x, dense: _with_dense("Mul", x, dense, "mul"),
-    "__div__": lambda x, dense: _with_dense("Div", x, dense, "div"),
-    "__truediv__": _true_divide,
-}.items():
-    setattr(SparseTensor, _name, _operator)
+        return apply_dense("Div", x, dense, scope)
 
 
 def _keys_of_each(*lists: Node) -> list[Node]:

@@ -11,9 +11,9 @@ import numpy as np
 from graphjit.compiler import prim
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.nodes import Node
+from graphjit.formats import gfile
 from graphjit.formats.files import file_errors
 from graphjit.graph import SCALAR, OpDef, Operation, Tensor, TensorShape, build, op
-from graphjit.library.io import gfile
 from graphjit.ops.array.operands import require_rank
 
 

@@ -1,9 +1,1 @@
-"""`tf.contrib.factorization`: k-means clustering as a graph."""
-
-from graphjit.library.contrib.factorization.clustering import (
-    COSINE_DISTANCE,
-    KMEANS_PLUS_PLUS_INIT,
-    RANDOM_INIT,
-    SQUARED_EUCLIDEAN_DISTANCE,
-    KMeans,
-)
+"""The implementation of `tf.contrib.factorization`: k-means clustering as a graph."""

@@ -7,21 +7,24 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphjit.graph import GraphKeys, IndexedSlices, Tensor, convert_to_tensor, get_collection
-from graphjit.library import train
 from graphjit.library.contrib.framework.variables import assert_or_get_global_step
 from graphjit.library.contrib.training.gradients import Pairs, multiply_gradients, values_of
+from graphjit.library.train.accumulating import AdagradOptimizer, FtrlOptimizer
+from graphjit.library.train.adaptive import AdamOptimizer, RMSPropOptimizer
+from graphjit.library.train.descent import GradientDescentOptimizer, MomentumOptimizer
+from graphjit.library.train.optimizer import Optimizer
 from graphjit.library.variables import get_variable, variable_scope
 from graphjit.library.variables.initializers import Constant
 from graphjit.ops import control, math, random
 from graphjit.ops import summaries as summary
 
-OPTIMIZER_CLS_NAMES: dict[str, Callable[..., train.Optimizer]] = {
-    "Adagrad": train.AdagradOptimizer,
-    "Adam": train.AdamOptimizer,
-    "Ftrl": train.FtrlOptimizer,
-    "Momentum": functools.partial(train.MomentumOptimizer, momentum=0.9),
-    "RMSProp": train.RMSPropOptimizer,
-    "SGD": train.GradientDescentOptimizer,
+OPTIMIZER_CLS_NAMES: dict[str, Callable[..., Optimizer]] = {
+    "Adagrad": AdagradOptimizer,
+    "Adam": AdamOptimizer,
+    "Ftrl": FtrlOptimizer,
+    "Momentum": functools.partial(MomentumOptimizer, momentum=0.9),
+    "RMSProp": RMSPropOptimizer,
+    "SGD": GradientDescentOptimizer,
 }
 OPTIMIZER_SUMMARIES = ["learning_rate", "loss", "gradients", "gradient_norm", "global_gradient_norm"]
 
@@ -35,13 +38,13 @@ def _rate(learning_rate: Any) -> Any:
     raise ValueError(f"learning_rate must be a scalar tensor or a float that is not negative: {learning_rate!r}")
 
 
-def _optimizer(optimizer: Any, rate: Any) -> train.Optimizer:
+def _optimizer(optimizer: Any, rate: Any) -> Optimizer:
     if rate is None and isinstance(optimizer, str | type):
         raise ValueError(f"The optimizer {optimizer!r} needs a learning_rate")
     made = OPTIMIZER_CLS_NAMES.get(optimizer) if isinstance(optimizer, str) else optimizer
     if callable(made):
         made = made() if rate is None else made(rate)
-    if not isinstance(made, train.Optimizer):
+    if not isinstance(made, Optimizer):
         names = ", ".join(OPTIMIZER_CLS_NAMES)
         raise ValueError(f"optimizer must be or make an Optimizer, or be one of {names}, not {optimizer!r}")
     return made

@@ -1,3 +1,1 @@
 """`tf.contrib.learn`: its text preprocessing and data set readers. Its estimators are left out."""
-
-from graphjit.library.contrib.learn.modes import ModeKeys

@@ -17,7 +17,7 @@ from graphjit.library.contrib.legacy_seq2seq.decoders import (
     new_embedding,
     rnn_decoder,
 )
-from graphjit.library.contrib.rnn import EmbeddingWrapper, OutputProjectionWrapper
+from graphjit.library.contrib.rnn.wrappers import EmbeddingWrapper, OutputProjectionWrapper
 from graphjit.library.control_flow import cond
 from graphjit.library.recurrent import static_rnn
 from graphjit.library.variables import get_variable_scope, variable_scope

@@ -1,11 +1,1 @@
-"""`tf.contrib.opt`: SciPy's minimizers, and variants of the built-in optimizers."""
-
-from graphjit.library.contrib.opt.adam_variants import AdaMaxOptimizer, LazyAdamOptimizer, NadamOptimizer
-from graphjit.library.contrib.opt.averaging import MovingAverageOptimizer
-from graphjit.library.contrib.opt.external import ExternalOptimizerInterface, ScipyOptimizerInterface
-from graphjit.library.contrib.opt.weight_decay import (
-    AdamWOptimizer,
-    DecoupledWeightDecayExtension,
-    MomentumWOptimizer,
-    extend_with_decoupled_weight_decay,
-)
+"""The implementation of `tf.contrib.opt`: SciPy's minimizers, and variants of the built-in optimizers."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import Operation, Tensor, control_dependencies, get_default_graph
-from graphjit.library.train import AdamOptimizer
+from graphjit.library.train.adaptive import AdamOptimizer
 from graphjit.ops import array, control, math, state
 from graphjit.ops.training import rules
 

@@ -7,7 +7,9 @@ from typing import Any
 
 from graphjit.graph import Operation, control_dependencies
 from graphjit.library import variables
-from graphjit.library.train import ExponentialMovingAverage, Optimizer, Saver
+from graphjit.library.train.averages import ExponentialMovingAverage
+from graphjit.library.train.optimizer import Optimizer
+from graphjit.library.train.saver import Saver
 from graphjit.ops import control
 
 

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from graphjit import logging
 from graphjit.graph import Tensor, get_default_session
 from graphjit.library import autodiff, variables
 from graphjit.ops import array
+from graphjit.util import logs
 from graphjit.util.optional import scipy_module
 
 Evaluate = Callable[[np.ndarray], list[Any]]
@@ -190,7 +190,7 @@ class ScipyOptimizerInterface(ExternalOptimizerInterface):
         with _serial_blas():
             # From a float32 start, SciPy would round every point that it tries.
             result = optimize.minimize(loss_and_gradient, initial_val.astype(np.float64), **own, **given)
-        logging.info("SciPy stopped at a loss of %s after %s evaluations: %s", result.fun, result.nfev, result.message)
+        logs.info("SciPy stopped at a loss of %s after %s evaluations: %s", result.fun, result.nfev, result.message)
         return result.x
 
 

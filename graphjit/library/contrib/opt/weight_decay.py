@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from graphjit import logging
 from graphjit.graph import IndexedSlices, Operation, Tensor, control_dependencies, convert_to_tensor
-from graphjit.library.train import AdamOptimizer, MomentumOptimizer, Optimizer
+from graphjit.library.train.adaptive import AdamOptimizer
+from graphjit.library.train.descent import MomentumOptimizer
+from graphjit.library.train.optimizer import Optimizer
 from graphjit.ops import array, math, state
+from graphjit.util import logs
 
 
 class DecoupledWeightDecayExtension(Optimizer):
@@ -24,7 +26,7 @@ class DecoupledWeightDecayExtension(Optimizer):
 
     def minimize(self, loss: Any, *args: Any, decay_var_list: Any = None, **kwargs: Any) -> Operation:
         if decay_var_list:
-            logging.warning("As in TensorFlow 1.14, only apply_gradients heeds decay_var_list; all variables decay")
+            logs.warning("As in TensorFlow 1.14, only apply_gradients heeds decay_var_list; all variables decay")
         return super().minimize(loss, *args, **kwargs)
 
     def apply_gradients(

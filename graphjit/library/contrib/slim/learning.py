@@ -17,7 +17,10 @@ from graphjit.library.contrib.training.gradients import (
     is_default,
     multiply_gradients,
 )
-from graphjit.library.train import Optimizer, Saver, Supervisor, get_or_create_global_step
+from graphjit.library.train.optimizer import Optimizer
+from graphjit.library.train.saver import Saver
+from graphjit.library.train.steps import get_or_create_global_step
+from graphjit.library.train.supervisor import Supervisor
 from graphjit.ops import math
 from graphjit.util import logs
 

@@ -8,7 +8,9 @@ from typing import Any
 
 from graphjit.graph import GraphKeys, IndexedSlices, Tensor, control_dependencies, get_collection, name_scope
 from graphjit.library.contrib.framework.variables import add_once
-from graphjit.library.train import MonitoredTrainingSession, Optimizer, get_or_create_global_step
+from graphjit.library.train.monitored import MonitoredTrainingSession
+from graphjit.library.train.optimizer import Optimizer
+from graphjit.library.train.steps import get_or_create_global_step
 from graphjit.library.variables import trainable_variables
 from graphjit.ops import control, math, summaries
 from graphjit.util import logs

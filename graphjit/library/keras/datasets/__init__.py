@@ -1,3 +1,1 @@
-"""`tf.keras.datasets`. Each loader returns `(x_train, y_train), (x_test, y_test)`."""
-
-from graphjit.library.keras.datasets import fashion_mnist, mnist
+"""The implementation of `tf.keras.datasets`. Each loader returns `(x_train, y_train), (x_test, y_test)`."""

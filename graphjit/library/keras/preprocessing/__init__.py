@@ -1,3 +1,1 @@
-"""`tf.keras.preprocessing`."""
-
-from graphjit.library.keras.preprocessing import sequence
+"""The implementation of `tf.keras.preprocessing`."""

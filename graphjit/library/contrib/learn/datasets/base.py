@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphjit.examples.tutorials.mnist.input_data import Datasets, load_mnist
 from graphjit.formats.text import decode_text
 from graphjit.library.keras.datasets import download
+from graphjit.library.mnist import Datasets, load_mnist
 
 
 class Dataset(NamedTuple):

@@ -20,6 +20,8 @@ from graphjit.library.gfile import GFile
 # An acronym, a capitalised word that another follows at once, or any run of word characters, hyphens and apostrophes.
 # The pattern is that of TensorFlow's contrib.learn (Apache License 2.0), since saved vocabularies depend on its words.
 TOKENIZER_RE = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z][a-z]+(?=[A-Z])|['\w-]+")
+# The names that this package has in the files that TensorFlow and graphjit 0.1 saved.
+_FORMER_PACKAGES = re.compile(r"^(tensorflow\.contrib\.learn\.python\.learn|graphjit\.contrib\.learn)\b")
 
 
 def tokenizer(iterator: Iterable[str]) -> Iterator[list[str]]:
@@ -28,7 +30,7 @@ def tokenizer(iterator: Iterable[str]) -> Iterator[list[str]]:
 
 def _loaded(module: str, name: str) -> Any:
     """What the name means in this program, without importing anything. TensorFlow's names mean ours."""
-    found: Any = sys.modules.get(re.sub(r"^tensorflow(\.contrib\.learn)\.python\.learn", r"graphjit\1", module))
+    found: Any = sys.modules.get(_FORMER_PACKAGES.sub("graphjit.library.contrib.learn", module))
     for part in name.split("."):
         found = getattr(found, "__dict__", {}).get(part)
     return found

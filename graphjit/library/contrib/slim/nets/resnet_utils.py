@@ -6,9 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from graphjit.graph import GraphKeys, Tensor
-from graphjit.library.contrib import layers
-from graphjit.library.contrib.framework import add_arg_scope, arg_scope
+from graphjit.library.contrib.framework.arguments import add_arg_scope, arg_scope
 from graphjit.library.contrib.layers import utils
+from graphjit.library.contrib.layers.batch_normalization import batch_norm
+from graphjit.library.contrib.layers.convolutional import convolution2d, max_pool2d
+from graphjit.library.contrib.layers.core import softmax
+from graphjit.library.contrib.layers.initializers import variance_scaling_initializer
+from graphjit.library.contrib.layers.regularizers import l2_regularizer
 from graphjit.library.variables import variable_scope
 from graphjit.ops import array, math, nn
 
@@ -25,7 +29,7 @@ class Block(NamedTuple):
 
 
 def subsample(inputs: Any, factor: int, scope: str | None = None) -> Tensor:
-    return inputs if factor == 1 else layers.max_pool2d(inputs, [1, 1], stride=factor, scope=scope)
+    return inputs if factor == 1 else max_pool2d(inputs, [1, 1], stride=factor, scope=scope)
 
 
 def conv2d_same(
@@ -37,7 +41,7 @@ def conv2d_same(
         sides = [margin // 2, margin - margin // 2]
         inputs = array.pad(inputs, [[0, 0], sides, sides, [0, 0]])
     padding = "VALID" if stride > 1 else "SAME"
-    return layers.conv2d(inputs, num_outputs, kernel_size, stride=stride, rate=rate, padding=padding, scope=scope)
+    return convolution2d(inputs, num_outputs, kernel_size, stride=stride, rate=rate, padding=padding, scope=scope)
 
 
 @add_arg_scope
@@ -72,25 +76,25 @@ def resnet_arg_scope(
         "updates_collections": GraphKeys.UPDATE_OPS,
     }  # fmt: skip
     convolution = {
-        "weights_regularizer": layers.l2_regularizer(weight_decay), "activation_fn": nn.relu,
-        "weights_initializer": layers.variance_scaling_initializer(), "normalizer_fn": layers.batch_norm,
+        "weights_regularizer": l2_regularizer(weight_decay), "activation_fn": nn.relu,
+        "weights_initializer": variance_scaling_initializer(), "normalizer_fn": batch_norm,
     }  # fmt: skip
     with (
-        arg_scope([layers.conv2d], **convolution),
-        arg_scope([layers.batch_norm], **normalization),
-        arg_scope([layers.max_pool2d], padding="SAME") as scope,
+        arg_scope([convolution2d], **convolution),
+        arg_scope([batch_norm], **normalization),
+        arg_scope([max_pool2d], padding="SAME") as scope,
     ):
         return scope
 
 
 def projection(inputs: Any, depth: int, stride: int, scope: str, **options: Any) -> Tensor:
     """A 1x1 convolution with no activation."""
-    return layers.conv2d(inputs, depth, [1, 1], stride=stride, activation_fn=None, scope=scope, **options)
+    return convolution2d(inputs, depth, [1, 1], stride=stride, activation_fn=None, scope=scope, **options)
 
 
 def narrowed(inputs: Any, depth: int, stride: int, rate: int) -> Tensor:
     """The first two convolutions of a bottleneck."""
-    return conv2d_same(layers.conv2d(inputs, depth, [1, 1], stride=1, scope="conv1"), depth, 3, stride, rate, "conv2")
+    return conv2d_same(convolution2d(inputs, depth, [1, 1], stride=1, scope="conv1"), depth, 3, stride, rate, "conv2")
 
 
 class Family:
@@ -118,24 +122,24 @@ class Family:
         with variable_scope(scope, self._name, [inputs], reuse=reuse) as opened:
             collection = f"{opened.original_name_scope}_end_points"
             with (
-                arg_scope([layers.conv2d, self._unit, stack_blocks_dense], outputs_collections=collection),
-                arg_scope([] if is_training is None else [layers.batch_norm], is_training=is_training),
+                arg_scope([convolution2d, self._unit, stack_blocks_dense], outputs_collections=collection),
+                arg_scope([] if is_training is None else [batch_norm], is_training=is_training),
             ):
                 net = inputs
                 if include_root_block:
-                    with arg_scope([layers.conv2d] if self._preactivated else [], **plain):
+                    with arg_scope([convolution2d] if self._preactivated else [], **plain):
                         net = conv2d_same(net, 64, 7, stride=2, scope="conv1")
-                    net = layers.max_pool2d(net, [3, 3], stride=2, scope="pool1")
+                    net = max_pool2d(net, [3, 3], stride=2, scope="pool1")
                 net = stack_blocks_dense(net, blocks, output_stride)
                 if self._preactivated:
-                    net = layers.batch_norm(net, activation_fn=nn.relu, scope="postnorm")
+                    net = batch_norm(net, activation_fn=nn.relu, scope="postnorm")
                 if global_pool:
                     net = math.reduce_mean(net, [1, 2], keepdims=True, name="pool5")
                 if num_classes is not None:
-                    net = layers.conv2d(net, num_classes, [1, 1], scope="logits", **plain)
+                    net = convolution2d(net, num_classes, [1, 1], scope="logits", **plain)
                 end_points = utils.convert_collection_to_dict(collection)
                 if num_classes is not None:
-                    end_points["predictions"] = layers.softmax(net, scope="predictions")
+                    end_points["predictions"] = softmax(net, scope="predictions")
         return net, end_points
 
     def of_depth(self, depth: int) -> Callable[..., Any]:

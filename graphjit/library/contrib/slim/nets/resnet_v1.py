@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import Tensor
-from graphjit.library.contrib.framework import add_arg_scope
+from graphjit.library.contrib.framework.arguments import add_arg_scope
 from graphjit.library.contrib.layers import utils
 from graphjit.library.contrib.slim.nets import resnet_utils
 from graphjit.library.contrib.slim.nets.resnet_utils import Family, narrowed, projection, subsample

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import Tensor
-from graphjit.library.contrib.framework import add_arg_scope
-from graphjit.library.contrib.layers import batch_norm, utils
+from graphjit.library.contrib.framework.arguments import add_arg_scope
+from graphjit.library.contrib.layers import utils
+from graphjit.library.contrib.layers.batch_normalization import batch_norm
 from graphjit.library.contrib.slim.nets import resnet_utils
 from graphjit.library.contrib.slim.nets.resnet_utils import Family, narrowed, projection, subsample
 from graphjit.library.variables import variable_scope

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from graphjit.graph import Tensor
-from graphjit.library.contrib import layers
-from graphjit.library.contrib.framework import arg_scope
+from graphjit.library.contrib.framework.arguments import arg_scope
 from graphjit.library.contrib.layers import utils
+from graphjit.library.contrib.layers.convolutional import convolution2d, max_pool2d
+from graphjit.library.contrib.layers.core import dropout, fully_connected, repeat
+from graphjit.library.contrib.layers.regularizers import l2_regularizer
 from graphjit.library.variables import variable_scope
 from graphjit.library.variables.initializers import Zeros
 from graphjit.ops import array, nn
@@ -17,10 +19,10 @@ _WIDTHS = (64, 128, 256, 512, 512)
 
 
 def vgg_arg_scope(weight_decay: float = 0.0005) -> dict[str, Any]:
-    options = {"weights_regularizer": layers.l2_regularizer(weight_decay), "biases_initializer": Zeros()}
+    options = {"weights_regularizer": l2_regularizer(weight_decay), "biases_initializer": Zeros()}
     with (
-        arg_scope([layers.conv2d, layers.fully_connected], activation_fn=nn.relu, **options),
-        arg_scope([layers.conv2d], padding="SAME") as scope,
+        arg_scope([convolution2d, fully_connected], activation_fn=nn.relu, **options),
+        arg_scope([convolution2d], padding="SAME") as scope,
     ):
         return scope
 
@@ -33,14 +35,14 @@ def _network(name: str, convolutions: tuple[int, ...]) -> Callable[..., Any]:
         """The logits, and the activations on the way by their scopes."""
         with variable_scope(scope, name, [inputs]) as opened:
             collection, net = f"{opened.original_name_scope}_end_points", inputs
-            with arg_scope([layers.conv2d, layers.max_pool2d], outputs_collections=collection):
+            with arg_scope([convolution2d, max_pool2d], outputs_collections=collection):
                 for stage, (count, width) in enumerate(zip(convolutions, _WIDTHS), 1):
-                    net = layers.repeat(net, count, layers.conv2d, width, [3, 3], scope=f"conv{stage}")
-                    net = layers.max_pool2d(net, [2, 2], scope=f"pool{stage}")
+                    net = repeat(net, count, convolution2d, width, [3, 3], scope=f"conv{stage}")
+                    net = max_pool2d(net, [2, 2], scope=f"pool{stage}")
                 for stage, options in (6, {"kernel_size": 7, "padding": "VALID"}), (7, {"kernel_size": 1}):
-                    net = layers.conv2d(net, 4096, scope=f"fc{stage}", **options)
-                    net = layers.dropout(net, dropout_keep_prob, is_training=is_training, scope=f"dropout{stage}")
-                net = layers.conv2d(net, num_classes, 1, activation_fn=None, normalizer_fn=None, scope="fc8")
+                    net = convolution2d(net, 4096, scope=f"fc{stage}", **options)
+                    net = dropout(net, dropout_keep_prob, is_training=is_training, scope=f"dropout{stage}")
+                net = convolution2d(net, num_classes, 1, activation_fn=None, normalizer_fn=None, scope="fc8")
             end_points = utils.convert_collection_to_dict(collection)
             if spatial_squeeze:
                 net = end_points[f"{opened.name}/fc8"] = array.squeeze(net, [1, 2], name="fc8/squeezed")

@@ -1,1 +1,0 @@
-"""`tensorflow.examples`: the MNIST loader of the tutorials."""

@@ -1,3 +1,0 @@
-"""`tensorflow.examples.tutorials.mnist`."""
-
-from graphjit.examples.tutorials.mnist import input_data

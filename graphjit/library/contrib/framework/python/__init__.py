@@ -1,1 +1,0 @@
-"""The private paths of `tf.contrib.framework` that programs import."""

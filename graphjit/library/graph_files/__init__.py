@@ -1,0 +1,1 @@
+"""Imports, exports and freezes whole graphs. Unlike `formats`, these know of variables, branches and loops."""

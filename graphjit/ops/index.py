@@ -1,0 +1,157 @@
+"""The index from op type to the module that defines it.
+
+`graph.registry` imports that module when a type is first asked for, so a type is available whatever the program has
+imported. A new op type needs its name here; tests/ops/test_index.py checks the index against the modules.
+"""
+
+# The keys are modules below graphjit.ops.
+_OP_TYPES = {
+    "array.blocks": "BatchToSpace BatchToSpaceND DepthToSpace SpaceToBatch SpaceToBatchND SpaceToDepth",
+    "array.broadcasting": "BroadcastArgs BroadcastGradientArgs BroadcastTo Tile",
+    "array.filling": "Fill OnesLike ZerosLike",
+    "array.forwarding": "EnsureShape GuaranteeConst Identity IdentityN Placeholder PlaceholderV2"
+    " PlaceholderWithDefault PreventGradient RefIdentity Snapshot StopGradient",
+    "array.gathering": "Gather GatherNd GatherV2 ScatterNd SparseTensorDenseAdd TensorScatterAdd TensorScatterSub"
+    " TensorScatterUpdate",
+    "array.joining": "Concat ConcatOffset ConcatV2 Pack ParallelConcat Split SplitV Unpack",
+    "array.matrices": "Diag DiagPart MatrixBandPart MatrixDiag MatrixDiagPart MatrixSetDiag",
+    "array.padding": "MirrorPad MirrorPadGrad Pad PadV2",
+    "array.partitioning": "DynamicPartition DynamicStitch ParallelDynamicStitch",
+    "array.reordering": "ConjugateTranspose InvertPermutation Reverse ReverseSequence ReverseV2 Roll Transpose",
+    "array.searching": "ListDiff LowerBound Unique UniqueWithCounts UpperBound",
+    "array.selecting": "OneHot Select SelectV2 Where",
+    "array.shaping": "Bitcast ExpandDims Rank Reshape Shape ShapeN Size Squeeze",
+    "array.slicing": "Slice StridedSlice StridedSliceGrad",
+    "collectives": "AccumulatePasses HorovodAllgather HorovodAllreduce HorovodBroadcast HorovodGroupedAllreduce",
+    "control.branches": "Merge RefMerge RefSwitch Switch",
+    "control.checks": "Assert CheckNumerics",
+    "control.lists": "StackCloseV2 StackPopV2 StackPushV2 StackV2 TensorArrayCloseV3 TensorArrayConcatV3"
+    " TensorArrayGatherV3 TensorArrayGradV3 TensorArrayReadV3 TensorArrayScatterV3 TensorArraySizeV3"
+    " TensorArraySplitV3 TensorArrayV3 TensorArrayWriteV3",
+    "control.loops": "ControlTrigger Enter Exit LoopCond NextIteration RefEnter RefExit RefNextIteration",
+    "control.ordering": "NoOp",
+    "control.python_calls": "PyFunc PyFuncStateless",
+    "convolution.filtering": "Conv2D Conv2DBackpropFilter Conv2DBackpropInput Conv3D Conv3DBackpropFilterV2"
+    " Conv3DBackpropInputV2 DepthwiseConv2dNative DepthwiseConv2dNativeBackpropFilter"
+    " DepthwiseConv2dNativeBackpropInput",
+    "convolution.pooling": "AvgPool AvgPool3D AvgPool3DGrad AvgPoolGrad MaxPool MaxPool3D MaxPool3DGrad"
+    " MaxPool3DGradGrad MaxPoolGrad MaxPoolGradGrad MaxPoolGradWithArgmax MaxPoolWithArgmax",
+    "data.background": "PrefetchDataset",
+    "data.batches": "BatchDatasetV2 ExperimentalMapAndBatchDataset ExperimentalUnbatchDataset PaddedBatchDatasetV2",
+    "data.iterators": "IteratorFromStringHandleV2 IteratorGetNext IteratorToStringHandle IteratorV2 MakeIterator"
+    " OneShotIterator",
+    "data.mapping": "ExperimentalParallelInterleaveDataset FilterDataset FlatMapDataset InterleaveDataset MapDataset"
+    " ParallelInterleaveDatasetV2 ParallelMapDataset",
+    "data.sequences": "CacheDataset ConcatenateDataset ExperimentalIgnoreErrorsDataset ModelDataset OptimizeDataset"
+    " RepeatDataset ShardDataset SkipDataset TakeDataset ZipDataset",
+    "data.shuffling": "ShuffleAndRepeatDataset ShuffleDataset",
+    "data.sources": "ExperimentalMatchingFilesDataset"
+    " FixedLengthRecordDatasetV2 GeneratorDataset RangeDataset TFRecordDataset TensorDataset"
+    " TensorSliceDataset TextLineDataset",
+    "images.boxes": "DrawBoundingBoxes DrawBoundingBoxesV2 NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3"
+    " NonMaxSuppressionV4 NonMaxSuppressionWithOverlaps SampleDistortedBoundingBox SampleDistortedBoundingBoxV2",
+    "images.codecs": "DecodeAndCropJpeg DecodeBmp DecodeGif DecodeJpeg DecodePng EncodeJpeg EncodeJpegVariableQuality"
+    " EncodePng ExtractJpegShape",
+    "images.colours": "AdjustContrastv2 AdjustHue AdjustSaturation HSVToRGB RGBToHSV",
+    "images.crops": "CropAndResize CropAndResizeGradBoxes CropAndResizeGradImage ExtractImagePatches",
+    "images.resizing": "ResizeArea ResizeBicubic ResizeBicubicGrad ResizeBilinear ResizeBilinearGrad"
+    " ResizeNearestNeighbor ResizeNearestNeighborGrad",
+    "linalg.decompositions": "Cholesky Lu MatrixSquareRoot Qr",
+    "linalg.solving": "LogMatrixDeterminant MatrixDeterminant MatrixInverse MatrixSolve MatrixSolveLs"
+    " MatrixTriangularSolve",
+    "linalg.spectra": "SelfAdjointEigV2 Svd",
+    "lookup.definitions": "HashTableV2 InitializeTableFromTextFileV2 InitializeTableV2 LookupTableExportV2"
+    " LookupTableFindV2 LookupTableImportV2 LookupTableInsertV2 LookupTableRemoveV2 LookupTableSizeV2"
+    " MutableHashTableOfTensorsV2 MutableHashTableV2",
+    "math.arithmetic": "AccumulateNV2 Add AddN AddV2 Maximum Minimum Mul MulNoNan SquaredDifference Sub",
+    "math.casts": "Cast",
+    "math.contractions": "Cross",
+    "math.counting": "Bincount HistogramFixedWidth",
+    "math.division": "Div DivNoNan FloorDiv FloorMod Mod RealDiv TruncateDiv TruncateMod Xdivy Xlogy",
+    "math.floats": "ApproximateEqual ClipByValue NextAfter UnravelIndex",
+    "math.logic": "BitwiseAnd BitwiseOr BitwiseXor Equal Greater GreaterEqual Invert LeftShift Less LessEqual"
+    " LogicalAnd LogicalNot LogicalOr NotEqual RightShift",
+    "math.matrices": "BatchMatMul BatchMatMulV2 MatMul SparseMatMul",
+    "math.norms": "L2Loss",
+    "math.ordering": "ArgMax ArgMin InTopK InTopKV2 TopK TopKV2",
+    "math.power": "Pow",
+    "math.reductions": "All Any EuclideanNorm Max Mean Min Prod Sum",
+    "math.scans": "Cumprod Cumsum",
+    "math.segments": "SegmentMax SegmentMean SegmentMin SegmentProd SegmentSum SparseSegmentMean"
+    " SparseSegmentMeanGrad SparseSegmentMeanWithNumSegments SparseSegmentSqrtN SparseSegmentSqrtNGrad"
+    " SparseSegmentSqrtNWithNumSegments SparseSegmentSum SparseSegmentSumWithNumSegments UnsortedSegmentMax"
+    " UnsortedSegmentMin UnsortedSegmentProd UnsortedSegmentSum",
+    "math.sequences": "LinSpace Range",
+    "math.special": "Digamma Erf Erfc Lgamma Polygamma Zeta",
+    "math.transcendental": "BesselI0e BesselI1e Betainc Igamma IgammaGradA Igammac",
+    "math.unary": "Abs Acos Acosh Asin Asinh Atan Atan2 Atanh Ceil Cos Cosh Exp Expm1 Floor Inv InvGrad IsFinite"
+    " IsInf IsNan Log Log1p Neg Reciprocal ReciprocalGrad Rint Round Rsqrt RsqrtGrad Sigmoid SigmoidGrad Sign Sin"
+    " Sinh Sqrt SqrtGrad Square Tan Tanh TanhGrad",
+    "nn.activations": "Elu EluGrad LeakyRelu LeakyReluGrad Relu Relu6 Relu6Grad ReluGrad Selu SeluGrad Softplus"
+    " SoftplusGrad Softsign SoftsignGrad",
+    "nn.beams": "GatherTree",
+    "nn.bias": "BiasAdd BiasAddGrad BiasAddV1",
+    "nn.candidates": "AllCandidateSampler ComputeAccidentalHits FixedUnigramCandidateSampler"
+    " LearnedUnigramCandidateSampler LogUniformCandidateSampler ThreadUnsafeUnigramCandidateSampler"
+    " UniformCandidateSampler",
+    "nn.cross_entropy": "SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits",
+    "nn.probabilities": "LogSoftmax Softmax",
+    "normalization.batch": "BatchNormWithGlobalNormalization FusedBatchNorm FusedBatchNormGrad FusedBatchNormGradV2"
+    " FusedBatchNormGradV3 FusedBatchNormV2 FusedBatchNormV3",
+    "normalization.local": "LRN LRNGrad",
+    "parsing.examples": "ParseExample ParseSingleExample",
+    "parsing.sparse": "DeserializeSparse SerializeManySparse SerializeSparse SparseToDense",
+    "parsing.text": "DecodeCSV DecodeRaw StringToNumber",
+    "persistence.checkpoints": "MergeV2Checkpoints RestoreV2 SaveV2",
+    "persistence.filenames": "ShardedFilename ShardedFilespec StringJoin",
+    "printing": "Print PrintV2 StringFormat",
+    "queues.definitions": "FIFOQueueV2 PaddingFIFOQueueV2 PriorityQueueV2 QueueCloseV2 QueueDequeueManyV2"
+    " QueueDequeueUpToV2 QueueDequeueV2 QueueEnqueueManyV2 QueueEnqueueV2 QueueIsClosedV2 QueueSizeV2"
+    " RandomShuffleQueueV2",
+    "queues.reading": "FixedLengthRecordReaderV2 IdentityReaderV2 ReaderNumRecordsProducedV2"
+    " ReaderNumWorkUnitsCompletedV2 ReaderReadUpToV2 ReaderReadV2 ReaderResetV2 ReaderRestoreStateV2"
+    " ReaderSerializeStateV2 TFRecordReaderV2 TextLineReaderV2 WholeFileReaderV2",
+    "random.basic": "RandomStandardNormal RandomUniform RandomUniformInt TruncatedNormal",
+    "random.choices": "Multinomial RandomShuffle",
+    "random.rejection": "RandomGamma RandomGammaGrad RandomPoissonV2",
+    "random.stateless": "StatelessMultinomial StatelessRandomNormal StatelessRandomUniform StatelessRandomUniformInt"
+    " StatelessTruncatedNormal",
+    "sparse.arithmetic": "SparseAdd SparseAddGrad SparseDenseCwiseAdd SparseDenseCwiseDiv SparseDenseCwiseMul"
+    " SparseSparseMaximum SparseSparseMinimum SparseTensorDenseMatMul",
+    "sparse.reductions": "SparseReduceMax SparseReduceMaxSparse SparseReduceSum SparseReduceSumSparse SparseSoftmax",
+    "sparse.selecting": "SparseFillEmptyRows SparseFillEmptyRowsGrad SparseSlice SparseSliceGrad SparseSplit",
+    "sparse.sequences": "DenseToDenseSetOperation DenseToSparseSetOperation EditDistance SetSize"
+    " SparseToSparseSetOperation",
+    "sparse.shaping": "SparseConcat SparseReorder SparseReshape",
+    "state.assignments": "Assign AssignAdd AssignAddVariableOp AssignSub AssignSubVariableOp AssignVariableOp"
+    " CountUpTo ResourceCountUpTo ResourceStridedSliceAssign StridedSliceAssign",
+    "state.rows": "ResourceGather ResourceGatherNd ResourceScatterAdd ResourceScatterDiv ResourceScatterMax"
+    " ResourceScatterMin ResourceScatterMul ResourceScatterNdAdd ResourceScatterNdSub ResourceScatterNdUpdate"
+    " ResourceScatterSub ResourceScatterUpdate ScatterAdd ScatterDiv ScatterMax ScatterMin ScatterMul ScatterNdAdd"
+    " ScatterNdSub ScatterNdUpdate ScatterSub ScatterUpdate",
+    "state.storage": "IsVariableInitialized ReadVariableOp VarHandleOp VarIsInitializedOp Variable VariableShape"
+    " VariableV2",
+    "strings.conversions": "AsString DecodeBase64 EncodeBase64",
+    "strings.crosses": "SparseCross",
+    "strings.editing": "StringLength StringLower StringStrip StringUpper Substr",
+    "strings.files": "MatchingFiles ReadFile WriteFile",
+    "strings.hashing": "StringToHashBucket StringToHashBucketFast StringToHashBucketStrong",
+    "strings.patterns": "RegexFullMatch RegexReplace StaticRegexFullMatch StaticRegexReplace",
+    "strings.pieces": "ReduceJoin StringSplit StringSplitV2",
+    "summaries.definitions": "AudioSummaryV2 HistogramSummary ImageSummary MergeSummary ScalarSummary TensorSummaryV2",
+    "training.rules": "ApplyAdaMax ApplyAdadelta ApplyAdagrad ApplyAdagradDA ApplyAdam ApplyAddSign"
+    " ApplyCenteredRMSProp ApplyFtrl ApplyFtrlV2 ApplyGradientDescent ApplyMomentum ApplyPowerSign"
+    " ApplyProximalAdagrad ApplyProximalGradientDescent ApplyRMSProp ResourceApplyAdaMax ResourceApplyAdadelta"
+    " ResourceApplyAdagrad ResourceApplyAdagradDA ResourceApplyAdam ResourceApplyAdamWithAmsgrad ResourceApplyAddSign"
+    " ResourceApplyCenteredRMSProp ResourceApplyFtrl ResourceApplyFtrlV2 ResourceApplyGradientDescent"
+    " ResourceApplyKerasMomentum ResourceApplyMomentum ResourceApplyPowerSign ResourceApplyProximalAdagrad"
+    " ResourceApplyProximalGradientDescent ResourceApplyRMSProp ResourceSparseApplyAdadelta"
+    " ResourceSparseApplyAdagrad ResourceSparseApplyAdagradDA ResourceSparseApplyCenteredRMSProp"
+    " ResourceSparseApplyFtrl ResourceSparseApplyFtrlV2 ResourceSparseApplyKerasMomentum ResourceSparseApplyMomentum"
+    " ResourceSparseApplyProximalAdagrad ResourceSparseApplyProximalGradientDescent ResourceSparseApplyRMSProp"
+    " SparseApplyAdadelta SparseApplyAdagrad SparseApplyAdagradDA SparseApplyCenteredRMSProp SparseApplyFtrl"
+    " SparseApplyFtrlV2 SparseApplyMomentum SparseApplyProximalAdagrad SparseApplyProximalGradientDescent"
+    " SparseApplyRMSProp",
+}
+
+MODULES = {op_type: f"graphjit.ops.{module}" for module, types in _OP_TYPES.items() for op_type in types.split()}

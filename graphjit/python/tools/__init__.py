@@ -1,1 +1,0 @@
-"""TensorFlow's command-line tools."""

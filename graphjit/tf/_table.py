@@ -1,0 +1,113 @@
+"""Where the namespaces that have no file, such as `tensorflow.python.…`, find their contents.
+
+A key is a dotted path without the leading `tensorflow`. A value names modules below `graphjit`, of which the first that
+has a name wins. Most paths need no line here: a name that TensorFlow also exports publicly (`python.ops.math_ops.add`
+is `tf.add`) is found through its public name.
+"""
+
+# These paths hold all that the modules define, private names included. The paths below them follow the submodules.
+WHOLE_MODULES = {
+    "contrib.framework.python.framework.checkpoint_utils": "library.train.checkpoints",
+    "contrib.framework.python.ops": "tf.contrib.framework",
+    "contrib.framework.python.ops.arg_scope": "library.contrib.framework.arguments",
+    "contrib.framework.python.ops.variables": "tf.contrib.framework",
+    "contrib.keras": "tf.keras",
+    "contrib.keras.api.keras": "tf.keras",
+    "contrib.layers.python.layers": "tf.contrib.layers library.contrib.layers",
+    "contrib.layers.python.layers.layers": "tf.contrib.layers",
+    "contrib.learn.python.learn": "tf.contrib.learn",
+    "contrib.losses.python.losses.loss_ops": "tf.contrib.losses library.contrib.losses",
+    "contrib.metrics.python.ops.metric_ops": "tf.contrib.metrics",
+    "contrib.slim.encoders": "library.contrib.layers.encoders",
+    "contrib.slim.initializers": "library.contrib.layers.initializers",
+    "contrib.slim.nest": "util.nest",
+    "contrib.slim.normalization": "library.contrib.layers.normalization",
+    "contrib.slim.optimizers": "library.contrib.layers.optimizers",
+    "contrib.slim.python.slim": "tf.contrib.slim library.contrib.slim",
+    "contrib.slim.regularizers": "library.contrib.layers.regularizers",
+    "contrib.slim.utils": "library.contrib.layers.utils",
+    "contrib.training.python.training.hparam": "library.contrib.training.hparam",
+    "contrib.training.python.training.training": "library.contrib.training.gradients",
+    "python.client.device_lib": "library.device_lib",
+    "python.client.timeline": "library.timeline",
+    "python.framework.dtypes": "graph.dtypes",
+    "python.framework.errors": "errors",
+    "python.framework.errors_impl": "errors",
+    "python.keras": "tf.keras library.keras",
+    "python.ops.rnn": "library.recurrent",
+    "python.ops.rnn_cell": "library.recurrent",
+    "python.ops.rnn_cell_impl": "library.recurrent",
+    "python.platform.app": "tf.app",
+    "python.platform.flags": "tf.flags",
+    "python.pywrap_tensorflow": "library.train.checkpoints",
+    "python.saved_model.constants": "library.saved_model.constants",
+    "python.saved_model.signature_constants": "library.saved_model.signature_constants",
+    "python.saved_model.tag_constants": "library.saved_model.tag_constants",
+    "python.tools.inspect_checkpoint": "library.inspect_checkpoint",
+    "python.util.compat": "compat",
+    "python.util.nest": "util.nest",
+}
+
+# TensorFlow splits these libraries into files differently, so each of its files is the whole library here.
+WHOLE_MODULES |= {
+    f"contrib.{library}.python.ops.{name}": f"tf.contrib.{library} library.contrib.{library}"
+    for library, names in {
+        "crf": "crf",
+        "legacy_seq2seq": "seq2seq",
+        "rnn": "core_rnn_cell fused_rnn_cell gru_ops lstm_ops rnn rnn_cell",
+        "seq2seq": "attention_wrapper basic_decoder beam_search_decoder beam_search_ops decoder helper loss",
+    }.items()
+    for name in names.split()
+}
+
+# These paths take from the modules only the names that TensorFlow has there, and that have no public name.
+DEFINED_IN = {
+    "contrib.factorization.python.ops.clustering_ops": "tf.contrib.factorization",
+    "contrib.framework.python.framework": "library.train.checkpoints",
+    "contrib.framework.python.ops": "graph.scopes",
+    "contrib.learn.python.learn.estimators.model_fn": "library.contrib.learn.modes",
+    "python.framework.common_shapes": "graph.shapes",
+    "python.framework.constant_op": "graph.conversion",
+    "python.framework.meta_graph": "library.graph_files.meta_graph",
+    "python.framework.ops": "graph graph.scopes library.graph_files.collection_defs",
+    "python.framework.smart_cond": "library.control_flow",
+    "python.framework.tensor_shape": "graph.shapes",
+    "python.framework.tensor_util": "graph.static",
+    "python.lib.io.file_io": "formats.file_io",
+    "python.ops.confusion_matrix": "library.losses.alignment",
+    "python.ops.control_flow_ops": "ops.control library.control_flow",
+    "python.ops.distributions.special_math": "library.distributions.special_math",
+    "python.ops.distributions.util": "library.contrib.distributions.functions library.distributions.parameters",
+    "python.ops.gen_math_ops": "ops.math.floats",
+    "python.ops.init_ops": "library.variables.initializers",
+    "python.ops.io_ops": "ops.persistence",
+    "python.ops.lookup_ops": "ops.lookup",
+    "python.ops.metrics_impl": "library.metrics.streaming",
+    "python.ops.resource_variable_ops": "library.variables",
+    "python.ops.sparse_ops": "ops.sparse",
+    "python.ops.string_ops": "ops.strings",
+    "python.ops.variables": "library.variables",
+    "python.ops.weights_broadcast_ops": "library.losses.alignment",
+    "python.saved_model.loader_impl": "library.saved_model.loader",
+    "python.training.checkpoint_utils": "library.train.checkpoints",
+    "python.training.moving_averages": "library.train.averages",
+    "python.training.slot_creator": "library.train.slots",
+    "python.training.training_ops": "ops.training",
+}
+
+# TensorFlow's generated modules take their message classes from the one module that has them all.
+DEFINED_IN |= {
+    f"{package}.{name}_pb2": "formats.protos"
+    for package, names in {
+        "core.example": "example feature",
+        "core.framework": "attr_value device_attributes function graph node_def op_def step_stats summary tensor"
+        " tensor_shape tensor_slice types variable versions",
+        "core.protobuf": "config control_flow meta_graph queue_runner rewriter_config saved_model saver tensor_bundle",
+        "core.util": "event",
+        "python.training": "checkpoint_state",
+    }.items()
+    for name in names.split()
+}
+
+# The paths that `python -m` can run.
+PROGRAMS = {"python.tools.inspect_checkpoint": "graphjit.library.inspect_checkpoint"}

@@ -1,0 +1,68 @@
+"""`tf.contrib.framework`: argument scopes, and helpers that make, find and restore variables."""
+
+from typing import TYPE_CHECKING
+
+from graphjit.graph import get_name_scope, is_tensor
+from graphjit.graph.scopes import prepend_name_scope, strip_name_scope
+from graphjit.library.contrib.framework.arguments import (
+    add_arg_scope,
+    arg_scope,
+    arg_scope_func_key,
+    arg_scoped_arguments,
+    current_arg_scope,
+    has_arg_scope,
+)
+from graphjit.library.contrib.framework.restoring import (
+    assign_from_checkpoint,
+    assign_from_checkpoint_fn,
+    assign_from_values,
+    assign_from_values_fn,
+)
+from graphjit.library.contrib.framework.variables import (
+    add_model_variable,
+    assert_or_get_global_step,
+    filter_variables,
+    get_local_variables,
+    get_model_variables,
+    get_trainable_variables,
+    get_unique_variable,
+    get_variable_full_name,
+    get_variables,
+    get_variables_by_name,
+    get_variables_by_suffix,
+    get_variables_to_restore,
+    global_variable,
+    local_variable,
+    model_variable,
+    variable,
+)
+from graphjit.library.control_flow import smart_case, smart_cond, smart_constant_value
+from graphjit.library.train.checkpoints import init_from_checkpoint, list_variables, load_checkpoint, load_variable
+from graphjit.library.train.steps import (
+    assert_global_step,
+    create_global_step,
+    get_global_step,
+    get_or_create_global_step,
+)
+from graphjit.ops.control import assert_same_float_dtype, assert_scalar
+from graphjit.ops.math import argsort, sort
+from graphjit.ops.sparse import convert_to_tensor_or_sparse_tensor
+from graphjit.tf._namespace import publish
+
+if TYPE_CHECKING:
+    from graphjit.tf.contrib.framework import nest
+
+__all__ = [
+    "add_arg_scope", "add_model_variable", "arg_scope", "arg_scope_func_key", "arg_scoped_arguments", "argsort",
+    "assert_global_step", "assert_or_get_global_step", "assert_same_float_dtype", "assert_scalar",
+    "assign_from_checkpoint", "assign_from_checkpoint_fn", "assign_from_values", "assign_from_values_fn",
+    "convert_to_tensor_or_sparse_tensor", "create_global_step", "current_arg_scope", "filter_variables",
+    "get_global_step", "get_local_variables", "get_model_variables", "get_name_scope", "get_or_create_global_step",
+    "get_trainable_variables", "get_unique_variable", "get_variable_full_name", "get_variables",
+    "get_variables_by_name", "get_variables_by_suffix", "get_variables_to_restore", "global_variable", "has_arg_scope",
+    "init_from_checkpoint", "is_tensor", "list_variables", "load_checkpoint", "load_variable", "local_variable",
+    "model_variable", "nest", "prepend_name_scope", "smart_case", "smart_cond", "smart_constant_value", "sort",
+    "strip_name_scope", "variable",
+]  # fmt: skip
+
+publish(__name__)

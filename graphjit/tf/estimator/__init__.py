@@ -1,0 +1,51 @@
+"""`tf.estimator`, for a program's own model function on one machine."""
+
+from typing import TYPE_CHECKING
+
+from graphjit.library.estimator.estimator import Estimator, WarmStartSettings
+from graphjit.library.estimator.model_fn import EstimatorSpec, ModeKeys
+from graphjit.library.estimator.run_config import RunConfig
+from graphjit.library.estimator.training import (
+    EvalSpec,
+    Exporter,
+    FinalExporter,
+    LatestExporter,
+    TrainSpec,
+    train_and_evaluate,
+)
+from graphjit.library.train.basic_hooks import (
+    FeedFnHook,
+    FinalOpsHook,
+    GlobalStepWaiterHook,
+    LoggingTensorHook,
+    NanLossDuringTrainingError,
+    NanTensorHook,
+    StopAtStepHook,
+)
+from graphjit.library.train.hooks import (
+    SecondOrStepTimer,
+    SessionRunArgs,
+    SessionRunContext,
+    SessionRunHook,
+    SessionRunValues,
+)
+from graphjit.library.train.writing_hooks import (
+    CheckpointSaverHook,
+    CheckpointSaverListener,
+    StepCounterHook,
+    SummarySaverHook,
+)
+from graphjit.tf._namespace import publish
+
+if TYPE_CHECKING:
+    from graphjit.tf.estimator import export, inputs
+
+__all__ = [
+    "CheckpointSaverHook", "CheckpointSaverListener", "Estimator", "EstimatorSpec", "EvalSpec", "Exporter",
+    "FeedFnHook", "FinalExporter", "FinalOpsHook", "GlobalStepWaiterHook", "LatestExporter", "LoggingTensorHook",
+    "ModeKeys", "NanLossDuringTrainingError", "NanTensorHook", "RunConfig", "SecondOrStepTimer", "SessionRunArgs",
+    "SessionRunContext", "SessionRunHook", "SessionRunValues", "StepCounterHook", "StopAtStepHook", "SummarySaverHook",
+    "TrainSpec", "WarmStartSettings", "export", "inputs", "train_and_evaluate",
+]  # fmt: skip
+
+publish(__name__)

@@ -1,0 +1,31 @@
+"""`tf.keras`, as far as programs that run their own graphs use it."""
+
+from typing import TYPE_CHECKING
+
+from graphjit.library.keras.engine.base_layer import Input
+from graphjit.library.keras.engine.network import Model
+from graphjit.library.keras.engine.sequential import Sequential
+from graphjit.tf._namespace import publish
+
+if TYPE_CHECKING:
+    from graphjit.tf.keras import (
+        activations,
+        backend,
+        constraints,
+        datasets,
+        initializers,
+        layers,
+        losses,
+        metrics,
+        models,
+        preprocessing,
+        regularizers,
+        utils,
+    )
+
+__all__ = [
+    "Input", "Model", "Sequential", "activations", "backend", "constraints", "datasets", "initializers", "layers",
+    "losses", "metrics", "models", "preprocessing", "regularizers", "utils",
+]  # fmt: skip
+
+publish(__name__)
