@@ -52,12 +52,10 @@ def test_the_wheel_holds_every_file_and_nothing_else(checkout):
     assert {"graphjit/py.typed", "graphjit/tf/_names.txt.gz", "graphjit/kernels/cpu/jit.py"} <= expected
 
 
-WHERE = "import graphjit.kernels.cpu, graphjit.bench; print(graphjit.kernels.__file__, graphjit.bench.__file__, sep='|')"
-
-
 def test_a_checkout_needs_no_links_and_no_installation(checkout):
     assert [path for folder in INSTALLED_AS for path in (ROOT / folder).rglob("*") if path.is_symlink()] == []
-    found = run(sys.executable, "-c", WHERE, cwd=checkout).strip().split("|")
+    program = "from graphjit import bench, kernels; print(kernels.__file__); print(bench.__file__)"
+    found = run(sys.executable, "-c", program, cwd=checkout).splitlines()
     assert found == [str(checkout / folder / "__init__.py") for folder in ("kernels", "bench")]
 
 

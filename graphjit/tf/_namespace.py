@@ -24,6 +24,7 @@ ROOT = "graphjit.tf"
 ABSENT: Any = object()
 _paths: dict[str, str] = {}  # each namespace's path in TensorFlow, by its module's name
 _composed: dict[str, Namespace] = {}
+_TABLE_PATHS = (*_table.SAME_MODULES, *_table.WHOLE_MODULES, *_table.DEFINED_IN)
 
 
 class MissingNameError(AttributeError):
@@ -58,9 +59,8 @@ class Namespace(ModuleType):
 
     @property
     def __all__(self) -> list[str]:
-        path = _paths[self.__name__]
-        children = (name for name in _children(path) if _has_content(join(path, name)))
-        return sorted({*_declared(self), *children})
+        path, declared = _paths[self.__name__], set(_declared(self))
+        return sorted(declared | {name for name in _children(path) - declared if _has_content(join(path, name))})
 
     def __dir__(self) -> list[str]:
         return [*self.__all__, *(name for name in vars(self) if name.startswith("__"))]
@@ -123,6 +123,8 @@ def _composed_child(namespace: Namespace, name: str) -> Any:
     path = join(parent, name)
     if name not in _children(parent) or not _has_content(path):
         return ABSENT
+    if path in _table.SAME_MODULES:
+        return importlib.import_module(f"graphjit.{_table.SAME_MODULES[path]}")
     return _composed[path] if path in _composed else _composed.setdefault(path, _compose(path))
 
 
@@ -139,7 +141,7 @@ def _children(path: str) -> frozenset[str]:
 def _has_content(path: str) -> bool:
     """Whether graphjit has a function or a class of this namespace. Constants alone, as in `tf.lite`, do not count."""
     return (
-        any(f"{key}.".startswith(f"{path}.") for key in (*_table.WHOLE_MODULES, *_table.DEFINED_IN))
+        any(f"{key}.".startswith(f"{path}.") for key in _TABLE_PATHS)
         or bool(_whole_modules(path))
         or any(
             _has_content(join(path, name)) if entry.is_namespace else callable(_equivalent(path, name))

@@ -5,6 +5,9 @@ has a name wins. Most paths need no line here: a name that TensorFlow also expor
 is `tf.add`) is found through its public name.
 """
 
+# These paths give the very module.
+SAME_MODULES = {"python.platform.app": "tf.app", "python.platform.flags": "tf.flags"}
+
 # These paths hold all that the modules define, private names included. The paths below them follow the submodules.
 WHOLE_MODULES = {
     "contrib.framework.python.framework.checkpoint_utils": "library.train.checkpoints",
@@ -37,8 +40,6 @@ WHOLE_MODULES = {
     "python.ops.rnn": "library.recurrent",
     "python.ops.rnn_cell": "library.recurrent",
     "python.ops.rnn_cell_impl": "library.recurrent",
-    "python.platform.app": "tf.app",
-    "python.platform.flags": "tf.flags",
     "python.pywrap_tensorflow": "library.train.checkpoints",
     "python.saved_model.constants": "library.saved_model.constants",
     "python.saved_model.signature_constants": "library.saved_model.signature_constants",

@@ -17,8 +17,8 @@ from graphjit.bench import checkpoint as benchmark
 from graphjit.formats import checksums
 from graphjit.formats.checkpoint.index import Index
 from graphjit.formats.checksums import masked_crc32c
-from graphjit.library import inspect_checkpoint
 from graphjit.python import pywrap_tensorflow
+from graphjit.python.tools import inspect_checkpoint
 
 DATA = "m.data-00000-of-00001"
 

@@ -4,7 +4,7 @@ import pytest
 
 import graphjit as tf
 from graphjit.kernels.cuda import toolchain
-from graphjit.library import device_lib
+from graphjit.python.client import device_lib
 from graphjit.runtime.cuda import nvidia
 from tests.cuda import devices
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import graphjit as tf
-from graphjit.library.contrib.learn.datasets.base import load_csv_with_header
+from graphjit.contrib.learn.datasets.base import load_csv_with_header
 from tests.conformance.kit import drain
 
 FORMS = {

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import graphjit as tf
-from graphjit.library import timeline
+from graphjit.python.client import timeline
 
 FULL = {"trace_level": tf.RunOptions.FULL_TRACE}
 

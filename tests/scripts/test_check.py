@@ -43,6 +43,8 @@ def findings(tmp_path, monkeypatch, capsys):
         "import tensorflow as tf\nclass A(tf.contrib.tensorrt): pass",
         "class A:\n def f(self): tf.contrib.tensorrt\n tf = 1\nimport tensorflow as tf",
         "import tensorflow as tf\n[tf.pack for tf in ()], tf.contrib.tensorrt, tf.contrib.tensorrt",
+        "import graphjit.tf as flow\nflow.contrib.tensorrt",
+        "from graphjit import horovod, runtime, tf as flow\nruntime.session, horovod.init, flow.contrib.tensorrt",
         "from helpers import *\ntf.contrib.tensorrt",
         "from .helpers import tf\ntf.contrib.tensorrt",
         "try:\n import tensorflow.contrib.tensorrt\nexcept ImportError: pass",

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 import graphjit as tf
-from graphjit.compat import importer, names, table
+from graphjit.compat import importer
+from graphjit.tf import _names, _table
 
 LACKING = "TensorFlow 1.14 has {}, but graphjit does not implement it"
 
@@ -25,21 +26,58 @@ def installed(monkeypatch):
 @pytest.mark.parametrize(
     ("path", "own"),
     [
-        ("tensorflow", "graphjit"),
-        ("tensorflow.compat.v1", "graphjit"),
-        ("tensorflow.compat.v1.train", "graphjit.train"),
-        ("tensorflow.compat.v1.keras.datasets.mnist", "graphjit.keras.datasets.mnist"),
-        ("tensorflow.nn", "graphjit.nn"),
-        ("tensorflow.python.util.nest", "graphjit.util.nest"),
-        ("tensorflow.python.framework.ops", "graphjit.python.framework.ops"),
-        ("tensorflow.python.keras.datasets.mnist", "graphjit.keras.datasets.mnist"),
-        ("tensorflow.examples.tutorials.mnist.input_data", "graphjit.examples.tutorials.mnist.input_data"),
+        ("tensorflow", "graphjit.tf"),
+        ("tensorflow.compat", "graphjit.compat"),
+        ("tensorflow.compat.v1", "graphjit.tf"),
+        ("tensorflow.compat.v1.train", "graphjit.tf.train"),
+        ("tensorflow.compat.v1.keras.datasets.mnist", "graphjit.tf.keras.datasets.mnist"),
+        ("tensorflow.app.flags", "graphjit.tf.flags"),
+        ("tensorflow.errors", "graphjit.errors"),
+        ("tensorflow.nn", "graphjit.tf.nn"),
+        ("tensorflow.python.util.nest", "graphjit.tf.python.util.nest"),
+        ("tensorflow.python.framework.ops", "graphjit.tf.python.framework.ops"),
+        ("tensorflow.examples.tutorials.mnist.input_data", "graphjit.tf.examples.tutorials.mnist.input_data"),
     ],
 )
 def test_an_import_gives_graphjits_own_module(installed, path, own):
     module = importlib.import_module(path)
     assert module is importlib.import_module(own)
     assert module.__name__ == module.__spec__.name == own
+    if path != "tensorflow":
+        assert module is importlib.import_module(path.replace("tensorflow", "graphjit"))
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["runtime", "runtime.session", "ops", "graph", "library", "kernels", "tf", "_table", "compat.check", "train.saver"],
+)
+def test_the_engine_is_not_part_of_tensorflow(installed, path):
+    importlib.import_module("graphjit.compat.check")
+    with pytest.raises(ModuleNotFoundError, match="No module named 'tensorflow"):
+        importlib.import_module(f"tensorflow.{path}")
+    if not path.startswith("_"):
+        with pytest.raises(AttributeError):
+            operator.attrgetter(path)(tf.compat.v1)
+
+
+def test_a_private_path_adds_nothing_to_a_public_namespace(installed):
+    from tensorflow.python.keras.layers.core import Dense
+
+    assert Dense is tf.keras.layers.Dense
+    assert not hasattr(tf.keras.layers, "core") and not hasattr(tf.keras, "engine")
+
+
+def test_arg_scope_is_a_module_in_a_path_and_a_function_as_an_attribute(installed):
+    module = importlib.import_module("tensorflow.contrib.framework.python.ops.arg_scope")
+    assert module.arg_scope is tf.contrib.framework.python.ops.arg_scope is tf.contrib.slim.arg_scope
+
+
+@pytest.mark.parametrize("command", [["graphjit.python.tools"], ["graphjit", "-m", "tensorflow.python.tools"]])
+def test_a_tool_runs_under_its_tensorflow_path(python, session, tmp_path, command):
+    session.run(tf.Variable([1.0, 2.0], name="weights").initializer)
+    prefix = tf.train.Saver().save(session, str(tmp_path / "model"))
+    done = python("-m", *command[:-1], f"{command[-1]}.inspect_checkpoint", "--file_name", prefix)
+    assert done.returncode == 0 and "weights" in done.stdout, done.stderr
 
 
 @pytest.mark.parametrize(
@@ -77,13 +115,16 @@ def test_names_that_only_a_private_path_has(installed):
 
 
 def test_every_line_of_the_table_joins_a_real_path_to_a_real_module(installed):
-    for path, target in table.ALIASES.items():
-        assert importlib.import_module(f"tensorflow.{path}") is importlib.import_module(target)
+    for path, sources in _table.WHOLE_MODULES.items():
         parent, _, name = path.rpartition(".")
-        assert names.members(parent)[name].is_namespace
-    for path, sources in table.DEFINED_IN.items():
-        for source in sources:
-            assert names.members(path).keys() & vars(importlib.import_module(source)).keys(), (path, source)
+        assert name == "pywrap_tensorflow" or _names.members(parent)[name].is_namespace
+        namespace = importlib.import_module(f"tensorflow.{path}")
+        first = importlib.import_module(f"graphjit.{sources.split()[0]}")
+        assert set(namespace.__all__) & set(dir(first)), path
+    for path, sources in _table.DEFINED_IN.items():
+        for source in sources.split():
+            module = importlib.import_module(f"graphjit.{source}")
+            assert any(hasattr(module, name) for name in _names.members(path)), (path, source)
 
 
 @pytest.mark.parametrize(
@@ -146,7 +187,7 @@ def test_disabling_v2_behavior_brings_back_ref_variables():
 
 def test_an_installed_tensorflow_is_never_loaded(output, write):
     write("site/tensorflow/__init__.py", "raise SystemExit('the other one')")
-    assert output("import tensorflow.python.ops.math_ops; print(tensorflow.__name__)") == "graphjit\n"
+    assert output("import tensorflow.python.ops.math_ops; print(tensorflow.__name__)") == "graphjit.tf\n"
 
 
 def test_install_displaces_an_imported_tensorflow_with_a_warning(python, write):
@@ -154,14 +195,14 @@ def test_install_displaces_an_imported_tensorflow_with_a_warning(python, write):
     write("site/tensorflow/nn.py", "")
     source = "import tensorflow.nn, graphjit; graphjit.compat.install(); import tensorflow.nn as nn; print(nn.__name__)"
     done = python("-c", source)
-    assert done.stdout == "graphjit.nn\n"
+    assert done.stdout == "graphjit.tf.nn\n"
     assert "imported already" in done.stderr
 
 
 def test_importing_graphjit_loads_nothing_heavy_and_claims_no_other_name(python):
     source = """if True:
         import sys, graphjit
-        heavy = "numba llvmlite rich tensorflow graphjit.keras graphjit.examples graphjit.python graphjit.bench"
-        print([name for name in heavy.split() if name in sys.modules], graphjit.compat.names._lines.cache_info().misses)
+        heavy = "numba llvmlite rich tensorflow google.protobuf graphjit.library.keras graphjit.bench"
+        print([name for name in heavy.split() if name in sys.modules], graphjit.tf._names._lines.cache_info().misses)
     """
     assert python("-c", source).stdout == "[] 0\n"
