@@ -1,14 +1,18 @@
-"""The three 64-bit hashes that TensorFlow puts strings into buckets with. Trained embeddings depend on every bit."""
+"""The three 64-bit hashes that TensorFlow puts strings into buckets with. Trained embeddings depend on every bit.
+
+SipHash comes from a package. FarmHash is written out here because neither of its packages installs everywhere without a
+C++ compiler: pyfarmhash 0.5.1 has no wheels for Linux on ARM, and cityhash 0.4.10 has none for Python 3.14.
+"""
 
 from __future__ import annotations
 
 import functools
 import struct
+from collections.abc import Callable, Sequence
 
 _MASK = 2**64 - 1
 _K0, _K1, _K2 = 0xC3A5C85C97CB3127, 0xB492B66FBE98F273, 0x9AE16A3B2F90404F
 _MURMUR, _MURMUR_SEED = 0xC6A4A7935BD1E995, 0xDECAFCAFFE
-_SIP_START = struct.unpack(">4Q", b"somepseudorandomlygeneratedbytes")
 
 
 def _right(x: int, bits: int) -> int:
@@ -102,21 +106,8 @@ def murmur(data: bytes) -> int:
     return _fold(_fold(state) * _MURMUR)
 
 
-def _sip_rounds(a: int, b: int, c: int, d: int, count: int) -> tuple[int, int, int, int]:
-    for _ in range(count):
-        a, c = (a + b) & _MASK, (c + d) & _MASK
-        b, d = _right(b, 64 - 13) ^ a, _right(d, 64 - 16) ^ c
-        c, a = (c + b) & _MASK, (_right(a, 32) + d) & _MASK
-        b, d, c = _right(b, 64 - 17) ^ c, _right(d, 64 - 21) ^ a, _right(c, 32)
-    return a, b, c, d
+def keyed_siphash(key: Sequence[int]) -> Callable[[bytes], int]:
+    """SipHash-2-4 under a key of two words, which may be given as signed integers."""
+    import siphashc
 
-
-def sip(key: tuple[int, ...], data: bytes) -> int:
-    """SipHash-2-4, with a key of two words."""
-    a, b, c, d = (start ^ key[k % 2] & _MASK for k, start in enumerate(_SIP_START))
-    padded = data + bytes(7 - len(data) % 8) + bytes([len(data) % 256])
-    for word in _words(padded, 0, len(padded) // 8):
-        a, b, c, d = _sip_rounds(a, b, c, d ^ word, 2)
-        a ^= word
-    a, b, c, d = _sip_rounds(a, b, c ^ 0xFF, d, 4)
-    return a ^ b ^ c ^ d
+    return functools.partial(siphashc.siphash, struct.pack("<2Q", *(word & _MASK for word in key)))

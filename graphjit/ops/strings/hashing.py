@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -25,7 +24,7 @@ class HashBucket(EachElement):
         if key is not None:
             if len(key) != 2:
                 raise invalid(f"key must have 2 elements, but has {len(key)}")
-            digest = functools.partial(hashes.sip, key)
+            digest = hashes.keyed_siphash(key)
         return lambda text: digest(text) % count
 
 
