@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow test-cuda lint clean
+.PHONY: demo test test-slow test-cuda lint protos clean
 
 demo: $(VENV)/has-graphjit
 	$(BIN)/python -m graphjit examples/train_spirals.py
@@ -23,6 +23,10 @@ lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 
+# Compiles graphjit/formats/schema/*.proto into the descriptor set and the type stub, which are committed.
+protos: $(VENV)/has-protos
+	$(BIN)/python -m graphjit.formats.schema.generate
+
 clean:
 	rm -rf $(VENV) build dist graphjit.egg-info
 
@@ -36,6 +40,6 @@ $(VENV)/has-graphjit: pyproject.toml $(VENV)/has-pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-$(VENV)/has-test $(VENV)/has-lint $(VENV)/has-cuda: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
+$(VENV)/has-test $(VENV)/has-lint $(VENV)/has-cuda $(VENV)/has-protos: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@
