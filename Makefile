@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow test-cuda lint clean
+.PHONY: demo test test-slow test-cuda lint protos clean
 
 demo: $(VENV)/has-graphjit
 	$(BIN)/python -m graphjit examples/train_spirals.py
@@ -27,6 +27,10 @@ lint: $(VENV)/has-lint
 	cd build/lint && $(abspath $(BIN))/mypy --cache-dir ../../.mypy_cache
 	cd build/lint && $(abspath $(BIN))/lint-imports --no-cache
 
+# Compiles graphjit/formats/schema/*.proto into the descriptor set and the type stub, which are committed.
+protos: $(VENV)/has-protos
+	$(BIN)/python -m graphjit.formats.schema.generate
+
 clean:
 	rm -rf $(VENV) build dist graphjit.egg-info
 
@@ -40,6 +44,6 @@ $(VENV)/has-graphjit: pyproject.toml $(VENV)/has-pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-$(VENV)/has-test $(VENV)/has-lint $(VENV)/has-cuda: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
+$(VENV)/has-test $(VENV)/has-lint $(VENV)/has-cuda $(VENV)/has-protos: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@
