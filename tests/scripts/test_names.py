@@ -114,6 +114,19 @@ def test_names_that_only_a_private_path_has(installed):
     assert [shape.as_list() for shape in shapes] == [[], [2], [None, 3], [1]]
 
 
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("python.ops.rnn_cell_impl", "_zero_state_tensors"),
+        ("contrib.rnn.python.ops.core_rnn_cell", "_linear"),
+        ("contrib.legacy_seq2seq.python.ops.seq2seq", "_extract_argmax_and_embed"),
+        ("contrib.seq2seq.python.ops.attention_wrapper", "_BaseAttentionMechanism"),
+    ],
+)
+def test_the_private_names_that_programs_import_are_there(installed, path, name):
+    assert callable(getattr(importlib.import_module(f"tensorflow.{path}"), name))
+
+
 def test_every_line_of_the_table_joins_a_real_path_to_a_real_module(installed):
     for path, sources in _table.WHOLE_MODULES.items():
         parent, _, name = path.rpartition(".")
