@@ -1,4 +1,4 @@
-"""What the variables of a launcher say about the job that this process belongs to."""
+"""Reads the environment variables that an MPI launcher sets, to learn which job this process belongs to."""
 
 from __future__ import annotations
 

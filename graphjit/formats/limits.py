@@ -1,4 +1,7 @@
-"""What a file may claim, so that a small one cannot take much memory or stack. SECURITY.md lists these for users."""
+"""Limits on the sizes that a file may declare, so that a small file cannot use much memory or stack.
+
+SECURITY.md lists them for users.
+"""
 
 from __future__ import annotations
 

@@ -33,11 +33,11 @@ def _window_bits(compression: str, bits: int = zlib.MAX_WBITS) -> int:
     return bits + _WINDOW_BITS_OFFSET[compression]
 
 
-class CutShortError(zlib.error):
+class TruncatedRecordError(zlib.error):
     """Compressed data that is right as far as it goes."""
 
 
-class _Inflated(io.RawIOBase):
+class _DecompressedFile(io.RawIOBase):
     """The content of a compressed file, which may be several streams end to end."""
 
     def __init__(self, file: BinaryIO, window_bits: int) -> None:
@@ -62,7 +62,7 @@ class _Inflated(io.RawIOBase):
                 buffer[: len(data)] = data
                 return len(data)
             if not packed and not self._stream.eof:
-                raise CutShortError("the compressed data is cut short")
+                raise TruncatedRecordError("the compressed data is cut short")
 
     def close(self) -> None:
         self._file.close()
@@ -74,7 +74,7 @@ def open_for_reading(path: Path, compression: str = "") -> BinaryIO:
     window_bits = _window_bits(compression) if compression else 0
     with file_errors(path) as name:
         file = open(name, "rb", _BUFFER_SIZE)  # noqa: SIM115
-    return io.BufferedReader(_Inflated(file, window_bits), _BUFFER_SIZE) if compression else file
+    return io.BufferedReader(_DecompressedFile(file, window_bits), _BUFFER_SIZE) if compression else file
 
 
 def _bounded_lines(file: BinaryIO, most: int, name: str) -> Iterator[bytes]:

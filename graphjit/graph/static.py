@@ -1,7 +1,7 @@
-"""What is known of a tensor's value before the graph runs, found through `OpDef.constant` and `OpDef.as_shape`.
+"""Computes what is known of a tensor's value before the graph runs, through `OpDef.constant` and `OpDef.as_shape`.
 
-Those hooks call back into this module for their inputs. Answers are remembered per graph, and a chain of any length
-needs only a bounded stack: past a set depth the search unwinds, answers the deep question first, and starts again.
+Those hooks call back into this module for their inputs, and results are cached per graph. A chain of any length needs
+only a bounded stack: at a set depth the search unwinds, evaluates the deep tensor first, and starts again.
 """
 
 from __future__ import annotations

@@ -14,7 +14,6 @@ import tempfile
 import unittest
 from collections.abc import Callable, Iterator
 from typing import Any
-from unittest import mock as mock
 
 import numpy as np
 

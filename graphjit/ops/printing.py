@@ -157,7 +157,7 @@ def _stream_name(stream: Any) -> str:
     raise ValueError(f"output_stream must be {choices}, not {stream!r}")
 
 
-class _Mark:
+class _Marker:
     """Stands for a tensor in the text of a structure. `repr` escapes null characters, so nothing else makes any."""
 
     def __init__(self, number: int) -> None:
@@ -174,7 +174,7 @@ def _split_at_tensors(item: Any) -> list[Any]:
     if isinstance(item, str):
         return [item]
     leaves = nest.flatten(item)
-    marked = nest.pack_sequence_as(item, [_Mark(k) if isinstance(x, TensorLike) else x for k, x in enumerate(leaves)])
+    marked = nest.pack_sequence_as(item, [_Marker(k) if isinstance(x, TensorLike) else x for k, x in enumerate(leaves)])
     return [leaves[int(piece)] if k % 2 else piece for k, piece in enumerate(pprint.pformat(marked).split("\0"))]
 
 

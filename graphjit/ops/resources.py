@@ -37,7 +37,7 @@ class Resource:
         """Called when the Session closes, perhaps while other threads use the object."""
 
 
-class Declaration(OpDef):
+class ResourceOp(OpDef):
     """Ops with one `shared_name` share one object."""
 
     stateful = True

@@ -1,4 +1,4 @@
-"""The time by which this thread's run must end. Whatever may wait or loop for long looks here."""
+"""Holds the deadline of this thread's current run. Code that may wait or loop for long checks it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Names for things that must not be mistaken for one another."""
+"""Makes random tokens for names that must be unique, such as those of temporary files."""
 
 import hashlib
 import itertools

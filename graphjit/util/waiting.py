@@ -1,4 +1,4 @@
-"""How an op waits for a queue: without holding up the rest of its run, or keeping a finished program alive."""
+"""Lets an op wait for a queue without blocking the rest of its run or keeping a finished program alive."""
 
 from __future__ import annotations
 

@@ -137,5 +137,7 @@ def test_a_saved_vocabulary_keeps_the_programs_own_tokenizer(protocol):
 
 def test_a_vocabulary_that_has_tensorflows_names():
     content = pickle.dumps(VocabularyProcessor(2).fit(["a b"]), protocol=2)
-    Path("vocabulary").write_bytes(content.replace(b"graphjit.contrib.learn", b"tensorflow.contrib.learn.python.learn"))
+    ours, theirs = b"graphjit.library.contrib.learn", b"tensorflow.contrib.learn.python.learn"
+    assert ours in content
+    Path("vocabulary").write_bytes(content.replace(ours, theirs))
     assert next(VocabularyProcessor.restore("vocabulary").transform(["b"])).tolist() == [2, 0]

@@ -94,7 +94,7 @@ def test_a_public_object_has_each_of_its_public_names():
 def test_a_core_namespace_lists_only_tensorflows_names():
     core = [path for path in PUBLIC if not path.startswith(("contrib", "examples"))]
     own = {_names.join(path, name) for path in core for name in set(resolve(path).__all__) - set(_names.members(path))}
-    assert own == {"compat.install", "compat.MissingModuleError", "compat.MissingNameError"}
+    assert own == {"compat.install", "compat.MissingModuleError", "compat.MissingNameError", "test.mock"}
 
 
 def test_graphjit_gives_each_of_tensorflows_names():

@@ -1,7 +1,7 @@
-"""Puts new files in place so that a process may die, or a disk fill up, at any moment and no checkpoint is lost.
+"""Puts a checkpoint's files in place, so that no checkpoint is lost if the process dies or the disk fills up.
 
-Files are written in a staging folder, `P_temp_<token>`, which is removed last. So one that is found later tells of a
-save that was cut short, and says which checkpoint may have stray data files.
+Files are written in a staging folder, `P_temp_<token>`, which is removed last. A staging folder that is found later
+therefore shows that a save was interrupted, and which checkpoint may have stray data files.
 """
 
 from __future__ import annotations
@@ -36,12 +36,12 @@ def staging_suffix() -> str:
     return f"_temp_{_machine_tag()}{unique_token(24)}"
 
 
-class _Held(threading.local):
+class _HeldLocks(threading.local):
     def __init__(self) -> None:
         self.folders: dict[str, bool] = {}
 
 
-_held = _Held()
+_held = _HeldLocks()
 
 
 def _lock(folder: str, cleanup: contextlib.ExitStack) -> bool:

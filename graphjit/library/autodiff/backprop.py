@@ -1,7 +1,7 @@
-"""The backward walk: from gradients of some tensors to gradients of the tensors that they were computed from.
+"""Computes the gradients of some tensors' inputs from the gradients of those tensors, by walking the graph backward.
 
 It takes tensors, not variables, and builds in the current graph and scope. Each op is visited once, after all its
-consumers, and it recurses only as deep as loops are nested.
+consumers. The walk recurses only as deep as loops are nested.
 """
 
 from __future__ import annotations
@@ -67,7 +67,7 @@ def backpropagate(
     """The gradient for each of `xs`, given one for each of `ys`. It is None where none arrives."""
     graph = get_default_graph()
     with graph.scopes.setting(differentiation=f"{graph.get_name_scope()}_{graph.version}"):
-        walk = _Walk(ops_between(xs, ys), options or Options())
+        walk = _BackwardPass(ops_between(xs, ys), options or Options())
         for y, grad in zip(ys, grad_ys, strict=True):
             if not walk.tape.is_open(loop_of(context_of(y))):
                 raise ValueError(f"Cannot differentiate '{y.name}' from outside the while loop that it is in")
@@ -76,7 +76,7 @@ def backpropagate(
         return [walk.total(x) for x in xs]
 
 
-class _Walk:
+class _BackwardPass:
     """A loop is one step of the walk around it, and has a walk of its own. Branches are walked straight through."""
 
     def __init__(self, ops: set[Operation], options: Options) -> None:

@@ -1,4 +1,4 @@
-"""How a gradient leaves a branch or a backward loop, on its way to a tensor that the forward one took in."""
+"""Carries a gradient out of a branch or a backward loop, to a tensor that the forward branch or loop took as input."""
 
 from __future__ import annotations
 

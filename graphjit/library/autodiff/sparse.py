@@ -1,6 +1,6 @@
-"""Sparse gradients: how they add up, and which ops let them stay sparse.
+"""Adds up sparse gradients (IndexedSlices), and decides through which ops a gradient stays sparse.
 
-Programs can tell, because most optimizers leave alone the rows that a sparse gradient does not name.
+This affects results, because most optimizers do not update the rows that a sparse gradient leaves out.
 """
 
 from __future__ import annotations

@@ -1,8 +1,9 @@
-"""Where gradient ops go when forward ops lie in branches and loops, and how they get at forward values.
+"""Places the gradient ops of branches and loops in the right context, and gives them the forward values they need.
 
-Each forward context has a mirror. A loop's is a new loop that runs as many times, in which the forward iterations come
-back last first, through one stack for each tensor that is needed. What no iteration changes is not stacked but used
-directly, or computed again. A branch's mirror has the same predicate, and where possible is the branch itself.
+Each forward context has a backward one, called its mirror. The mirror of a loop is a new loop with the same trip count.
+It gets the forward values in reverse order, from one stack for each tensor that it needs. A loop invariant needs no
+stack: it is used directly or computed again. The mirror of a branch has the same predicate, and where possible is the
+forward branch itself.
 """
 
 from __future__ import annotations

@@ -1,4 +1,7 @@
-"""`tf.cond` and its kin. Each function is called once, to build its branch; only the branch that is taken runs."""
+"""`tf.cond`, `tf.case` and `tf.switch_case`.
+
+Each branch function is called once, to build its ops. A run executes only the branch that is taken.
+"""
 
 from __future__ import annotations
 

@@ -1,7 +1,8 @@
-"""Where ops are: in a Branch, in a Loop, or (None) in neither. Contexts nest, and each op is labelled with its own.
+"""The control-flow contexts, Branch and Loop. Each op records the innermost one that it is in, or None.
 
-The open context sees every new op, and guarantees that the op runs exactly when the context does: tensors from outside
-come in through a Switch or an Enter, and an op that nothing else ties to the context waits for its pivot.
+The open context is told of every new op, and makes sure that the op runs exactly when the context does. Tensors from
+outside come in through a Switch or an Enter. An op with no input from the context gets a control dependency on the
+context's pivot.
 """
 
 from __future__ import annotations
@@ -218,7 +219,7 @@ class LoopVariable:
         return place(self.loop.outer, "Exit", self.sides[0])
 
 
-class Verbatim:
+class PassThroughContext:
     """Stands in for the open context while ops are made whose inputs must stay as they are."""
 
     def __init__(self, context: Context | None) -> None:
@@ -232,7 +233,7 @@ class Verbatim:
 def place(context: Context | None, op_type: str, *inputs: Any, name: str | None = None) -> Any:
     """Builds an op on the border of `context`."""
     first = inputs[0][0] if isinstance(inputs[0], list) else inputs[0]
-    with first.graph.scopes.setting(control_flow_context=Verbatim(context), dependencies=()):
+    with first.graph.scopes.setting(control_flow_context=PassThroughContext(context), dependencies=()):
         return build(op_type, *inputs, name=name)
 
 

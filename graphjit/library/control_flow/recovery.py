@@ -1,4 +1,4 @@
-"""Finds the branches and loops of imported ops from their dataflow alone, and labels the ops as if built here."""
+"""Rebuilds the Branch and Loop contexts of imported ops from their dataflow, and assigns each op to its context."""
 
 from __future__ import annotations
 

@@ -1,4 +1,5 @@
-"""What branches and loops can carry: nests of tensors, TensorArrays, IndexedSlices and SparseTensors."""
+"""Flattens and rebuilds what branches and loops carry: nested tensors, TensorArrays, IndexedSlices and SparseTensors.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`tf.data.Iterator`: the place that a Session has reached in a dataset."""
+"""`tf.data.Iterator`, which builds the ops that read a dataset. Each Session keeps its own position."""
 
 from __future__ import annotations
 

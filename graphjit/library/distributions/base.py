@@ -283,7 +283,7 @@ class Distribution:
         return control.with_dependencies([control.Assert(math.reduce_all(defined), [cause])], value)
 
 
-class OfScalars(Distribution):
+class ScalarDistribution(Distribution):
     """Events are scalars, and the batch is what the graph parents broadcast to."""
 
     def _batch_shape(self) -> TensorShape:
@@ -301,7 +301,7 @@ class OfScalars(Distribution):
         return value
 
 
-class OfVectors(Distribution):
+class VectorDistribution(Distribution):
     """Events are vectors. The first graph parent has the shape of the batch followed by that of an event."""
 
     def _batch_shape(self) -> TensorShape:

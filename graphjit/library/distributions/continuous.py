@@ -1,4 +1,4 @@
-"""Distributions on the real line that are a standard one, shifted and scaled."""
+"""The location-scale distributions, each of which shifts and scales a standard distribution on the real line."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from graphjit.graph import Tensor, control_dependencies, name_scope
-from graphjit.library.distributions.base import FULLY_REPARAMETERIZED, OfScalars
+from graphjit.library.distributions.base import FULLY_REPARAMETERIZED, ScalarDistribution
 from graphjit.library.distributions.divergences import RegisterKL
 from graphjit.library.distributions.parameters import float_parameters, gen_new_seed
 from graphjit.library.distributions.special_math import HALF_LOG_TWO_PI, log_ndtr, ndtr, ndtri
 from graphjit.ops import array, control, math, random
 
 
-class LocationScale(OfScalars):
+class LocationScale(ScalarDistribution):
     """`loc + scale * z`, for a z that is symmetric about zero. Subclasses describe z."""
 
     _scalar_parameters: tuple[str, ...] = ("loc", "scale")
@@ -182,7 +182,7 @@ class StudentT(LocationScale):
         return math.sqrt(self._variance())
 
 
-class Uniform(OfScalars):
+class Uniform(ScalarDistribution):
     """Even from `low` up to, but not including, `high`."""
 
     _scalar_parameters = ("low", "high")

@@ -5,7 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import SCALAR, Tensor, TensorShape, as_dtype, constant, convert_to_tensor, int32, int64, name_scope
-from graphjit.library.distributions.base import NOT_REPARAMETERIZED, Distribution, OfScalars, OfVectors
+from graphjit.library.distributions.base import (
+    NOT_REPARAMETERIZED,
+    Distribution,
+    ScalarDistribution,
+    VectorDistribution,
+)
 from graphjit.library.distributions.divergences import RegisterKL
 from graphjit.library.distributions.gammas import spread_of_shares
 from graphjit.library.distributions.parameters import (
@@ -26,7 +31,7 @@ class WithLogits(Distribution):
     probs = property(lambda self: self._probs)
 
 
-class Bernoulli(WithLogits, OfScalars):
+class Bernoulli(WithLogits, ScalarDistribution):
     """One with probability `probs`, which is `sigmoid(logits)`, and otherwise zero."""
 
     _scalar_parameters = ("logits",)
@@ -152,7 +157,7 @@ def between_choices(a: Choice, b: Choice, name: str | None = None) -> Tensor:
         return math.reduce_sum(nn.softmax(a.logits) * (nn.log_softmax(a.logits) - nn.log_softmax(b.logits)), -1)
 
 
-class _Counts(OfVectors):
+class _Counts(VectorDistribution):
     """How often each class comes up in `total_count` choices, whose probabilities are `_shares` on average."""
 
     def _set_up(self, arguments: dict[str, Any], scope: str, shares: Tensor) -> None:

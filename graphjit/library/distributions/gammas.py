@@ -1,4 +1,4 @@
-"""The gamma distribution, and those of its samples' shares in their sum: beta and Dirichlet."""
+"""The gamma distribution, and the beta and Dirichlet distributions, whose samples are normalised gamma samples."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphjit.graph import Tensor, constant, convert_to_tensor, name_scope
-from graphjit.library.distributions.base import FULLY_REPARAMETERIZED, OfScalars, OfVectors
+from graphjit.library.distributions.base import FULLY_REPARAMETERIZED, ScalarDistribution, VectorDistribution
 from graphjit.library.distributions.divergences import RegisterKL
 from graphjit.library.distributions.parameters import float_parameters, gen_new_seed, sums_to
 from graphjit.ops import array, control, math, random
@@ -23,7 +23,7 @@ def spread_of_shares(shares: Tensor) -> Tensor:
     return array.matrix_set_diag(-shares[..., None] * shares[..., None, :], shares * (1 - shares))
 
 
-class Gamma(OfScalars):
+class Gamma(ScalarDistribution):
     """The density proportional to x^(concentration - 1) exp(-rate x)."""
 
     _scalar_parameters: tuple[str, ...] = ("concentration", "rate")
@@ -115,7 +115,7 @@ def _mean_logs(concentration: Tensor) -> Tensor:
     return math.digamma(concentration) - math.digamma(math.reduce_sum(concentration, -1, keepdims=True))
 
 
-class Beta(OfScalars):
+class Beta(ScalarDistribution):
     """The density proportional to x^(concentration1 - 1) (1 - x)^(concentration0 - 1)."""
 
     _scalar_parameters = ("concentration1", "concentration0")
@@ -179,7 +179,7 @@ def _between_betas(a: Beta, b: Beta, name: str | None = None) -> Tensor:
         return _dirichlet_divergence(array.stack(a._both(), -1), array.stack(b._both(), -1))
 
 
-class Dirichlet(OfVectors):
+class Dirichlet(VectorDistribution):
     """On vectors that sum to one, the density proportional to the product of x^(concentration - 1)."""
 
     def __init__(

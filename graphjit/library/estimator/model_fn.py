@@ -1,4 +1,4 @@
-"""What a model function returns, checked for the mode that it was called in."""
+"""EstimatorSpec, which a model function returns. Its fields are checked against the mode that it is built for."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def _served(outputs: Any, predictions: Any) -> dict[str, export.ExportOutput]:
     return outputs | {DEFAULT_SERVING_SIGNATURE_DEF_KEY: next(iter(outputs.values()))}
 
 
-class _Fields(NamedTuple):
+class _SpecFields(NamedTuple):
     mode: str
     predictions: Any = None
     loss: Any = None
@@ -59,11 +59,11 @@ class _Fields(NamedTuple):
     prediction_hooks: Any = None
 
 
-class EstimatorSpec(_Fields):
+class EstimatorSpec(_SpecFields):
     """Training needs `loss` and `train_op`, evaluation `loss`, and prediction `predictions`."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        given = _Fields(*args, **kwargs)
+        given = _SpecFields(*args, **kwargs)
         needs = {ModeKeys.TRAIN: ["train_op", "loss"], ModeKeys.EVAL: ["loss"], ModeKeys.PREDICT: ["predictions"]}
         for field in ("train_op", "loss", "predictions"):
             if getattr(given, field) is not None:

@@ -1,4 +1,4 @@
-"""What an evaluation writes to its event file."""
+"""Writes the results of an evaluation to its event file."""
 
 from __future__ import annotations
 

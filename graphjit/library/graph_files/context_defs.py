@@ -1,4 +1,7 @@
-"""TensorFlow's records of a meta graph's branches and loops. All but one of their facts can be told from the ops."""
+"""Reads TensorFlow's records of a meta graph's branches and loops.
+
+Only a loop's `back_prop` flag is read from them, since everything else can be recovered from the ops.
+"""
 
 from __future__ import annotations
 

@@ -29,7 +29,7 @@ from graphjit.graph import (
     version,
 )
 from graphjit.graph.operation import user_frame
-from graphjit.library.control_flow.contexts import Verbatim, loop_of
+from graphjit.library.control_flow.contexts import PassThroughContext, loop_of
 from graphjit.library.control_flow.recovery import recover_contexts
 from graphjit.library.graph_files.graph_loops import check_control_flow
 from graphjit.util import as_str
@@ -336,7 +336,7 @@ def import_graph_def(
         graph.scopes.setting(dependencies=(), frame=user_frame()),
     ):
         importer = _Importer(graph, graph_def, _read_input_map(graph, input_map, scope), producer_op_list)
-        with graph.scopes.setting(control_flow_context=Verbatim(None)):
+        with graph.scopes.setting(control_flow_context=PassThroughContext(None)):
             importer.run(scope)
         recover_contexts(list(importer.ops.values()), graph.scopes.control_flow_context, scope)
         for node_name, op in importer.ops.items():

@@ -1,4 +1,5 @@
-"""`tf.graph_util`: functions from a GraphDef to a smaller one. None changes its argument."""
+"""`tf.graph_util`: functions that prune or freeze a GraphDef. Each returns a new message and leaves its argument alone.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Variables as VariableDef messages. One that is a part of a partitioned variable keeps its place in the whole."""
+"""Writes and reads variables as VariableDef messages, including the position of a slice of a partitioned variable."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from graphjit.graph.scopes import prepend_name_scope, strip_name_scope
 from graphjit.library.variables import Variable
 
 
-class Part(NamedTuple):
+class SaveSliceInfo(NamedTuple):
     """It has the fields of a SaveSliceInfoDef."""
 
     full_name: str
@@ -23,11 +23,11 @@ class Part(NamedTuple):
         return " ".join([*map(str, self.full_shape), extents])
 
 
-def part_of(variable: object) -> Part | None:
+def part_of(variable: object) -> SaveSliceInfo | None:
     return getattr(variable, "_save_slice_info", None)
 
 
-def parts_of_one(variables: list[Any] | tuple[Any, ...], key: str) -> list[Part]:
+def parts_of_one(variables: list[Any] | tuple[Any, ...], key: str) -> list[SaveSliceInfo]:
     """The place of each. Raises ValueError unless they belong to one partitioned variable."""
     parts = [part for variable in variables if (part := part_of(variable)) is not None]
     if len(parts) < len(variables) or len({part.full_name for part in parts}) != 1:
@@ -48,5 +48,5 @@ def read_variable(message: Any, import_scope: str | None = None) -> Variable:
     if message.HasField("save_slice_info_def"):
         info = message.save_slice_info_def
         sizes = list(info.full_shape), list(info.var_offset), list(info.var_shape)
-        variable._save_slice_info = Part(prepend_name_scope(info.full_name, import_scope), *sizes)
+        variable._save_slice_info = SaveSliceInfo(prepend_name_scope(info.full_name, import_scope), *sizes)
     return variable

@@ -1,4 +1,4 @@
-"""Checks the images that functions are given: now where the shapes are known, and else in each run."""
+"""Checks the shapes of image arguments: when the graph is built if they are known, and otherwise in each run."""
 
 from __future__ import annotations
 

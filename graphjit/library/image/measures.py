@@ -1,4 +1,4 @@
-"""Edges within an image, and the likeness of two images. All are differentiable."""
+"""Image gradients, edge detection and measures of similarity (PSNR and SSIM). All are differentiable."""
 
 from __future__ import annotations
 

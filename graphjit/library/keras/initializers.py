@@ -15,16 +15,16 @@ class RandomUniform(_base.RandomUniform):
         super().__init__(minval, maxval, seed, dtype)
 
 
-class _Narrow(_base._Normal):
+class _NormalWithKerasDefaults(_base._Normal):
     def __init__(self, mean: Any = 0.0, stddev: Any = 0.05, seed: int | None = None, dtype: Any = float32) -> None:
         super().__init__(mean, stddev, seed, dtype)
 
 
-class RandomNormal(_Narrow, _base.RandomNormal):
+class RandomNormal(_NormalWithKerasDefaults, _base.RandomNormal):
     pass
 
 
-class TruncatedNormal(_Narrow, _base.TruncatedNormal):
+class TruncatedNormal(_NormalWithKerasDefaults, _base.TruncatedNormal):
     pass
 
 

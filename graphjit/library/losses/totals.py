@@ -1,4 +1,4 @@
-"""From a loss for each element to one number, and from the losses of a graph to their sum."""
+"""Reduces weighted elementwise losses to one number, and sums the losses in a graph's collections."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Metrics that are weighted means over all that has been seen: of values, of errors, or of classes' scores."""
+"""The metrics that are weighted running means of values, of errors or of per-class scores."""
 
 from __future__ import annotations
 

@@ -10,44 +10,44 @@ from graphjit.library.metrics.streaming import Metric, derive, publish, running_
 from graphjit.ops import array, math
 
 
-class _Sets(NamedTuple):
+class _ClassSets(NamedTuple):
     """A set of classes for each example, along the last axis. `counted` is false for padding and for repeats."""
 
     classes: Tensor
     counted: Tensor
 
-    def found_in(self, other: _Sets) -> Tensor:
+    def found_in(self, other: _ClassSets) -> Tensor:
         same = math.equal(self.classes[..., None], other.classes[..., None, :])
         return self.counted & math.reduce_any(same & other.counted[..., None, :], -1)
 
-    def without_repeats(self) -> _Sets:
+    def without_repeats(self) -> _ClassSets:
         places = math.range(array.shape(self.classes)[-1])
         earlier = (places < places[:, None]) & self.counted[..., None, :]
         repeats = math.reduce_any(earlier & math.equal(self.classes[..., None], self.classes[..., None, :]), -1)
-        return _Sets(self.classes, self.counted & ~repeats)
+        return _ClassSets(self.classes, self.counted & ~repeats)
 
-    def only(self, class_id: Any) -> _Sets:
+    def only(self, class_id: Any) -> _ClassSets:
         if class_id is None:
             return self
-        return _Sets(self.classes, self.counted & math.equal(self.classes, math.cast(class_id, int64)))
+        return _ClassSets(self.classes, self.counted & math.equal(self.classes, math.cast(class_id, int64)))
 
 
 def _is_sparse(labels: Any) -> bool:
     return hasattr(labels, "dense_shape")
 
 
-def _dense_sets(classes: Any) -> _Sets:
+def _dense_sets(classes: Any) -> _ClassSets:
     classes = math.cast(classes, int64)
-    return _Sets(classes, array.ones_like(classes, as_dtype(bool)))
+    return _ClassSets(classes, array.ones_like(classes, as_dtype(bool)))
 
 
-def _label_sets(labels: Any, ranked: Tensor) -> _Sets:
+def _label_sets(labels: Any, ranked: Tensor) -> _ClassSets:
     """Dense or sparse labels. They may lack the last axis if each example has one."""
     if not _is_sparse(labels):
         return _dense_sets(expanded_against(convert_to_tensor(labels), ranked))
     indices, values, shape = (math.cast(part, int64) for part in (labels.indices, labels.values, labels.dense_shape))
     classes, filled = (array.scatter_nd(indices, x, shape) for x in (values, array.ones_like(values, int32)))
-    return _Sets(expanded_against(classes, ranked), expanded_against(filled, ranked) > 0)
+    return _ClassSets(expanded_against(classes, ranked), expanded_against(filled, ranked) > 0)
 
 
 def _size(counted: Tensor) -> Tensor:

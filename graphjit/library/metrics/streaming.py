@@ -1,4 +1,5 @@
-"""What all metrics share: running totals in local variables, and a value and an update that are functions of them."""
+"""The base of all metrics. It keeps running totals in local variables, and builds a value and an update op from them.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Looking into checkpoints without a Saver, and starting variables from one."""
+"""Reads checkpoints without a Saver, and initialises variables from them."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from graphjit.formats.checkpoint.reader import Reader
 from graphjit.formats.checkpoint.state import latest_checkpoint
 from graphjit.formats.files import Path, local_path
 from graphjit.graph import DType, as_shape, control_dependencies, device, dtypes
-from graphjit.library.graph_files.variable_defs import Part, part_of, parts_of_one
-from graphjit.library.train.saver_ops import Saved
+from graphjit.library.graph_files.variable_defs import SaveSliceInfo, part_of, parts_of_one
+from graphjit.library.train.saver_ops import SavedVariable
 from graphjit.library.variables import Variable
 from graphjit.library.variables.store import get_store
 from graphjit.ops import persistence
@@ -83,7 +83,7 @@ def list_variables(ckpt_dir_or_file: Path) -> list[tuple[str, list[int]]]:
     return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())
 
 
-def _assignments(source: str, target: Any) -> list[tuple[str, Variable, Part | None]]:
+def _assignments(source: str, target: Any) -> list[tuple[str, Variable, SaveSliceInfo | None]]:
     """The keys, variables and parts that one item of an assignment map stands for."""
     if isinstance(target, list | tuple) and len(target) == 1 and part_of(target[0]) is None:
         (target,) = target
@@ -112,7 +112,7 @@ def _initialize_from(prefix: str, key: str, variable: Variable, spec: str, shape
             dtype = variable.dtype.base_dtype
             (value,) = persistence.restore_v2(os.fsencode(prefix), [key], [spec], [dtype], "checkpoint_initializer")
         value.set_shape(shape)
-        variable._initializer_op = Saved.of(key, variable).assign(value)
+        variable._initializer_op = SavedVariable.of(key, variable).assign(value)
         variable._initial_value = variable._guarded_value = value
 
 

@@ -1,4 +1,4 @@
-"""Stopping a group of threads together, and handing the first one's exception to whoever joins them."""
+"""Coordinator, which stops a group of threads together and raises the first exception in the thread that joins them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""What the built-in optimizers share: each updates a variable and its slots with one op, of any of the four forms."""
+"""The base class of the built-in optimizers, which update a variable and its slots with one op.
+
+That op is dense or sparse, and takes a ref variable or a resource variable.
+"""
 
 from __future__ import annotations
 

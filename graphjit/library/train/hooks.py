@@ -1,4 +1,5 @@
-"""What a monitored session tells its hooks and what they may ask of it, and the timer of periodic hooks."""
+"""The SessionRunHook interface, the values that a monitored session passes to hooks, and the timer of periodic hooks.
+"""
 
 from __future__ import annotations
 

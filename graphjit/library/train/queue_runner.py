@@ -15,7 +15,7 @@ from graphjit.library.train.coordinator import Coordinator
 from graphjit.util import logs
 
 
-class _Crew:
+class _SessionThreads:
     """The threads of one runner in one Session."""
 
     def __init__(self, runner: QueueRunner, session: Any, coord: Coordinator | None) -> None:
@@ -117,7 +117,7 @@ class QueueRunner:
             if self._running.get(sess):
                 return []
             self._running[sess], self.exceptions_raised = len(self.enqueue_ops), []
-        crew, name = _Crew(self, sess, coord), f"QueueRunnerThread-{self.name}"
+        crew, name = _SessionThreads(self, sess, coord), f"QueueRunnerThread-{self.name}"
         jobs: list[tuple[Any, Any, str]] = [(crew.fill, op, getattr(op, "name", "")) for op in self.enqueue_ops]
         jobs += [] if coord is None else [(crew.cancel_on_stop, coord, "close_on_stop")]
         threads = [threading.Thread(None, job, f"{name}-{label}", [item], daemon=True) for job, item, label in jobs]

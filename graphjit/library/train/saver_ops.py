@@ -24,7 +24,7 @@ from graphjit.ops import array, control, persistence, state
 _VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
 
 
-class Saved(NamedTuple):
+class SavedVariable(NamedTuple):
     """A variable under its key."""
 
     key: str
@@ -33,7 +33,7 @@ class Saved(NamedTuple):
     spec: str = ""  # its place, if it is a part of what the key names
 
     @classmethod
-    def of(cls, key: str | None, item: Any) -> Saved:
+    def of(cls, key: str | None, item: Any) -> SavedVariable:
         value = item._as_graph_element() if isinstance(item, Variable) else item
         if isinstance(item, Variable):
             target = item._ref()
@@ -54,19 +54,19 @@ class Saved(NamedTuple):
         return build("AssignVariableOp", self.target, array.identity(value))
 
 
-def _saved_parts(key: str | None, item: Any) -> list[Saved]:
+def _saved_parts(key: str | None, item: Any) -> list[SavedVariable]:
     """A variable, or the keys and the values of a mutable lookup table."""
     if key is None and (part := part_of(item)) is not None:
-        return [Saved.of(part.full_name, item)._replace(spec=part.spec)]
+        return [SavedVariable.of(part.full_name, item)._replace(spec=part.spec)]
     handle = getattr(item, "resource_handle", item)
     if not isinstance(handle, Tensor) or not handle.op.type.startswith("MutableHashTable"):
-        return [Saved.of(key, item)]
+        return [SavedVariable.of(key, item)]
     key, attrs = key or handle.op.name.rpartition("/")[2], handle.op.attrs
     keys, values = build("LookupTableExportV2", handle, Tkeys=attrs["key_dtype"], Tvalues=attrs["value_dtype"])
-    return [Saved(f"{key}-keys", keys, keys), Saved(f"{key}-values", values, values)]
+    return [SavedVariable(f"{key}-keys", keys, keys), SavedVariable(f"{key}-values", values, values)]
 
 
-def saved_variables(var_list: Any) -> list[Saved]:
+def saved_variables(var_list: Any) -> list[SavedVariable]:
     """In the order of their keys. `var_list` is a collection of variables, or maps keys to variables."""
     if isinstance(var_list, Mapping):
         items = []
@@ -74,7 +74,8 @@ def saved_variables(var_list: Any) -> list[Saved]:
             if not isinstance(key, str):
                 raise TypeError(f"The keys of var_list must be strings, not {key!r}")
             if isinstance(item, list | tuple):
-                items += [Saved.of(key, x)._replace(spec=part.spec) for x, part in zip(item, parts_of_one(item, key))]
+                parts = zip(item, parts_of_one(item, key))
+                items += [SavedVariable.of(key, x)._replace(spec=part.spec) for x, part in parts]
             else:
                 items += _saved_parts(key, item)
     elif isinstance(var_list, list | tuple | set):
@@ -95,13 +96,13 @@ def _on_cpu(device_name: str) -> str:
     return DeviceSpec(spec.job, spec.replica, spec.task, "CPU", 0).to_string()
 
 
-def _save(prefix: Tensor, items: list[Saved]) -> Tensor:
+def _save(prefix: Tensor, items: list[SavedVariable]) -> Tensor:
     """The prefix, once the variables are saved."""
     keys, specs, values = [x.key for x in items], [x.spec for x in items], [x.value for x in items]
     return control.with_dependencies([persistence.save_v2(prefix, keys, specs, values)], prefix)
 
 
-def _save_shards(prefix: Tensor, shards: dict[str, list[Saved]]) -> Tensor:
+def _save_shards(prefix: Tensor, shards: dict[str, list[SavedVariable]]) -> Tensor:
     staging = persistence.string_join([prefix, f"{staging_suffix()}/part"])
     count = constant(len(shards), name="num_shards")
     parts, saves = [], []
@@ -115,7 +116,7 @@ def _save_shards(prefix: Tensor, shards: dict[str, list[Saved]]) -> Tensor:
             return array.identity(prefix)
 
 
-def _restore(prefix: Tensor, items: list[Saved], reshape: bool, name: str) -> Operation:
+def _restore(prefix: Tensor, items: list[SavedVariable], reshape: bool, name: str) -> Operation:
     keys, dtypes = [item.key for item in items], [item.value.dtype for item in items]
     with device("cpu:0"):
         values = persistence.restore_v2(prefix, keys, [item.spec for item in items], dtypes)
@@ -130,7 +131,7 @@ def _restore(prefix: Tensor, items: list[Saved], reshape: bool, name: str) -> Op
 
 
 def build_saver_ops(
-    items: list[Saved], reshape: bool, sharded: bool, name: str | None, filename: Any
+    items: list[SavedVariable], reshape: bool, sharded: bool, name: str | None, filename: Any
 ) -> tuple[Tensor, Tensor, Operation]:
     """The tensor to feed the prefix to, the tensor that saves, and the op that restores."""
     with name_scope(name, "save", [item.target for item in items]):
@@ -138,7 +139,7 @@ def build_saver_ops(
         prefix = array.placeholder_with_default(prefix, (), name="Const")
         if not sharded:
             return prefix, _save(prefix, items), _restore(prefix, items, reshape, "restore_all")
-        by_device: dict[str, list[Saved]] = {}
+        by_device: dict[str, list[SavedVariable]] = {}
         for item in items:
             by_device.setdefault(item.target.device, []).append(item)
         shards = dict(sorted(by_device.items()))

@@ -1,4 +1,4 @@
-"""Making a Session whose variables are ready: restored from a checkpoint if there is one, and else initialised."""
+"""SessionManager, which makes a Session and restores its variables from a checkpoint or else initialises them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Lets a variable's initial value depend on other variables, though one run initialises them all in no given order."""
+"""Lets a variable's initial value depend on other variables.
+
+That needs care, because one run executes all the initializers, in no fixed order.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
-"""Which variable scopes have been opened, so that `default_name` can pick a new one.
+"""Records which variable scopes have been opened, so that `default_name` can pick an unused name.
 
-The names form a tree, and changes can be taken back, so that no operation costs more as scopes pile up.
+The names form a tree, and changes to it can be undone. So no operation gets slower as the number of scopes grows.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""What a graph knows of its variables, and the switch between the two kinds that `tf.Variable` can make."""
+"""Holds each graph's variables and scopes, and the switch that makes `tf.Variable` a ref or a resource variable."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _KEY = ("__variable_store",)
 _resource_by_default = False
 
 
-class _Open(threading.local):
+class _ThreadState(threading.local):
     """What one thread has open."""
 
     scope: Any = None  # the innermost VariableScope, once one has been asked for
@@ -28,7 +28,7 @@ class VariableStore:
         self.shared: dict[str, Any] = {}  # what `get_variable` made, by full name
         self.by_op: dict[Operation, Any] = {}
         self.self_contained: set[Tensor] = set()  # values that can be computed before any variable is initialised
-        self.open = _Open()
+        self.open = _ThreadState()
 
 
 def get_store(graph: Graph | None = None) -> VariableStore:

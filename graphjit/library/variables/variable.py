@@ -68,14 +68,14 @@ def is_trainable(trainable: bool | None, synchronization: Any) -> bool:
     return not on_read if trainable is None else trainable
 
 
-class _ThroughCreators(type):
+class _VariableMetaclass(type):
     """Calling `Variable` itself goes through the open creator scopes, and then picks a kind."""
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         return _create(*args, **kwargs) if cls is Variable else super().__call__(*args, **kwargs)
 
 
-class Variable(TensorLike, TensorOperators, metaclass=_ThroughCreators):
+class Variable(TensorLike, TensorOperators, metaclass=_VariableMetaclass):
     """A value that a Session keeps between runs. It can be used wherever a tensor can."""
 
     _is_resource = False

@@ -1,4 +1,4 @@
-"""Ops that make, reshape, move and pick elements. Importing this gives Tensor its `[...]` operator."""
+"""Ops that make, reshape, move and pick elements."""
 
 from graphjit.ops.array.blocks import (
     batch_to_space,

@@ -1,7 +1,7 @@
-"""Reads and checks the operands that describe structure (axes, sizes, paddings), for shape rules and for lowerings.
+"""Reads and checks the operands that describe structure, such as axes, sizes and paddings.
 
-The shape rules' functions raise ValueError and give None for what is not known. The lowerings' raise
-InvalidArgumentError, so what they return is safe to build index arithmetic from.
+The functions for shape rules raise ValueError, and return None for a value that is not known. The functions for
+lowerings raise InvalidArgumentError, so their results are safe to use in index arithmetic.
 """
 
 from __future__ import annotations

@@ -46,7 +46,7 @@ from graphjit.ops.array.operands import (
 )
 
 
-class _Measure(OpDef):
+class _ShapeQuery(OpDef):
     """An op that depends only on its inputs' shapes."""
 
     differentiable = False
@@ -64,7 +64,7 @@ class _Measure(OpDef):
 
 @op("Shape", "input: T", "output: out_type", T=attr.Type(), out_type=INDEX_TYPE)
 @op("ShapeN", "input: N*T", "output: N*out_type", N=attr.Int(), T=attr.Type(), out_type=INDEX_TYPE)
-class Shape(_Measure):
+class Shape(_ShapeQuery):
     def of_static(self, shape: TensorShape) -> Any:
         return shape.as_list() if shape.is_fully_defined() else None
 
@@ -79,7 +79,7 @@ class Shape(_Measure):
 
 
 @op("Size", "input: T", "output: out_type", T=attr.Type(), out_type=INDEX_TYPE)
-class Size(_Measure):
+class Size(_ShapeQuery):
     def of_static(self, shape: TensorShape) -> Any:
         return shape.num_elements()
 
@@ -88,7 +88,7 @@ class Size(_Measure):
 
 
 @op("Rank", "input: T", "output: int32", T=attr.Type())
-class Rank(_Measure):
+class Rank(_ShapeQuery):
     def of_static(self, shape: TensorShape) -> Any:
         return shape.rank
 
@@ -96,7 +96,7 @@ class Rank(_Measure):
         return ctx.constant(x.rank, np.int32)
 
 
-def _measure(kind: type[_Measure], value: Any, name: str | None, **attrs: Any) -> Tensor:
+def _measure(kind: type[_ShapeQuery], value: Any, name: str | None, **attrs: Any) -> Tensor:
     """A constant where the static shape allows, so that the result needs neither the input nor its feeds."""
     with name_scope(name, kind.__name__, [value]) as scope:
         if hasattr(value, "dense_shape") and not isinstance(value, IndexedSlices):  # a sparse tensor

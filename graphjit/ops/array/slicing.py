@@ -1,4 +1,4 @@
-"""Slice, StridedSlice and `tensor[...]`. Each picks a Window, and their gradients spread one out over zeros."""
+"""Slice, StridedSlice and `tensor[...]`. Each reads a Window of its input, and its gradient writes one into zeros."""
 
 from __future__ import annotations
 

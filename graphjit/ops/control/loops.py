@@ -1,7 +1,7 @@
 """The ops that make a loop out of dataflow. The compiler knows them by type, and lowers a loop's ops itself.
 
 A value goes Enter -> Merge -> Switch, and then either round through the body and NextIteration to the Merge, or out
-through Exit. Loops are differentiated whole (graphjit.autodiff), so these ops have no gradients of their own either.
+through Exit. Loops are differentiated whole (library.autodiff), so these ops have no gradients of their own either.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ _FRAME: dict[str, Any] = {
 }
 
 
-class _OfLoop(OpDef):
+class _LoopOp(OpDef):
     def lower(self, ctx: Any, x: Any) -> None:
         raise ctx.fail("it is not inside a loop")
 
@@ -40,13 +40,13 @@ class Enter(OpDef):
 @op("RefExit", inputs="data: Ref(T)", outputs="output: Ref(T)", T=attr.Type(ANY))
 @op("NextIteration", inputs="data: T", outputs="output: T", T=attr.Type(ANY))
 @op("RefNextIteration", inputs="data: Ref(T)", outputs="output: Ref(T)", T=attr.Type(ANY))
-class Onward(_OfLoop):
+class Onward(_LoopOp):
     def shape(self, op: Operation) -> TensorShape:
         return op.inputs[0].shape
 
 
 @op("LoopCond", inputs="input: bool", outputs="output: bool")
-class LoopCond(_OfLoop):
+class LoopCond(_LoopOp):
     differentiable = False
 
     def shape(self, op: Operation) -> TensorShape:

@@ -1,4 +1,4 @@
-"""Ops that only say what must run before what."""
+"""Ops such as `group` and `no_op`, which compute nothing and only order other ops."""
 
 from __future__ import annotations
 

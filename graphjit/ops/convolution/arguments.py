@@ -1,4 +1,4 @@
-"""The several ways in which the public functions let strides, sizes, padding and layouts be spelled."""
+"""Normalises the strides, sizes, padding and layouts that the public functions accept in several spellings."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ from graphjit.ops import array
 from graphjit.ops.array.operands import INDEX_TYPE, read_sizes, require_rank, times
 from graphjit.ops.convolution.geometry import Windowed, format_attr, widened
 from graphjit.ops.convolution.products import Dense, Depthwise
-from graphjit.ops.convolution.windows import Slide
+from graphjit.ops.convolution.windows import SlidingWindow
 
 
 class _Family(NamedTuple):
@@ -45,7 +45,7 @@ class _Convolution(Windowed):
     def to_filter(self, op: Operation, x: Tensor, filters: Tensor, y: Tensor) -> Tensor:
         return build(self.family.to_filter, x, array.shape(filters), y, **self.attrs(op))
 
-    def checked_slides(self, ctx: Lowering, image: Sequence[Dim], filters: Sequence[Dim]) -> list[Slide]:
+    def checked_slides(self, ctx: Lowering, image: Sequence[Dim], filters: Sequence[Dim]) -> list[SlidingWindow]:
         for name in ("strides", "dilations"):
             batch, *_, depth = self.per_axis(ctx.op, name)
             ctx.require(batch == depth == 1, "{} must be 1 for the batch and channels, not {}", name, ctx.attr(name))
@@ -57,7 +57,9 @@ class _Convolution(Windowed):
             raise ctx.fail("the input has {} channels, but the filter is for {}", given, wanted, error=error)
         return self.slides(ctx, image, filters[:-2])
 
-    def outputs(self, ctx: Lowering, y: Node, batch: Dim, slides: Sequence[Slide], filters: Sequence[Dim]) -> Node:
+    def outputs(
+        self, ctx: Lowering, y: Node, batch: Dim, slides: Sequence[SlidingWindow], filters: Sequence[Dim]
+    ) -> Node:
         return widened(self.per_window(ctx, y, batch, slides, self.arithmetic.outputs(*filters[-2:])))
 
 
@@ -88,7 +90,7 @@ class Forward(_Convolution):
         return self.result(ctx, self.arithmetic.forward(_with_channels(x, filters.shape[-2]), filters, slides))
 
 
-class ToInput(_Convolution):
+class InputGrad(_Convolution):
     def shape(self, op: Operation) -> TensorShape:
         return self.given_shape(op, op.inputs[0])
 
@@ -104,7 +106,7 @@ class ToInput(_Convolution):
         return self.result(ctx, self.arithmetic.to_input(y, filters, slides))
 
 
-class ToFilter(_Convolution):
+class FilterGrad(_Convolution):
     def shape(self, op: Operation) -> TensorShape:
         return self.given_shape(op, op.inputs[1])
 
@@ -130,9 +132,11 @@ def _register(forward: str, suffix: str, spatial: int, arithmetic: Any, **own: a
     sizes, typed = ("Tshape", {**attrs, "Tshape": INDEX_TYPE}) if spatial == 3 else ("int32", attrs)
     register(Forward(family), forward, "input: T, filter: T", "output: T", **attrs)
     register(
-        ToInput(family), family.to_input, f"input_sizes: {sizes}, filter: T, out_backprop: T", "output: T", **typed
+        InputGrad(family), family.to_input, f"input_sizes: {sizes}, filter: T, out_backprop: T", "output: T", **typed
     )
-    register(ToFilter(family), family.to_filter, "input: T, filter_sizes: int32, out_backprop: T", "output: T", **attrs)
+    register(
+        FilterGrad(family), family.to_filter, "input: T, filter_sizes: int32, out_backprop: T", "output: T", **attrs
+    )
 
 
 _register(

@@ -1,6 +1,6 @@
 """Reads the attrs that convolutions and poolings share (strides, dilations, padding, data_format), and checks them.
 
-Shape rules get static sizes or a ValueError. Lowerings get channels-last nodes and `Slide`s that stay inside them.
+Shape rules get static sizes or a ValueError. Lowerings get channels-last nodes and windows that stay inside them.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from graphjit.graph import OpDef, Operation, Tensor, TensorShape, attr, constant
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops.array.operands import read_sizes, require_rank
-from graphjit.ops.convolution.windows import Slide, counts
+from graphjit.ops.convolution.windows import SlidingWindow, counts
 
 _Item = TypeVar("_Item")
 
@@ -113,13 +113,13 @@ class Windowed(OpDef):
     def result(self, ctx: Lowering, y: Node) -> Node:
         return prim.permute(prim.cast(y, ctx.dtype()), in_format(range(self.rank), _format(ctx.op)))
 
-    def per_window(self, ctx: Lowering, y: Node, batch: Dim, slides: Sequence[Slide], channels: Dim) -> Node:
+    def per_window(self, ctx: Lowering, y: Node, batch: Dim, slides: Sequence[SlidingWindow], channels: Dim) -> Node:
         """An operand that must have the forward result's shape."""
         shape = in_format([batch, *counts(slides), channels], _format(ctx.op))
         cause = "the windows and channels give shape {}, but the operand that has a value for each has shape {}"
         return self.image(ctx, prim.conform(y, shape, cause, shape, y.shape))
 
-    def slides(self, ctx: Lowering, image: Sequence[Dim], window: Sequence[Dim]) -> list[Slide]:
+    def slides(self, ctx: Lowering, image: Sequence[Dim], window: Sequence[Dim]) -> list[SlidingWindow]:
         slides = []
         for size, length, (stride, dilation, padding) in zip(image[1:], window, self._steps(ctx.op)):
             taps = prim.static_size(ctx.program, length)
@@ -128,12 +128,13 @@ class Windowed(OpDef):
             if ctx.attr("padding") == "SAME":
                 count = symbolic.ceildiv(size, stride)
                 excess = symbolic.maximum((count - 1) * stride + extent - size, 0) if extent > 1 else 0
-                slides.append(Slide(size, count, taps, stride, dilation, excess // 2, excess - excess // 2))
+                slides.append(SlidingWindow(size, count, taps, stride, dilation, excess // 2, excess - excess // 2))
             else:
                 # At run time, an input that is only a little too small gives an empty result.
                 room = size + sum(padding) - extent + stride
                 ctx.require(room > -stride, "a window of {} does not fit a size of {}", extent, size + sum(padding))
-                slides.append(Slide(size, symbolic.maximum(room // stride, 0), taps, stride, dilation, *padding))
+                positions = symbolic.maximum(room // stride, 0)
+                slides.append(SlidingWindow(size, positions, taps, stride, dilation, *padding))
         return slides
 
 

@@ -19,7 +19,7 @@ from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops import array
 from graphjit.ops.convolution.geometry import Windowed, format_attr, widened
-from graphjit.ops.convolution.windows import Slide, counts, fold, for_each_tap, tap_axes, taps, unfold
+from graphjit.ops.convolution.windows import SlidingWindow, counts, fold, for_each_tap, tap_axes, taps, unfold
 
 _NOWHERE = np.iinfo(np.int32).max
 _TIE_IN_3D = 1e-5  # MaxPool3DGrad takes whatever is this close for a maximum
@@ -33,7 +33,7 @@ class _Pooling(Windowed):
     def shape(self, op: Operation) -> TensorShape:
         return self.pooled_shape(op, op.inputs[0])
 
-    def checked_slides(self, ctx: Lowering, image: Sequence[Dim]) -> list[Slide]:
+    def checked_slides(self, ctx: Lowering, image: Sequence[Dim]) -> list[SlidingWindow]:
         window, strides = self.per_axis(ctx.op, "ksize"), self.per_axis(ctx.op, "strides")
         if (window[0], window[-1], strides[0], strides[-1]) != (1, 1, 1, 1):
             cause = "ksize {} and strides {} must be 1 for the batch and the channels"
@@ -41,33 +41,33 @@ class _Pooling(Windowed):
         return self.slides(ctx, image, window[1:-1])
 
 
-def _floor(x: Node, slides: Sequence[Slide]) -> Any:
+def _floor(x: Node, slides: Sequence[SlidingWindow]) -> Any:
     """The maximum of a window that has nothing greater."""
     return np.finfo(x.dtype).min if len(slides) == 2 else -np.inf
 
 
-def _peaks(x: Node, slides: Sequence[Slide]) -> Node:
+def _peaks(x: Node, slides: Sequence[SlidingWindow]) -> Node:
     candidates = widened(unfold(x, slides, repeat_edges=True))
     if x.dtype.kind == "f":
         candidates = prim.maximum(_floor(x, slides), candidates)  # turns NaN into the floor too
     return prim.cast(prim.reduce("max", candidates, tap_axes(slides)), x.dtype)
 
 
-def _pixels(x: Node, slides: Sequence[Slide]) -> Node:
+def _pixels(x: Node, slides: Sequence[SlidingWindow]) -> Node:
     """The number within its image of the pixel under each tap, shaped to broadcast against `unfold`."""
 
     def number(*index: Dim) -> Dim:
-        return symbolic.flatten(list(map(Slide.nearest, slides, index, index[len(slides) :])), x.shape[1:-1])
+        return symbolic.flatten(list(map(SlidingWindow.nearest, slides, index, index[len(slides) :])), x.shape[1:-1])
 
     return prim.from_index(x.program, [*counts(slides), *taps(slides), 1], number, np.int32)
 
 
-def _first(found: Node, x: Node, slides: Sequence[Slide]) -> Node:
+def _first(found: Node, x: Node, slides: Sequence[SlidingWindow]) -> Node:
     """The first pixel of each window at which something was found."""
     return prim.reduce("min", prim.select(found, _pixels(x, slides), _NOWHERE), tap_axes(slides))
 
 
-def _winners(x: Node, slides: Sequence[Slide]) -> Node:
+def _winners(x: Node, slides: Sequence[SlidingWindow]) -> Node:
     """The pixel that a scan of each window ends on, if it starts at the first and moves only to a greater one."""
     values, peaks = unfold(x, slides, repeat_edges=True), for_each_tap(_peaks(x, slides), slides)
     found = prim.equal(values, peaks)
@@ -77,7 +77,7 @@ def _winners(x: Node, slides: Sequence[Slide]) -> Node:
     return _first(found, x, slides)
 
 
-def _at(pixels: Node, x: Node, slides: Sequence[Slide]) -> Node:
+def _at(pixels: Node, x: Node, slides: Sequence[SlidingWindow]) -> Node:
     """For each window, the value of x at one of its pixels."""
     chosen = prim.equal(for_each_tap(pixels, slides), _pixels(x, slides))
     return prim.reduce("add", prim.select(chosen, unfold(x, slides), 0), tap_axes(slides))
@@ -170,10 +170,10 @@ class MaxPoolGradWithArgmax(_Pooling):
         return prim.reshape(prim.scatter(prim.zeros(ctx.program, [x.size], x.dtype), places, grad, "add"), x.shape)
 
 
-def _per_element(totals: Node, slides: Sequence[Slide]) -> Node:
+def _per_element(totals: Node, slides: Sequence[SlidingWindow]) -> Node:
     """Divides by the number of elements that each window has inside the image."""
 
-    def covered(slide: Slide, window: Dim) -> Dim:
+    def covered(slide: SlidingWindow, window: Dim) -> Dim:
         return slide.nearest(window, slide.taps - 1) - slide.nearest(window, 0) + 1
 
     def elements(*index: Dim) -> Dim:

@@ -12,7 +12,16 @@ from graphjit.compiler import prim
 from graphjit.compiler.nodes import Node, Prim
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, product
-from graphjit.ops.convolution.windows import Slide, counts, fold, for_each_tap, join_blocks, tap_axes, taps, unfold
+from graphjit.ops.convolution.windows import (
+    SlidingWindow,
+    counts,
+    fold,
+    for_each_tap,
+    join_blocks,
+    tap_axes,
+    taps,
+    unfold,
+)
 
 _FEW_CHANNELS = 8  # as the columns of a product, fewer would fill under half a vector
 
@@ -21,7 +30,7 @@ def _matrix(x: Node, row_axes: int) -> Node:
     return prim.reshape(x, [product(x.shape[:row_axes]), product(x.shape[row_axes:])])
 
 
-def _patches(x: Node, slides: Sequence[Slide]) -> Node:
+def _patches(x: Node, slides: Sequence[SlidingWindow]) -> Node:
     """A row for each window. With the padding written out once, a product reads the windows in place."""
     margins = [(symbolic.maximum(slide.before, 0), slide.after) for slide in slides]
     padded = prim.pad(x, [(0, 0), *margins, (0, 0)])
@@ -40,17 +49,17 @@ class Dense:
         return columns
 
     @staticmethod
-    def forward(x: Node, filters: Node, slides: Sequence[Slide]) -> Node:
+    def forward(x: Node, filters: Node, slides: Sequence[SlidingWindow]) -> Node:
         rows = prim.matmul(_patches(x, slides), _matrix(filters, filters.rank - 1))
         return prim.reshape(rows, [x.shape[0], *counts(slides), filters.shape[-1]])
 
     @staticmethod
-    def to_filter(x: Node, y: Node, slides: Sequence[Slide], columns: Dim) -> Node:
+    def to_filter(x: Node, y: Node, slides: Sequence[SlidingWindow], columns: Dim) -> Node:
         rows = prim.matmul(prim.permute(_patches(x, slides), [1, 0]), _matrix(y, y.rank - 1))
         return prim.reshape(rows, [*taps(slides), x.shape[-1], columns])
 
     @staticmethod
-    def to_input(y: Node, filters: Node, slides: Sequence[Slide]) -> Node:
+    def to_input(y: Node, filters: Node, slides: Sequence[SlidingWindow]) -> Node:
         irregular = any(slide.stride > 1 and slide.dilation > 1 for slide in slides)
         if irregular or symbolic.estimate(filters.shape[-2]) < _FEW_CHANNELS:
             # With the taps among its columns the product is wide, and few channels keep its result small.
@@ -59,7 +68,7 @@ class Dense:
         return join_blocks(_by_phases(y, filters, slides, []), slides)
 
 
-def _by_phases(y: Node, filters: Node, slides: Sequence[Slide], chosen: list[range]) -> Node:
+def _by_phases(y: Node, filters: Node, slides: Sequence[SlidingWindow], chosen: list[range]) -> Node:
     """The input's gradient as [batch, blocks, phases, ..., channels], for the phases chosen on the leading axes.
 
     Phases that are reached by equally many taps see the same windows, so they share one product of stride 1. An axis
@@ -73,14 +82,14 @@ def _by_phases(y: Node, filters: Node, slides: Sequence[Slide], chosen: list[ran
     return prim.concat([_by_phases(y, filters, slides, [*chosen, phases]) for phases in groups], 2 * len(chosen) + 2)
 
 
-def _phase_product(y: Node, filters: Node, slides: Sequence[Slide], phases: Sequence[range]) -> Node:
+def _phase_product(y: Node, filters: Node, slides: Sequence[SlidingWindow], phases: Sequence[range]) -> Node:
     rank, (channels, outputs) = len(slides), filters.shape[-2:]
     reverse = []
     for slide, group in zip(slides, phases):
         reaching = len(range(group.start, slide.taps, slide.stride))
         before = (reaching - 1) * slide.dilation - slide.first_block
         after = symbolic.maximum(slide.first_block + slide.blocks - slide.count, 0)
-        reverse.append(Slide(slide.count, slide.blocks, reaching, 1, slide.dilation, before, after))
+        reverse.append(SlidingWindow(slide.count, slide.blocks, reaching, 1, slide.dilation, before, after))
 
     def source(*index: Dim) -> list[Dim]:
         places = zip(slides, phases, reverse, index, index[rank + 1 :])
@@ -102,17 +111,17 @@ class Depthwise:
         return channels * columns
 
     @staticmethod
-    def forward(x: Node, filters: Node, slides: Sequence[Slide]) -> Node:
+    def forward(x: Node, filters: Node, slides: Sequence[SlidingWindow]) -> Node:
         y = prim.reduce("add", prim.expand_dims(unfold(x, slides), -1) * filters, tap_axes(slides))
         return _merge_channels(y)
 
     @staticmethod
-    def to_filter(x: Node, y: Node, slides: Sequence[Slide], columns: Dim) -> Node:
+    def to_filter(x: Node, y: Node, slides: Sequence[SlidingWindow], columns: Dim) -> Node:
         spread = for_each_tap(prim.reshape(y, [*y.shape[:-1], x.shape[-1], columns]), slides)
         return prim.reduce("add", prim.expand_dims(unfold(x, slides), -1) * spread, range(len(slides) + 1))
 
     @staticmethod
-    def to_input(y: Node, filters: Node, slides: Sequence[Slide]) -> Node:
+    def to_input(y: Node, filters: Node, slides: Sequence[SlidingWindow]) -> Node:
         each = fold(for_each_tap(y, slides) * _merge_channels(filters), slides)
         return prim.reduce("add", prim.reshape(each, [*each.shape[:-1], *filters.shape[-2:]]), [each.rank])
 

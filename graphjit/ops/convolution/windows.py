@@ -16,7 +16,7 @@ from graphjit.kernels.symbolic import Dim
 
 
 @dataclass(frozen=True)
-class Slide:
+class SlidingWindow:
     """Along one axis of `size` elements, `count` windows of `taps` elements each."""
 
     size: Dim
@@ -65,41 +65,41 @@ class Slide:
         return window, tap, [window, self.count - 1 - window, self.taps - 1 - tap, -(offset % self.dilation)]
 
 
-def counts(slides: Sequence[Slide]) -> list[Dim]:
+def counts(slides: Sequence[SlidingWindow]) -> list[Dim]:
     return [slide.count for slide in slides]
 
 
-def taps(slides: Sequence[Slide]) -> list[int]:
+def taps(slides: Sequence[SlidingWindow]) -> list[int]:
     return [slide.taps for slide in slides]
 
 
-def tap_axes(slides: Sequence[Slide]) -> range:
+def tap_axes(slides: Sequence[SlidingWindow]) -> range:
     """Where the taps are in the result of `unfold`."""
     return range(len(slides) + 1, 2 * len(slides) + 1)
 
 
-def unfold(x: Node, slides: Sequence[Slide], repeat_edges: bool = False) -> Node:
+def unfold(x: Node, slides: Sequence[SlidingWindow], repeat_edges: bool = False) -> Node:
     """[batch, *windows, *taps, channels]. The padding is zero, or else repeats the nearest element."""
-    rank, place = len(slides), Slide.nearest if repeat_edges else Slide.position
+    rank, place = len(slides), SlidingWindow.nearest if repeat_edges else SlidingWindow.position
 
     def source(batch: Dim, *index: Dim) -> list[Dim]:
         return [batch, *map(place, slides, index, index[rank:]), index[-1]]
 
     def inside(batch: Dim, *index: Dim) -> list[Dim]:
-        return [margin for margins in map(Slide.margins, slides, index, index[rank:]) for margin in margins]
+        return [margin for margins in map(SlidingWindow.margins, slides, index, index[rank:]) for margin in margins]
 
     shape = [x.shape[0], *counts(slides), *taps(slides), x.shape[-1]]
     return prim.view(x, shape, source, None if repeat_edges else inside)
 
 
-def for_each_tap(y: Node, slides: Sequence[Slide]) -> Node:
+def for_each_tap(y: Node, slides: Sequence[SlidingWindow]) -> Node:
     """A value per window, repeated into the shape that `unfold` gives."""
     split = len(slides) + 1
     shape = [*y.shape[:split], *taps(slides), *y.shape[split:]]
     return prim.broadcast_to(prim.expand_dims(y, tap_axes(slides)), shape)
 
 
-def fold(unfolded: Node, slides: Sequence[Slide]) -> Node:
+def fold(unfolded: Node, slides: Sequence[SlidingWindow]) -> Node:
     """For each element of the input, the sum of the taps that fall on it. Any axes may follow the taps.
 
     The loop runs over blocks and phases, so no index needs a division, and without overlap there is no sum.
@@ -107,7 +107,7 @@ def fold(unfolded: Node, slides: Sequence[Slide]) -> Node:
     rank = len(slides)
 
     def holders(index: Sequence[Dim]) -> list[tuple[Dim, Dim, list[Dim]]]:
-        return list(map(Slide.holder, slides, index[::2], index[1::2], index[2 * rank :]))
+        return list(map(SlidingWindow.holder, slides, index[::2], index[1::2], index[2 * rank :]))
 
     def source(batch: Dim, *index: Dim) -> list[Dim]:
         windows, offsets, _ = zip(*holders(index))
@@ -122,7 +122,7 @@ def fold(unfolded: Node, slides: Sequence[Slide]) -> Node:
     return join_blocks(prim.reduce("add", parts, range(2 * rank + 1, 3 * rank + 1)), slides)
 
 
-def join_blocks(x: Node, slides: Sequence[Slide]) -> Node:
+def join_blocks(x: Node, slides: Sequence[SlidingWindow]) -> Node:
     """From [batch, blocks, phases, blocks, phases, ..., *rest] to [batch, *space, *rest], without the padding."""
     batch, rest = x.shape[0], x.shape[2 * len(slides) + 1 :]
     padded = prim.reshape(x, [batch, *[slide.blocks * slide.stride for slide in slides], *rest])

@@ -1,3 +1,3 @@
-"""The ops of datasets and iterators. Importing the package registers them; `graphjit.data` builds them."""
+"""The ops of datasets and iterators, which `graphjit.library.data` builds."""
 
 from graphjit.ops.data import background, batches, iterators, mapping, sequences, shuffling, sources

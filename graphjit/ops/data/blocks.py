@@ -1,8 +1,9 @@
-"""Blocks: runs of consecutive elements with equal shapes, held as a recipe and not as values.
+"""Blocks, each of which is a run of consecutive dataset elements of equal shape. They are evaluated lazily.
 
-A pipeline passes blocks along, so batching, shuffling and the like work on row numbers, many at a time, and a mapped
-function is only noted. A block's `form` is the recipe alone. The step that uses an element lowers the form, and gets
-the block's arrays as inputs: a view of the source for rows that lie in a run, else the source and the row numbers.
+A pipeline passes blocks along, so batching and shuffling only rearrange row numbers, many at a time, and `map` only
+records its function. A block's `form` is the expression that computes its elements from its arrays. The step that uses
+an element lowers that expression and takes the arrays as inputs. They are views of the source if the rows are
+consecutive, and otherwise the source and the row numbers.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
-"""Lowers a dataset's function into a program: for one element, or for many at once where that gives the same result.
+"""Lowers a dataset's function into a program, for one element or, if the result is the same, for many at once.
 
-Random ops take their seeds and their place in the stream as inputs. That makes the function pure, so an element gets
-TensorFlow's numbers whenever, and in whatever company, it is computed.
+Random ops take their seeds and their position in the stream as inputs. That makes the function pure, so an element gets
+TensorFlow's random numbers no matter when it is computed, or with which other elements.
 """
 
 from __future__ import annotations

@@ -160,7 +160,7 @@ def _as_handle(ctx: Lowering, value: Any) -> Node:
 
 @op("IteratorV2", outputs="handle: resource", **_NAMES, **ELEMENT_ATTRS)
 @op("OneShotIterator", outputs="handle: resource", dataset_factory=attr.Object(), **_NAMES, **ELEMENT_ATTRS)
-class Declaration(OpDef):
+class ResourceOp(OpDef):
     stateful = True
 
     def shape(self, op: Operation) -> TensorShape:
@@ -236,7 +236,7 @@ class GetNext(Supplier):
             return None
         if any(x.type == "MakeIterator" for x in ops):  # the element must come from the new pass
             return None
-        if isinstance(source.definition, Declaration):
+        if isinstance(source.definition, ResourceOp):
             iterator = _declare(source, state)
             iterator.check_fits(op)
             return _Tap(op, lambda feeds: iterator)

@@ -1,7 +1,7 @@
-"""A dataset whose arguments have values (a Pipeline), and what one pass over it needs (a Scope).
+"""Pipeline, which is a dataset whose arguments have values, and Scope, which holds the state of one pass over it.
 
-Opening a pipeline gives a stream of blocks, none of them empty. An error is an item of the stream and is not raised
-through it, because an iterator goes on after an element that fails.
+Opening a pipeline gives a stream of blocks, none of them empty. An error is yielded as an item of the stream and is not
+raised, because an iterator continues after an element that fails.
 """
 
 from __future__ import annotations

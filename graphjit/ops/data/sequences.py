@@ -1,4 +1,4 @@
-"""The transformations that choose and line up elements without looking at them. Their cost is by the block."""
+"""The transformations that select and reorder elements without reading their values. They work a block at a time."""
 
 from __future__ import annotations
 

@@ -149,7 +149,7 @@ class Files(DatasetOp):
                 failure, lasts = blamed(error, op), not isinstance(error, errors.DataLossError) and not is_folder
             except zlib.error as error:
                 failure = errors.at_op(errors.DataLossError, op, f"{name} is not a whole {kind} file: {error}")
-                lasts = not isinstance(error, records.CutShortError)
+                lasts = not isinstance(error, records.TruncatedRecordError)
             if found:
                 yield Table([np.array(found, object)])
             if failure is not None:

@@ -1,3 +1,3 @@
-"""The op types of `tf.image`, which holds their wrappers. Importing this registers them."""
+"""The op types of `tf.image`. Their wrappers are in `graphjit.library.image`."""
 
 from graphjit.ops.images import boxes, codecs, colours, crops, resizing

@@ -136,7 +136,7 @@ class DrawBoundingBoxes(OpDef):
         return prim.host(ctx.program, _draw, [images, boxes, *colours], [(images.dtype, images.shape)])[0]
 
 
-class _Dice:
+class _WordStream:
     """Draws from an op's stream, word by word."""
 
     def __init__(self, seeds: np.ndarray, first_block: int) -> None:
@@ -155,7 +155,7 @@ class _Dice:
         return next(word for word in self._words if word >= uneven) % limit
 
 
-def _random_window(dice: _Dice, rows: int, columns: int, aspects: Any, areas: Any) -> np.ndarray | None:
+def _random_window(dice: _WordStream, rows: int, columns: int, aspects: Any, areas: Any) -> np.ndarray | None:
     """One attempt at a box, in pixels, whose aspect ratio and share of the image are within their ranges."""
     aspect = dice.between(*aspects)
     least, most = (share * rows * columns for share in areas)
@@ -209,7 +209,7 @@ class SampleDistortedBoundingBox(OpDef):
             whole, scale = np.array([0, 0, rows, columns]), np.array([rows, columns] * 2, np.float32)
             objects = (objects.reshape(-1, 4) * scale).astype(np.int64) if objects.size else whole[None]
             objects = objects[_areas(objects) > 0]
-            dice = _Dice(seeds, int(place) // philox.BLOCKS_PER_VALUE)  # a run takes one block for each attempt
+            dice = _WordStream(seeds, int(place) // philox.BLOCKS_PER_VALUE)  # a run takes one block for each attempt
             tried = (_random_window(dice, rows, columns, aspects, areas) for _ in range(attrs["max_attempts"]))
             fitting = (box for box in tried if box is not None)
             box = next((box for box in fitting if any(_shared_areas(objects, box) / _areas(objects) >= share)), whole)

@@ -1,4 +1,4 @@
-"""What ops on batches of matrices share: checks of their shapes, and the call that does their work on the host."""
+"""Helpers for ops on batches of matrices. They check shapes, and make the host call that does the work."""
 
 from __future__ import annotations
 

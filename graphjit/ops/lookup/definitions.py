@@ -15,7 +15,7 @@ from graphjit.compiler.nodes import Node
 from graphjit.formats.text import encoding_hint
 from graphjit.graph import ALL, SCALAR, UNKNOWN, DType, OpDef, Operation, TensorShape, attr, op, register, string
 from graphjit.ops.parsing.text import parse_numbers
-from graphjit.ops.resources import NAME_ATTRS, Declaration, Resource, call, invalid
+from graphjit.ops.resources import NAME_ATTRS, Resource, ResourceOp, call, invalid
 from graphjit.ops.strings.elementwise import decode, encode
 from graphjit.ops.strings.files import lines_of
 
@@ -101,10 +101,10 @@ class Table(Resource):
 
 
 def _value_shape(handle: Operation) -> TensorShape:
-    return handle.attrs.get("value_shape", SCALAR) if isinstance(handle.definition, Declaration) else UNKNOWN
+    return handle.attrs.get("value_shape", SCALAR) if isinstance(handle.definition, ResourceOp) else UNKNOWN
 
 
-class _OnTable(OpDef):
+class _TableOp(OpDef):
     stateful = calls_out = True
     differentiable = False
 
@@ -121,7 +121,7 @@ class _OnTable(OpDef):
 @op(
     "LookupTableFindV2", "table_handle: resource, keys: Tin, default_value: Tout", "values: Tout", Tin=_TYPE, Tout=_TYPE
 )
-class Find(_OnTable):
+class Find(_TableOp):
     def shape(self, op: Operation) -> TensorShape:
         return op.inputs[1].shape.concatenate(op.inputs[2].shape)
 
@@ -130,7 +130,7 @@ class Find(_OnTable):
 
 
 @op("LookupTableExportV2", "table_handle: resource", "keys: Tkeys, values: Tvalues", Tkeys=_TYPE, Tvalues=_TYPE)
-class Export(_OnTable):
+class Export(_TableOp):
     def shape(self, op: Operation) -> list[TensorShape]:
         return [TensorShape([None]), TensorShape([None]).concatenate(_value_shape(op.inputs[0].op))]
 
@@ -156,7 +156,7 @@ def _field(line: bytes, number: int, index: int, delimiter: bytes, dtype: DType)
 @op("InitializeTableFromTextFileV2", "table_handle: resource, filename: string", key_index=attr.Int(minimum=WHOLE_LINE),
     value_index=attr.Int(minimum=WHOLE_LINE), vocab_size=attr.Int(-1, minimum=-1),
     delimiter=attr.String(default="\t"))  # fmt: skip
-class FromTextFile(_OnTable):
+class FromTextFile(_TableOp):
     def lower(self, ctx: Lowering, *inputs: Any) -> list[Node]:
         key_index, value_index, size, delimiter = (ctx.attr(name) for name in self.attr_kinds)
         ctx.require(len(encode(delimiter)) == 1, "the delimiter must be one character, not '{}'", delimiter)
@@ -194,14 +194,14 @@ class FromTextFile(_OnTable):
 def _register() -> None:
     handle, pairs = "table_handle: resource", "table_handle: resource, keys: Tin, values: Tout"
     attrs = {**NAME_ATTRS, "use_node_name_sharing": attr.Bool(False), "key_dtype": _TYPE, "value_dtype": _TYPE}
-    register(Declaration(Table), "HashTableV2", "", handle, **attrs)
-    register(Declaration(Table), "MutableHashTableV2", "", handle, **attrs)
-    register(Declaration(Table), "MutableHashTableOfTensorsV2", "", handle, **attrs, value_shape=attr.Shape(SCALAR))
-    register(_OnTable(lambda table: [len(table.entries)]), "LookupTableSizeV2", handle, "size: int64")
-    register(_OnTable(Table.insert), "LookupTableInsertV2", pairs, Tin=_TYPE, Tout=_TYPE)
-    register(_OnTable(Table.remove), "LookupTableRemoveV2", f"{handle}, keys: Tin", Tin=_TYPE)
-    register(_OnTable(Table.load), "LookupTableImportV2", pairs, Tin=_TYPE, Tout=_TYPE)
-    register(_OnTable(Table.load), "InitializeTableV2", f"{handle}, keys: Tkey, values: Tval", Tkey=_TYPE, Tval=_TYPE)
+    register(ResourceOp(Table), "HashTableV2", "", handle, **attrs)
+    register(ResourceOp(Table), "MutableHashTableV2", "", handle, **attrs)
+    register(ResourceOp(Table), "MutableHashTableOfTensorsV2", "", handle, **attrs, value_shape=attr.Shape(SCALAR))
+    register(_TableOp(lambda table: [len(table.entries)]), "LookupTableSizeV2", handle, "size: int64")
+    register(_TableOp(Table.insert), "LookupTableInsertV2", pairs, Tin=_TYPE, Tout=_TYPE)
+    register(_TableOp(Table.remove), "LookupTableRemoveV2", f"{handle}, keys: Tin", Tin=_TYPE)
+    register(_TableOp(Table.load), "LookupTableImportV2", pairs, Tin=_TYPE, Tout=_TYPE)
+    register(_TableOp(Table.load), "InitializeTableV2", f"{handle}, keys: Tkey, values: Tval", Tkey=_TYPE, Tval=_TYPE)
 
 
 _register()

@@ -1,4 +1,4 @@
-"""Where a table that cannot change gets its entries. Each initializer's op joins those of `tf.tables_initializer`."""
+"""The initializers that fill an immutable table. `tf.tables_initializer` runs the op of each."""
 
 from __future__ import annotations
 

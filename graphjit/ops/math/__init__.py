@@ -1,4 +1,4 @@
-"""Arithmetic, reductions and matrix products. Importing this package gives Tensor its operators."""
+"""Arithmetic, reductions and matrix products."""
 
 from graphjit.ops.math.arithmetic import (
     accumulate_n,

@@ -1,4 +1,4 @@
-"""The order in which TensorFlow's unsorted `top_k` gives its results: that of a binary heap, with the least first."""
+"""Reproduces the order of TensorFlow's unsorted `top_k`, which is the order of a binary min-heap."""
 
 from __future__ import annotations
 

@@ -73,7 +73,7 @@ class Reduction(Foldable):
         return prim.reduce(_COMBINERS[self.name], x, axes, keep)
 
 
-class _Backward:
+class _ReducedAxes:
     """What the gradient of a reduction needs to know of its axes, from static shapes as far as they go."""
 
     def __init__(self, op: Operation) -> None:
@@ -120,13 +120,13 @@ class _Backward:
 @op("Sum", **_NUMERIC)
 class Sum(Reduction):
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor | None]:
-        return [_Backward(op).spread(grad), None]
+        return [_ReducedAxes(op).spread(grad), None]
 
 
 @op("Mean", **_NUMERIC)
 class Mean(Reduction):
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor | None]:
-        backward = _Backward(op)
+        backward = _ReducedAxes(op)
         return [backward.spread(grad / cast(backward.count(), grad.dtype)), None]
 
     def combine(self, x: Node, axes: list[int], keep: bool) -> Node:
@@ -140,7 +140,7 @@ class Mean(Reduction):
 class Prod(Reduction):
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor | None]:
         # The product of the other elements comes from those before and those after: dividing would fail at a zero.
-        backward = _Backward(op)
+        backward = _ReducedAxes(op)
         order = backward.reduced_axes_first()
         moved = array.transpose(backward.x, order)
         columns = array.reshape(moved, array.stack([backward.count(), array.size(backward.y)]))
@@ -153,7 +153,7 @@ class Prod(Reduction):
 @op("Min", **_NUMERIC)
 class Extreme(Reduction):
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor | None]:
-        backward = _Backward(op)
+        backward = _ReducedAxes(op)
         winners = cast(build("Equal", backward.x, backward.aligned(backward.y)), grad.dtype)
         ties = build("Sum", winners, backward.indices, keep_dims=True)
         return [winners / ties * backward.aligned(grad), None]

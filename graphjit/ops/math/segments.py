@@ -1,4 +1,4 @@
-"""Reductions over groups of rows, where an id for each row names its group. Also makes IndexedSlices dense.
+"""Reductions over groups of rows, where an id for each row names its group.
 
 Sorted ids must not be negative. Rows with a negative unsorted id are left out.
 """

@@ -1,4 +1,4 @@
-"""SparseTensor, as far as parsing needs it: it can be fetched, fed, made dense, and be an element of a dataset."""
+"""SparseTensor and the ops that parsing needs. It can be fetched, fed, made dense, and be an element of a dataset."""
 
 from __future__ import annotations
 
@@ -180,7 +180,7 @@ def sparse_tensor_to_dense(
     return sparse_to_dense(x.indices, x.dense_shape, x.values, default_value, validate_indices, name)
 
 
-class _Box:
+class _VariantItem:
     """An array as one element of a variant tensor. Three of them let a dataset treat a SparseTensor like any value."""
 
     def __init__(self, content: np.ndarray) -> None:
@@ -188,7 +188,7 @@ class _Box:
 
 
 def _boxes(rows: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
-    return np.array([[_Box(part) for part in row] for row in rows], object).reshape(len(rows), 3)
+    return np.array([[_VariantItem(part) for part in row] for row in rows], object).reshape(len(rows), 3)
 
 
 def _invalid(cause: str) -> Exception:
@@ -239,7 +239,7 @@ class Deserialize(OpDef):
 
     def lower(self, ctx: Lowering, boxes: Node) -> list[Node]:
         def unbox(boxed: np.ndarray) -> list[np.ndarray]:
-            if boxed.shape[-1:] != (3,) or not boxed.size or not all(isinstance(x, _Box) for x in boxed.flat):
+            if boxed.shape[-1:] != (3,) or not boxed.size or not all(isinstance(x, _VariantItem) for x in boxed.flat):
                 raise _invalid("its input does not hold any SparseTensor")
             leading = boxed.shape[:-1]
             indices, values, shapes = ([x.content for x in column] for column in boxed.reshape(-1, 3).T)

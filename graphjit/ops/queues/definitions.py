@@ -14,7 +14,7 @@ from graphjit.graph import SCALAR, UNKNOWN, OpDef, Operation, TensorShape, attr,
 from graphjit.ops.array.operands import require_rank
 from graphjit.ops.queues.storage import PaddingQueue, Queue, RankingQueue, ShufflingQueue
 from graphjit.ops.random.seeds import SEED_ATTRS
-from graphjit.ops.resources import NAME_ATTRS, Declaration, call
+from graphjit.ops.resources import NAME_ATTRS, ResourceOp, call
 
 _TIMEOUT = attr.Int(-1)
 
@@ -25,10 +25,10 @@ for _op_type, _queue, _attrs in (
     ("RandomShuffleQueueV2", ShufflingQueue, {"min_after_dequeue": attr.Int(0), **SEED_ATTRS}),
 ):
     _common = {"component_types": attr.Types(), "shapes": attr.Shapes(default=()), "capacity": attr.Int(-1)}
-    register(Declaration(_queue), _op_type, "", "handle: resource", **{**_common, **_attrs}, **NAME_ATTRS)
+    register(ResourceOp(_queue), _op_type, "", "handle: resource", **{**_common, **_attrs}, **NAME_ATTRS)
 
 
-class _OnQueue(OpDef):
+class _QueueOp(OpDef):
     stateful = calls_out = blocks = True
     differentiable = False
 
@@ -38,7 +38,7 @@ class _OnQueue(OpDef):
 
 @op("QueueEnqueueV2", "handle: resource, components: Tcomponents", Tcomponents=attr.Types(), timeout_ms=_TIMEOUT)
 @op("QueueEnqueueManyV2", "handle: resource, components: Tcomponents", Tcomponents=attr.Types(), timeout_ms=_TIMEOUT)
-class Enqueue(_OnQueue):
+class Enqueue(_QueueOp):
     def lower(self, ctx: Lowering, handle: Any, components: list[Node]) -> None:
         dtypes, many = ctx.attr("Tcomponents"), "Many" in self.name
 
@@ -55,7 +55,7 @@ _TAKEN = "components: component_types"
 @op("QueueDequeueV2", "handle: resource", _TAKEN, component_types=attr.Types(), timeout_ms=_TIMEOUT)
 @op("QueueDequeueManyV2", "handle: resource, n: int32", _TAKEN, component_types=attr.Types(), timeout_ms=_TIMEOUT)
 @op("QueueDequeueUpToV2", "handle: resource, n: int32", _TAKEN, component_types=attr.Types(), timeout_ms=_TIMEOUT)
-class Dequeue(_OnQueue):
+class Dequeue(_QueueOp):
     def _shapes(self, shapes: Sequence[TensorShape], count: np.ndarray | None) -> list[TensorShape]:
         if self.name == "QueueDequeueV2":
             return list(shapes)
@@ -83,14 +83,14 @@ class Dequeue(_OnQueue):
 
 
 @op("QueueCloseV2", "handle: resource", cancel_pending_enqueues=attr.Bool(False))
-class Close(_OnQueue):
+class Close(_QueueOp):
     def lower(self, ctx: Lowering, handle: Any) -> None:
         cancel = ctx.attr("cancel_pending_enqueues")
         call(ctx, Queue, lambda queue: queue.shut(cancel), [handle])
 
 
 @op("QueueSizeV2", "handle: resource", "size: int32")
-class Size(_OnQueue):
+class Size(_QueueOp):
     blocks = False
 
     def lower(self, ctx: Lowering, handle: Any) -> list[Node]:
@@ -98,7 +98,7 @@ class Size(_OnQueue):
 
 
 @op("QueueIsClosedV2", "handle: resource", "is_closed: bool")
-class IsClosed(_OnQueue):
+class IsClosed(_QueueOp):
     blocks = False
 
     def lower(self, ctx: Lowering, handle: Any) -> list[Node]:

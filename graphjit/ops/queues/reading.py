@@ -19,7 +19,7 @@ from graphjit.formats.files import file_errors
 from graphjit.graph import SCALAR, OpDef, Operation, TensorShape, attr, register, string
 from graphjit.ops.array.operands import require_rank
 from graphjit.ops.queues.storage import Queue
-from graphjit.ops.resources import NAME_ATTRS, Declaration, Resource, call, held, invalid
+from graphjit.ops.resources import NAME_ATTRS, Resource, ResourceOp, call, held, invalid
 from graphjit.ops.strings.files import contents_of, lines_of
 
 Record = tuple[bytes, bytes]  # a key that says where it is from, and its data
@@ -148,7 +148,7 @@ class _FixedLengths(Reader):
                 start = hop or length
 
 
-class _OnReader(OpDef):
+class _ReaderOp(OpDef):
     stateful = calls_out = blocks = True
     differentiable = False
 
@@ -184,16 +184,16 @@ def _register() -> None:
         "FixedLengthRecord": (_FixedLengths, lengths | {"encoding": text}),
     }
     for kind, (reader, attrs) in kinds.items():
-        register(Declaration(reader), f"{kind}ReaderV2", "", handle, **attrs, **NAME_ATTRS)
-    queue, several = "queue_handle: resource", _OnReader(_read_some, TensorShape([None]))
+        register(ResourceOp(reader), f"{kind}ReaderV2", "", handle, **attrs, **NAME_ATTRS)
+    queue, several = "queue_handle: resource", _ReaderOp(_read_some, TensorShape([None]))
     for action, definition, inputs, outputs in (
-        ("Read", _OnReader(_read_one), queue, "key: string, value: string"),
+        ("Read", _ReaderOp(_read_one), queue, "key: string, value: string"),
         ("ReadUpTo", several, f"{queue}, num_records: int64", "keys: string, values: string"),
-        ("NumRecordsProduced", _OnReader(lambda reader: [reader.produced]), "", "records_produced: int64"),
-        ("NumWorkUnitsCompleted", _OnReader(lambda reader: [reader.completed]), "", "units_completed: int64"),
-        ("SerializeState", _OnReader(lambda reader: [reader.state()]), "", "state: string"),
-        ("RestoreState", _OnReader(Reader.restore), "state: string", ""),
-        ("Reset", _OnReader(Reader.reset), "", ""),
+        ("NumRecordsProduced", _ReaderOp(lambda reader: [reader.produced]), "", "records_produced: int64"),
+        ("NumWorkUnitsCompleted", _ReaderOp(lambda reader: [reader.completed]), "", "units_completed: int64"),
+        ("SerializeState", _ReaderOp(lambda reader: [reader.state()]), "", "state: string"),
+        ("RestoreState", _ReaderOp(Reader.restore), "state: string", ""),
+        ("Reset", _ReaderOp(Reader.reset), "", ""),
     ):
         register(definition, f"Reader{action}V2", f"{handle}, {inputs}", outputs)
 

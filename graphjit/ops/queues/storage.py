@@ -1,8 +1,8 @@
 """The queues that a Session holds. An element is a tuple with one array, or one scalar, for each component.
 
-Requests take effect in the order of their arrival, and move elements as room and supply allow, so one may be larger
-than the capacity. Whichever thread changes a queue carries on the requests that wait: a thread that wants a batch
-wakes once, when the batch is whole.
+Requests take effect in the order of their arrival. Each moves elements as they or the room for them become available,
+so a request may be larger than the capacity. The thread that changes a queue also advances the waiting requests, so a
+thread that wants a batch wakes only once, when the batch is complete.
 """
 
 from __future__ import annotations

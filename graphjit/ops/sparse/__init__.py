@@ -1,7 +1,4 @@
-"""Ops on sparse tensors. Their cost follows the number of entries, and all but sets and edit distances are compiled.
-
-Importing this package gives SparseTensor its operators.
-"""
+"""Ops on sparse tensors. Their cost follows the number of entries, and all but sets and edit distances are compiled."""
 
 from graphjit.ops.parsing.sparse import (
     SparseTensor,

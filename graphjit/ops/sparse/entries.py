@@ -1,4 +1,4 @@
-"""What the ops on sparse tensors share: their three operands, checked, and the sorting and matching of coordinates."""
+"""Helpers for the sparse ops. They check the indices, values and shape, and sort and match coordinates."""
 
 from __future__ import annotations
 

@@ -41,7 +41,7 @@ _DECLARATION: dict[str, Any] = {
 @op("Variable", outputs="ref: Ref(dtype)", **_DECLARATION)
 @op("VariableV2", outputs="ref: Ref(dtype)", **_DECLARATION)
 @op("VarHandleOp", outputs="resource: resource", **_DECLARATION)
-class Declaration(OpDef):
+class ResourceOp(OpDef):
     stateful = True
 
     def shape(self, op: Operation) -> TensorShape:

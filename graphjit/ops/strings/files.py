@@ -28,7 +28,7 @@ def lines_of(path: bytes) -> Iterator[bytes]:
         yield from (line.removesuffix(b"\n").removesuffix(b"\r") for line in file if line != b"\r")
 
 
-class _OnOneFile(OpDef):
+class _FileOp(OpDef):
     stateful = calls_out = True
     differentiable = False
 
@@ -39,7 +39,7 @@ class _OnOneFile(OpDef):
 
 
 @op("ReadFile", "filename: string", "contents: string")
-class ReadFile(_OnOneFile):
+class ReadFile(_FileOp):
     def lower(self, ctx: Lowering, filename: Node) -> list[Node]:
         require_rank(ctx, filename, 0, "filename")
         return prim.host(ctx.program, lambda path: [contents_of(path.item())], [filename], [(object, ())], True)
@@ -54,7 +54,7 @@ def _write(path: np.ndarray, contents: np.ndarray) -> list[Any]:
 
 
 @op("WriteFile", "filename: string, contents: string")
-class WriteFile(_OnOneFile):
+class WriteFile(_FileOp):
     def lower(self, ctx: Lowering, filename: Node, contents: Node) -> None:
         inputs = [require_rank(ctx, filename, 0, "filename"), require_rank(ctx, contents, 0, "contents")]
         prim.host(ctx.program, _write, inputs, [], stateful=True)

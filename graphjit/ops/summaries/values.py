@@ -1,4 +1,4 @@
-"""What each kind of summary holds. An `add_*` function appends values to a Summary message.
+"""Builds the contents of each kind of summary. An `add_*` function appends values to a Summary message.
 
 Ranks and sizes have been checked already. A fault in the values themselves raises InvalidArgumentError.
 """

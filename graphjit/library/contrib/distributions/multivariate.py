@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import Tensor, convert_to_tensor, name_scope
-from graphjit.library.distributions.base import FULLY_REPARAMETERIZED, OfVectors
+from graphjit.library.distributions.base import FULLY_REPARAMETERIZED, VectorDistribution
 from graphjit.library.distributions.divergences import RegisterKL
 from graphjit.library.distributions.special_math import HALF_LOG_TWO_PI
 from graphjit.ops import array, control, linalg, math, nn, random
@@ -65,7 +65,7 @@ class _TriangularScale(_DiagonalScale):
         return linalg.matrix_triangular_solve(matrix, rhs * array.ones_like(matrix[..., :1, :1]))
 
 
-class _MultivariateNormal(OfVectors):
+class _MultivariateNormal(VectorDistribution):
     def _set_up(self, arguments: dict[str, Any], scope: str, loc: Tensor | None, scale: _DiagonalScale) -> None:
         self.loc, self.scale = loc, scale
         mean = array.zeros_like(scale.diag) if loc is None else loc + array.zeros_like(scale.diag)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import Tensor, int32
-from graphjit.library.distributions.base import FULLY_REPARAMETERIZED, OfVectors
+from graphjit.library.distributions.base import FULLY_REPARAMETERIZED, VectorDistribution
 from graphjit.library.distributions.discrete import Choice, between_choices
 from graphjit.library.distributions.divergences import RegisterKL
 from graphjit.library.distributions.gammas import open_uniform, spread_of_shares
@@ -13,7 +13,7 @@ from graphjit.library.distributions.parameters import float_parameters, sums_to
 from graphjit.ops import array, control, math, nn
 
 
-class OneHotCategorical(Choice, OfVectors):
+class OneHotCategorical(Choice, VectorDistribution):
     """A vector with a one at a class drawn with `probs`, which is `softmax(logits)`."""
 
     def __init__(
@@ -51,7 +51,7 @@ class OneHotCategorical(Choice, OfVectors):
 RegisterKL(OneHotCategorical, OneHotCategorical)(between_choices)
 
 
-class _Relaxed(Choice, OfVectors):
+class _Relaxed(Choice, VectorDistribution):
     """Works with the logarithms of `softmax((logits + Gumbel noise) / temperature)`."""
 
     def _relax(self, arguments: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from math import pi, sqrt
 from typing import Any
 
 from graphjit.graph import Tensor, name_scope
-from graphjit.library.distributions.base import FULLY_REPARAMETERIZED, NOT_REPARAMETERIZED, OfScalars
+from graphjit.library.distributions.base import FULLY_REPARAMETERIZED, NOT_REPARAMETERIZED, ScalarDistribution
 from graphjit.library.distributions.continuous import LocationScale, Normal
 from graphjit.library.distributions.discrete import WithLogits
 from graphjit.library.distributions.gammas import open_uniform
@@ -59,7 +59,7 @@ class Logistic(LocationScale):
         return -nn.softplus(-z)
 
 
-class RelaxedBernoulli(WithLogits, OfScalars):
+class RelaxedBernoulli(WithLogits, ScalarDistribution):
     """The sigmoid of a Logistic, `distribution`. It tends to a Bernoulli as the temperature tends to zero."""
 
     _scalar_parameters = ("logits",)
@@ -96,7 +96,7 @@ class RelaxedBernoulli(WithLogits, OfScalars):
         return self.distribution.log_survival_function(_logit(x))
 
 
-class Poisson(OfScalars):
+class Poisson(ScalarDistribution):
     """The mass rate^k exp(-rate) / k!, for whole numbers k held as floats."""
 
     def __init__(

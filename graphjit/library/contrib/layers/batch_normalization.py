@@ -1,7 +1,8 @@
-"""slim's batch normalisation. Which ops it makes decides the numbers, so the choice is TensorFlow's.
+"""slim's batch normalisation. It picks the same ops as TensorFlow does, because the choice changes the results.
 
-With the default handling of updates it is the `tf.layers` class, except for matrices. Matrices and images take the
-fused op, whose moving variance is the unbiased one. The variables' order differs too: the class puts gamma first.
+With the default handling of updates it uses the `tf.layers` class, unless the input is a matrix. Matrices and images
+use the fused op, whose moving variance is the unbiased one. The order of the variables differs too: the class creates
+gamma first.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""What slim's layers share with the models made of them: named outputs, and readers of shapes and arguments."""
+"""Helpers for slim's layers and for models built from them. They name outputs, and read shapes and arguments."""
 
 from __future__ import annotations
 

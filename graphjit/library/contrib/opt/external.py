@@ -1,6 +1,7 @@
-"""Hands a loss to an optimizer outside the graph, which sees all the variables as one vector.
+"""Minimises a loss with an optimizer outside the graph, which sees all the variables as one vector.
 
-A trial point is fed in place of the variables, so each evaluation is one run, and they change only at the end.
+Each trial point is fed in place of the variables. So an evaluation takes one run, and the variables are assigned only
+at the end.
 """
 
 from __future__ import annotations

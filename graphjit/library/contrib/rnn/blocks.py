@@ -1,4 +1,4 @@
-"""The block and fused cells. Kernels are fused here in any case, so these are the usual cells under other names."""
+"""The block and fused cells. The compiler fuses every cell, so these are the ordinary cells under contrib's names."""
 
 from __future__ import annotations
 

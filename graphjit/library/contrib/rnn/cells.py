@@ -1,4 +1,4 @@
-"""Further kinds of cell. Most get their variables as they are called."""
+"""The recurrent cells that only contrib has. Most of them create their variables when they are first called."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Training ops that give the loss, the changes to gradients that they can apply, and a loop that runs one."""
+"""Builds training ops that return the loss, transforms their gradients, and runs them in a loop."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What Keras remembers: its settings, its session, and each graph's variables."""
+"""Keras' global state: its settings, its session, and the variables of each graph."""
 
 from __future__ import annotations
 

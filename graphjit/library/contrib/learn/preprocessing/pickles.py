@@ -1,4 +1,4 @@
-"""Reads a pickle as plain data. Nothing that it names is imported or called: each object becomes a `Described`."""
+"""Reads a pickle as plain data. Nothing that it names is imported or called: each object becomes a `PickledObject`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 
-class Described:
+class PickledObject:
     """Stands for an object. Its class, one for each name in the file, has that name as `source`."""
 
     source: tuple[str, str]
@@ -24,7 +24,7 @@ class Described:
         self.state = state
 
 
-def _numpy_scalar(dtype: Described, data: bytes) -> Any:
+def _numpy_scalar(dtype: PickledObject, data: bytes) -> Any:
     return np.frombuffer(data, dtype.arguments[0]).item() if data else ""  # frombuffer refuses the dtype of objects
 
 
@@ -38,7 +38,7 @@ class _Reader(pickle.Unpickler):
                 return lambda cls, *base: cls()
             case "scalar":
                 return lambda dtype, data: _numpy_scalar(dtype, data)
-        return type("Described", (Described,), {"source": (module, name)})
+        return type("PickledObject", (PickledObject,), {"source": (module, name)})
 
 
 def read(data: bytes) -> Any:

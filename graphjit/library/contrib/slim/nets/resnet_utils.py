@@ -1,4 +1,4 @@
-"""What both versions of the residual network (He et al., 2015 and 2016) are made of."""
+"""The building blocks that both versions of the residual network share (He et al., 2015 and 2016)."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ def narrowed(inputs: Any, depth: int, stride: int, rate: int) -> Tensor:
     return conv2d_same(convolution2d(inputs, depth, [1, 1], stride=1, scope="conv1"), depth, 3, stride, rate, "conv2")
 
 
-class Family:
+class ResNetVersion:
     """The blocks and networks of one version. With `preactivated`, units normalise and rectify their own inputs."""
 
     def __init__(self, name: str, unit: Callable[..., Tensor], preactivated: bool) -> None:

@@ -8,7 +8,7 @@ from graphjit.graph import Tensor
 from graphjit.library.contrib.framework.arguments import add_arg_scope
 from graphjit.library.contrib.layers import utils
 from graphjit.library.contrib.slim.nets import resnet_utils
-from graphjit.library.contrib.slim.nets.resnet_utils import Family, narrowed, projection, subsample
+from graphjit.library.contrib.slim.nets.resnet_utils import ResNetVersion, narrowed, projection, subsample
 from graphjit.library.variables import variable_scope
 from graphjit.ops import nn
 
@@ -27,6 +27,6 @@ def bottleneck(
         return utils.collect_named_outputs(outputs_collections, opened.name, nn.relu(shortcut + residual))
 
 
-_family = Family("resnet_v1", bottleneck, preactivated=False)
+_family = ResNetVersion("resnet_v1", bottleneck, preactivated=False)
 resnet_v1, resnet_v1_block, resnet_arg_scope = _family.network, _family.block, resnet_utils.resnet_arg_scope
 resnet_v1_50, resnet_v1_101, resnet_v1_152, resnet_v1_200 = map(_family.of_depth, (50, 101, 152, 200))

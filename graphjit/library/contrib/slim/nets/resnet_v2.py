@@ -9,7 +9,7 @@ from graphjit.library.contrib.framework.arguments import add_arg_scope
 from graphjit.library.contrib.layers import utils
 from graphjit.library.contrib.layers.batch_normalization import batch_norm
 from graphjit.library.contrib.slim.nets import resnet_utils
-from graphjit.library.contrib.slim.nets.resnet_utils import Family, narrowed, projection, subsample
+from graphjit.library.contrib.slim.nets.resnet_utils import ResNetVersion, narrowed, projection, subsample
 from graphjit.library.variables import variable_scope
 from graphjit.ops import nn
 
@@ -29,6 +29,6 @@ def bottleneck(
         return utils.collect_named_outputs(outputs_collections, opened.name, shortcut + residual)
 
 
-_family = Family("resnet_v2", bottleneck, preactivated=True)
+_family = ResNetVersion("resnet_v2", bottleneck, preactivated=True)
 resnet_v2, resnet_v2_block, resnet_arg_scope = _family.network, _family.block, resnet_utils.resnet_arg_scope
 resnet_v2_50, resnet_v2_101, resnet_v2_152, resnet_v2_200 = map(_family.of_depth, (50, 101, 152, 200))
