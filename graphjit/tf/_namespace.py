@@ -53,9 +53,12 @@ class Namespace(ModuleType):
         raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}", name=name, obj=self)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        # An import assigns each submodule to its parent. That would add a name, or hide a function of the same name.
-        if not (isinstance(value, ModuleType) and value.__name__ == f"{self.__name__}.{name}"):
-            super().__setattr__(name, value)
+        # An import assigns each submodule to its parent. That must not add a name, or hide a function of that name.
+        if isinstance(value, ModuleType) and value.__name__ == f"{self.__name__}.{name}":
+            hides_function = name in _declared(self) and not file_spec(self, name)
+            if hides_function or not isinstance(value, Namespace):
+                return
+        super().__setattr__(name, value)
 
     @property
     def __all__(self) -> list[str]:

@@ -67,6 +67,14 @@ def test_a_private_path_adds_nothing_to_a_public_namespace(installed):
     assert not hasattr(tf.keras.layers, "core") and not hasattr(tf.keras, "engine")
 
 
+def test_a_namespace_can_be_patched_and_put_back():
+    train = tf.train
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tf.compat.v1, "train", tf.nn)
+        assert tf.train is tf.nn
+    assert tf.train is train
+
+
 def test_arg_scope_is_a_module_in_a_path_and_a_function_as_an_attribute(installed):
     module = importlib.import_module("tensorflow.contrib.framework.python.ops.arg_scope")
     assert module.arg_scope is tf.contrib.framework.python.ops.arg_scope is tf.contrib.slim.arg_scope

@@ -15,6 +15,7 @@ import graphjit as tf
         ("graphjit.contrib.training.hparam", "contrib.training.HParams"),
         ("graphjit.contrib.learn.preprocessing.text", "contrib.learn.preprocessing.VocabularyProcessor"),
         ("graphjit.examples.tutorials.mnist.input_data", "examples.tutorials.mnist.input_data.DataSet"),
+        ("graphjit.io.tf_record", "python_io.TFRecordOptions"),
         ("graphjit.ops.parsing.sparse", "SparseTensorValue"),
         ("graphjit.train.adaptive", "train.AdamOptimizer"),
         ("graphjit.variables.initializers", "keras.initializers.Zeros"),
