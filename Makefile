@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow test-cuda lint clean
+.PHONY: demo test test-slow test-cuda lint protos clean
 
 demo: $(VENV)/has-graphjit
 	$(BIN)/python -m graphjit examples/train_spirals.py
@@ -19,9 +19,17 @@ test-slow: $(VENV)/has-test
 test-cuda: $(VENV)/has-test $(VENV)/has-cuda
 	$(BIN)/python -m pytest tests/cuda
 
+# mypy and import-linter find a module by its folder, so they read a copy with kernels/ and bench/ inside graphjit/.
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
-	$(BIN)/mypy
+	rm -rf build/lint && mkdir -p build/lint
+	cp -Rp graphjit pyproject.toml build/lint && cp -Rp kernels bench build/lint/graphjit
+	cd build/lint && $(abspath $(BIN))/mypy --cache-dir ../../.mypy_cache
+	cd build/lint && $(abspath $(BIN))/lint-imports --no-cache
+
+# Compiles graphjit/formats/schema/*.proto into the descriptor set and the type stub, which are committed.
+protos: $(VENV)/has-protos
+	$(BIN)/python -m graphjit.formats.schema.generate
 
 clean:
 	rm -rf $(VENV) build dist graphjit.egg-info
@@ -36,6 +44,6 @@ $(VENV)/has-graphjit: pyproject.toml $(VENV)/has-pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-$(VENV)/has-test $(VENV)/has-lint $(VENV)/has-cuda: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
+$(VENV)/has-test $(VENV)/has-lint $(VENV)/has-cuda $(VENV)/has-protos: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@

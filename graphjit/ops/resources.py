@@ -52,7 +52,7 @@ class Handle:
         return self.key
 
 
-class Declaration(OpDef):
+class ResourceOp(OpDef):
     """Ops with one `shared_name` share one object."""
 
     stateful = True

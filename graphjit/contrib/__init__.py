@@ -1,1 +1,0 @@
-"""`tf.contrib`. Each member loads when it is first used."""

@@ -1,0 +1,1 @@
+"""The implementation of `tf.contrib.factorization`: k-means clustering as a graph."""

@@ -1,0 +1,1 @@
+"""The implementation of `tf.contrib.framework`: argument scopes, and helpers that make, find and restore variables."""

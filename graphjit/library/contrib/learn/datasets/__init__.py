@@ -1,0 +1,1 @@
+"""The implementation of `tf.contrib.learn.datasets`: MNIST, and readers of CSV files."""

@@ -1,0 +1,1 @@
+"""The implementation of `tf.contrib.opt`: SciPy's minimizers, and variants of the built-in optimizers."""

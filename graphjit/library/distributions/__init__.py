@@ -1,0 +1,1 @@
+"""The implementation of `tf.distributions`: batches of probability distributions, whose methods build graph ops."""

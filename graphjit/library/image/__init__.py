@@ -1,0 +1,1 @@
+"""The implementation of `tf.image`: resizing, cropping, colours, boxes and image files."""

@@ -1,0 +1,1 @@
+"""Keras, as far as programs that run their own graphs use it."""

@@ -1,0 +1,1 @@
+"""The implementation of `tf.summary`: the summary ops, and the writer of TensorBoard's files."""
