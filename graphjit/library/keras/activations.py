@@ -6,7 +6,6 @@ from typing import Any
 
 from graphjit.library.keras.backend import elu, hard_sigmoid, relu, sigmoid, softplus, softsign, tanh
 from graphjit.library.keras.engine.lookup import look_up, serialize
-from graphjit.library.layers.arguments import linear
 from graphjit.ops import nn
 from graphjit.ops.math import exp as exponential
 from graphjit.ops.nn import selu
@@ -15,6 +14,10 @@ __all__ = [
     "deserialize", "elu", "exponential", "get", "hard_sigmoid", "linear", "relu", "selu", "serialize", "sigmoid",
     "softmax", "softplus", "softsign", "tanh",
 ]  # fmt: skip
+
+
+def linear(x: Any) -> Any:
+    return x
 
 
 def softmax(x: Any, axis: int = -1) -> Any:

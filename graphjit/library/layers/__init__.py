@@ -1,5 +1,6 @@
 """`tf.layers`: each layer as a class, and as a function that makes one and calls it."""
 
+from graphjit.library.keras.engine.specs import InputSpec
 from graphjit.library.layers.base import Layer
 from graphjit.library.layers.convolutional import (
     Conv1D,
@@ -33,4 +34,3 @@ from graphjit.library.layers.pooling import (
     max_pooling2d,
     max_pooling3d,
 )
-from graphjit.library.layers.specs import InputSpec

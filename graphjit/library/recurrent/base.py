@@ -24,6 +24,8 @@ from graphjit.graph import (
     name_scope,
     static_value,
 )
+from graphjit.library.keras.engine import base_layer
+from graphjit.library.keras.engine.base_layer import distinct
 from graphjit.library.layers.base import Layer
 from graphjit.library.variables import VariableScope, get_variable_scope, variable_scope
 from graphjit.ops import array
@@ -101,15 +103,13 @@ def assert_like_rnncell(cell_name: str, cell: Any) -> None:
         raise TypeError(f"The argument {cell_name!r} ({cell!r}) is not an RNNCell: it has no {', '.join(lacking)}")
 
 
-def _distinct(variables: list[Any]) -> list[Any]:
-    return list({id(variable): variable for variable in variables}.values())
-
-
 class RNNCell(Layer):
     """A subclass has `state_size` and `output_size`, and either `call` or a `__call__` of its own.
 
     One with its own `__call__` often skips this class's constructor, so `zero_state` relies on nothing from there.
     """
+
+    _is_tf_rnn_cell = True  # Keras' RNN looks for this
 
     @property
     def state_size(self) -> Any:
@@ -142,36 +142,42 @@ class RNNCell(Layer):
         with variable_scope(get_variable_scope() if scope is None else scope, custom_getter=self._keep) as opened:
             return super().__call__(inputs, state, scope=None if scope is None else opened)
 
+    def _call_with_options(self, inputs: Any, state: Any, options: dict[str, Any]) -> Any:
+        """For Keras' RNN, which has arguments such as `training` for `call`. `__call__` takes none."""
+        return Layer.__call__(self, inputs, state, **options)
+
     def _keep(self, getter: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         variable = getter(*args, **kwargs)
         weights = self._trainable_weights if getattr(variable, "trainable", False) else self._non_trainable_weights
-        weights[:] = _distinct([*weights, variable])
+        weights[:] = distinct([*weights, variable])
         return variable
 
-    def _inner_layers(self) -> list[Layer]:
+    def _inner_layers(self) -> list[base_layer.Layer]:
         members = [x for value in vars(self).values() for x in (value if isinstance(value, list | tuple) else [value])]
-        return [member for member in members if isinstance(member, Layer) and hasattr(member, "trainable")]
+        return [member for member in members if isinstance(member, base_layer.Layer) and member._is_constructed()]
 
     @property
     def trainable_weights(self) -> list[Any]:
         inner = [weight for layer in self._inner_layers() for weight in layer.trainable_weights]
-        return _distinct(self._trainable_weights + inner) if self.trainable else []
+        return distinct(self._trainable_weights + inner) if self.trainable else []
 
     @property
     def non_trainable_weights(self) -> list[Any]:
         layers = self._inner_layers()
         inner = [x for layer in layers for x in (layer.non_trainable_weights if self.trainable else layer.weights)]
-        return _distinct(super().non_trainable_weights + inner)
+        return distinct(super().non_trainable_weights + inner)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> RNNCell:
         """A cell with the same settings that has not been called yet, and so will get variables where it is."""
-        for value in vars(self).values():
-            for leaf in nest.flatten(value):
-                if is_tensor(leaf) or isinstance(leaf, Graph | VariableScope):
-                    memo[id(leaf)] = leaf
+        fresh: dict[str, Any] = {"built": False, "_scope": None, "_trainable_weights": [], "_non_trainable_weights": []}
+        if self._is_constructed():
+            fresh |= {"_keras_calls": [], "_keras_losses": [], "_keras_updates": [], "_keras_metrics": {}}
+        kept = {name: value for name, value in vars(self).items() if name not in fresh}
+        for leaf in nest.flatten(kept):
+            if is_tensor(leaf) or isinstance(leaf, Graph | VariableScope):
+                memo[id(leaf)] = leaf
         other = memo[id(self)] = object.__new__(type(self))
-        vars(other).update(copy.deepcopy(vars(self), memo))
-        vars(other).update(built=False, _scope=None, _trainable_weights=[], _non_trainable_weights=[])
+        vars(other).update(copy.deepcopy(kept, memo), **fresh)
         return other
 
 

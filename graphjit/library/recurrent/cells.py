@@ -9,8 +9,9 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import Tensor, as_dtype, as_shape, constant
-from graphjit.library.layers.arguments import activation_named, initializer_named
-from graphjit.library.layers.specs import InputSpec
+from graphjit.library.keras import activations, initializers
+from graphjit.library.keras.engine import configs
+from graphjit.library.keras.engine.specs import InputSpec
 from graphjit.library.recurrent.base import LayerRNNCell, LSTMStateTuple
 from graphjit.library.variables.initializers import Constant, Zeros
 from graphjit.ops import array, math, nn
@@ -31,7 +32,7 @@ class UnitCell(LayerRNNCell):
         super().__init__(_reuse=reuse, name=name, dtype=dtype, **kwargs)
         self._check_dtype()
         self.input_spec, self._num_units = InputSpec(ndim=2), num_units
-        self._activation = activation_named(activation) if activation else math.tanh
+        self._activation = activations.get(activation) if activation else math.tanh
 
     @property
     def state_size(self) -> Any:
@@ -40,6 +41,11 @@ class UnitCell(LayerRNNCell):
     @property
     def output_size(self) -> Any:
         return self._num_units
+
+    def _config_with(self, *names: str) -> dict[str, Any]:
+        """The config, with the arguments that all these cells take and the named ones. Their attributes are private."""
+        names = ("num_units", "activation", "reuse", *names)
+        return super().get_config() | {name: configs.plain(name, getattr(self, f"_{name}")) for name in names}
 
     def _check_dtype(self) -> None:
         if self.dtype is not None and not as_dtype(self.dtype).is_floating:
@@ -68,6 +74,9 @@ class BasicRNNCell(UnitCell):
     ) -> None:  # fmt: skip
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
 
+    def get_config(self) -> dict[str, Any]:
+        return self._config_with()
+
     def build(self, inputs_shape: Any) -> None:
         self._kernel, self._bias = self._add_affine(self._input_depth(inputs_shape) + self._num_units, self._num_units)
         self.built = True
@@ -85,8 +94,11 @@ class GRUCell(UnitCell):
         bias_initializer: Any = None, name: Any = None, dtype: Any = None, **kwargs: Any,
     ) -> None:  # fmt: skip
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
-        self._kernel_initializer = initializer_named(kernel_initializer)
-        self._bias_initializer = initializer_named(bias_initializer)
+        self._kernel_initializer = initializers.get(kernel_initializer)
+        self._bias_initializer = initializers.get(bias_initializer)
+
+    def get_config(self) -> dict[str, Any]:
+        return self._config_with("kernel_initializer", "bias_initializer")
 
     def build(self, inputs_shape: Any) -> None:
         units, kernels, biases = self._num_units, self._kernel_initializer, self._bias_initializer
@@ -137,6 +149,9 @@ class BasicLSTMCell(MemoryCell):
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
         self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
 
+    def get_config(self) -> dict[str, Any]:
+        return self._config_with("forget_bias", "state_is_tuple")
+
     def build(self, inputs_shape: Any) -> None:
         units = self._num_units
         self._kernel, self._bias = self._add_affine(self._input_depth(inputs_shape) + units, 4 * units)
@@ -164,9 +179,15 @@ class LSTMCell(MemoryCell):
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
         if num_unit_shards is not None or num_proj_shards is not None:
             raise NotImplementedError("graphjit has no partitioned variables; make the LSTMCell without shards")
-        self._use_peepholes, self._initializer = use_peepholes, initializer_named(initializer)
+        self._use_peepholes, self._initializer = use_peepholes, initializers.get(initializer)
         self._cell_clip, self._num_proj, self._proj_clip = cell_clip, num_proj, proj_clip
         self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
+
+    def get_config(self) -> dict[str, Any]:
+        config = self._config_with(
+            "use_peepholes", "cell_clip", "initializer", "num_proj", "proj_clip", "forget_bias", "state_is_tuple"
+        )
+        return config | {"num_unit_shards": None, "num_proj_shards": None}
 
     def build(self, inputs_shape: Any) -> None:
         units, initializer = self._num_units, self._initializer

@@ -4,21 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphjit.graph import Dimension, Tensor, TensorShape, convert_to_tensor, int32
+from graphjit.graph import Dimension, Tensor, convert_to_tensor, int32
 from graphjit.library.control_flow import TensorArray
+from graphjit.library.keras.backend.recurrence import transpose_batch_time as transpose_batch_time
 from graphjit.library.recurrent.base import batch_shape, static_shape_of
 from graphjit.ops import array, math
 from graphjit.util import nest
-
-
-def transpose_batch_time(x: Any) -> Tensor:
-    """Swaps the first two axes, if there are two."""
-    x = convert_to_tensor(x)
-    if x.shape.rank is not None and x.shape.rank < 2:
-        return x
-    swapped = array.transpose(x, array.concat([[1, 0], math.range(2, array.rank(x))], 0))
-    swapped.set_shape(TensorShape([x.shape[1], x.shape[0]]).concatenate(x.shape[2:]))
-    return swapped
 
 
 def common_size(tensors: list[Any], axis: int) -> Dimension:

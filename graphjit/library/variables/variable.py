@@ -172,8 +172,11 @@ class Variable(TensorLike, metaclass=_ThroughCreators):
             "snapshot_name": self._saved_snapshot(),
             "initial_value_name": self.initial_value,
         }
+        names: dict[str, Any] = {
+            field: strip_name_scope(part.name, export_scope) for field, part in parts.items() if part is not None
+        }
         return protos.VariableDef(
-            **{field: strip_name_scope(part.name, export_scope) for field, part in parts.items() if part is not None},
+            **names,
             is_resource=self._is_resource,
             trainable=bool(self._trainable),
             synchronization=self._synchronization.value,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from graphjit.graph import TensorShape, add_to_collections, as_shape, get_collection, get_default_graph, is_tensor
 from graphjit.library import control_flow
-from graphjit.library.layers.arguments import per_axis
+from graphjit.library.keras.engine.arguments import per_axis
 
 
 class NamedOutputs(NamedTuple):

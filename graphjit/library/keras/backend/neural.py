@@ -7,7 +7,6 @@ from typing import Any
 from graphjit.graph import convert_to_tensor
 from graphjit.library.keras.backend.state import epsilon
 from graphjit.library.keras.backend.tensors import clip
-from graphjit.library.layers.arguments import activation_named
 from graphjit.ops import array, math, nn
 
 __all__ = [
@@ -35,7 +34,7 @@ def elu(x: Any, alpha: Any = 1.0) -> Any:
 
 
 def hard_sigmoid(x: Any) -> Any:
-    return activation_named("hard_sigmoid")(x)
+    return math.clip_by_value(0.2 * x + 0.5, 0.0, 1.0)
 
 
 def dropout(x: Any, level: Any, noise_shape: Any = None, seed: int | None = None) -> Any:

@@ -5,16 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphjit.graph import Tensor, convert_to_tensor
+from graphjit.graph import Tensor, TensorShape, convert_to_tensor
 from graphjit.library.control_flow import TensorArray, while_loop
 from graphjit.library.keras.backend.tensors import sizes_of
-from graphjit.library.recurrent.steps import transpose_batch_time
 from graphjit.ops import array, math
 from graphjit.util import nest
 
 # From a step's inputs, and the outputs and states before it, to the outputs and states after it. All are flat.
 _Advance = Callable[[list[Tensor], list[Tensor], list[Any]], tuple[list[Tensor], list[Any]]]
 _Results = tuple[list[Tensor], list[Tensor], list[Any]]  # the last outputs, all outputs, and the last states
+
+
+def transpose_batch_time(x: Any) -> Tensor:
+    """Swaps the first two axes, if there are two."""
+    x = convert_to_tensor(x)
+    if x.shape.rank is not None and x.shape.rank < 2:
+        return x
+    swapped = array.transpose(x, array.concat([[1, 0], math.range(2, array.rank(x))], 0))
+    swapped.set_shape(TensorShape([x.shape[1], x.shape[0]]).concatenate(x.shape[2:]))
+    return swapped
 
 
 def _unrolled(advance: _Advance, sequences: list[Tensor], states: list[Any]) -> _Results:

@@ -14,8 +14,8 @@ from graphjit.formats import protos
 from graphjit.graph import Graph, get_default_graph, get_default_session, reset_default_graph
 from graphjit.library import variables
 from graphjit.library.control_flow import smart_cond
-from graphjit.library.layers.arguments import one_of
-from graphjit.library.layers.phase import is_training, learning_phase, learning_phase_scope, set_learning_phase
+from graphjit.library.keras.engine.arguments import one_of
+from graphjit.library.keras.engine.phase import is_training, learning_phase, learning_phase_scope, set_learning_phase
 from graphjit.runtime.session import Session
 from graphjit.util import nest
 

@@ -1,53 +1,34 @@
-"""The base class of Keras layers.
+"""The base class of all layers: objects that make their variables on the first call, and use them on every call.
 
-Unlike a layer of `tf.layers`, it ignores variable scopes: its variables are resource variables, named by the name
-scope of its first call. Its losses and updates join no collection. Layers and variables among its attributes count as
-its own. Each output remembers the call that made it, from which a Model finds its layers.
+A Keras layer ignores variable scopes: its variables are resource variables, named by the name scope of its first call.
+Its losses and updates join no collection. Layers and variables among its attributes count as its own. Each output
+remembers the call that made it, from which a Model finds its layers. `tf.layers.Layer` overrides each of these rules.
 """
 
 from __future__ import annotations
 
-import dataclasses
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from graphjit.graph import Tensor, TensorShape, as_dtype, as_shape, convert_to_tensor, graph_of, is_tensor, name_scope
-from graphjit.library.keras import activations, backend, constraints, initializers, regularizers
+from graphjit.library.keras import backend, constraints, initializers, regularizers
 from graphjit.library.keras.backend.state import track_variable
-from graphjit.library.keras.engine import configs
-from graphjit.library.layers import base
-from graphjit.library.layers.base import following
-from graphjit.library.layers.specs import check_inputs
+from graphjit.library.keras.engine import configs, naming
+from graphjit.library.keras.engine.calls import Call, accepts, apart_from_inputs, as_inputs, following, mask_of
+from graphjit.library.keras.engine.specs import check_inputs
 from graphjit.library.variables import Variable, VariableAggregation, VariableSynchronization
 from graphjit.library.variables.variable import is_trainable
-from graphjit.ops import array
+from graphjit.ops import array, math
 from graphjit.util import nest
 
-_LOOKUPS = {
-    "activation": activations.get, "initializer": initializers.get, "regularizer": regularizers.get,
-    "constraint": constraints.get,
-}  # fmt: skip
-
-
-def resolved(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The arguments, with each activation, initializer, regularizer and constraint as an object, not a name."""
-    lookups = {name: _LOOKUPS.get(name.rpartition("_")[2]) for name in arguments}
-    return {name: get(value) if (get := lookups[name]) else value for name, value in arguments.items()}
+_KEYWORDS = {"activity_regularizer", "batch_input_shape", "batch_size", "input_dim", "input_shape", "weights"}
 
 
 def distinct(items: Iterable[Any]) -> list[Any]:
     return list({id(item): item for item in items}.values())
-
-
-def mask_of(x: Any) -> Any:
-    return getattr(x, "_keras_mask", None)
-
-
-def accepts(function: Callable[..., Any], name: str) -> bool:
-    return name in inspect.signature(function).parameters
 
 
 def _leaves(value: Any) -> Iterator[Any]:
@@ -58,76 +39,85 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-@dataclasses.dataclass(eq=False)
-class Call:
-    layer: Layer
-    inputs: Any
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-    outputs: Any
-
-
-class Layer(base.Layer):
+class Layer:
     """A subclass makes its variables in `build`, with `add_weight`, and its ops in `call`."""
 
     supports_masking = stateful = False
     _batch_input_shape: tuple[Any, ...] | None = None
-    _keras_arguments: tuple[tuple[Any, ...], dict[str, Any]]
+    _keras_style = True  # False in the layers of `tf.layers`
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         configs.register(cls)
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        layer = super().__new__(cls)
-        layer._keras_arguments = args, kwargs
-        return layer
 
     def __init__(
         self, trainable: bool = True, name: Any = None, dtype: Any = None, dynamic: bool = False, **kwargs: Any
     ) -> None:
         if dynamic:
             raise NotImplementedError("A dynamic layer needs eager execution, which graphjit does not have")
-        self._keras_initial_weights = kwargs.pop("weights", None)
-        if (size := kwargs.pop("input_dim", None)) is not None:
-            kwargs.setdefault("input_shape", (size,))
-        super().__init__(trainable, name, dtype, **resolved(kwargs))
-        if not name:  # Keras counts from zero, and leaves the zero out
-            stem, _, count = self._name.rpartition("_")
-            self._name = stem if count == "1" else f"{stem}_{int(count) - 1}"
+        if unknown := sorted(kwargs.keys() - _KEYWORDS):
+            raise TypeError(f"{type(self).__name__} has no argument named {unknown[0]!r}")
+        self.trainable, self.built = trainable, False
+        self.activity_regularizer = regularizers.get(kwargs.get("activity_regularizer"))
+        self.input_spec: Any = None
+        if kwargs.get("input_dim") is not None:
+            kwargs.setdefault("input_shape", (kwargs["input_dim"],))
         if kwargs.get("batch_input_shape") is not None:
             self._batch_input_shape = tuple(kwargs["batch_input_shape"])
         elif kwargs.get("input_shape") is not None:
             self._batch_input_shape = (kwargs.get("batch_size"), *kwargs["input_shape"])
+        # Programs' subclasses use these four private names, so they are TensorFlow's.
+        self._name = self._choose_name(name)
+        self._dtype = None if dtype is None else as_dtype(dtype).base_dtype.name
+        self._trainable_weights: list[Any] = []
+        self._non_trainable_weights: list[Any] = []
+        # The search for nested layers and variables skips attributes that start with `_keras_`.
+        self._keras_initial_weights = kwargs.get("weights")
         self._keras_calls: list[Call] = []
         self._keras_losses: list[tuple[Any, bool]] = []  # each with whether it depends on inputs
         self._keras_updates: list[tuple[Any, bool]] = []
+        self._keras_metrics: dict[str, Any] = {}
 
-    def _settings(self) -> dict[str, Any]:
-        """The present values of the constructor's arguments."""
-        settings = {"name": self.name, "trainable": self.trainable, "dtype": self.dtype}
-        if self._batch_input_shape is not None:
-            settings["batch_input_shape"] = self._batch_input_shape
-        return settings | {name: getattr(self, name) for name in self._setting_names()}
+    def _choose_name(self, given: Any) -> str:
+        if given:
+            return given
+        stem = naming.snake_case(type(self).__name__)
+        return f"{stem}_{number}" if (number := naming.next_number(stem)) else stem
 
-    def _setting_names(self) -> list[str]:
-        return [name for name in configs.setting_names(type(self)) if name != "dynamic" and hasattr(self, name)]
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def dtype(self) -> str | None:
+        """The name of the variables' default dtype. If none was given, it is that of the first input."""
+        return self._dtype
+
+    @property
+    def dynamic(self) -> bool:
+        return False
 
     def get_config(self) -> dict[str, Any]:
-        return {name: configs.plain(name, value) for name, value in self._settings().items()}
+        """The constructor's arguments as plain values. A subclass adds its own."""
+        config = configs.entries(self, "name", "trainable", "dtype")
+        return config if self._batch_input_shape is None else config | {"batch_input_shape": self._batch_input_shape}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> Any:
         return cls(**configs.revived(config, custom_objects) if configs.is_built_in(cls) else config)
 
-    # What it holds
+    # Nested layers and weights
 
     def _held(self, kind: type) -> list[Any]:
         values = [value for name, value in vars(self).items() if not name.startswith("_keras_")]
         return distinct(leaf for leaf in _leaves(values) if isinstance(leaf, kind) and leaf is not self)
 
+    def _is_constructed(self) -> bool:
+        """Programs' RNN cells often skip the base class's constructor."""
+        return "_keras_calls" in vars(self)
+
     def _sublayers(self) -> list[Any]:
-        return self._held(base.Layer)
+        return [layer for layer in self._held(Layer) if layer._is_constructed()]
 
     def _gathered(self, attribute: str) -> list[Any]:
         return [item for layer in self._sublayers() for item in getattr(layer, attribute)]
@@ -159,12 +149,31 @@ class Layer(base.Layer):
         frozen = [] if self.trainable else self._with_nested(True, "trainable_weights")
         return distinct(frozen + self._with_nested(False, "non_trainable_weights"))
 
-    def _add_configured(self, name: str, shape: Any) -> Any:
-        """A weight whose initializer, regularizer and constraint are attributes that start with its name."""
-        options = {what: getattr(self, f"{name}_{what}") for what in ("initializer", "regularizer", "constraint")}
-        return self.add_weight(name, shape, **options)
+    @property
+    def weights(self) -> list[Any]:
+        return self.trainable_weights + self.non_trainable_weights
 
-    def add_weight(  # type: ignore[override]
+    variables = property(lambda self: self.weights)
+    trainable_variables = property(lambda self: self.trainable_weights)
+    non_trainable_variables = property(lambda self: self.non_trainable_weights)
+
+    def count_params(self) -> int:
+        if not self.built:
+            raise ValueError(f"Layer {self.name} has no parameters to count until it is built")
+        return sum(weight.shape.num_elements() for weight in self.weights)
+
+    def _configure_weight(self, role: str, initializer: Any, regularizer: Any, constraint: Any) -> None:
+        """Sets the attributes `<role>_initializer`, `_regularizer` and `_constraint`, from objects or their names."""
+        setattr(self, f"{role}_initializer", initializers.get(initializer))
+        setattr(self, f"{role}_regularizer", regularizers.get(regularizer))
+        setattr(self, f"{role}_constraint", constraints.get(constraint))
+
+    def _add_configured(self, name: str, shape: Any, role: str | None = None, **overrides: Any) -> Any:
+        """A weight with what `_configure_weight` set for its role, which by default is its name."""
+        options = {what: getattr(self, f"{role or name}_{what}") for what in configs.WEIGHT_OPTIONS}
+        return self.add_weight(name, shape, **options | overrides)
+
+    def add_weight(
         self, name: str | None = None, shape: Any = None, dtype: Any = None, initializer: Any = None,
         regularizer: Any = None, trainable: bool | None = None, constraint: Any = None, partitioner: Any = None,
         use_resource: bool | None = None, synchronization: Any = VariableSynchronization.AUTO,
@@ -194,6 +203,9 @@ class Layer(base.Layer):
             self.add_loss(loss)
         return variable
 
+    def add_variable(self, *args: Any, **kwargs: Any) -> Any:
+        return self.add_weight(*args, **kwargs)
+
     def get_weights(self) -> list[np.ndarray]:
         return backend.batch_get_value(self.weights)
 
@@ -203,7 +215,7 @@ class Layer(base.Layer):
             raise ValueError(f"Layer {self.name} has weights of the shapes {expected}, but was given {given}")
         backend.batch_set_value(zip(self.weights, weights))
 
-    # Losses and updates
+    # Losses, updates and metrics
 
     def add_loss(self, losses: Any, inputs: Any = None) -> None:
         """A function is called each time that `losses` is read."""
@@ -217,7 +229,7 @@ class Layer(base.Layer):
     def _family(self, only_trainable: bool = False) -> list[Layer]:
         if only_trainable and not (self.trainable or self.stateful):
             return []
-        nested = [layer._family(only_trainable) for layer in self._sublayers() if isinstance(layer, Layer)]
+        nested = [layer._family(only_trainable) for layer in self._sublayers()]
         return distinct([self, *(layer for family in nested for layer in family)])
 
     def _loss_entries(self) -> list[tuple[Any, bool]]:
@@ -245,7 +257,27 @@ class Layer(base.Layer):
     def get_updates_for(self, inputs: Any) -> list[Any]:
         return following(self._update_entries(), inputs)
 
+    def add_metric(self, value: Any, aggregation: str | None = None, name: str | None = None) -> None:
+        """Adds the running mean of `value` to `metrics`. Values that are given one name share a mean."""
+        from graphjit.library.keras.engine.metrics import Mean  # which is itself a layer
+
+        if aggregation != "mean" or name is None:
+            raise ValueError(f"A metric needs aggregation='mean' and a name, but got {aggregation!r} and {name!r}")
+        if name not in self._keras_metrics:
+            self._keras_metrics[name] = Mean(name, value.dtype)
+        self._keras_metrics[name](value)
+
+    @property
+    def metrics(self) -> list[Any]:
+        return [metric for layer in self._family() for metric in layer._keras_metrics.values()]
+
     # Calling
+
+    def build(self, input_shape: Any) -> None:
+        self.built = True
+
+    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        return inputs
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         return mask if self.supports_masking else None
@@ -262,42 +294,72 @@ class Layer(base.Layer):
         return backend.placeholder(shapes, dtype=self.dtype)
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        if "_keras_calls" not in vars(self):
+        if not self._is_constructed():
             raise RuntimeError(f"{type(self).__name__}.__init__ must call super().__init__()")
         with graph_of([x for x in nest.flatten(inputs) if is_tensor(x)]).as_default():
-            inputs = nest.map_structure(base._as_input, inputs)
-            flat = nest.flatten(inputs)
-            mask = nest.map_structure(mask_of, inputs) if any(mask_of(x) is not None for x in flat) else None
-            by_position = list(inspect.signature(self.call).parameters)[: 1 + len(args)]
-            extra = {}
-            if kwargs.get("mask") is not None:
-                mask = kwargs["mask"]
-            elif mask is not None and accepts(self.call, "mask") and "mask" not in by_position:
-                extra["mask"] = mask
+            inputs = as_inputs(inputs)
             with name_scope(self.name):
-                check_inputs(self.input_spec, inputs, self.name)
-                if not self.built:
-                    self._build_for(inputs)
-                outputs = self.call(inputs, *args, **kwargs | extra)
-                if outputs is None:
-                    raise ValueError(f"The call method of layer {self.name} returned None")
-                # An output remembers one call, so an input cannot be an output as well.
-                if any(y is x and is_tensor(y) for y in nest.flatten(outputs) for x in flat):
-                    outputs = nest.map_structure(lambda y: _copy_if_among(y, flat), outputs)
-                self._regularize_activity(outputs)
-                self._remember(Call(self, inputs, args, kwargs, outputs), mask)
-            if self._keras_initial_weights is not None:
-                self.set_weights(self._keras_initial_weights)
-                self._keras_initial_weights = None
+                outputs = self._build_and_call(inputs, args, kwargs)
+            self._set_initial_weights()
         return outputs
 
+    def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        return self(inputs, *args, **kwargs)
+
+    def _build_for(self, inputs: Any) -> None:
+        flat = nest.flatten(inputs)
+        if self._dtype is None and flat and is_tensor(flat[0]):
+            self._dtype = flat[0].dtype.base_dtype.name
+        shaped = all(hasattr(x, "shape") for x in flat)
+        self.build(nest.map_structure(lambda x: x.shape, inputs) if shaped else None)
+        self.built = True
+
+    def _regularize_activity(self, outputs: Any) -> None:
+        """Adds the regularizer's loss for each output, per example."""
+        if self.activity_regularizer:
+            with name_scope("ActivityRegularizer"):
+                for output in nest.flatten(outputs):
+                    loss = self.activity_regularizer(output)
+                    if loss is not None:
+                        self.add_loss(loss / math.cast(array.shape(output)[0], loss.dtype), inputs=True)
+
+    def _build_and_call(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """The steps of a call, once the caller has opened the layer's scope."""
+        check_inputs(self.input_spec, inputs, self.name)
+        if not self.built:
+            self._build_for(inputs)
+        mask, extra = kwargs.get("mask"), {}
+        if mask is None and any(mask_of(x) is not None for x in nest.flatten(inputs)):
+            mask = nest.map_structure(mask_of, inputs)
+            by_position = list(inspect.signature(self.call).parameters)[: 1 + len(args)]
+            if accepts(self.call, "mask") and "mask" not in by_position:
+                extra["mask"] = mask
+        outputs = self.call(inputs, *args, **kwargs | extra)
+        if outputs is None:
+            raise ValueError(f"The call method of layer {self.name} returned None")
+        if self._keras_style:
+            outputs = apart_from_inputs(outputs, inputs)
+        self._regularize_activity(outputs)
+        self._remember(Call(self, inputs, args, kwargs, outputs), mask)
+        return outputs
+
+    def _set_initial_weights(self) -> None:
+        if self._keras_initial_weights is not None:
+            self.set_weights(self._keras_initial_weights)
+            self._keras_initial_weights = None
+
     def _remember(self, call: Call, mask: Any = None) -> None:
+        """Records the call, and marks its outputs with their masks and, for Model's sake, with their origin."""
         self._keras_calls.append(call)
         outputs = nest.flatten(call.outputs)
         masks = nest.flatten(self.compute_mask(call.inputs, mask))
         for y, own_mask in zip(outputs, masks + [None] * len(outputs)):
             if isinstance(y, Tensor):
-                vars(y).update(_keras_call=call, _keras_mask=mask_of(y) if own_mask is None else own_mask)
+                vars(y)["_keras_mask"] = mask_of(y) if own_mask is None else own_mask
+                if self._keras_style:
+                    vars(y)["_keras_call"] = call
+
+    # The inputs and outputs of past calls
 
     def _call_at(self, index: int) -> Call:
         if not self._keras_calls:
@@ -310,46 +372,21 @@ class Layer(base.Layer):
     def get_output_at(self, node_index: int) -> Any:
         return self._call_at(node_index).outputs
 
+    def get_input_shape_at(self, node_index: int) -> Any:
+        return nest.map_structure(backend.int_shape, self.get_input_at(node_index))
+
+    def get_output_shape_at(self, node_index: int) -> Any:
+        return nest.map_structure(backend.int_shape, self.get_output_at(node_index))
+
+    def get_input_mask_at(self, node_index: int) -> Any:
+        return nest.map_structure(mask_of, self.get_input_at(node_index))
+
+    def get_output_mask_at(self, node_index: int) -> Any:
+        return nest.map_structure(mask_of, self.get_output_at(node_index))
+
     input = property(lambda self: self.get_input_at(0))
     output = property(lambda self: self.get_output_at(0))
-    input_shape = property(lambda self: nest.map_structure(backend.int_shape, self.input))
-    output_shape = property(lambda self: nest.map_structure(backend.int_shape, self.output))
-
-
-def _copy_if_among(y: Any, inputs: list[Any]) -> Any:
-    return array.identity(y) if is_tensor(y) and any(y is x for x in inputs) else y
-
-
-class InputLayer(Layer):
-    """The start of a model: a new placeholder, or the given tensor."""
-
-    def __init__(
-        self, input_shape: Any = None, batch_size: int | None = None, dtype: Any = None, input_tensor: Any = None,
-        sparse: bool = False, name: str | None = None, batch_input_shape: Any = None,
-    ) -> None:  # fmt: skip
-        if input_shape is not None and batch_input_shape is not None:
-            raise ValueError("Give the shape of an input either with the batch size or without it, not both")
-        dtype = dtype or (backend.floatx() if input_tensor is None else input_tensor.dtype)
-        sizes = (input_shape,) if isinstance(input_shape, int) else input_shape
-        super().__init__(
-            name=name or f"input_{backend.get_uid('input')}", dtype=dtype, input_shape=sizes, batch_size=batch_size,
-            batch_input_shape=batch_input_shape,
-        )  # fmt: skip
-        if input_tensor is None:
-            input_tensor = backend.placeholder(self._batch_input_shape, None, dtype, sparse, self.name)
-        self.built, self.sparse = True, sparse
-        self._remember(Call(self, input_tensor, (), {}, input_tensor))
-
-    def _settings(self) -> dict[str, Any]:
-        shape = self._batch_input_shape or backend.int_shape(self.output)
-        return {"batch_input_shape": shape, "dtype": self.dtype, "sparse": self.sparse, "name": self.name}
-
-
-def Input(
-    shape: Any = None, batch_size: int | None = None, name: str | None = None, dtype: Any = None, sparse: bool = False,
-    tensor: Any = None, batch_shape: Any = None,
-) -> Any:  # fmt: skip
-    """The output of a new InputLayer. `shape` leaves out the batch size."""
-    if shape is None and batch_shape is None and tensor is None:
-        raise ValueError("An Input needs a shape or a tensor")
-    return InputLayer(shape, batch_size, dtype, tensor, sparse, name, batch_shape).output
+    input_shape = property(lambda self: self.get_input_shape_at(0))
+    output_shape = property(lambda self: self.get_output_shape_at(0))
+    input_mask = property(lambda self: self.get_input_mask_at(0))
+    output_mask = property(lambda self: self.get_output_mask_at(0))

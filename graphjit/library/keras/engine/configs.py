@@ -8,7 +8,8 @@ from typing import Any
 
 from graphjit.library.keras.engine import lookup
 
-_NAMED_KINDS = ("activation", "initializer", "regularizer", "constraint")
+WEIGHT_OPTIONS = ("initializer", "regularizer", "constraint")
+_NAMED_KINDS = ("activation", *WEIGHT_OPTIONS)
 _BUILT_IN: dict[str, type] = {}
 
 
@@ -17,24 +18,35 @@ def is_built_in(cls: type) -> bool:
 
 
 def register(cls: type) -> None:
-    if is_built_in(cls):
+    """Lets `deserialize` find Keras' own classes by name. Those of `tf.layers` have the same names, and stay out."""
+    if cls.__module__.startswith("graphjit.library.keras."):
         _BUILT_IN[cls.__name__] = cls
 
 
-def setting_names(cls: type) -> list[str]:
-    """The arguments of the nearest built-in constructor. A program's subclass adds its own in `get_config`."""
-    constructors = [vars(base)["__init__"] for base in cls.__mro__ if is_built_in(base) and "__init__" in vars(base)]
-    signatures = (inspect.signature(constructor).parameters for constructor in constructors)
-    return [name for name in next(each for each in signatures if "args" not in each) if name not in ("self", "kwargs")]
+def entries(layer: Any, *names: str) -> dict[str, Any]:
+    """The layer's attributes of these names, as entries of its config."""
+    return {name: plain(name, getattr(layer, name)) for name in names}
+
+
+def weight_entries(layer: Any, *roles: str) -> dict[str, Any]:
+    """The entries for the initializer, the regularizer and the constraint of each role, such as "kernel"."""
+    return entries(layer, *(f"{role}_{what}" for what in WEIGHT_OPTIONS for role in roles))
+
+
+def holds_objects(name: str) -> bool:
+    """Whether the entry of this name stands for layers, or for an activation, an initializer or the like."""
+    return name in ("cell", "cells", "layer", "backward_layer") or name.endswith(_NAMED_KINDS)
 
 
 def plain(name: str, value: Any) -> Any:
     """Layers, activations, initializers and the like become names or dicts. One that has neither stays as it is."""
     if name == "cells":
         return [plain("cell", cell) for cell in value]
-    is_object = name in ("cell", "layer", "backward_layer") or name.endswith(_NAMED_KINDS)
-    is_named = hasattr(value, "get_config") or hasattr(value, "__name__")
-    return lookup.serialize(value) if is_object and is_named else value
+    if not holds_objects(name):
+        return value
+    if isinstance(value, type):  # such as `tf.zeros_initializer`, given without a call
+        return value.__name__
+    return lookup.serialize(value) if hasattr(value, "get_config") or hasattr(value, "__name__") else value
 
 
 def serialize(layer: Any) -> dict[str, Any]:

@@ -9,9 +9,9 @@ import numpy as np
 
 from graphjit.graph import Tensor
 from graphjit.library.keras import backend
-from graphjit.library.keras.engine.base_layer import Call, Layer, distinct
+from graphjit.library.keras.engine.base_layer import Layer, distinct
+from graphjit.library.keras.engine.calls import Call, following
 from graphjit.library.keras.engine.topology import Topology
-from graphjit.library.layers.base import following
 from graphjit.util import nest
 
 _TRAIN = "call the model on tensors, and minimize a loss with one of tf.train's optimizers"

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.library.keras.engine import configs
-from graphjit.library.keras.engine.base_layer import Input, InputLayer, accepts
+from graphjit.library.keras.engine.base_layer import Layer
+from graphjit.library.keras.engine.calls import accepts
+from graphjit.library.keras.engine.input_layer import Input, InputLayer
 from graphjit.library.keras.engine.network import Model
-from graphjit.library.layers import base
 
 
 class Sequential(Model):
@@ -40,7 +41,7 @@ class Sequential(Model):
             self._batch_input_shape, self._dtype = start._batch_input_shape, start.dtype
             self._connect(start.output, start.output)
             return
-        if not isinstance(layer, base.Layer):
+        if not isinstance(layer, Layer):
             raise TypeError(f"A Sequential model is made of layers, not of {layer!r}")
         if not (self._chain or self.inputs) and (shape := getattr(layer, "_batch_input_shape", None)):
             self.add(Input(batch_shape=shape, dtype=layer.dtype, name=f"{layer.name}_input"))

@@ -8,7 +8,9 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import Operation, Tensor, get_default_graph
-from graphjit.library.keras.engine.base_layer import Call, InputLayer, Layer, accepts, distinct
+from graphjit.library.keras.engine.base_layer import Layer, distinct
+from graphjit.library.keras.engine.calls import Call, accepts
+from graphjit.library.keras.engine.input_layer import InputLayer
 from graphjit.util import nest
 
 

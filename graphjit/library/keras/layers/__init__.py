@@ -1,7 +1,9 @@
 """`tf.keras.layers`."""
 
-from graphjit.library.keras.engine.base_layer import Input, InputLayer, Layer
+from graphjit.library.keras.engine.base_layer import Layer
 from graphjit.library.keras.engine.configs import deserialize, serialize
+from graphjit.library.keras.engine.input_layer import Input, InputLayer
+from graphjit.library.keras.engine.specs import InputSpec
 from graphjit.library.keras.layers.advanced_activations import (
     ELU,
     Activation,
@@ -20,4 +22,3 @@ from graphjit.library.keras.layers.pooling import *
 from graphjit.library.keras.layers.recurrent import GRU, LSTM, RNN, SimpleRNN
 from graphjit.library.keras.layers.resizing import *
 from graphjit.library.keras.layers.wrappers import Bidirectional, TimeDistributed, Wrapper
-from graphjit.library.layers.specs import InputSpec

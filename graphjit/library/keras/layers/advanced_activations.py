@@ -6,8 +6,8 @@ from typing import Any
 
 from graphjit.graph import as_shape
 from graphjit.library.keras import activations, backend
-from graphjit.library.keras.engine.base_layer import resolved
-from graphjit.library.keras.layers.adapted import Elementwise
+from graphjit.library.keras.core_layers.bases import Elementwise
+from graphjit.library.keras.engine import configs
 from graphjit.ops import math, nn
 
 
@@ -16,40 +16,73 @@ class Activation(Elementwise):
         super().__init__(**kwargs)
         self.activation = activations.get(activation)
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "activation")
+
     def call(self, inputs: Any) -> Any:
         return self.activation(inputs)
 
 
-class ReLU(Activation):
+class ReLU(Elementwise):
     def __init__(self, max_value: Any = None, negative_slope: float = 0, threshold: float = 0, **kwargs: Any) -> None:
         if min(max_value or 0, negative_slope) < 0:
             raise ValueError(f"max_value and negative_slope cannot be negative: {max_value} and {negative_slope}")
-        super().__init__(lambda x: backend.relu(x, negative_slope, max_value, threshold), **kwargs)
+        super().__init__(**kwargs)
         self.max_value, self.negative_slope, self.threshold = max_value, negative_slope, threshold
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "max_value", "negative_slope", "threshold")
 
-class LeakyReLU(Activation):
+    def call(self, inputs: Any) -> Any:
+        return backend.relu(inputs, self.negative_slope, self.max_value, self.threshold)
+
+
+class LeakyReLU(Elementwise):
     def __init__(self, alpha: float = 0.3, **kwargs: Any) -> None:
-        super().__init__(lambda x: backend.relu(x, alpha), **kwargs)
+        super().__init__(**kwargs)
         self.alpha = alpha
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "alpha")
 
-class ELU(Activation):
+    def call(self, inputs: Any) -> Any:
+        return backend.relu(inputs, self.alpha)
+
+
+class ELU(Elementwise):
     def __init__(self, alpha: float = 1.0, **kwargs: Any) -> None:
-        super().__init__(lambda x: backend.elu(x, alpha), **kwargs)
+        super().__init__(**kwargs)
         self.alpha = alpha
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "alpha")
 
-class ThresholdedReLU(Activation):
+    def call(self, inputs: Any) -> Any:
+        return backend.elu(inputs, self.alpha)
+
+
+class ThresholdedReLU(Elementwise):
     def __init__(self, theta: float = 1.0, **kwargs: Any) -> None:
-        super().__init__(lambda x: x * math.cast(x > theta, x.dtype), **kwargs)
+        super().__init__(**kwargs)
         self.theta = theta
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "theta")
 
-class Softmax(Activation):
+    def call(self, inputs: Any) -> Any:
+        return inputs * math.cast(inputs > self.theta, inputs.dtype)
+
+
+class Softmax(Elementwise):
     def __init__(self, axis: int = -1, **kwargs: Any) -> None:
-        super().__init__(lambda x: nn.softmax(x, axis), **kwargs)
+        super().__init__(**kwargs)
         self.axis = axis
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "axis")
+
+    def call(self, inputs: Any) -> Any:
+        return nn.softmax(inputs, self.axis)
 
 
 class PReLU(Elementwise):
@@ -60,8 +93,12 @@ class PReLU(Elementwise):
         shared_axes: Any = None, **kwargs: Any,
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
-        vars(self).update(resolved({key: value for key, value in locals().items() if key.startswith("alpha_")}))
+        self._configure_weight("alpha", alpha_initializer, alpha_regularizer, alpha_constraint)
         self.shared_axes = [shared_axes] if isinstance(shared_axes, int) else shared_axes
+
+    def get_config(self) -> dict[str, Any]:
+        settings = configs.entries(self, "shared_axes")
+        return super().get_config() | settings | configs.weight_entries(self, "alpha")
 
     def build(self, input_shape: Any) -> None:
         sizes = as_shape(input_shape).as_list()[1:]

@@ -10,12 +10,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphjit.graph import TensorShape, as_shape
-from graphjit.library.keras import backend
-from graphjit.library.keras.engine.base_layer import Layer, accepts, resolved
-from graphjit.library.layers import base
-from graphjit.library.recurrent.base import RNNCell
+from graphjit.library.keras import activations, backend
+from graphjit.library.keras.engine import configs
+from graphjit.library.keras.engine.base_layer import Layer
+from graphjit.library.keras.engine.calls import accepts
 from graphjit.ops import array, math, nn
 from graphjit.util import nest
+
+
+def is_tf_cell(cell: Any) -> bool:
+    """Whether it is one of `tf.nn.rnn_cell`'s, which builds itself in its variable scope when it is first called."""
+    return getattr(cell, "_is_tf_rnn_cell", False)
 
 
 def zero_state(cell: Any, batch_size: Any, dtype: Any) -> Any:
@@ -36,48 +41,52 @@ def first_state(cell: Any, batch_size: Any, dtype: Any) -> Any:
 def step(cell: Any, inputs: Any, states: Any, **offered: Any) -> tuple[Any, Any]:
     """One step of a Keras cell or one of `tf.nn.rnn_cell`'s, with those of the offered arguments that it takes."""
     options = {name: value for name, value in offered.items() if accepts(cell.call, name)}
-    if not isinstance(cell, RNNCell):
+    if not is_tf_cell(cell):
         return cell.call(inputs, states, **options)
     packed = nest.pack_sequence_as(cell.state_size, nest.flatten(states))
-    return base.Layer.__call__(cell, inputs, packed, **options) if options else cell(inputs, packed)
+    return cell._call_with_options(inputs, packed, options) if options else cell(inputs, packed)
 
 
 def build_cell(cell: Any, input_shape: Any) -> None:
-    if isinstance(cell, Layer) and not cell.built:
+    if isinstance(cell, Layer) and not is_tf_cell(cell) and not cell.built:
         cell.build(input_shape)
         cell.built = True
 
 
 class _Cell(Layer):
-    """`arguments` are those of a subclass's constructor. Each becomes an attribute."""
+    """A cell with a kernel for the input, a kernel for the state, and an optional bias."""
 
     gates: int
-    units: int
-    use_bias: bool
-    dropout: float
-    recurrent_dropout: float
-    activation: Any
-    recurrent_activation: Any
     implementation = 2  # with 1, each gate has a dropout mask of its own
     _masks: tuple[Any, Any] | None = None
 
-    def __init__(self, arguments: dict[str, Any]) -> None:
-        super().__init__(**arguments["kwargs"])
-        vars(self).update(resolved({k: v for k, v in arguments.items() if k not in ("self", "kwargs", "__class__")}))
-        self.state_size: Any = self.units
-        self.output_size = self.units
+    def __init__(
+        self, units: int, activation: Any = "tanh", use_bias: bool = True, kernel_initializer: Any = "glorot_uniform",
+        recurrent_initializer: Any = "orthogonal", bias_initializer: Any = "zeros", kernel_regularizer: Any = None,
+        recurrent_regularizer: Any = None, bias_regularizer: Any = None, kernel_constraint: Any = None,
+        recurrent_constraint: Any = None, bias_constraint: Any = None, dropout: float = 0.0,
+        recurrent_dropout: float = 0.0, **kwargs: Any,
+    ) -> None:  # fmt: skip
+        super().__init__(**kwargs)
+        self.units, self.activation, self.use_bias = units, activations.get(activation), use_bias
+        self._configure_weight("kernel", kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._configure_weight("recurrent", recurrent_initializer, recurrent_regularizer, recurrent_constraint)
+        self._configure_weight("bias", bias_initializer, bias_regularizer, bias_constraint)
+        self.dropout, self.recurrent_dropout = dropout, recurrent_dropout
+        self.state_size: Any = units
+        self.output_size = units
 
-    def _add(self, name: str, role: str, shape: Any, **overrides: Any) -> Any:
-        options = {what: getattr(self, f"{role}_{what}") for what in ("initializer", "regularizer", "constraint")}
-        return self.add_weight(name, shape, **options | overrides)
+    def get_config(self) -> dict[str, Any]:
+        settings = configs.entries(self, "units", "activation", "use_bias", "dropout", "recurrent_dropout")
+        return super().get_config() | settings | configs.weight_entries(self, "kernel", "recurrent", "bias")
 
     def _add_bias(self, width: int) -> Any:
-        return self._add("bias", "bias", [width])
+        return self._add_configured("bias", [width])
 
     def build(self, input_shape: Any) -> None:
         width = self.gates * self.units
-        self.kernel = self._add("kernel", "kernel", [as_shape(input_shape)[-1], width])
-        self.recurrent_kernel = self._add("recurrent_kernel", "recurrent", [self.units, width])
+        self.kernel = self._add_configured("kernel", [as_shape(input_shape)[-1], width])
+        self.recurrent_kernel = self._add_configured("recurrent_kernel", [self.units, width], "recurrent")
         self.bias = self._add_bias(width) if self.use_bias else None
         self.built = True
 
@@ -127,15 +136,6 @@ def same_dropout(cell: Any, batch_size: Any, training: Any) -> Iterator[None]:
 class SimpleRNNCell(_Cell):
     gates = 1
 
-    def __init__(
-        self, units: int, activation: Any = "tanh", use_bias: bool = True, kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal", bias_initializer: Any = "zeros", kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None, bias_regularizer: Any = None, kernel_constraint: Any = None,
-        recurrent_constraint: Any = None, bias_constraint: Any = None, dropout: float = 0.0,
-        recurrent_dropout: float = 0.0, **kwargs: Any,
-    ) -> None:  # fmt: skip
-        super().__init__(locals())
-
     def call(self, inputs: Any, states: Any, training: Any = None) -> Any:
         masks, state_masks = self._dropout_masks(inputs, training)
         carried = self._product(nest.flatten(states)[0], self.recurrent_kernel, state_masks)
@@ -147,7 +147,6 @@ class LSTMCell(_Cell):
     """Its states are [h, c]. With `unit_forget_bias`, the forget gate's bias starts at 1."""
 
     gates = 4
-    unit_forget_bias: bool
     bias_initializer: Any
 
     def __init__(
@@ -158,8 +157,18 @@ class LSTMCell(_Cell):
         recurrent_constraint: Any = None, bias_constraint: Any = None, dropout: float = 0.0,
         recurrent_dropout: float = 0.0, implementation: int = 1, **kwargs: Any,
     ) -> None:  # fmt: skip
-        super().__init__(locals())
-        self.state_size = [units, units]
+        super().__init__(
+            units, activation, use_bias, kernel_initializer, recurrent_initializer, bias_initializer,
+            kernel_regularizer, recurrent_regularizer, bias_regularizer, kernel_constraint, recurrent_constraint,
+            bias_constraint, dropout, recurrent_dropout, **kwargs,
+        )  # fmt: skip
+        self.recurrent_activation, self.implementation = activations.get(recurrent_activation), implementation
+        self.unit_forget_bias, self.state_size = unit_forget_bias, [units, units]
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(
+            self, "recurrent_activation", "unit_forget_bias", "implementation"
+        )
 
     def _add_bias(self, width: int) -> Any:
         def open_to_memory(shape: Any, dtype: Any) -> Any:
@@ -167,7 +176,7 @@ class LSTMCell(_Cell):
             return array.concat([make([n], dtype=dtype), array.ones([n], dtype), make([2 * n], dtype=dtype)], 0)
 
         initializer = open_to_memory if self.unit_forget_bias else self.bias_initializer
-        return self._add("bias", "bias", [width], initializer=initializer)
+        return self._add_configured("bias", [width], initializer=initializer)
 
     def call(self, inputs: Any, states: Any, training: Any = None) -> Any:
         (h, c), gate = states, self.recurrent_activation
@@ -183,7 +192,6 @@ class GRUCell(_Cell):
     """With `reset_after`, the reset gate follows the recurrent product, which has a bias of its own."""
 
     gates = 3
-    reset_after: bool
 
     def __init__(
         self, units: int, activation: Any = "tanh", recurrent_activation: Any = "hard_sigmoid", use_bias: bool = True,
@@ -193,10 +201,19 @@ class GRUCell(_Cell):
         bias_constraint: Any = None, dropout: float = 0.0, recurrent_dropout: float = 0.0, implementation: int = 1,
         reset_after: bool = False, **kwargs: Any,
     ) -> None:  # fmt: skip
-        super().__init__(locals())
+        super().__init__(
+            units, activation, use_bias, kernel_initializer, recurrent_initializer, bias_initializer,
+            kernel_regularizer, recurrent_regularizer, bias_regularizer, kernel_constraint, recurrent_constraint,
+            bias_constraint, dropout, recurrent_dropout, **kwargs,
+        )  # fmt: skip
+        self.recurrent_activation, self.implementation = activations.get(recurrent_activation), implementation
+        self.reset_after = reset_after
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "recurrent_activation", "implementation", "reset_after")
 
     def _add_bias(self, width: int) -> Any:
-        return self._add("bias", "bias", [2, width] if self.reset_after else [width])
+        return self._add_configured("bias", [2, width] if self.reset_after else [width])
 
     def call(self, inputs: Any, states: Any, training: Any = None) -> Any:
         h, gate = nest.flatten(states)[0], self.recurrent_activation
@@ -230,6 +247,9 @@ class StackedRNNCells(Layer):
             raise ValueError(f"Each cell needs a call method and a state_size, but got {cells!r}")
         super().__init__(**kwargs)
         self.cells = list(cells)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "cells")
 
     state_size = property(lambda self: tuple(cell.state_size for cell in self.cells))
     output_size = property(lambda self: output_size(self.cells[-1]))

@@ -8,11 +8,12 @@ from typing import Any
 from graphjit.graph import TensorShape, as_shape
 from graphjit.library.keras import backend
 from graphjit.library.keras.backend.state import track_variable
-from graphjit.library.keras.engine.base_layer import Layer, accepts, resolved
-from graphjit.library.keras.layers.adapted import Adapted, Elementwise
-from graphjit.library.layers import core
-from graphjit.library.layers.phase import is_training
-from graphjit.library.layers.specs import InputSpec
+from graphjit.library.keras.core_layers.bases import Elementwise
+from graphjit.library.keras.core_layers.core import Dense, Dropout, Flatten
+from graphjit.library.keras.engine import configs
+from graphjit.library.keras.engine.base_layer import Layer
+from graphjit.library.keras.engine.calls import accepts
+from graphjit.library.keras.engine.specs import InputSpec
 from graphjit.library.variables import variable_creator_scope
 from graphjit.ops import array, math, nn
 from graphjit.util import nest
@@ -21,33 +22,6 @@ __all__ = [
     "Dense", "Dropout", "Embedding", "Flatten", "GaussianNoise", "Lambda", "Masking", "Permute", "RepeatVector",
     "Reshape", "SpatialDropout1D", "SpatialDropout2D",
 ]  # fmt: skip
-
-
-class Dense(Adapted, core.Dense, Layer):
-    supports_masking = True
-
-
-class Flatten(Adapted, core.Flatten, Layer):
-    pass
-
-
-class Dropout(Elementwise):
-    """While training, zeroes each element with probability `rate`. None in `noise_shape` is the input's size."""
-
-    _mask_shape: tuple[int | None, ...] | None = None  # a subclass's, in place of `noise_shape`
-
-    def __init__(self, rate: Any, noise_shape: Any = None, seed: int | None = None, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
-
-    def call(self, inputs: Any, training: Any = None) -> Any:
-        def dropped() -> Any:
-            sizes = self._mask_shape or self.noise_shape
-            if isinstance(sizes, list | tuple):
-                sizes = [array.shape(inputs)[axis] if size is None else size for axis, size in enumerate(sizes)]
-            return backend.dropout(inputs, self.rate, sizes, self.seed)
-
-        return backend.in_train_phase(dropped, lambda: array.identity(inputs), is_training(training))
 
 
 class SpatialDropout1D(Dropout):
@@ -64,14 +38,18 @@ class SpatialDropout2D(Dropout):
         self.data_format = data_format or backend.image_data_format()
         self._mask_shape = (None, None, 1, 1) if self.data_format == "channels_first" else (None, 1, 1, None)
 
-    def _setting_names(self) -> list[str]:
-        return ["rate", "noise_shape", "seed"] + ["data_format"] * (self.data_format == "channels_first")
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config()
+        return config | {"data_format": self.data_format} if self.data_format == "channels_first" else config
 
 
 class GaussianNoise(Elementwise):
     def __init__(self, stddev: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stddev = stddev
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "stddev")
 
     def call(self, inputs: Any, training: Any = None) -> Any:
         def noisy() -> Any:
@@ -86,6 +64,9 @@ class Masking(Elementwise):
     def __init__(self, mask_value: Any = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.mask_value = mask_value
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "mask_value")
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         return math.reduce_any(math.not_equal(inputs, self.mask_value), -1)
@@ -106,7 +87,11 @@ class Embedding(Layer):
         super().__init__(activity_regularizer=activity_regularizer, **defaults | kwargs)
         self.input_dim, self.output_dim = input_dim, output_dim
         self.mask_zero, self.input_length = mask_zero, input_length
-        vars(self).update(resolved({key: value for key, value in locals().items() if key.startswith("embeddings_")}))
+        self._configure_weight("embeddings", embeddings_initializer, embeddings_regularizer, embeddings_constraint)
+
+    def get_config(self) -> dict[str, Any]:
+        settings = configs.entries(self, "input_dim", "output_dim", "activity_regularizer", "mask_zero", "input_length")
+        return super().get_config() | settings | configs.weight_entries(self, "embeddings")
 
     def build(self, input_shape: Any) -> None:
         self.embeddings = self._add_configured("embeddings", (self.input_dim, self.output_dim))
@@ -138,11 +123,9 @@ class Lambda(Layer):
         self._output_shape = output_shape
         self._made: dict[str | None, Any] = {}
 
-    def _settings(self) -> dict[str, Any]:
-        return super()._settings() | {"output_shape": self._output_shape}
-
-    def _setting_names(self) -> list[str]:
-        return ["function", "mask", "arguments"]
+    def get_config(self) -> dict[str, Any]:
+        settings = configs.entries(self, "function", "mask", "arguments")
+        return super().get_config() | settings | {"output_shape": self._output_shape}
 
     def _shared_variable(self, create: Callable[..., Any], **arguments: Any) -> Any:
         if (name := arguments["name"]) not in self._made:
@@ -184,6 +167,9 @@ class Reshape(Layer):
         super().__init__(**kwargs)
         self.target_shape = tuple(target_shape)
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "target_shape")
+
     def call(self, inputs: Any) -> Any:
         return array.reshape(inputs, [array.shape(inputs)[0], *self.target_shape])
 
@@ -206,6 +192,9 @@ class Permute(Layer):
         if sorted(dims) != list(range(1, len(dims) + 1)):
             raise ValueError(f"dims must be a permutation of 1 to {len(dims)}, not {dims}")
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "dims")
+
     def call(self, inputs: Any) -> Any:
         return array.transpose(inputs, (0, *self.dims))
 
@@ -214,6 +203,9 @@ class RepeatVector(Layer):
     def __init__(self, n: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.n, self.input_spec = n, InputSpec(ndim=2)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "n")
 
     def call(self, inputs: Any) -> Any:
         return backend.repeat(inputs, self.n)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from graphjit.library.keras import backend
+from graphjit.library.keras.engine import configs
 from graphjit.library.keras.engine.base_layer import Layer
 from graphjit.ops import array, math
 
@@ -69,6 +70,9 @@ class Concatenate(_Merge):
         super().__init__(**kwargs)
         self.axis = axis
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "axis")
+
     def _merged(self, inputs: list[Any]) -> Any:
         return array.concat(inputs, self.axis)
 
@@ -87,6 +91,9 @@ class Dot(_Merge):
     def __init__(self, axes: Any, normalize: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.axes, self.normalize = axes, normalize
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "axes", "normalize")
 
     def _merged(self, inputs: list[Any]) -> Any:
         given = [self.axes] * 2 if isinstance(self.axes, int) else self.axes

@@ -5,24 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import as_shape
-from graphjit.library.keras.engine.base_layer import Layer, resolved
-from graphjit.library.keras.layers.adapted import Adapted, Elementwise
-from graphjit.library.layers import normalization
+from graphjit.library.keras.core_layers.bases import Elementwise
+from graphjit.library.keras.core_layers.normalization import BatchNormalization
+from graphjit.library.keras.engine import configs
 from graphjit.ops import array, nn
 
-
-class BatchNormalization(Adapted, normalization.BatchNormalization, Layer):
-    """Its moving statistics change only in runs that include its `updates`, which are not in UPDATE_OPS."""
-
-    supports_masking = True
-
-    def _setting_names(self) -> list[str]:
-        unused = {"fused", "adjustment"} | (set() if self.renorm else {"renorm", "renorm_clipping", "renorm_momentum"})
-        unused |= set() if self.virtual_batch_size else {"virtual_batch_size"}
-        return [name for name in super()._setting_names() if name not in unused]
-
-    def call(self, inputs: Any, training: Any = None) -> Any:
-        return super().call(inputs, training)
+__all__ = ["BatchNormalization", "LayerNormalization"]
 
 
 class LayerNormalization(Elementwise):
@@ -34,10 +22,14 @@ class LayerNormalization(Elementwise):
         gamma_regularizer: Any = None, beta_constraint: Any = None, gamma_constraint: Any = None,
         trainable: bool = True, name: str | None = None, **kwargs: Any,
     ) -> None:  # fmt: skip
-        options = {key: value for key, value in locals().items() if key.startswith(("beta", "gamma"))}
-        vars(self).update(resolved(options))
         super().__init__(trainable, name, **kwargs)
         self.axis, self.epsilon, self.center, self.scale = axis, epsilon, center, scale
+        self._configure_weight("beta", beta_initializer, beta_regularizer, beta_constraint)
+        self._configure_weight("gamma", gamma_initializer, gamma_regularizer, gamma_constraint)
+
+    def get_config(self) -> dict[str, Any]:
+        settings = configs.entries(self, "axis", "epsilon", "center", "scale")
+        return super().get_config() | settings | configs.weight_entries(self, "beta", "gamma")
 
     def build(self, input_shape: Any) -> None:
         shape = as_shape(input_shape).as_list()

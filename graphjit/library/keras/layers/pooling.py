@@ -1,14 +1,21 @@
-"""The pooling layers."""
+"""The pooling layers. Those with a window are shared with `tf.layers`."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from graphjit.library.keras import backend
+from graphjit.library.keras.core_layers.bases import data_format_of
+from graphjit.library.keras.core_layers.pooling import (
+    AveragePooling1D,
+    AveragePooling2D,
+    AveragePooling3D,
+    MaxPooling1D,
+    MaxPooling2D,
+    MaxPooling3D,
+)
+from graphjit.library.keras.engine import configs
 from graphjit.library.keras.engine.base_layer import Layer
-from graphjit.library.layers import pooling
-from graphjit.library.layers.arguments import data_format_named
-from graphjit.library.layers.specs import InputSpec
+from graphjit.library.keras.engine.specs import InputSpec
 from graphjit.ops import array, math
 
 __all__ = [
@@ -16,19 +23,6 @@ __all__ = [
     "GlobalAveragePooling3D", "GlobalMaxPooling1D", "GlobalMaxPooling2D", "GlobalMaxPooling3D", "MaxPooling1D",
     "MaxPooling2D", "MaxPooling3D",
 ]  # fmt: skip
-
-
-def _layout(data_format: str | None, rank: int) -> str:
-    return data_format_named(data_format or (None if rank == 1 else backend.image_data_format()))
-
-
-class _Pooling(pooling._Pooling, Layer):
-    def __init__(
-        self, pool_size: Any = 2, strides: Any = None, padding: str = "valid", data_format: str | None = None,
-        **kwargs: Any,
-    ) -> None:  # fmt: skip
-        strides = pool_size if strides is None else strides
-        super().__init__(pool_size, strides, padding, _layout(data_format, self.rank), **kwargs)
 
 
 class _GlobalPooling(Layer):
@@ -39,7 +33,10 @@ class _GlobalPooling(Layer):
 
     def __init__(self, data_format: str | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.data_format, self.input_spec = _layout(data_format, self.rank), InputSpec(ndim=self.rank + 2)
+        self.data_format, self.input_spec = data_format_of(data_format, self.rank), InputSpec(ndim=self.rank + 2)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "data_format")
 
     def call(self, inputs: Any, mask: Any = None) -> Any:
         first = 2 if self.data_format == "channels_first" else 1
@@ -50,30 +47,6 @@ class _GlobalPooling(Layer):
             return math.reduce_mean(inputs, axes)
         weights = array.expand_dims(math.cast(mask, inputs.dtype), 3 - first)
         return math.reduce_sum(inputs * weights, axes) / math.reduce_sum(weights, axes)
-
-
-class MaxPooling1D(_Pooling):
-    kind, rank = "MaxPool", 1
-
-
-class MaxPooling2D(_Pooling):
-    kind, rank = "MaxPool", 2
-
-
-class MaxPooling3D(_Pooling):
-    kind, rank = "MaxPool", 3
-
-
-class AveragePooling1D(_Pooling):
-    kind, rank = "AvgPool", 1
-
-
-class AveragePooling2D(_Pooling):
-    kind, rank = "AvgPool", 2
-
-
-class AveragePooling3D(_Pooling):
-    kind, rank = "AvgPool", 3
 
 
 class GlobalMaxPooling1D(_GlobalPooling):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,9 @@ import numpy as np
 from graphjit.graph import TensorShape, as_shape
 from graphjit.library.keras import backend
 from graphjit.library.keras.backend.tensors import sizes_of
-from graphjit.library.keras.engine.base_layer import Layer, accepts
+from graphjit.library.keras.engine import configs
+from graphjit.library.keras.engine.base_layer import Layer
+from graphjit.library.keras.engine.calls import accepts
 from graphjit.library.keras.layers import cells
 from graphjit.util import nest
 
@@ -30,9 +31,7 @@ class TakesStates(Layer):
             return inputs[0], inputs[1:border] or _as_list(initial_state), inputs[border:] or _as_list(constants)
         return inputs, _as_list(initial_state), _as_list(constants)
 
-    def __call__(  # type: ignore[override]
-        self, inputs: Any, initial_state: Any = None, constants: Any = None, **kwargs: Any
-    ) -> Any:
+    def __call__(self, inputs: Any, initial_state: Any = None, constants: Any = None, **kwargs: Any) -> Any:
         given = {"initial_state": _as_list(initial_state), "constants": _as_list(constants)}
         self._num_constants = len(given["constants"]) or self._num_constants
         return super().__call__(inputs, **kwargs, **{name: value for name, value in given.items() if value})
@@ -79,16 +78,18 @@ class RNN(TakesStates):
     def states(self, states: Any) -> None:
         self._keras_states = states
 
-    def _setting_names(self) -> list[str]:
-        names = ["cell", "return_sequences", "return_state", "go_backwards", "stateful", "unroll", "time_major"]
-        return names + ["zero_output_for_mask"] * bool(self.zero_output_for_mask)
+    def get_config(self) -> dict[str, Any]:
+        flags = "return_sequences", "return_state", "go_backwards", "stateful", "unroll", "time_major"
+        config = super().get_config() | configs.entries(self, "cell", *flags)
+        return config | {"zero_output_for_mask": self.zero_output_for_mask} if self.zero_output_for_mask else config
 
     def build(self, input_shape: Any) -> None:
         has_states = isinstance(input_shape, list) and isinstance(input_shape[0], list | tuple | TensorShape)
         shapes = input_shape[0] if has_states else input_shape
         shapes = nest.map_structure(self._step_shape, shapes if _holds_shapes(shapes) else as_shape(shapes))
         for layer in self._family():
-            layer._dtype = layer._dtype or self.dtype
+            if layer._keras_style:  # the others take the dtype of their first input
+                layer._dtype = layer._dtype or self.dtype
         cells.build_cell(self.cell, shapes)
         if self.stateful:
             if (batch := nest.flatten(shapes)[0][0].value) is None:
@@ -147,33 +148,24 @@ def _holds_shapes(value: Any) -> bool:
 
 
 class _OfCell(RNN):
-    """`arguments` are those of a subclass's constructor. The cell's attributes can be read from the layer."""
+    """An RNN that makes its own cell, whose settings it shows as its own, in attributes and in its config."""
 
-    cell_class: Any
-
-    def __init__(self, arguments: dict[str, Any]) -> None:
-        given = {name: value for name, value in arguments.items() if name not in ("self", "kwargs", "__class__")}
-        given |= arguments["kwargs"]
-        own = {name: given.pop(name) for name in self._cell_settings()}
-        given.pop("implementation", None)  # SimpleRNN has only one
-        if own.get("implementation") == 0:
-            own["implementation"] = 1
-        super().__init__(self.cell_class(**own, trainable=given.get("trainable", True)), **given)
-
-    @classmethod
-    def _cell_settings(cls) -> list[str]:
-        return list(inspect.signature(cls.cell_class.__init__).parameters)[1:-1]
+    _CELL_SETTINGS = frozenset({
+        "units", "activation", "recurrent_activation", "use_bias", "unit_forget_bias", "dropout", "recurrent_dropout",
+        "implementation", "reset_after",
+        *(f"{role}_{what}" for role in ("kernel", "recurrent", "bias") for what in configs.WEIGHT_OPTIONS),
+    })  # fmt: skip
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.cell, name) if name in self._cell_settings() else object.__getattribute__(self, name)
+        return getattr(self.cell, name) if name in self._CELL_SETTINGS else object.__getattribute__(self, name)
 
-    def _setting_names(self) -> list[str]:
-        return [*super()._setting_names()[1:], *self._cell_settings(), "activity_regularizer"]
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config() | configs.entries(self, "activity_regularizer")
+        of_cell = config.pop("cell")["config"]
+        return config | {name: value for name, value in of_cell.items() if name in self._CELL_SETTINGS}
 
 
 class SimpleRNN(_OfCell):
-    cell_class = cells.SimpleRNNCell
-
     def __init__(
         self, units: int, activation: Any = "tanh", use_bias: bool = True, kernel_initializer: Any = "glorot_uniform",
         recurrent_initializer: Any = "orthogonal", bias_initializer: Any = "zeros", kernel_regularizer: Any = None,
@@ -183,12 +175,19 @@ class SimpleRNN(_OfCell):
         return_state: bool = False, go_backwards: bool = False, stateful: bool = False, unroll: bool = False,
         **kwargs: Any,
     ) -> None:  # fmt: skip
-        super().__init__(locals())
+        kwargs.pop("implementation", None)  # it has only one
+        cell = cells.SimpleRNNCell(
+            units, activation, use_bias, kernel_initializer, recurrent_initializer, bias_initializer,
+            kernel_regularizer, recurrent_regularizer, bias_regularizer, kernel_constraint, recurrent_constraint,
+            bias_constraint, dropout, recurrent_dropout, trainable=kwargs.get("trainable", True),
+        )  # fmt: skip
+        super().__init__(
+            cell, return_sequences, return_state, go_backwards, stateful, unroll,
+            activity_regularizer=activity_regularizer, **kwargs,
+        )  # fmt: skip
 
 
 class LSTM(_OfCell):
-    cell_class = cells.LSTMCell
-
     def __init__(
         self, units: int, activation: Any = "tanh", recurrent_activation: Any = "hard_sigmoid", use_bias: bool = True,
         kernel_initializer: Any = "glorot_uniform", recurrent_initializer: Any = "orthogonal",
@@ -199,12 +198,19 @@ class LSTM(_OfCell):
         return_state: bool = False, go_backwards: bool = False, stateful: bool = False, unroll: bool = False,
         **kwargs: Any,
     ) -> None:  # fmt: skip
-        super().__init__(locals())
+        cell = cells.LSTMCell(
+            units, activation, recurrent_activation, use_bias, kernel_initializer, recurrent_initializer,
+            bias_initializer, unit_forget_bias, kernel_regularizer, recurrent_regularizer, bias_regularizer,
+            kernel_constraint, recurrent_constraint, bias_constraint, dropout, recurrent_dropout, implementation or 1,
+            trainable=kwargs.get("trainable", True),
+        )  # fmt: skip
+        super().__init__(
+            cell, return_sequences, return_state, go_backwards, stateful, unroll,
+            activity_regularizer=activity_regularizer, **kwargs,
+        )  # fmt: skip
 
 
 class GRU(_OfCell):
-    cell_class = cells.GRUCell
-
     def __init__(
         self, units: int, activation: Any = "tanh", recurrent_activation: Any = "hard_sigmoid", use_bias: bool = True,
         kernel_initializer: Any = "glorot_uniform", recurrent_initializer: Any = "orthogonal",
@@ -215,4 +221,13 @@ class GRU(_OfCell):
         return_state: bool = False, go_backwards: bool = False, stateful: bool = False, unroll: bool = False,
         reset_after: bool = False, **kwargs: Any,
     ) -> None:  # fmt: skip
-        super().__init__(locals())
+        cell = cells.GRUCell(
+            units, activation, recurrent_activation, use_bias, kernel_initializer, recurrent_initializer,
+            bias_initializer, kernel_regularizer, recurrent_regularizer, bias_regularizer, kernel_constraint,
+            recurrent_constraint, bias_constraint, dropout, recurrent_dropout, implementation or 1, reset_after,
+            trainable=kwargs.get("trainable", True),
+        )  # fmt: skip
+        super().__init__(
+            cell, return_sequences, return_state, go_backwards, stateful, unroll,
+            activity_regularizer=activity_regularizer, **kwargs,
+        )  # fmt: skip

@@ -7,9 +7,11 @@ from typing import Any
 from graphjit.library.image.resizing import resize_bilinear
 from graphjit.library.keras import backend
 from graphjit.library.keras.backend.tensors import sizes_of
+from graphjit.library.keras.core_layers.bases import data_format_of
+from graphjit.library.keras.engine import configs
+from graphjit.library.keras.engine.arguments import one_of, op_format, per_axis
 from graphjit.library.keras.engine.base_layer import Layer
-from graphjit.library.layers.arguments import data_format_named, one_of, op_format, per_axis
-from graphjit.library.layers.specs import InputSpec
+from graphjit.library.keras.engine.specs import InputSpec
 from graphjit.ops import array
 from graphjit.ops.convolution.arguments import spatial_axes
 from graphjit.ops.convolution.geometry import in_format
@@ -25,13 +27,13 @@ class _Spatial(Layer):
 
     def __init__(self, data_format: str | None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.data_format = data_format_named(data_format or (None if self.rank == 1 else backend.image_data_format()))
+        self.data_format = data_format_of(data_format, self.rank)
         self.input_spec, self._format = InputSpec(ndim=self.rank + 2), op_format(self.data_format, self.rank)
 
-    def _setting_names(self) -> list[str]:
-        absent = ["data_format"] * (self.rank == 1 and self.data_format == "channels_last")
-        absent += ["interpolation"] * (getattr(self, "interpolation", None) == "nearest")
-        return [name for name in super()._setting_names() if name not in absent]
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config()
+        is_implied = self.rank == 1 and self.data_format == "channels_last"
+        return config if is_implied else config | {"data_format": self.data_format}
 
     def _pairs(self, margins: Any) -> list[tuple[int, int]]:
         return [margins] if self.rank == 1 else list(margins)
@@ -55,6 +57,10 @@ class _UpSampling(_Spatial):
         self.size = self._factors[0] if self.rank == 1 else self._factors
         self.interpolation = one_of(interpolation, ("nearest",) + ("bilinear",) * (self.rank == 2), "interpolation")
 
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config() | {"size": self.size}
+        return config if self.interpolation == "nearest" else config | {"interpolation": self.interpolation}
+
     def call(self, inputs: Any) -> Any:
         x, axes = inputs, spatial_axes(self._format, self.rank)
         if self.interpolation == "nearest":
@@ -72,6 +78,9 @@ class _ZeroPadding(_Spatial):
         super().__init__(data_format, **kwargs)
         self.padding = self._margins(padding, "padding")
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "padding")
+
     def call(self, inputs: Any) -> Any:
         return array.pad(inputs, in_format([(0, 0), *self._pairs(self.padding), (0, 0)], self._format))
 
@@ -80,6 +89,9 @@ class _Cropping(_Spatial):
     def __init__(self, cropping: Any = None, data_format: str | None = None, **kwargs: Any) -> None:
         super().__init__(data_format, **kwargs)
         self.cropping = self._margins(int(self.rank != 2) if cropping is None else cropping, "cropping")
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "cropping")
 
     def call(self, inputs: Any) -> Any:
         kept = [slice(before, -after or None) for before, after in self._pairs(self.cropping)]

@@ -9,9 +9,10 @@ from graphjit.graph import as_shape, name_scope
 from graphjit.library.keras import backend
 from graphjit.library.keras.backend.tensors import sizes_of
 from graphjit.library.keras.engine import configs
-from graphjit.library.keras.engine.base_layer import Layer, accepts, mask_of
+from graphjit.library.keras.engine.base_layer import Layer
+from graphjit.library.keras.engine.calls import accepts, mask_of
+from graphjit.library.keras.layers.cells import is_tf_cell
 from graphjit.library.keras.layers.recurrent import TakesStates
-from graphjit.library.recurrent.base import RNNCell
 from graphjit.ops import array, math
 from graphjit.util import nest
 
@@ -29,19 +30,19 @@ def _build(layer: Layer, input_shape: Any, dtype: Any) -> None:
 
 
 def _unbuilt_copy(layer: Any, **changes: Any) -> Any:
+    """A new layer from the config of this one, with the changes. What is not a layer is shared."""
+    if is_tf_cell(layer):  # a wrapper among these has no config
+        return copy.deepcopy(layer)
     if not isinstance(layer, Layer):
-        return copy.deepcopy(layer) if isinstance(layer, RNNCell) else layer
-    cls = type(layer)
-    if configs.is_built_in(cls):
-        return cls(**nest.map_structure(_unbuilt_copy, layer._settings()) | changes)
-    if any("get_config" in vars(base) for base in cls.__mro__ if not configs.is_built_in(base)):
-        cell = getattr(layer, "cell", None)
-        known = {type(each).__name__: type(each) for each in (layer, cell, *getattr(cell, "cells", ()))}
-        return configs.deserialize({"class_name": cls.__name__, "config": layer.get_config() | changes}, known)
-    args, kwargs = nest.map_structure(_unbuilt_copy, layer._keras_arguments)
-    made = cls(*args, **kwargs)
-    vars(made).update(changes, _name=layer.name)
-    return made
+        return layer
+    cls, config = type(layer), layer.get_config()
+    if configs.is_built_in(next(base for base in cls.__mro__ if "get_config" in vars(base))):
+        # The objects themselves replace their names, since a program's own functions cannot be found by name.
+        held = {name: getattr(layer, name) for name in config if configs.holds_objects(name)}
+        config |= nest.map_structure(_unbuilt_copy, held)
+    cell = getattr(layer, "cell", None)
+    known = {type(each).__name__: type(each) for each in (layer, cell, *getattr(cell, "cells", ()))}
+    return configs.deserialize({"class_name": cls.__name__, "config": config | changes}, known)
 
 
 class Wrapper(Layer):
@@ -50,6 +51,9 @@ class Wrapper(Layer):
             raise ValueError(f"{type(self).__name__} wraps a Keras layer, not {layer!r}")
         super().__init__(**kwargs)
         self.layer = layer
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | configs.entries(self, "layer")
 
 
 class TimeDistributed(Wrapper):
@@ -64,7 +68,7 @@ class TimeDistributed(Wrapper):
     def _goes_step_by_step(self) -> bool:
         """Joining time to the batch would change what a layer of the program's own computes over its batch."""
         nearest = next(cls for cls in type(self.layer).__mro__ if configs.is_built_in(cls))
-        return nearest is Layer or self.layer.stateful
+        return nearest.__name__ == "Layer" or self.layer.stateful  # that of Keras or of `tf.layers`
 
     def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
         options = {"training": training} if accepts(self.layer.call, "training") else {}
@@ -119,12 +123,9 @@ class Bidirectional(TakesStates, Wrapper):
         self.merge_mode, self.stateful = merge_mode, layer.stateful
         self.return_sequences, self.return_state = layer.return_sequences, layer.return_state
 
-    def _setting_names(self) -> list[str]:
-        return ["layer", "merge_mode"]
-
-    def _settings(self) -> dict[str, Any]:
-        backward = self._keras_backward_copy
-        return super()._settings() | ({} if backward is None else {"backward_layer": backward})
+    def get_config(self) -> dict[str, Any]:
+        config, backward = super().get_config() | {"merge_mode": self.merge_mode}, self._keras_backward_copy
+        return config if backward is None else config | {"backward_layer": configs.serialize(backward)}
 
     def _sublayers(self) -> list[Any]:
         return [self.forward_layer, self.backward_layer]

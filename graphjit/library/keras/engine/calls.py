@@ -1,0 +1,68 @@
+"""The record of one call of a layer, and what can be read from the tensors that go in and come out."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphjit.graph import convert_to_tensor, graph_of, is_tensor
+from graphjit.ops import array
+from graphjit.util import nest
+
+if TYPE_CHECKING:
+    from graphjit.library.keras.engine.base_layer import Layer
+
+
+@dataclasses.dataclass(eq=False)
+class Call:
+    layer: Layer
+    inputs: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    outputs: Any
+
+
+def mask_of(x: Any) -> Any:
+    return getattr(x, "_keras_mask", None)
+
+
+def accepts(function: Callable[..., Any], name: str) -> bool:
+    return name in inspect.signature(function).parameters
+
+
+def as_inputs(values: Any) -> Any:
+    """The same structure, with tensors for its arrays and numbers."""
+    return nest.map_structure(lambda x: convert_to_tensor(x) if isinstance(x, np.ndarray | float | int) else x, values)
+
+
+def apart_from_inputs(outputs: Any, inputs: Any) -> Any:
+    """Copies each output that is also an input, since a tensor can remember only one call as its origin."""
+    given = {id(x) for x in nest.flatten(inputs) if is_tensor(x)}
+    if not any(id(y) in given for y in nest.flatten(outputs)):
+        return outputs
+    return nest.map_structure(lambda y: array.identity(y) if id(y) in given else y, outputs)
+
+
+def following(entries: list[tuple[Any, bool]], inputs: Any) -> list[Any]:
+    """Of (item, whether it depends on inputs): those that follow from `inputs`, or for None the unconditional ones.
+
+    Control inputs count, since only they tie the read of a resource variable to its update.
+    """
+    if inputs is None:
+        return [item for item, conditional in entries if not conditional]
+    tensors = nest.flatten(inputs)
+    followers = collections.defaultdict(list)
+    for op in graph_of(tensors).get_operations() if entries and tensors else ():
+        for source in (*(x.op for x in op.inputs), *op.control_inputs):
+            followers[source].append(op)
+    reached: set[Any] = set()
+    pending = [consumer for x in tensors for consumer in x.consumers()]
+    while pending:
+        reached.add(op := pending.pop())
+        pending += followers.pop(op, ())
+    return [item for item, conditional in entries if conditional and getattr(item, "op", item) in reached]
