@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from graphjit.library.keras.engine.base_layer import Input
+from graphjit.library.keras.engine.input_layer import Input
 from graphjit.library.keras.engine.network import Model
 from graphjit.library.keras.engine.sequential import Sequential
 from graphjit.tf._namespace import publish

@@ -1,9 +1,8 @@
 """`tf.keras.activations`."""
 
-from graphjit.library.keras.activations import deserialize, get, softmax
+from graphjit.library.keras.activations import deserialize, get, linear, softmax
 from graphjit.library.keras.backend import elu, hard_sigmoid, relu
 from graphjit.library.keras.engine.lookup import serialize
-from graphjit.library.layers.arguments import linear
 from graphjit.ops.math import exp as exponential
 from graphjit.ops.math import sigmoid, tanh
 from graphjit.ops.nn import selu, softplus, softsign

@@ -78,7 +78,7 @@ from graphjit.library.keras.backend import (
     variable,
     zeros,
 )
-from graphjit.library.layers.phase import learning_phase, learning_phase_scope, set_learning_phase
+from graphjit.library.keras.engine.phase import learning_phase, learning_phase_scope, set_learning_phase
 from graphjit.ops.array import gather, ones_like, reshape, shape, stack, tile, transpose, zeros_like
 from graphjit.ops.math import (
     abs,

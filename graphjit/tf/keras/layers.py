@@ -1,7 +1,8 @@
 """`tf.keras.layers`."""
 
-from graphjit.library.keras.engine.base_layer import Input, InputLayer, Layer
+from graphjit.library.keras.engine.base_layer import Layer
 from graphjit.library.keras.engine.configs import deserialize, serialize
+from graphjit.library.keras.engine.input_layer import Input, InputLayer
 from graphjit.library.keras.layers import (
     ELU,
     GRU,
