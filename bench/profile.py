@@ -16,7 +16,7 @@ from rich.table import Column, Table
 from graphjit import compat
 from graphjit.bench import workloads
 from graphjit.bench.report import duration
-from graphjit.compiler.nests import Launch
+from graphjit.compiler.schedule.nests import Launch
 from graphjit.kernels.cpu import ir, jit, target
 from graphjit.runtime import tracing
 from graphjit.runtime.session import thread_count

@@ -40,7 +40,7 @@ def _seconds(model: Model, inputs: Sequence[Any], steps: int) -> float:
 def _measure(text: str, rounds: int, round_seconds: float) -> Row:
     import graphjit
     from graphjit import horovod
-    from graphjit.compiler.nodes import Node, is_asynchronous
+    from graphjit.compiler.ir.nodes import Node, is_asynchronous
     from graphjit.runtime import tracing
     from graphjit.runtime.session import thread_count
 

@@ -9,16 +9,17 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from graphjit.compiler import options, planning
+from graphjit.compiler import options
 from graphjit.compiler.backend import Backend
-from graphjit.compiler.expansion import expand_random_ops
-from graphjit.compiler.loop_sums import sum_after_loops
-from graphjit.compiler.old_values import copy_old_values
-from graphjit.compiler.plan import Plan
-from graphjit.compiler.products import rewrite_products
-from graphjit.compiler.program import Program
-from graphjit.compiler.reduction_splitting import split_reductions
-from graphjit.compiler.row_blocks import cut_into_blocks
+from graphjit.compiler.ir.program import Program
+from graphjit.compiler.passes.loop_sums import sum_after_loops
+from graphjit.compiler.passes.old_values import copy_old_values
+from graphjit.compiler.passes.products import rewrite_products
+from graphjit.compiler.passes.random_numbers import expand_random_ops
+from graphjit.compiler.passes.reduction_splitting import split_reductions
+from graphjit.compiler.passes.row_blocks import cut_into_blocks
+from graphjit.compiler.schedule import planning
+from graphjit.compiler.schedule.plan import Plan
 from graphjit.compiler.verification import verify_plan, verify_program
 
 

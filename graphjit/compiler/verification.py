@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from graphjit.compiler.dtypes import IMPLEMENTED
-from graphjit.compiler.memory import Region
-from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import Node
-from graphjit.compiler.plan import Plan, touched
-from graphjit.compiler.primitives import Blocks, Prim
-from graphjit.compiler.program import Program
-from graphjit.compiler.stages import Piece
+from graphjit.compiler.ir.dtypes import IMPLEMENTED
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import Blocks, Prim
+from graphjit.compiler.ir.program import Program
+from graphjit.compiler.schedule.memory import Region
+from graphjit.compiler.schedule.nests import Launch
+from graphjit.compiler.schedule.plan import Plan, touched
+from graphjit.compiler.schedule.stages import Piece
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.symbolic import Atom
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import Routine
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
-from graphjit.compiler.primitives import Routine
 from graphjit.distributed import job
 from graphjit.distributed.world import MOST_ELEMENTS, Collective, World
 from graphjit.graph import SCALAR, OpDef, Operation, Tensor, TensorShape, attr, build, dtypes, op

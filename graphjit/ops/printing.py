@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
-from graphjit.compiler.observations import Observations
+from graphjit.compiler.state.observations import Observations
 from graphjit.formats.files import file_errors
 from graphjit.graph import (
     ALL,

@@ -14,10 +14,10 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
-from graphjit.compiler.observations import Observations
-from graphjit.compiler.state import State
+from graphjit.compiler.state.observations import Observations
+from graphjit.compiler.state.session_state import State
 from graphjit.graph import SCALAR, OpDef, Operation, TensorShape, attr
 
 NAME_ATTRS: dict[str, attr.Attr] = {"container": attr.String(default=""), "shared_name": attr.String(default="")}

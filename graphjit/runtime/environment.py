@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from graphjit.compiler.backend import Backend
-from graphjit.compiler.plan import Plan
-from graphjit.compiler.program import Program
-from graphjit.compiler.state import State
-from graphjit.compiler.store import Store
+from graphjit.compiler.ir.program import Program
+from graphjit.compiler.reference.lists import ListStore
+from graphjit.compiler.schedule.plan import Plan
+from graphjit.compiler.state.session_state import State
 from graphjit.kernels.loops import Kernel
-from graphjit.runtime.compiled import CompiledPlan
-from graphjit.runtime.native_store import NativeStore
-from graphjit.runtime.workspace import Workspace
+from graphjit.runtime.cpu.lists import CpuListStore
+from graphjit.runtime.cpu.workspace import Workspace
+from graphjit.runtime.machine.compiled import CompiledPlan
 
 
 @dataclass
@@ -46,18 +46,18 @@ class Environment:
     interpret: bool = field(default_factory=lambda: os.environ.get("GRAPHJIT_INTERPRET", "") not in ("", "0"))
     # Those that no run is using.
     workspaces: list[Workspace] = field(default_factory=list)
-    stores: list[NativeStore] = field(default_factory=list)
+    stores: list[CpuListStore] = field(default_factory=list)
 
-    def take_store(self) -> NativeStore | Store:
+    def take_store(self) -> CpuListStore | ListStore:
         """An empty one, for lists that several plans of a run share."""
         if self.interpret or self.accelerator is not None:
-            return Store()
+            return ListStore()
         try:
             return self.stores.pop()
         except IndexError:
-            return NativeStore()
+            return CpuListStore()
 
-    def return_store(self, store: NativeStore | Store) -> None:
-        if isinstance(store, NativeStore):
+    def return_store(self, store: CpuListStore | ListStore) -> None:
+        if isinstance(store, CpuListStore):
             store.clear()
             self.stores.append(store)

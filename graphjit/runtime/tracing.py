@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from graphjit.compiler.nests import Launch
-from graphjit.compiler.nodes import Node
-from graphjit.compiler.primitives import Prim
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import Prim
+from graphjit.compiler.schedule.nests import Launch
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Dim
 

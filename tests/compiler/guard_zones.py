@@ -8,10 +8,12 @@ from unittest import mock
 
 import numpy as np
 
-from graphjit.compiler import state
-from graphjit.compiler.memory import Region
+from graphjit.compiler.schedule.memory import Region
+from graphjit.compiler.state import session_state as state
 from graphjit.kernels.cpu import driver
-from graphjit.runtime import native, raw_memory, workspace
+from graphjit.runtime.cpu import plans as native
+from graphjit.runtime.cpu import workspace
+from graphjit.runtime.machine import raw_memory
 
 _NEW_ARRAY = ctypes.PYFUNCTYPE(
     ctypes.py_object, ctypes.c_int, ctypes.POINTER(ctypes.c_ssize_t), ctypes.py_object, ctypes.c_int

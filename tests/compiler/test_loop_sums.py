@@ -8,7 +8,7 @@ import pytest
 
 import graphjit as tf
 from graphjit.compiler.pipeline import make_plan
-from graphjit.runtime import plan_cache
+from graphjit.runtime.execution import plan_cache
 from tests.compiler import guard_zones
 
 cells = tf.nn.rnn_cell

@@ -8,16 +8,16 @@ import pytest
 
 import graphjit as tf
 from graphjit.compiler import prim
-from graphjit.compiler.facts import Facts, Fed
-from graphjit.compiler.frames import nest
-from graphjit.compiler.lowering import lower
+from graphjit.compiler.ir.primitives import Failure, HostCall
+from graphjit.compiler.lowering.driver import lower
+from graphjit.compiler.lowering.facts import Facts, Fed
+from graphjit.compiler.lowering.frames import nest
+from graphjit.compiler.lowering.pruning import Signature, prune
+from graphjit.compiler.lowering.segments import Segment, WholeStep
 from graphjit.compiler.pipeline import PASSES, make_plan
-from graphjit.compiler.primitives import Failure, HostCall
-from graphjit.compiler.pruning import Signature, prune
-from graphjit.compiler.segments import Segment, WholeStep
 from graphjit.graph import FLOATS, OpDef, attr, build, op
-from graphjit.runtime import plan_cache
-from graphjit.runtime.native import CpuBackend
+from graphjit.runtime.cpu.plans import CpuBackend
+from graphjit.runtime.execution import plan_cache
 
 FEED = np.linspace(-1, 1, 200 * 6).reshape(200, 6)
 

@@ -4,8 +4,8 @@ from unittest import mock
 
 import numpy as np
 
-from graphjit.compiler import reference
-from graphjit.compiler.primitives import Prim
+from graphjit.compiler.ir.primitives import Prim
+from graphjit.compiler.reference import functions as reference
 from graphjit.kernels import symbolic
 from tests.foreign.trials import Fault
 

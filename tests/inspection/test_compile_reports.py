@@ -10,7 +10,8 @@ import pytest
 
 import graphjit as tf
 from graphjit.kernels.cpu import jit
-from graphjit.runtime import native, reporting
+from graphjit.runtime.cpu import plans as native
+from graphjit.runtime.execution import reporting
 
 
 def test_each_compile_logs_its_cause_and_time(session, caplog):
@@ -29,7 +30,7 @@ def test_each_compile_logs_its_cause_and_time(session, caplog):
 
 @pytest.mark.parametrize("terminal", [False, True])
 def test_a_long_compile_shows_progress_only_on_a_terminal(session, monkeypatch, terminal):
-    stream, start = io.StringIO(), native.NativePlan.__init__
+    stream, start = io.StringIO(), native.CpuPlan.__init__
 
     def slowly(*parts):
         jit.on_progress.get()(2, 5)
@@ -41,6 +42,6 @@ def test_a_long_compile_shows_progress_only_on_a_terminal(session, monkeypatch, 
     stream.isatty = lambda: terminal
     monkeypatch.setattr(sys, "stderr", stream)
     monkeypatch.setattr(reporting, "PATIENCE", 0.01)
-    monkeypatch.setattr(native.NativePlan, "__init__", slowly)
+    monkeypatch.setattr(native.CpuPlan, "__init__", slowly)
     assert session.run(tf.random_uniform([]) + 1) >= 1
     assert re.fullmatch(r".*\rgraphjit: compiling kernel 3 of 5, .*\r +\r" * terminal, stream.getvalue())

@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 
 import graphjit as tf
-from graphjit.runtime.page.layout import lay_out
+from graphjit.runtime.explain.layout import lay_out
 
 HOSTILE = '</script></style><!-- <img src=x onerror="window.hacked=1"> \' &amp; ]]> \ud800\x00'
 HOSTILE_SHOWN = HOSTILE.replace("\ud800\x00", r"\ud800\x00")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import graphjit as tf
-from graphjit.compiler.state_analysis import StateAnalysis
+from graphjit.compiler.lowering.state_analysis import StateAnalysis
 from tests.runtime.test_updates import PATIENT, after, both_kinds
 
 

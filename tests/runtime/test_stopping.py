@@ -13,7 +13,8 @@ import pytest
 
 import graphjit as tf
 from graphjit.kernels import instructions
-from graphjit.runtime import assembler, native
+from graphjit.runtime.cpu import plans as native
+from graphjit.runtime.machine import assembler
 
 
 @pytest.fixture(params=["ctrl-c", "timeout"])
@@ -138,6 +139,6 @@ def test_ctrl_c_at_any_call_or_return_leaves_no_lock_held(monkeypatch, interpret
 
 
 def test_compiling_does_not_count_against_a_timeout(session, monkeypatch):
-    start, x = native.NativePlan.__init__, tf.placeholder(tf.float32, [])
-    monkeypatch.setattr(native.NativePlan, "__init__", lambda *parts: time.sleep(0.6) or start(*parts))
+    start, x = native.CpuPlan.__init__, tf.placeholder(tf.float32, [])
+    monkeypatch.setattr(native.CpuPlan, "__init__", lambda *parts: time.sleep(0.6) or start(*parts))
     assert session.run(tf.py_func(np.negative, [x * 2], tf.float32), {x: 1}, tf.RunOptions(timeout_in_ms=500)) == -2

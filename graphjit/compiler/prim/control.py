@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphjit.compiler.dtypes import BOOL, INT64, STRING
-from graphjit.compiler.nodes import Node
-from graphjit.compiler.observations import Observations
-from graphjit.compiler.predicates import all_of
+from graphjit.compiler.ir.dtypes import BOOL, INT64, STRING
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.predicates import all_of
+from graphjit.compiler.ir.primitives import Get, Input, ListId, Loop, Merge, Prim, Put, Result, Tally, While
+from graphjit.compiler.ir.program import Program
+from graphjit.compiler.ir.sources import Parameter
 from graphjit.compiler.prim.core import constant, from_sizes, known_sizes, named_size, predicated, repeated, splat
 from graphjit.compiler.prim.effects import host, static_size
 from graphjit.compiler.prim.elementwise import cast
-from graphjit.compiler.primitives import Get, Input, ListId, Loop, Merge, Prim, Put, Result, Tally, While
-from graphjit.compiler.program import Program
-from graphjit.compiler.sources import Parameter
+from graphjit.compiler.state.observations import Observations
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, Shape
 

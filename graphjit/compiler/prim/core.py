@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler import reference
-from graphjit.compiler.dtypes import BOOL, INT32, INT64, STRING
-from graphjit.compiler.nodes import Node
-from graphjit.compiler.primitives import (
+from graphjit.compiler.ir.dtypes import BOOL, INT32, INT64, STRING
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import (
     Attributes,
     Concat,
     Const,
@@ -29,7 +28,8 @@ from graphjit.compiler.primitives import (
     Sizes,
     View,
 )
-from graphjit.compiler.program import Program
+from graphjit.compiler.ir.program import Program
+from graphjit.compiler.reference import functions
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Condition, Dim, Expr, Shape
 
@@ -208,7 +208,7 @@ def _fold_sizes(attrs: Attributes, inputs: Sequence[Node], shape: Shape, dtype: 
     if len(arrays) < len(inputs):
         return None
     if isinstance(attrs, Reshape | View | Concat | Gather) or selects:
-        result = reference.compute(attrs, arrays, shape, STRING, {})
+        result = functions.compute(attrs, arrays, shape, STRING, {})
         result = np.array([0 if isinstance(size, bytes) else size for size in result.flat], object)
     elif isinstance(attrs, Map) and attrs.function in _SIZE_FUNCTIONS and (dtype != BOOL or attrs.function != "cast"):
         exact = functools.partial(_without_wrapping, program, attrs.function, inputs[0].dtype, dtype)
@@ -239,7 +239,7 @@ def make(attrs: Attributes, inputs: Sequence[Node], shape: Shape, dtype: np.dtyp
             stored = sum(x.value.size if x.prim is Prim.CONST else 1 for x in inputs)
             if max(count, *[value.size for value in values]) <= max(stored, _SMALL):
                 with np.errstate(all="ignore"):
-                    return constant(program, reference.compute(attrs, values, shape, dtype, {}))
+                    return constant(program, functions.compute(attrs, values, shape, dtype, {}))
         elif count <= _MOST_SIZES and dtype in (INT32, INT64, BOOL):
             folded = _fold_sizes(attrs, inputs, shape, dtype)
             if folded is not None:
@@ -254,7 +254,7 @@ def _constant_or_index_value(x: Node) -> np.ndarray | None:
         return constant_value(x)
     if not isinstance(source.size, int) or source.size > _SMALL or _mentions_symbols([source.element]):
         return None
-    indices = reference.compute(source.attrs, (), source.shape, x.dtype, {})
+    indices = functions.compute(source.attrs, (), source.shape, x.dtype, {})
     return indices.reshape(x.shape)  # type: ignore[arg-type]
 
 

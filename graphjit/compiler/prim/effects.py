@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.dtypes import BOOL, INT64
-from graphjit.compiler.interpreter import call_host
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.ir.dtypes import BOOL, INT64
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import Check, Failure, Host, HostCall, Native, Prim, Result, Routine, SizeOf
+from graphjit.compiler.ir.program import Program
+from graphjit.compiler.ir.signals import NeedsValue
 from graphjit.compiler.prim.core import constant, constant_value, from_sizes, hint, known_sizes, require, uniform_value
 from graphjit.compiler.prim.elementwise import cast
 from graphjit.compiler.prim.movement import reshape, strided
-from graphjit.compiler.primitives import Check, Failure, Host, HostCall, Native, Prim, Result, Routine, SizeOf
-from graphjit.compiler.program import Program
-from graphjit.compiler.signals import NeedsValue
+from graphjit.compiler.reference.interpreter import call_host
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, Shape
 

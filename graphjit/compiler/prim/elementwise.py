@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.compiler.dtypes import BOOL, INT64, arithmetic
-from graphjit.compiler.nodes import Node, Operand
+from graphjit.compiler.ir.dtypes import BOOL, INT64, arithmetic
+from graphjit.compiler.ir.nodes import Node, Operand
+from graphjit.compiler.ir.primitives import Map, Prim
+from graphjit.compiler.ir.program import Program
 from graphjit.compiler.prim.core import constant, from_sizes, make, repeated, splat, uniform_value
 from graphjit.compiler.prim.movement import broadcast_shape, broadcast_to, full
-from graphjit.compiler.primitives import Map, Prim
-from graphjit.compiler.program import Program
 from graphjit.kernels.symbolic import Expr
 
 _COMPARISONS = ("lt", "le", "eq", "ne")

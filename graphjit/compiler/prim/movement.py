@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import Check, Concat, Failure, Gather, Index, Map, Prim, Reshape, View
+from graphjit.compiler.ir.program import Program
 from graphjit.compiler.prim.core import (
     assume,
     constant,
@@ -22,8 +24,6 @@ from graphjit.compiler.prim.core import (
     splat,
     zero,
 )
-from graphjit.compiler.primitives import Check, Concat, Failure, Gather, Index, Map, Prim, Reshape, View
-from graphjit.compiler.program import Program
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, Expr, Shape, axes_of, equal
 

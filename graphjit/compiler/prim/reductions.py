@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from graphjit.compiler import reference
-from graphjit.compiler.dtypes import arithmetic
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.ir.dtypes import arithmetic
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import Matmul, Reduce, Scan, Scatter
 from graphjit.compiler.prim.core import make, require
 from graphjit.compiler.prim.elementwise import cast
 from graphjit.compiler.prim.movement import broadcast_shape, broadcast_to, conform, expand_dims, full, reshape
-from graphjit.compiler.primitives import Matmul, Reduce, Scan, Scatter
+from graphjit.compiler.reference import functions
 from graphjit.kernels.symbolic import product
 
 
@@ -28,7 +28,7 @@ def reduce(combiner: str, x: Node, axes: Sequence[int] | None = None, keepdims: 
     if all(x.shape[k] == 1 for k in chosen):
         result = reshape(x, shape)
     elif any(x.shape[k] == 0 for k in chosen):
-        result = full(x.program, shape, reference.identity(combiner, x.dtype), x.dtype)
+        result = full(x.program, shape, functions.identity(combiner, x.dtype), x.dtype)
     else:
         result = _widened(lambda x: make(Reduce(combiner, tuple(chosen)), [x], shape, x.dtype), x)
     return expand_dims(result, chosen) if keepdims else result

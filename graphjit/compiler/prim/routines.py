@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphjit.compiler.dtypes import INT32, arithmetic
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.ir.dtypes import INT32, arithmetic
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import Native, Routine
 from graphjit.compiler.prim.core import make
 from graphjit.compiler.prim.elementwise import cast
-from graphjit.compiler.primitives import Native, Routine
 from graphjit.kernels.symbolic import Dim
 
 

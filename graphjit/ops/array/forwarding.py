@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import OpDef, Operation, Tensor, TensorShape, as_shape, attr, build, constant_value, op
 
 

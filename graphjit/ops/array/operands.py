@@ -13,9 +13,9 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
-from graphjit.compiler.facts import Facts
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.lowering.facts import Facts
 from graphjit.graph import (
     INDEX,
     OpDef,

@@ -1,4 +1,4 @@
-"""Stacks and TensorArrays: signatures, shapes and gradients. Their lowerings are in graphjit.compiler.tensor_lists.
+"""Stacks and TensorArrays: signatures, shapes and gradients. Their lowerings are in the compiler's `tensor_lists`.
 
 A TensorArray is a handle and a `flow`, a scalar whose only use is to order the ops. Its gradient is a second array, in
 which writes add up; the gradient of a flow orders the ops on that one.

@@ -12,8 +12,8 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import ALL, OpDef, attr, build, graph_of, register
 from graphjit.util import as_bytes
 from graphjit.util.tokens import unique_token

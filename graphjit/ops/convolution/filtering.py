@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import FLOATS, Operation, Tensor, TensorShape, attr, build, register
 from graphjit.kernels.symbolic import Dim, equal
 from graphjit.ops import array

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import OpDef, Operation, Tensor, TensorShape, attr, constant_value_as_shape, int32
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim

@@ -12,8 +12,8 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import FLOATS, INDEX, NUMBERS, Operation, Tensor, TensorShape, attr, build, float32, int64, register
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Node
-from graphjit.compiler.primitives import Prim
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import Prim
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, product
 from graphjit.ops.convolution.windows import (

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.ir.nodes import Node
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 

@@ -1,7 +1,7 @@
 """Blocks, each of which is a run of consecutive dataset elements of equal shape. They are evaluated lazily.
 
 A pipeline passes blocks along, so batching and shuffling only rearrange row numbers, many at a time, and `map` only
-records its function. A block's `form` is the expression that computes its elements from its arrays. The step that uses
+records its function. A block's `recipe` is an expression that computes its elements from its arrays. The step that uses
 an element lowers that expression and takes the arrays as inputs. They are views of the source if the rows are
 consecutive, and otherwise the source and the row numbers.
 """
@@ -16,13 +16,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.ops.data.functions import Function
 from graphjit.ops.data.inlining import Sizes, inline
 
 Block: TypeAlias = "Table | Zipped | Mapped"
-Form: TypeAlias = "Rows | Together | Applied"
+Recipe: TypeAlias = "Rows | Together | Applied"
 
 
 class Rows(NamedTuple):
@@ -41,7 +41,7 @@ class Rows(NamedTuple):
 
 
 class Together(NamedTuple):
-    parts: tuple[Form, ...]
+    parts: tuple[Recipe, ...]
 
     @property
     def width(self) -> int:
@@ -55,7 +55,7 @@ class Applied(NamedTuple):
     """A function of `argument`, mapped over its first `depth` axes. The arrays that all elements share come last."""
 
     function: Function
-    argument: Form
+    argument: Recipe
     common: int
     depth: int
     counting: bool = False  # whether a last result says where the random ops go on
@@ -120,11 +120,11 @@ class Table:
             picked = [source.take(rows, 0) for source in self.sources]
         return [x.reshape(self.count, *self.batch, *x.shape[1:]) for x in picked] if self.batch else picked
 
-    def form(self, depth: int) -> Rows:
+    def recipe(self, depth: int) -> Rows:
         return Rows(len(self.sources), not isinstance(self.rows, range))
 
     def arrays(self, each: bool) -> list:
-        """The form's arrays for the whole block or, for each of them, an iterator with one for each element."""
+        """The recipe's arrays for the whole block or, for each of them, an iterator with one for each element."""
         if isinstance(self.rows, range):
             return list(map(_each, self.values())) if each else self.values()
         rows = self.rows.reshape(self.count, *self.batch)
@@ -157,8 +157,8 @@ class Zipped:
     def group(self, size: int) -> Zipped:
         return Zipped([part.group(size) for part in self.parts])
 
-    def form(self, depth: int) -> Together:
-        return Together(tuple([part.form(depth) for part in self.parts]))
+    def recipe(self, depth: int) -> Together:
+        return Together(tuple([part.recipe(depth) for part in self.parts]))
 
     def arrays(self, each: bool) -> list:
         return [array for part in self.parts for array in part.arrays(each)]
@@ -192,9 +192,9 @@ class Mapped:
         shapes = tuple([(size, *shape) for shape in self.shapes])
         return Mapped(self.function, self.argument.group(size), self.common, shapes, self.depth + 1)
 
-    def form(self, depth: int) -> Applied:
+    def recipe(self, depth: int) -> Applied:
         """The recipe for one element, or with a depth of 1 for all of them."""
-        return Applied(self.function, self.argument.form(depth), len(self.common), self.depth + depth)
+        return Applied(self.function, self.argument.recipe(depth), len(self.common), self.depth + depth)
 
     def arrays(self, each: bool) -> list:
         return [*self.argument.arrays(each), *(map(itertools.repeat, self.common) if each else self.common)]
@@ -216,7 +216,7 @@ def _join_tables(tables: Sequence[Table], copy_runs: bool) -> Table:
         rows = [np.arange(x.rows.start, x.rows.stop) if isinstance(x.rows, range) else x.rows for x in tables]
         return Table(first.sources, np.concatenate(rows), first.batch)
     joined = Table([np.concatenate(column) for column in zip(*[table.values() for table in tables])])
-    return joined if in_runs else joined.take(np.arange(joined.count))  # the form stays, and so does the plan
+    return joined if in_runs else joined.take(np.arange(joined.count))  # the recipe stays, and so does the plan
 
 
 def _join_recipes(blocks: Sequence, copy_runs: bool) -> Block | None:

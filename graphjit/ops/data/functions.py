@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from graphjit.compiler.pruning import Signature, prune
+from graphjit.compiler.lowering.pruning import Signature, prune
 from graphjit.graph import DType, Graph, OpDef, Operation, Tensor, TensorShape, build, resource, variant
 
 _VARIABLES = ("VariableV2", "VarHandleOp")

@@ -13,19 +13,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler import batching, philox, prim
-from graphjit.compiler.dtypes import UINT64
-from graphjit.compiler.expansion import expand_random
-from graphjit.compiler.facts import Facts
-from graphjit.compiler.flow import Flow
-from graphjit.compiler.frames import nest
+from graphjit.compiler import prim
+from graphjit.compiler.ir.dtypes import UINT64
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import Input, Prim
+from graphjit.compiler.ir.program import Program
+from graphjit.compiler.ir.signals import NeedsValue, Restart
+from graphjit.compiler.ir.sources import Feed, Parameter, own_slot
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.materialization import on_host
-from graphjit.compiler.nodes import Node
-from graphjit.compiler.primitives import Input, Prim
-from graphjit.compiler.program import Program
-from graphjit.compiler.signals import NeedsValue, Restart
-from graphjit.compiler.sources import Feed, Parameter, own_slot
+from graphjit.compiler.lowering.facts import Facts
+from graphjit.compiler.lowering.flow import Flow
+from graphjit.compiler.lowering.frames import nest
+from graphjit.compiler.passes import batching
+from graphjit.compiler.passes.random_numbers import expand_random
+from graphjit.compiler.reference import philox
+from graphjit.compiler.schedule.materialization import on_host
 from graphjit.graph import Operation
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Dim, Shape

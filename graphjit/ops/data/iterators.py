@@ -16,12 +16,12 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import Prim
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
-from graphjit.compiler.observations import Observations
-from graphjit.compiler.primitives import Prim
-from graphjit.compiler.state import State
-from graphjit.compiler.supplies import Drawn, Supplier, Tap
+from graphjit.compiler.lowering.drawn_inputs import Drawn, InputOp, InputSource
+from graphjit.compiler.state.observations import Observations
+from graphjit.compiler.state.session_state import State
 from graphjit.errors import OpError
 from graphjit.graph import SCALAR, OpDef, Operation, Tensor, TensorShape, attr, op
 from graphjit.ops.data.blocks import Applied, Block, Rows
@@ -43,7 +43,7 @@ _NAMES: dict[str, Any] = {"shared_name": attr.String(default=""), "container": a
 
 
 def _elements(block: Block) -> Iterator[Drawn]:
-    return zip(itertools.repeat(block.form(0)), *block.arrays(each=True))
+    return zip(itertools.repeat(block.recipe(0)), *block.arrays(each=True))
 
 
 class _Cursor:
@@ -212,7 +212,7 @@ class MakeIterator(OpDef):
         prim.host(ctx.program, initialize, [_as_handle(ctx, handle), *nodes], [], stateful=True, sees_run=True)
 
 
-class _Tap:
+class _IteratorSource:
     def __init__(self, op: Operation, find: Callable[[Sequence[np.ndarray]], _Iterator]) -> None:
         self._op, self._find = op, find
 
@@ -224,7 +224,7 @@ class _Tap:
 
 
 @op("IteratorGetNext", "iterator: resource", "components: output_types", **ELEMENT_ATTRS)
-class GetNext(Supplier):
+class GetNext(InputOp):
     stateful = calls_out = True
     differentiable = False
 
@@ -233,7 +233,9 @@ class GetNext(Supplier):
             raise ValueError("output_types and output_shapes differ in length")
         return op.attrs["output_shapes"]
 
-    def tap(self, op: Operation, ops: Sequence[Operation], fed: Sequence[Tensor], state: State) -> Tap | None:
+    def input_source(
+        self, op: Operation, ops: Sequence[Operation], fed: Sequence[Tensor], state: State
+    ) -> InputSource | None:
         source = op.inputs[0].op
         if op.control_inputs or source.control_inputs or op.control_flow_context or op.inputs[0] in fed:
             return None
@@ -242,10 +244,10 @@ class GetNext(Supplier):
         if isinstance(source.definition, ResourceOp):
             iterator = _declare(source, state)
             iterator.check_fits(op)
-            return _Tap(op, lambda feeds: iterator)
+            return _IteratorSource(op, lambda feeds: iterator)
         if source.type == "IteratorFromStringHandleV2" and source.inputs[0] in fed:
             position = fed.index(source.inputs[0])
-            return _Tap(op, lambda feeds: _find(state, feeds[position], op))
+            return _IteratorSource(op, lambda feeds: _find(state, feeds[position], op))
         return None
 
     def lower(self, ctx: Lowering, handle: Any) -> list[Node]:
@@ -253,8 +255,8 @@ class GetNext(Supplier):
         dtypes, ranks = [x.dtype.numpy for x in op.outputs], [shape.rank for shape in op.attrs["output_shapes"]]
 
         def read(run: Observations, name: np.ndarray) -> list[np.ndarray]:
-            form, *arrays = _find(run.state, name, op).draw(op)
-            values = Evaluator.of(run.state).run(form, arrays, dtypes)
+            recipe, *arrays = _find(run.state, name, op).draw(op)
+            values = Evaluator.of(run.state).run(recipe, arrays, dtypes)
             for value, rank in zip(values, ranks):
                 if rank not in (None, value.ndim):
                     raise invalid(op, f"a component has shape {list(value.shape)}, but was declared of rank {rank}")

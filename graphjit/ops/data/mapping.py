@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.dtypes import UINT64
+from graphjit.compiler.ir.dtypes import UINT64
 from graphjit.errors import OpError
 from graphjit.graph import Operation, attr, op
 from graphjit.kernels import system

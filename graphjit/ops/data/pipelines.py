@@ -13,14 +13,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.dtypes import UINT64
+from graphjit.compiler.ir.dtypes import UINT64
+from graphjit.compiler.ir.sources import own_slot
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.pruning import Signature
-from graphjit.compiler.sources import own_slot
-from graphjit.compiler.state import State
+from graphjit.compiler.lowering.pruning import Signature
+from graphjit.compiler.state.session_state import State
 from graphjit.errors import OpError
 from graphjit.graph import SCALAR, Graph, Operation, Tensor, TensorShape, attr, build, variant
-from graphjit.ops.data.blocks import Block, Form, Rows, Table, Zipped, element_bytes, join
+from graphjit.ops.data.blocks import Block, Recipe, Rows, Table, Zipped, element_bytes, join
 from graphjit.ops.data.functions import DatasetDef, Function, dataset_ops
 
 Item: TypeAlias = "Block | OpError"
@@ -68,11 +68,11 @@ class FunctionStep:
 
 
 class Evaluator:
-    """Computes forms outside any step of the user's. There is one for each Session, and it keeps their plans."""
+    """Computes recipes outside any step of the user's. There is one for each Session, and it keeps their plans."""
 
     def __init__(self, state: State) -> None:
         self.state = state
-        self._runners: dict[Form, Callable[[list[np.ndarray]], list[Any]]] = {}
+        self._runners: dict[Recipe, Callable[[list[np.ndarray]], list[Any]]] = {}
         self._steps: dict[Function, FunctionStep] = {}
 
     @staticmethod
@@ -85,20 +85,20 @@ class Evaluator:
     def step(self, function: Function) -> FunctionStep:
         return self._steps.get(function) or self._steps.setdefault(function, FunctionStep(function, self.state))
 
-    def run(self, form: Form, arrays: list[np.ndarray], dtypes: Sequence[np.dtype]) -> list[np.ndarray]:
-        if form == Rows(len(arrays)):
+    def run(self, recipe: Recipe, arrays: list[np.ndarray], dtypes: Sequence[np.dtype]) -> list[np.ndarray]:
+        if recipe == Rows(len(arrays)):
             return arrays
-        runner = self._runners.get(form) or self._runners.setdefault(form, self._runner(form, dtypes))
+        runner = self._runners.get(recipe) or self._runners.setdefault(recipe, self._runner(recipe, dtypes))
         return [np.asarray(result, dtype) for result, dtype in zip(runner(arrays), dtypes)]
 
-    def _runner(self, form: Form, dtypes: Sequence[np.dtype]) -> Callable[[list[np.ndarray]], list[Any]]:
-        function = getattr(form, "function", None)
+    def _runner(self, recipe: Recipe, dtypes: Sequence[np.dtype]) -> Callable[[list[np.ndarray]], list[Any]]:
+        function = getattr(recipe, "function", None)
         with Graph().as_default():
             attrs = {"output_types": dtypes, "output_shapes": [None] * len(dtypes)}
             iterator = build("IteratorV2", shared_name="", container="", name=".elements", **attrs)
             outputs = build("IteratorGetNext", iterator, name=function and function.name, **attrs)
         op = iterator.consumers()[0]
-        signature = Signature(tuple(outputs), (op,), (), ((op, form),))
+        signature = Signature(tuple(outputs), (op,), (), ((op, recipe),))
         return self.state.services.runner(signature, self.state if function and function.uses_state else State())
 
     def values(self, block: Block) -> list[np.ndarray]:
@@ -107,7 +107,7 @@ class Evaluator:
             return block.values()
         if isinstance(block, Zipped):
             return [array for part in block.parts for array in self.values(part)]
-        return self.run(block.form(1), block.arrays(each=False), block.dtypes)
+        return self.run(block.recipe(1), block.arrays(each=False), block.dtypes)
 
 
 class Pass:

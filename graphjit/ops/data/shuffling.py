@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from graphjit.compiler import philox
+from graphjit.compiler.reference import philox
 from graphjit.errors import OpError
 from graphjit.graph import Operation, attr, op
 from graphjit.kernels.cpu import shuffle as native

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler import philox, prim
+from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.reference import philox
 from graphjit.graph import INTS, SCALAR, OpDef, Operation, TensorShape, attr, float16, float32, op, static_value
 from graphjit.kernels.symbolic import equal
 from graphjit.ops.array.operands import require_rank

@@ -14,8 +14,8 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.formats.media import encode_png
 from graphjit.graph import INDEX, SCALAR, OpDef, Operation, TensorShape, as_dtype, attr, int32, op, static_value
 from graphjit.ops.array.operands import require_rank

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import FLOATS, OpDef, Operation, TensorShape, attr, float16, float32, op
 from graphjit.ops.array.operands import require_rank, require_rank_at_least
 from graphjit.ops.convolution.geometry import widened

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import FLOATS, NUMBERS, OpDef, Operation, Tensor, TensorShape, attr, build, register
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim

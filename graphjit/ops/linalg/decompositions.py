@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import FLOATS, INDEX, OpDef, Operation, Tensor, TensorShape, attr, build, int32, name_scope, op
 from graphjit.kernels import symbolic
 from graphjit.ops import array, math

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import FLOATS, OpDef, Operation, Tensor, TensorShape, attr, build, float64, int32, name_scope, op
 from graphjit.ops import array, math
 from graphjit.ops.linalg.batches import matrices, on_host, square, static_matrices, static_square

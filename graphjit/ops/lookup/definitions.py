@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.formats.text import encoding_hint
 from graphjit.graph import ALL, SCALAR, UNKNOWN, DType, OpDef, Operation, TensorShape, attr, op, register, string
 from graphjit.ops.parsing.text import parse_numbers

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import (
     FLOATS,
     NUMBERS,

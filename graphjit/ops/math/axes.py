@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import Tensor
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops.array.operands import read_scalar, static_list

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.ir.nodes import Node
 from graphjit.graph import FLOATS, NUMBERS, Tensor, build, convert_to_tensor, float32, float64, name_scope
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Condition

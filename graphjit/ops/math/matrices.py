@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import (
     OpDef,
     Operation,

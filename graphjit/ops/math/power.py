@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.ir.nodes import Node
 from graphjit.graph import Tensor, build
 from graphjit.ops.math.elementwise import SIGNED, binary, keep_where
 

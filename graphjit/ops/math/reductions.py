@@ -8,8 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import (
     NUMBERS,
     Operation,

@@ -9,9 +9,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from graphjit.compiler import prim, reference
+from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.reference import functions
 from graphjit.graph import (
     FLOATS,
     INDEX,
@@ -77,7 +78,7 @@ def _combine_sorted(ctx: Lowering, kind: str, data: Node, ids: Node, count: Dim 
     else:
         prim.check_range(ids, count, "segment_ids")
     wide = widen(data)
-    result = _averaged(kind, _combine(kind, wide, ids, count, reference.identity(_COMBINERS[kind], wide.dtype)), ids)
+    result = _averaged(kind, _combine(kind, wide, ids, count, functions.identity(_COMBINERS[kind], wide.dtype)), ids)
     return prim.cast(
         prim.select(_members(ids, result) > 0, result, 0) if kind in ("Max", "Min") else result, data.dtype
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.ir.nodes import Node
 from graphjit.graph import FLOATS, Tensor, build, convert_to_tensor, name_scope
 from graphjit.ops.math.elementwise import Unary, define, unary
 from graphjit.ops.math.power import float_power

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.ir.nodes import Node
 from graphjit.graph import FLOATS, Operation, Tensor, TensorShape, attr, build, float32, float64, name_scope, register
 from graphjit.ops import array
 from graphjit.ops.math.broadcasting import unbroadcast

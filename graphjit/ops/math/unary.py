@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.ir.nodes import Node
 from graphjit.graph import FLOATS, Tensor, build, convert_to_tensor, name_scope
 from graphjit.ops import array
 from graphjit.ops.math.elementwise import FLAT, SIGNED, Derivative, Unary, define, unary

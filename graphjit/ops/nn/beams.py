@@ -8,8 +8,8 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import OpDef, Operation, Tensor, TensorShape, attr, build, int32, op
 
 

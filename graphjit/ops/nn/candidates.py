@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler import philox, prim
+from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.reference import philox
 from graphjit.graph import OpDef, Operation, TensorShape, attr, build, op
 from graphjit.ops.array.selecting import true_positions
 from graphjit.ops.random.seeds import SEED_ATTRS, seed_attrs

@@ -10,8 +10,8 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import (
     ALL,
     INDEX,
@@ -33,7 +33,7 @@ from graphjit.graph.defaults import run_in_session
 from graphjit.kernels import symbolic
 from graphjit.ops import array
 from graphjit.ops import math as math_ops
-from graphjit.runtime.fetches import COMPOSITES
+from graphjit.runtime.session.fetches import COMPOSITES
 
 
 class SparseTensorValue(NamedTuple):

@@ -10,9 +10,9 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
-from graphjit.compiler.batching import takes_batches
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.passes.batching import takes_batches
 from graphjit.formats.text import encoding_hint
 from graphjit.graph import (
     FLOATS,

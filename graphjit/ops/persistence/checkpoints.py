@@ -9,8 +9,8 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.formats.checkpoint import writer
 from graphjit.formats.checkpoint.reader import Reader
 from graphjit.formats.checkpoint.slices import Slice

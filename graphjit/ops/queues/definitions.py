@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import SCALAR, UNKNOWN, OpDef, Operation, TensorShape, attr, op, register, static_value
 from graphjit.ops.array.operands import require_rank
 from graphjit.ops.queues.storage import PaddingQueue, Queue, RankingQueue, ShufflingQueue, component_shapes

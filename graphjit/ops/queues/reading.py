@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.formats import records
 from graphjit.formats.files import file_errors
 from graphjit.graph import SCALAR, OpDef, Operation, TensorShape, attr, register, string

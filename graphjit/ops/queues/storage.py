@@ -19,7 +19,7 @@ from typing import Any, cast
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler import philox
+from graphjit.compiler.reference import philox
 from graphjit.graph import Operation, TensorShape, int64
 from graphjit.ops.resources import Resource, invalid
 from graphjit.util import waiting

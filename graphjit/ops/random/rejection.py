@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.compiler import philox, prim
+from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.reference import philox
 from graphjit.graph import (
     FLOATS,
     INDEX,

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from graphjit.compiler import philox
+from graphjit.compiler.reference import philox
 
 _FEW_EVENTS = 10  # below this rate they are counted one by one
 _LARGEST_RATE = 1e18  # beyond this the spread is under a billionth of the rate

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.compiler import prim, reference
+from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.reference import functions
 from graphjit.graph import (
     FLOATS,
     NUMBERS,
@@ -49,7 +50,7 @@ _ATTRS: dict[str, attr.Attr] = {"keep_dims": attr.Bool(False), "T": attr.Type(NU
 
 
 def _combine(combiner: str, values: Node, groups: Node, count: Dim) -> Node:
-    start = prim.full(values.program, [count], reference.identity(combiner, values.dtype), values.dtype)
+    start = prim.full(values.program, [count], functions.identity(combiner, values.dtype), values.dtype)
     return prim.scatter(start, groups, values, combiner)
 
 

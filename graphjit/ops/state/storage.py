@@ -12,9 +12,9 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.sources import Ref
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
-from graphjit.compiler.sources import Ref
 from graphjit.graph import (
     ALL,
     INDEX,

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import OpDef, Operation, Tensor, TensorShape, attr, build, int64, op, string
 from graphjit.ops import math
 from graphjit.ops.parsing.sparse import SparseTensor

@@ -10,9 +10,9 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import Prim
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
-from graphjit.compiler.primitives import Prim
 from graphjit.formats import protos
 from graphjit.graph import ALL, FLOATS, INTS, SCALAR, OpDef, Operation, TensorShape, attr, float32, op
 from graphjit.graph.dtypes import uint8

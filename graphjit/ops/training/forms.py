@@ -18,8 +18,8 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.compiler.nodes import Node
 from graphjit.graph import FLOATS, INDEX, UNKNOWN, OpDef, Operation, Tensor, TensorShape, attr, build, register
 from graphjit.graph.registry import lookup
 from graphjit.ops import state

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from graphjit.compiler import prim
-from graphjit.compiler.nodes import Node
+from graphjit.compiler.ir.nodes import Node
 from graphjit.ops.training.forms import rule
 
 Values: TypeAlias = Sequence[Node]

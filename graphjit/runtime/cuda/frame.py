@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from graphjit import errors
-from graphjit.runtime.assembly import Assembly, Stop
 from graphjit.runtime.cuda.gpu import Batch, Command, Resource
 from graphjit.runtime.cuda.memory import Memory, Mirror
+from graphjit.runtime.machine.assembly import Assembly, Stop
 
 _MOST_REMEMBERED = 1024
 _FIRST_PIECE, _LARGEST_PIECE = 1 << 16, 1 << 26  # of the store
@@ -34,7 +34,7 @@ def remember(table: dict[Hashable, _Value], key: Hashable, value: _Value) -> _Va
     return value
 
 
-class Frame:
+class CudaFrame:
     def __init__(self, assembly: Assembly, memory: Memory, written: list[Mirror]) -> None:
         self.memory, self.gpu, self._written = memory, memory.gpu, written
         self.registers = list(assembly.registers)
@@ -83,7 +83,7 @@ class Frame:
         return self.memory.allocate(size)
 
     def reserve(self, register: int, size: int) -> None:
-        """Points the register at `size` bytes or more, which have a twin in `pinned`."""
+        """Points the register at `size` bytes or more, which have a copy in `pinned`."""
         held = self._buffers[register].size if register in self._buffers else -1
         if held < size:
             self._forget(register)

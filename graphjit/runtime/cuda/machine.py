@@ -14,18 +14,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphjit.compiler.dtypes import INT64
-from graphjit.compiler.observations import Observations
+from graphjit.compiler.ir.dtypes import INT64
+from graphjit.compiler.state.observations import Observations
 from graphjit.kernels import instructions, loops
 from graphjit.kernels.instructions import SPARE_STORE, STORE, Op
 from graphjit.kernels.loops import Buffer, Kernel, Pass, Scalar
 from graphjit.kernels.symbolic import Axis, Symbol
-from graphjit.runtime.assembly import Assembly, Stop
-from graphjit.runtime.compiled import CompiledPlan, Excursion
-from graphjit.runtime.cuda.frame import Frame, Replay
+from graphjit.runtime.cuda.frame import CudaFrame, Replay
 from graphjit.runtime.cuda.gpu import Batch, Command, Function
-from graphjit.runtime.cuda.store import Store
-from graphjit.runtime.raw_memory import out_of_memory
+from graphjit.runtime.cuda.lists import CudaListStore
+from graphjit.runtime.machine.assembly import Assembly, Stop
+from graphjit.runtime.machine.compiled import CompiledPlan, StopHandler
+from graphjit.runtime.machine.raw_memory import out_of_memory
 
 _ARITHMETIC: dict[Op, Callable[[int, int], int]] = {
     Op.ADD: operator.add, Op.MUL: operator.mul, Op.FLOORDIV: lambda a, b: a // max(b, 1), Op.MIN: min, Op.MAX: max,
@@ -63,14 +63,14 @@ def _copy_kernel(width: int, zeros: bool) -> Kernel:
     return Kernel([target, origin], [axis], [Pass([], [loops.Store(target, axis.expr, value)])])
 
 
-class Run(Excursion):
-    frame: Frame
+class CudaRun(StopHandler):
+    frame: CudaFrame
 
     def __init__(
         self,
         compiled: CompiledPlan,
         code: Code,
-        frame: Frame,
+        frame: CudaFrame,
         inputs: list[np.ndarray],
         results: list[Any],
         observed: Observations,
@@ -79,7 +79,7 @@ class Run(Excursion):
         self.code, self.place, self.registers = code, 0, frame.registers
         self.replay: Replay | None = None  # the whole run, if the feeds' shapes alone decided it
         self._straight = True
-        self._own_stores: dict[int, Store] = {}  # by depth
+        self._own_stores: dict[int, CudaListStore] = {}  # by depth
         self._on_host: dict[int, np.ndarray] = {}  # by register: values that need no download
         self._feeds: list[tuple[int, np.ndarray]] = []  # the position of each that is uploaded, and its pinned array
         self._fetches: list[tuple[int, int, list[int], np.dtype]] = []  # position, register, shape and dtype
@@ -122,7 +122,7 @@ class Run(Excursion):
             elif op is Op.PYTHON:
                 self._straight, stopped = False, self._pause() or stop
             elif op is Op.RESET:
-                self._own_stores[registers[STORE]] = Store(self.frame, registers[STORE], self._copy)
+                self._own_stores[registers[STORE]] = CudaListStore(self.frame, registers[STORE], self._copy)
             elif op is Op.TALLY:
                 self._own_stores[registers[STORE]].tally(*operands)
             elif op in (Op.PUT, Op.GET):

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.state import Storage
+from graphjit.compiler.state.session_state import Storage
 from graphjit.runtime.cuda.gpu import Batch, Command, Gpu, Resource
 
 

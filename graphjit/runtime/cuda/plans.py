@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler import limits
-from graphjit.compiler.observations import Mismatch, Observations
-from graphjit.compiler.plan import Plan
-from graphjit.compiler.program import Program
-from graphjit.compiler.sources import Slot
-from graphjit.compiler.state import State
+from graphjit.compiler.ir import limits
+from graphjit.compiler.ir.program import Program
+from graphjit.compiler.ir.sources import Slot
+from graphjit.compiler.schedule.plan import Plan
+from graphjit.compiler.state.observations import Mismatch, Observations
+from graphjit.compiler.state.session_state import State
 from graphjit.kernels.cuda.render import render
 from graphjit.kernels.loops import Kernel
-from graphjit.runtime.assembly import Loaded
-from graphjit.runtime.compiled import CompiledPlan
-from graphjit.runtime.cuda.frame import Frame, remember
+from graphjit.runtime.cuda.frame import CudaFrame, remember
 from graphjit.runtime.cuda.gpu import Gpu, Resource
-from graphjit.runtime.cuda.machine import Code, Run
+from graphjit.runtime.cuda.machine import Code, CudaRun
 from graphjit.runtime.cuda.memory import Memory
-from graphjit.runtime.division import Divide
-from graphjit.runtime.raw_memory import out_of_memory
+from graphjit.runtime.execution.division import Divide
+from graphjit.runtime.machine.assembly import Loaded
+from graphjit.runtime.machine.compiled import CompiledPlan
+from graphjit.runtime.machine.raw_memory import out_of_memory
 
 
 class _Device:
@@ -53,7 +53,7 @@ class _Device:
 class CudaPlan(CompiledPlan):
     def __init__(self, program: Program, plan: Plan, feed_count: int, state: State, memory: Memory) -> None:
         super().__init__(program, plan, feed_count, state, _Device(memory, state))
-        self.frames: list[Frame] = []  # threads that run the plan at once each have their own
+        self.frames: list[CudaFrame] = []  # threads that run the plan at once each have their own
         self._memory, self._code = memory, Code(self.assembly)
         self._written = [memory.mirror(state.storage(slot)) for slot in plan.program.updates if not slot.is_resizable]
         memory.add_plan(self)
@@ -65,7 +65,7 @@ class CudaPlan(CompiledPlan):
             try:
                 frame = self.frames.pop()
             except IndexError:
-                frame = Frame(self.assembly, self._memory, self._written)
+                frame = CudaFrame(self.assembly, self._memory, self._written)
             try:
                 self.state.locks.holding(self.ticket.copy(), lambda: self._run(frame, feeds, results, observations))
             except BaseException as error:
@@ -86,14 +86,14 @@ class CudaPlan(CompiledPlan):
             results[number] = results[number][()]
         return results
 
-    def _run(self, frame: Frame, feeds: list[np.ndarray], results: list[Any], observations: Observations) -> None:
+    def _run(self, frame: CudaFrame, feeds: list[np.ndarray], results: list[Any], observations: Observations) -> None:
         if self.layout != self.state.layout:  # a variable has moved while this run waited
             raise Mismatch
         shapes = tuple([feed.shape for feed in feeds])
         replay = frame.replays.get(shapes)
         if replay is None:
             inputs = [*feeds, *[stored.array for stored in self.resizable]]
-            run = Run(self, self._code, frame, inputs, results, observations)
+            run = CudaRun(self, self._code, frame, inputs, results, observations)
             run.finish(run.resume())
             if run.replay is not None and self.plain:
                 remember(frame.replays, shapes, run.replay)
@@ -101,7 +101,7 @@ class CudaPlan(CompiledPlan):
         for position, pinned in replay.feeds:
             pinned[...] = feeds[position]
         if failed := frame.submit(replay.batch, replay.checks):
-            Run(self, self._code, frame, feeds, results, observations).finish(failed)
+            CudaRun(self, self._code, frame, feeds, results, observations).finish(failed)
         for position, pinned in replay.fetches:
             results[position] = pinned.copy()
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.compiler import philox
+from graphjit.compiler.reference import philox
 from graphjit.graph import Tensor, control_dependencies, convert_to_tensor, float32, int32, int64
 from graphjit.library.variables import Variable
 from graphjit.ops import array, control, math, random, state

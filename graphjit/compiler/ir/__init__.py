@@ -1,0 +1,1 @@
+"""The intermediate representation: programs of primitive nodes, with symbolic sizes."""

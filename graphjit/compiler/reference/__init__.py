@@ -1,0 +1,1 @@
+"""What each primitive means, in NumPy. It folds constants, and is the oracle of the tests."""

@@ -1,0 +1,195 @@
+"""The plans for one segment, and the search for one that fits a run."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from graphjit import errors
+from graphjit.compiler.ir.exports import Static
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import STORE, Prim
+from graphjit.compiler.ir.program import Program
+from graphjit.compiler.lowering.segments import Segment
+from graphjit.compiler.pipeline import make_plan
+from graphjit.compiler.schedule.materialization import LEAVES, on_host
+from graphjit.compiler.schedule.plan import Plan
+from graphjit.compiler.state.observations import Mismatch, Observations
+from graphjit.graph import Operation
+from graphjit.kernels import symbolic, system
+from graphjit.runtime.cpu.plans import CpuBackend, CpuPlan
+from graphjit.runtime.environment import Environment
+from graphjit.runtime.execution import reporting
+from graphjit.runtime.execution.direct_call import DirectCall, is_direct
+from graphjit.runtime.execution.division import Divide
+from graphjit.runtime.execution.interpreted import InterpretedPlan
+from graphjit.runtime.execution.specialization import specialize
+from graphjit.runtime.machine.compiled import CompiledPlan
+from graphjit.util import deadline
+
+_MOVES = (*LEAVES, Prim.RESHAPE, Prim.SIZES, Prim.SIZE_OF, Prim.LET, Prim.GUARD, Prim.CHECK)
+_NO_PLAN = "no one plan fits this run: an axis, a rank or a broadcast changes each time that it is tried"
+_MOST_PLANS = 64  # for one segment; the one unused for longest goes first
+
+
+class Runnable(Protocol):
+    program: Program
+    layout: int  # that of the state when it was made
+    observes: bool  # False: a run learns nothing that another plan could use, and may be given no Observations
+
+    def run(self, feeds: list[np.ndarray], observations: Observations) -> list[Any]:
+        """One result for each output. Raises Mismatch, with no state changed, if the plan does not fit."""
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Planning makes objects that last, and the full collections which that sets off can take longer than it does."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _computes(node: Node) -> bool:
+    if node.prim is Prim.VIEW and not node.inputs[0].shape:
+        return False
+    return node.prim not in _MOVES and not on_host(node)
+
+
+def compiled_plan(program: Program, segment: Segment, environment: Environment) -> Plan | None:
+    """None if it needs no compiler: it only runs initializers, or only moves values in and out."""
+    if environment.interpret:
+        return None
+    if segment.step.only_initialises and not segment.loop:
+        needed = any(node.prim in STORE and isinstance(node.list_id.home, str) for node in program.all_nodes())
+    else:
+        needed = any(map(_computes, program.live_nodes()))
+    return make_plan(program, environment.accelerator or CpuBackend()) if needed else None
+
+
+class PlanCache:
+    """`can_cut` says whether the updates that an op waits for could be made by an earlier segment.
+
+    `watcher` is an op of a loop that may be waiting for another thread to change a variable.
+    """
+
+    def __init__(
+        self, segment: Segment, statics: Sequence[Static | None], environment: Environment,
+        can_cut: Callable[[Operation], bool], watcher: Operation | None,
+    ) -> None:  # fmt: skip
+        self._segment, self._statics, self._environment = segment, statics, environment
+        self._can_cut, self._watcher = can_cut, watcher
+        self.plans: list[Runnable] = []  # the last used first; replaced and never changed, as other threads read it
+        self._planned = False
+        self.renew_lock()
+        _caches.add(self)
+
+    def renew_lock(self) -> None:
+        self._planning = threading.RLock()
+
+    def run(self, feeds: list[np.ndarray], observations: Observations) -> tuple[Program, list[Any]]:
+        """The results, with the program that they come from. Raises Divide if no one plan can give them."""
+        if not (plans := self.plans):
+            return self.search(feeds, observations, None)
+        try:
+            return plans[0].program, plans[0].run(feeds, observations)
+        except Mismatch:
+            pass
+        return self.search(feeds, observations, plans[0])
+
+    def search(
+        self, feeds: list[np.ndarray], observations: Observations, tried: Runnable | None
+    ) -> tuple[Program, list[Any]]:
+        """Runs the first plan that fits, making one if there is none."""
+        failed, layout = [tried], self._environment.state.layout
+        lowered_with: list[tuple[dict, dict]] = []
+        while True:
+            with self._planning:
+                self.plans = [plan for plan in self.plans if plan.layout == self._environment.state.layout]
+                plan = next((plan for plan in self.plans if plan not in failed), None)
+                if plan is None:
+                    knowledge = observations.knowledge()
+                    if lowered_with.count(knowledge) > 1 and layout == self._environment.state.layout:
+                        op = observations.failed_at
+                        raise Divide([op], error=errors.at_op(errors.UnimplementedError, op, _NO_PLAN))
+                    lowered_with.append(knowledge)
+                    others_failed = any(x is not None and x.layout == layout for x in failed)
+                    layout, plan = self._environment.state.layout, self._compile(feeds, observations, others_failed)
+            observations.rewind()
+            try:
+                results = plan.run(feeds, observations)
+            except Mismatch:
+                failed.append(plan)
+                continue
+            if plan in self.plans and not self._ends_loop(plan):
+                self.plans = [plan, *[other for other in self.plans if other is not plan]]
+            return plan.program, results
+
+    def _compile(self, feeds: list[np.ndarray], observations: Observations, others_failed: bool) -> Runnable:
+        start, segment, environment = time.perf_counter(), self._segment, self._environment
+        before, cause = environment.stats.compiled_kernels, "no run has had these fetches and feeds"
+        if self._planned:
+            misfit = "a rank, a broadcast, an axis or a fed predicate differs from that of its earlier plans"
+            cause = misfit if others_failed else "a variable has changed its shape or been initialised"
+        with _collector_paused(), deadline.suspended(), reporting.progress(len(segment.step.ops)):
+            try:
+                program = specialize(segment, self._statics, feeds, observations)
+            except errors.OpError as error:  # within a loop, it may be that only the loop as a whole is impossible
+                raise Divide([error.op], [error.op], error) from None
+            plan = self._make(program)
+        self._planned = True
+        if isinstance(plan, CompiledPlan) and reporting.is_logging():
+            counts = len({code.handle for code in plan.assembly.kernels}), environment.stats.compiled_kernels - before
+            fed = {x: array for x, array in zip(segment.imports, feeds) if x in segment.step.fed}
+            reporting.log(segment.step.signature, fed, cause, time.perf_counter() - start, *counts)
+        return plan
+
+    def _make(self, program: Program) -> Runnable:
+        environment, state = self._environment, self._environment.state
+        plan: Runnable
+        if (planned := compiled_plan(program, self._segment, environment)) is None:
+            plan = DirectCall(program, state) if is_direct(program) else InterpretedPlan(program, state)
+        else:
+            if cuts := [op for node in planned.obstacles for op in node.origins[:1] if self._can_cut(op)]:
+                raise Divide(before=cuts)
+            parts, accelerator = (program, planned, len(self._segment.imports), state), environment.accelerator
+            if accelerator is None:
+                carries = self._segment.carries(program.exports, self._statics, len(program.outputs))
+                plan = CpuPlan(*parts, environment.threads, environment.workspaces, carries)
+            else:
+                plan = accelerator.plan(*parts)
+            plan.watcher = self._watcher
+            environment.kernels.update(code.handle for code in plan.assembly.kernels)
+            environment.stats.distinct_kernels = len(environment.kernels)
+            environment.stats.compiled_kernels += sum(code.compiled for code in plan.assembly.kernels)
+        symbolic.forget()
+        environment.stats.plans += 1
+        if program.reusable:
+            others = self.plans[: _MOST_PLANS - 1]
+            self.plans = [*others, plan] if self._ends_loop(plan) else [plan, *others]
+        return plan
+
+    def _ends_loop(self, plan: Runnable) -> bool:
+        """The next run of such a plan's segment is the loop's first iteration again, so it is not tried first."""
+        return any(test is not None and not test.value for test in self._segment.loop_tests(plan.program.exports))
+
+
+_caches: weakref.WeakSet[PlanCache] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for cache in _caches:
+        cache.renew_lock()
+
+
+system.after_fork(_after_fork)

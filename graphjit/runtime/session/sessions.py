@@ -1,0 +1,279 @@
+"""Session and InteractiveSession. A run that has been seen before is a look-up, then one native call."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import os
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from types import TracebackType
+from typing import Any, Self
+
+from graphjit import errors
+from graphjit.compiler.lowering.drawn_inputs import InputSource
+from graphjit.compiler.lowering.pruning import Signature
+from graphjit.compiler.state.session_state import State
+from graphjit.graph import Graph, Operation, default_session, get_default_graph, graph_stack, session_stack
+from graphjit.kernels import system
+from graphjit.kernels.cpu import jit
+from graphjit.runtime.devices import DEFAULTS, Device, Placer, accelerator
+from graphjit.runtime.environment import Environment, Stats
+from graphjit.runtime.execution.steps import Services, Step
+from graphjit.runtime.explain.report import Explanation
+from graphjit.runtime.session.feeds import Feeds
+from graphjit.runtime.session.fetches import Fetches, structure_key
+from graphjit.runtime.session.options import Options
+from graphjit.runtime.session.repeated_ops import RepeatedOps
+
+_MOST_ON_TRIAL = 16
+
+
+def thread_count(config: Any = None) -> int:
+    chosen = getattr(config, "intra_op_parallelism_threads", 0)
+    if chosen > 0:
+        return chosen
+    text = os.environ.get("GRAPHJIT_THREADS")
+    if not text:
+        return system.usable_cores()
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise ValueError(f"GRAPHJIT_THREADS must be a positive integer, not {text!r}")
+    return int(text)
+
+
+def _close(reference: Callable[[], State | None]) -> None:
+    """The reference is weak because a state can lead back to its Session, through a generator of the user's."""
+    if (state := reference()) is not None:
+        state.close()
+
+
+class _Call:
+    """One way of spelling a step: the structure of its fetches and the order of its feeds."""
+
+    def __init__(self, graph: Graph, fetches: Fetches, feeds: Feeds, step: Step) -> None:
+        self.graph, self.runs = graph, 0
+        self.build, self.feeds, self.step = fetches.build, feeds, step
+        self.stats = step.environment.stats
+
+    def run(self, values: Sequence[Any]) -> Any:
+        self.stats.runs += 1
+        self.runs += 1
+        self.graph.just_ran = True
+        return self.build(self.step.run(self.feeds.unchecked(values), self.feeds.check_shapes))
+
+
+class _CallWithInputs(_Call):
+    """A step that reads iterators. What it draws is used up even if it then fails, as in TensorFlow."""
+
+    def __init__(
+        self, graph: Graph, fetches: Fetches, feeds: Feeds, step: Step, sources: dict[Operation, InputSource]
+    ) -> None:
+        super().__init__(graph, fetches, feeds, step)
+        self._draws = [(op, source.draw) for op, source in sources.items()]
+
+    def run(self, values: Sequence[Any]) -> Any:
+        self.stats.runs += 1
+        self.runs += 1
+        self.graph.just_ran = True
+        feeds = self.feeds.checked(values) if values else []
+        recipes: tuple = ()
+        for op, draw in self._draws:
+            drawn = draw(feeds)
+            recipes += ((op, drawn[0]),)
+            feeds += drawn[1:]
+        return self.build(self.step.with_inputs(recipes).run(feeds))
+
+
+class BaseSession:
+    """Runs a graph, and holds the values of its variables. Any number of threads may share one."""
+
+    _places_only_needed_ops = False
+
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+        if graph is not None and not isinstance(graph, Graph):
+            raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
+        if not isinstance(target, (str, bytes, type(None))):
+            raise TypeError(f"target must be a string, but got {type(target)}; pass a graph as graph=")
+        if target:
+            raise errors.UnimplementedError(None, None, f"graphjit runs in this process only, and not at {target!r}")
+        if config is not None and not hasattr(config, "intra_op_parallelism_threads"):
+            raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
+        self._graph = get_default_graph() if graph is None else graph
+        self._config = config = DEFAULTS if config is None else config
+        self._placer = Placer(self._graph, config, self._places_only_needed_ops)
+        self._options = Options(config)
+        self._environment: Environment | None = Environment(thread_count(config), accelerator(config))
+        self._environment.state.services = Services(self._environment)
+        self._stats = self._environment.stats
+        if not self._environment.interpret:
+            jit.prepare()
+        if self._environment.accelerator is not None:
+            self._environment.state.closers.append(self._environment.accelerator.close)
+        self._close_state = weakref.finalize(self, _close, weakref.ref(self._environment.state))
+        self._steps: weakref.WeakValueDictionary[Signature, Step] = weakref.WeakValueDictionary()
+        self._calls: dict[Any, _Call] = {}
+        self._repeated, self._version = RepeatedOps(), 0
+        self._on_trial: collections.deque[Any] = collections.deque()
+
+    @property
+    def graph(self) -> Graph:
+        return self._graph
+
+    @property
+    def graph_def(self) -> Any:
+        infer_shapes = getattr(getattr(self._config, "graph_options", None), "infer_shapes", False)
+        return self._graph.as_graph_def(add_shapes=infer_shapes)
+
+    @property
+    def sess_str(self) -> bytes:
+        return b""
+
+    @property
+    def stats(self) -> Stats:
+        return self._stats
+
+    @property
+    def _closed(self) -> bool:
+        return self._environment is None
+
+    def list_devices(self) -> list[Device]:
+        return list(self._placer.devices)
+
+    def as_default(self) -> AbstractContextManager[Any]:
+        return default_session(self)
+
+    def close(self) -> None:
+        """Frees the variables and plans. A run that is under way finishes, or if it is long raises CancelledError."""
+        environment, self._environment, self._calls = self._environment, None, {}
+        self._close_state()
+        del environment  # not before, since only a weak reference leads the finalizer to the state
+
+    def run(
+        self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None, options: Any = None, run_metadata: Any = None
+    ) -> Any:
+        if options is not None or run_metadata is not None or self._options.timeout:
+            with self._options.applied(options, run_metadata):
+                return self._call(fetches, self._keys(feed_dict)).run(list(feed_dict.values()) if feed_dict else ())
+        kind = type(fetches)
+        try:
+            # A flat list or tuple is its own structure key. Any other container misses, and takes the longer way.
+            key = (kind, *fetches) if kind is list or kind is tuple else fetches
+            call = self._calls[(key, *feed_dict) if feed_dict else (key,)]
+        except (KeyError, TypeError):
+            call = None
+        if call is None:
+            call = self._call(fetches, self._keys(feed_dict))
+        return call.run([*feed_dict.values()] if feed_dict else ())
+
+    def make_callable(
+        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
+    ) -> Callable[..., Any]:
+        """A function that takes one value for each of `feed_list`, and runs the step."""
+        if feed_list is not None and not isinstance(feed_list, (list, tuple)):
+            raise TypeError("feed_list must be a list or a tuple")
+        keys = list(feed_list or ())
+        call = self._call(fetches, keys)
+
+        def run(*values: Any, **options: Any) -> Any:
+            if options.keys() - ({"options", "run_metadata"} if accept_options else set()):
+                raise TypeError(f"unexpected keyword arguments: {', '.join(options)}")
+            if len(values) != len(keys):
+                raise TypeError(f"this callable takes {len(keys)} values, but got {len(values)}")
+            self._open_environment()
+            if options or self._options.timeout:
+                with self._options.applied(**options):
+                    return call.run(values)
+            return call.run(values)
+
+        return run
+
+    def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Explanation:
+        """What `run` would launch. It runs and compiles nothing, and placeholders need not be fed."""
+        call = self._call(fetches, self._keys(feed_dict))
+        fed = call.feeds.checked(list(feed_dict.values()) if feed_dict else ())
+        missing = [op.outputs[0] for op in call.step.ops if op.type == "Placeholder"]
+        samples = {op: sample for op, source in call.step.input_sources().items() if (sample := source.sample(fed))}
+        recipes = tuple((op, sample[0]) for op, sample in samples.items())
+        signature = call.step.signature._replace(feeds=(*call.feeds.tensors, *missing), recipes=recipes)
+        arrays = [array for sample in samples.values() for array in sample[1:]]
+        return Step(signature, call.step.environment).explain([*fed, *[None] * len(missing), *arrays])
+
+    def _open_environment(self) -> Environment:
+        environment = self._environment
+        if environment is None:
+            raise RuntimeError("Attempted to use a closed Session.")
+        return environment
+
+    @staticmethod
+    def _keys(feed_dict: Any) -> list[Any]:
+        if feed_dict is not None and not hasattr(feed_dict, "items") and feed_dict not in ([], ()):
+            raise TypeError(f"feed_dict must be a dict, but got {type(feed_dict)}")
+        return list(feed_dict or ())
+
+    def _call(self, fetches: Any, keys: list[Any]) -> _Call:
+        environment = self._open_environment()
+        key = (structure_key(fetches), *keys)
+        with contextlib.suppress(KeyError, TypeError):
+            return self._calls[key]
+        feeds = Feeds(self._graph, keys)
+        flat = Fetches(self._graph, fetches, feeds.tensors)
+        signature = self._repeated.earliest(Signature(flat.tensors, flat.targets, feeds.tensors))
+        step = self._steps.get(signature) or self._steps.setdefault(signature, Step(signature, environment))
+        self._placer.place(step.ops)
+        sources = step.input_sources()
+        parts = self._graph, flat, feeds, step
+        call = self._calls[key] = _CallWithInputs(*parts, sources) if sources else _Call(*parts)
+        if self._version != self._graph.version:
+            self._version = self._graph.version
+            self._put_on_trial(key)
+        return call
+
+    def _put_on_trial(self, key: Any) -> None:
+        """A program that adds ops for each run never runs them again. Their plans would fill its memory."""
+        self._on_trial.append(key)
+        if len(self._on_trial) > _MOST_ON_TRIAL:
+            oldest = self._on_trial.popleft()
+            if (call := self._calls.get(oldest)) is not None and call.runs <= 1:
+                self._calls.pop(oldest, None)
+
+
+class Session(BaseSession):
+    """Inside `with`, it is the default session and its graph the default graph; it closes at the end."""
+
+    _scope: contextlib.ExitStack | None = None
+
+    def __enter__(self) -> Self:
+        if self._scope is not None:
+            raise RuntimeError("A Session's `with` is not re-entrant; use `with session.as_default()`")
+        self._scope = contextlib.ExitStack()
+        self._scope.enter_context(self.graph.as_default())
+        self._scope.enter_context(self.as_default())
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        scope, self._scope = self._scope, None
+        try:
+            if scope is not None:
+                scope.close()
+        finally:
+            self.close()
+
+
+class InteractiveSession(BaseSession):
+    """The default session from its creation until `close`, so that `eval` and `run` need no argument."""
+
+    _places_only_needed_ops = True  # so that one misplaced op does not spoil a notebook's whole graph
+
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+        super().__init__(target, graph, config)
+        self._pushed_graph = graph
+        session_stack.push(self)
+        if graph is not None:
+            graph_stack.push(graph)
+
+    def close(self) -> None:
+        if not self._closed:
+            session_stack.pop(self)
+            graph_stack.pop(self._pushed_graph)
+        super().close()
