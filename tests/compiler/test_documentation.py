@@ -1,4 +1,4 @@
-"""The architecture page's new op works as it is printed."""
+"""The architecture page is complete, and its new op works as it is printed."""
 
 import re
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import graphjit as tf
+from graphjit.compiler import prim
+from graphjit.compiler.pipeline import PASSES
 from graphjit.graph import registry
 
 
@@ -18,3 +20,10 @@ def test_the_example_op_runs_and_has_a_gradient(session, monkeypatch):
     y = names["gaussian"](x, width=2)
     got = session.run([y, *tf.gradients(y, x)], {x: [0, 2]})
     np.testing.assert_allclose(got, [[1, np.exp(-1)], [0, -np.exp(-1)]], rtol=1e-6)
+
+
+def test_the_page_names_every_pass_and_all_of_prim():
+    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
+    assert re.findall(r"^\| `(\w+)` \|", page, re.M) == [each.name for each in PASSES]
+    functions = [name for name, value in vars(prim).items() if callable(value)]
+    assert [name for name in functions if f"`{name}`" not in page.partition("## `prim`")[2]] == []

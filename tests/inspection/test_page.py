@@ -196,7 +196,7 @@ def test_a_deep_graph_needs_no_recursion(session):
 
 
 def test_importing_graphjit_leaves_the_page_out():
-    code = "import sys, graphjit; assert not any('runtime.page' in name for name in sys.modules)"
+    code = "import sys, graphjit; assert not any('explain.diagram' in name for name in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
