@@ -45,9 +45,8 @@ _OP_TYPES = {
     "data.sequences": "CacheDataset ConcatenateDataset ExperimentalIgnoreErrorsDataset ModelDataset OptimizeDataset"
     " RepeatDataset ShardDataset SkipDataset TakeDataset ZipDataset",
     "data.shuffling": "ShuffleAndRepeatDataset ShuffleDataset",
-    "data.sources": "ExperimentalMatchingFilesDataset"
-    " FixedLengthRecordDatasetV2 GeneratorDataset RangeDataset TFRecordDataset TensorDataset"
-    " TensorSliceDataset TextLineDataset",
+    "data.sources": "ExperimentalMatchingFilesDataset FixedLengthRecordDatasetV2 GeneratorDataset RangeDataset"
+    " TFRecordDataset TensorDataset TensorSliceDataset TextLineDataset",
     "images.boxes": "DrawBoundingBoxes DrawBoundingBoxesV2 NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3"
     " NonMaxSuppressionV4 NonMaxSuppressionWithOverlaps SampleDistortedBoundingBox SampleDistortedBoundingBoxV2",
     "images.codecs": "DecodeAndCropJpeg DecodeBmp DecodeGif DecodeJpeg DecodePng EncodeJpeg EncodeJpegVariableQuality"
@@ -77,16 +76,16 @@ _OP_TYPES = {
     "math.power": "Pow",
     "math.reductions": "All Any EuclideanNorm Max Mean Min Prod Sum",
     "math.scans": "Cumprod Cumsum",
-    "math.segments": "SegmentMax SegmentMean SegmentMin SegmentProd SegmentSum SparseSegmentMean"
-    " SparseSegmentMeanGrad SparseSegmentMeanWithNumSegments SparseSegmentSqrtN SparseSegmentSqrtNGrad"
-    " SparseSegmentSqrtNWithNumSegments SparseSegmentSum SparseSegmentSumWithNumSegments UnsortedSegmentMax"
-    " UnsortedSegmentMin UnsortedSegmentProd UnsortedSegmentSum",
+    "math.segments": "SegmentMax SegmentMean SegmentMin SegmentProd SegmentSum SparseSegmentMean SparseSegmentMeanGrad"
+    " SparseSegmentMeanWithNumSegments SparseSegmentSqrtN SparseSegmentSqrtNGrad SparseSegmentSqrtNWithNumSegments"
+    " SparseSegmentSum SparseSegmentSumWithNumSegments UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd"
+    " UnsortedSegmentSum",
     "math.sequences": "LinSpace Range",
     "math.special": "Digamma Erf Erfc Lgamma Polygamma Zeta",
     "math.transcendental": "BesselI0e BesselI1e Betainc Igamma IgammaGradA Igammac",
-    "math.unary": "Abs Acos Acosh Asin Asinh Atan Atan2 Atanh Ceil Cos Cosh Exp Expm1 Floor Inv InvGrad IsFinite"
-    " IsInf IsNan Log Log1p Neg Reciprocal ReciprocalGrad Rint Round Rsqrt RsqrtGrad Sigmoid SigmoidGrad Sign Sin"
-    " Sinh Sqrt SqrtGrad Square Tan Tanh TanhGrad",
+    "math.unary": "Abs Acos Acosh Asin Asinh Atan Atan2 Atanh Ceil Cos Cosh Exp Expm1 Floor Inv InvGrad IsFinite IsInf"
+    " IsNan Log Log1p Neg Reciprocal ReciprocalGrad Rint Round Rsqrt RsqrtGrad Sigmoid SigmoidGrad Sign Sin Sinh Sqrt"
+    " SqrtGrad Square Tan Tanh TanhGrad",
     "nn.activations": "Elu EluGrad LeakyRelu LeakyReluGrad Relu Relu6 Relu6Grad ReluGrad Selu SeluGrad Softplus"
     " SoftplusGrad Softsign SoftsignGrad",
     "nn.beams": "GatherTree",
@@ -145,9 +144,9 @@ _OP_TYPES = {
     " ResourceApplyAdagrad ResourceApplyAdagradDA ResourceApplyAdam ResourceApplyAdamWithAmsgrad ResourceApplyAddSign"
     " ResourceApplyCenteredRMSProp ResourceApplyFtrl ResourceApplyFtrlV2 ResourceApplyGradientDescent"
     " ResourceApplyKerasMomentum ResourceApplyMomentum ResourceApplyPowerSign ResourceApplyProximalAdagrad"
-    " ResourceApplyProximalGradientDescent ResourceApplyRMSProp ResourceSparseApplyAdadelta"
-    " ResourceSparseApplyAdagrad ResourceSparseApplyAdagradDA ResourceSparseApplyCenteredRMSProp"
-    " ResourceSparseApplyFtrl ResourceSparseApplyFtrlV2 ResourceSparseApplyKerasMomentum ResourceSparseApplyMomentum"
+    " ResourceApplyProximalGradientDescent ResourceApplyRMSProp ResourceSparseApplyAdadelta ResourceSparseApplyAdagrad"
+    " ResourceSparseApplyAdagradDA ResourceSparseApplyCenteredRMSProp ResourceSparseApplyFtrl"
+    " ResourceSparseApplyFtrlV2 ResourceSparseApplyKerasMomentum ResourceSparseApplyMomentum"
     " ResourceSparseApplyProximalAdagrad ResourceSparseApplyProximalGradientDescent ResourceSparseApplyRMSProp"
     " SparseApplyAdadelta SparseApplyAdagrad SparseApplyAdagradDA SparseApplyCenteredRMSProp SparseApplyFtrl"
     " SparseApplyFtrlV2 SparseApplyMomentum SparseApplyProximalAdagrad SparseApplyProximalGradientDescent"

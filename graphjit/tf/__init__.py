@@ -6,7 +6,6 @@ Each file below is one public namespace, and only imports. `_namespace` explains
 from typing import TYPE_CHECKING
 
 from graphjit import compat, errors
-from graphjit.distributed.job import _world as newaxis
 from graphjit.errors import OpError
 from graphjit.formats.tensors import make_ndarray, make_tensor_proto
 from graphjit.graph import (
@@ -564,6 +563,8 @@ if TYPE_CHECKING:
     )
 
 __version__, __git_version__, __compiler_version__ = VERSION, GIT_VERSION, COMPILER_VERSION
+
+newaxis = None
 
 __all__ = [
     "AUTO_REUSE", "AggregationMethod", "Assert", "AttrValue", "COMPILER_VERSION", "ConfigProto", "DType", "DeviceSpec",

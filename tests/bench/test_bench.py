@@ -18,7 +18,7 @@ SMALL += ["dynamic_rnn:batch=2,steps=2,features=3,hidden=4", "transformer:batch=
 
 # A package that passes for TensorFlow, and is graphjit with a change.
 IMPOSTOR = """
-import graphjit as tf
+import graphjit.tf as tf
 tf.compat.install()
 {}
 """
