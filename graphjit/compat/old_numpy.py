@@ -72,8 +72,8 @@ def msort(a: Any) -> np.ndarray:
 
 def restore_names() -> None:
     present = vars(np)
-    own = {old: present[new] for new, olds in _RENAMED.items() for old in olds.split()}
-    own |= {name: getattr(np.exceptions, name) for name in _MOVED_TO_EXCEPTIONS}
+    own = {old: present[new] for new, olds in _RENAMED.items() if new in present for old in olds.split()}
+    own |= {name: getattr(np.exceptions, name) for name in _MOVED_TO_EXCEPTIONS if name not in present}
     own |= {function.__name__: function for function in (alen, asfarray, asscalar, in1d, msort)}
     own |= {"NINF": -math.inf, "NZERO": -0.0, "PZERO": 0.0}
     present["__all__"] = [*present["__all__"], *(name for name in own if name not in present)]

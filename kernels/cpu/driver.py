@@ -9,9 +9,8 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import importlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -218,7 +217,8 @@ def new_array_function() -> int:
     unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )
-    table = unwrap(importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API, None)
+    extension = cast(Any, np.empty).__self__  # NumPy's C module, whose name depends on the release
+    table = unwrap(extension._ARRAY_API, None)
     return ctypes.c_size_t.from_address(table + 8 * _EMPTY).value
 
 

@@ -205,7 +205,7 @@ class MakeIterator(OpDef):
         def initialize(run: Observations, name: np.ndarray, *arrays: np.ndarray) -> list[np.ndarray]:
             iterator = _find(run.state, name, op)
             iterator.check_fits(dataset.op)
-            values = [np.array(x, order="C", copy=None if lasts else True) for x, lasts in zip(arrays, lasting)]
+            values = [(np.asarray if lasts else np.array)(x, order="C") for x, lasts in zip(arrays, lasting)]
             iterator.start(instantiate(dataset, dict(zip(tensors, values)), fuses=dataset.op.type == "ModelDataset"))
             return []
 
