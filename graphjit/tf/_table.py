@@ -45,6 +45,11 @@ WHOLE_MODULES = {
     "python.saved_model.signature_constants": "library.saved_model.signature_constants",
     "python.saved_model.tag_constants": "library.saved_model.tag_constants",
     "python.tools.inspect_checkpoint": "library.inspect_checkpoint",
+    "python.training.saver": (
+        "library.train.saver library.train.saver_ops library.train.saveables formats.checkpoint.state"
+    ),
+    "python.training.saving.saveable_object": "library.train.saveables",
+    "python.training.saving.saveable_object_util": "library.train.saveables library.train.saver_ops",
     "python.util.compat": "compat",
     "python.util.nest": "util.nest",
 }

@@ -192,9 +192,6 @@ def test_an_absolute_path_is_followed_as_long_as_it_exists(session, saver):
 
 
 def test_what_is_not_supported_raises(session, saver):
-    for arguments in ({"write_version": tf.train.SaverDef.V1}, {"builder": object()}):
-        with pytest.raises(NotImplementedError):
-            tf.train.Saver(**arguments)
     with pytest.raises(tf.errors.UnimplementedError, match="gs"):
         saver.save(session, "gs://bucket/m")
 

@@ -71,11 +71,6 @@ def test_gather_nd_of_a_resource_variable_has_a_gradient(session, indices, expec
     assert session.run(tf.convert_to_tensor(gradient)).tolist() == expected
 
 
-def test_partitioners_are_refused():
-    with tf.variable_scope("s", partitioner=lambda **_: [2]), pytest.raises(NotImplementedError, match="s/w"):
-        tf.get_variable("w", [4])
-
-
 def test_each_thread_has_its_own_variable_scope():
     graph, names = tf.get_default_graph(), []
 

@@ -22,7 +22,7 @@ from graphjit.formats.files import Path, file_errors, local_path
 from graphjit.formats.text import decode_text
 from graphjit.util import logs
 
-_V2 = 2
+V1, V2 = 1, 2  # as in SaverDef
 _REMEDY = 'The one line that it needs is: model_checkpoint_path: "NAME", for the checkpoint NAME.index'
 
 
@@ -54,10 +54,10 @@ def get_checkpoint_mtimes(checkpoint_prefixes: Iterable[Path]) -> list[float]:
 
 
 def remove_checkpoint(
-    checkpoint_prefix: Path, checkpoint_format_version: int = _V2, meta_graph_suffix: str = "meta"
+    checkpoint_prefix: Path, checkpoint_format_version: int = V2, meta_graph_suffix: str = "meta"
 ) -> None:
     """Removes a checkpoint's files and its meta graph. The `checkpoint` file stays as it is."""
-    single_file = [] if checkpoint_format_version == _V2 else [""]
+    single_file = [] if checkpoint_format_version == V2 else [""]
     writer.remove(local_path(checkpoint_prefix), f".{meta_graph_suffix}", *single_file)
 
 

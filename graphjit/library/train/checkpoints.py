@@ -15,9 +15,9 @@ from graphjit.formats.checkpoint.reader import Reader
 from graphjit.formats.checkpoint.state import latest_checkpoint
 from graphjit.formats.files import Path, local_path
 from graphjit.graph import DType, as_shape, control_dependencies, device, dtypes
-from graphjit.library.graph_files.variable_defs import SaveSliceInfo, part_of, parts_of_one
-from graphjit.library.train.saver_ops import SavedVariable
-from graphjit.library.variables import Variable
+from graphjit.library.train.saveables import VariableSaveable
+from graphjit.library.variables import PartitionedVariable, Variable
+from graphjit.library.variables.parts import SaveSliceInfo, part_of, parts_of_one
 from graphjit.library.variables.store import get_store
 from graphjit.ops import persistence
 from graphjit.util import as_bytes, as_text
@@ -87,15 +87,15 @@ def _assignments(source: str, target: Any) -> list[tuple[str, Variable, SaveSlic
     """The keys, variables and parts that one item of an assignment map stands for."""
     if isinstance(target, list | tuple) and len(target) == 1 and part_of(target[0]) is None:
         (target,) = target
-    if isinstance(target, list | tuple):
-        return [(source, variable, part) for variable, part in zip(target, parts_of_one(target, source))]
+    if isinstance(target, list | tuple | PartitionedVariable):
+        return [(source, variable, part) for variable, part in zip(target, parts_of_one(list(target), source))]
     if isinstance(target, Variable):
         return [(source, target, None)]
     if not isinstance(target, str):
         raise TypeError(f"assignment_map must map '{source}' to a variable, its name or a scope, not {target!r}")
-    shared = get_store().shared
-    if target in shared:
-        return [(source, shared[target], None)]
+    store = get_store()
+    if (named := store.shared.get(target, store.partitioned.get(target))) is not None:
+        return _assignments(source, named)
     if not source.endswith("/"):
         raise ValueError(
             f"assignment_map maps '{source}' to '{target}', but get_variable has made no variable of that name. "
@@ -103,7 +103,10 @@ def _assignments(source: str, target: Any) -> list[tuple[str, Variable, SaveSlic
         )
     scope = target.rpartition("/")[0]
     ours, theirs = f"{scope}/" if scope else "", "" if source == "/" else source
-    return [(theirs + name.removeprefix(ours), shared[name], None) for name in sorted(shared) if name.startswith(ours)]
+    wholes = {name: found for name, found in store.shared.items() if part_of(found) is None} | store.partitioned
+    names = sorted(name for name in wholes if name.startswith(ours))
+    keys = [(theirs + name.removeprefix(ours)).removesuffix("/") for name in names]  # a slot's name ends in a slash
+    return [item for key, name in zip(keys, names) for item in _assignments(key, wholes[name])]
 
 
 def _initialize_from(prefix: str, key: str, variable: Variable, spec: str, shape: list[int]) -> None:
@@ -112,7 +115,7 @@ def _initialize_from(prefix: str, key: str, variable: Variable, spec: str, shape
             dtype = variable.dtype.base_dtype
             (value,) = persistence.restore_v2(os.fsencode(prefix), [key], [spec], [dtype], "checkpoint_initializer")
         value.set_shape(shape)
-        variable._initializer_op = SavedVariable.of(key, variable).assign(value)
+        variable._initializer_op = VariableSaveable(variable, spec, key).restore([value], None)
         variable._initial_value = variable._guarded_value = value
 
 

@@ -11,7 +11,7 @@ import contextlib
 import numbers
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from typing import Any
 
 from graphjit import errors
@@ -19,13 +19,12 @@ from graphjit.formats import protos
 from graphjit.formats.checkpoint import staging, state, writer
 from graphjit.formats.checkpoint.index import folder_of
 from graphjit.formats.files import Path, local_path
-from graphjit.graph import GraphKeys, get_collection
 from graphjit.library.graph_files import meta_graph
-from graphjit.library.train.saver_ops import build_saver_ops, saved_variables
+from graphjit.library.train.saveables import all_saveable_objects
+from graphjit.library.train.saver_ops import BulkSaverBuilder
 from graphjit.runtime.session import BaseSession
 from graphjit.util import logs, path_to_str
 
-_V2 = 2
 _NAME_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
 
 
@@ -53,18 +52,18 @@ class Saver:
         builder: Any = None,
         defer_build: bool = False,
         allow_empty: bool = False,
-        write_version: int = _V2,
+        write_version: int = state.V2,
         pad_step_number: bool = False,
         save_relative_paths: bool = False,
         filename: Any = None,
     ) -> None:
         if defer_build and var_list:
             raise ValueError("defer_build=True collects the variables later, so it cannot go with a var_list")
-        if builder is not None:
-            raise NotImplementedError("graphjit's Saver takes no custom builder")
-        if write_version != _V2:
+        if write_version != state.V2:
             raise NotImplementedError("graphjit writes only V2 checkpoints; leave write_version out")
-        self.saver_def = saver_def
+        self.saver_def, self._write_version = saver_def, write_version
+        self._builder = BulkSaverBuilder(write_version) if builder is None else builder
+        self._restore_sequentially = restore_sequentially
         self._var_list, self._reshape, self._sharded, self._name = var_list, reshape, sharded, name
         self._max_to_keep, self._keep_checkpoint_every_n_hours = max_to_keep, keep_checkpoint_every_n_hours
         self._allow_empty, self._filename = allow_empty, path_to_str(filename)
@@ -92,19 +91,20 @@ class Saver:
 
     def _build_saver_def(self) -> Any:
         if self._var_list is None:
-            self._var_list = get_collection(GraphKeys.GLOBAL_VARIABLES) + get_collection(GraphKeys.SAVEABLE_OBJECTS)
-        items = saved_variables(self._var_list)
-        if not items:
+            self._var_list = all_saveable_objects()
+        if isinstance(self._var_list, Sized) and not len(self._var_list):
             if self._allow_empty:
                 return None
             raise ValueError("No variables to save")
-        elements: tuple[Any, ...] = build_saver_ops(items, self._reshape, self._sharded, self._name, self._filename)
-        return protos.SaverDef(
-            **{field: element.name for field, element in zip(_NAME_FIELDS, elements)},
+        return self._builder.build(
+            self._var_list,
+            reshape=self._reshape,
+            sharded=self._sharded,
             max_to_keep=self._max_to_keep,
-            sharded=bool(self._sharded),
             keep_checkpoint_every_n_hours=self._keep_checkpoint_every_n_hours,
-            version=_V2,
+            name=self._name,
+            restore_sequentially=self._restore_sequentially,
+            filename=self._filename,
         )
 
     def as_saver_def(self) -> Any:

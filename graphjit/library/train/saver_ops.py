@@ -1,150 +1,166 @@
-"""From a Saver's `var_list` to the ops that save and restore it, with the names that TensorFlow gives them."""
+"""Builds the ops that save and restore a `var_list`, with the names that TensorFlow gives them."""
 
 from __future__ import annotations
 
-import collections
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Sequence
+from typing import Any
 
+from graphjit.formats import protos
 from graphjit.formats.checkpoint.staging import staging_suffix
+from graphjit.formats.checkpoint.state import V1, V2
 from graphjit.graph import (
     DeviceSpec,
+    Graph,
     Operation,
     Tensor,
-    build,
     constant,
     control_dependencies,
     device,
     name_scope,
 )
-from graphjit.library.graph_files.variable_defs import part_of, parts_of_one
-from graphjit.library.variables import Variable
-from graphjit.ops import array, control, persistence, state
+from graphjit.library.train import saveables as objects
+from graphjit.library.train.saveables import SaveableObject as Saveable
+from graphjit.library.variables import PartitionedVariable
+from graphjit.ops import array, control, persistence
 
-_VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
-
-
-class SavedVariable(NamedTuple):
-    """A variable under its key."""
-
-    key: str
-    target: Tensor  # its ref tensor or handle
-    value: Tensor
-    spec: str = ""  # its place, if it is a part of what the key names
-
-    @classmethod
-    def of(cls, key: str | None, item: Any) -> SavedVariable:
-        value = item._as_graph_element() if isinstance(item, Variable) else item
-        if isinstance(item, Variable):
-            target = item._ref()
-        elif isinstance(item, Tensor):
-            target = item.op.inputs[0] if item.op.type == "ReadVariableOp" else item
-        if not isinstance(item, Variable | Tensor) or target.op.type not in _VARIABLE_OPS:
-            raise TypeError(f"Only variables can be saved, and {item!r} is not a Variable")
-        if value.op.type == "VarHandleOp":
-            value = build("ReadVariableOp", target, dtype=target.op.attrs["dtype"])
-        return cls(target.op.name if key is None else key, target, value)
-
-    def assign(self, value: Tensor, reshape: bool = False) -> Operation:
-        shape = self.value.shape
-        if reshape:
-            value = array.reshape(value, shape if shape.is_fully_defined() else array.shape(self.value))
-        if self.target.dtype.is_ref:
-            return state.assign(self.target, value, validate_shape=shape.is_fully_defined() and not reshape).op
-        return build("AssignVariableOp", self.target, array.identity(value))
+_Shards = list[tuple[str, list[Saveable]]]  # by device
 
 
-def _saved_parts(key: str | None, item: Any) -> list[SavedVariable]:
-    """A variable, or the keys and the values of a mutable lookup table."""
-    if key is None and (part := part_of(item)) is not None:
-        return [SavedVariable.of(part.full_name, item)._replace(spec=part.spec)]
-    handle = getattr(item, "resource_handle", item)
-    if not isinstance(handle, Tensor) or not handle.op.type.startswith("MutableHashTable"):
-        return [SavedVariable.of(key, item)]
-    key, attrs = key or handle.op.name.rpartition("/")[2], handle.op.attrs
-    keys, values = build("LookupTableExportV2", handle, Tkeys=attrs["key_dtype"], Tvalues=attrs["value_dtype"])
-    return [SavedVariable(f"{key}-keys", keys, keys), SavedVariable(f"{key}-values", values, values)]
-
-
-def saved_variables(var_list: Any) -> list[SavedVariable]:
-    """In the order of their keys. `var_list` is a collection of variables, or maps keys to variables."""
-    if isinstance(var_list, Mapping):
-        items = []
-        for key, item in var_list.items():
-            if not isinstance(key, str):
-                raise TypeError(f"The keys of var_list must be strings, not {key!r}")
-            if isinstance(item, list | tuple):
-                parts = zip(item, parts_of_one(item, key))
-                items += [SavedVariable.of(key, x)._replace(spec=part.spec) for x, part in parts]
-            else:
-                items += _saved_parts(key, item)
-    elif isinstance(var_list, list | tuple | set):
-        items = [part for item in var_list for part in _saved_parts(None, item)]
-    else:
-        raise TypeError(f"var_list must be a list or a dict of variables, not {var_list!r}")
-    keys: dict[Tensor, str] = {}
-    for key, target, *_ in items:
-        if target in keys:
-            again = f"as both '{keys[target]}' and '{key}'" if keys[target] != key else "twice under the same name"
-            raise ValueError(f"var_list has the variable {target.op.name} {again}")
-        keys[target] = key
-    return sorted(items, key=lambda item: item.key)
-
-
-def _on_cpu(device_name: str) -> str:
-    spec = DeviceSpec.from_string(device_name)
+def set_cpu0(device_string: str) -> str:
+    spec = DeviceSpec.from_string(device_string)
     return DeviceSpec(spec.job, spec.replica, spec.task, "CPU", 0).to_string()
 
 
-def _save(prefix: Tensor, items: list[SavedVariable]) -> Tensor:
-    """The prefix, once the variables are saved."""
-    keys, specs, values = [x.key for x in items], [x.spec for x in items], [x.value for x in items]
-    return control.with_dependencies([persistence.save_v2(prefix, keys, specs, values)], prefix)
+def _by_device(saveables: Sequence[Saveable]) -> _Shards:
+    shards: dict[str, list[Saveable]] = {}
+    for saveable in saveables:
+        shards.setdefault(saveable.device or "", []).append(saveable)
+    return sorted(shards.items())
 
 
-def _save_shards(prefix: Tensor, shards: dict[str, list[SavedVariable]]) -> Tensor:
-    staging = persistence.string_join([prefix, f"{staging_suffix()}/part"])
-    count = constant(len(shards), name="num_shards")
-    parts, saves = [], []
-    for number, (place, items) in enumerate(shards.items()):
-        with device(_on_cpu(place)):
-            parts.append(persistence.sharded_filename(staging, number, count))
-            saves.append(_save(parts[-1], items))
-    with device(_on_cpu(place)), control_dependencies(saves):
-        merge = persistence.merge_v2_checkpoints(parts, prefix)
-        with control_dependencies([merge]):
-            return array.identity(prefix)
+def _shape(tensor: Tensor) -> Any:
+    return tensor.shape if tensor.shape.is_fully_defined() else array.shape(tensor)
 
 
-def _restore(prefix: Tensor, items: list[SavedVariable], reshape: bool, name: str) -> Operation:
-    keys, dtypes = [item.key for item in items], [item.value.dtype for item in items]
-    with device("cpu:0"):
-        values = persistence.restore_v2(prefix, keys, [item.spec for item in items], dtypes)
-    assignments, tables = [], collections.defaultdict(list)
-    for item, value in zip(items, values):
-        if item.target.op.type == "LookupTableExportV2":
-            tables[item.target.op.inputs[0]].append(value)
-        else:
-            assignments.append(item.assign(value, reshape))
-    assignments += [build("LookupTableImportV2", table, *parts) for table, parts in tables.items()]
-    return control.group(assignments, name=name)
+def _name_partitioned_variables(graph: Graph) -> None:
+    """A meta graph lists a partitioned variable of a collection by name, so an op must have that name."""
+    for key in graph.get_all_collection_keys():
+        for item in graph.get_collection(key):
+            if isinstance(item, PartitionedVariable):
+                try:
+                    graph.get_operation_by_name(item.name)
+                except KeyError:
+                    item.as_tensor()
 
 
-def build_saver_ops(
-    items: list[SavedVariable], reshape: bool, sharded: bool, name: str | None, filename: Any
-) -> tuple[Tensor, Tensor, Operation]:
-    """The tensor to feed the prefix to, the tensor that saves, and the op that restores."""
-    with name_scope(name, "save", [item.target for item in items]):
-        prefix = array.placeholder_with_default(filename or "model", (), name="filename")
-        prefix = array.placeholder_with_default(prefix, (), name="Const")
-        if not sharded:
-            return prefix, _save(prefix, items), _restore(prefix, items, reshape, "restore_all")
-        by_device: dict[str, list[SavedVariable]] = {}
-        for item in items:
-            by_device.setdefault(item.target.device, []).append(item)
-        shards = dict(sorted(by_device.items()))
-        save, restores = _save_shards(prefix, shards), []
-        for place, members in shards.items():
-            with device(place):
-                restores.append(_restore(prefix, members, reshape, "restore_shard"))
-        return prefix, save, control.group(restores, name="restore_all")
+class BaseSaverBuilder:
+    """A Saver's `builder`. Programs override `save_op`, `restore_op` or `bulk_restore`, to cast values for example."""
+
+    SaveSpec, SaveableObject = objects.SaveSpec, objects.SaveableObject
+    VariableSaveable = ResourceVariableSaveable = objects.VariableSaveable
+    OpListToDict = staticmethod(objects.op_list_to_dict)
+
+    def __init__(self, write_version: int = V2) -> None:
+        if write_version not in (V1, V2):
+            raise ValueError(f"write_version must be SaverDef.V1 or SaverDef.V2, not {write_version!r}")
+        self._write_version = write_version
+
+    def save_op(self, filename_tensor: Tensor, saveables: Sequence[Saveable]) -> Operation:
+        specs = [spec for saveable in saveables for spec in saveable.specs]
+        save = persistence.save_v2 if self._write_version == V2 else persistence.save_slices
+        return save(filename_tensor, [x.name for x in specs], [x.slice_spec for x in specs], [x.tensor for x in specs])
+
+    def restore_op(self, filename_tensor: Tensor, saveable: Saveable, preferred_shard: int) -> list[Tensor]:
+        """The saved tensor for each spec."""
+        return [persistence.restore_v2(filename_tensor, [x.name], [x.slice_spec], [x.dtype])[0] for x in saveable.specs]
+
+    def bulk_restore(
+        self, filename_tensor: Tensor, saveables: Sequence[Saveable], preferred_shard: int, restore_sequentially: bool
+    ) -> list[Tensor]:
+        """The saved tensor for each spec of all the saveables."""
+        tensors = []
+        for saveable in saveables:
+            with device(set_cpu0(saveable.device) if saveable.device else None):
+                tensors += self.restore_op(filename_tensor, saveable, preferred_shard)
+        return tensors
+
+    def sharded_filename(self, filename_tensor: Tensor, shard: Any, num_shards: Any) -> Tensor:
+        return persistence.sharded_filename(filename_tensor, shard, num_shards)
+
+    def _save(self, prefix: Tensor, saveables: Sequence[Saveable]) -> Tensor:
+        """The prefix, once the saveables are saved."""
+        return control.with_dependencies([self.save_op(prefix, saveables)], prefix)
+
+    def _save_shards(self, prefix: Tensor, shards: _Shards) -> Tensor:
+        merges = self._write_version == V2
+        stem = persistence.string_join([prefix, f"{staging_suffix()}/part"]) if merges else prefix
+        count = constant(len(shards), name="num_shards")
+        parts, saves = [], []
+        for number, (place, members) in enumerate(shards):
+            with device(set_cpu0(place)):
+                parts.append(self.sharded_filename(stem, number, count))
+                saves.append(self._save(parts[-1], members))
+        with device(set_cpu0(place)), control_dependencies(saves):
+            if not merges:
+                return persistence.sharded_filespec(prefix, count)
+            with control_dependencies([persistence.merge_v2_checkpoints(parts, prefix)]):
+                return array.identity(prefix)
+
+    def _restore(
+        self, prefix: Tensor, saveables: Sequence[Saveable], sequentially: bool, reshape: bool, shard: int, name: str
+    ) -> Operation:
+        values, assignments = iter(self.bulk_restore(prefix, saveables, shard, sequentially)), []
+        for saveable in saveables:
+            shapes = [_shape(spec.tensor) for spec in saveable.specs] if reshape else None
+            assignments.append(saveable.restore(list(itertools.islice(values, len(saveable.specs))), shapes))
+        return control.group(assignments, name=name)
+
+    def build(
+        self,
+        names_to_saveables: Any,
+        reshape: bool = False,
+        sharded: bool = False,
+        max_to_keep: int | None = 5,
+        keep_checkpoint_every_n_hours: float = 10000.0,
+        name: str | None = None,
+        restore_sequentially: bool = False,
+        filename: Any = "model",
+    ) -> Any:
+        """Adds the ops, and gives the SaverDef that names them."""
+        saveables, options = objects.validate_and_slice_inputs(names_to_saveables), (restore_sequentially, reshape)
+        with name_scope(name, "save", [saveable.op for saveable in saveables]):
+            prefix = array.placeholder_with_default(filename or "model", (), name="filename")
+            prefix = array.placeholder_with_default(prefix, (), name="Const")
+            if sharded:
+                shards = _by_device(saveables)
+                save, restores = self._save_shards(prefix, shards), []
+                for number, (place, members) in enumerate(shards):
+                    with device(place):
+                        restores.append(self._restore(prefix, members, *options, number, "restore_shard"))
+                restore = control.group(restores, name="restore_all")
+            else:
+                save = self._save(prefix, saveables)
+                restore = self._restore(prefix, saveables, *options, -1, "restore_all")
+        _name_partitioned_variables(prefix.graph)
+        return protos.SaverDef(
+            filename_tensor_name=prefix.name,
+            save_tensor_name=save.name,
+            restore_op_name=restore.name,
+            max_to_keep=max_to_keep,
+            sharded=bool(sharded),
+            keep_checkpoint_every_n_hours=keep_checkpoint_every_n_hours,
+            version=self._write_version,
+        )
+
+
+class BulkSaverBuilder(BaseSaverBuilder):
+    """The default builder, which reads everything with one op."""
+
+    def bulk_restore(
+        self, filename_tensor: Tensor, saveables: Sequence[Saveable], preferred_shard: int, restore_sequentially: bool
+    ) -> list[Tensor]:
+        specs = [spec for saveable in saveables for spec in saveable.specs]
+        keys, slices, dtypes = [x.name for x in specs], [x.slice_spec for x in specs], [x.dtype for x in specs]
+        with device("cpu:0"):
+            return persistence.restore_v2(filename_tensor, keys, slices, dtypes)

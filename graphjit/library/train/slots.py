@@ -7,8 +7,8 @@ from typing import Any
 
 from graphjit.graph import as_dtype, colocate_with, convert_to_tensor
 from graphjit.library import variables
-from graphjit.library.graph_files.variable_defs import part_of
 from graphjit.library.variables.initializers import Constant, Zeros
+from graphjit.library.variables.parts import part_of
 from graphjit.ops import array
 
 
@@ -19,7 +19,9 @@ def _make(primary: Any, name: str, colocate: bool, **arguments: Any) -> Any:
         use_resource = getattr(primary, "_is_resource", None)
         slot = variables.get_variable("", trainable=False, use_resource=use_resource, **arguments)
     if (part := part_of(primary)) is not None and slot.shape == primary.shape:  # the parts' slots are saved as one
-        slot._save_slice_info = part._replace(full_name=part.full_name + slot.op.name.removeprefix(primary.op.name))
+        # In a variable scope this cuts the name oddly, as in "w/t_0/Adagrad". TensorFlow's keys are like that.
+        suffix = slot.op.name[len(primary.op.name) + 1 :]
+        slot._set_save_slice_info(part._replace(full_name=f"{part.full_name}/{suffix}"))
     return slot
 
 

@@ -19,6 +19,12 @@ from graphjit.library.variables.listing import (
     trainable_variables,
     variables_initializer,
 )
+from graphjit.library.variables.partitioned import (
+    PartitionedVariable,
+    fixed_size_partitioner,
+    min_max_variable_partitioner,
+    variable_axis_size_partitioner,
+)
 from graphjit.library.variables.scopes import (
     AUTO_REUSE,
     VariableScope,
@@ -27,7 +33,7 @@ from graphjit.library.variables.scopes import (
     variable_op_scope,
     variable_scope,
 )
-from graphjit.library.variables.sharing import get_local_variable, get_variable
+from graphjit.library.variables.sharing import create_partitioned_variables, get_local_variable, get_variable
 from graphjit.library.variables.store import (
     disable_resource_variables,
     enable_resource_variables,

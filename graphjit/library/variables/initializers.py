@@ -114,18 +114,29 @@ def _fans(shape: Sequence[Any]) -> tuple[int, int]:
     return window * sizes[-2], window * sizes[-1]
 
 
-class UniformUnitScaling(_BuiltIn):
+class _ScaledByWhole(_BuiltIn):
+    """A part of a partitioned variable gets the values that suit the whole."""
+
+    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
+        whole = shape if partition_info is None else partition_info.full_shape
+        return self._make_part(shape, self.dtype if dtype is None else as_dtype(dtype), whole)
+
+    def _make_part(self, shape: Any, dtype: DType, whole: Any) -> Tensor:
+        raise NotImplementedError
+
+
+class UniformUnitScaling(_ScaledByWhole):
     """Uniform values with variance `factor`² over the product of all sizes but the last."""
 
     def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: Any = float32) -> None:
         self.factor, self.seed, self.dtype = factor, seed, _float_dtype(dtype)
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
-        limit = math.sqrt(3 / max(math.prod(int(size) for size in shape[:-1]), 1)) * self.factor
+    def _make_part(self, shape: Any, dtype: DType, whole: Any) -> Tensor:
+        limit = math.sqrt(3 / max(math.prod(int(size) for size in whole[:-1]), 1)) * self.factor
         return random.random_uniform(shape, -limit, limit, dtype, self.seed)
 
 
-class VarianceScaling(_BuiltIn):
+class VarianceScaling(_ScaledByWhole):
     """Values with variance `scale` over the number of inputs, of outputs, or their mean."""
 
     def __init__(
@@ -148,8 +159,8 @@ class VarianceScaling(_BuiltIn):
         self.scale, self.mode, self.distribution = scale, mode, distribution
         self.seed, self.dtype = seed, _float_dtype(dtype)
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
-        inputs, outputs = _fans(shape)
+    def _make_part(self, shape: Any, dtype: DType, whole: Any) -> Tensor:
+        inputs, outputs = _fans(whole)
         count = {"fan_in": inputs, "fan_out": outputs, "fan_avg": (inputs + outputs) / 2}[self.mode]
         variance = self.scale / max(count, 1)
         if self.distribution == "uniform":
@@ -207,7 +218,9 @@ class Identity(_BuiltIn):
     def __init__(self, gain: Any = 1.0, dtype: Any = float32) -> None:
         self.gain, self.dtype = gain, _float_dtype(dtype)
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
-        if len(shape) != 2:
-            raise ValueError(f"An identity matrix needs two axes, but the shape is {shape}")
-        return self.gain * array.eye(int(shape[0]), int(shape[1]), dtype=dtype)
+    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
+        whole = shape if partition_info is None else partition_info.full_shape
+        if len(whole) != 2:
+            raise ValueError(f"An identity matrix needs two axes, but the shape is {whole}")
+        matrix = array.eye(int(whole[0]), int(whole[1]), dtype=self.dtype if dtype is None else dtype)
+        return self.gain * (matrix if partition_info is None else array.slice(matrix, partition_info.var_offset, shape))

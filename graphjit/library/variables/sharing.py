@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphjit.graph import (
     DType,
     GraphKeys,
+    Tensor,
     TensorShape,
     add_to_collection,
     as_dtype,
@@ -21,9 +22,12 @@ from graphjit.graph import (
     name_scope,
 )
 from graphjit.library.variables.initializers import GlorotUniform, Zeros
-from graphjit.library.variables.scopes import get_variable_scope
+from graphjit.library.variables.partitioned import PartitionedVariable, count_parts, places
+from graphjit.library.variables.parts import PartitionInfo
+from graphjit.library.variables.scopes import get_variable_scope, variable_scope
 from graphjit.library.variables.store import get_store
 from graphjit.library.variables.variable import Variable, VariableAggregation, VariableSynchronization, is_trainable
+from graphjit.ops import array
 
 _INHERITED = (
     "dtype", "initializer", "regularizer", "caching_device", "partitioner", "use_resource", "custom_getter",
@@ -82,6 +86,27 @@ def get_local_variable(name: str, *args: Any, **kwargs: Any) -> Any:
     return get_variable(**arguments)
 
 
+def create_partitioned_variables(
+    shape: Sequence[int],
+    slicing: Sequence[int],
+    initializer: Any,
+    dtype: Any = float32,
+    trainable: bool = True,
+    collections: Any = None,
+    name: str | None = None,
+    reuse: Any = None,
+) -> list[Any]:
+    """The parts of a variable that is cut into `slicing[k]` along axis k. The variable has the name of its scope."""
+    with variable_scope(name, "PartitionedVariable", reuse=reuse) as scope, name_scope(None):
+        if scope.custom_getter is not None:
+            raise ValueError("create_partitioned_variables cannot use a custom getter; pass a partitioner instead")
+        options = {key: getattr(scope, key) for key in ("regularizer", "caching_device", "use_resource", "constraint")}
+        options |= {"trainable": trainable, "collections": collections}
+        initializer = scope.initializer if initializer is None else initializer
+        dtype = as_dtype(dtype or scope.dtype)
+        return list(_partitioned(scope.name, shape, dtype, initializer, scope.reuse, lambda **_: slicing, **options))
+
+
 def _accepts(function: Callable[..., Any], keyword: str) -> bool:
     parameters = inspect.signature(function).parameters
     return keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
@@ -101,8 +126,64 @@ def _find_or_make(
     **options: Any,
 ) -> Any:
     """The getter that custom getters are given. `name` is the full name."""
-    if partitioner is not None:
-        raise NotImplementedError(f"graphjit has no partitioned variables; get {name} without a partitioner")
+    store = get_store()
+    options |= {"regularizer": regularizer, "trainable": trainable, "collections": collections}
+    options["caching_device"] = caching_device
+    is_scalar = isinstance(shape, Sequence) and not shape
+    if (partitioner is not None and not is_scalar) or (reuse is True and name in store.partitioned):
+        with name_scope(None):
+            return _partitioned(name, shape, as_dtype(dtype), initializer, reuse, partitioner, **options)
+    if f"{name}/part_0" in store.shared:
+        raise ValueError(f"No partitioner was provided for {name}, but a partitioned version of it exists")
+    return _single(name, shape, dtype, initializer, reuse, None, **options)
+
+
+def _partitioned(
+    name: str, shape: Any, dtype: DType, initializer: Any, reuse: Any, partitioner: Any, **options: Any
+) -> PartitionedVariable:
+    store, shape = get_store(), as_shape(shape)
+    if name in store.shared:
+        raise ValueError(f"A partitioner was provided for {name}, but an unpartitioned version of it exists")
+    if isinstance(initializer, Tensor):
+        shape, dtype = shape.merge_with(initializer.shape), initializer.dtype.base_dtype
+    counts = [] if partitioner is None else count_parts(name, partitioner, shape, dtype)
+    if (found := store.partitioned.get(name)) is not None:
+        _check_reuse(name, found, reuse, shape, dtype)
+        if counts and counts != (known := found._get_partitions()):
+            raise ValueError(f"Trying to reuse {name}, but specified partitions {counts} and found partitions {known}")
+        return found
+    if reuse is True:
+        raise _does_not_exist(name)
+    parts = []
+    for number, place in enumerate(places(name, shape.as_list(), counts)):
+        part_name, start, sizes = f"{name}/part_{number}", initializer, place.var_shape
+        with name_scope(f"{part_name}/PartitionedInitializer"):
+            if initializer is not None and not callable(initializer):
+                start = array.slice(convert_to_tensor(initializer, dtype), place.var_offset, sizes)
+        info = PartitionInfo(place.full_shape, place.var_offset)
+        parts.append(_single(part_name, sizes if start is initializer else None, dtype, start, reuse, info, **options))
+        parts[-1]._set_save_slice_info(place)
+    store.partitioned[name] = PartitionedVariable(name, shape, dtype, parts, counts)
+    return store.partitioned[name]
+
+
+def _does_not_exist(name: str) -> ValueError:
+    return ValueError(
+        f"Variable {name} does not exist, or was not created with tf.get_variable(). "
+        "To make it when it is missing, open its scope with reuse=tf.AUTO_REUSE"
+    )
+
+
+def _single(
+    name: str,
+    shape: Any,
+    dtype: Any,
+    initializer: Any,
+    reuse: Any,
+    partition_info: PartitionInfo | None,
+    regularizer: Callable[[Any], Any] | None,
+    **options: Any,
+) -> Any:
     is_value = initializer is not None and not callable(initializer)
     if is_value and shape is not None:
         raise ValueError(f"The initializer of {name} is a value, so do not specify a shape")
@@ -112,14 +193,9 @@ def _find_or_make(
         _check_reuse(name, shared[name], reuse, shape, dtype)
         return shared[name]
     if reuse is True:
-        raise ValueError(
-            f"Variable {name} does not exist, or was not created with tf.get_variable(). "
-            "To make it when it is missing, open its scope with reuse=tf.AUTO_REUSE"
-        )
-    value, dtype = (initializer, None) if is_value else _initial_value(name, initializer, shape, dtype)
-    variable = shared[name] = Variable(
-        value, trainable, collections, caching_device=caching_device, name=name, dtype=dtype, **options
-    )
+        raise _does_not_exist(name)
+    value, dtype = (initializer, None) if is_value else _initial_value(name, initializer, shape, dtype, partition_info)
+    variable = shared[name] = Variable(value, name=name, dtype=dtype, **options)
     if regularizer:
         with colocate_with(variable), name_scope(f"{name}/Regularizer/"), init_scope():
             loss = regularizer(variable)
@@ -140,14 +216,16 @@ def _check_reuse(name: str, found: Any, reuse: Any, shape: TensorShape, dtype: D
         raise ValueError(f"Trying to share variable {name} as {dtype.name}, but it is {found.dtype.base_dtype.name}")
 
 
-def _initial_value(name: str, initializer: Any, shape: TensorShape, dtype: DType) -> tuple[Callable[[], Any], Any]:
+def _initial_value(
+    name: str, initializer: Any, shape: TensorShape, dtype: DType, info: PartitionInfo | None
+) -> tuple[Callable[[], Any], Any]:
     """A function that makes the initial value, and the dtype that it must have, if any."""
     if initializer is None:
         initializer = GlorotUniform() if dtype.is_floating else Zeros()
     elif isinstance(initializer, type):
         initializer = initializer()
     if shape.is_fully_defined():
-        return functools.partial(initializer, shape.as_list(), dtype=dtype, partition_info=None), dtype.base_dtype
+        return functools.partial(initializer, shape.as_list(), dtype=dtype, partition_info=info), dtype.base_dtype
     try:
         inspect.signature(initializer).bind()
     except TypeError:

@@ -26,6 +26,7 @@ class _ThreadState(threading.local):
 class VariableStore:
     def __init__(self) -> None:
         self.shared: dict[str, Any] = {}  # what `get_variable` made, by full name
+        self.partitioned: dict[str, Any] = {}  # likewise; their parts are in `shared`
         self.by_op: dict[Operation, Any] = {}
         self.self_contained: set[Tensor] = set()  # values that can be computed before any variable is initialised
         self.open = _ThreadState()

@@ -39,6 +39,7 @@ from graphjit.graph.operators import TensorOperators
 from graphjit.graph.scopes import prepend_name_scope, strip_name_scope
 from graphjit.library.control_flow import cond
 from graphjit.library.variables.initial_values import without_uninitialized_reads
+from graphjit.library.variables.parts import SaveSliceInfo
 from graphjit.library.variables.store import get_store, resource_variables_enabled
 from graphjit.ops import array, state
 
@@ -78,6 +79,8 @@ class _VariableMetaclass(type):
 class Variable(TensorLike, TensorOperators, metaclass=_VariableMetaclass):
     """A value that a Session keeps between runs. It can be used wherever a tensor can."""
 
+    _save_slice_info: SaveSliceInfo | None = None  # set for a part of a partitioned variable
+    SaveSliceInfo = SaveSliceInfo
     _is_resource = False
     _variable: Tensor  # the ref tensor, or the handle
     _initializer_op: Operation
@@ -149,6 +152,8 @@ class Variable(TensorLike, TensorOperators, metaclass=_VariableMetaclass):
         self._synchronization = VariableSynchronization(message.synchronization)
         self._aggregation = VariableAggregation(message.aggregation)
         self._trainable, self._constraint, self._caching_device = message.trainable, None, None
+        if message.HasField("save_slice_info_def"):
+            self._save_slice_info = SaveSliceInfo(save_slice_info_def=message.save_slice_info_def, import_scope=scope)
         get_store(graph).by_op.setdefault(self.op, self)
 
     def _adopt_snapshot(self, snapshot: Tensor) -> None:
@@ -178,6 +183,7 @@ class Variable(TensorLike, TensorOperators, metaclass=_VariableMetaclass):
         }
         return protos.VariableDef(
             **names,
+            save_slice_info_def=self._save_slice_info and SaveSliceInfo(*self._save_slice_info).to_proto(export_scope),
             is_resource=self._is_resource,
             trainable=bool(self._trainable),
             synchronization=self._synchronization.value,
@@ -229,6 +235,12 @@ class Variable(TensorLike, TensorOperators, metaclass=_VariableMetaclass):
 
     def _as_graph_element(self) -> Tensor:
         return self._variable
+
+    def _get_save_slice_info(self) -> Any:
+        return self._save_slice_info
+
+    def _set_save_slice_info(self, save_slice_info: Any) -> None:
+        self._save_slice_info = save_slice_info
 
     def get_shape(self) -> TensorShape:
         return self.shape

@@ -65,10 +65,13 @@ def embedding_lookup(
 ) -> Tensor:
     """The rows `ids` of a table, each scaled down to a length of at most `max_norm` if that is given.
 
-    A list is the table in shards: "mod" deals its rows out in turn, and "div" gives each shard a run of them.
+    A list or a partitioned variable is the table in shards: "mod" deals its rows out in turn, and "div" gives each
+    shard a run of them.
     """
     if params is None or isinstance(params, list | tuple) and not params:
         raise ValueError("embedding_lookup needs at least one table")
+    if hasattr(params, "_get_variable_list"):  # a PartitionedVariable
+        params = list(params)
     shards = params if isinstance(params, list) else [params]
     with name_scope(name, "embedding_lookup", [*shards, ids]) as scope:
         # A variable stays as it is, so that `gather` can read its rows alone.

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.graph import Operation, Tensor
-from graphjit.library.contrib.framework.variables import get_variables
+from graphjit.graph import Operation, Tensor, as_shape
+from graphjit.library.contrib.framework.variables import get_variable_full_name, get_variables
 from graphjit.library.train.checkpoints import CheckpointReader
 from graphjit.library.train.saver import Saver
+from graphjit.library.variables import PartitionedVariable
+from graphjit.library.variables.parts import part_of
 from graphjit.ops import array, control
 from graphjit.util import logs
 
@@ -44,7 +46,15 @@ def assign_from_values_fn(var_names_to_values: Mapping[str, Any]) -> Callable[[A
 
 
 def _by_key(var_list: Any) -> dict[str, Any]:
-    return dict(var_list) if isinstance(var_list, Mapping) else {v.op.name: v for v in var_list}
+    if isinstance(var_list, Mapping):
+        return dict(var_list)
+    keyed: dict[str, Any] = {}
+    for variable in var_list:
+        if part_of(variable) is None:
+            keyed[variable.name if isinstance(variable, PartitionedVariable) else variable.op.name] = variable
+        else:
+            keyed.setdefault(get_variable_full_name(variable), []).append(variable)
+    return keyed
 
 
 def _present(reader: CheckpointReader, wanted: dict[str, Any], model_path: Any) -> dict[str, Any]:
@@ -61,10 +71,14 @@ def assign_from_checkpoint(model_path: Any, var_list: Any, ignore_missing_vars: 
         if not reader.has_tensor(key):
             raise ValueError(f"The checkpoint {model_path} has no variable {key}")
         value = reader.get_tensor(key)
-        for variable in target if isinstance(target, list | tuple) else [target]:
-            if not variable.shape.is_compatible_with(np.shape(value)):
-                raise ValueError(f"{key} has shape {np.shape(value)} in {model_path}, but {variable.shape} here")
-            pairs.append((variable, value))
+        for variable in target if isinstance(target, list | tuple | PartitionedVariable) else [target]:
+            part, cut = part_of(variable), value
+            shape = variable.shape if part is None else as_shape(part.full_shape)
+            if not shape.is_compatible_with(np.shape(value)):
+                raise ValueError(f"{key} has shape {np.shape(value)} in {model_path}, but {shape} here")
+            if part is not None:
+                cut = value[tuple(slice(start, start + size) for start, size in zip(part.var_offset, part.var_shape))]
+            pairs.append((variable, cut))
     return _assignment(pairs)
 
 

@@ -19,6 +19,7 @@ from graphjit.library.variables import (
     get_variable,
     get_variable_scope,
 )
+from graphjit.library.variables.parts import part_of
 
 
 def _untrained(collection: str) -> Callable[..., Any]:
@@ -120,7 +121,8 @@ def get_unique_variable(var_op_name: str) -> Any:
 
 
 def get_variable_full_name(var: Any) -> str:
-    return var.op.name
+    """The variable's key in a checkpoint."""
+    return var.op.name if (part := part_of(var)) is None else part.full_name
 
 
 def filter_variables(
