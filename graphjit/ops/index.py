@@ -122,6 +122,9 @@ _OP_TYPES = {
     "sparse.sequences": "DenseToDenseSetOperation DenseToSparseSetOperation EditDistance SetSize"
     " SparseToSparseSetOperation",
     "sparse.shaping": "SparseConcat SparseReorder SparseReshape",
+    "speech.audio": "AudioSpectrogram DecodeWav EncodeWav Mfcc",
+    "speech.ctc_decoders": "CTCBeamSearchDecoder CTCGreedyDecoder",
+    "speech.ctc_loss": "CTCLoss",
     "state.assignments": "Assign AssignAdd AssignAddVariableOp AssignSub AssignSubVariableOp AssignVariableOp"
     " CountUpTo ResourceCountUpTo ResourceStridedSliceAssign StridedSliceAssign",
     "state.rows": "ResourceGather ResourceGatherNd ResourceScatterAdd ResourceScatterDiv ResourceScatterMax"

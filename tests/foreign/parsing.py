@@ -13,7 +13,7 @@ from random import Random
 import numpy as np
 
 import graphjit as tf
-from graphjit.formats import protos, records
+from graphjit.formats import media, protos, records, wav
 from graphjit.formats.checkpoint import table
 from graphjit.formats.checksums import masked_crc32c
 from graphjit.graph import build
@@ -283,7 +283,17 @@ def vocabularies(random):
     return trial
 
 
-READERS = [checkpoints, examples, record_files, saved_models, graph_files, data_sets, vocabularies]
+def sounds(random):
+    whole = media.encode_wav(np.linspace(-1, 1, 8).reshape(4, 2), 8000) + b"LIST\3\0\0\0abc\0"
+
+    def trial():
+        with refusals(ValueError):
+            wav.decode_wav(damage_bytes(random, whole))
+
+    return trial
+
+
+READERS = [sounds, checkpoints, examples, record_files, saved_models, graph_files, data_sets, vocabularies]
 
 
 def fuzz(trials, seed, rounds, readers=READERS):

@@ -78,6 +78,7 @@ from graphjit.library.keras.backend import (
     variable,
     zeros,
 )
+from graphjit.library.keras.backend.ctc import ctc_batch_cost, ctc_decode, ctc_label_dense_to_sparse
 from graphjit.library.keras.engine.phase import learning_phase, learning_phase_scope, set_learning_phase
 from graphjit.ops.array import gather, ones_like, reshape, shape, stack, tile, transpose, zeros_like
 from graphjit.ops.math import (
@@ -111,18 +112,18 @@ from graphjit.tf._namespace import publish
 __all__ = [
     "abs", "all", "any", "arange", "argmax", "argmin", "backend", "batch_dot", "batch_flatten", "batch_get_value",
     "batch_set_value", "binary_crossentropy", "cast", "cast_to_floatx", "categorical_crossentropy", "clear_session",
-    "clip", "concatenate", "constant", "cos", "count_params", "cumprod", "cumsum", "dot", "dropout", "dtype", "elu",
-    "epsilon", "equal", "eval", "exp", "expand_dims", "eye", "flatten", "floatx", "function", "gather", "get_session",
-    "get_uid", "get_value", "gradients", "greater", "greater_equal", "hard_sigmoid", "image_data_format",
-    "in_test_phase", "in_train_phase", "int_shape", "l2_normalize", "learning_phase", "learning_phase_scope", "less",
-    "less_equal", "log", "manual_variable_initialization", "max", "maximum", "mean", "min", "minimum", "name_scope",
-    "ndim", "not_equal", "one_hot", "ones", "ones_like", "permute_dimensions", "placeholder", "pow", "prod",
-    "random_binomial", "random_normal", "random_uniform", "relu", "repeat", "repeat_elements", "reshape", "reverse",
-    "rnn", "round", "set_epsilon", "set_floatx", "set_image_data_format", "set_learning_phase", "set_session",
-    "set_value", "shape", "sigmoid", "sign", "sin", "softmax", "softplus", "softsign",
-    "sparse_categorical_crossentropy", "sqrt", "square", "squeeze", "stack", "std", "stop_gradient", "sum", "switch",
-    "tanh", "tile", "transpose", "truncated_normal", "update", "update_add", "update_sub", "var", "variable", "zeros",
-    "zeros_like",
+    "clip", "concatenate", "constant", "cos", "count_params", "ctc_batch_cost", "ctc_decode",
+    "ctc_label_dense_to_sparse", "cumprod", "cumsum", "dot", "dropout", "dtype", "elu", "epsilon", "equal", "eval",
+    "exp", "expand_dims", "eye", "flatten", "floatx", "function", "gather", "get_session", "get_uid", "get_value",
+    "gradients", "greater", "greater_equal", "hard_sigmoid", "image_data_format", "in_test_phase", "in_train_phase",
+    "int_shape", "l2_normalize", "learning_phase", "learning_phase_scope", "less", "less_equal", "log",
+    "manual_variable_initialization", "max", "maximum", "mean", "min", "minimum", "name_scope", "ndim", "not_equal",
+    "one_hot", "ones", "ones_like", "permute_dimensions", "placeholder", "pow", "prod", "random_binomial",
+    "random_normal", "random_uniform", "relu", "repeat", "repeat_elements", "reshape", "reverse", "rnn", "round",
+    "set_epsilon", "set_floatx", "set_image_data_format", "set_learning_phase", "set_session", "set_value", "shape",
+    "sigmoid", "sign", "sin", "softmax", "softplus", "softsign", "sparse_categorical_crossentropy", "sqrt", "square",
+    "squeeze", "stack", "std", "stop_gradient", "sum", "switch", "tanh", "tile", "transpose", "truncated_normal",
+    "update", "update_add", "update_sub", "var", "variable", "zeros", "zeros_like",
 ]  # fmt: skip
 
 publish(__name__)

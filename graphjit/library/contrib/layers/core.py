@@ -17,6 +17,7 @@ from graphjit.library.contrib.layers.building import XAVIER, ZEROS, affine, chan
 from graphjit.library.variables import variable_scope
 from graphjit.library.variables.initializers import Constant
 from graphjit.ops import array, math, nn
+from graphjit.ops.parsing.sparse import SparseTensor
 
 
 @add_arg_scope
@@ -112,6 +113,18 @@ def one_hot_encoding(
         labels = math.cast(labels, int64) if labels.dtype == int32 else labels
         rows = array.one_hot(labels, num_classes, on_value, off_value)
         return utils.collect_named_outputs(outputs_collections, opened, rows)
+
+
+@add_arg_scope
+def dense_to_sparse(
+    tensor: Any, eos_token: Any = 0, outputs_collections: Any = None, scope: Any = None
+) -> SparseTensor:
+    """The elements that differ from `eos_token`."""
+    with variable_scope(scope, "dense_to_sparse", [tensor]) as opened:
+        tensor = convert_to_tensor(tensor)
+        indices = array.where(math.not_equal(tensor, convert_to_tensor(eos_token, tensor.dtype)))
+        result = SparseTensor(indices, array.gather_nd(tensor, indices), array.shape(tensor, out_type=int64))
+        return utils.collect_named_outputs(outputs_collections, opened.name, result)
 
 
 @add_arg_scope

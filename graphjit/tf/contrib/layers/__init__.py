@@ -25,6 +25,7 @@ from graphjit.library.contrib.layers.convolutional import convolution3d_transpos
 from graphjit.library.contrib.layers.convolutional import separable_convolution2d as separable_conv2d
 from graphjit.library.contrib.layers.core import (
     bias_add,
+    dense_to_sparse,
     dropout,
     elu,
     flatten,
@@ -72,10 +73,10 @@ if TYPE_CHECKING:
 __all__ = [
     "OPTIMIZER_CLS_NAMES", "OPTIMIZER_SUMMARIES", "apply_regularization", "avg_pool2d", "avg_pool3d", "batch_norm",
     "bias_add", "conv1d", "conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose", "convolution", "convolution1d",
-    "convolution2d", "convolution2d_transpose", "convolution3d", "convolution3d_transpose", "dropout", "elu",
-    "embed_sequence", "embedding_lookup_unique", "flatten", "fully_connected", "group_norm", "instance_norm",
-    "l1_l2_regularizer", "l1_regularizer", "l2_regularizer", "layer_norm", "linear", "max_pool2d", "max_pool3d",
-    "maxout", "one_hot_encoding", "optimize_loss", "pool", "relu", "relu6", "repeat", "separable_conv2d",
+    "convolution2d", "convolution2d_transpose", "convolution3d", "convolution3d_transpose", "dense_to_sparse",
+    "dropout", "elu", "embed_sequence", "embedding_lookup_unique", "flatten", "fully_connected", "group_norm",
+    "instance_norm", "l1_l2_regularizer", "l1_regularizer", "l2_regularizer", "layer_norm", "linear", "max_pool2d",
+    "max_pool3d", "maxout", "one_hot_encoding", "optimize_loss", "pool", "relu", "relu6", "repeat", "separable_conv2d",
     "separable_convolution2d", "softmax", "spatial_softmax", "stack", "sum_regularizer", "summaries",
     "summarize_activation", "summarize_activations", "summarize_biases", "summarize_collection", "summarize_tensor",
     "summarize_tensors", "summarize_variables", "summarize_weights", "unit_norm", "variance_scaling_initializer",

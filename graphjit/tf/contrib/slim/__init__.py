@@ -57,6 +57,7 @@ from graphjit.library.contrib.layers.convolutional import convolution3d_transpos
 from graphjit.library.contrib.layers.convolutional import separable_convolution2d as separable_conv2d
 from graphjit.library.contrib.layers.core import (
     bias_add,
+    dense_to_sparse,
     dropout,
     elu,
     flatten,
@@ -114,8 +115,8 @@ __all__ = [
     "assign_from_checkpoint", "assign_from_checkpoint_fn", "assign_from_values", "assign_from_values_fn", "avg_pool2d",
     "avg_pool3d", "batch_norm", "bias_add", "conv1d", "conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose",
     "convolution", "convolution1d", "convolution2d", "convolution2d_transpose", "convolution3d",
-    "convolution3d_transpose", "create_global_step", "current_arg_scope", "dropout", "elu", "embed_sequence",
-    "embedding_lookup_unique", "filter_variables", "flatten", "fully_connected", "get_global_step",
+    "convolution3d_transpose", "create_global_step", "current_arg_scope", "dense_to_sparse", "dropout", "elu",
+    "embed_sequence", "embedding_lookup_unique", "filter_variables", "flatten", "fully_connected", "get_global_step",
     "get_local_variables", "get_model_variables", "get_or_create_global_step", "get_trainable_variables",
     "get_unique_variable", "get_variable_full_name", "get_variables", "get_variables_by_name",
     "get_variables_by_suffix", "get_variables_to_restore", "global_variable", "group_norm", "has_arg_scope",

@@ -1,0 +1,1 @@
+"""Ops for speech and handwriting: connectionist temporal classification (CTC), WAV files, spectrograms and MFCCs."""
