@@ -19,13 +19,13 @@ from graphjit.formats.records import frame, read_records
 class EventFile:
     """A new file in `folder`. Each event goes to the system at once, so the file is whole however the program ends."""
 
-    def __init__(self, folder: Path, suffix: str = "") -> None:
+    def __init__(self, folder: Path, suffix: str = "", stem: str = "events") -> None:
         now = time.time()
         with file_errors(folder) as name:
             os.makedirs(name or os.curdir, exist_ok=True)
             # TensorBoard reads a folder in name order, so a writer whose name is taken moves on to a later second.
             for second in itertools.count(int(now)):
-                self.path = os.path.join(name, f"events.out.tfevents.{second:010d}.{platform.node()}{suffix}")
+                self.path = os.path.join(name, f"{stem}.out.tfevents.{second:010d}.{platform.node()}{suffix}")
                 try:
                     self._file = open(self.path, "xb")  # noqa: SIM115
                 except FileExistsError:

@@ -1572,6 +1572,40 @@ class DebugTensorWatch(_message.Message):
     tolerate_debug_op_creation_failures: bool
     def __init__(self, node_name: _Optional[str] = ..., output_slot: _Optional[int] = ..., debug_ops: _Optional[_Iterable[str]] = ..., debug_urls: _Optional[_Iterable[str]] = ..., tolerate_debug_op_creation_failures: _Optional[bool] = ...) -> None: ...
 
+class ProjectorConfig(_message.Message):
+    __slots__ = ("model_checkpoint_path", "embeddings", "model_checkpoint_dir")
+    MODEL_CHECKPOINT_PATH_FIELD_NUMBER: _ClassVar[int]
+    EMBEDDINGS_FIELD_NUMBER: _ClassVar[int]
+    MODEL_CHECKPOINT_DIR_FIELD_NUMBER: _ClassVar[int]
+    model_checkpoint_path: str
+    embeddings: _containers.RepeatedCompositeFieldContainer[EmbeddingInfo]
+    model_checkpoint_dir: str
+    def __init__(self, model_checkpoint_path: _Optional[str] = ..., embeddings: _Optional[_Iterable[_Union[EmbeddingInfo, _Mapping]]] = ..., model_checkpoint_dir: _Optional[str] = ...) -> None: ...
+
+class EmbeddingInfo(_message.Message):
+    __slots__ = ("tensor_name", "metadata_path", "bookmarks_path", "tensor_shape", "sprite", "tensor_path")
+    TENSOR_NAME_FIELD_NUMBER: _ClassVar[int]
+    METADATA_PATH_FIELD_NUMBER: _ClassVar[int]
+    BOOKMARKS_PATH_FIELD_NUMBER: _ClassVar[int]
+    TENSOR_SHAPE_FIELD_NUMBER: _ClassVar[int]
+    SPRITE_FIELD_NUMBER: _ClassVar[int]
+    TENSOR_PATH_FIELD_NUMBER: _ClassVar[int]
+    tensor_name: str
+    metadata_path: str
+    bookmarks_path: str
+    tensor_shape: _containers.RepeatedScalarFieldContainer[int]
+    sprite: SpriteMetadata
+    tensor_path: str
+    def __init__(self, tensor_name: _Optional[str] = ..., metadata_path: _Optional[str] = ..., bookmarks_path: _Optional[str] = ..., tensor_shape: _Optional[_Iterable[int]] = ..., sprite: _Optional[_Union[SpriteMetadata, _Mapping]] = ..., tensor_path: _Optional[str] = ...) -> None: ...
+
+class SpriteMetadata(_message.Message):
+    __slots__ = ("image_path", "single_image_dim")
+    IMAGE_PATH_FIELD_NUMBER: _ClassVar[int]
+    SINGLE_IMAGE_DIM_FIELD_NUMBER: _ClassVar[int]
+    image_path: str
+    single_image_dim: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, image_path: _Optional[str] = ..., single_image_dim: _Optional[_Iterable[int]] = ...) -> None: ...
+
 class RunMetadata(_message.Message):
     __slots__ = ("step_stats", "cost_graph", "partition_graphs", "function_graphs")
     class FunctionGraphs(_message.Message):

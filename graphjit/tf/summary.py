@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from graphjit.library.summary.recording import all_v2_summary_ops, initialize
 from graphjit.library.summary.writer import FileWriter, FileWriterCache
 from graphjit.ops.summaries import audio, histogram, image, merge, merge_all, scalar, tensor_summary, text
 from graphjit.tf._namespace import publish
@@ -11,7 +12,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Event", "FileWriter", "FileWriterCache", "SessionLog", "Summary", "SummaryDescription", "TaggedRunMetadata",
-    "audio", "histogram", "image", "merge", "merge_all", "scalar", "tensor_summary", "text",
+    "all_v2_summary_ops", "audio", "histogram", "image", "initialize", "merge", "merge_all", "scalar", "tensor_summary",
+    "text",
 ]  # fmt: skip
 
 publish(__name__)

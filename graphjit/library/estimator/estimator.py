@@ -5,31 +5,29 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import inspect
-import itertools
 import os
-import shutil
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from graphjit.formats import protos
 from graphjit.formats.checkpoint import state
 from graphjit.graph import Graph, GraphKeys, add_to_collection, device, get_collection, name_scope
-from graphjit.library.data.dataset import Dataset
-from graphjit.library.estimator.export import all_signatures
-from graphjit.library.estimator.model_fn import EstimatorSpec, ModeKeys, checked_hooks
-from graphjit.library.estimator.results import summary_of_checkpoint, summary_of_metrics
+from graphjit.library.estimator import saved_models
+from graphjit.library.estimator.calling import call_with, parameters, parse_input_fn_result
+from graphjit.library.estimator.model_fn import (
+    LOSS_METRIC_KEY,
+    EstimatorSpec,
+    ModeKeys,
+    checked_hooks,
+    verify_model_fn_args,
+)
+from graphjit.library.estimator.results import record_evaluation
 from graphjit.library.estimator.run_config import RunConfig
 from graphjit.library.metrics import means
-from graphjit.library.saved_model.builder import SavedModelBuilder
-from graphjit.library.saved_model.tag_constants import SERVING
-from graphjit.library.summary.writer import FileWriterCache
-from graphjit.library.train.basic_hooks import FinalOpsHook, LoggingTensorHook, NanTensorHook, StopAtStepHook
+from graphjit.library.train.basic_hooks import LoggingTensorHook, NanTensorHook, StopAtStepHook
 from graphjit.library.train.checkpoints import init_from_checkpoint, list_variables, load_variable
+from graphjit.library.train.evaluation import Evaluation, StopAfterNEvalsHook
 from graphjit.library.train.hooks import SessionRunHook
 from graphjit.library.train.monitored import MonitoredSession, MonitoredTrainingSession
 from graphjit.library.train.saver import Saver
@@ -38,10 +36,9 @@ from graphjit.library.train.steps import create_global_step, get_global_step
 from graphjit.library.train.writing_hooks import CheckpointSaverHook
 from graphjit.library.variables import Variable
 from graphjit.ops import control, summaries
-from graphjit.runtime.session import Session
 from graphjit.util import logs
 
-_MODEL_ARGUMENTS = {"features", "labels", "mode", "params", "config"}
+_verify_model_fn_args = verify_model_fn_args  # where subclasses written for TensorFlow 1.12 look for it
 
 
 class WarmStartSettings(NamedTuple):
@@ -68,32 +65,17 @@ def _warm_start(settings: WarmStartSettings) -> None:
         init_from_checkpoint(settings.ckpt_to_initialize_from, {renamed.get(name, name): variable})
 
 
-def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    """Those that can be given by name, less the ones that a `functools.partial` has bound."""
-    bound = getattr(function, "keywords", None) or {}
-    return {
-        name: parameter
-        for name, parameter in inspect.signature(function).parameters.items()
-        if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY) and name not in bound
-    }
-
-
 def _check_positive(**counts: int | None) -> None:
     for name, count in counts.items():
         if count is not None and count <= 0:
             raise ValueError(f"{name} must be positive or None, not {count}")
 
 
-class _IteratorStarter(SessionRunHook):
-    def __init__(self, initializer: Any) -> None:
-        self._initializer = initializer
-
-    def after_create_session(self, session: Any, coord: Any) -> None:
-        session.run(self._initializer)
-
-
 class Estimator:
-    """`model_fn` takes `features`, and any of `labels`, `mode`, `params` and `config`. It returns an EstimatorSpec."""
+    """`model_fn` takes `features`, and any of `labels`, `mode`, `params` and `config`. It returns an EstimatorSpec.
+
+    The private methods that subclasses in programs override, such as `_call_input_fn`, have TensorFlow's names.
+    """
 
     def __init__(
         self, model_fn: Callable[..., Any], model_dir: Any = None, config: RunConfig | None = None, params: Any = None,
@@ -101,12 +83,7 @@ class Estimator:
     ) -> None:  # fmt: skip
         if not isinstance(config, RunConfig | None):
             raise ValueError(f"config must be a RunConfig, not {config!r}")
-        if not callable(model_fn) or "features" not in _parameters(model_fn):
-            raise ValueError(f"model_fn must be a function with an argument named features, not {model_fn!r}")
-        if unknown := sorted(_parameters(model_fn).keys() - _MODEL_ARGUMENTS):
-            raise ValueError(f"model_fn has arguments that an Estimator cannot give: {unknown}")
-        if params is not None and "params" not in _parameters(model_fn):
-            raise ValueError("The Estimator was given params, but model_fn has no argument of that name")
+        verify_model_fn_args(model_fn, params)
         config = config or RunConfig()
         folder = config.model_dir if model_dir is None else os.fsdecode(model_dir)
         if config.model_dir not in (None, folder):
@@ -114,14 +91,15 @@ class Estimator:
         if folder is None:
             folder = tempfile.mkdtemp()
             logs.warning("Using temporary folder as model directory: %s", folder)
-        session_config = config.session_config or protos.ConfigProto(allow_soft_placement=True)
-        self._config = config.replace(model_dir=folder, session_config=session_config)
+        self._model_dir = folder
+        self._session_config = config.session_config or protos.ConfigProto(allow_soft_placement=True)
+        self._config = config.replace(model_dir=folder, session_config=self._session_config)
         self._model_fn = model_fn
         self._params: Any = copy.deepcopy({} if params is None else params)
         is_path = not isinstance(warm_start_from, WarmStartSettings | None)
         self._warm_start_settings = WarmStartSettings(os.fsdecode(warm_start_from)) if is_path else warm_start_from
 
-    model_dir = property(lambda self: self._config.model_dir)
+    model_dir = property(lambda self: self._model_dir)
     config = property(lambda self: self._config)
     params = property(lambda self: copy.deepcopy(self._params))
 
@@ -156,43 +134,36 @@ class Estimator:
     def _new_graph(self) -> Iterator[Graph]:
         with Graph().as_default() as graph, device(self._config.device_fn):
             graph.seed = self._config.tf_random_seed
-            create_global_step()
+            self._create_global_step(graph)
             yield graph
 
-    def _call(self, function: Callable[..., Any], **offered: Any) -> Any:
-        taken = _parameters(function)
-        offered = {"params": self.params, "config": self.config} | offered
-        return function(**{name: value for name, value in offered.items() if name in taken})
+    def _create_global_step(self, graph: Graph) -> Any:
+        return create_global_step(graph)
+
+    def _call_input_fn(self, input_fn: Callable[..., Any], mode: str) -> Any:
+        with device("/cpu:0"):
+            return call_with(input_fn, mode=mode, params=self.params, config=self.config)
 
     def _call_model_fn(self, features: Any, labels: Any, mode: str, config: Any) -> EstimatorSpec:
-        if labels is not None and "labels" not in _parameters(self._model_fn):
+        if labels is not None and "labels" not in parameters(self._model_fn):
             raise ValueError("input_fn returns labels, but model_fn has no argument of that name")
-        spec = self._call(self._model_fn, features=features, labels=labels, mode=mode, config=config)
+        spec = call_with(self._model_fn, features=features, labels=labels, mode=mode, params=self.params, config=config)
         if not isinstance(spec, EstimatorSpec):
             raise ValueError(f"model_fn should return an EstimatorSpec, not {spec!r}")
         return spec
 
-    def _model(self, input_fn: Callable[..., Any], mode: str) -> tuple[EstimatorSpec, list[Any]]:
+    def _model(self, input_fn: Callable[..., Any], mode: str) -> tuple[EstimatorSpec, list[SessionRunHook]]:
         """The model, and the hooks that its input needs."""
-        hooks = []
+        batches = self._call_input_fn(input_fn, mode)
         with device("/cpu:0"):
-            batch = self._call(input_fn, mode=mode)
-            if isinstance(batch, Dataset):
-                iterator = batch.make_initializable_iterator()
-                batch, hooks = iterator.get_next(), [_IteratorStarter(iterator.initializer)]
-        if isinstance(batch, list | tuple) and len(batch) != 2:
-            raise ValueError(f"input_fn must return features, or a pair (features, labels), not {len(batch)} items")
-        features, labels = batch if isinstance(batch, list | tuple) else (batch, None)
+            features, labels, hooks = parse_input_fn_result(batches)
         return self._call_model_fn(features, None if mode == ModeKeys.PREDICT else labels, mode, self.config), hooks
 
-    def _restored_session(self, spec: EstimatorSpec, path: Any, hooks: list[Any]) -> MonitoredSession:
-        if not path:
+    def _maybe_warm_start(self, checkpoint_path: Any) -> None:
+        if not checkpoint_path:
             logs.info("There is no trained model in %s, so the variables are initialized.", self.model_dir)
             if self._warm_start_settings:
                 _warm_start(self._warm_start_settings)
-        config = self._config.session_config
-        creator = ChiefSessionCreator(spec.scaffold, config=config, checkpoint_filename_with_path=path)
-        return MonitoredSession(creator, hooks)
 
     # Training
 
@@ -207,9 +178,7 @@ class Estimator:
         if max_steps is not None and max_steps <= self._saved_step():
             logs.info("Skipping training, since the checkpoint has reached max_steps.")
             return self
-        hooks = list(checked_hooks(hooks))
-        if steps or max_steps:
-            hooks.append(StopAtStepHook(steps, max_steps))
+        hooks = [*checked_hooks(hooks), *self._convert_train_steps_to_hooks(steps, max_steps)]
         config, loss = self._config, None
         with self._new_graph():
             # TensorFlow makes these ops too, and streams with only a graph seed go by the count.
@@ -221,15 +190,18 @@ class Estimator:
             hooks += [*input_hooks, *self._watching_hooks(spec), *spec.training_hooks]
             saving = self._saving_hooks(spec, [*hooks, *spec.training_chief_hooks], list(saving_listeners or ()))
             with MonitoredTrainingSession(
-                checkpoint_dir=self.model_dir, scaffold=spec.scaffold, hooks=hooks,
+                config.master, checkpoint_dir=self.model_dir, scaffold=spec.scaffold, hooks=hooks,
                 chief_only_hooks=[*saving, *spec.training_chief_hooks], save_checkpoint_secs=0,
-                save_summaries_steps=config.save_summary_steps, config=config.session_config,
+                save_summaries_steps=config.save_summary_steps, config=self._session_config,
                 log_step_count_steps=config.log_step_count_steps,
             ) as session:  # fmt: skip
                 while not session.should_stop():
                     _, loss = session.run([spec.train_op, spec.loss])
         logs.info("Loss for final step: %s.", loss)
         return self
+
+    def _convert_train_steps_to_hooks(self, steps: int | None, max_steps: int | None) -> list[SessionRunHook]:
+        return [StopAtStepHook(steps, max_steps)] if steps or max_steps else []
 
     def _watching_hooks(self, spec: EstimatorSpec) -> list[Any]:
         if not any(summary.op.name == "loss" for summary in get_collection(GraphKeys.SUMMARIES)):
@@ -266,33 +238,34 @@ class Estimator:
         name: str | None = None,
     ) -> dict[str, Any]:  # fmt: skip
         """The metrics over `steps` batches or the whole input, with the mean "loss" and the "global_step"."""
-        _check_positive(steps=steps)
-        hooks, path = checked_hooks(hooks), checkpoint_path or self.latest_checkpoint()
+        hooks = [*checked_hooks(hooks), *self._convert_eval_steps_to_hooks(steps)]
+        path = checkpoint_path or self.latest_checkpoint()
         with self._new_graph():
-            spec, input_hooks = self._model(input_fn, ModeKeys.EVAL)
-            if reserved := sorted(spec.eval_metric_ops.keys() & {"loss", GraphKeys.GLOBAL_STEP}):
-                raise ValueError(f"A metric cannot be named '{reserved[0]}', since the Estimator reports that itself")
-            pairs = sorted((spec.eval_metric_ops | {"loss": means.mean(spec.loss)}).items())
-            update = control.group(*(update for _, (_, update) in pairs))
-            values = {key: value for key, (value, _) in pairs} | {GraphKeys.GLOBAL_STEP: get_global_step()}
-            final = FinalOpsHook(values)
-            with self._restored_session(spec, path, [*input_hooks, *hooks, *spec.evaluation_hooks, final]) as session:
-                for _ in itertools.count() if steps is None else range(int(np.ceil(steps))):
-                    if session.should_stop():
-                        break
-                    session.run(update)
-        self._record(final.final_ops_values, name, path)
-        return final.final_ops_values
+            evaluation, scaffold = self._build_evaluation(input_fn, hooks, path)
+            results = evaluation.run(path, self._config.evaluation_master, scaffold, self._session_config)
+            record_evaluation(self.eval_dir(name), results, path)
+        return results
 
-    def _record(self, results: dict[str, Any], name: str | None, checkpoint_path: Any) -> None:
-        step = results[GraphKeys.GLOBAL_STEP]
-        shown = ", ".join(f"{key} = {value}" for key, value in sorted(results.items()) if not isinstance(value, bytes))
-        logs.info("Saving dict for global step %d: %s", step, shown)
-        writer = FileWriterCache.get(self.eval_dir(name))
-        writer.add_summary(summary_of_metrics(results), step)
-        if checkpoint_path:
-            writer.add_summary(summary_of_checkpoint(checkpoint_path), step)
-        writer.flush()
+    def _convert_eval_steps_to_hooks(self, steps: int | None) -> list[SessionRunHook]:
+        _check_positive(steps=steps)
+        return [] if steps is None else [StopAfterNEvalsHook(steps)]
+
+    def _build_evaluation(
+        self, input_fn: Callable[..., Any], hooks: list[SessionRunHook], checkpoint_path: Any
+    ) -> tuple[Evaluation, Scaffold]:
+        spec, input_hooks = self._model(input_fn, ModeKeys.EVAL)
+        if reserved := sorted(spec.eval_metric_ops.keys() & {LOSS_METRIC_KEY, GraphKeys.GLOBAL_STEP}):
+            raise ValueError(f"A metric cannot be named '{reserved[0]}', since the Estimator reports that itself")
+        pairs = sorted((spec.eval_metric_ops | {LOSS_METRIC_KEY: means.mean(spec.loss)}).items())
+        update = control.group(*(update for _, (_, update) in pairs))
+        values = {key: value for key, (value, _) in pairs} | {GraphKeys.GLOBAL_STEP: get_global_step()}
+        self._maybe_warm_start(checkpoint_path)
+        evaluation = Evaluation(update, None, values, None, [*input_hooks, *hooks, *spec.evaluation_hooks])
+        scaffold = spec.scaffold
+        if scaffold.local_init_op is not None:  # it was made before the variables that count the loss and the runs
+            local_init_op = control.group(scaffold.local_init_op, Scaffold.default_local_init_op())
+            scaffold = Scaffold(local_init_op=local_init_op, copy_from_scaffold=scaffold)
+        return evaluation, scaffold
 
     def predict(
         self, input_fn: Callable[..., Any], predict_keys: Any = None, hooks: Any = None, checkpoint_path: Any = None,
@@ -303,7 +276,9 @@ class Estimator:
         with self._new_graph():
             spec, input_hooks = self._model(input_fn, ModeKeys.PREDICT)
             wanted = _selected(spec.predictions, predict_keys)
-            session = self._restored_session(spec, path, [*hooks, *input_hooks, *spec.prediction_hooks])
+            self._maybe_warm_start(path)
+            creator = ChiefSessionCreator(spec.scaffold, self._config.master, self._session_config, None, path)
+            session = MonitoredSession(creator, [*input_hooks, *hooks, *spec.prediction_hooks])
         with session:  # outside the graph's scope, which would otherwise stay open in the caller between yields
             while not session.should_stop():
                 batch = session.run(wanted)
@@ -313,46 +288,51 @@ class Estimator:
         self, export_dir_base: Any, serving_input_receiver_fn: Callable[[], Any], assets_extra: Any = None,
         as_text: bool = False, checkpoint_path: Any = None, experimental_mode: str = ModeKeys.PREDICT,
     ) -> bytes:  # fmt: skip
-        """Writes a SavedModel for prediction into a new folder, named for the time, and gives that folder."""
-        if experimental_mode != ModeKeys.PREDICT:
-            raise NotImplementedError("graphjit exports an Estimator for prediction only")
-        return self._export(export_dir_base, serving_input_receiver_fn, assets_extra, as_text, checkpoint_path, True)
+        """Writes a SavedModel for one mode into a new folder, named for the time, and gives that folder."""
+        receivers = {experimental_mode: serving_input_receiver_fn}
+        return self._export_all_saved_models(export_dir_base, receivers, assets_extra, as_text, checkpoint_path)
 
-    def _export(
-        self, export_dir_base: Any, serving_input_receiver_fn: Callable[[], Any], assets_extra: Any, as_text: bool,
-        checkpoint_path: Any, strip_default_attrs: bool,
+    def experimental_export_all_saved_models(
+        self, export_dir_base: Any, input_receiver_fn_map: Mapping[str, Any], assets_extra: Any = None,
+        as_text: bool = False, checkpoint_path: Any = None,
     ) -> bytes:  # fmt: skip
-        if not callable(serving_input_receiver_fn):
-            raise ValueError("serving_input_receiver_fn must be a function")
-        path, base = checkpoint_path or self._trained(), os.fsdecode(export_dir_base)
-        stamp = next(n for n in itertools.count(int(time.time())) if not os.path.exists(os.path.join(base, str(n))))
-        folder, unfinished = os.path.join(base, str(stamp)), os.path.join(base, f"temp-{stamp}")
-        with self._new_graph(), Session(config=self._config.session_config) as session:
-            receiver = serving_input_receiver_fn()
-            spec = self._call_model_fn(receiver.features, None, ModeKeys.PREDICT, self.config)
-            saver = spec.scaffold.saver or Saver(sharded=True)
-            saver.restore(session, path)
-            builder = SavedModelBuilder(unfinished)
-            builder.add_meta_graph_and_variables(
-                session, [SERVING], all_signatures(receiver, spec.export_outputs),
-                get_collection(GraphKeys.ASSET_FILEPATHS), saver=saver, strip_default_attrs=strip_default_attrs,
-                main_op=spec.scaffold.local_init_op or Scaffold.default_local_init_op(),
-            )  # fmt: skip
-            builder.save(as_text)
-        for relative, source in (assets_extra or {}).items():
-            target = os.path.join(unfinished, "assets.extra", os.fsdecode(relative))
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            shutil.copyfile(source, target)
-        os.rename(unfinished, folder)
+        """Writes one SavedModel with a graph for each mode that has a receiver."""
+        receivers = {mode: receive for mode, receive in input_receiver_fn_map.items() if receive}
+        return self._export_all_saved_models(export_dir_base, receivers, assets_extra, as_text, checkpoint_path)
+
+    def _export_all_saved_models(
+        self, export_dir_base: Any, input_receiver_fn_map: Mapping[str, Any], assets_extra: Any = None,
+        as_text: bool = False, checkpoint_path: Any = None, strip_default_attrs: bool = True,
+    ) -> bytes:  # fmt: skip
+        modes = [mode for mode in saved_models.TAGS if mode in input_receiver_fn_map]
+        if not modes:
+            raise ValueError(f"No valid modes for exporting are among {list(input_receiver_fn_map)}")
+        if not all(callable(input_receiver_fn_map[mode]) for mode in modes):
+            raise ValueError("An input_receiver_fn must be given, and must be a function")
+        path = checkpoint_path or self.latest_checkpoint() or self._warm_start_checkpoint() or self._trained()
+        with saved_models.new_export(export_dir_base, assets_extra, as_text) as (builder, folder):
+            for mode in modes:
+                with self._new_graph():
+                    receiver = input_receiver_fn_map[mode]()
+                    spec = self._call_model_fn(receiver.features, getattr(receiver, "labels", None), mode, self.config)
+                    saved_models.add_graph(
+                        builder, receiver, spec, mode, path, self._session_config, mode == modes[0], strip_default_attrs
+                    )
         return os.fsencode(folder)
+
+    def _warm_start_checkpoint(self) -> Any:
+        source = self._warm_start_settings and self._warm_start_settings.ckpt_to_initialize_from
+        return state.latest_checkpoint(source) if source and os.path.isdir(source) else source
 
     def export_savedmodel(
         self, export_dir_base: Any, serving_input_receiver_fn: Callable[[], Any], assets_extra: Any = None,
         as_text: bool = False, checkpoint_path: Any = None, strip_default_attrs: bool = False,
     ) -> bytes:  # fmt: skip
         """The older name of `export_saved_model`, which always leaves out the attrs that have their defaults."""
-        receive = serving_input_receiver_fn
-        return self._export(export_dir_base, receive, assets_extra, as_text, checkpoint_path, strip_default_attrs)
+        receivers = {ModeKeys.PREDICT: serving_input_receiver_fn}
+        return self._export_all_saved_models(
+            export_dir_base, receivers, assets_extra, as_text, checkpoint_path, strip_default_attrs
+        )
 
 
 def _selected(predictions: Any, keys: Any) -> Any:

@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from graphjit.graph import Operation, get_default_graph, is_tensor
 from graphjit.library.estimator import export
+from graphjit.library.estimator.calling import parameters
 from graphjit.library.saved_model.signature_constants import DEFAULT_SERVING_SIGNATURE_DEF_KEY
 from graphjit.library.train.hooks import SessionRunHook
 from graphjit.library.train.scaffold import Scaffold
 from graphjit.ops import array
 from graphjit.util import nest
 
+LOSS_METRIC_KEY, AVERAGE_LOSS_METRIC_KEY = "loss", "average_loss"
+
 
 class ModeKeys:
     TRAIN, EVAL, PREDICT = "train", "eval", "infer"
+
+
+def verify_model_fn_args(model_fn: Callable[..., Any], params: Any) -> None:
+    if not callable(model_fn) or "features" not in parameters(model_fn):
+        raise ValueError(f"model_fn must be a function with an argument named features, not {model_fn!r}")
+    if unknown := sorted(set(parameters(model_fn)) - {"features", "labels", "mode", "params", "config"}):
+        raise ValueError(f"model_fn has arguments that an Estimator cannot give: {unknown}")
+    if params is not None and "params" not in parameters(model_fn):
+        raise ValueError("The Estimator was given params, but model_fn has no argument of that name")
 
 
 def checked_hooks(hooks: Any) -> tuple[SessionRunHook, ...]:
@@ -87,3 +100,19 @@ class EstimatorSpec(_SpecFields):
         if given.mode == ModeKeys.PREDICT:
             fields["export_outputs"] = _served(given.export_outputs, given.predictions)
         return super().__new__(cls, **fields)
+
+
+class _TPUEstimatorSpec(NamedTuple):
+    """The fields of a TPUEstimatorSpec. Programs that carry their own TPUEstimator subclass this."""
+
+    mode: str
+    predictions: Any = None
+    loss: Any = None
+    train_op: Any = None
+    eval_metrics: Any = None
+    export_outputs: Any = None
+    scaffold_fn: Any = None
+    host_call: Any = None
+    training_hooks: Any = None
+    evaluation_hooks: Any = None
+    prediction_hooks: Any = None

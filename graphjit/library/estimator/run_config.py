@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import os
-from typing import Any
+from typing import Any, Self
 
 from graphjit.library.train.cluster import ClusterSpec
 
 _UNSET: Any = object()
+_PERIODS = "save_checkpoints_steps", "save_checkpoints_secs"
 _COUNTS = (
-    "save_summary_steps", "save_checkpoints_steps", "save_checkpoints_secs", "keep_checkpoint_max",
-    "keep_checkpoint_every_n_hours", "log_step_count_steps",
+    "save_summary_steps", *_PERIODS, "keep_checkpoint_max", "keep_checkpoint_every_n_hours", "log_step_count_steps",
 )  # fmt: skip
+_SETTINGS = (
+    "model_dir", "tf_random_seed", *_COUNTS, "session_config", "train_distribute", "device_fn", "protocol",
+    "eval_distribute", "experimental_distribute", "experimental_max_worker_delay_secs",
+)  # fmt: skip
+
+
+class TaskType:
+    MASTER, PS, WORKER, CHIEF, EVALUATOR = "master", "ps", "worker", "chief", "evaluator"
 
 
 class RunConfig:
     """Each argument is an attribute of the same name. The process is always the chief, and the only worker."""
 
-    master = evaluation_master = ""
-    is_chief, task_type, task_id, global_id_in_cluster = True, "worker", 0, 0
-    num_ps_replicas, num_worker_replicas, service = 0, 1, None
-    cluster_spec = ClusterSpec({})
+    _master = _evaluation_master = ""
+    _is_chief, _task_type, _task_id, _global_id_in_cluster = True, TaskType.WORKER, 0, 0
+    _num_ps_replicas, _num_worker_replicas, _service = 0, 1, None
+    _cluster_spec = ClusterSpec({})
 
     def __init__(
         self, model_dir: Any = None, tf_random_seed: int | None = None, save_summary_steps: int | None = 100,
@@ -31,32 +40,42 @@ class RunConfig:
         protocol: str | None = None, eval_distribute: Any = None, experimental_distribute: Any = None,
         experimental_max_worker_delay_secs: int | None = None,
     ) -> None:  # fmt: skip
-        settings = {name: value for name, value in locals().items() if name != "self"}
+        settings = {name: value for name, value in locals().items() if name in _SETTINGS}
         environment = json.loads(os.environ.get("TF_CONFIG") or "{}")
-        if environment.get("cluster") or train_distribute or eval_distribute or experimental_distribute:
-            raise NotImplementedError("graphjit has no distributed training: leave out the strategy and the cluster")
+        if environment.get("cluster"):
+            raise NotImplementedError("graphjit cannot train on a cluster: leave 'cluster' out of TF_CONFIG")
         if save_checkpoints_secs is _UNSET:
             settings["save_checkpoints_secs"] = 600 if save_checkpoints_steps is _UNSET else None
         if save_checkpoints_steps is _UNSET:
             settings["save_checkpoints_steps"] = None
-        if settings["save_checkpoints_secs"] is not None and settings["save_checkpoints_steps"] is not None:
-            raise ValueError("Give only one of save_checkpoints_steps and save_checkpoints_secs")
-        if negative := [name for name in _COUNTS if (settings[name] or 0) < 0]:
-            raise ValueError(f"{negative[0]} cannot be negative")
-        folder = environment.get("model_dir") if model_dir is None else os.fsdecode(model_dir)
-        if folder == "":
+        if model_dir is None:
+            settings["model_dir"] = environment.get("model_dir")
+        self._set(settings)
+
+    def _set(self, settings: dict[str, Any]) -> None:
+        # Programs assign to these attributes, so each setting is kept under the name that TensorFlow gives it.
+        vars(self).update({f"_{name}": value for name, value in settings.items()})
+        if self.model_dir is not None:
+            self._model_dir = os.fsdecode(self.model_dir)
+        if self.model_dir == "":
             raise ValueError("model_dir cannot be empty")
-        self._settings: dict[str, Any] = settings | {"model_dir": folder}
+        if self.experimental_distribute:
+            raise NotImplementedError("graphjit cannot train on a cluster: leave out experimental_distribute")
+        if self.save_checkpoints_secs is not None and self.save_checkpoints_steps is not None:
+            raise ValueError("Give only one of save_checkpoints_steps and save_checkpoints_secs")
+        if negative := [name for name in _COUNTS if (getattr(self, name) or 0) < 0]:
+            raise ValueError(f"{negative[0]} cannot be negative")
 
     def __getattr__(self, name: str) -> Any:
-        if name not in vars(self).get("_settings", ()):
-            raise AttributeError(f"RunConfig has no attribute {name!r}")
-        return self._settings[name]
+        if name.startswith("_") or not hasattr(self, f"_{name}"):
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        return getattr(self, f"_{name}")
 
-    def replace(self, **kwargs: Any) -> RunConfig:
+    def replace(self, **kwargs: Any) -> Self:
         """A copy with other settings. Setting one period for checkpoints clears the other."""
-        if unknown := sorted(kwargs.keys() - self._settings.keys()):
+        if unknown := sorted(kwargs.keys() - set(_SETTINGS)):
             raise ValueError(f"RunConfig has no setting {unknown[0]} to replace")
-        periods = dict.fromkeys(("save_checkpoints_steps", "save_checkpoints_secs"))
-        cleared: dict[str, Any] = periods if any(kwargs.get(name) is not None for name in periods) else {}
-        return RunConfig(**self._settings | cleared | kwargs)
+        cleared = dict.fromkeys(_PERIODS) if any(kwargs.get(name) is not None for name in _PERIODS) else {}
+        other = copy.copy(self)
+        other._set(cleared | kwargs)
+        return other

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import abc
 import os
-import shutil
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from graphjit.library.estimator.estimator import Estimator
+from graphjit.library.estimator.exporters import Exporter
 from graphjit.library.train.writing_hooks import CheckpointSaverListener
 
 
@@ -29,52 +28,6 @@ class EvalSpec(NamedTuple):
     exporters: Any = ()
     start_delay_secs: float = 120
     throttle_secs: float = 600
-
-
-class Exporter(abc.ABC):
-    name: str
-
-    @abc.abstractmethod
-    def export(
-        self, estimator: Estimator, export_path: str, checkpoint_path: str, eval_result: Any, is_the_final_export: bool
-    ) -> bytes | None:
-        """Called after each evaluation. Gives the folder that it wrote, if any."""
-
-
-class FinalExporter(Exporter):
-    """Exports the model when training ends."""
-
-    _only_final, _exports_to_keep = True, 0
-
-    def __init__(
-        self, name: str, serving_input_receiver_fn: Any, assets_extra: Any = None, as_text: bool = False
-    ) -> None:
-        self.name, self._arguments = name, (serving_input_receiver_fn, assets_extra, as_text)
-
-    def export(
-        self, estimator: Estimator, export_path: str, checkpoint_path: str, eval_result: Any, is_the_final_export: bool
-    ) -> bytes | None:
-        if self._only_final and not is_the_final_export:
-            return None
-        folder = estimator.export_saved_model(export_path, *self._arguments, checkpoint_path)
-        for old in sorted(filter(str.isdigit, os.listdir(export_path)), key=int)[: -self._exports_to_keep]:
-            shutil.rmtree(os.path.join(export_path, old))
-        return folder
-
-
-class LatestExporter(FinalExporter):
-    """Exports after every evaluation, and keeps the newest `exports_to_keep` exports, or all for None."""
-
-    _only_final = False
-
-    def __init__(
-        self, name: str, serving_input_receiver_fn: Any, assets_extra: Any = None, as_text: bool = False,
-        exports_to_keep: int | None = 5,
-    ) -> None:  # fmt: skip
-        if exports_to_keep is not None and exports_to_keep <= 0:
-            raise ValueError(f"exports_to_keep must be positive or None, not {exports_to_keep}")
-        super().__init__(name, serving_input_receiver_fn, assets_extra, as_text)
-        self._exports_to_keep = exports_to_keep or 0
 
 
 class _Evaluator(CheckpointSaverListener):

@@ -27,7 +27,7 @@ def _text(tag: bytes) -> str:
     return tag.decode(errors="replace")
 
 
-def _merge_into(message: Any, data: bytes, what: str) -> None:
+def merge_into(message: Any, data: bytes, what: str) -> None:
     try:
         message.MergeFromString(data)
     except Exception as error:  # protobuf's DecodeError, which cannot be named without importing it
@@ -36,7 +36,7 @@ def _merge_into(message: Any, data: bytes, what: str) -> None:
 
 def add_serialized(summary: Any, serialized: np.ndarray) -> None:
     for data in serialized.flat:
-        _merge_into(summary, data, "one of the summary inputs")
+        merge_into(summary, data, "one of the summary inputs")
 
 
 def check_tags_differ(summary: Any) -> None:
@@ -132,7 +132,7 @@ def add_sounds(summary: Any, tag: np.ndarray, batch: np.ndarray, sample_rate: np
 def add_tensor(summary: Any, tag: np.ndarray, array: np.ndarray, metadata: np.ndarray) -> None:
     value = summary.value.add(tag=_text(tag.item()))
     value.metadata.SetInParent()
-    _merge_into(value.metadata, metadata.item(), "the summary's metadata")
+    merge_into(value.metadata, metadata.item(), "the summary's metadata")
     tensor = value.tensor
     tensor.dtype = as_dtype(array.dtype).as_datatype_enum
     tensor.tensor_shape.SetInParent()

@@ -28,7 +28,7 @@ from graphjit.util import logs
 _Keys = Iterable[Any] | None
 
 
-def _clean(name: str | None) -> str | None:
+def clean_tag(name: str | None) -> str | None:
     if name is None:
         return None
     cleaned = re.sub(r"[^-/\w.]", "_", name).lstrip("/")
@@ -44,16 +44,25 @@ def _collect(summary: Tensor, collections: _Keys) -> Tensor:
 
 
 @contextlib.contextmanager
+def summary_scope(
+    name: str | None, family: str | None = None, default_name: str | None = None, values: Any = None
+) -> Iterator[tuple[str, str]]:
+    """Opens a summary's name scope. Gives its tag and the scope."""
+    name, family = clean_tag(name), clean_tag(family)
+    prefix = "" if family is None else f"{family}/"
+    with name_scope(f"{prefix}{name}" if prefix else name, default_name, values) as scope:
+        yield prefix + scope.rstrip("/"), scope
+
+
+@contextlib.contextmanager
 def _scope(
     op_type: str, name: str | None, family: str | None, collections: _Keys, tensor: Any
 ) -> Iterator[Callable[..., Tensor]]:
-    """Opens the summary's name scope. Gives a function that adds the op, given the inputs that follow the tag."""
-    name, family = _clean(name), _clean(family)
-    prefix = "" if family is None else f"{family}/"
-    with name_scope(f"{prefix}{name}" if prefix else name, op_type, [tensor]) as scope:
+    """Gives a function that adds the summary's op, given the inputs that follow the tag."""
+    with summary_scope(name, family, op_type, [tensor]) as (tag, scope):
 
         def add(*inputs: Any, **attrs: Any) -> Tensor:
-            summary = build(op_type, prefix + scope.rstrip("/"), *inputs, name=scope, **attrs)
+            summary = build(op_type, tag, *inputs, name=scope, **attrs)
             return _collect(summary, [GraphKeys.SUMMARIES] if collections is None else collections)
 
         yield add
@@ -113,7 +122,7 @@ def text(name: str, tensor: Tensor, collections: _Keys = None) -> Tensor:
 
 def merge(inputs: Any, collections: _Keys = None, name: str | None = None) -> Tensor:
     """One summary with the values of all `inputs`. The run fails if two have the same tag."""
-    name = _clean(name)
+    name = clean_tag(name)
     with name_scope(name, "Merge", inputs):
         return _collect(build("MergeSummary", inputs, name=name), collections)
 

@@ -6,9 +6,11 @@ from graphjit.tf._namespace import publish
 
 if TYPE_CHECKING:
     from graphjit.tf.contrib import (
+        cluster_resolver,
         crf,
         data,
         distributions,
+        estimator,
         factorization,
         framework,
         layers,
@@ -19,17 +21,22 @@ if TYPE_CHECKING:
         metrics,
         nn,
         opt,
+        predictor,
         rnn,
         seq2seq,
         slim,
         stateless,
+        summary,
+        tensorboard,
+        tpu,
         training,
         util,
     )
 
 __all__ = [
-    "crf", "data", "distributions", "factorization", "framework", "layers", "learn", "legacy_seq2seq", "lookup",
-    "losses", "metrics", "nn", "opt", "rnn", "seq2seq", "slim", "stateless", "training", "util",
+    "cluster_resolver", "crf", "data", "distributions", "estimator", "factorization", "framework", "layers", "learn",
+    "legacy_seq2seq", "lookup", "losses", "metrics", "nn", "opt", "predictor", "rnn", "seq2seq", "slim", "stateless",
+    "summary", "tensorboard", "tpu", "training", "util",
 ]  # fmt: skip
 
 publish(__name__)

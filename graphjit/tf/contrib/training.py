@@ -1,5 +1,11 @@
 """`tf.contrib.training`: hyperparameters, and training ops and loops."""
 
+from graphjit.library.contrib.training.evaluation import (
+    SummaryAtEndHook,
+    checkpoints_iterator,
+    evaluate_repeatedly,
+    wait_for_new_checkpoint,
+)
 from graphjit.library.contrib.training.gradients import (
     add_gradients_summaries,
     clip_gradient_norms,
@@ -9,12 +15,13 @@ from graphjit.library.contrib.training.gradients import (
     train,
 )
 from graphjit.library.contrib.training.hparam import HParams, parse_values
-from graphjit.library.train.checkpoints import checkpoints_iterator, wait_for_new_checkpoint
+from graphjit.library.train.evaluation import StopAfterNEvalsHook, evaluate_once, get_or_create_eval_step
 from graphjit.tf._namespace import publish
 
 __all__ = [
-    "HParams", "add_gradients_summaries", "checkpoints_iterator", "clip_gradient_norms", "clip_gradient_norms_fn",
-    "create_train_op", "multiply_gradients", "parse_values", "train", "wait_for_new_checkpoint",
+    "HParams", "StopAfterNEvalsHook", "SummaryAtEndHook", "add_gradients_summaries", "checkpoints_iterator",
+    "clip_gradient_norms", "clip_gradient_norms_fn", "create_train_op", "evaluate_once", "evaluate_repeatedly",
+    "get_or_create_eval_step", "multiply_gradients", "parse_values", "train", "wait_for_new_checkpoint",
 ]  # fmt: skip
 
 publish(__name__)

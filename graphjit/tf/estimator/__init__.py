@@ -3,16 +3,10 @@
 from typing import TYPE_CHECKING
 
 from graphjit.library.estimator.estimator import Estimator, WarmStartSettings
+from graphjit.library.estimator.exporters import BestExporter, Exporter, FinalExporter, LatestExporter
 from graphjit.library.estimator.model_fn import EstimatorSpec, ModeKeys
 from graphjit.library.estimator.run_config import RunConfig
-from graphjit.library.estimator.training import (
-    EvalSpec,
-    Exporter,
-    FinalExporter,
-    LatestExporter,
-    TrainSpec,
-    train_and_evaluate,
-)
+from graphjit.library.estimator.training import EvalSpec, TrainSpec, train_and_evaluate
 from graphjit.library.train.basic_hooks import (
     FeedFnHook,
     FinalOpsHook,
@@ -38,14 +32,15 @@ from graphjit.library.train.writing_hooks import (
 from graphjit.tf._namespace import publish
 
 if TYPE_CHECKING:
-    from graphjit.tf.estimator import export, inputs
+    from graphjit.tf.estimator import experimental, export, inputs, tpu
 
 __all__ = [
-    "CheckpointSaverHook", "CheckpointSaverListener", "Estimator", "EstimatorSpec", "EvalSpec", "Exporter",
-    "FeedFnHook", "FinalExporter", "FinalOpsHook", "GlobalStepWaiterHook", "LatestExporter", "LoggingTensorHook",
-    "ModeKeys", "NanLossDuringTrainingError", "NanTensorHook", "RunConfig", "SecondOrStepTimer", "SessionRunArgs",
-    "SessionRunContext", "SessionRunHook", "SessionRunValues", "StepCounterHook", "StopAtStepHook", "SummarySaverHook",
-    "TrainSpec", "WarmStartSettings", "export", "inputs", "train_and_evaluate",
+    "BestExporter", "CheckpointSaverHook", "CheckpointSaverListener", "Estimator", "EstimatorSpec", "EvalSpec",
+    "Exporter", "FeedFnHook", "FinalExporter", "FinalOpsHook", "GlobalStepWaiterHook", "LatestExporter",
+    "LoggingTensorHook", "ModeKeys", "NanLossDuringTrainingError", "NanTensorHook", "RunConfig", "SecondOrStepTimer",
+    "SessionRunArgs", "SessionRunContext", "SessionRunHook", "SessionRunValues", "StepCounterHook", "StopAtStepHook",
+    "SummarySaverHook", "TrainSpec", "WarmStartSettings", "experimental", "export", "inputs", "tpu",
+    "train_and_evaluate",
 ]  # fmt: skip
 
 publish(__name__)

@@ -1,0 +1,1 @@
+"""What programs written for TPUs need to run without one, as TensorFlow runs them with `use_tpu=False`."""
