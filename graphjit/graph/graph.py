@@ -19,7 +19,7 @@ from graphjit.graph import registry
 from graphjit.graph.defaults import graph_stack
 from graphjit.graph.devices import DeviceSpec, device_name, merge_devices
 from graphjit.graph.dtypes import as_dtype
-from graphjit.graph.operation import IndexedSlices, Operation, Tensor, TensorLike
+from graphjit.graph.operation import IndexedSlices, Operation, Tensor, TensorLike, plain_attrs
 from graphjit.graph.registry import OpDef
 from graphjit.graph.shapes import TensorShape
 from graphjit.util import as_str
@@ -116,25 +116,30 @@ class Graph:
         op_type: str,
         inputs: Sequence[Tensor],
         dtypes: Sequence[Any] | None = None,
-        *,
+        input_types: Sequence[Any] | None = None,
         name: str | None = None,
         attrs: Mapping[str, Any] | None = None,
+        op_def: Any = None,
+        compute_shapes: bool = True,
+        compute_device: bool = True,
     ) -> Operation:
         """Adds an op from a flat list of tensors. Type and length attrs that the tensors imply may be left out.
 
         A `name` that ends in "/" is used exactly, without the slash. `dtypes`, if given, must be those of the outputs.
+        The op type says all that `input_types` and `op_def` could, and shapes are always computed.
         """
         definition = registry.lookup(op_type)
         for tensor in inputs:
             if not isinstance(tensor, Tensor):
                 raise TypeError(f"The inputs of a {op_type} op must be tensors, not {tensor!r}")
             self.check_owns(tensor)
-        values = definition.convert_attrs(attrs or {})
+        values = definition.convert_attrs(plain_attrs(definition, attrs or {}))
         definition.bind_flat(inputs, values)
         output_dtypes = [dtype for argument in definition.output_args for dtype in argument.dtypes(values)]
         if dtypes is not None and list(map(as_dtype, dtypes)) != output_dtypes:
             raise TypeError(f"This {op_type} op gives {output_dtypes}, not {list(dtypes)}")
-        return self.add_op(definition, self.claim_name(op_type if name is None else name), inputs, values)
+        with contextlib.nullcontext() if compute_device else self.scopes.setting(devices=()):
+            return self.add_op(definition, self.claim_name(op_type if name is None else name), inputs, values)
 
     def add_op(self, definition: OpDef, name: str, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Operation:
         """Adds an op whose name is claimed and whose inputs and attrs are checked and complete."""
@@ -211,10 +216,10 @@ class Graph:
             scopes.in_shape_rule = outer
         if isinstance(shapes, TensorShape):
             for tensor in op.outputs:
-                tensor.shape = shapes
+                tensor._shape_val = shapes
         elif len(shapes) == len(op.outputs) and all(isinstance(shape, TensorShape) for shape in shapes):
             for tensor, shape in zip(op.outputs, shapes):
-                tensor.shape = shape
+                tensor._shape_val = shape
         else:
             raise errors.at_op(errors.InternalError, op, f"The shape rule gave {shapes!r}, not a shape per output")
 
@@ -331,6 +336,12 @@ class Graph:
             raise TypeError("op_type_map must be a dictionary from strings to strings")
         with self.scopes.setting(gradient_overrides={**self.scopes.gradient_overrides, **op_type_map}):
             yield
+
+    def _get_control_flow_context(self) -> Any:
+        return self.scopes.control_flow_context
+
+    def _set_control_flow_context(self, ctx: Any) -> None:
+        self.scopes.control_flow_context = ctx
 
     def switch_to_thread_local(self) -> None:
         """Has nothing to switch: scopes always belong to their thread."""

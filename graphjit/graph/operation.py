@@ -6,7 +6,7 @@ import contextlib
 import linecache
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -41,6 +41,17 @@ def _encoded(value: Any) -> Any:
 
         return make_tensor_proto(value)
     return value.encode(errors="surrogateescape") if isinstance(value, str) else value
+
+
+def plain_attrs(definition: OpDef, attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """The attrs, with the values that any AttrValue messages among them hold."""
+    plain = dict(attrs)
+    for name, value in attrs.items():
+        if type(value).__name__ == "AttrValue":
+            from graphjit.formats.attrs import read_attr
+
+            plain[name] = read_attr(value, definition.attr_kinds[name].kind if name in definition.attr_kinds else None)
+    return plain
 
 
 class Operation:
@@ -105,6 +116,13 @@ class Operation:
     def run(self, feed_dict: Any = None, session: Any = None) -> None:
         run_in_session(self, feed_dict, session)
 
+    def _get_control_flow_context(self) -> Any:
+        return self.control_flow_context
+
+    def _set_attr(self, attr_name: str, attr_value: Any) -> None:
+        """Sets an attr from an AttrValue, on an op that has not run yet."""
+        self.attrs |= self.definition.convert_attrs(plain_attrs(self.definition, {attr_name: attr_value}))
+
     def _set_device(self, device: str | DeviceSpec | None) -> None:
         self.device = device_name(device)
 
@@ -150,13 +168,34 @@ def is_tensor(x: Any) -> bool:
 class Tensor(TensorLike, TensorOperators):
     """One output of an op."""
 
+    OVERLOADABLE_OPERATORS = {name for name, method in vars(TensorOperators).items() if callable(method)}
+
     def __init__(self, op: Operation, value_index: int, dtype: DType) -> None:
         self.op: Operation = op
         self.graph: Graph = op.graph
         self.value_index = value_index
         self.dtype: DType = dtype
-        self.shape: TensorShape = UNKNOWN
+        self._shape_val = UNKNOWN  # TensorFlow's name: programs write to it to loosen the shapes of an imported graph
         self._consumers: list[Operation] = []
+
+    @property
+    def shape(self) -> TensorShape:
+        return self._shape_val
+
+    @shape.setter
+    def shape(self, value: TensorShape) -> None:
+        self._shape_val = value
+
+    _shape = shape
+
+    def _shape_as_list(self) -> list[int | None] | None:
+        return self.shape.as_list() if self.shape else None
+
+    def _shape_tuple(self) -> tuple[int | None, ...] | None:
+        return self.shape.sizes
+
+    def _rank(self) -> int | None:
+        return self.shape.rank
 
     @property
     def name(self) -> str:
@@ -191,6 +230,8 @@ class Tensor(TensorLike, TensorOperators):
 
     def __bool__(self) -> NoReturn:
         self._refuse("used as a Python bool", "Test `is not None`, or branch with tf.cond or tf.where.")
+
+    __nonzero__ = __bool__
 
     def __iter__(self) -> NoReturn:
         self._refuse("iterated over", "Use tf.unstack or tf.map_fn.")

@@ -134,6 +134,8 @@ class TensorShape:
     def dims(self) -> list[Dimension] | None:
         return None if self.sizes is None else list(self)
 
+    _dims = dims
+
     def _known_sizes(self) -> Sizes:
         if self.sizes is None:
             raise ValueError("The shape's rank is unknown, so its dimensions cannot be listed or counted")

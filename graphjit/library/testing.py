@@ -1,4 +1,4 @@
-"""`tf.test`: a TestCase for graphs, numeric checks of gradients, and the questions that programs ask about GPUs."""
+"""`tf.test`: a TestCase for graphs, and the questions that programs ask about GPUs."""
 
 from __future__ import annotations
 
@@ -6,28 +6,35 @@ import atexit
 import contextlib
 import functools
 import operator
+import os
+import pathlib
 import random
 import re
 import shutil
 import sys
 import tempfile
+import threading
+import types
 import unittest
 from collections.abc import Callable, Iterator
 from typing import Any
+from unittest import mock
 
 import numpy as np
+from absl.testing import absltest
+from google.protobuf import text_format
 
 from graphjit import errors
 from graphjit.formats import protos
 from graphjit.graph import (
-    convert_to_tensor,
+    DeviceSpec,
     get_default_graph,
     get_default_session,
     is_tensor,
     reset_default_graph,
 )
-from graphjit.library.autodiff import gradients
-from graphjit.ops import array
+from graphjit.graph.version import GRAPH_DEF_VERSION, GRAPH_DEF_VERSION_MIN_CONSUMER
+from graphjit.library.benchmark import run_benchmarks
 from graphjit.runtime import devices as _devices
 from graphjit.runtime.session import Session
 from graphjit.util import nest
@@ -51,8 +58,12 @@ def is_built_with_cuda() -> bool:
 
 
 def main(argv: list[str] | None = None) -> None:
-    """Runs the tests of the main module, and exits."""
-    unittest.main(argv=argv or sys.argv)
+    """Runs the tests of the main module, and exits. With `--benchmarks=PATTERN` it runs benchmarks instead."""
+    argv = argv or sys.argv
+    if pattern := next((word.partition("=")[2] for word in argv if word.lstrip("-").startswith("benchmarks=")), None):
+        run_benchmarks(pattern)
+    else:
+        unittest.main(argv=argv)
 
 
 @functools.cache
@@ -71,7 +82,87 @@ def _comparison(holds: Callable[[Any, Any], Any], words: str) -> Callable[..., N
     return check
 
 
-class TestCase(unittest.TestCase):
+def test_src_dir_path(relative_path: str) -> str:
+    """Where Bazel puts a data file of TensorFlow's own tests."""
+    return os.path.join(os.environ["TEST_SRCDIR"], "org_tensorflow/tensorflow", relative_path)
+
+
+def assert_equal_graph_def(actual: Any, expected: Any, checkpoint_v2: bool = False) -> None:
+    """Compares the nodes, in any order, without their control inputs' order and their private attrs."""
+    for graph_def in (actual, expected):
+        if not isinstance(graph_def, protos.GraphDef):
+            raise TypeError(f"Expected tf.GraphDef, got {type(graph_def).__name__}")
+    found, wanted = ({node.name: _outline(node, checkpoint_v2) for node in x.node} for x in (actual, expected))
+    for name in found | wanted:
+        if name not in wanted:
+            raise AssertionError(f"Found unexpected node '{name}'")
+        if name not in found:
+            raise AssertionError(f"Did not find expected node '{name}'")
+        if found[name] != wanted[name]:
+            raise AssertionError(f"Node named '{name}' is\n{found[name]}\nbut should be\n{wanted[name]}")
+
+
+def _outline(node: Any, checkpoint_v2: bool) -> str:
+    controls = sorted(name for name in node.input if name.startswith("^"))
+    text = text_format.MessageToString(
+        protos.NodeDef(
+            op=node.op,
+            device=node.device,
+            input=[name.removesuffix(":0") for name in node.input if name not in controls] + controls,
+            attr={name: value for name, value in node.attr.items() if not name.startswith("_")},
+        )
+    )
+    return re.sub(r"_temp_[0-9a-z]{32}/part", "", text) if checkpoint_v2 else text
+
+
+class StubOutForTesting:
+    """Replaces attributes, and puts them back when asked or at the end of a `with` block."""
+
+    def __init__(self) -> None:
+        self._plain, self._smart = contextlib.ExitStack(), contextlib.ExitStack()
+
+    def Set(self, parent: Any, child_name: str, new_child: Any) -> None:
+        self._plain.enter_context(mock.patch.object(parent, child_name, new_child))
+
+    def SmartSet(self, obj: Any, attr_name: str, new_attr: Any) -> None:
+        """For an instance, replaces the attribute on its class if that is where it is defined."""
+        is_own = isinstance(obj, type | types.ModuleType) or attr_name in vars(obj)
+        self._smart.enter_context(mock.patch.object(obj if is_own else type(obj), attr_name, new_attr))
+
+    def UnsetAll(self) -> None:
+        self._plain.close()
+
+    def SmartUnsetAll(self) -> None:
+        self._smart.close()
+
+    def CleanUp(self, *exception: object) -> None:
+        self.SmartUnsetAll()
+        self.UnsetAll()
+
+    def __enter__(self) -> StubOutForTesting:
+        return self
+
+    __exit__ = CleanUp
+
+
+class _CheckedThread(threading.Thread):
+    """`join` fails the test if the target raised."""
+
+    error: BaseException | None = None
+
+    def run(self) -> None:
+        try:
+            super().run()
+        except Exception as error:
+            self.error = error
+
+    def join(self, timeout: float | None = None) -> None:
+        super().join(timeout)
+        if self.error is not None:
+            raise AssertionError(f"Error in checkedThread: {self.error}") from self.error
+
+
+class TestCase(absltest.TestCase):
     """Each test starts with a new default graph and fixed seeds. Assertions take tensors as well as arrays."""
 
     _cached_session: Session | None = None
@@ -86,6 +177,24 @@ class TestCase(unittest.TestCase):
     def get_temp_dir(self) -> str:
         self._temp_dir = self._temp_dir or tempfile.mkdtemp(dir=get_temp_dir())
         return self._temp_dir
+
+    def checkedThread(self, target: Callable[..., Any], args: Any = None, kwargs: Any = None) -> threading.Thread:
+        return _CheckedThread(target=target, args=args or (), kwargs=kwargs)
+
+    @contextlib.contextmanager
+    def captureWritesToStream(self, stream: Any) -> Iterator[Any]:
+        """Gives an object whose `contents()` are what has been written to the stream's file descriptor."""
+        stream.flush()
+        handle, path = tempfile.mkstemp(dir=self.get_temp_dir())
+        original = os.dup(stream.fileno())
+        os.dup2(handle, stream.fileno())
+        try:
+            yield types.SimpleNamespace(contents=pathlib.Path(path).read_text)
+        finally:
+            stream.flush()
+            os.dup2(original, stream.fileno())
+            os.close(original)
+            os.close(handle)
 
     # Sessions
 
@@ -210,14 +319,22 @@ class TestCase(unittest.TestCase):
     def assertShapeEqual(self, np_array: np.ndarray, tf_tensor: Any, msg: Any = None) -> None:
         self.assertEqual(list(np_array.shape), tf_tensor.shape.as_list(), msg)
 
-    def assertLen(self, container: Any, expected_len: int, msg: Any = None) -> None:
-        self.assertEqual(len(container), expected_len, msg)
+    def assertDeviceEqual(self, device1: str | None, device2: str | None, msg: Any = None) -> None:
+        self.assertEqual(*[DeviceSpec.from_string(name or "").to_string() for name in (device1, device2)], msg)
 
-    def assertEmpty(self, container: Any, msg: Any = None) -> None:
-        self.assertLen(container, 0, msg)
+    def assertProtoEquals(self, expected_message_maybe_ascii: Any, message: Any, msg: Any = None) -> None:
+        expected = expected_message_maybe_ascii
+        if isinstance(expected, str | bytes):
+            expected = text_format.Merge(expected, type(message)())
+        self.assertIsInstance(expected, type(message), msg)
+        self.assertMultiLineEqual(text_format.MessageToString(expected), text_format.MessageToString(message), msg)
 
-    def assertStartsWith(self, actual: str, expected_start: str, msg: Any = None) -> None:
-        self.assertEqual(actual[: len(expected_start)], expected_start, msg)
+    def assertProtoEqualsVersion(
+        self, expected: str, actual: Any, producer: int = GRAPH_DEF_VERSION,
+        min_consumer: int = GRAPH_DEF_VERSION_MIN_CONSUMER, msg: Any = None,
+    ) -> None:  # fmt: skip
+        versions = f"versions {{producer: {producer} min_consumer: {min_consumer}}}"
+        self.assertProtoEquals(f"{versions} {expected}", actual, msg)
 
     @contextlib.contextmanager
     def assertRaisesWithPredicateMatch(self, exception_type: Any, expected_err_re_or_predicate: Any) -> Iterator[None]:
@@ -236,6 +353,9 @@ class TestCase(unittest.TestCase):
     assertEquals = unittest.TestCase.assertEqual
     assertRaisesRegexp = unittest.TestCase.assertRaisesRegex
     assertRegexpMatches = unittest.TestCase.assertRegex
+    assertNotRegexpMatches = unittest.TestCase.assertNotRegex
+    assertNotEquals = unittest.TestCase.assertNotEqual
+    assertAlmostEquals = unittest.TestCase.assertAlmostEqual
 
 
 def _is_irregular(value: Any) -> bool:
@@ -245,51 +365,3 @@ def _is_irregular(value: Any) -> bool:
     if any(is_tensor(item) or isinstance(item, dict) or _is_irregular(item) for item in value):
         return True
     return len({np.shape(item) for item in value}) > 1
-
-
-def _jacobians(x: Any, x_shape: Any, y: Any, y_shape: Any, start: Any, delta: float, feeds: Any) -> tuple[Any, Any]:
-    dtype = x.dtype.base_dtype.as_numpy_dtype
-    if not (x.dtype.is_floating and y.dtype.is_floating):
-        raise TypeError(f"Gradients are checked between floating-point tensors, not {x.dtype.name} and {y.dtype.name}")
-    point = np.array(np.random.random_sample(x_shape) if start is None else start, dtype)
-    if list(point.shape) != list(x_shape):
-        raise ValueError(f"x_init_value has shape {point.shape}, but x_shape is {x_shape}")
-    upstream = array.placeholder(y.dtype.base_dtype, y_shape)
-    (gradient,) = gradients(array.identity(y), x, upstream)
-    if gradient is None:
-        raise ValueError(f"{y.name} has no gradient with respect to {x.name}")
-    gradient, y = convert_to_tensor(gradient), convert_to_tensor(y)
-    size = int(np.prod(y_shape))
-    symbolic, numeric = np.zeros((2, point.size, size), dtype)
-    for column, unit in enumerate(np.eye(size)):
-        symbolic[:, column] = np.ravel(gradient.eval({**feeds, x: point, upstream: unit.reshape(y_shape)}))
-    for row, step in enumerate(delta * np.eye(point.size)):
-        above, below = (y.eval({**feeds, x: point + sign * step.reshape(point.shape)}) for sign in (1, -1))
-        numeric[row] = np.ravel(above - below) / (2 * delta)
-    return symbolic, numeric
-
-
-def compute_gradient(
-    x: Any, x_shape: Any, y: Any, y_shape: Any, x_init_value: Any = None, delta: float = 1e-3, init_targets: Any = None,
-    extra_feed_dict: Any = None,
-) -> Any:  # fmt: skip
-    """The Jacobian from `tf.gradients` and that from central differences, each [size of x, size of y].
-
-    For a list `x` there is one pair for each tensor. It runs in the default session.
-    """
-    for target in init_targets or ():
-        target.run()
-    feeds = extra_feed_dict or {}
-    if not isinstance(x, list):
-        return _jacobians(x, x_shape, y, y_shape, x_init_value, delta, feeds)
-    starts = [None] * len(x) if x_init_value is None else x_init_value
-    return [_jacobians(one, shape, y, y_shape, start, delta, feeds) for one, shape, start in zip(x, x_shape, starts)]
-
-
-def compute_gradient_error(
-    x: Any, x_shape: Any, y: Any, y_shape: Any, x_init_value: Any = None, delta: float = 1e-3, init_targets: Any = None,
-    extra_feed_dict: Any = None,
-) -> float:  # fmt: skip
-    """The greatest difference between the two Jacobians of `compute_gradient`."""
-    found = compute_gradient(x, x_shape, y, y_shape, x_init_value, delta, init_targets, extra_feed_dict)
-    return np.max([np.abs(a - b).max(initial=0) for a, b in (found if isinstance(x, list) else [found])])

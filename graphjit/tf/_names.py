@@ -1,8 +1,12 @@
 """The names that TensorFlow 1.14 has, read from _names.txt.gz when first asked for.
 
 A path is a dotted name without the leading `tensorflow`, so the top level is "". The file has a line per namespace,
-`path:entry entry ...`. An entry is `name/` for a namespace, `name`, or `name=path,path` when the public API has the
-very same object at those paths. tests/conformance/record_names.py writes it.
+`path:entries | constants | imports`, and tests/conformance/record_names.py writes it.
+
+- An entry is `name/` for a namespace, `name`, or `name=path,path` when TensorFlow has the same object at those paths.
+  They are its public 1.x names, or else those under `compat.v2`, or else those in `contrib` and where it is defined.
+- The constants are the entries that cannot be called.
+- An import is `name>path`, a module that this one imports under that name.
 """
 
 from __future__ import annotations
@@ -13,6 +17,7 @@ from typing import NamedTuple
 
 class Name(NamedTuple):
     is_namespace: bool
+    is_constant: bool
     synonyms: tuple[str, ...]
 
 
@@ -29,11 +34,23 @@ def _lines() -> dict[str, str]:
     return {path: entries for path, _, entries in (line.partition(":") for line in text.splitlines())}
 
 
+def _parts(path: str) -> list[list[str]]:
+    return [part.split() for part in _lines().get(path, "||").split("|")]
+
+
 @functools.cache
 def members(path: str) -> dict[str, Name]:
     """What the namespace at `path` holds; nothing if TensorFlow has no such namespace."""
-    found = {}
-    for entry in _lines().get(path, "").split():
+    entries, constants, _ = _parts(path)
+    found, cannot_be_called = {}, set(constants)
+    for entry in entries:
         name, _, synonyms = entry.partition("=")
-        found[name.rstrip("/")] = Name(name.endswith("/"), tuple(synonyms.split(",")) if synonyms else ())
+        others = tuple(synonyms.split(",")) if synonyms else ()
+        found[name.rstrip("/")] = Name(name.endswith("/"), name in cannot_be_called, others)
     return found
+
+
+@functools.cache
+def imports(path: str) -> dict[str, str]:
+    """The paths of the modules that the module at `path` imports, by the names that it gives them."""
+    return dict(item.split(">") for item in _parts(path)[2])

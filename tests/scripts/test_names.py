@@ -1,14 +1,16 @@
 """TensorFlow's import paths lead to graphjit's own objects, and what is missing says so."""
 
 import importlib
+import inspect
 import operator
+import pickle
 import sys
 
 import pytest
 
 import graphjit as tf
 from graphjit.compat import importer
-from graphjit.tf import _names, _table
+from graphjit.tf import _names, _namespace, _table, _twins
 
 LACKING = "TensorFlow 1.14 has {}, but graphjit does not implement it"
 
@@ -94,7 +96,12 @@ def test_a_tool_runs_under_its_tensorflow_path(python, session, tmp_path, comman
         ("python.framework.ops", "reset_default_graph", "reset_default_graph"),
         ("python.framework.ops", "name_scope", "name_scope"),
         ("python.framework.ops", "colocate_with", "colocate_with"),
-        ("python.framework.constant_op", "constant", "constant"),
+        ("python.framework.constant_op", "constant", "compat.v2.constant"),
+        ("python.framework.versions", "GRAPH_DEF_VERSION", "GRAPH_DEF_VERSION"),
+        ("python.ops.gen_math_ops", "add", "add"),
+        ("python.ops.math_ops", "reduce_sum", "compat.v2.reduce_sum"),
+        ("python.ops.math_ops", "reduce_sum_v1", "reduce_sum"),
+        ("python.ops.image_ops", "resize_images", "image.resize_images"),
         ("python.framework.dtypes", "float32", "float32"),
         ("python.framework.tensor_util", "constant_value", "get_static_value"),
         ("python.ops.array_ops", "identity", "identity"),
@@ -105,14 +112,14 @@ def test_a_tool_runs_under_its_tensorflow_path(python, session, tmp_path, comman
         ("python.ops.random_ops", "random_uniform", "random_uniform"),
         ("python.ops.state_ops", "assign", "assign"),
         ("python.ops.variable_scope", "get_variable", "get_variable"),
-        ("python.ops.variables", "Variable", "Variable"),
+        ("python.ops.variables", "VariableV1", "Variable"),
         ("python.training.optimizer", "Optimizer", "train.Optimizer"),
         ("python.util.compat", "as_bytes", "compat.as_bytes"),
     ],
 )
 def test_private_paths_hold_the_public_objects(installed, path, name, public):
     module = importlib.import_module(f"tensorflow.{path}")
-    assert vars(module)[name] is operator.attrgetter(public)(tf)
+    assert getattr(module, name) is operator.attrgetter(public)(tf)
 
 
 def test_names_that_only_a_private_path_has(installed):
@@ -138,7 +145,7 @@ def test_the_private_names_that_programs_import_are_there(installed, path, name)
 def test_every_line_of_the_table_joins_a_real_path_to_a_real_module(installed):
     for path, sources in _table.WHOLE_MODULES.items():
         parent, _, name = path.rpartition(".")
-        assert name == "pywrap_tensorflow" or _names.members(parent)[name].is_namespace
+        assert _names.members(parent)[name].is_namespace
         namespace = importlib.import_module(f"tensorflow.{path}")
         first = importlib.import_module(f"graphjit.{sources.split()[0]}")
         assert set(namespace.__all__) & set(dir(first)), path
@@ -148,36 +155,72 @@ def test_every_line_of_the_table_joins_a_real_path_to_a_real_module(installed):
             assert any(hasattr(module, name) for name in _names.members(path)), (path, source)
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        "lite",
-        "quantize_v2",
-        "nn.quantized_conv2d",
-        "train.Server",
-        "keras.datasets.reuters",
-        "compat.v2",
-        "contrib.tensorrt",
-        "contrib.framework.py_func",
-        "python.framework.ops.EagerTensor",
-    ],
-)
-def test_a_name_that_graphjit_lacks_says_so(installed, path):
+def lacks(path):
     parent, _, name = f"tensorflow.{path}".rpartition(".")
     namespace = importlib.import_module(parent)
-    assert not hasattr(namespace, name)
+    assert not hasattr(namespace, name) and name not in dir(namespace)
     with pytest.raises(AttributeError) as caught:
         getattr(namespace, name)
     assert str(caught.value) == LACKING.format(f"tf.{path}")
-    for statement in (f"from {parent} import {name}", f"import {parent}.{name}"):
-        with pytest.raises(ImportError) as caught:
-            exec(statement, {})
-        assert str(caught.value) == LACKING.format(f"tensorflow.{path}")
+    return parent, name
 
 
-def test_a_plain_module_explains_a_missing_name_in_a_from_import():
-    with pytest.raises(ImportError, match="TensorFlow 1.14 has tensorflow.*raise_exception_on_not_ok_status"):
-        from graphjit.errors import raise_exception_on_not_ok_status  # noqa: F401
+@pytest.mark.parametrize("path", ["lite", "keras.datasets.reuters", "contrib.tensorrt", "python.debug.lib.debug_data"])
+def test_a_module_that_graphjit_lacks_imports_and_is_no_attribute(installed, path):
+    parent, name = lacks(path)
+    for statement in (f"from {parent} import {name} as module", f"import {parent}.{name} as module"):
+        exec(statement, scope := {})
+        assert scope["module"].__all__ == []
+    lacks(path)
+
+
+@pytest.mark.parametrize("path", ["train.Server", "lite.TFLiteConverter", "python.debug.LocalCLIDebugWrapperSession"])
+def test_a_class_that_graphjit_lacks_imports_and_fails_when_used(installed, path):
+    parent, name = lacks(path)
+    exec(f"from {parent} import {name} as Missing\nclass Derived(Missing): pass", scope := {})
+    assert not isinstance(object(), scope["Missing"])
+    for cls in (scope["Missing"], scope["Derived"]):
+        with pytest.raises(NotImplementedError, match=LACKING.format(f"tf.{path}")):
+            cls()
+        with pytest.raises(AttributeError, match=LACKING.format(f"tf.{path}")):
+            _ = cls.create
+    lacks(path)
+
+
+def test_a_program_with_a_fallback_for_an_import_takes_it(installed):
+    source = "try:\n from tensorflow.train import Server\nexcept ImportError as error:\n why = str(error)"
+    exec(source, scope := {})
+    assert scope["why"] == LACKING.format("tensorflow.train.Server")
+
+
+def test_a_constant_that_graphjit_lacks_does_not_import(installed):
+    with pytest.raises(ImportError, match=LACKING.format("tensorflow.lite.constants.TFLITE")):
+        exec("from tensorflow.lite.constants import TFLITE", {})
+
+
+def test_a_module_has_the_modules_that_tensorflows_imports(installed):
+    from tensorflow.python.ops import rnn_cell_impl
+
+    assert rnn_cell_impl.math_ops is importlib.import_module("tensorflow.python.ops.math_ops")
+
+
+def test_the_generated_functions_are_tensorflows_and_no_others(installed, session):
+    from tensorflow.python.ops import gen_nn_ops, math_ops
+
+    assert session.run(gen_nn_ops.relu_grad([5.0, 6.0], [-1.0, 1.0])).tolist() == [0, 6]
+    assert session.run([math_ops.mul(2, 3), tf.raw_ops.Mul(x=2, y=4)]) == [6, 8]
+    with pytest.raises(AttributeError, match="has no attribute '_max_pool_grad'"):
+        _ = gen_nn_ops._max_pool_grad
+
+
+def test_every_twin_passes_its_arguments_to_parameters_that_exist():
+    for path, words in _twins._PARAMETERS.items():
+        original = _namespace._public_value(_twins.original_of(path))
+        if original is not _namespace.ABSENT:
+            names = [word.partition("=")[0].rpartition(":")[2] for word in words.split()]
+            inspect.signature(original).bind(**dict.fromkeys(names), **_twins._FIXED.get(path, {}))
+            twin = operator.attrgetter(path)(tf.compat.v2)
+            assert pickle.loads(pickle.dumps(twin)) is twin
 
 
 @pytest.mark.parametrize("parent", ["tensorflow", "tensorflow.nn", "tensorflow.python.framework.ops"])

@@ -42,13 +42,14 @@ def resolve(path):
 
 
 def implemented(path):
-    return {name for name in _names.members(path) if hasattr(resolve(path), name)}
+    return {name for name in _names.members(path) if not name.startswith("_") and hasattr(resolve(path), name)}
 
 
 def every_namespace(path=""):
     yield path
     for name in sorted(implemented(path)):
-        if isinstance(resolve(child := _names.join(path, name)), ModuleType) and child != "compat.v1":
+        child = _names.join(path, name)
+        if isinstance(resolve(child), ModuleType) and not child.endswith(("compat.v1", "v2.compat")):
             yield from every_namespace(child)
 
 

@@ -41,13 +41,13 @@ def _as_list(values: Any) -> list[Any]:
     return list(values) if isinstance(values, list | tuple) else [values]
 
 
-def _target(x: Any) -> Tensor:
+def target_of(x: Any) -> Tensor:
     """The tensor that every use of `x` starts from."""
     target = getattr(x, "_gradient_target", None)
     return convert_to_tensor(x, name="x", as_ref=True) if target is None else target
 
 
-def _seed(y: Tensor, grad_y: Any, name: str) -> Gradient:
+def seed_for(y: Tensor, grad_y: Any, name: str) -> Gradient:
     if grad_y is None:
         if not (y.dtype.is_floating or y.dtype.is_integer):
             raise TypeError(f"Cannot differentiate {y.name}, which has type {y.dtype.name}")
@@ -61,7 +61,7 @@ def _seed(y: Tensor, grad_y: Any, name: str) -> Gradient:
     return array.identity(grad, name=name)
 
 
-def _zeros_for(x: Tensor) -> Tensor:
+def zeros_like_target(x: Tensor) -> Tensor:
     if x.dtype is resource:
         x = build("ReadVariableOp", x, dtype=(state.handle_op(x) or x.op).get_attr("dtype"))
     return array.zeros_like(x)
@@ -92,19 +92,19 @@ def gradients(
         raise ValueError(f"There are {len(grad_ys)} grad_ys for {len(ys)} ys")
     with name_scope(name, "gradients", ys + xs + stops + grad_ys):
         ys = [convert_to_tensor(y, name="y") for y in ys]
-        xs = [_target(x) for x in xs]
+        xs = [target_of(x) for x in xs]
         seeds = []
         for position, (y, grad_y) in enumerate(zip(ys, grad_ys)):
             with y.graph.colocate_with(y) if colocate_gradients_with_ops else contextlib.nullcontext():
-                seeds.append(_seed(y, grad_y, f"grad_ys_{position}"))
+                seeds.append(seed_for(y, grad_y, f"grad_ys_{position}"))
         options = Options(
-            stop_at={_target(stop).op for stop in stops},
+            stop_at={target_of(stop).op for stop in stops},
             colocate=colocate_gradients_with_ops,
             gate=gate_gradients,
             add_in_pairs=bool(aggregation_method),
         )
         results = backpropagate(ys, seeds, xs, options)
-        return [_zeros_for(x) if fill and grad is None else grad for x, grad in zip(xs, results)]
+        return [zeros_like_target(x) if fill and grad is None else grad for x, grad in zip(xs, results)]
 
 
 def hessians(

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from graphjit.graph import get_name_scope, is_tensor
 from graphjit.graph.scopes import prepend_name_scope, strip_name_scope
+from graphjit.graph.specs import TensorSpec
 from graphjit.library.contrib.framework.arguments import (
     add_arg_scope,
     arg_scope,
@@ -53,8 +54,8 @@ if TYPE_CHECKING:
     from graphjit.tf.contrib.framework import nest
 
 __all__ = [
-    "add_arg_scope", "add_model_variable", "arg_scope", "arg_scope_func_key", "arg_scoped_arguments", "argsort",
-    "assert_global_step", "assert_or_get_global_step", "assert_same_float_dtype", "assert_scalar",
+    "TensorSpec", "add_arg_scope", "add_model_variable", "arg_scope", "arg_scope_func_key", "arg_scoped_arguments",
+    "argsort", "assert_global_step", "assert_or_get_global_step", "assert_same_float_dtype", "assert_scalar",
     "assign_from_checkpoint", "assign_from_checkpoint_fn", "assign_from_values", "assign_from_values_fn",
     "convert_to_tensor_or_sparse_tensor", "create_global_step", "current_arg_scope", "filter_variables",
     "get_global_step", "get_local_variables", "get_model_variables", "get_name_scope", "get_or_create_global_step",
