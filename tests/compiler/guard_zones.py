@@ -43,7 +43,7 @@ def fenced(value, at_end=True):
 @contextlib.contextmanager
 def everywhere(random):
     """For the variables, constants, temporaries, scratch memory and results of the plans that are made meanwhile."""
-    place, keep = workspace.Frame.place, native._Host.constant
+    place, keep = workspace.CpuFrame.place, native._Host.constant
 
     def zeros(shape, dtype):
         return fenced_zeros(shape, dtype, at_end=random.random() < 0.7)
@@ -76,7 +76,7 @@ def everywhere(random):
     with (
         mock.patch.object(state, "aligned_zeros", zeros),
         mock.patch.object(raw_memory, "aligned_zeros", zeros),
-        mock.patch.multiple(workspace.Frame, place=place_apart, grow=grow_exactly),
+        mock.patch.multiple(workspace.CpuFrame, place=place_apart, grow=grow_exactly),
         mock.patch.multiple(native._Host, constant=constant, slot=slot),
         mock.patch.object(driver, "new_array_function", lambda: ctypes.cast(new_array, ctypes.c_void_p).value),
     ):
