@@ -18,6 +18,7 @@ from graphjit.compiler.passes.products import rewrite_products
 from graphjit.compiler.passes.random_numbers import expand_random_ops
 from graphjit.compiler.passes.reduction_splitting import split_reductions
 from graphjit.compiler.passes.row_blocks import cut_into_blocks
+from graphjit.compiler.passes.storage_types import use_storage_types
 from graphjit.compiler.schedule import planning
 from graphjit.compiler.schedule.plan import Plan
 from graphjit.compiler.verification import verify_plan, verify_program
@@ -44,6 +45,7 @@ class PlanPass:
 
 
 PASSES: tuple[ProgramPass | PlanPass, ...] = (
+    ProgramPass("storage_types", lambda program, _: use_storage_types(program), is_optional=False),
     ProgramPass("loop_sums", lambda program, _: sum_after_loops(program), lambda backend: backend.has_growing_stacks),
     ProgramPass("row_blocks", lambda program, _: cut_into_blocks(program), lambda backend: backend.has_parallel_loops),
     ProgramPass("split_reductions", lambda program, _: split_reductions(program)),

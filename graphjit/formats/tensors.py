@@ -16,6 +16,7 @@ from graphjit.graph import DType, TensorShape, as_dtype, to_array
 MESSAGE_LIMIT = 2**31  # bytes in one protocol buffer
 _FIELDS = {
     "float16": "half_val",
+    "bfloat16": "half_val",
     "float32": "float_val",
     "float64": "double_val",
     "complex64": "scomplex_val",
@@ -27,7 +28,7 @@ _FIELDS = {
     "string": "string_val",
     **dict.fromkeys(["int8", "int16", "int32", "uint8", "uint16"], "int_val"),
 }
-_NEVER_RAW = ("float16", "uint16", "complex64", "complex128", "bool", "string")
+_NEVER_RAW = ("float16", "bfloat16", "uint16", "complex64", "complex128", "bool", "string")
 
 
 def write_shape(shape: TensorShape, message: Any) -> Any:
@@ -46,7 +47,8 @@ def _field_of(dtype: DType) -> tuple[str, np.dtype]:
     """The repeated field for a dtype, and the type of the numbers in it."""
     if dtype.name not in _FIELDS:
         raise TypeError(f"graphjit has no tensors of type {dtype.name}")
-    return _FIELDS[dtype.name], np.dtype(np.uint16) if dtype.name == "float16" else dtype.real_dtype.numpy
+    field = _FIELDS[dtype.name]
+    return field, np.dtype(np.uint16) if field == "half_val" else dtype.real_dtype.numpy
 
 
 def write_tensor(array: np.ndarray, message: Any, sizes: tuple[int, ...] | None = None) -> Any:

@@ -21,7 +21,7 @@ from graphjit.util import as_bytes
 _TEXT = (str, bytes, bytearray)
 _INT32_LIMIT = 2**31
 # For each NumPy kind, the kinds of Python value that may become it.
-_ACCEPTED_KINDS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
+_ACCEPTED_KINDS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc", "V": "biuf"}
 
 
 def to_array(value: Any, dtype: Any = None, shape: Any = None, verify_shape: bool = False) -> np.ndarray:
@@ -81,7 +81,7 @@ def _from_python(value: Any, dtype: DType | None) -> np.ndarray:
         raise _ragged(value) from None
     if array.size == 0:
         return np.empty(array.shape, (dtype or dtypes.float32).numpy)
-    if array.dtype.kind not in _ACCEPTED_KINDS:
+    if array.dtype.kind not in "biufc":
         leaves = np.array(value, object)
         if any(isinstance(leaf, list | tuple) for leaf in leaves.flat):
             raise _ragged(value)
@@ -99,6 +99,8 @@ def _as_number(leaf: Any, dtype: DType | None) -> Any:
         return int(leaf)
     if isinstance(leaf, numbers.Real | np.bool_):
         return float(leaf) if floating else leaf
+    if isinstance(leaf, numbers.Complex) or isinstance(leaf, np.generic) and leaf.dtype.name == "bfloat16":
+        return complex(leaf) if isinstance(leaf, numbers.Complex) else float(leaf)  # type: ignore[arg-type]
     raise _mismatch(leaf, dtype)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 from typing import Any
 
 import numpy as np
@@ -21,15 +22,22 @@ class DType:
     base_dtype: DType
     as_ref: DType
     is_ref: builtins.bool
-    numpy: np.dtype[Any]
     is_quantized = False
+    _kind: str  # NumPy's letter
 
     def __new__(cls, type_enum: int) -> DType:
         return as_dtype(int(type_enum))
 
+    @functools.cached_property
+    def numpy(self) -> np.dtype[Any]:
+        """Only bfloat16 gets here: the package that has it is slow to import, so that waits until it is used."""
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+
     @property
     def as_numpy_dtype(self) -> Any:
-        return object if self.numpy.kind == "O" else self.numpy.type
+        return object if self._kind == "O" else self.numpy.type
 
     @property
     def real_dtype(self) -> DType:
@@ -41,23 +49,23 @@ class DType:
 
     @property
     def is_bool(self) -> builtins.bool:
-        return self.numpy.kind == "b"
+        return self._kind == "b"
 
     @property
     def is_integer(self) -> builtins.bool:
-        return self.numpy.kind in "iu"
+        return self._kind in "iu"
 
     @property
     def is_unsigned(self) -> builtins.bool:
-        return self.numpy.kind == "u"
+        return self._kind == "u"
 
     @property
     def is_floating(self) -> builtins.bool:
-        return self.numpy.kind == "f" or self.base_dtype is bfloat16
+        return self._kind == "f"
 
     @property
     def is_complex(self) -> builtins.bool:
-        return self.numpy.kind == "c"
+        return self._kind == "c"
 
     @property
     def size(self) -> int:
@@ -118,6 +126,7 @@ def as_dtype(type_value: Any) -> DType:
     if isinstance(type_value, np.dtype):
         kind = type_value.kind
         found = string if kind in "OSUT" else _BY_LAYOUT.get((kind, type_value.itemsize))
+        found = bfloat16 if found is None and type_value.name == "bfloat16" else found
     elif isinstance(type_value, type) and issubclass(type_value, np.generic):
         return as_dtype(np.dtype(type_value))
     elif isinstance(type_value, str | int | type):
@@ -127,15 +136,17 @@ def as_dtype(type_value: Any) -> DType:
     return found
 
 
-def _define(name: str, number: int, numpy: str, *aliases: str | type) -> DType:
+def _define(name: str, number: int, numpy: str | None, *aliases: str | type) -> DType:
     base, ref = object.__new__(DType), object.__new__(DType)
     for dtype, suffix, offset in ((base, "", 0), (ref, "_ref", _REF_OFFSET)):
-        dtype.name, dtype.as_datatype_enum, dtype.numpy = name + suffix, number + offset, np.dtype(numpy)
+        dtype.name, dtype.as_datatype_enum, dtype._kind = name + suffix, number + offset, np.dtype(numpy or "f").kind
+        if numpy is not None:
+            dtype.numpy = np.dtype(numpy)
         dtype.base_dtype, dtype.as_ref, dtype.is_ref = base, ref, dtype is ref
         _BY_KEY[number + offset] = dtype
         _BY_KEY.update({alias + suffix: dtype for alias in (name, *aliases) if isinstance(alias, str)})
     _BY_KEY.update(dict.fromkeys(aliases, base))
-    if base.numpy.kind not in "OV":
+    if numpy not in (None, "O"):
         _BY_LAYOUT[base.numpy.kind, base.numpy.itemsize] = base
     return base
 
@@ -155,15 +166,15 @@ bool = _define("bool", 10, "?", builtins.bool)
 string = _define("string", 7, "O", object)
 resource = _define("resource", 20, "O")
 variant = _define("variant", 21, "O")
-
-# Programs mention these, but no op accepts them.
 complex64 = _define("complex64", 8, "c8")
 complex128 = _define("complex128", 18, "c16")
-bfloat16 = _define("bfloat16", 14, "V2")
+bfloat16 = _define("bfloat16", 14, None)
 
 FLOATS: tuple[DType, ...] = (float16, float32, float64)
 INTS: tuple[DType, ...] = (int8, int16, int32, int64, uint8, uint16, uint32, uint64)
 NUMBERS: tuple[DType, ...] = FLOATS + INTS
 INDEX: tuple[DType, ...] = (int32, int64)
-ALL: tuple[DType, ...] = (*NUMBERS, bool, string)
+COMPLEX: tuple[DType, ...] = (complex64, complex128)
+ARITHMETIC: tuple[DType, ...] = (*NUMBERS, *COMPLEX, bfloat16)  # all that can be added and multiplied
+ALL: tuple[DType, ...] = (*ARITHMETIC, bool, string)
 ANY: tuple[DType, ...] = (*ALL, resource, variant)

@@ -24,14 +24,14 @@ from graphjit.graph.dtypes import (
     uint64,
     variant,
 )
-from graphjit.ops.math import cast, saturate_cast
+from graphjit.ops.math import cast, complex, saturate_cast
 from graphjit.ops.strings import as_string
 from graphjit.tf._namespace import publish
 
 __all__ = [
-    "DType", "as_dtype", "as_string", "bfloat16", "bool", "cast", "complex128", "complex64", "double", "float16",
-    "float32", "float64", "half", "int16", "int32", "int64", "int8", "resource", "saturate_cast", "string", "uint16",
-    "uint32", "uint64", "uint8", "variant",
+    "DType", "as_dtype", "as_string", "bfloat16", "bool", "cast", "complex", "complex128", "complex64", "double",
+    "float16", "float32", "float64", "half", "int16", "int32", "int64", "int8", "resource", "saturate_cast", "string",
+    "uint16", "uint32", "uint64", "uint8", "variant",
 ]  # fmt: skip
 
 publish(__name__)

@@ -24,13 +24,14 @@ from graphjit.ops.linalg import matrix_square_root as sqrtm
 from graphjit.ops.linalg import matrix_triangular_solve as triangular_solve
 from graphjit.ops.linalg import self_adjoint_eig as eigh
 from graphjit.ops.linalg import self_adjoint_eigvals as eigvalsh
+from graphjit.ops.linalg.decompositions import matrix_logarithm as logm
 from graphjit.ops.math import adjoint, cross, einsum, global_norm, l2_normalize, matmul, matvec, norm, tensordot, trace
 from graphjit.tf._namespace import publish
 
 __all__ = [
     "LinearOperator", "LinearOperatorDiag", "LinearOperatorFullMatrix", "LinearOperatorLowerTriangular", "adjoint",
     "band_part", "cholesky", "cholesky_solve", "cross", "det", "diag", "diag_part", "eigh", "eigvalsh", "einsum",
-    "expm", "eye", "global_norm", "inv", "l2_normalize", "logdet", "lstsq", "lu", "matmul", "matrix_transpose",
+    "expm", "eye", "global_norm", "inv", "l2_normalize", "logdet", "logm", "lstsq", "lu", "matmul", "matrix_transpose",
     "matvec", "norm", "qr", "set_diag", "slogdet", "solve", "sqrtm", "svd", "tensor_diag", "tensor_diag_part",
     "tensordot", "trace", "transpose", "triangular_solve",
 ]  # fmt: skip

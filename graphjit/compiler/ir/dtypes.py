@@ -1,6 +1,7 @@
 """The element types of the IR. Each is a NumPy dtype, so that arrays pass in and out of a program as they are.
 
 They are not the graph's dtypes: there is no reference, resource or variant here, and a handle is a STRING.
+Complex numbers and bfloat16 exist only until the pass `storage_types`, which writes them in the types of `stored`.
 """
 
 from __future__ import annotations
@@ -11,18 +12,35 @@ BOOL = np.dtype(bool)
 INT8, INT16, INT32, INT64 = np.dtype(np.int8), np.dtype(np.int16), np.dtype(np.int32), np.dtype(np.int64)
 UINT8, UINT16, UINT32, UINT64 = np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.uint32), np.dtype(np.uint64)
 FLOAT16, FLOAT32, FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
-BFLOAT16 = np.dtype([("bfloat16", np.uint16)])  # NumPy has none; this is the upper half of a float32
 COMPLEX64, COMPLEX128 = np.dtype(np.complex64), np.dtype(np.complex128)
 STRING = np.dtype(object)  # only Python computes with it
 
-# Those that the back ends have code for. The verifier lets no other into a program.
+# Those that the back ends have code for. The verifier lets no other into a plan.
 IMPLEMENTED = frozenset(
     [BOOL, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, FLOAT16, FLOAT32, FLOAT64, STRING]
 )
 
-_ARITHMETIC: dict[np.dtype, np.dtype] = {FLOAT16: FLOAT32, BFLOAT16: FLOAT32}
+
+def is_complex(dtype: np.dtype) -> bool:
+    return dtype.kind == "c"
+
+
+def is_bfloat16(dtype: np.dtype) -> bool:
+    """It has no constant here, because the package that defines it is slow to import."""
+    return dtype.kind == "V"
 
 
 def arithmetic(dtype: np.dtype) -> np.dtype:
     """The type in which values are computed. The narrow floats are only stored, so each op on them rounds once."""
-    return _ARITHMETIC.get(dtype, dtype)
+    return FLOAT32 if dtype.char == "e" or is_bfloat16(dtype) else dtype
+
+
+def complex_of(part: np.dtype) -> np.dtype:
+    return COMPLEX128 if part == FLOAT64 else COMPLEX64
+
+
+def stored(dtype: np.dtype) -> tuple[np.dtype, tuple[int, ...]]:
+    """How kernels see the bytes of one element: as an array of this type and shape."""
+    if is_complex(dtype):
+        return FLOAT64 if dtype == COMPLEX128 else FLOAT32, (2,)
+    return UINT16 if is_bfloat16(dtype) else dtype, ()

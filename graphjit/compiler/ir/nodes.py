@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from graphjit.compiler.ir.program import Program
     from graphjit.graph import Operation
 
-Operand: TypeAlias = "Node | Dim | float | bytes | np.generic"
+Operand: TypeAlias = "Node | Dim | complex | bytes | np.generic"
 
 
 def _apply(function: str, *operands: Operand) -> Node:

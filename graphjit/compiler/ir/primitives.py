@@ -49,7 +49,10 @@ class Index(NamedTuple):
 
 
 class Map(NamedTuple):
-    """Operands of the node's own shape. Applies one of the reference's scalar `FUNCTIONS`, a cast or a bitcast."""
+    """Operands of the node's own shape. Applies one of the reference's scalar `FUNCTIONS`, a cast or a bitcast.
+
+    "complex" joins two parts into a complex number, and "real" and "imag" take one out.
+    """
 
     function: str
 

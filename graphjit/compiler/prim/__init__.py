@@ -1,7 +1,7 @@
 """What an op's lowering builds with. Every constructor folds constants, shares equal nodes and simplifies.
 
-Nodes have NumPy dtypes (object for strings, which run on the host) and shapes of Dims: ints or symbolic `Expr`s.
-Constructors that combine shapes raise InvalidArgumentError for the op being lowered when the shapes do not fit.
+A node has one of the types of `ir.dtypes` (strings are computed on the host), and a shape of Dims: ints or symbolic
+`Expr`s. Constructors that combine shapes raise InvalidArgumentError for the op being lowered if they do not fit.
 """
 
 from graphjit.compiler.prim.control import (
@@ -35,6 +35,8 @@ from graphjit.compiler.prim.elementwise import (
     acos,
     acosh,
     apply,
+    as_complex,
+    as_stored,
     asin,
     asinh,
     atan,
@@ -43,6 +45,7 @@ from graphjit.compiler.prim.elementwise import (
     bitcast,
     cast,
     ceil,
+    conj,
     cos,
     cosh,
     digamma,
@@ -52,12 +55,14 @@ from graphjit.compiler.prim.elementwise import (
     exp,
     expm1,
     floor,
+    from_stored,
     lgamma,
     log,
     log1p,
     maximum,
     minimum,
     not_equal,
+    parts,
     philox,
     power,
     rem,
@@ -66,6 +71,7 @@ from graphjit.compiler.prim.elementwise import (
     sigmoid,
     sin,
     sinh,
+    split_pairs,
     sqrt,
     tan,
     tanh,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphjit.compiler.ir.dtypes import BOOL, INT64, STRING
+from graphjit.compiler.ir.dtypes import BOOL, INT64, STRING, stored
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.ir.predicates import all_of
 from graphjit.compiler.ir.primitives import Get, Input, ListId, Loop, Merge, Prim, Put, Result, Tally, While
@@ -16,7 +16,7 @@ from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Parameter
 from graphjit.compiler.prim.core import constant, from_sizes, known_sizes, named_size, predicated, repeated, splat
 from graphjit.compiler.prim.effects import host, static_size
-from graphjit.compiler.prim.elementwise import cast
+from graphjit.compiler.prim.elementwise import as_stored, cast, from_stored
 from graphjit.compiler.state.observations import Observations
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, Shape
@@ -139,7 +139,7 @@ def _positions(where: Dim | Node) -> tuple[Dim, list[Node]]:
 
 def put(key: Key, where: Dim | Node, x: Node) -> Dim:
     """Keeps a copy of `x` at a position, or of each of its rows at a vector of them. Gives how many were taken."""
-    program, x, (index, indices) = x.program, as_numbers(x, key.is_shared), _positions(where)
+    program, x, (index, indices) = x.program, as_stored(as_numbers(x, key.is_shared)), _positions(where)
     taken = program.new_symbol()
     program.add(Put(*key, index), [x, *indices], (), BOOL, [taken])
     return taken.expr
@@ -155,8 +155,9 @@ def get(
     index, indices = _positions(where)
     found, free = program.new_symbol(nonnegative=False), [program.new_symbol() for size in sizes if size is None]
     symbols = iter(free)
-    element = tuple(next(symbols).expr if size is None else size for size in sizes)
-    stored = INT64 if dtype == STRING else dtype
-    node = program.add(Get(*key, index, element, stored), indices, (), BOOL, [found, *free])
+    held = INT64 if dtype == STRING else dtype
+    kept, extra = stored(held)  # so that the interpreter and the kernels can use each other's lists
+    element = (*[next(symbols).expr if size is None else size for size in sizes], *extra)
+    node = program.add(Get(*key, index, element, kept), indices, (), BOOL, [found, *free])
     shape = (*[x.shape[0] for x in indices], *element)
-    return program.add(Result(0), [node], shape, stored), found.expr
+    return from_stored(program.add(Result(0), [node], shape, kept), held), found.expr

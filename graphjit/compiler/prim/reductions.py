@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from graphjit.compiler.ir.dtypes import arithmetic
+import numpy as np
+
+from graphjit.compiler.ir.dtypes import arithmetic, is_complex
 from graphjit.compiler.ir.nodes import Node
-from graphjit.compiler.ir.primitives import Matmul, Reduce, Scan, Scatter
+from graphjit.compiler.ir.primitives import Attributes, Matmul, Reduce, Scan, Scatter
 from graphjit.compiler.prim.core import make, require
-from graphjit.compiler.prim.elementwise import cast
+from graphjit.compiler.prim.effects import host
+from graphjit.compiler.prim.elementwise import as_complex, cast, parts
 from graphjit.compiler.prim.movement import broadcast_shape, broadcast_to, conform, expand_dims, full, reshape
 from graphjit.compiler.reference import functions
-from graphjit.kernels.symbolic import product
+from graphjit.kernels.symbolic import Shape, product
 
 
 def _widened(compute: Callable[..., Node], *operands: Node) -> Node:
@@ -19,6 +22,26 @@ def _widened(compute: Callable[..., Node], *operands: Node) -> Node:
     if arithmetic(dtype) == dtype:
         return compute(*operands)
     return cast(compute(*[cast(x, arithmetic(dtype)) for x in operands]), dtype)
+
+
+def _in_numpy(attrs: Attributes, inputs: Sequence[Node], shape: Shape) -> Node:
+    """For products of many complex numbers, which do not come apart into products of real ones."""
+
+    def call(*arrays: np.ndarray) -> list[np.ndarray]:
+        axes = attrs.axes if isinstance(attrs, Reduce) else ()
+        extents = tuple(size for k, size in enumerate(arrays[0].shape) if k not in axes)
+        with np.errstate(all="ignore"):
+            return [functions.compute(attrs, arrays, extents, arrays[0].dtype, {})]
+
+    return host(inputs[0].program, call, inputs, [(inputs[0].dtype, shape)])[0]
+
+
+def _combined(attrs: Reduce | Scan, x: Node, shape: Shape) -> Node:
+    if not is_complex(x.dtype):
+        return _widened(lambda x: make(attrs, [x], shape, x.dtype), x)
+    if attrs.combiner == "add":
+        return as_complex(*[_combined(attrs, part, shape) for part in parts(x)])
+    return _in_numpy(attrs, [x], shape)
 
 
 def reduce(combiner: str, x: Node, axes: Sequence[int] | None = None, keepdims: bool = False) -> Node:
@@ -30,7 +53,7 @@ def reduce(combiner: str, x: Node, axes: Sequence[int] | None = None, keepdims: 
     elif any(x.shape[k] == 0 for k in chosen):
         result = full(x.program, shape, functions.identity(combiner, x.dtype), x.dtype)
     else:
-        result = _widened(lambda x: make(Reduce(combiner, tuple(chosen)), [x], shape, x.dtype), x)
+        result = _combined(Reduce(combiner, tuple(chosen)), x, shape)
     return expand_dims(result, chosen) if keepdims else result
 
 
@@ -38,7 +61,7 @@ def scan(combiner: str, x: Node, axis: int) -> Node:
     """Running totals, each including its own element."""
     if x.shape[axis] == 1:
         return x
-    return _widened(lambda x: make(Scan(combiner, axis), [x], x.shape, x.dtype), x)
+    return _combined(Scan(combiner, axis), x, x.shape)
 
 
 def matmul(a: Node, b: Node) -> Node:
@@ -50,6 +73,9 @@ def matmul(a: Node, b: Node) -> Node:
     shape = (*batch, a.shape[-2], b.shape[-1])
     if a.shape[-1] == 0:
         return full(program, shape, 0, a.dtype)
+    if is_complex(a.dtype):
+        (p, q), (r, s) = parts(a), parts(b)
+        return as_complex(matmul(p, r) - matmul(q, s), matmul(p, s) + matmul(q, r))
     if batch and all(size == 1 for size in b.shape[:-2]):  # one matrix for the whole batch: one tall product
         rows = reshape(a, (product(a.shape[:-1]), a.shape[-1]))
         return reshape(matmul(rows, reshape(b, b.shape[-2:])), shape)
@@ -70,6 +96,8 @@ def scatter(base: Node, indices: Node, rows: Node, combiner: str | None = None, 
     if indices.size == 0:
         return base
     flat = reshape(indices, [indices.size])
+    if is_complex(base.dtype) and combiner not in (None, "add"):
+        return _in_numpy(Scatter(combiner), [base, flat, rows], base.shape)
 
     def compute(base: Node, rows: Node) -> Node:
         return make(Scatter(combiner), [base, flat, rows], base.shape, base.dtype)

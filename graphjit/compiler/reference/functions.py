@@ -58,7 +58,7 @@ def _sigmoid(x: np.ndarray) -> np.ndarray:
 
 
 def _divide(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b
+    return a / b if a.dtype.kind in "fc" else (a - np.fmod(a, b)) // b
 
 
 def _shift(function: np.ufunc) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
@@ -106,6 +106,10 @@ def _map(name: str, arguments: Sequence[np.ndarray], dtype: np.dtype) -> Any:
         return _cast(arguments[0], dtype)
     if name == "bitcast":
         return arguments[0].view(dtype)
+    if name in ("real", "imag"):
+        return getattr(arguments[0], name)
+    if name == "complex":  # `a + 1j * b` would turn an infinite b into a NaN
+        return np.stack(arguments, -1).view(dtype)
     # NumPy turns the one element of a rank-0 object array into a fixed-width string, which loses trailing NULs.
     return FUNCTIONS[name](*[x.reshape(1) if x.ndim == 0 else x for x in arguments])
 

@@ -67,5 +67,10 @@ class Plan:
         return "\n".join(lines)
 
 
+def results_of(program: Program) -> list[Node]:
+    """The values that a plan gives in new arrays."""
+    return [*program.outputs, *[node for slot, node in program.updates.items() if slot.is_resizable]]
+
+
 def touched(step: Launch | Node) -> list[Node]:
     return step.arguments if isinstance(step, Launch) else [storage(x) for x in step.inputs]

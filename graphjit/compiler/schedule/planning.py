@@ -11,7 +11,7 @@ from graphjit.compiler.schedule import fusion, memory, nests
 from graphjit.compiler.schedule.in_place import update_in_place
 from graphjit.compiler.schedule.memory import InStore
 from graphjit.compiler.schedule.nests import Launch
-from graphjit.compiler.schedule.plan import Place, Plan, touched
+from graphjit.compiler.schedule.plan import Place, Plan, results_of, touched
 from graphjit.compiler.schedule.stages import Schedule, Stage
 
 
@@ -59,7 +59,7 @@ def finish(draft: Draft) -> Plan:
     """Builds the kernels, and decides where each value lives."""
     schedule, program = draft.schedule, draft.schedule.program
     groups = fusion.one_step_each(schedule) if draft.groups is None else draft.groups
-    results = [*program.outputs, *[node for slot, node in program.updates.items() if slot.is_resizable]]
+    results = results_of(program)
     leaving = schedule.leaving | schedule.homes.keys()
     steps = [nests.build(group, schedule, leaving) if group.stages else group.task.node for group in groups]
 

@@ -11,9 +11,9 @@ from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.graph import Tensor, TensorShape
+from graphjit.graph import Operation, Tensor, TensorShape
 from graphjit.kernels.symbolic import Dim
-from graphjit.ops import array
+from graphjit.ops import array, math
 
 
 def static_matrices(x: Tensor) -> tuple[TensorShape, int | None, int | None]:
@@ -84,5 +84,10 @@ def lower_half(x: Tensor) -> Tensor:
     return array.matrix_set_diag(array.matrix_band_part(x, -1, 0), 0.5 * array.matrix_diag_part(x))
 
 
-def plus_transpose(x: Tensor) -> Tensor:
-    return x + array.matrix_transpose(x)
+def plus_adjoint(x: Tensor) -> Tensor:
+    return x + math.adjoint(x)
+
+
+def require_real(op: Operation) -> None:
+    if op.inputs[0].dtype.is_complex:
+        raise NotImplementedError(f"The {op.type} op {op.name} has no gradient for complex matrices")

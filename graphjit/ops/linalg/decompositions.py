@@ -1,4 +1,4 @@
-"""Factors of matrices: Cholesky, QR, LU and the square root."""
+"""Factors of matrices: Cholesky, QR, LU, the square root and the logarithm."""
 
 from __future__ import annotations
 
@@ -9,14 +9,16 @@ import numpy as np
 
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.graph import FLOATS, INDEX, OpDef, Operation, Tensor, TensorShape, attr, build, int32, name_scope, op
+from graphjit.graph import INDEX, OpDef, Operation, Tensor, TensorShape, attr, build, int32, name_scope, op
+from graphjit.graph.dtypes import COMPLEX
 from graphjit.kernels import symbolic
 from graphjit.ops import array, math
 from graphjit.ops.linalg.batches import (
     lower_half,
     matrices,
     on_host,
-    plus_transpose,
+    plus_adjoint,
+    require_real,
     square,
     static_matrices,
     static_minimum,
@@ -24,6 +26,7 @@ from graphjit.ops.linalg.batches import (
     where_finite,
 )
 from graphjit.ops.linalg.solving import matrix_solve, matrix_triangular_solve
+from graphjit.ops.math.elementwise import FIELDS
 from graphjit.util.optional import scipy_module
 
 
@@ -37,13 +40,13 @@ def _cholesky(a: np.ndarray) -> list[np.ndarray]:
     return [np.tril(where_finite(lambda a: [np.linalg.cholesky(a)], np.tril(a))[0])]
 
 
-@op("Cholesky", "input: T", "output: T", T=attr.Type(FLOATS))
+@op("Cholesky", "input: T", "output: T", T=attr.Type(FIELDS))
 class Cholesky(_SquareToSquare):
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor]:
         """The symmetric part of L^-T lower_half(L^T grad) L^-1."""
         factor = op.outputs[0]
-        left = matrix_triangular_solve(factor, lower_half(math.matmul(factor, grad, transpose_a=True)), adjoint=True)
-        return [0.5 * plus_transpose(matrix_triangular_solve(factor, array.matrix_transpose(left), adjoint=True))]
+        left = matrix_triangular_solve(factor, lower_half(math.matmul(factor, grad, adjoint_a=True)), adjoint=True)
+        return [0.5 * plus_adjoint(matrix_triangular_solve(factor, math.adjoint(left), adjoint=True))]
 
     def lower(self, ctx: Lowering, x: Node) -> list[Node]:
         x = square(ctx, x)
@@ -51,7 +54,7 @@ class Cholesky(_SquareToSquare):
         return on_host(ctx, _cholesky, [x], [x.shape], failure)
 
 
-@op("Qr", "input: T", "q: T, r: T", full_matrices=attr.Bool(False), T=attr.Type(FLOATS))
+@op("Qr", "input: T", "q: T, r: T", full_matrices=attr.Bool(False), T=attr.Type(FIELDS))
 class Qr(OpDef):
     def shape(self, op: Operation) -> list[TensorShape]:
         batch, rows, columns = static_matrices(op.inputs[0])
@@ -60,12 +63,13 @@ class Qr(OpDef):
 
     def gradient(self, op: Operation, grad_q: Tensor, grad_r: Tensor) -> list[Tensor]:
         """(grad_q + q S) r^-T, where S is the symmetric matrix with the lower triangle of r grad_r^T - grad_q^T q."""
+        require_real(op)
         q, r = op.outputs
         _, rows, columns = static_matrices(r)
         if None not in (rows, columns) and rows != columns:
             raise NotImplementedError(f"qr has a gradient only if r is square, but r has shape {r.shape}")
         mixed = math.matmul(r, grad_r, transpose_b=True) - math.matmul(grad_q, q, transpose_a=True)
-        total = grad_q + math.matmul(q, plus_transpose(lower_half(mixed)))
+        total = grad_q + math.matmul(q, plus_adjoint(lower_half(mixed)))
         return [array.matrix_transpose(matrix_triangular_solve(r, array.matrix_transpose(total), lower=False))]
 
     def lower(self, ctx: Lowering, x: Node) -> list[Node]:
@@ -92,7 +96,7 @@ def _lu(matrix: np.ndarray) -> list[np.ndarray]:
     return [a.reshape(matrix.shape), rows.reshape(matrix.shape[:-1])]
 
 
-@op("Lu", "input: T", "lu: T, p: output_idx_type", T=attr.Type(FLOATS), output_idx_type=attr.Type(INDEX, default=int32))
+@op("Lu", "input: T", "lu: T, p: output_idx_type", T=attr.Type(FIELDS), output_idx_type=attr.Type(INDEX, default=int32))
 class Lu(OpDef):
     def shape(self, op: Operation) -> list[TensorShape]:
         batch, order = static_square(op.inputs[0])
@@ -108,15 +112,16 @@ def _square_roots(a: np.ndarray) -> list[np.ndarray]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about singular matrices
         for index in np.ndindex(a.shape[:-2]) if a.size else ():
-            root = sqrtm(a[index].astype(np.float64))
-            roots[index] = np.nan if root.imag.any() else root.real
+            root = sqrtm(a[index].astype(np.promote_types(a.dtype, np.float64)))
+            roots[index] = root if np.iscomplexobj(a) else np.nan if root.imag.any() else root.real
     return [roots]
 
 
-@op("MatrixSquareRoot", "input: T", "output: T", T=attr.Type(FLOATS))
+@op("MatrixSquareRoot", "input: T", "output: T", T=attr.Type(FIELDS))
 class MatrixSquareRoot(_SquareToSquare):
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor]:
         """Solves root^T X + X root^T = grad, as one system in all the elements of X."""
+        require_real(op)
         root, shape = op.outputs[0], array.shape(grad)
         unit, unknowns = array.eye(shape[-1], dtype=grad.dtype), shape[-1] * shape[-1]
         from_left = array.matrix_transpose(root)[..., :, None, :, None] * unit[None, :, None, :]
@@ -130,6 +135,27 @@ class MatrixSquareRoot(_SquareToSquare):
         return on_host(ctx, lambda a: where_finite(_square_roots, a), [x], [x.shape])
 
 
+def _logarithms(a: np.ndarray) -> list[np.ndarray]:
+    logm, results = scipy_module("linalg", "tf.linalg.logm").logm, np.empty_like(a)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about singular matrices
+        for index in np.ndindex(a.shape[:-2]) if a.size else ():
+            results[index] = logm(a[index].astype(np.complex128))
+    return [results]
+
+
+@op("MatrixLogarithm", "input: T", "output: T", T=attr.Type(COMPLEX))
+class MatrixLogarithm(_SquareToSquare):
+    def lower(self, ctx: Lowering, x: Node) -> list[Node]:
+        x = square(ctx, x)
+        return on_host(ctx, lambda a: where_finite(_logarithms, a), [x], [x.shape])
+
+
+def matrix_logarithm(input: Any, name: str | None = None) -> Tensor:
+    """The principal logarithm of each complex matrix."""
+    return build("MatrixLogarithm", input, name=name)
+
+
 def cholesky(input: Any, name: str | None = None) -> Tensor:
     """The lower triangular L for which L @ L^T is the matrix. Only the matrix's lower triangle is read."""
     return build("Cholesky", input, name=name)
@@ -138,7 +164,7 @@ def cholesky(input: Any, name: str | None = None) -> Tensor:
 def logdet(matrix: Any, name: str | None = None) -> Tensor:
     """The logarithm of the determinant of each positive definite matrix."""
     with name_scope(name, "logdet", [matrix]):
-        return 2.0 * math.reduce_sum(math.log(array.matrix_diag_part(cholesky(matrix))), [-1])
+        return 2.0 * math.reduce_sum(math.log(math.real(array.matrix_diag_part(cholesky(matrix)))), [-1])
 
 
 def qr(input: Any, full_matrices: bool = False, name: str | None = None) -> Any:

@@ -43,13 +43,13 @@ def _tridiagonal(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for k in range(order - 2):
         reflection = _identities(t, order)
         reflection[:, k + 1 :, k + 1 :] = np.linalg.qr(t[:, k + 1 :, k : k + 1], "complete").Q
-        t, vectors = reflection.mT @ t @ reflection, vectors @ reflection
+        t, vectors = reflection.swapaxes(-1, -2) @ t @ reflection, vectors @ reflection
     return t, vectors
 
 
 def eigh(a: np.ndarray) -> list[np.ndarray]:
     """Ascending eigenvalues and their vectors, from the lower triangles."""
-    t, scale = _scaled(np.tril(a) + np.tril(a, -1).mT)
+    t, scale = _scaled(np.tril(a) + np.tril(a, -1).swapaxes(-1, -2))
     t, vectors = _tridiagonal(t)
     order, limits, each = a.shape[1], np.finfo(a.dtype), np.arange(len(a))
     identities, links = _identities(a, order), np.arange(order - 1)
@@ -74,7 +74,7 @@ def eigh(a: np.ndarray) -> list[np.ndarray]:
             length = np.hypot(x, z)
             turns = (first <= k) & (k <= last) & (length > 0)
             g = _rotation(identities, k, k + 1, np.where(turns, x / length, 1), np.where(turns, -z / length, 0))
-            t, vectors = g.mT @ t @ g, vectors @ g
+            t, vectors = g.swapaxes(-1, -2) @ t @ g, vectors @ g
     values = t.diagonal(0, 1, 2) * scale
     ascending = values.argsort(1, kind="stable")
     return [np.take_along_axis(values, ascending, 1), np.take_along_axis(vectors, ascending[:, None], 2)]
@@ -89,7 +89,7 @@ def _pivoted_qr(a: np.ndarray, full: bool) -> tuple[np.ndarray, np.ndarray, np.n
         pivot = np.where(taken, -1, lengths).argmax(1)
         taken[each, pivot], permutation[each, pivot, k] = True, 1
         unit = (rest[each, :, pivot] / np.maximum(lengths[each, pivot, None], 1e-100))[:, :, None]
-        rest = rest - unit @ (unit.mT @ rest)
+        rest = rest - unit @ (unit.swapaxes(-1, -2) @ rest)
     q, r = np.linalg.qr(a @ permutation, "complete" if full else "reduced")
     return q, r[:, :order], permutation
 
@@ -155,7 +155,7 @@ def svd(a: np.ndarray, full: bool) -> list[np.ndarray]:
         s, u, v = _jacobi(a, precision)
         return [s * scale, u, v]
     tall = rows > columns
-    q, r, permutation = _pivoted_qr(a if tall else a.mT, full)
-    s, u, v = _jacobi(r if tall else r.mT, precision)
+    q, r, permutation = _pivoted_qr(a if tall else a.swapaxes(-1, -2), full)
+    s, u, v = _jacobi(r if tall else r.swapaxes(-1, -2), precision)
     q[:, :, : s.shape[1]] = q[:, :, : s.shape[1]] @ (u if tall else v)
     return [s * scale, q, permutation @ v] if tall else [s * scale, permutation @ u, q]

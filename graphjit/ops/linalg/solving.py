@@ -9,9 +9,11 @@ import numpy as np
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.graph import FLOATS, OpDef, Operation, Tensor, TensorShape, attr, build, float64, int32, name_scope, op
+from graphjit.graph import OpDef, Operation, Tensor, TensorShape, attr, build, float64, int32, name_scope, op
 from graphjit.ops import array, math
-from graphjit.ops.linalg.batches import matrices, on_host, square, static_matrices, static_square
+from graphjit.ops.linalg.batches import matrices, on_host, require_real, square, static_matrices, static_square
+from graphjit.ops.math.elementwise import FIELDS
+from graphjit.ops.math.matrices import adjoint_of
 
 _NOT_INVERTIBLE = "Input matrix is not invertible."
 _BLOCK = 48  # a triangle of a higher order is split, so that most of the work is matrix products
@@ -36,10 +38,9 @@ def _right_side(ctx: Lowering, matrix: Node, rhs: Node) -> Node:
 
 
 def _oriented(ctx: Lowering, matrix: Node) -> Node:
-    """The square matrices, transposed if the op asks for their adjoints."""
+    """The square matrices, or their adjoints if the op asks for those."""
     matrix = square(ctx, matrix)
-    last = matrix.rank - 1
-    return prim.permute(matrix, [*range(last - 1), last, last - 1]) if ctx.attr("adjoint") else matrix
+    return adjoint_of(matrix) if ctx.attr("adjoint") else matrix
 
 
 def _solve(a: np.ndarray, b: np.ndarray) -> list[np.ndarray]:
@@ -48,10 +49,10 @@ def _solve(a: np.ndarray, b: np.ndarray) -> list[np.ndarray]:
 
 def _matrix_gradient(op: Operation, grad_rhs: Tensor) -> Tensor:
     left, right = (op.outputs[0], grad_rhs) if op.attrs["adjoint"] else (grad_rhs, op.outputs[0])
-    return -math.matmul(left, right, transpose_b=True)
+    return -math.matmul(left, right, adjoint_b=True)
 
 
-@op("MatrixSolve", "matrix: T, rhs: T", "output: T", adjoint=attr.Bool(False), T=attr.Type(FLOATS))
+@op("MatrixSolve", "matrix: T, rhs: T", "output: T", adjoint=attr.Bool(False), T=attr.Type(FIELDS))
 class MatrixSolve(OpDef):
     def shape(self, op: Operation) -> TensorShape:
         return _static_solution(op, must_be_square=True)
@@ -81,7 +82,7 @@ def _substitute(a: np.ndarray, b: np.ndarray, lower: bool) -> np.ndarray:
 
 
 @op("MatrixTriangularSolve", "matrix: T, rhs: T", "output: T",
-    lower=attr.Bool(True), adjoint=attr.Bool(False), T=attr.Type(FLOATS))  # fmt: skip
+    lower=attr.Bool(True), adjoint=attr.Bool(False), T=attr.Type(FIELDS))  # fmt: skip
 class MatrixTriangularSolve(OpDef):
     def shape(self, op: Operation) -> TensorShape:
         return _static_solution(op, must_be_square=True)
@@ -97,24 +98,32 @@ class MatrixTriangularSolve(OpDef):
         return on_host(ctx, lambda a, b: [_substitute(a, b, lower)], [matrix, rhs], [rhs.shape], _NOT_INVERTIBLE)
 
 
+def _adjoint(a: np.ndarray) -> np.ndarray:
+    return a.swapaxes(-1, -2).conj()
+
+
+def _widened(a: np.ndarray) -> np.ndarray:
+    return a.astype(np.promote_types(a.dtype, np.float64))
+
+
 def _by_normal_equations(a: np.ndarray, b: np.ndarray, regularizer: np.ndarray) -> list[np.ndarray]:
     if regularizer < 0:
         raise np.linalg.LinAlgError
-    a, tall = a.astype(np.float64), a.shape[-2] >= a.shape[-1]
-    gram = a.mT @ a if tall else a @ a.mT
+    a, tall = _widened(a), a.shape[-2] >= a.shape[-1]
+    gram = _adjoint(a) @ a if tall else a @ _adjoint(a)
     factor = np.linalg.cholesky(gram + regularizer * np.eye(gram.shape[-1]))
-    x = _substitute(factor.mT, _substitute(factor, a.mT @ b if tall else b.astype(np.float64), True), False)
-    return [x if tall else a.mT @ x]
+    x = _substitute(_adjoint(factor), _substitute(factor, _adjoint(a) @ b if tall else _widened(b), True), False)
+    return [x if tall else _adjoint(a) @ x]
 
 
 def _by_pseudoinverse(a: np.ndarray, b: np.ndarray, regularizer: np.ndarray) -> list[np.ndarray]:
     if not np.isfinite(a).all():
         raise np.linalg.LinAlgError
-    return [np.linalg.pinv(a.astype(np.float64), np.finfo(a.dtype).eps * min(a.shape[-2:])) @ b]
+    return [np.linalg.pinv(_widened(a), np.finfo(a.dtype).eps * min(a.shape[-2:])) @ b]
 
 
 @op("MatrixSolveLs", "matrix: T, rhs: T, l2_regularizer: float64", "output: T",
-    T=attr.Type(FLOATS), fast=attr.Bool(True))  # fmt: skip
+    T=attr.Type(FIELDS), fast=attr.Bool(True))  # fmt: skip
 class MatrixSolveLs(OpDef):
     def shape(self, op: Operation) -> TensorShape:
         op.inputs[2].shape.assert_has_rank(0)
@@ -130,12 +139,12 @@ class MatrixSolveLs(OpDef):
         ridge = array.eye(added, shape[-1], shape[:-2], x.dtype) * math.cast(math.sqrt(regularizer), x.dtype)
         a = array.concat([matrix, ridge], -2)
         residual = array.concat([rhs - math.matmul(matrix, x), -math.matmul(ridge, x)], -2)
-        a_transposed = array.matrix_transpose(a)
-        grad_b = matrix_solve_ls(a_transposed, grad)
+        a_adjoint = math.adjoint(a)
+        grad_b = matrix_solve_ls(a_adjoint, grad)
         grad_a = (
-            math.matmul(residual, matrix_solve_ls(a, grad_b), transpose_b=True)
-            + math.matmul(matrix_solve_ls(a_transposed, x), grad - math.matmul(a_transposed, grad_b), transpose_b=True)
-            - math.matmul(grad_b, x, transpose_b=True)
+            math.matmul(residual, matrix_solve_ls(a, grad_b), adjoint_b=True)
+            + math.matmul(matrix_solve_ls(a_adjoint, x), grad - math.matmul(a_adjoint, grad_b), adjoint_b=True)
+            - math.matmul(grad_b, x, adjoint_b=True)
         )
         return [grad_a[..., : shape[-2], :], grad_b[..., : shape[-2], :], None]
 
@@ -150,7 +159,7 @@ class MatrixSolveLs(OpDef):
         return on_host(ctx, function, [matrix, rhs, regularizer], [(*batch, columns, rhs.shape[-1])], failure)
 
 
-@op("MatrixInverse", "input: T", "output: T", adjoint=attr.Bool(False), T=attr.Type(FLOATS))
+@op("MatrixInverse", "input: T", "output: T", adjoint=attr.Bool(False), T=attr.Type(FIELDS))
 class MatrixInverse(OpDef):
     def shape(self, op: Operation) -> TensorShape:
         batch, order = static_square(op.inputs[0])
@@ -158,8 +167,8 @@ class MatrixInverse(OpDef):
 
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor]:
         inverse = op.outputs[0]
-        result = -math.matmul(inverse, math.matmul(grad, inverse, transpose_b=True), transpose_a=True)
-        return [array.matrix_transpose(result) if op.attrs["adjoint"] else result]
+        result = -math.matmul(inverse, math.matmul(grad, inverse, adjoint_b=True), adjoint_a=True)
+        return [math.adjoint(result) if op.attrs["adjoint"] else result]
 
     def lower(self, ctx: Lowering, x: Node) -> list[Node]:
         x = _oriented(ctx, x)
@@ -170,24 +179,25 @@ def _times_inverse_transpose(factor: Tensor, matrix: Tensor) -> list[Tensor]:
     return [factor[..., None, None] * matrix_inverse(matrix, adjoint=True)]
 
 
-@op("MatrixDeterminant", "input: T", "output: T", T=attr.Type(FLOATS))
+@op("MatrixDeterminant", "input: T", "output: T", T=attr.Type(FIELDS))
 class MatrixDeterminant(OpDef):
     def shape(self, op: Operation) -> TensorShape:
         return static_square(op.inputs[0])[0]
 
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor]:
-        return _times_inverse_transpose(grad * op.outputs[0], op.inputs[0])
+        return _times_inverse_transpose(grad * math.conj(op.outputs[0]), op.inputs[0])
 
     def lower(self, ctx: Lowering, x: Node) -> list[Node]:
         return on_host(ctx, lambda a: [np.linalg.det(a)], [square(ctx, x)], [x.shape[:-2]])
 
 
-@op("LogMatrixDeterminant", "input: T", "sign: T, log_abs_determinant: T", T=attr.Type(FLOATS))
+@op("LogMatrixDeterminant", "input: T", "sign: T, log_abs_determinant: T", T=attr.Type(FIELDS))
 class LogMatrixDeterminant(OpDef):
     def shape(self, op: Operation) -> TensorShape:
         return static_square(op.inputs[0])[0]
 
     def gradient(self, op: Operation, grad_sign: Tensor, grad: Tensor) -> list[Tensor]:
+        require_real(op)
         return _times_inverse_transpose(grad, op.inputs[0])
 
     def lower(self, ctx: Lowering, x: Node) -> list[Node]:

@@ -10,7 +10,7 @@ import numpy as np
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.graph import FLOATS, OpDef, Operation, Tensor, TensorShape, attr, build, op
+from graphjit.graph import OpDef, Operation, Tensor, TensorShape, attr, build, op
 from graphjit.kernels import symbolic
 from graphjit.ops import array, math
 from graphjit.ops.linalg import rotations
@@ -18,13 +18,15 @@ from graphjit.ops.linalg.batches import (
     lower_half,
     matrices,
     on_host,
-    plus_transpose,
+    plus_adjoint,
+    require_real,
     square,
     static_matrices,
     static_minimum,
     static_square,
     where_finite,
 )
+from graphjit.ops.math.elementwise import FIELDS
 
 
 def _as_one_batch(function: Callable[..., Sequence[np.ndarray]], a: np.ndarray, *options: Any) -> list[np.ndarray]:
@@ -36,17 +38,17 @@ def _eigh(a: np.ndarray, with_vectors: bool) -> Sequence[np.ndarray]:
         raise np.linalg.LinAlgError
     if not with_vectors:
         return [np.linalg.eigvalsh(a)]
-    is_small = a.size and a.shape[-1] <= rotations.LARGEST_ORDER
+    is_small = a.size and np.isrealobj(a) and a.shape[-1] <= rotations.LARGEST_ORDER
     return _as_one_batch(rotations.eigh, a) if is_small else np.linalg.eigh(a)
 
 
 def _svd(a: np.ndarray, with_vectors: bool, full: bool) -> Sequence[np.ndarray]:
     if not with_vectors:
         return [np.linalg.svd(a, compute_uv=False)]
-    if a.size and a.shape[-1] <= rotations.MOST_COLUMNS:
+    if a.size and np.isrealobj(a) and a.shape[-1] <= rotations.MOST_COLUMNS:
         return _as_one_batch(rotations.svd, a, full)
     u, s, v_transposed = np.linalg.svd(a, full)
-    return [s, u, v_transposed.mT]
+    return [s, u, v_transposed.swapaxes(-1, -2).conj()]
 
 
 def _inverse_gaps(values: Tensor) -> Tensor:
@@ -56,10 +58,10 @@ def _inverse_gaps(values: Tensor) -> Tensor:
 
 
 def _between(left: Tensor, middle: Tensor, right: Tensor) -> Tensor:
-    return math.matmul(math.matmul(left, middle), right, transpose_b=True)
+    return math.matmul(math.matmul(left, middle), right, adjoint_b=True)
 
 
-@op("SelfAdjointEigV2", "input: T", "e: T, v: T", compute_v=attr.Bool(True), T=attr.Type(FLOATS))
+@op("SelfAdjointEigV2", "input: T", "e: T, v: T", compute_v=attr.Bool(True), T=attr.Type(FIELDS))
 class SelfAdjointEigV2(OpDef):
     def shape(self, op: Operation) -> list[TensorShape]:
         batch, order = static_square(op.inputs[0])
@@ -70,10 +72,10 @@ class SelfAdjointEigV2(OpDef):
         middle = array.matrix_diag(grad_values)
         if op.attrs["compute_v"]:
             values, vectors = op.outputs
-            middle += _inverse_gaps(values) * math.matmul(vectors, grad_vectors, transpose_a=True)
+            middle += _inverse_gaps(values) * math.matmul(vectors, grad_vectors, adjoint_a=True)
         else:
             vectors = self_adjoint_eig(op.inputs[0])[1]
-        return [lower_half(plus_transpose(_between(vectors, middle, vectors)))]  # only that triangle is read
+        return [lower_half(plus_adjoint(_between(vectors, middle, vectors)))]  # only that triangle is read
 
     def lower(self, ctx: Lowering, x: Node) -> list[Node]:
         x, with_vectors = square(ctx, x), ctx.attr("compute_v")
@@ -84,7 +86,7 @@ class SelfAdjointEigV2(OpDef):
 
 
 @op("Svd", "input: T", "s: T, u: T, v: T",
-    compute_uv=attr.Bool(True), full_matrices=attr.Bool(False), T=attr.Type(FLOATS))  # fmt: skip
+    compute_uv=attr.Bool(True), full_matrices=attr.Bool(False), T=attr.Type(FIELDS))  # fmt: skip
 class Svd(OpDef):
     def shape(self, op: Operation) -> list[TensorShape]:
         batch, rows, columns = static_matrices(op.inputs[0])
@@ -93,6 +95,7 @@ class Svd(OpDef):
         return [batch.concatenate([count]), *(vectors if op.attrs["compute_uv"] else [TensorShape([0])] * 2)]
 
     def gradient(self, op: Operation, grad_s: Tensor, grad_u: Tensor, grad_v: Tensor) -> list[Tensor]:
+        require_real(op)
         if not op.attrs["compute_uv"]:
             _, u, v = svd(op.inputs[0])
             return [math.matmul(u * grad_s[..., None, :], v, transpose_b=True)]
@@ -110,7 +113,7 @@ class Svd(OpDef):
                 grad -= math.matmul(spare, math.matmul(grad_spare, vectors, transpose_a=True))
             overlap = math.matmul(vectors, grad, transpose_a=True)
             outward = None if is_square else (grad - math.matmul(vectors, overlap)) / as_row
-            return vectors, plus_transpose(gaps * overlap), outward
+            return vectors, plus_adjoint(gaps * overlap), outward
 
         if op.attrs["full_matrices"] and (rows is None or columns is None or abs(rows - columns) > 1):
             raise NotImplementedError("With full_matrices, svd has a gradient only if the sides differ by at most one")
@@ -144,4 +147,4 @@ def self_adjoint_eigvals(tensor: Any, name: str | None = None) -> Tensor:
 def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True, name: str | None = None) -> Any:
     """(s, u, v) with descending s, for which u @ diag(s) @ v^T is the matrix; or s alone."""
     result = build("Svd", tensor, compute_uv=compute_uv, full_matrices=full_matrices, name=name)
-    return tuple(result) if compute_uv else result.s
+    return (math.real(result.s), result.u, result.v) if compute_uv else math.real(result.s)

@@ -15,8 +15,19 @@ from graphjit.ops.math.arithmetic import (
     subtract,
 )
 from graphjit.ops.math.broadcasting import unbroadcast
-from graphjit.ops.math.casts import cast, saturate_cast, to_double, to_float, to_int32, to_int64
+from graphjit.ops.math.casts import (
+    cast,
+    saturate_cast,
+    to_bfloat16,
+    to_complex64,
+    to_complex128,
+    to_double,
+    to_float,
+    to_int32,
+    to_int64,
+)
 from graphjit.ops.math.clipping import clip_by_average_norm, clip_by_global_norm, clip_by_norm, clip_by_value
+from graphjit.ops.math.complex import angle, complex, conj, imag, real
 from graphjit.ops.math.contractions import cross, einsum, tensordot, trace
 from graphjit.ops.math.counting import bincount, confusion_matrix, histogram_fixed_width, histogram_fixed_width_bins
 from graphjit.ops.math.division import (
@@ -34,7 +45,7 @@ from graphjit.ops.math.division import (
     xdivy,
     xlogy,
 )
-from graphjit.ops.math.floats import angle, approximate_equal, nextafter, unravel_index
+from graphjit.ops.math.floats import approximate_equal, nextafter, unravel_index
 from graphjit.ops.math.logic import (
     bitwise_and,
     bitwise_or,
@@ -98,13 +109,11 @@ from graphjit.ops.math.unary import (
     atan2,
     atanh,
     ceil,
-    conj,
     cos,
     cosh,
     exp,
     expm1,
     floor,
-    imag,
     is_finite,
     is_inf,
     is_nan,
@@ -112,7 +121,6 @@ from graphjit.ops.math.unary import (
     log1p,
     log_sigmoid,
     negative,
-    real,
     reciprocal,
     rint,
     round,

@@ -11,8 +11,6 @@ from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import (
-    FLOATS,
-    NUMBERS,
     UNKNOWN,
     Operation,
     Tensor,
@@ -27,37 +25,37 @@ from graphjit.graph import (
     op,
     string,
 )
+from graphjit.graph.dtypes import ARITHMETIC, bfloat16
 from graphjit.ops.array.operands import Foldable
 from graphjit.ops.math.casts import values_of, with_values
-from graphjit.ops.math.elementwise import SIGNED, binary, define, keep_where, widen
+from graphjit.ops.math.elementwise import FIELDS, RINGS, SIGNED, binary, conjugated, define, keep_where, widen
 
 _PASS_BOTH = [lambda grad, x, y, z: grad] * 2
 
-add = binary("Add", (*NUMBERS, string), operator.add, _PASS_BOTH)
-add_v2 = binary("AddV2", NUMBERS, operator.add, _PASS_BOTH)
+add = binary("Add", (*ARITHMETIC, string), operator.add, _PASS_BOTH)
+add_v2 = binary("AddV2", ARITHMETIC, operator.add, _PASS_BOTH)
 subtract = binary(
-    "Sub", NUMBERS, operator.sub, [lambda grad, x, y, z: grad, lambda grad, x, y, z: -grad], alias="subtract"
+    "Sub", ARITHMETIC, operator.sub, [lambda grad, x, y, z: grad, lambda grad, x, y, z: -grad], alias="subtract"
 )
 multiply = binary(
-    "Mul", NUMBERS, operator.mul, [lambda grad, x, y, z: grad * y, lambda grad, x, y, z: grad * x], alias="multiply"
+    "Mul", ARITHMETIC, operator.mul, [lambda grad, x, y, z: grad * y, lambda grad, x, y, z: grad * x], alias="multiply"
 )
 squared_difference = binary(
     "SquaredDifference",
-    SIGNED,
-    lambda x, y: (x - y) * (x - y),
-    [lambda grad, x, y, z: 2 * grad * (x - y), lambda grad, x, y, z: -2 * grad * (x - y)],
+    RINGS,
+    lambda x, y: prim.conj(x - y) * (x - y),
+    [lambda grad, x, y, z: 2 * grad * conjugated(x - y), lambda grad, x, y, z: -2 * grad * conjugated(x - y)],
 )
-
 # x takes the gradient at a tie, and y takes it when either is NaN.
 maximum = binary(
     "Maximum",
-    SIGNED,
+    (*SIGNED, bfloat16),
     prim.maximum,
     [lambda grad, x, y, z: keep_where(x >= y, grad), lambda grad, x, y, z: keep_where(~(x >= y), grad)],
 )
 minimum = binary(
     "Minimum",
-    SIGNED,
+    (*SIGNED, bfloat16),
     prim.minimum,
     [lambda grad, x, y, z: keep_where(x <= y, grad), lambda grad, x, y, z: keep_where(~(x <= y), grad)],
 )
@@ -65,7 +63,7 @@ minimum = binary(
 define(
     "MulNoNan",
     "x y",
-    FLOATS,
+    FIELDS,
     lambda x, y: prim.select(prim.equal(y, 0), 0, x * y),
     [lambda grad, x, y, z: build("MulNoNan", grad, y), lambda grad, x, y, z: build("MulNoNan", x, grad)],
 )
@@ -92,8 +90,8 @@ def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
     return with_values(x, multiply(scalar, values_of(x), name))
 
 
-@op("AddN", inputs="inputs: N*T", outputs="sum: T", N=attr.Int(), T=attr.Type(NUMBERS))
-@op("AccumulateNV2", inputs="inputs: N*T", outputs="sum: T", N=attr.Int(), T=attr.Type(NUMBERS), shape=attr.Shape())
+@op("AddN", inputs="inputs: N*T", outputs="sum: T", N=attr.Int(), T=attr.Type(ARITHMETIC))
+@op("AccumulateNV2", inputs="inputs: N*T", outputs="sum: T", N=attr.Int(), T=attr.Type(ARITHMETIC), shape=attr.Shape())
 class AddN(Foldable):
     def shape(self, op: Operation) -> TensorShape:
         return functools.reduce(TensorShape.merge_with, [x.shape for x in op.inputs], op.attrs.get("shape", UNKNOWN))

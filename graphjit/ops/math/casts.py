@@ -25,6 +25,8 @@ from graphjit.graph import (
 )
 from graphjit.ops.array.operands import Foldable
 
+_FRACTION_BITS = {"bfloat16": 7, "float16": 10, "float32": 23, "float64": 52}
+
 
 @op("Cast", inputs="x: SrcT", outputs="y: DstT", SrcT=attr.Type(ALL), DstT=attr.Type(ALL), Truncate=attr.Bool(False))
 class Cast(Foldable):
@@ -35,15 +37,25 @@ class Cast(Foldable):
 
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor | None]:
         source = op.attrs["SrcT"]
-        return [cast(grad, source) if source.is_floating and grad.dtype.is_floating else None]
+        return [cast(grad, source) if all(x.is_floating or x.is_complex for x in (source, grad.dtype)) else None]
 
     def lower(self, ctx: Lowering, x: Node) -> Node:
         source, target = ctx.attr("SrcT"), ctx.attr("DstT")
         if source is not target and dtypes.string in (source, target):
             raise ctx.fail("Cast {} to {} is not supported", source.name, target.name, error=errors.UnimplementedError)
-        if ctx.attr("Truncate") and source.is_floating and target.is_floating and target.size < source.size:
-            raise ctx.fail("casts that truncate instead of rounding are not supported", error=errors.UnimplementedError)
+        if ctx.attr("Truncate") and all(each.is_floating or each.is_complex for each in (source, target)):
+            dropped = _FRACTION_BITS[source.real_dtype.name] - _FRACTION_BITS[target.real_dtype.name]
+            if dropped > 0 and source.is_complex:
+                x = prim.as_complex(*[_truncated(part, dropped) for part in prim.parts(x)])
+            elif dropped > 0:
+                x = _truncated(x, dropped)
         return prim.cast(x, ctx.dtype())
+
+
+def _truncated(x: Node, dropped: int) -> Node:
+    """Clears the last bits of each float that is not NaN."""
+    bits = prim.bitcast(x, f"u{x.dtype.itemsize}")
+    return prim.select(prim.equal(x, x), prim.bitcast(bits >> dropped << dropped, x.dtype), x)
 
 
 def values_of(x: Any) -> Tensor:
@@ -94,3 +106,5 @@ def _cast_to(dtype: dtypes.DType, label: str) -> Callable[..., Any]:
 
 to_float, to_double = _cast_to(dtypes.float32, "Float"), _cast_to(dtypes.float64, "Double")
 to_int32, to_int64 = _cast_to(dtypes.int32, "Int32"), _cast_to(dtypes.int64, "Int64")
+to_complex64, to_complex128 = _cast_to(dtypes.complex64, "Complex64"), _cast_to(dtypes.complex128, "Complex128")
+to_bfloat16 = _cast_to(dtypes.bfloat16, "BFloat16")

@@ -10,12 +10,13 @@ import numpy as np
 
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
-from graphjit.graph import FLOATS, NUMBERS, Tensor, build, convert_to_tensor, float32, float64, name_scope
+from graphjit.graph import NUMBERS, Tensor, build, convert_to_tensor, float32, float64, name_scope
+from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Condition
 from graphjit.ops.math.arithmetic import build_on_pair
 from graphjit.ops.math.casts import cast
-from graphjit.ops.math.elementwise import FLAT, SIGNED, Binary, Derivative, binary, define
+from graphjit.ops.math.elementwise import FIELDS, FLAT, SIGNED, Binary, Derivative, binary, define
 
 _BY_ZERO = "Integer division by zero"
 
@@ -34,7 +35,7 @@ def _dividing(
     integers: Callable[[Node, Node], Node], floats: Callable[[Node, Node], Node] | None = None
 ) -> Callable[[Node, Node], Node]:
     def formula(x: Node, y: Node) -> Node:
-        if x.dtype.kind == "f":
+        if x.dtype.kind in "fc":
             return (floats or integers)(x, y)
         _check_divisor(x, y)
         return integers(x, y)
@@ -70,8 +71,8 @@ def _quotient_rule(op_type: str) -> list[Derivative]:
     return [lambda grad, x, y, z: over(grad, y), lambda grad, x, y, z: grad * over(-z, y)]
 
 
-define("Div", "x y", NUMBERS, _dividing(operator.truediv), _quotient_rule("Div"))
-realdiv = binary("RealDiv", NUMBERS, _dividing(operator.truediv), _quotient_rule("RealDiv"), alias="real_div")
+define("Div", "x y", ARITHMETIC, _dividing(operator.truediv), _quotient_rule("Div"))
+realdiv = binary("RealDiv", ARITHMETIC, _dividing(operator.truediv), _quotient_rule("RealDiv"), alias="real_div")
 floor_div = binary("FloorDiv", NUMBERS, _dividing(_floor_quotient, lambda x, y: prim.floor(x / y)), FLAT)
 truncatediv = binary("TruncateDiv", NUMBERS, _dividing(operator.truediv, lambda x, y: _truncate(x / y)), FLAT)
 floormod = mod = binary(
@@ -83,7 +84,7 @@ floormod = mod = binary(
 truncatemod = binary("TruncateMod", SIGNED, _dividing(prim.rem), None)
 define("Mod", "x y", SIGNED, _dividing(prim.rem), None)
 
-define("DivNoNan", "x y", FLOATS, lambda x, y: prim.select(prim.equal(y, 0), 0, x / y), _quotient_rule("DivNoNan"))
+define("DivNoNan", "x y", FIELDS, lambda x, y: prim.select(prim.equal(y, 0), 0, x / y), _quotient_rule("DivNoNan"))
 
 
 def _is_nonzero(x: Tensor) -> Tensor:
@@ -92,13 +93,13 @@ def _is_nonzero(x: Tensor) -> Tensor:
 
 xdivy: Binary = binary(
     "Xdivy",
-    FLOATS,
+    FIELDS,
     lambda x, y: prim.select(prim.equal(x, 0), 0, x / y),
     [lambda grad, x, y, z: grad * xdivy(_is_nonzero(x), y), lambda grad, x, y, z: grad * xdivy(-x, y * y)],
 )
 xlogy: Binary = binary(
     "Xlogy",
-    FLOATS,
+    FIELDS,
     lambda x, y: prim.select(prim.equal(x, 0), 0, x * prim.log(y)),
     [lambda grad, x, y, z: grad * xlogy(_is_nonzero(x), y), lambda grad, x, y, z: grad * xdivy(x, y)],
 )
@@ -125,7 +126,7 @@ def div(x: Any, y: Any, name: str | None = None) -> Tensor:
     """x / y as Python 2 had it: the quotient of integers is rounded down."""
     with name_scope(name, "div", [x, y]) as scope:
         x = convert_to_tensor(x, name="x")
-        return build_on_pair("RealDiv" if x.dtype.is_floating else "FloorDiv", x, y, scope, "div")
+        return build_on_pair("FloorDiv" if x.dtype.is_integer else "RealDiv", x, y, scope, "div")
 
 
 def floordiv(x: Any, y: Any, name: str | None = None) -> Tensor:

@@ -1,6 +1,7 @@
 """Defines an elementwise op in one call, from its dtypes, its lowering and its derivatives, and returns its wrapper.
 
 A derivative is called as `derivative(grad, *inputs, output)`, and returns the gradient before any broadcast is undone.
+It is written as for real numbers. For complex ones, the gradient is `grad` times the conjugate of the derivative.
 """
 
 from __future__ import annotations
@@ -10,9 +11,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
-import numpy as np
-
 from graphjit.compiler import prim
+from graphjit.compiler.ir.dtypes import arithmetic
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import (
@@ -35,8 +35,10 @@ Derivative = Callable[..., Tensor | None]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 SIGNED = dtypes.FLOATS + dtypes.INDEX
+FIELDS = dtypes.FLOATS + dtypes.COMPLEX  # the types in which one can divide
+RINGS = (*SIGNED, *dtypes.COMPLEX, dtypes.bfloat16)  # and those in which one can negate and multiply
 FLAT: Sequence[Derivative] = ()  # in place of derivatives: no gradient flows. With None, asking is a LookupError
-_KEEP_SPARSE = {"Abs", "Erf", "Neg", "Sign", "Sqrt", "Square", "Tanh"}  # zero stays zero
+_KEEP_SPARSE = {"Erf", "Neg", "Sign", "Sqrt", "Square", "Tanh"}  # zero stays zero
 
 
 class Unary(Protocol):
@@ -48,13 +50,20 @@ class Binary(Protocol):
 
 
 def widen(x: Node) -> Node:
-    """float16 is a storage format: a formula of several steps runs in float32, and is rounded once."""
-    return prim.cast(x, np.float32) if x.dtype == np.float16 else x
+    """The narrow floats are storage formats: a formula of several steps runs in float32, and is rounded once."""
+    return prim.cast(x, arithmetic(x.dtype))
+
+
+def conjugated(x: Tensor) -> Tensor:
+    return build("Conj", x) if x.dtype.is_complex else x
 
 
 class Elementwise(Foldable):
-    def __init__(self, formula: Callable[..., Node], derivatives: Sequence[Derivative] | None) -> None:
-        self.formula, self.derivatives = formula, derivatives or ()
+    def __init__(
+        self, formula: Callable[..., Node], derivatives: Sequence[Derivative] | None, holomorphic: bool = True
+    ) -> None:
+        """The derivatives of a function that is not `holomorphic` see to conjugation themselves."""
+        self.formula, self.derivatives, self.holomorphic = formula, derivatives or (), holomorphic
         self.differentiable = derivatives is not FLAT
 
     @property
@@ -65,7 +74,9 @@ class Elementwise(Foldable):
         return functools.reduce(broadcast_shape, [x.shape for x in op.inputs])
 
     def gradient(self, op: Operation, grad: Tensor) -> Sequence[Tensor | None]:
-        terms = [derivative(grad, *op.inputs, op.outputs[0]) for derivative in self.derivatives]
+        flip = conjugated if self.holomorphic else lambda x: x
+        terms = [derivative(flip(grad), *op.inputs, op.outputs[0]) for derivative in self.derivatives]
+        terms = [None if term is None else flip(term) for term in terms]
         return terms if len(terms) == 1 else unbroadcast(op.inputs[0], op.inputs[1], terms[0], terms[1])
 
     def lower(self, ctx: Lowering, *inputs: Node) -> Node:
@@ -79,11 +90,12 @@ def define(
     formula: Callable[..., Node],
     derivatives: Sequence[Derivative] | None,
     result: str = "T",
+    holomorphic: bool = True,
 ) -> Elementwise:
     """Registers an op whose `inputs`, separated by spaces, share one dtype."""
     names = inputs.split()
     output = "y" if len(names) == 1 else "z"
-    definition = Elementwise(formula, derivatives)
+    definition = Elementwise(formula, derivatives, holomorphic)
     if len(allowed) == 1:
         only = allowed[0].name
         return register(definition, op_type, ", ".join(f"{name}: {only}" for name in names), f"{output}: {only}")
@@ -98,6 +110,10 @@ def named(function: _Function, op_type: str, alias: str = "") -> _Function:
     return function
 
 
+def is_sparse(x: Any) -> bool:
+    return hasattr(x, "dense_shape") and not isinstance(x, IndexedSlices)
+
+
 def unary(
     op_type: str,
     allowed: Sequence[DType],
@@ -107,7 +123,7 @@ def unary(
     alias: str = "",
 ) -> Unary:
     def wrapper(x: Any, name: str | None = None) -> Tensor:
-        if op_type in _KEEP_SPARSE and hasattr(x, "dense_shape") and not isinstance(x, IndexedSlices):
+        if op_type in _KEEP_SPARSE and is_sparse(x):
             return type(x)(x.indices, build(op_type, x.values, name=name), x.dense_shape)
         return build(op_type, x, name=name)
 

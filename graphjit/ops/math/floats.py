@@ -1,4 +1,4 @@
-"""Small functions of numbers that few programs use: neighbours, closeness, the raw clip, angles and flat indices."""
+"""Small functions of numbers that few programs use: neighbours, closeness, the raw clip and flat indices."""
 
 from __future__ import annotations
 
@@ -20,15 +20,12 @@ from graphjit.graph import (
     TensorShape,
     attr,
     build,
-    convert_to_tensor,
     float32,
     float64,
     int32,
-    name_scope,
     op,
     register,
 )
-from graphjit.ops import array
 from graphjit.ops.math.elementwise import Elementwise
 
 
@@ -99,12 +96,6 @@ def nextafter(x1: Any, x2: Any, name: str | None = None) -> Tensor:
 def approximate_equal(x: Any, y: Any, tolerance: float = 1e-5, name: str | None = None) -> Tensor:
     """|x - y| < tolerance"""
     return build("ApproximateEqual", x, y, tolerance=tolerance, name=name)
-
-
-def angle(input: Any, name: str | None = None) -> Tensor:
-    """Zeros, as in TensorFlow 1.14 for every real input, even a negative one."""
-    with name_scope(name, "Angle", [input]):
-        return array.zeros_like(convert_to_tensor(input, name="input"))
 
 
 def unravel_index(indices: Any, dims: Any, name: str | None = None) -> Tensor:

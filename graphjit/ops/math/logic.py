@@ -9,10 +9,12 @@ from graphjit.compiler import prim
 from graphjit.graph import ALL, INTS, NUMBERS, Tensor, dtypes, registry
 from graphjit.ops.math.elementwise import FLAT, binary, unary
 
-less = binary("Less", NUMBERS, operator.lt, FLAT, "bool")
-less_equal = binary("LessEqual", NUMBERS, operator.le, FLAT, "bool")
-greater = binary("Greater", NUMBERS, operator.gt, FLAT, "bool")
-greater_equal = binary("GreaterEqual", NUMBERS, operator.ge, FLAT, "bool")
+_ORDERED = (*NUMBERS, dtypes.bfloat16)
+
+less = binary("Less", _ORDERED, operator.lt, FLAT, "bool")
+less_equal = binary("LessEqual", _ORDERED, operator.le, FLAT, "bool")
+greater = binary("Greater", _ORDERED, operator.gt, FLAT, "bool")
+greater_equal = binary("GreaterEqual", _ORDERED, operator.ge, FLAT, "bool")
 equal = binary("Equal", ALL, prim.equal, FLAT, "bool")
 not_equal = binary("NotEqual", ALL, prim.not_equal, FLAT, "bool")
 

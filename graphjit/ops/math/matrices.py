@@ -20,15 +20,17 @@ from graphjit.graph import (
     name_scope,
     op,
 )
+from graphjit.graph.dtypes import bfloat16
 from graphjit.ops import array
 from graphjit.ops.math.broadcasting import unbroadcast
-from graphjit.ops.math.elementwise import SIGNED
+from graphjit.ops.math.casts import cast
+from graphjit.ops.math.elementwise import RINGS, conjugated
 
 _OFF = attr.Bool(False)
 _BATCHED: dict[str, Any] = {
     "inputs": "x: T, y: T",
     "outputs": "output: T",
-    "T": attr.Type(SIGNED),
+    "T": attr.Type(RINGS),
     "adj_x": _OFF,
     "adj_y": _OFF,
 }
@@ -38,11 +40,15 @@ def _swapped(x: Node) -> Node:
     return prim.permute(x, [*range(x.rank - 2), x.rank - 1, x.rank - 2])
 
 
+def adjoint_of(x: Node) -> Node:
+    return prim.conj(_swapped(x))
+
+
 def _rows_and_columns(shape: TensorShape, transposed: bool) -> tuple[int | None, ...]:
     return (shape.sizes or (None, None))[-2:][:: -1 if transposed else 1]
 
 
-@op("MatMul", inputs="a: T, b: T", outputs="product: T", transpose_a=_OFF, transpose_b=_OFF, T=attr.Type(SIGNED))
+@op("MatMul", inputs="a: T, b: T", outputs="product: T", transpose_a=_OFF, transpose_b=_OFF, T=attr.Type(RINGS))
 @op(
     "SparseMatMul",
     inputs="a: Ta, b: Tb",
@@ -51,11 +57,12 @@ def _rows_and_columns(shape: TensorShape, transposed: bool) -> tuple[int | None,
     transpose_b=_OFF,
     a_is_sparse=_OFF,
     b_is_sparse=_OFF,
-    Ta=attr.Type([float32], float32),
-    Tb=attr.Type([float32], float32),
+    Ta=attr.Type([float32, bfloat16], float32),
+    Tb=attr.Type([float32, bfloat16], float32),
 )
 class MatMul(OpDef):
     flags = ("transpose_a", "transpose_b")
+    takes_adjoints = False  # whether a flag also conjugates
 
     def batch_shape(self, a: TensorShape, b: TensorShape) -> TensorShape:
         return a.with_rank(2)[:-2].merge_with(b.with_rank(2)[:-2])
@@ -72,10 +79,11 @@ class MatMul(OpDef):
             return build(self.name, x, y, **dict(zip(self.flags, flipped)))  # type: ignore[arg-type]
 
         (a, b), (flip_a, flip_b) = op.inputs, [op.attrs[flag] for flag in self.flags]
-        return [
-            product(b, grad, flip_b, True) if flip_a else product(grad, b, False, not flip_b),
-            product(grad, a, True, flip_a) if flip_b else product(a, grad, not flip_a, False),
-        ]
+        if not self.takes_adjoints:
+            a, b = conjugated(a), conjugated(b)
+        grad_a = product(b, grad, flip_b, True) if flip_a else product(grad, b, False, not flip_b)
+        grad_b = product(grad, a, True, flip_a) if flip_b else product(a, grad, not flip_a, False)
+        return [cast(grad_a, a.dtype), cast(grad_b, b.dtype)]
 
     def check_batches(self, ctx: Lowering, a: Node, b: Node) -> None:
         ctx.require(a.rank == b.rank == 2, "needs two matrices, but got shapes {} and {}", a.shape, b.shape)
@@ -83,12 +91,15 @@ class MatMul(OpDef):
     def lower(self, ctx: Lowering, a: Node, b: Node) -> Node:
         ctx.require(min(a.rank, b.rank) >= 2, "needs matrices, but got shapes {} and {}", a.shape, b.shape)
         self.check_batches(ctx, a, b)
-        return prim.matmul(*[_swapped(x) if ctx.attr(flag) else x for x, flag in zip((a, b), self.flags)])
+        flip = adjoint_of if self.takes_adjoints else _swapped
+        operands = [flip(x) if ctx.attr(flag) else x for x, flag in zip((a, b), self.flags)]
+        return prim.matmul(*[prim.cast(x, ctx.dtype()) for x in operands])
 
 
 @op("BatchMatMul", **_BATCHED)
 class BatchMatMul(MatMul):
     flags = ("adj_x", "adj_y")
+    takes_adjoints = True
 
     def batch_shape(self, a: TensorShape, b: TensorShape) -> TensorShape:
         return a[:-2].merge_with(b[:-2])
@@ -128,14 +139,18 @@ def matmul(
     with name_scope(name, "MatMul", [a, b]) as scope:
         a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
         if any(x.shape.rank is None or x.shape.rank > 2 for x in (a, b)):
+            a, b = conjugated(a) if transpose_a else a, conjugated(b) if transpose_b else b
             return build("BatchMatMulV2", a, b, adj_x=flip_a, adj_y=flip_b, name=scope)
+        a, b = conjugated(a) if adjoint_a else a, conjugated(b) if adjoint_b else b
+        if (a_is_sparse or b_is_sparse or a.dtype != b.dtype) and bfloat16 in (a.dtype, b.dtype):
+            return sparse_matmul(a, b, flip_a, flip_b, a_is_sparse, b_is_sparse, scope)
         return build("MatMul", a, b, transpose_a=flip_a, transpose_b=flip_b, name=scope)
 
 
 def adjoint(matrix: Any, name: str | None = None) -> Tensor:
-    """The transpose of each matrix, since every dtype here is real."""
+    """The conjugate transpose of each matrix."""
     with name_scope(name, "adjoint", [matrix]):
-        return array.matrix_transpose(convert_to_tensor(matrix, name="matrix"))
+        return conjugated(array.matrix_transpose(convert_to_tensor(matrix, name="matrix")))
 
 
 def sparse_matmul(
@@ -147,7 +162,7 @@ def sparse_matmul(
     b_is_sparse: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """The product of two dense float32 matrices."""
+    """The float32 product of two dense matrices, each of float32 or bfloat16."""
     hints = {"a_is_sparse": a_is_sparse, "b_is_sparse": b_is_sparse}
     return build("SparseMatMul", a, b, name=name, transpose_a=transpose_a, transpose_b=transpose_b, **hints)
 

@@ -30,8 +30,9 @@ from graphjit.graph import (
 from graphjit.ops import array
 from graphjit.ops.array.operands import either, static_axis
 from graphjit.ops.math.arithmetic import maximum, multiply
-from graphjit.ops.math.casts import values_of
-from graphjit.ops.math.elementwise import widen
+from graphjit.ops.math.casts import cast, values_of
+from graphjit.ops.math.complex import real
+from graphjit.ops.math.elementwise import conjugated, widen
 from graphjit.ops.math.power import pow
 from graphjit.ops.math.reductions import reduce_max, reduce_sum
 from graphjit.ops.math.unary import abs, rsqrt, sqrt, square
@@ -84,7 +85,7 @@ def _largest_singular_value(x: Tensor, axes: tuple[int, ...]) -> Tensor:
         last = [static_axis(axis, x.shape.rank) for axis in axes]
         order = [k for k in range(x.shape.rank) if k not in last] + last
         return array.transpose(_largest_singular_value(array.transpose(x, order), (-2, -1)), np.argsort(order))
-    return array.expand_dims(reduce_max(build("Svd", x, compute_uv=False).s, -1, keepdims=True), -1)
+    return array.expand_dims(reduce_max(real(build("Svd", x, compute_uv=False).s), -1, keepdims=True), -1)
 
 
 def _norm_axes(axis: Any, ord: Any) -> tuple[int, ...] | None:
@@ -120,9 +121,10 @@ def norm(
             summed, compared = axes if ord == 1 else axes[::-1]
             result = reduce_max(reduce_sum(abs(x), summed, keepdims=True), compared, keepdims=True)
         elif ord in ("euclidean", "fro", 2):
-            result = sqrt(reduce_sum(x * x, axes, keepdims=True))
+            result = sqrt(reduce_sum(x * conjugated(x), axes, keepdims=True))
         elif ord in (1, math.inf):
             result = (reduce_sum if ord == 1 else reduce_max)(abs(x), axes, keepdims=True)
         else:
             result = pow(reduce_sum(pow(abs(x), ord), axes, keepdims=True), 1 / ord)
+        result = cast(result, x.dtype)
         return result if keepdims else array.squeeze(result, axes)

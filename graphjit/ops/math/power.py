@@ -7,7 +7,7 @@ import math
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.graph import Tensor, build
-from graphjit.ops.math.elementwise import SIGNED, binary, keep_where
+from graphjit.ops.math.elementwise import RINGS, binary, keep_where
 
 _LARGEST_UNROLLED = 8  # each step of the exponent can add half an ulp to the error
 
@@ -37,6 +37,13 @@ def float_power(x: Node, y: Node) -> Node:
     return prim.absolute(result) if whole and exponent % 1 else result
 
 
+def _complex_power(x: Node, y: Node) -> Node:
+    exponent = prim.uniform_value(y)
+    if exponent not in range(_LARGEST_UNROLLED + 1):
+        return prim.power(x, y)
+    return _by_squaring(prim.broadcast_to(x, prim.broadcast_shape(x.program, x.shape, y.shape)), int(exponent.real))
+
+
 def _integer_power(x: Node, y: Node) -> Node:
     shape = prim.broadcast_shape(x.program, x.shape, y.shape)
     prim.check(prim.broadcast_to(y, shape) < 0, "Integers to negative integer powers are not allowed")
@@ -50,14 +57,14 @@ def _integer_power(x: Node, y: Node) -> Node:
 
 
 def _log_of_positive(x: Tensor) -> Tensor:
-    """0 for other bases, so that neither this gradient nor the next is NaN."""
-    positive = x > 0
+    """0 for bases that have no logarithm, so that neither this gradient nor the next is NaN."""
+    positive = build("NotEqual", x, 0) if x.dtype.is_complex else x > 0
     return keep_where(positive, build("Log", build("Select", positive, x, build("OnesLike", x))))
 
 
 pow = binary(
     "Pow",
-    SIGNED,
-    lambda x, y: float_power(x, y) if x.dtype.kind == "f" else _integer_power(x, y),
+    RINGS,
+    lambda x, y: {"f": float_power, "c": _complex_power}.get(x.dtype.kind, _integer_power)(x, y),
     [lambda grad, x, y, z: grad * y * x ** (y - 1), lambda grad, x, y, z: grad * z * _log_of_positive(x)],
 )

@@ -24,12 +24,13 @@ from graphjit.graph import (
     static_value,
     unknown_shape,
 )
+from graphjit.graph.dtypes import ARITHMETIC, bfloat16
 from graphjit.kernels import symbolic
 from graphjit.ops import array
 from graphjit.ops.array.operands import INDEX_TYPE, Foldable, checked_axis, either, static_axis
 from graphjit.ops.math import sequences
 from graphjit.ops.math.casts import cast
-from graphjit.ops.math.elementwise import named, widen
+from graphjit.ops.math.elementwise import conjugated, named, widen
 from graphjit.ops.math.scans import cumprod
 
 _LOGICAL: dict[str, Any] = {
@@ -42,8 +43,9 @@ _NUMERIC: dict[str, Any] = {
     **_LOGICAL,
     "inputs": "input: T, reduction_indices: Tidx",
     "outputs": "output: T",
-    "T": attr.Type(NUMBERS),
+    "T": attr.Type(ARITHMETIC),
 }
+_ORDERED: dict[str, Any] = {**_NUMERIC, "T": attr.Type((*NUMBERS, bfloat16))}
 _COMBINERS = {"Sum": "add", "Prod": "mul", "Max": "max", "Min": "min", "All": "and", "Any": "or"}
 
 
@@ -70,7 +72,7 @@ class Reduction(Foldable):
         return prim.cast(self.combine(x, distinct, ctx.attr("keep_dims")), x.dtype)
 
     def combine(self, x: Node, axes: list[int], keep: bool) -> Node:
-        return prim.reduce(_COMBINERS[self.name], x, axes, keep)
+        return prim.reduce(_COMBINERS[self.name], widen(x), axes, keep)
 
 
 class _ReducedAxes:
@@ -131,7 +133,7 @@ class Mean(Reduction):
 
     def combine(self, x: Node, axes: list[int], keep: bool) -> Node:
         total = prim.reduce("add", widen(x), axes, keep)
-        if x.dtype.kind != "f" and x.dtype.itemsize < 4:  # the total wraps, as in TF, but the count must fit
+        if x.dtype.kind in "iu" and x.dtype.itemsize < 4:  # the total wraps, as in TF, but the count must fit
             total = prim.cast(total, np.int64)
         return total / symbolic.product(x.shape[k] for k in axes)
 
@@ -145,12 +147,12 @@ class Prod(Reduction):
         moved = array.transpose(backward.x, order)
         columns = array.reshape(moved, array.stack([backward.count(), array.size(backward.y)]))
         others = cumprod(columns, exclusive=True) * cumprod(columns, exclusive=True, reverse=True)
-        result = array.reshape(others * array.reshape(grad, [-1]), array.shape(moved))
+        result = array.reshape(conjugated(others) * array.reshape(grad, [-1]), array.shape(moved))
         return [array.transpose(result, build("InvertPermutation", order)), None]
 
 
-@op("Max", **_NUMERIC)
-@op("Min", **_NUMERIC)
+@op("Max", **_ORDERED)
+@op("Min", **_ORDERED)
 class Extreme(Reduction):
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor | None]:
         backward = _ReducedAxes(op)
@@ -164,8 +166,8 @@ class EuclideanNorm(Reduction):
     differentiable = False
 
     def combine(self, x: Node, axes: list[int], keep: bool) -> Node:
-        total = prim.reduce("add", widen(x) * widen(x), axes, keep)
-        return prim.sqrt(total if x.dtype.kind == "f" else prim.cast(total, np.float64))
+        total = prim.reduce("add", widen(x) * prim.conj(widen(x)), axes, keep)
+        return prim.sqrt(prim.cast(total, np.float64) if x.dtype.kind in "iu" else total)
 
 
 def _reduce(op_type: str, x: Any, axis: Any, keepdims: Any, name: str | None) -> Tensor:

@@ -7,15 +7,17 @@ from typing import Any
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.graph import NUMBERS, Operation, Tensor, TensorShape, attr, build, op
+from graphjit.graph import Operation, Tensor, TensorShape, attr, build, op
+from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.ops.array.operands import INDEX_TYPE, Foldable, read_axis
+from graphjit.ops.math.elementwise import conjugated
 
 _SIGNATURE: dict[str, Any] = {
     "inputs": "x: T, axis: Tidx",
     "outputs": "out: T",
     "exclusive": attr.Bool(False),
     "reverse": attr.Bool(False),
-    "T": attr.Type(NUMBERS),
+    "T": attr.Type(ARITHMETIC),
     "Tidx": INDEX_TYPE,
 }
 
@@ -42,7 +44,7 @@ class Scan(Foldable):
         exclusive, reverse = op.attrs["exclusive"], op.attrs["reverse"]
         if self.name == "Cumsum":
             return [cumsum(grad, axis, exclusive, not reverse), None]
-        return [cumsum(grad * op.outputs[0], axis, exclusive, not reverse) / x, None]
+        return [cumsum(grad * conjugated(op.outputs[0]), axis, exclusive, not reverse) / conjugated(x), None]
 
     def lower(self, ctx: Lowering, x: Node, axis: Node) -> Node:
         along = read_axis(ctx, axis, x.rank)

@@ -29,6 +29,7 @@ from graphjit.graph import (
     name_scope,
     register,
 )
+from graphjit.graph.dtypes import ARITHMETIC, DType
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops import array
@@ -36,7 +37,7 @@ from graphjit.ops.array.operands import INDEX_TYPE, require_rank, require_rank_a
 from graphjit.ops.math.arithmetic import maximum
 from graphjit.ops.math.axes import lowered_count, static_count
 from graphjit.ops.math.casts import cast
-from graphjit.ops.math.elementwise import keep_where, named, widen
+from graphjit.ops.math.elementwise import conjugated, keep_where, named, widen
 from graphjit.ops.math.logic import equal
 from graphjit.ops.math.unary import sqrt
 
@@ -117,9 +118,10 @@ class _Segments(OpDef):
         if self.kind == "Sum":
             result = _rows_of(grad, op)
         elif self.kind == "Mean":
-            result = _rows_of(grad / maximum(_again("Sum", array.ones_like(data), op), 1), op)
+            members = maximum(_again("Sum", array.ones_like(data, data.dtype.real_dtype), op), 1)
+            result = _rows_of(grad / cast(members, grad.dtype), op)
         elif self.kind == "Prod":
-            result = _rows_of(grad, op) * _product_of_others(op)
+            result = _rows_of(grad, op) * conjugated(_product_of_others(op))
         else:  # ties share the gradient
             winners = equal(data, _rows_of(op.outputs[0], op))
             ties = maximum(_again("Sum", cast(winners, grad.dtype), op), 1)
@@ -156,7 +158,7 @@ class Unsorted(_Segments):
             wide,
             prim.from_sizes(ctx.program, count, np.int64),
         )
-        limits: Any = np.finfo(data.dtype) if data.dtype.kind == "f" else np.iinfo(data.dtype)
+        limits: Any = np.iinfo(data.dtype) if data.dtype.kind in "iu" else ctx.attr("T").real_dtype
         start = {"Sum": 0, "Prod": 1, "Max": limits.min, "Min": limits.max}[self.kind]
         return _combine(self.kind, data, ids, count, start)
 
@@ -202,17 +204,21 @@ class SparseGrad(_Sparse):
 
 
 def _register() -> None:
-    def define(definition: OpDef, op_type: str, inputs: str, allowed: Any = NUMBERS, **attrs: attr.Attr) -> None:
+    def define(definition: OpDef, op_type: str, inputs: str, allowed: tuple[DType, ...], **attrs: attr.Attr) -> None:
         register(definition, op_type, inputs, "output: T", T=attr.Type(allowed), **attrs)
+
+    def dtypes_of(kind: str) -> tuple[DType, ...]:
+        return NUMBERS if kind in ("Max", "Min") else ARITHMETIC
 
     dense, counted = "data: T, segment_ids: Tindices", ", num_segments: Tnumsegments"
     for kind in ("Sum", "Mean", "Prod", "Max", "Min"):
-        define(Sorted(kind), f"Segment{kind}", dense, Tindices=attr.Type(INDEX))
+        define(Sorted(kind), f"Segment{kind}", dense, dtypes_of(kind), Tindices=attr.Type(INDEX))
     for kind in ("Sum", "Prod", "Max", "Min"):
         define(
             Unsorted(kind),
             f"UnsortedSegment{kind}",
             dense + counted,
+            dtypes_of(kind),
             Tindices=attr.Type(INDEX),
             Tnumsegments=INDEX_TYPE,
         )
@@ -262,7 +268,8 @@ def _unsorted_average(kind: str, data: Any, segment_ids: Any, num_segments: Any,
     with name_scope(name, f"UnsortedSegment{kind}", [data, segment_ids, num_segments]):
         data, ids = convert_to_tensor(data), convert_to_tensor(segment_ids)
         totals = unsorted_segment_sum(data, ids, num_segments)
-        members = maximum(unsorted_segment_sum(array.ones_like(ids, data.dtype), ids, num_segments), 1)
+        members = maximum(unsorted_segment_sum(array.ones_like(ids, data.dtype.real_dtype), ids, num_segments), 1)
+        members = cast(members, data.dtype)
         column = array.concat([array.shape(members), array.ones_like(array.shape(totals)[1:])], 0)
         result = totals / array.reshape(members if kind == "Mean" else sqrt(members), column)
         result.set_shape(totals.shape)

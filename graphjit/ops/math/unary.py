@@ -8,54 +8,80 @@ from collections.abc import Callable
 from typing import Any
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.dtypes import is_complex
 from graphjit.compiler.ir.nodes import Node
 from graphjit.graph import FLOATS, Tensor, build, convert_to_tensor, name_scope
-from graphjit.ops import array
-from graphjit.ops.math.elementwise import FLAT, SIGNED, Derivative, Unary, define, unary
+from graphjit.ops.math.elementwise import (
+    FIELDS,
+    FLAT,
+    RINGS,
+    SIGNED,
+    Derivative,
+    Unary,
+    conjugated,
+    define,
+    is_sparse,
+    unary,
+)
+
+_CONJUGATING = ("SqrtGrad", "RsqrtGrad", "ReciprocalGrad", "InvGrad")  # these take the conjugate of y themselves
 
 
 def _through(op_type: str) -> list[Derivative]:
     """The derivative that an op of its own computes from the output."""
-    return [lambda grad, x, y: build(op_type, y, grad)]
+    return [lambda grad, x, y: build(op_type, conjugated(y) if op_type in _CONJUGATING else y, grad)]
 
 
 def _sign(x: Node) -> Node:
+    if is_complex(x.dtype):
+        return prim.select(prim.equal(x, 0), 0, prim.as_complex(*[part / prim.absolute(x) for part in prim.parts(x)]))
     return prim.cast(x > 0, x.dtype) - prim.cast(x < 0, x.dtype)
 
 
-abs = unary("Abs", SIGNED, prim.absolute, [lambda grad, x, y: grad * sign(x)])
-negative = unary("Neg", SIGNED, operator.neg, [lambda grad, x, y: -grad], alias="negative")
-sign: Unary = unary("Sign", SIGNED, _sign, [lambda grad, x, y: build("ZerosLike", x)])
-square = unary("Square", SIGNED, lambda x: x * x, [lambda grad, x, y: grad * (x * 2)])
-sqrt = unary("Sqrt", FLOATS, prim.sqrt, _through("SqrtGrad"))
-rsqrt = unary("Rsqrt", FLOATS, lambda x: 1 / prim.sqrt(x), _through("RsqrtGrad"))
-reciprocal = unary("Reciprocal", FLOATS, lambda x: 1 / x, _through("ReciprocalGrad"))
-define("Inv", "x", FLOATS, lambda x: 1 / x, _through("ReciprocalGrad"))
+def abs(x: Any, name: str | None = None) -> Any:
+    """The magnitude, which is real for a complex x too."""
+    with name_scope(name, "Abs", [x]) as scope:
+        values = x.values if is_sparse(x) else convert_to_tensor(x, name="x")
+        if values.dtype.is_complex:
+            result = build("ComplexAbs", values, Tout=values.dtype.real_dtype, name=scope)
+        else:
+            result = build("Abs", values, name=scope)
+        return type(x)(x.indices, result, x.dense_shape) if is_sparse(x) else result
+
+
+define("Abs", "x", SIGNED, prim.absolute, [lambda grad, x, y: grad * sign(x)])
+negative = unary("Neg", RINGS, operator.neg, [lambda grad, x, y: -grad], alias="negative")
+sign: Unary = unary("Sign", RINGS, _sign, [lambda grad, x, y: build("ZerosLike", x)])
+square = unary("Square", RINGS, lambda x: x * x, [lambda grad, x, y: grad * (x * 2)])
+sqrt = unary("Sqrt", FIELDS, prim.sqrt, _through("SqrtGrad"))
+rsqrt = unary("Rsqrt", FIELDS, lambda x: 1 / prim.sqrt(x), _through("RsqrtGrad"))
+reciprocal = unary("Reciprocal", FIELDS, lambda x: 1 / x, _through("ReciprocalGrad"))
+define("Inv", "x", FIELDS, lambda x: 1 / x, _through("ReciprocalGrad"))
 
 floor = unary("Floor", FLOATS, prim.floor, FLAT)
 ceil = unary("Ceil", FLOATS, prim.ceil, FLAT)
 rint = unary("Rint", FLOATS, prim.rint, FLAT)
 define("Round", "x", SIGNED, lambda x: prim.rint(x) if x.dtype.kind == "f" else x, FLAT)
 
-exp = unary("Exp", FLOATS, prim.exp, [lambda grad, x, y: grad * y])
-expm1 = unary("Expm1", FLOATS, prim.expm1, [lambda grad, x, y: grad * exp(x)])
-log = unary("Log", FLOATS, prim.log, [lambda grad, x, y: grad * reciprocal(x)])
-log1p = unary("Log1p", FLOATS, prim.log1p, [lambda grad, x, y: grad * reciprocal(1 + x)])
-sigmoid = unary("Sigmoid", FLOATS, prim.sigmoid, _through("SigmoidGrad"))
+exp = unary("Exp", FIELDS, prim.exp, [lambda grad, x, y: grad * y])
+expm1 = unary("Expm1", FIELDS, prim.expm1, [lambda grad, x, y: grad * exp(x)])
+log = unary("Log", FIELDS, prim.log, [lambda grad, x, y: grad * reciprocal(x)])
+log1p = unary("Log1p", FIELDS, prim.log1p, [lambda grad, x, y: grad * reciprocal(1 + x)])
+sigmoid = unary("Sigmoid", FIELDS, prim.sigmoid, _through("SigmoidGrad"))
 
-sin = unary("Sin", FLOATS, prim.sin, [lambda grad, x, y: grad * cos(x)])
-cos: Unary = unary("Cos", FLOATS, prim.cos, [lambda grad, x, y: -grad * sin(x)])
-tan = unary("Tan", FLOATS, prim.tan, [lambda grad, x, y: grad * (1 + square(y))])
+sin = unary("Sin", FIELDS, prim.sin, [lambda grad, x, y: grad * cos(x)])
+cos: Unary = unary("Cos", FIELDS, prim.cos, [lambda grad, x, y: -grad * sin(x)])
+tan = unary("Tan", FIELDS, prim.tan, [lambda grad, x, y: grad * (1 + square(y))])
 asin = unary("Asin", FLOATS, prim.asin, [lambda grad, x, y: grad * rsqrt(1 - square(x))])
 acos = unary("Acos", FLOATS, prim.acos, [lambda grad, x, y: -grad * rsqrt(1 - square(x))])
 atan = unary("Atan", FLOATS, prim.atan, [lambda grad, x, y: grad / (1 + square(x))])
 
-sinh = unary("Sinh", FLOATS, prim.sinh, [lambda grad, x, y: grad * cosh(x)])
-cosh: Unary = unary("Cosh", FLOATS, prim.cosh, [lambda grad, x, y: grad * sinh(x)])
-tanh = unary("Tanh", FLOATS, prim.tanh, _through("TanhGrad"))
-asinh = unary("Asinh", FLOATS, prim.asinh, [lambda grad, x, y: grad / cosh(y)])
-acosh = unary("Acosh", FLOATS, prim.acosh, [lambda grad, x, y: grad / sinh(y)])
-atanh = unary("Atanh", FLOATS, prim.atanh, [lambda grad, x, y: grad / (1 - square(x))])
+sinh = unary("Sinh", FIELDS, prim.sinh, [lambda grad, x, y: grad * cosh(x)])
+cosh: Unary = unary("Cosh", FIELDS, prim.cosh, [lambda grad, x, y: grad * sinh(x)])
+tanh = unary("Tanh", FIELDS, prim.tanh, _through("TanhGrad"))
+asinh = unary("Asinh", FIELDS, prim.asinh, [lambda grad, x, y: grad / cosh(y)])
+acosh = unary("Acosh", FIELDS, prim.acosh, [lambda grad, x, y: grad / sinh(y)])
+atanh = unary("Atanh", FIELDS, prim.atanh, [lambda grad, x, y: grad / (1 - square(x))])
 
 is_nan = unary("IsNan", FLOATS, lambda x: prim.not_equal(x, x), FLAT, "bool")
 is_inf = unary("IsInf", FLOATS, lambda x: prim.equal(prim.absolute(x), math.inf), FLAT, "bool")
@@ -64,7 +90,14 @@ is_finite = unary("IsFinite", FLOATS, lambda x: prim.absolute(x) < math.inf, FLA
 
 def _define_backward(op_type: str, formula: Callable[[Node, Node], Node], by_output: Derivative) -> None:
     """An op that takes a function's output y and its gradient dy, and is linear in dy."""
-    define(op_type, "y dy", FLOATS, formula, [by_output, lambda grad, y, dy, z: build(op_type, y, grad)])
+    if op_type in _CONJUGATING:
+        derivatives: list[Derivative] = [
+            lambda grad, y, dy, z: by_output(conjugated(grad), conjugated(y), dy, z),
+            lambda grad, y, dy, z: build(op_type, conjugated(y), grad),
+        ]
+        define(op_type, "y dy", FIELDS, lambda y, dy: formula(prim.conj(y), dy), derivatives, holomorphic=False)
+    else:
+        define(op_type, "y dy", FIELDS, formula, [by_output, lambda grad, y, dy, z: build(op_type, y, grad)])
 
 
 _define_backward("TanhGrad", lambda y, dy: dy * (1 - y * y), lambda grad, y, dy, z: grad * -2 * dy * y)
@@ -108,27 +141,3 @@ def log_sigmoid(x: Any, name: str | None = None) -> Tensor:
     """log(sigmoid(x)), without underflow for very negative x."""
     with name_scope(name, "LogSigmoid", [x]) as scope:
         return negative(build("Softplus", -convert_to_tensor(x, name="x")), scope)
-
-
-def _real_number(value: Any, name: str | None, default_name: str, argument: str) -> Tensor:
-    with name_scope(name, default_name, [value]):
-        tensor = convert_to_tensor(value, name=argument)
-    if not (tensor.dtype.is_floating or tensor.dtype.is_integer):
-        raise TypeError(f"{default_name} needs numbers, but got {tensor!r}")
-    return tensor
-
-
-def real(input: Any, name: str | None = None) -> Tensor:
-    """The input itself, since every dtype here is real."""
-    return _real_number(input, name, "Real", "input")
-
-
-def conj(x: Any, name: str | None = None) -> Tensor:
-    """x itself, since every dtype here is real."""
-    return _real_number(x, name, "Conj", "x")
-
-
-def imag(input: Any, name: str | None = None) -> Tensor:
-    """Zeros, since every dtype here is real."""
-    with name_scope(name, "Imag", [input]):
-        return array.zeros_like(convert_to_tensor(input, name="input"))

@@ -179,7 +179,7 @@ class CudaRun(StopHandler):
         return True
 
     def _result(self, position: int, register: int, dtype_register: int, rank: int, *extents: int) -> None:
-        shape, dtype = [self.registers[number] for number in extents], self.compiled.plan.results[position].dtype
+        shape, dtype = [self.registers[number] for number in extents], self.assembly.result_dtypes[position]
         if math.prod(size or 1 for size in shape) * dtype.itemsize >= 2**63:
             raise out_of_memory("its size overflows")
         self.frame.reserve(register, math.prod(shape) * dtype.itemsize)
@@ -206,7 +206,8 @@ class CudaRun(StopHandler):
         """The values, and the first check that failed before they were made."""
         self._straight = False
         if register in self._on_host:
-            return self._on_host[register].reshape(shape), self._pause() if self._checks else None
+            array = self._on_host[register].reshape(-1).view(dtype).reshape(shape)
+            return array, self._pause() if self._checks else None
         array = np.empty(shape, dtype)
         return array, self._flush(after=[("download", array.ctypes.data, self.registers[register], array.nbytes)])
 

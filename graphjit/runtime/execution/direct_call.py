@@ -1,4 +1,4 @@
-"""Runs a segment that at most makes one host call, on its imports as they are, with less ado than the interpreter."""
+"""Runs a segment that does nothing but pass its imports to one host call. This is quicker than the interpreter."""
 
 from __future__ import annotations
 

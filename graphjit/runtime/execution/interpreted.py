@@ -79,7 +79,7 @@ class InterpretedPlan:
                 source = source.inputs[0]
             # A value that may share memory with a variable must be saved before any is overwritten.
             shared = slot.is_resizable or source.prim not in (Prim.CONST, Prim.HOST, Prim.RANDOM, Prim.CONCAT)
-            values[self.state.storage(slot)] = np.array(interpreter.array(node), order="C", copy=shared or None)
+            values[self.state.storage(slot)] = (np.array if shared else np.asarray)(interpreter.array(node), order="C")
         try:
             _assign(values)
         except KeyboardInterrupt:  # some variables may have changed, so all must

@@ -12,10 +12,11 @@ import numpy as np
 from graphjit.compiler.ir import limits
 from graphjit.compiler.ir.nodes import Node, fixed_slot, is_call, storage
 from graphjit.compiler.ir.primitives import STORE, Blocks, InRange, Prim, While
+from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Feed, Slot
 from graphjit.compiler.schedule.memory import InStore, Region
 from graphjit.compiler.schedule.nests import Launch
-from graphjit.compiler.schedule.plan import Plan, touched
+from graphjit.compiler.schedule.plan import Plan, results_of, touched
 from graphjit.compiler.schedule.stages import Piece
 from graphjit.kernels import instructions, symbolic
 from graphjit.kernels.cpu import blocked
@@ -45,7 +46,10 @@ class _Register:
 
 
 class Assembler:
-    def __init__(self, plan: Plan, feed_count: int, device: Device) -> None:
+    def __init__(self, source: Program, plan: Plan, feed_count: int, device: Device) -> None:
+        """The arrays that go in and out have the dtypes and ranks of `source`, the program before any pass."""
+        self._input_ranks = {node.source: node.rank for node in source.inputs}
+        self._declared = results_of(source)
         self.plan, self.feed_count, self.device = plan, feed_count, device
         self.outermost, self.out = plan, Assembly(kept=[device])
         self._constants: dict[int, int] = {}
@@ -132,9 +136,10 @@ class Assembler:
         elif number not in self._results:
             self.require_room([node], self.device.memory_bytes)
             register = self._results[number] = self.register()
-            self.out.kept.append(node.dtype)
-            shape = [self.size(size) for size in node.shape]
-            self.emit(Op.RESULT, number, register, self.number(id(node.dtype)), len(shape), *shape)
+            declared = self._declared[number]
+            self.out.result_dtypes[number] = declared.dtype
+            shape = [self.size(size) for size in node.shape[: declared.rank]]
+            self.emit(Op.RESULT, number, register, self.number(id(declared.dtype)), len(shape), *shape)
         return self._results[number]
 
     def region(self, region: Region) -> int:
@@ -216,8 +221,8 @@ class Assembler:
                 position = source.position if isinstance(source, Feed) else self.feed_count + len(self.out.resizable)
                 if isinstance(source, Slot):
                     self.out.resizable.append(source)
-                extents = [self.register() for _ in node.shape]
-                self.emit(Op.INPUT, position, self.address(node), node.rank, *extents, stop=Stop("guard"))
+                extents = [self.register() for _ in range(self._input_ranks[source])]
+                self.emit(Op.INPUT, position, self.address(node), len(extents), *extents, stop=Stop("guard"))
                 pending += zip(node.shape, extents)
         for size, register in pending:
             if isinstance(atom := symbolic.sole_atom(size), symbolic.Symbol):
@@ -500,5 +505,7 @@ def _pieces(steps: Iterable[Launch | Node], cut_before: Launch | Node | None) ->
         yield piece
 
 
-def assemble(plan: Plan, feed_count: int, device: Device, carries: dict[int, int] | None = None) -> Assembly:
-    return Assembler(plan, feed_count, device).assemble(carries)
+def assemble(
+    source: Program, plan: Plan, feed_count: int, device: Device, carries: dict[int, int] | None = None
+) -> Assembly:
+    return Assembler(source, plan, feed_count, device).assemble(carries)

@@ -62,6 +62,7 @@ class Assembly:
     stores: dict[int | str, int] = field(default_factory=dict)  # the register that names each, by its home
     flags: list[tuple[int, int]] = field(default_factory=list)  # a register, and the one that points at it
     resizable: list[Slot] = field(default_factory=list)  # inputs that follow the feeds
+    result_dtypes: dict[int, np.dtype] = field(default_factory=dict)  # the registers hold their addresses
     kernels: list[Loaded] = field(default_factory=list)
     launches: dict[int, Launch | Node] = field(default_factory=dict)  # by their place in the code
     exchanges: list[Any] = field(default_factory=list)  # its native collectives

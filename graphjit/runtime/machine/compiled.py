@@ -54,14 +54,14 @@ class CompiledPlan(abc.ABC):
         self.program = program  # a failed check's evidence is in terms of this
         self.plan, self.state = plan, state
         self.ticket, self.layout = Ticket.of(plan.program), state.adopt(plan.program.slots_used())
-        self.assembly = assemble(plan, feed_count, device, carries)
+        self.assembly = assemble(program, plan, feed_count, device, carries)
         self.resizable = [state.storage(slot) for slot in self.assembly.resizable]  # inputs that follow the feeds
-        updates, outputs = plan.program.updates, plan.program.outputs
+        updates = plan.program.updates
         self.watcher: Any = None  # an op of a loop that may be waiting for another thread to change a variable
         self.uninitialised = [stored for stored in map(state.storage, updates) if not stored.initialised]
         self.replaced = [state.storage(slot) for slot in updates if slot.is_resizable]
         self.no_results = [None] * len(plan.results)
-        self.scalars = [number for number, node in enumerate(outputs[: program.fetch_count]) if not node.shape]
+        self.scalars = [number for number, node in enumerate(program.outputs[: program.fetch_count]) if not node.shape]
         self.strings = [(number, node) for number, node in enumerate(plan.results) if node.dtype.hasobject]
         self.host_results: dict[Node, list[Node]] = {}
         for node in self.assembly.addresses:

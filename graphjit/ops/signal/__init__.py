@@ -1,0 +1,1 @@
+"""Fourier and cosine transforms, and the framing and spectra of sound."""
