@@ -18,6 +18,7 @@ import numpy as np
 HERE = os.path.dirname(os.path.abspath(__file__))
 # (rtol, atol). Python floats mostly come out of float32 protobuf fields.
 TOLERANCE = {"float16": (2e-3, 1e-3), "float32": (5e-5, 5e-6), "float64": (1e-10, 1e-12), "float": (5e-5, 5e-6)}
+TOLERANCE.update(complex64=TOLERANCE["float32"], complex128=TOLERANCE["float64"])
 
 
 def encode_item(x):
@@ -35,8 +36,13 @@ def encode_item(x):
 def encode(x):
     """Turns a case's result into JSON that keeps container types, dtypes and shapes."""
     if isinstance(x, (np.ndarray, np.generic)):
-        items = np.asarray(x).ravel().tolist()
-        if x.dtype == np.float32:
+        flat = np.asarray(x).ravel()
+        if x.dtype.kind == "c":  # as pairs of parts
+            flat = flat.view(flat.real.dtype)
+        elif x.dtype.name == "bfloat16":
+            flat = flat.astype(np.float32)
+        items = flat.tolist()
+        if flat.dtype == np.float32:
             items = [float("%.9g" % v) for v in items]  # nine digits identify a float32
         return {
             "type": "ndarray" if isinstance(x, np.ndarray) else "numpy scalar",

@@ -25,10 +25,12 @@ def test_small_spectra_rebuild_matrices_of_any_rank_and_scale(session, scale):
         a = np.float32(generator.randint(-1, 2, (200, rows, columns)) * scale)
         s, u, v = session.run(tf.svd(a))
         np.testing.assert_allclose(u * s[:, None] @ v.swapaxes(-1, -2), a, atol=1e-5 * scale)
-        np.testing.assert_allclose(u.swapaxes(-1, -2) @ u, np.broadcast_to(np.eye(s.shape[1]), (200, *s.shape[1:] * 2)), atol=1e-5)
+        identities = np.broadcast_to(np.eye(s.shape[1]), (200, *s.shape[1:] * 2))
+        np.testing.assert_allclose(u.swapaxes(-1, -2) @ u, identities, atol=1e-5)
         square = a[:, : s.shape[1], : s.shape[1]]
-        e, w = session.run(tf.self_adjoint_eig(square + square.swapaxes(-1, -2)))
-        np.testing.assert_allclose(w * e[:, None] @ w.swapaxes(-1, -2), square + square.swapaxes(-1, -2), atol=2e-5 * scale)
+        symmetric = square + square.swapaxes(-1, -2)
+        e, w = session.run(tf.self_adjoint_eig(symmetric))
+        np.testing.assert_allclose(w * e[:, None] @ w.swapaxes(-1, -2), symmetric, atol=2e-5 * scale)
 
 
 def test_a_vector_fed_for_a_matrix_is_an_error(session):

@@ -46,7 +46,7 @@ def _times_i(x: Tensor) -> Tensor:
 _define_part("Real", lambda z: prim.parts(z)[0], lambda grad, z, y: from_real(grad))
 _define_part("Imag", lambda z: prim.parts(z)[1], lambda grad, z, y: _times_i(grad))
 _define_part("Angle", lambda z: prim.atan2(*prim.parts(z)[::-1]), lambda grad, z, y: _times_i(grad) / conj(z))
-_define_part("ComplexAbs", prim.absolute, lambda grad, z, y: build("DivNoNan", from_real(grad) * z, from_real(y)), "x y")
+_define_part("ComplexAbs", prim.absolute, lambda grad, z, y: from_real(grad) * build("Sign", z), "x y")
 register(
     Elementwise(prim.as_complex, [lambda grad, *_: real(grad), lambda grad, *_: imag(grad)], holomorphic=False),
     "Complex", "real: T, imag: T", "out: Tout", T=_PARTS, Tout=_WHOLES,
