@@ -139,3 +139,21 @@ def test_nested_loops_with_strings_and_gradients_give_the_same_results_step_by_s
     assert texts.tolist() == [b"4"] * 3
     for got, want in zip(results, expected):
         np.testing.assert_allclose(got, want, rtol=1e-5)
+
+
+@pytest.mark.parametrize("rounds", [0, 1, 2, 50])
+def test_a_loop_that_updates_a_variable_gives_its_last_values(session, rounds):
+    total = tf.Variable(0, use_resource=True)
+
+    def body(i, h):
+        row = tf.reduce_sum(tf.ones([2, 3], tf.int32), i % 2)  # each parity has a plan of its own
+        with tf.control_dependencies([total.assign_add(i)]):
+            return i + 1, h + tf.size(row)
+
+    alternating = tf.while_loop(lambda i, h: i < rounds, body, [0, 0])
+    steady = tf.while_loop(lambda i, h: i < rounds, lambda i, h: (i + 1, h + 0 * total.assign_add(i) + 2), [0, 0])
+    session.run(total.initializer)
+    for _ in range(2):
+        assert list(session.run(alternating)) == [rounds, 3 * rounds - rounds // 2]
+        assert list(session.run(steady)) == [rounds, 2 * rounds]
+    assert session.run(total) == 2 * rounds * (rounds - 1)

@@ -33,6 +33,7 @@ class Observations:
     """What the tries at one segment have found out. It outlives a plan whose guard fails, so the next can do better."""
 
     replay_only = False  # True: a stateful host call that has not been made is a Mismatch
+    may_repeat = True  # False: a plan for a loop's iteration must not go on to the next by itself
     failed_at: Operation | None = None  # the op whose guard or host call was the last not to fit
 
     def __init__(self, state: State, run: Any = None) -> None:

@@ -116,6 +116,8 @@ class CpuPlan(CompiledPlan):
         if exchanges := self.assembly.exchanges:
             retried = observations is not None and bool(observations.host_results)
             frame.registers[self.assembly.through_python] = retried or not exchanges[0].world.is_usable
+        if self.assembly.repeats is not None:
+            frame.registers[self.assembly.repeats] = observations is not None and observations.may_repeat
         if self._shared:
             assert observations is not None
             frame.share({register: observations.run.store(home) for home, register in self._shared.items()})

@@ -117,8 +117,10 @@ class SegmentRunner:
         try:
             program, results = (self._caches.get(statics) or self.cache(statics)).run(feeds, observations)
         except (Divide, errors.OpError) as failure:
-            run.arrays.update(zip(self._segment.imports, feeds))  # a plan that repeats has moved them on
+            run.arrays.update(zip(self._segment.imports, feeds))
             return self.recover(failure, run)
+        if self._segment.carried:  # a plan that runs several iterations leaves the last one's inputs in `feeds`
+            run.arrays.update(zip(self._segment.imports, feeds))
         if run.host_results:
             observations.settle()
         if exports := self._segment.exports:

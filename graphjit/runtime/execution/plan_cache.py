@@ -113,6 +113,7 @@ class PlanCache:
         """Runs the first plan that fits, making one if there is none."""
         failed, layout = [tried], self._environment.state.layout
         lowered_with: list[tuple[dict, dict]] = []
+        observations.may_repeat = False  # what is known of these feeds would not hold for the next iteration's
         while True:
             with self._planning:
                 self.plans = [plan for plan in self.plans if plan.layout == self._environment.state.layout]
