@@ -4,7 +4,7 @@ from unittest import mock
 
 import numpy as np
 
-from graphjit.compiler.ir.primitives import Prim
+from graphjit.compiler.ir.primitives import Map, Matmul, Scatter, View
 from graphjit.compiler.reference import functions as reference
 from graphjit.kernels import symbolic
 from tests.foreign.trials import Fault
@@ -21,31 +21,31 @@ def _view_fits(x, attrs, shape, sizes):
     return not any(np.any(read & ((i < 0) | (i >= extent))) for i, extent in zip(index, x.shape, strict=True))
 
 
-def _fits(prim, attrs, args, shape, extents, sizes):
-    match prim:
-        case Prim.VIEW:
+def _fits(attrs, args, shape, extents, sizes):
+    match attrs:
+        case View():
             return 0 in extents or _view_fits(args[0], attrs, shape, sizes)
-        case Prim.MAP:
+        case Map():
             return all(x.shape == extents for x in args)
-        case Prim.SCATTER:
+        case Scatter():
             return args[2].shape == args[1].shape + args[0].shape[1:]
-        case Prim.MATMUL:
+        case Matmul():
             return args[0].shape[:-2] == args[1].shape[:-2]
     return True
 
 
-def _checked(prim, attrs, args, shape, dtype, sizes):
+def _checked(attrs, args, shape, dtype, sizes):
     extents = tuple(symbolic.evaluate(size, sizes) for size in shape)
     if min(extents, default=0) < 0:
-        raise Fault(f"{prim} has the shape {extents}")
+        raise Fault(f"{attrs} has the shape {extents}")
     if symbolic.product(max(extent, 1) for extent in extents) > _MOST_ELEMENTS:
         raise MemoryError("the fuzzer's machine is small")
     try:
-        if _fits(prim, attrs, args, shape, extents, sizes):
-            return _compute(prim, attrs, args, shape, dtype, sizes)
+        if _fits(attrs, args, shape, extents, sizes):
+            return _compute(attrs, args, shape, dtype, sizes)
     except ValueError as error:  # the interpreter would take it for a lack of memory
-        raise Fault(f"{prim}: {error}") from None
-    raise Fault(f"{prim} to {extents} leaves its inputs {[x.shape for x in args]}")
+        raise Fault(f"{attrs}: {error}") from None
+    raise Fault(f"{attrs} to {extents} leaves its inputs {[x.shape for x in args]}")
 
 
 def interpreter():

@@ -102,7 +102,8 @@ def test_a_kernel_that_runs_in_waves_gives_the_same_values(monkeypatch, threads,
              *words[3:], **options)  # fmt: skip
 
     monkeypatch.setattr(assembler.Assembler, "emit", overstate_work)
-    monkeypatch.setattr(native, "Frame", lambda *parts, make=native.Frame: frames.append(make(*parts)) or frames[-1])
+    make = native.CpuFrame
+    monkeypatch.setattr(native, "CpuFrame", lambda *parts: frames.append(make(*parts)) or frames[-1])
     np.testing.assert_array_equal(tf.Session(config=config).run(y, feeds), expected)
     assert frames[0].registers[instructions.WAVES] > 8
 

@@ -5,6 +5,7 @@ import pytest
 
 import graphjit as tf
 from graphjit.ops import training
+from graphjit.tf.python.training import moving_averages
 
 
 def test_a_sparse_update_op_refuses_hundreds_of_repeats_and_changes_nothing(session):
@@ -42,6 +43,6 @@ def test_noisy_linear_cosine_decay_has_the_stated_spread(session):
 
 def test_weighted_moving_average_weighs_each_value(session):
     value, weight = tf.placeholder(tf.float32, []), tf.placeholder(tf.float32, [])
-    average = tf.train.averages.weighted_moving_average(value, 0.5, weight)
+    average = moving_averages.weighted_moving_average(value, 0.5, weight)
     session.run(tf.global_variables_initializer())
     assert [session.run(average, {value: v, weight: w}) for v, w in [(2, 2), (6, 3)]] == [2, 5]
