@@ -21,7 +21,6 @@ def verify_program(program: Program, outside: Iterable[Atom] = ()) -> None:
     bound = {*program.input_symbols, *outside}
     for node in program.live_nodes():
         assert all(x.id < node.id and x.program is program for x in node.inputs), f"out of order: {node}"
-        assert node.dtype in IMPLEMENTED, f"no back end has its dtype: {node}"
         bound.update(node.binds)
         if node.prim is Prim.LOOP:
             own = {node.loop.length} if isinstance(node.loop, Blocks) else set()
@@ -42,6 +41,8 @@ def verify_plan(plan: Plan) -> None:
     """Raises AssertionError unless each kernel is well formed, and each region holds the value that is read from it."""
     for body in plan.bodies.values():
         verify_plan(body)
+    for node in plan.program.live_nodes():
+        assert node.dtype in IMPLEMENTED, f"no back end has its dtype: {node}"
     holders: dict[Region, Node] = {}
     for step in plan.steps:
         written = set()

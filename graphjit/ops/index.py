@@ -55,7 +55,7 @@ _OP_TYPES = {
     "images.crops": "CropAndResize CropAndResizeGradBoxes CropAndResizeGradImage ExtractImagePatches",
     "images.resizing": "ResizeArea ResizeBicubic ResizeBicubicGrad ResizeBilinear ResizeBilinearGrad"
     " ResizeNearestNeighbor ResizeNearestNeighborGrad",
-    "linalg.decompositions": "Cholesky Lu MatrixSquareRoot Qr",
+    "linalg.decompositions": "Cholesky Lu MatrixLogarithm MatrixSquareRoot Qr",
     "linalg.solving": "LogMatrixDeterminant MatrixDeterminant MatrixInverse MatrixSolve MatrixSolveLs"
     " MatrixTriangularSolve",
     "linalg.spectra": "SelfAdjointEigV2 Svd",
@@ -64,6 +64,7 @@ _OP_TYPES = {
     " MutableHashTableOfTensorsV2 MutableHashTableV2",
     "math.arithmetic": "AccumulateNV2 Add AddN AddV2 Maximum Minimum Mul MulNoNan SquaredDifference Sub",
     "math.casts": "Cast",
+    "math.complex": "Angle Complex ComplexAbs Conj Imag Real",
     "math.contractions": "Cross",
     "math.counting": "Bincount HistogramFixedWidth",
     "math.division": "Div DivNoNan FloorDiv FloorMod Mod RealDiv TruncateDiv TruncateMod Xdivy Xlogy",
@@ -115,6 +116,7 @@ _OP_TYPES = {
     "random.rejection": "RandomGamma RandomGammaGrad RandomPoissonV2",
     "random.stateless": "StatelessMultinomial StatelessRandomNormal StatelessRandomUniform StatelessRandomUniformInt"
     " StatelessTruncatedNormal",
+    "signal.transforms": "FFT FFT2D FFT3D IFFT IFFT2D IFFT3D IRFFT IRFFT2D IRFFT3D RFFT RFFT2D RFFT3D",
     "sparse.arithmetic": "SparseAdd SparseAddGrad SparseDenseCwiseAdd SparseDenseCwiseDiv SparseDenseCwiseMul"
     " SparseSparseMaximum SparseSparseMinimum SparseTensorDenseMatMul",
     "sparse.reductions": "SparseReduceMax SparseReduceMaxSparse SparseReduceSum SparseReduceSumSparse SparseSoftmax",

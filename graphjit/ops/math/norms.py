@@ -116,7 +116,7 @@ def norm(
     with name_scope(name, "norm", [tensor]):
         x = convert_to_tensor(tensor)
         if axes and len(axes) == 2 and ord == 2:
-            result = _largest_singular_value(x, axes)
+            result = cast(_largest_singular_value(x, axes), x.dtype)
         elif axes and len(axes) == 2 and ord in (1, math.inf):
             summed, compared = axes if ord == 1 else axes[::-1]
             result = reduce_max(reduce_sum(abs(x), summed, keepdims=True), compared, keepdims=True)
@@ -126,5 +126,4 @@ def norm(
             result = (reduce_sum if ord == 1 else reduce_max)(abs(x), axes, keepdims=True)
         else:
             result = pow(reduce_sum(pow(abs(x), ord), axes, keepdims=True), 1 / ord)
-        result = cast(result, x.dtype)
         return result if keepdims else array.squeeze(result, axes)

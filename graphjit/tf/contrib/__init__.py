@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         predictor,
         rnn,
         seq2seq,
+        signal,
         slim,
         stateless,
         summary,
@@ -35,8 +36,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "cluster_resolver", "crf", "data", "distributions", "estimator", "factorization", "framework", "layers", "learn",
-    "legacy_seq2seq", "lookup", "losses", "metrics", "nn", "opt", "predictor", "rnn", "seq2seq", "slim", "stateless",
-    "summary", "tensorboard", "tpu", "training", "util",
+    "legacy_seq2seq", "lookup", "losses", "metrics", "nn", "opt", "predictor", "rnn", "seq2seq", "signal", "slim",
+    "stateless", "summary", "tensorboard", "tpu", "training", "util",
 ]  # fmt: skip
 
 publish(__name__)
