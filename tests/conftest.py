@@ -5,8 +5,11 @@ import os
 import pytest
 
 import graphjit as tf
+from graphjit.compat.legacy.patching import CURRENT_PACKAGES
 
 os.environ.setdefault("GRAPHJIT_VERIFY", "structure")
+# Some tests call install(). The others keep the installed NumPy's arithmetic, whether they run before those or after.
+CURRENT_PACKAGES.add("tests")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -15,7 +15,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from graphjit import tf
-from graphjit.compat import old_numpy, old_pickles
+from graphjit.compat import legacy, old_pickles
 from graphjit.tf import _namespace
 from graphjit.tf._namespace import Namespace
 
@@ -97,11 +97,11 @@ def register() -> None:
 
 
 def install() -> None:
-    """From now on, `import tensorflow` and every path below it give `graphjit.tf`, and NumPy has its old names.
+    """From now on, `import tensorflow` gives `graphjit.tf`, and Python's libraries behave as they did in 2019.
 
     `horovod.tensorflow` gives `graphjit.horovod`. Calling it again does nothing.
     """
-    old_numpy.restore_names()
+    legacy.install()
     if sys.modules.get(_ALIAS) is not tf:
         loaded = [name for name in list(sys.modules) if name.startswith(f"{_ALIAS}.")]
         if loaded and _ALIAS not in _finder.roots:

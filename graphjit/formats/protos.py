@@ -8,10 +8,13 @@ or TensorFlow. Editors and type checkers read protos.pyi instead.
 from __future__ import annotations
 
 import threading
+from collections import abc
 from typing import Any
 
 _lock = threading.Lock()
 _loaded: dict[str, Any] = {}
+_classes: list[type] = []
+_adapters: list[abc.Callable[[type], None]] = []
 
 
 def __getattr__(name: str) -> Any:
@@ -24,6 +27,14 @@ def __getattr__(name: str) -> Any:
         if name in _loaded:
             return _loaded[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _adapt_classes(adapt: abc.Callable[[type], None]) -> None:
+    """Calls `adapt` with each message class, now or when they are built."""
+    with _lock:
+        _adapters.append(adapt)
+        for made in _classes:
+            adapt(made)
 
 
 def _reduce(message: Any) -> tuple[Any, ...]:
@@ -42,6 +53,9 @@ def _message_class(descriptor: Any) -> Any:
     # pickle finds a class by its module and qualified name.
     made.__module__, made.__qualname__ = __name__, descriptor.full_name.removeprefix("tensorflow.")
     made.__reduce__ = _reduce
+    _classes.append(made)
+    for adapt in _adapters:
+        adapt(made)
     for nested in descriptor.nested_types:
         if not nested.GetOptions().map_entry:
             setattr(made, nested.name, _message_class(nested))

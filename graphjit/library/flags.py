@@ -15,18 +15,39 @@ _NEWER_KEYWORDS = {"flag_name": "name", "default_value": "default", "docstring":
 _absl.disclaim_key_flags()  # so that --help lists a flag under the module that asked for it
 
 
+def _parse_command_line() -> None:
+    arguments = list(_sys.argv)
+    if "f" not in _absl.FLAGS:  # a Jupyter kernel is started with the name of its connection file
+        if "-f" in arguments[:-1] and arguments[(place := arguments.index("-f")) + 1].endswith(".json"):
+            del arguments[place : place + 2]
+        arguments = [word for word in arguments if not (word.startswith("--f=") and word.endswith(".json"))]
+    _absl.FLAGS(arguments)
+
+
+def _parse_flags(args: list[str] | None = None) -> list[str]:
+    """TensorFlow 1.4's private method, which many programs call. It returns the arguments that are not flags."""
+    return _absl.FLAGS([*_sys.argv[:1], *(_sys.argv[1:] if args is None else args)], known_only=True)[1:]
+
+
 class _LazyFlags:
     """Stands for absl's global flags. Unlike `app.run`, its own parsing refuses flags that are not defined."""
 
     __class__ = property(lambda self: _absl.FlagValues)
 
+    def __init__(self) -> None:
+        vars(self).update({"__wrapped": _absl.FLAGS, "_parse_flags": _parse_flags})  # programs read the first directly
+
     def __getattr__(self, name: str) -> Any:
         flags = _absl.FLAGS
         if name in flags and not flags.is_parsed():
-            flags(_sys.argv)
+            _parse_command_line()
         return getattr(flags, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name not in _absl.FLAGS:  # up to TensorFlow 1.4, a program could keep any setting here
+            _absl.DEFINE(
+                _absl.ArgumentParser(), name, None, "Set by the program.", serializer=_absl.ArgumentSerializer()
+            )
         setattr(_absl.FLAGS, name, value)
 
     def __delattr__(self, name: str) -> None:

@@ -7,9 +7,13 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import numpy as np
+
+from graphjit.compat.legacy.patching import add_missing
 
 # Each of these was Python's own object, and `from numpy import *` left them out.
 _FROM_PYTHON = {
@@ -48,6 +52,7 @@ _RENAMED = {
     "vstack": "row_stack",
 }
 _MOVED_TO_EXCEPTIONS = ("AxisError", "ComplexWarning", "RankWarning", "TooHardError", "VisibleDeprecationWarning")
+_ALSO_IN_LIB = "diff expand_dims histogram interp median meshgrid pad percentile split tile unique"
 
 
 def alen(a: Any) -> int:
@@ -70,12 +75,35 @@ def msort(a: Any) -> np.ndarray:
     return np.sort(a, axis=0)
 
 
-def restore_names() -> None:
-    present = vars(np)
+def _scalar_type(value: Any) -> type:
+    return value.dtype.type if isinstance(value, np.ndarray) else np.dtype(value).type
+
+
+def issubsctype(arg1: Any, arg2: Any) -> bool:
+    return issubclass(
+        *(x if isinstance(x, type) and issubclass(x, np.generic) else _scalar_type(x) for x in (arg1, arg2))
+    )
+
+
+class _Casts:
+    """`np.cast[dtype](x)`"""
+
+    def __getitem__(self, dtype: Any) -> Callable[[Any], np.ndarray]:
+        return lambda x: np.asarray(x).astype(dtype)
+
+
+def _types_by_kind() -> dict[str, list[type]]:
+    codes = {"int": "bhiq", "uint": "BHIQ", "float": "efdg", "complex": "FDG"}
+    numbers = {kind: [np.dtype(np.dtype(code).name).type for code in text] for kind, text in codes.items()}
+    return numbers | {"others": [bool, object, bytes, str, np.void]}
+
+
+def restore(numpy: ModuleType) -> None:
+    present = vars(numpy)
     own = {old: present[new] for new, olds in _RENAMED.items() if new in present for old in olds.split()}
-    own |= {name: getattr(np.exceptions, name) for name in _MOVED_TO_EXCEPTIONS if name not in present}
-    own |= {function.__name__: function for function in (alen, asfarray, asscalar, in1d, msort)}
-    own |= {"NINF": -math.inf, "NZERO": -0.0, "PZERO": 0.0}
+    own |= {name: getattr(numpy.exceptions, name) for name in _MOVED_TO_EXCEPTIONS if name not in present}
+    own |= {function.__name__: function for function in (alen, asfarray, asscalar, in1d, issubsctype, msort)}
+    own |= {"NINF": -math.inf, "NZERO": -0.0, "PZERO": 0.0, "cast": _Casts(), "sctypes": _types_by_kind()}
     present["__all__"] = [*present["__all__"], *(name for name in own if name not in present)]
-    for name, value in (own | _FROM_PYTHON).items():
-        present.setdefault(name, value)
+    add_missing(numpy, **own, **_FROM_PYTHON)
+    add_missing(numpy.lib, **{name: present[name] for name in _ALSO_IN_LIB.split()})

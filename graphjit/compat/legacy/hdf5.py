@@ -1,0 +1,49 @@
+"""h5py 2's strings, its `Dataset.value`, and its default mode.
+
+h5py 2 gave a string of variable length as `bytes` if it was stored as ASCII, and as `str` if it was stored as UTF-8.
+h5py 3 gives `str` for every attribute and `bytes` for every dataset.
+"""
+
+from __future__ import annotations
+
+import os
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from graphjit.compat.legacy.patching import add_missing, called_by_program, wrap
+
+
+def _converted(value: Any, kind: type) -> Any:
+    if isinstance(value, np.ndarray):
+        return np.array([_converted(item, kind) for item in value.flat], object).reshape(value.shape)
+    if kind is bytes and isinstance(value, str):
+        return value.encode(errors="surrogateescape")
+    return value.decode(errors="surrogateescape") if kind is str and isinstance(value, bytes) else value
+
+
+def restore(h5py: ModuleType) -> None:
+    def as_stored(value: Any, dtype: np.dtype) -> Any:
+        strings = h5py.check_string_dtype(dtype)
+        if strings is None or strings.length is not None or not called_by_program():
+            return value
+        return _converted(value, bytes if strings.encoding == "ascii" else str)
+
+    def read_attribute(read: Any, attributes: Any, name: str) -> Any:
+        return as_stored(read(attributes, name), attributes.get_id(name).dtype)
+
+    def read_dataset(read: Any, dataset: Any, *args: Any, **kwargs: Any) -> Any:
+        return as_stored(read(dataset, *args, **kwargs), dataset.dtype)
+
+    def open_file(initialize: Any, file: Any, name: Any, mode: str | None = None, *args: Any, **kwargs: Any) -> None:
+        if mode is None:
+            is_path = isinstance(name, str | bytes | os.PathLike)
+            may_write = is_path and called_by_program() and (not os.path.exists(name) or os.access(name, os.W_OK))
+            mode = "a" if may_write else "r"
+        initialize(file, name, mode, *args, **kwargs)
+
+    wrap(h5py.AttributeManager, "__getitem__", read_attribute)
+    wrap(h5py.Dataset, "__getitem__", read_dataset)
+    wrap(h5py.File, "__init__", open_file)
+    add_missing(h5py.Dataset, value=property(lambda dataset: dataset[()]))
