@@ -14,6 +14,7 @@ MOST_LOOP_DEPTH = 16
 MOST_CONTEXT_DEPTH = 256  # tf.case nests one cond for each of its branches
 MOST_SLICES = 2**14  # of one tensor in a checkpoint
 MOST_KEY_GROWTH = 64  # TensorFlow writes every 16th key of a checkpoint's index in full
+MOST_SNAPPY_GROWTH = 32  # of a block of a checkpoint's table; Snappy itself reaches about 21
 _ALWAYS_INFLATED = 2**28
 _MOST_INFLATION = 32
 

@@ -104,6 +104,8 @@ _OP_TYPES = {
     "parsing.text": "DecodeCSV DecodeRaw StringToNumber",
     "persistence.checkpoints": "MergeV2Checkpoints RestoreV2 SaveV2",
     "persistence.filenames": "ShardedFilename ShardedFilespec StringJoin",
+    "persistence.remapping": "GenerateVocabRemapping LoadAndRemapMatrix",
+    "persistence.single_file": "Restore RestoreSlice Save SaveSlices",
     "printing": "Print PrintV2 StringFormat",
     "queues.definitions": "FIFOQueueV2 PaddingFIFOQueueV2 PriorityQueueV2 QueueCloseV2 QueueDequeueManyV2"
     " QueueDequeueUpToV2 QueueDequeueV2 QueueEnqueueManyV2 QueueEnqueueV2 QueueIsClosedV2 QueueSizeV2"

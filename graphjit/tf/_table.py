@@ -52,6 +52,7 @@ WHOLE_MODULES = {
     "python.framework.errors": "errors",
     "python.framework.errors_impl": "errors",
     "python.keras": "tf.keras library.keras",
+    "python.ops.gen_checkpoint_ops": "ops.persistence.remapping",
     "python.ops.rnn": "library.recurrent",
     "python.ops.rnn_cell": "library.recurrent",
     "python.ops.rnn_cell_impl": "library.recurrent",
@@ -69,12 +70,14 @@ WHOLE_MODULES = {
     "python.tpu.tpu_estimator": "library.tpu.estimator",
     "python.tpu.tpu_function": "library.tpu.replicas",
     "python.tpu.util": "library.tpu.config",
+    "python.training.checkpoint_ops": "library.train.remapping",
     "python.training.evaluation": "library.train.evaluation",
     "python.training.saver": (
         "library.train.saver library.train.saver_ops library.train.saveables formats.checkpoint.state"
     ),
     "python.training.saving.saveable_object": "library.train.saveables",
     "python.training.saving.saveable_object_util": "library.train.saveables library.train.saver_ops",
+    "python.training.warm_starting_util": "library.train.warm_starting",
     "python.util.compat": "compat",
     "python.util.nest": "util.nest",
 }
@@ -134,6 +137,7 @@ DEFINED_IN = {
     "python.ops.ctc_ops": "library.ctc",
     "python.ops.distributions.special_math": "library.distributions.special_math",
     "python.ops.distributions.util": "library.contrib.distributions.functions library.distributions.parameters",
+    "python.ops.gen_io_ops": "ops.persistence",
     "python.ops.gen_math_ops": "ops.math.floats",
     "python.ops.gradient_checker": "library.gradient_checker",
     "python.ops.gradient_checker_v2": "library.gradient_checker",

@@ -16,7 +16,6 @@ import graphjit as tf
 from graphjit.bench import checkpoint as benchmark
 from graphjit.formats import checksums
 from graphjit.formats.checkpoint.index import Index
-from graphjit.formats.checksums import masked_crc32c
 from graphjit.python import pywrap_tensorflow
 from graphjit.python.tools import inspect_checkpoint
 
@@ -99,16 +98,6 @@ def test_dtypes_that_no_op_takes_can_still_be_read(saver):
     assert reader.get_tensor("last").view(np.uint32).tolist() == [3 << 16, 0, 4 << 16, 0, 5 << 16, 0]
     with pytest.raises(tf.errors.UnimplementedError, match="text"):
         reader.get_tensor("text")
-
-
-def test_a_compressed_index_is_refused(saver):
-    table = bytearray(Path("m.index").read_bytes())
-    end = next(n for n in range(len(table)) if masked_crc32c(table[:n]).to_bytes(4, "little") == table[n : n + 4])
-    table[end - 1] = 1
-    table[end : end + 4] = masked_crc32c(table[:end]).to_bytes(4, "little")
-    Path("m.index").write_bytes(table)
-    with pytest.raises(tf.errors.UnimplementedError, match="m.index.*Snappy"):
-        tf.train.list_variables("m")
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from graphjit.formats.checksums import masked_crc32c
 from graphjit.graph import build
 from graphjit.library.contrib.learn.preprocessing.text import VocabularyProcessor
 from graphjit.library.keras.datasets import idx, mnist
+from tests.checkpoints.tables import compressed
 from tests.foreign.mutants import FLOATS, INTEGERS, STRINGS
 from tests.foreign.trials import refusals
 
@@ -127,6 +128,37 @@ def checkpoints(random):
     return trial
 
 
+def single_file_checkpoints(random):
+    with tf.Graph().as_default():
+        values = {"text": [b"ab", b""], "step": 7, "half": np.ones(3, np.float16), "parts": np.ones((4, 2))}
+        session, saver = tf.Session(), tf.train.Saver({name: tf.Variable(value) for name, value in values.items()})
+        *stored, parts = values.values()
+        slices = ["", "", "", "4 2 0,1:-", "4 2 1,3:-"]
+        session.run(build("SaveSlices", "./old", [*values, "parts"], slices, [*stored, parts[:1], parts[1:]]))
+    whole = Path("old").read_bytes()
+
+    def damage_entry():
+        items = table.decode(whole)
+        key = random.choice([b"", *items])
+        return table.encode(items | {key: _damage_message(random, protos.SavedTensorSlices, items[key])})
+
+    def damage_stream():
+        return compressed(whole, lambda block: damage_bytes(random, block) if random.random() < 0.5 else block)
+
+    def trial():
+        damage = random.choice([*[damage_entry] * 3, damage_stream, lambda: damage_bytes(random, whole)])
+        Path("old").write_bytes(damage())
+        with refusals(tf.errors.OpError, "old"):
+            reader = tf.train.NewCheckpointReader("old")
+            reader.debug_string()
+            for name in reader.get_variable_to_shape_map():
+                reader.get_tensor(name)
+        with refusals(tf.errors.OpError):
+            saver.restore(session, "old")
+
+    return trial
+
+
 def examples(random):
     values = {"b": {"bytes_list": {"value": [b"x"]}}, "f": {"float_list": {"value": [1, 2]}}}
     example = protos.Example(features={"feature": values | {"i": {"int64_list": {"value": [3, 4]}}}})
@@ -179,7 +211,7 @@ def _model():
 def _without_writers(graph_def):
     """A mutant's restore op could be its save op, and write who knows where."""
     for node in graph_def.node:
-        if node.op in ("SaveV2", "MergeV2Checkpoints"):
+        if node.op in ("Save", "SaveSlices", "SaveV2", "MergeV2Checkpoints"):
             node.CopyFrom(tf.NodeDef(name=node.name, op="NoOp"))
 
 
@@ -293,7 +325,10 @@ def sounds(random):
     return trial
 
 
-READERS = [sounds, checkpoints, examples, record_files, saved_models, graph_files, data_sets, vocabularies]
+READERS = [
+    sounds, checkpoints, single_file_checkpoints, examples, record_files, saved_models, graph_files, data_sets,
+    vocabularies,
+]  # fmt: skip
 
 
 def fuzz(trials, seed, rounds, readers=READERS):

@@ -20,7 +20,10 @@ from tests.conformance import run as conformance
 CASES = str(Path(conformance.__file__).parent)
 _PER_TYPE, _MOST_ELEMENTS = 2, 400
 # Mutants must not write files or call this process's functions.
-_LEFT_OUT = ("WriteFile", "SaveV2", "MergeV2Checkpoints", "PrintV2", "Print", "PyFunc", "PyFuncStateless", "Const")
+_LEFT_OUT = (
+    "WriteFile", "Save", "SaveSlices", "SaveV2", "MergeV2Checkpoints", "PrintV2", "Print", "PyFunc", "PyFuncStateless",
+    "Const",
+)  # fmt: skip
 _VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _SETTERS = ("MakeIterator", "InitializeTable", "LookupTableImport", "QueueEnqueue")
 

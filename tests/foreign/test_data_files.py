@@ -40,15 +40,16 @@ def test_a_bad_entry_of_a_checkpoint(cause):
 
 @pytest.mark.parametrize(("keys", "listings", "cause"), [(1, 2, "overlaps"), (1000, 1, "malformed")])
 def test_an_index_cannot_repeat_a_block_or_a_long_key(keys, listings, cause):
-    contents, block, index = bytearray(), table._Block(restart_interval=10**6), table._Block()
+    block, index = table._Block(restart_interval=10**6), table._Block()
     for number in range(keys):
         block.add(b"k" * 1000 + b"%04d" % number, b"")
-    handle = block.append_to(contents)
+    handle, contents = block.finish(0)
     for number in range(listings):
         index.add(b"%d" % number, handle)
-    footer = (handle + index.append_to(contents)).ljust(40, b"\0") + table.MAGIC
+    index_handle, listing = index.finish(len(contents))
+    footer = (handle + index_handle).ljust(40, b"\0") + table.MAGIC
     with pytest.raises(ValueError, match=cause):
-        table.decode(bytes(contents) + footer)
+        table.decode(bytes(contents + listing) + footer)
 
 
 def test_thousands_of_slices_are_compared_quickly():

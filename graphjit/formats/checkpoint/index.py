@@ -34,7 +34,7 @@ def damaged(path: str, cause: object) -> errors.DataLossError:
     return errors.DataLossError(None, None, f"The checkpoint file {path} is damaged: {cause}")
 
 
-def _check_entries(entries: Mapping[bytes, Any]) -> None:
+def check_entries(entries: Mapping[bytes, Any]) -> None:
     """Raises ValueError. Tensors that shared their bytes could make a small file fill any memory."""
     known = set(protos.DataType.values())
     for key, entry in entries.items():
@@ -75,7 +75,7 @@ class Index(NamedTuple):
             if header.endianness != header.LITTLE or header.version.min_consumer > _VERSION:
                 raise NotImplementedError("it is big-endian, or of a later version of the format")
             entries = {key: protos.BundleEntryProto.FromString(value) for key, value in items.items()}
-            _check_entries(entries)
+            check_entries(entries)
         except (ValueError, DecodeError) as error:
             raise damaged(path, error) from None
         except NotImplementedError as error:

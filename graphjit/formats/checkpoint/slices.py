@@ -52,6 +52,7 @@ class Slice(NamedTuple):
         return cls(tuple(whole_shape), extents)
 
     def fill_proto(self, proto: Any) -> None:
+        proto.SetInParent()
         for start, length in self.extents:
             proto.extent.add(start=start, length=None if length == _WHOLE else length)
 
@@ -83,7 +84,8 @@ class Slice(NamedTuple):
         """Starts with a zero byte, which no tensor's name does."""
         escaped = re.sub(b"[\0\xff]", lambda match: match[0] + bytes([match[0][0] ^ 0xFF]), name)
         numbers = b"".join(_ordered(number) for extent in self.extents for number in extent)
-        return b"\0" + escaped + b"\0\1" + bytes([1, len(self.extents)]) + numbers
+        rank = bytes([1, len(self.extents)]) if self.extents else b"\0"
+        return b"\0" + escaped + b"\0\1" + rank + numbers
 
 
 def overlap(parts: Sequence[Slice]) -> bool:

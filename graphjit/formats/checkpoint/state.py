@@ -16,7 +16,7 @@ from typing import Any
 
 from graphjit import errors
 from graphjit.formats import protos
-from graphjit.formats.checkpoint import staging, writer
+from graphjit.formats.checkpoint import single_file, staging, writer
 from graphjit.formats.checkpoint.index import index_path
 from graphjit.formats.files import Path, file_errors, local_path
 from graphjit.formats.text import decode_text
@@ -31,8 +31,7 @@ def state_path(folder: str, latest_filename: Path | None) -> str:
 
 
 def _is_checkpoint(prefix: str) -> bool:
-    """A single file counts, since it may be a V1 checkpoint: restoring that must fail, rather than be skipped."""
-    return os.path.exists(index_path(prefix)) or os.path.isfile(prefix)
+    return os.path.exists(index_path(prefix)) or os.path.isfile(prefix) or bool(single_file.shard_files(prefix))
 
 
 def _matching_files(prefix: Path) -> list[str]:
@@ -40,7 +39,7 @@ def _matching_files(prefix: Path) -> list[str]:
     for pattern in (index_path(prefix), prefix):
         if found := [pattern] if os.path.exists(pattern) else glob.glob(pattern, include_hidden=True):
             return sorted(found)
-    return []
+    return single_file.shard_files(prefix)
 
 
 def checkpoint_exists(checkpoint_prefix: Path) -> bool:
@@ -57,8 +56,14 @@ def remove_checkpoint(
     checkpoint_prefix: Path, checkpoint_format_version: int = V2, meta_graph_suffix: str = "meta"
 ) -> None:
     """Removes a checkpoint's files and its meta graph. The `checkpoint` file stays as it is."""
-    single_file = [] if checkpoint_format_version == V2 else [""]
-    writer.remove(local_path(checkpoint_prefix), f".{meta_graph_suffix}", *single_file)
+    prefix = local_path(checkpoint_prefix)
+    if checkpoint_format_version != V2:
+        single_file.remove(prefix)
+    writer.remove(single_file.shard_stem(prefix), f".{meta_graph_suffix}")
+
+
+def meta_graph_filename(checkpoint_filename: Path, meta_graph_suffix: str = "meta") -> str:
+    return f"{single_file.shard_stem(local_path(checkpoint_filename))}.{meta_graph_suffix}"
 
 
 def generate_checkpoint_state_proto(

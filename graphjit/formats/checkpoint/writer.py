@@ -66,6 +66,14 @@ def make_folder_for(prefix: str) -> None:
         os.mkdir(folder)
 
 
+def check_item(key: bytes, part: Slice | None, value: np.ndarray) -> None:
+    if not key:
+        raise errors.InvalidArgumentError(None, None, "A tensor cannot be saved under an empty name")
+    if part is not None and part.shape != value.shape:
+        cause = f"The slice of {key!r} has shape {part.shape}, but its value has shape {value.shape}"
+        raise errors.InvalidArgumentError(None, None, cause)
+
+
 def write(prefix: str, tensors: Iterable[tuple[bytes, Slice | None, np.ndarray]]) -> None:
     """Saves each value under its name, as the whole tensor or as a slice of it."""
     make_folder_for(prefix)
@@ -75,11 +83,7 @@ def write(prefix: str, tensors: Iterable[tuple[bytes, Slice | None, np.ndarray]]
         path = os.path.join(folder, "data")
         with open(path, "wb") as file:
             for key, part, value in tensors:
-                if not key:
-                    raise errors.InvalidArgumentError(None, None, "A tensor cannot be saved under an empty name")
-                if part is not None and part.shape != value.shape:
-                    cause = f"The slice of {key!r} has shape {part.shape}, but its value has shape {value.shape}"
-                    raise errors.InvalidArgumentError(None, None, cause)
+                check_item(key, part, value)
                 if part is not None and part.shape != part.whole_shape:
                     listing = _entry(value, part.whole_shape)
                     part.fill_proto(listing.slices.add())

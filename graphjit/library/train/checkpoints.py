@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from graphjit.formats import protos
-from graphjit.formats.checkpoint.reader import Reader
+from graphjit.formats.checkpoint.reader import open_checkpoint
 from graphjit.formats.checkpoint.state import latest_checkpoint
 from graphjit.formats.files import Path, local_path
-from graphjit.graph import DType, as_shape, control_dependencies, device, dtypes
+from graphjit.graph import DType, Tensor, as_shape, control_dependencies, device, dtypes
 from graphjit.library.train.saveables import VariableSaveable
 from graphjit.library.variables import PartitionedVariable, Variable
 from graphjit.library.variables.parts import SaveSliceInfo, part_of, parts_of_one
@@ -29,10 +29,10 @@ class CheckpointReader:
     """The tensors of one checkpoint, by the names that they were saved under."""
 
     def __init__(self, filepattern: Path) -> None:
-        self._reader = Reader(local_path(filepattern))
+        self._reader = open_checkpoint(local_path(filepattern))
 
     def has_tensor(self, tensor_str: str | bytes) -> bool:
-        return as_bytes(tensor_str) in self._reader.index.entries
+        return as_bytes(tensor_str) in self._reader.entries
 
     def get_tensor(self, tensor_str: str | bytes) -> Any:
         """An array, or a scalar. NumPy has no bfloat16, so that comes as float32, with the same values."""
@@ -61,7 +61,7 @@ def NewCheckpointReader(filepattern: Path) -> CheckpointReader:
     return CheckpointReader(filepattern)
 
 
-def _prefix_of(ckpt_dir_or_file: Path) -> str:
+def checkpoint_prefix(ckpt_dir_or_file: Path) -> str:
     path = local_path(ckpt_dir_or_file)
     prefix = latest_checkpoint(path) if os.path.isdir(path) else path
     if prefix is None:
@@ -71,7 +71,7 @@ def _prefix_of(ckpt_dir_or_file: Path) -> str:
 
 def load_checkpoint(ckpt_dir_or_file: Path) -> CheckpointReader:
     """A reader of this checkpoint, or of this folder's latest."""
-    return CheckpointReader(_prefix_of(ckpt_dir_or_file))
+    return CheckpointReader(checkpoint_prefix(ckpt_dir_or_file))
 
 
 def load_variable(ckpt_dir_or_file: Path, name: str) -> Any:
@@ -109,14 +109,19 @@ def _assignments(source: str, target: Any) -> list[tuple[str, Variable, SaveSlic
     return [item for key, name in zip(keys, names) for item in _assignments(key, wholes[name])]
 
 
+def start_from(variable: Variable, value: Tensor) -> None:
+    """Makes `value` the variable's initial value."""
+    variable._initializer_op = VariableSaveable(variable, "", None).restore([value], None)
+    variable._initial_value = variable._guarded_value = value
+
+
 def _initialize_from(prefix: str, key: str, variable: Variable, spec: str, shape: list[int]) -> None:
     with variable.graph.as_default(), control_dependencies(None), device(variable.device):
         with device("/cpu:0"):
             dtype = variable.dtype.base_dtype
             (value,) = persistence.restore_v2(os.fsencode(prefix), [key], [spec], [dtype], "checkpoint_initializer")
         value.set_shape(shape)
-        variable._initializer_op = VariableSaveable(variable, spec, key).restore([value], None)
-        variable._initial_value = variable._guarded_value = value
+        start_from(variable, value)
 
 
 def init_from_checkpoint(ckpt_dir_or_file: Path, assignment_map: Mapping[str, Any]) -> None:
@@ -125,9 +130,13 @@ def init_from_checkpoint(ckpt_dir_or_file: Path, assignment_map: Mapping[str, An
     The map leads from a saved name to a variable or its name, or from a saved scope to one of this graph. A scope
     ends in "/", and "/" alone is the root. Names and scopes cover the variables that `get_variable` made.
     """
-    prefix = _prefix_of(ckpt_dir_or_file)
+    initialize_all_from(checkpoint_prefix(ckpt_dir_or_file), sorted(assignment_map.items(), key=lambda item: item[0]))
+
+
+def initialize_all_from(prefix: str, assignments: Iterable[tuple[str, Any]]) -> None:
+    """Takes the items of an assignment map. It changes no variable unless all can start from the checkpoint."""
     shapes = CheckpointReader(prefix).get_variable_to_shape_map()
-    items = [item for source in sorted(assignment_map) for item in _assignments(source, assignment_map[source])]
+    items = [item for source, target in assignments for item in _assignments(source, target)]
     for key, variable, part in items:
         if key not in shapes:
             raise ValueError(f"Tensor {key} is not found in checkpoint {prefix}, so {variable.name} cannot start there")

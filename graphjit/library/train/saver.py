@@ -59,8 +59,6 @@ class Saver:
     ) -> None:
         if defer_build and var_list:
             raise ValueError("defer_build=True collects the variables later, so it cannot go with a var_list")
-        if write_version != state.V2:
-            raise NotImplementedError("graphjit writes only V2 checkpoints; leave write_version out")
         self.saver_def, self._write_version = saver_def, write_version
         self._builder = BulkSaverBuilder(write_version) if builder is None else builder
         self._restore_sequentially = restore_sequentially
@@ -173,21 +171,22 @@ class Saver:
             if not os.path.isdir(folder):
                 raise ValueError(f"Parent directory of {prefix} doesn't exist, and only one level of folders is made")
         with staging.locked(folder):
-            if self.saver_def is not None:
-                self._write_variables(sess, prefix)
+            saved = None if self.saver_def is None else self._write_variables(sess, prefix)
             if write_meta_graph:
                 self._write_meta_graph(sess, f"{prefix}.{meta_graph_suffix}", strip_default_attrs, save_debug_info)
-            if self.saver_def is not None and write_state:
-                self._record(prefix, state_file, meta_graph_suffix)
-        return None if self.saver_def is None else prefix
+            if saved is not None and write_state:
+                self._record(saved, state_file, meta_graph_suffix)
+        return saved
 
-    def _write_variables(self, sess: BaseSession, prefix: str) -> None:
+    def _write_variables(self, sess: BaseSession, prefix: str) -> str:
+        """Gives the checkpoint's name, which for V1 shards is a pattern."""
         staging.clear_leftovers(folder_of(prefix))  # first, since they may be what fills the disk
         try:
-            sess.run(self.saver_def.save_tensor_name, {self.saver_def.filename_tensor_name: os.fsencode(prefix)})
+            name = sess.run(self.saver_def.save_tensor_name, {self.saver_def.filename_tensor_name: os.fsencode(prefix)})
         except BaseException:
             staging.clear_leftovers(folder_of(prefix))
             raise
+        return os.fsdecode(name) if isinstance(name, bytes) else prefix
 
     def _write_meta_graph(self, sess: BaseSession, path: str, strip_default_attrs: bool, save_debug_info: bool) -> None:
         writer.make_folder_for(path)
@@ -215,7 +214,7 @@ class Saver:
             self._next_kept_time += self.saver_def.keep_checkpoint_every_n_hours * 3600
             return
         try:
-            state.remove_checkpoint(prefix, meta_graph_suffix=meta_graph_suffix)
+            state.remove_checkpoint(prefix, self.saver_def.version, meta_graph_suffix)
         except errors.OpError as error:
             logs.warning("Could not remove the old checkpoint %s", error)
 

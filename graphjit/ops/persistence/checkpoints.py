@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,8 +12,10 @@ from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.state.observations import Observations
 from graphjit.formats.checkpoint import writer
-from graphjit.formats.checkpoint.reader import Reader
+from graphjit.formats.checkpoint.contents import Reader, Wanted
+from graphjit.formats.checkpoint.reader import open_checkpoint
 from graphjit.formats.checkpoint.slices import Slice
 from graphjit.formats.files import local_path
 from graphjit.graph import (
@@ -34,6 +37,8 @@ from graphjit.ops.persistence.filenames import scalar
 from graphjit.util import logs
 
 _LISTING = "prefix: string, tensor_names: string, shape_and_slices: string"
+# Many savers have an op for each variable. Those of one run read the list of tensors once.
+_READERS: weakref.WeakKeyDictionary[Observations, dict[str, Reader]] = weakref.WeakKeyDictionary()
 
 
 def _check_listing(op: Operation) -> None:
@@ -42,8 +47,7 @@ def _check_listing(op: Operation) -> None:
         tensor.shape.assert_is_compatible_with([len(op.attrs["dtypes"])])
 
 
-def _listing(ctx: Lowering, prefix: Node, *lists: Node) -> list[Node]:
-    count = len(ctx.attr("dtypes"))
+def checked_listing(ctx: Lowering, count: int, prefix: Node, *lists: Node) -> list[Node]:
     cause = "it needs a name and a slice for each of {} tensors, but got shape {}"
     return [scalar(ctx, prefix, "the prefix"), *[prim.conform(x, [count], cause, count, x.shape) for x in lists]]
 
@@ -62,7 +66,8 @@ class SaveV2(OpDef):
             writer.write(local_path(prefix.item()), zip(names, map(Slice.parse, specs), values))
             return []
 
-        prim.host(ctx.program, save, [*_listing(ctx, prefix, names, specs), *tensors], [], stateful=True)
+        listing = checked_listing(ctx, len(tensors), prefix, names, specs)
+        prim.host(ctx.program, save, [*listing, *tensors], [], stateful=True)
 
 
 class _Destination(NamedTuple):
@@ -107,8 +112,14 @@ class _Destination(NamedTuple):
         raise errors.InvalidArgumentError(None, None, message)
 
 
-def _restore(prefix: str, wanted: list[tuple[bytes, Slice | None]], into: list[_Destination]) -> list[np.ndarray]:
-    reader = Reader(prefix)
+def _reader(run: Observations, prefix: np.ndarray) -> Reader:
+    opened, path = _READERS.setdefault(run, {}), local_path(prefix.item())
+    if path not in opened or not opened[path].is_current:
+        opened[path] = open_checkpoint(path)
+    return opened[path]
+
+
+def _restore(reader: Reader, wanted: list[Wanted], into: list[_Destination]) -> list[np.ndarray]:
     while True:
         for destination, (name, part) in zip(into, wanted):
             destination.check(reader, name, part)
@@ -116,9 +127,9 @@ def _restore(prefix: str, wanted: list[tuple[bytes, Slice | None]], into: list[_
             return reader.read(wanted)
         except (errors.DataLossError, errors.NotFoundError):
             # It is not damage if someone has saved over the checkpoint in the meantime.
-            previous, reader = reader, Reader(prefix)
-            if reader.version == previous.version:
+            if reader.is_current:
                 raise
+            reader = open_checkpoint(reader.prefix)
 
 
 def _destinations(ctx: Lowering, listing: list[Node]) -> list[_Destination]:
@@ -127,18 +138,43 @@ def _destinations(ctx: Lowering, listing: list[Node]) -> list[_Destination]:
     if not any(destination.is_elastic for destination in into):
         return into
 
-    def compare(prefix: np.ndarray, names: np.ndarray, specs: np.ndarray) -> list[np.ndarray]:
-        reader = Reader(local_path(prefix.item()))
-        changes = [x.changes_shape(reader, name, Slice.parse(spec)) for x, name, spec in zip(into, names, specs)]
+    def compare(run: Observations, prefix: np.ndarray, names: np.ndarray, specs: np.ndarray) -> list[np.ndarray]:
+        reader, items = _reader(run, prefix), zip(into, names.flat, specs.flat)
+        changes = [x.changes_shape(reader, name, Slice.parse(spec)) for x, name, spec in items]
         return [np.array([any(changes)], np.int64), np.array(changes, np.int64)]
 
     def are_zero(flags: Node) -> list[bool]:
         return [prim.assume(ctx.program, symbolic.equal(flag, 0)) for flag in prim.as_integers(flags)]
 
-    some, each = prim.host(ctx.program, compare, listing, [(np.int64, [1]), (np.int64, [len(into)])], stateful=True)
+    results = [(np.int64, [1]), (np.int64, [len(into)])]
+    some, each = prim.host(ctx.program, compare, listing, results, stateful=True, sees_run=True)
     if all(are_zero(some)):
         return into
     return [x if stays else x._replace(shape=None) for x, stays in zip(into, are_zero(each))]
+
+
+def lower_restore(ctx: Lowering, listing: list[Node]) -> list[Node]:
+    """The op's outputs, given the checkpoint's name, and a key and a slice for each."""
+    into = _destinations(ctx, listing)
+
+    def restore(run: Observations, prefix: np.ndarray, names: np.ndarray, specs: np.ndarray) -> list[np.ndarray]:
+        try:
+            return _restore(_reader(run, prefix), list(zip(names.flat, map(Slice.parse, specs.flat))), into)
+        except MemoryError as error:
+            raise errors.ResourceExhaustedError(None, None, f"No memory to restore into: {error}") from None
+
+    results = [(destination.dtype.numpy, destination.shape) for destination in into]
+    return prim.host(ctx.program, restore, listing, results, stateful=True, sees_run=True)
+
+
+def restored_shapes(slices: Tensor) -> TensorShape | list[TensorShape]:
+    """A constant slice tells the shape of its tensor."""
+    specs = static_value(slices)
+    try:
+        parts = [] if specs is None else [Slice.parse(spec) for spec in np.ravel(specs)]
+    except errors.InvalidArgumentError as error:
+        raise ValueError(error.message) from None
+    return [UNKNOWN if part is None else TensorShape(part.shape) for part in parts] or UNKNOWN
 
 
 @op("RestoreV2", _LISTING, "tensors: dtypes", dtypes=attr.Types(ALL))
@@ -148,25 +184,10 @@ class RestoreV2(OpDef):
 
     def shape(self, op: Operation) -> TensorShape | list[TensorShape]:
         _check_listing(op)
-        specs = static_value(op.inputs[2])
-        try:
-            parts = [] if specs is None else [Slice.parse(spec) for spec in specs]
-        except errors.InvalidArgumentError as error:
-            raise ValueError(error.message) from None
-        return [UNKNOWN if part is None else TensorShape(part.shape) for part in parts] or UNKNOWN
+        return restored_shapes(op.inputs[2])
 
     def lower(self, ctx: Lowering, *inputs: Node) -> list[Node]:
-        listing = _listing(ctx, *inputs)
-        into = _destinations(ctx, listing)
-
-        def restore(prefix: np.ndarray, names: np.ndarray, specs: np.ndarray) -> list[np.ndarray]:
-            try:
-                return _restore(local_path(prefix.item()), list(zip(names, map(Slice.parse, specs))), into)
-            except MemoryError as error:
-                raise errors.ResourceExhaustedError(None, None, f"No memory to restore into: {error}") from None
-
-        results = [(destination.dtype.numpy, destination.shape) for destination in into]
-        return prim.host(ctx.program, restore, listing, results, stateful=True)
+        return lower_restore(ctx, checked_listing(ctx, len(ctx.op.outputs), *inputs))
 
 
 @op("MergeV2Checkpoints", "checkpoint_prefixes: string, destination_prefix: string", delete_old_dirs=attr.Bool(True))

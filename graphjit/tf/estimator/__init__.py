@@ -23,6 +23,7 @@ from graphjit.library.train.hooks import (
     SessionRunHook,
     SessionRunValues,
 )
+from graphjit.library.train.warm_starting import VocabInfo
 from graphjit.library.train.writing_hooks import (
     CheckpointSaverHook,
     CheckpointSaverListener,
@@ -39,7 +40,7 @@ __all__ = [
     "Exporter", "FeedFnHook", "FinalExporter", "FinalOpsHook", "GlobalStepWaiterHook", "LatestExporter",
     "LoggingTensorHook", "ModeKeys", "NanLossDuringTrainingError", "NanTensorHook", "RunConfig", "SecondOrStepTimer",
     "SessionRunArgs", "SessionRunContext", "SessionRunHook", "SessionRunValues", "StepCounterHook", "StopAtStepHook",
-    "SummarySaverHook", "TrainSpec", "WarmStartSettings", "experimental", "export", "inputs", "tpu",
+    "SummarySaverHook", "TrainSpec", "VocabInfo", "WarmStartSettings", "experimental", "export", "inputs", "tpu",
     "train_and_evaluate",
 ]  # fmt: skip
 

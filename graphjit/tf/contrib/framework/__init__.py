@@ -39,6 +39,9 @@ from graphjit.library.contrib.framework.variables import (
 )
 from graphjit.library.control_flow import smart_case, smart_cond, smart_constant_value
 from graphjit.library.train.checkpoints import init_from_checkpoint, list_variables, load_checkpoint, load_variable
+from graphjit.library.train.remapping import _load_and_remap_matrix_initializer as load_and_remap_matrix_initializer
+from graphjit.library.train.remapping import _load_embedding_initializer as load_embedding_initializer
+from graphjit.library.train.remapping import load_linear_multiclass_bias_initializer, load_variable_slot_initializer
 from graphjit.library.train.steps import (
     assert_global_step,
     create_global_step,
@@ -61,9 +64,10 @@ __all__ = [
     "get_global_step", "get_local_variables", "get_model_variables", "get_name_scope", "get_or_create_global_step",
     "get_trainable_variables", "get_unique_variable", "get_variable_full_name", "get_variables",
     "get_variables_by_name", "get_variables_by_suffix", "get_variables_to_restore", "global_variable", "has_arg_scope",
-    "init_from_checkpoint", "is_tensor", "list_variables", "load_checkpoint", "load_variable", "local_variable",
-    "model_variable", "nest", "prepend_name_scope", "smart_case", "smart_cond", "smart_constant_value", "sort",
-    "strip_name_scope", "variable",
+    "init_from_checkpoint", "is_tensor", "list_variables", "load_and_remap_matrix_initializer", "load_checkpoint",
+    "load_embedding_initializer", "load_linear_multiclass_bias_initializer", "load_variable",
+    "load_variable_slot_initializer", "local_variable", "model_variable", "nest", "prepend_name_scope", "smart_case",
+    "smart_cond", "smart_constant_value", "sort", "strip_name_scope", "variable",
 ]  # fmt: skip
 
 publish(__name__)
