@@ -87,6 +87,7 @@ _OP_TYPES = {
     "math.unary": "Abs Acos Acosh Asin Asinh Atan Atan2 Atanh Ceil Cos Cosh Exp Expm1 Floor Inv InvGrad IsFinite IsInf"
     " IsNan Log Log1p Neg Reciprocal ReciprocalGrad Rint Round Rsqrt RsqrtGrad Sigmoid SigmoidGrad Sign Sin Sinh Sqrt"
     " SqrtGrad Square Tan Tanh TanhGrad",
+    "memory_stats": "BytesInUse BytesLimit MaxBytesInUse",
     "nn.activations": "Elu EluGrad LeakyRelu LeakyReluGrad Relu Relu6 Relu6Grad ReluGrad Selu SeluGrad Softplus"
     " SoftplusGrad Softsign SoftsignGrad",
     "nn.beams": "GatherTree",
@@ -118,6 +119,9 @@ _OP_TYPES = {
     "random.rejection": "RandomGamma RandomGammaGrad RandomPoissonV2",
     "random.stateless": "StatelessMultinomial StatelessRandomNormal StatelessRandomUniform StatelessRandomUniformInt"
     " StatelessTruncatedNormal",
+    "recurrent.blocks": "BlockLSTM BlockLSTMGrad GRUBlockCell GRUBlockCellGrad LSTMBlockCell LSTMBlockCellGrad",
+    "recurrent.cudnn": "CudnnRNN CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNBackpropV3 CudnnRNNV2 CudnnRNNV3",
+    "recurrent.cudnn_params": "CudnnRNNCanonicalToParams CudnnRNNParamsSize CudnnRNNParamsToCanonical",
     "signal.transforms": "FFT FFT2D FFT3D IFFT IFFT2D IFFT3D IRFFT IRFFT2D IRFFT3D RFFT RFFT2D RFFT3D",
     "sparse.arithmetic": "SparseAdd SparseAddGrad SparseDenseCwiseAdd SparseDenseCwiseDiv SparseDenseCwiseMul"
     " SparseSparseMaximum SparseSparseMinimum SparseTensorDenseMatMul",

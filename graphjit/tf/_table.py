@@ -10,6 +10,10 @@ SAME_MODULES = {"python.platform.app": "tf.app", "python.platform.flags": "tf.fl
 
 # These paths hold all that the modules define, private names included. The paths below them follow the submodules.
 WHOLE_MODULES = {
+    "contrib.cudnn_rnn.python.layers.cudnn_rnn": "library.contrib.cudnn_rnn.layers library.contrib.cudnn_rnn.functions",
+    "contrib.cudnn_rnn.python.ops.cudnn_rnn_ops": (
+        "library.contrib.cudnn_rnn.functions library.contrib.cudnn_rnn.saveables library.contrib.cudnn_rnn.cells"
+    ),
     "contrib.framework.python.framework.checkpoint_utils": "library.train.checkpoints",
     "contrib.framework.python.ops": "tf.contrib.framework",
     "contrib.framework.python.ops.arg_scope": "library.contrib.framework.arguments",
@@ -21,6 +25,7 @@ WHOLE_MODULES = {
     "contrib.layers.python.layers.layers": "tf.contrib.layers",
     "contrib.learn.python.learn": "tf.contrib.learn",
     "contrib.losses.python.losses.loss_ops": "tf.contrib.losses library.contrib.losses",
+    "contrib.memory_stats.python.ops.memory_stats_ops": "ops.memory_stats",
     "contrib.metrics.python.ops.metric_ops": "tf.contrib.metrics",
     "contrib.slim.encoders": "library.contrib.layers.encoders",
     "contrib.slim.initializers": "library.contrib.layers.initializers",
@@ -53,6 +58,7 @@ WHOLE_MODULES = {
     "python.framework.errors_impl": "errors",
     "python.keras": "tf.keras library.keras",
     "python.ops.gen_checkpoint_ops": "ops.persistence.remapping",
+    "python.ops.nccl_ops": "library.nccl",
     "python.ops.rnn": "library.recurrent",
     "python.ops.rnn_cell": "library.recurrent",
     "python.ops.rnn_cell_impl": "library.recurrent",
@@ -102,6 +108,7 @@ DEFINED_IN = {
     "compat.v2.summary": "library.summary.v2",
     "compat.v2.summary.experimental": "library.summary.recording",
     "compat.v2.test": "library.v2.testing",
+    "contrib.cudnn_rnn.python.layers": "tf.contrib.cudnn_rnn",
     "contrib.factorization.python.ops.clustering_ops": "tf.contrib.factorization",
     "contrib.framework.python.framework": "library.train.checkpoints",
     "contrib.framework.python.ops": "graph.scopes",

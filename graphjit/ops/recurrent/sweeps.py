@@ -49,6 +49,16 @@ def sweep(
     return last, [prim.get(program, key, times, x.shape, x.dtype)[0] for key, x in zip(keys, records)]
 
 
+def transposed(matrix: Node) -> Node:
+    return prim.permute(matrix, [1, 0])
+
+
+def sum_of_products(a: Node, b: Node) -> Node:
+    """The sum over time of `a[t]ᵀ b[t]`, as one product."""
+    rows = [prim.reshape(x, [x.shape[0] * x.shape[1], x.shape[2]]) for x in (a, b)]
+    return prim.matmul(transposed(rows[0]), rows[1])
+
+
 def is_used(ctx: Lowering, output: int) -> bool:
     """Whether this run needs an output of the op. A loop is never removed as dead code, so ask before making one."""
     if ctx.segment is None:

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from graphjit.tf.contrib import (
         cluster_resolver,
         crf,
+        cudnn_rnn,
         data,
         distributions,
         estimator,
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
         legacy_seq2seq,
         lookup,
         losses,
+        memory_stats,
         metrics,
+        nccl,
         nn,
         opt,
         predictor,
@@ -35,9 +38,9 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
-    "cluster_resolver", "crf", "data", "distributions", "estimator", "factorization", "framework", "layers", "learn",
-    "legacy_seq2seq", "lookup", "losses", "metrics", "nn", "opt", "predictor", "rnn", "seq2seq", "signal", "slim",
-    "stateless", "summary", "tensorboard", "tpu", "training", "util",
+    "cluster_resolver", "crf", "cudnn_rnn", "data", "distributions", "estimator", "factorization", "framework",
+    "layers", "learn", "legacy_seq2seq", "lookup", "losses", "memory_stats", "metrics", "nccl", "nn", "opt",
+    "predictor", "rnn", "seq2seq", "signal", "slim", "stateless", "summary", "tensorboard", "tpu", "training", "util",
 ]  # fmt: skip
 
 publish(__name__)

@@ -7,6 +7,7 @@ from graphjit.library.contrib.rnn.blocks import (
     GRUBlockCellV2,
     LSTMBlockCell,
     LSTMBlockFusedCell,
+    LSTMBlockWrapper,
     TimeReversedFusedRNN,
 )
 from graphjit.library.contrib.rnn.cells import (
@@ -50,7 +51,7 @@ __all__ = [
     "AttentionCellWrapper", "BasicLSTMCell", "BasicRNNCell", "Conv1DLSTMCell", "Conv2DLSTMCell", "Conv3DLSTMCell",
     "ConvLSTMCell", "CoupledInputForgetGateLSTMCell", "DeviceWrapper", "DropoutWrapper", "EmbeddingWrapper",
     "FusedRNNCell", "FusedRNNCellAdaptor", "GRUBlockCell", "GRUBlockCellV2", "GRUCell", "HighwayWrapper",
-    "InputProjectionWrapper", "LSTMBlockCell", "LSTMBlockFusedCell", "LSTMCell", "LSTMStateTuple",
+    "InputProjectionWrapper", "LSTMBlockCell", "LSTMBlockFusedCell", "LSTMBlockWrapper", "LSTMCell", "LSTMStateTuple",
     "LayerNormBasicLSTMCell", "LayerRNNCell", "MultiRNNCell", "NASCell", "OutputProjectionWrapper", "RNNCell",
     "ResidualWrapper", "TimeReversedFusedRNN", "UGRNNCell", "best_effort_input_batch_size",
     "stack_bidirectional_dynamic_rnn", "stack_bidirectional_rnn", "static_bidirectional_rnn", "static_rnn",

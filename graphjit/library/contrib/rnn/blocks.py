@@ -1,16 +1,16 @@
-"""The block and fused cells. The compiler fuses every cell, so these are the ordinary cells under contrib's names."""
+"""The block and fused cells. The compiler fuses every cell, so those of one step are the ordinary cells."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from graphjit.graph import Tensor, TensorShape
+from graphjit.graph import Tensor, build, int32, int64
 from graphjit.library.layers.base import Layer
 from graphjit.library.recurrent import GRUCell, LSTMCell, LSTMStateTuple, dynamic_rnn, static_rnn
 from graphjit.library.recurrent.cells import clipped
 from graphjit.library.recurrent.looped import reverse_time
 from graphjit.library.variables.initializers import Constant, Zeros
-from graphjit.ops import array
+from graphjit.ops import array, math
 
 
 class LSTMBlockCell(LSTMCell):
@@ -101,23 +101,90 @@ class TimeReversedFusedRNN(FusedRNNCell):
         return _like(inputs, reverse_time(outputs, sequence_length, True)), state
 
 
-class LSTMBlockFusedCell(Layer):
-    """LSTMBlockCell over a whole sequence, called as a FusedRNNCell is."""
+class LSTMBlockWrapper(Layer):
+    """An LSTM over a whole sequence, called as a FusedRNNCell is. A subclass has `num_units` and `_call_cell`."""
+
+    num_units: Any
+
+    def _call_cell(
+        self, inputs: Tensor, initial_cell_state: Any, initial_output: Any, dtype: Any, sequence_length: Any
+    ) -> tuple[Tensor, Tensor]:
+        """The memory and the output of every step."""
+        raise NotImplementedError(f"{type(self).__name__} does not define _call_cell")
+
+    def call(self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None) -> Any:
+        x = _as_tensor(inputs)
+        time, batch = (x.shape.with_rank(3)[k].value or array.shape(x)[k] for k in (0, 1))
+        if initial_state is None:
+            if dtype is None:
+                raise ValueError("Either initial_state or dtype must be given")
+            initial_state = (array.zeros([batch, self.num_units], dtype),) * 2
+        memory, output = initial_state
+        memories, outputs = self._call_cell(x, memory, output, dtype or x.dtype, sequence_length)
+        if sequence_length is None:
+            return _like(inputs, outputs), LSTMStateTuple(memories[-1], outputs[-1])
+        outputs *= array.transpose(array.sequence_mask(sequence_length, time, x.dtype))[:, :, None]
+        ends = array.stack([math.cast(sequence_length, int32), math.range(batch)], 1)
+        histories = (array.concat([[first], rest], 0) for first, rest in ((memory, memories), (output, outputs)))
+        return _like(inputs, outputs), LSTMStateTuple(*[array.gather_nd(history, ends) for history in histories])
+
+
+class LSTMBlockFusedCell(LSTMBlockWrapper):
+    """LSTMBlockCell over a whole sequence, as one op."""
 
     def __init__(
         self, num_units: int, forget_bias: float = 1.0, cell_clip: float | None = None, use_peephole: bool = False,
         reuse: Any = None, dtype: Any = None, name: Any = "lstm_fused_cell",
     ) -> None:  # fmt: skip
         super().__init__(_reuse=reuse, name=name, dtype=dtype)
-        self.num_units, self._settings = num_units, (num_units, forget_bias, cell_clip, use_peephole)
+        self.num_units, self._settings = num_units, _settings(forget_bias, cell_clip, use_peephole)
 
     def build(self, input_shape: Any) -> None:
-        depth = (input_shape[0] if isinstance(input_shape, list) else input_shape)[-1]
-        self._cell = cell = LSTMBlockCell(*self._settings, self.dtype, self._reuse)
-        cell._scope, cell._trainable_weights = self._scope, self._trainable_weights
-        cell.build(TensorShape([None, depth]))
+        depth, units = (input_shape[0] if isinstance(input_shape, list) else input_shape)[-1], self.num_units
+        self._kernel = self.add_variable("kernel", [depth + units, 4 * units])
+        self._bias = self.add_variable("bias", [4 * units], initializer=Zeros())
+        gates = "ifo" if self._settings["use_peephole"] else ""
+        self._peepholes = [self.add_variable(f"w_{gate}_diag", [units]) for gate in gates]
         self.built = True
 
-    def call(self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None) -> Any:
-        state = None if initial_state is None else LSTMStateTuple(*initial_state)
-        return FusedRNNCellAdaptor(self._cell, use_dynamic_rnn=True)(inputs, state, dtype, sequence_length)
+    def _call_cell(
+        self, inputs: Tensor, initial_cell_state: Any, initial_output: Any, dtype: Any, sequence_length: Any
+    ) -> tuple[Tensor, Tensor]:
+        longest = array.shape(inputs)[0] if sequence_length is None else math.reduce_max(sequence_length)
+        parameters = self._kernel, *(self._peepholes or [array.zeros([self.num_units], dtype)] * 3), self._bias
+        operands = math.cast(longest, int64), inputs, initial_cell_state, initial_output, *parameters
+        steps = build("BlockLSTM", *operands, **self._settings)
+        return steps.cs, steps.h
+
+
+def _settings(forget_bias: float | None, cell_clip: float | None, use_peephole: bool | None) -> dict[str, Any]:
+    return {"forget_bias": forget_bias, "cell_clip": cell_clip or -1, "use_peephole": use_peephole}
+
+
+def _lstm_block_cell(
+    x: Any, cs_prev: Any, h_prev: Any, w: Any, b: Any, wci: Any = None, wcf: Any = None, wco: Any = None,
+    forget_bias: float | None = None, cell_clip: float | None = None, use_peephole: bool | None = None,
+    name: str | None = None,
+) -> Any:  # fmt: skip
+    """The seven outputs of one LSTMBlockCell op."""
+    peepholes = [array.zeros_like(b[::4])] * 3 if wci is None else [wci, wcf, wco]
+    settings = _settings(forget_bias, cell_clip, use_peephole)
+    return build("LSTMBlockCell", x, cs_prev, h_prev, w, *peepholes, b, name=name, **settings)
+
+
+def _block_lstm(
+    seq_len_max: Any, x: Any, w: Any, b: Any, cs_prev: Any = None, h_prev: Any = None, wci: Any = None,
+    wcf: Any = None, wco: Any = None, forget_bias: float | None = None, cell_clip: float | None = None,
+    use_peephole: bool | None = None, name: str | None = None,
+) -> tuple[list[Tensor], ...]:  # fmt: skip
+    """The seven outputs of a BlockLSTM op over a list of steps, each as such a list."""
+    zeros = array.zeros_like(b[::4])
+    state = [array.zeros_like(x[0][:, :1]) + zeros if given is None else given for given in (cs_prev, h_prev)]
+    operands = seq_len_max, array.stack(x), *state, w, *([zeros] * 3 if wci is None else [wci, wcf, wco]), b
+    steps = build("BlockLSTM", *operands, name=name, **_settings(forget_bias, cell_clip, use_peephole))
+    return tuple(array.unstack(output, len(x)) for output in steps)
+
+
+def _gru_block_cell(x: Any, h_prev: Any, w_ru: Any, w_c: Any, b_ru: Any, b_c: Any, name: str | None = None) -> Any:
+    """The two gates, the candidate and the new state of one GRUBlockCell op."""
+    return build("GRUBlockCell", x, h_prev, w_ru, w_c, b_ru, b_c, name=name)

@@ -1,0 +1,1 @@
+"""The implementation of `tf.contrib.cudnn_rnn`, which here runs on any device."""
