@@ -1033,6 +1033,29 @@ class FeatureList(_message.Message):
     feature: _containers.RepeatedCompositeFieldContainer[Feature]
     def __init__(self, feature: _Optional[_Iterable[_Union[Feature, _Mapping]]] = ...) -> None: ...
 
+class IteratorPosition(_message.Message):
+    __slots__ = ("initializer", "arguments", "seed", "elements", "failures")
+    class Argument(_message.Message):
+        __slots__ = ("value", "sizes", "items")
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        SIZES_FIELD_NUMBER: _ClassVar[int]
+        ITEMS_FIELD_NUMBER: _ClassVar[int]
+        value: TensorProto
+        sizes: _containers.RepeatedScalarFieldContainer[int]
+        items: _containers.RepeatedCompositeFieldContainer[TensorProto]
+        def __init__(self, value: _Optional[_Union[TensorProto, _Mapping]] = ..., sizes: _Optional[_Iterable[int]] = ..., items: _Optional[_Iterable[_Union[TensorProto, _Mapping]]] = ...) -> None: ...
+    INITIALIZER_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    ELEMENTS_FIELD_NUMBER: _ClassVar[int]
+    FAILURES_FIELD_NUMBER: _ClassVar[int]
+    initializer: str
+    arguments: _containers.RepeatedCompositeFieldContainer[IteratorPosition.Argument]
+    seed: bytes
+    elements: int
+    failures: int
+    def __init__(self, initializer: _Optional[str] = ..., arguments: _Optional[_Iterable[_Union[IteratorPosition.Argument, _Mapping]]] = ..., seed: _Optional[bytes] = ..., elements: _Optional[int] = ..., failures: _Optional[int] = ...) -> None: ...
+
 class SavedModel(_message.Message):
     __slots__ = ("saved_model_schema_version", "meta_graphs")
     SAVED_MODEL_SCHEMA_VERSION_FIELD_NUMBER: _ClassVar[int]

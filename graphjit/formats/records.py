@@ -77,6 +77,15 @@ def open_for_reading(path: Path, compression: str = "") -> BinaryIO:
     return io.BufferedReader(_DecompressedFile(file, window_bits), _BUFFER_SIZE) if compression else file
 
 
+def inflate(data: bytes, compression: str, most: int) -> bytes:
+    """Raises zlib.error for data that is damaged, or that holds more than `most` bytes."""
+    with io.BufferedReader(_DecompressedFile(io.BytesIO(data), _window_bits(compression))) as file:
+        content = _read_in_pieces(file, most + 1)
+    if len(content) > most:
+        raise zlib.error(f"it inflates to more than the limit of {most} bytes")
+    return content
+
+
 def _bounded_lines(file: BinaryIO, most: int, name: str) -> Iterator[bytes]:
     while line := file.readline(most + 1):
         if len(line) > most:

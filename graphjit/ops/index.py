@@ -37,16 +37,31 @@ _OP_TYPES = {
     "convolution.pooling": "AvgPool AvgPool3D AvgPool3DGrad AvgPoolGrad MaxPool MaxPool3D MaxPool3DGrad"
     " MaxPool3DGradGrad MaxPoolGrad MaxPoolGradGrad MaxPoolGradWithArgmax MaxPoolWithArgmax",
     "data.background": "PrefetchDataset",
-    "data.batches": "BatchDatasetV2 ExperimentalMapAndBatchDataset ExperimentalUnbatchDataset PaddedBatchDatasetV2",
-    "data.iterators": "IteratorFromStringHandleV2 IteratorGetNext IteratorToStringHandle IteratorV2 MakeIterator"
-    " OneShotIterator",
-    "data.mapping": "ExperimentalParallelInterleaveDataset FilterDataset FlatMapDataset InterleaveDataset MapDataset"
-    " ParallelInterleaveDatasetV2 ParallelMapDataset",
-    "data.sequences": "CacheDataset ConcatenateDataset ExperimentalIgnoreErrorsDataset ModelDataset OptimizeDataset"
-    " RepeatDataset ShardDataset SkipDataset TakeDataset ZipDataset",
-    "data.shuffling": "ShuffleAndRepeatDataset ShuffleDataset",
-    "data.sources": "ExperimentalMatchingFilesDataset FixedLengthRecordDatasetV2 GeneratorDataset RangeDataset"
-    " TFRecordDataset TensorDataset TensorSliceDataset TextLineDataset",
+    "data.batches": "BatchDataset BatchDatasetV2 ExperimentalDenseToSparseBatchDataset ExperimentalMapAndBatchDataset"
+    " ExperimentalUnbatchDataset PaddedBatchDataset PaddedBatchDatasetV2",
+    "data.caching": "CacheDataset",
+    "data.cardinality": "ExperimentalDatasetCardinality",
+    "data.consumers": "DatasetToSingleElement ExperimentalDatasetToTFRecord ReduceDataset",
+    "data.dealing": "MultiDeviceIterator MultiDeviceIteratorGetNextFromShard MultiDeviceIteratorInit",
+    "data.examples": "ExperimentalParseExampleDataset",
+    "data.grouping": "ExperimentalGroupByReducerDataset ExperimentalGroupByWindowDataset"
+    " ExperimentalSlidingWindowDataset WindowDataset",
+    "data.iterators": "Iterator IteratorFromStringHandle IteratorFromStringHandleV2 IteratorGetNext"
+    " IteratorGetNextSync IteratorToStringHandle IteratorV2 MakeIterator OneShotIterator",
+    "data.mapping": "ExperimentalMapDataset ExperimentalParallelInterleaveDataset ExperimentalTakeWhileDataset"
+    " FilterDataset FlatMapDataset InterleaveDataset MapDataset ParallelInterleaveDatasetV2 ParallelMapDataset",
+    "data.optionals": "IteratorGetNextAsOptional OptionalFromValue OptionalGetValue OptionalHasValue OptionalNone",
+    "data.saving": "DeserializeIterator SerializeIterator",
+    "data.scanning": "ExperimentalScanDataset ExperimentalUniqueDataset",
+    "data.sequences": "ConcatenateDataset ExperimentalDirectedInterleaveDataset ExperimentalIgnoreErrorsDataset"
+    " ExperimentalMaxIntraOpParallelismDataset ExperimentalNonSerializableDataset ExperimentalPrivateThreadPoolDataset"
+    " ModelDataset OptimizeDataset RepeatDataset ShardDataset SkipDataset TakeDataset UnwrapDatasetVariant"
+    " WrapDatasetVariant ZipDataset",
+    "data.shuffling": "ExperimentalRandomDataset ShuffleAndRepeatDataset ShuffleDataset",
+    "data.sources": "ExperimentalMatchingFilesDataset FixedLengthRecordDataset FixedLengthRecordDatasetV2"
+    " GeneratorDataset RangeDataset SparseTensorSliceDataset TFRecordDataset TensorDataset TensorSliceDataset"
+    " TextLineDataset",
+    "data.tables": "ExperimentalCSVDataset ExperimentalSqlDataset",
     "images.boxes": "DrawBoundingBoxes DrawBoundingBoxesV2 NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3"
     " NonMaxSuppressionV4 NonMaxSuppressionWithOverlaps SampleDistortedBoundingBox SampleDistortedBoundingBoxV2",
     "images.codecs": "DecodeAndCropJpeg DecodeBmp DecodeGif DecodeJpeg DecodePng EncodeJpeg EncodeJpegVariableQuality"
@@ -101,8 +116,12 @@ _OP_TYPES = {
     " FusedBatchNormGradV3 FusedBatchNormV2 FusedBatchNormV3",
     "normalization.local": "LRN LRNGrad",
     "parsing.examples": "ParseExample ParseSingleExample",
-    "parsing.sparse": "DeserializeSparse SerializeManySparse SerializeSparse SparseToDense",
-    "parsing.text": "DecodeCSV DecodeRaw StringToNumber",
+    "parsing.messages": "DecodeCompressed DecodeJSONExample ParseTensor SerializeTensor",
+    "parsing.sequences": "ParseSequenceExample ParseSingleSequenceExample",
+    "parsing.serialized": "AddManySparseToTensorsMap AddSparseToTensorsMap DeserializeManySparse DeserializeSparse"
+    " SerializeManySparse SerializeSparse TakeManySparseFromTensorsMap",
+    "parsing.sparse": "SparseToDense",
+    "parsing.text": "DecodeCSV DecodePaddedRaw DecodeRaw StringToNumber",
     "persistence.checkpoints": "MergeV2Checkpoints RestoreV2 SaveV2",
     "persistence.filenames": "ShardedFilename ShardedFilespec StringJoin",
     "persistence.remapping": "GenerateVocabRemapping LoadAndRemapMatrix",

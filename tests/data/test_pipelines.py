@@ -100,7 +100,7 @@ def test_what_is_not_supported_says_so(session):
     with pytest.raises(ValueError, match="make it outside"):
         Dataset.range(2).map(lambda x: tf.Variable(1))
     with pytest.raises(tf.errors.UnimplementedError, match="without a file name"):
-        elements(session, Dataset.range(2).cache("cache"))
+        elements(session, Dataset.from_tensors(tf.SparseTensor([[0]], [1], [2])).cache("cache"))
     with pytest.raises(tf.errors.InvalidArgumentError, match="RangeDataset"):
         session.run(Dataset.range(2)._variant_tensor)
 

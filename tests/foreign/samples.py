@@ -24,6 +24,7 @@ _LEFT_OUT = (
     "WriteFile", "Save", "SaveSlices", "SaveV2", "MergeV2Checkpoints", "PrintV2", "Print", "PyFunc", "PyFuncStateless",
     "Const",
 )  # fmt: skip
+_FILE_WRITERS = {"CacheDataset", "ExperimentalDatasetToTFRecord"}  # anywhere in a sample
 _VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _SETTERS = ("MakeIterator", "InitializeTable", "LookupTableImport", "QueueEnqueue")
 
@@ -100,7 +101,8 @@ def collect(areas, every=1):
                 op = next((x for x in op.inputs[1].consumers() if x.type == "IteratorGetNext"), op)
             if counts[op.type, source] < _PER_TYPE and op.type not in _LEFT_OUT and op.control_flow_context is None:
                 with contextlib.suppress(ValueError, TypeError, RuntimeError, tf.errors.OpError):
-                    samples.append(_cut_out(op, evaluate))
+                    sample = _cut_out(op, evaluate)
+                    samples.extend([sample] * _FILE_WRITERS.isdisjoint(node.op for node in sample.graph_def.node))
                     counts[op.type, source] += 1
         plain_close(session)
 

@@ -8,6 +8,8 @@ from graphjit.graph import Operation, Tensor, build, convert_to_tensor, string
 from graphjit.library.data import structure
 from graphjit.library.data.structure import HasElements
 
+GLOBAL_ITERATORS = "iterators"
+
 
 class Iterator(HasElements):
     """Made by a dataset's `make_one_shot_iterator` or `make_initializable_iterator`, or by the two methods below."""
@@ -23,7 +25,7 @@ class Iterator(HasElements):
         self._iterator_resource, self._initializer = iterator_resource, initializer
         self._structure = structure.declared(output_types, output_shapes, output_classes)
         self._string_handle = build("IteratorToStringHandle", iterator_resource)
-        iterator_resource.graph.add_to_collection("iterators", iterator_resource)
+        iterator_resource.graph.add_to_collection(GLOBAL_ITERATORS, iterator_resource)
 
     @staticmethod
     def from_structure(
@@ -53,7 +55,7 @@ class Iterator(HasElements):
         """An op that starts this iterator at the beginning of `dataset`."""
         if not hasattr(dataset, "_variant_tensor"):
             raise TypeError(f"Expected a Dataset, but got {type(dataset).__name__}")
-        if not all(ours.shape.is_compatible_with(theirs.shape) for ours, theirs in self._paired_with(dataset)):
+        if not all(ours.is_compatible_with(theirs) for ours, theirs in self._paired_with(dataset)):
             raise TypeError(f"Expected elements of shapes {self.output_shapes!r}, but got {dataset.output_shapes!r}")
         return build("MakeIterator", dataset._variant_tensor, self._iterator_resource, name=name or "make_initializer")
 

@@ -130,4 +130,4 @@ class Prefetch(DatasetOp):
         if source.in_memory:  # there is nothing to wait for, and the step's kernels have a use for every core
             return Pipeline(lambda scope: source.open(scope, scope.grain), source)
         room = _TUNED_BUFFER if size == AUTOTUNE else size
-        return Pipeline(lambda scope: ahead(scope.shared, source.open(scope), room), source)
+        return Pipeline(lambda scope: ahead(scope.shared, source.open(scope.for_thread()), room), source)

@@ -23,6 +23,7 @@ from graphjit.ops.data.pipelines import (
     pieces,
     scalar,
 )
+from graphjit.ops.parsing.serialized import boxes
 
 
 def _batches(
@@ -33,7 +34,8 @@ def _batches(
     plain: bool,
 ) -> Pipeline:
     """`combine` makes one element of the parts of a batch. A `plain` batch within one block does not need it."""
-    size, drops_remainder = scalar(op, settings[0], "batch_size", least=1), scalar(op, settings[1], "drop_remainder")
+    size = scalar(op, settings[0], "Batch size", least=1)
+    drops_remainder = len(settings) > 1 and scalar(op, settings[1], "drop_remainder")
     # An error costs the elements before it in its batch; where TensorFlow fuses map and batch, also those after it.
     fused = plain and isinstance(source, MapPipeline)
 
@@ -73,6 +75,7 @@ def _stacked(op: Operation, source: Pipeline, settings: Sequence[np.ndarray]) ->
     return _batches(op, source, settings, combine, plain=True)
 
 
+@op("BatchDataset", "input_dataset: variant, batch_size: int64", "handle: variant", **ELEMENT_ATTRS)
 @op("BatchDatasetV2", "input_dataset: variant, batch_size: int64, drop_remainder: bool", "handle: variant",
     parallel_copy=attr.Bool(False), **ELEMENT_ATTRS)  # fmt: skip
 class Batch(DatasetOp):
@@ -113,9 +116,13 @@ def _pad(
     return result
 
 
-@op("PaddedBatchDatasetV2", "input_dataset: variant, batch_size: int64, padded_shapes: N*int64, "
-    "padding_values: Toutput_types, drop_remainder: bool", "handle: variant",
-    parallel_copy=attr.Bool(False), Toutput_types=attr.Types(), output_shapes=attr.Shapes(), N=attr.Int())  # fmt: skip
+_PADDED = "input_dataset: variant, batch_size: int64, padded_shapes: N*int64, padding_values: Toutput_types"
+_PADDED_ATTRS = {"Toutput_types": attr.Types(), "output_shapes": attr.Shapes(), "N": attr.Int()}
+
+
+@op("PaddedBatchDataset", _PADDED, "handle: variant", **_PADDED_ATTRS)
+@op("PaddedBatchDatasetV2", f"{_PADDED}, drop_remainder: bool", "handle: variant",
+    parallel_copy=attr.Bool(False), **_PADDED_ATTRS)  # fmt: skip
 class PaddedBatch(DatasetOp):
     def pipeline(
         self,
@@ -124,7 +131,7 @@ class PaddedBatch(DatasetOp):
         batch_size: np.ndarray,
         shapes: list[np.ndarray],
         paddings: list[np.ndarray],
-        drop_remainder: np.ndarray,
+        *drop_remainder: np.ndarray,
     ) -> Pipeline:
         if any(shape.ndim != 1 for shape in shapes) or any(padding.ndim for padding in paddings):
             raise invalid(op, "each padded shape must be a vector, and each padding value a scalar")
@@ -136,7 +143,34 @@ class PaddedBatch(DatasetOp):
             except OpError as error:
                 return error
 
-        return _batches(op, source, (batch_size, drop_remainder), combine, plain=False)
+        return _batches(op, source, (batch_size, *drop_remainder), combine, plain=False)
+
+
+@op("ExperimentalDenseToSparseBatchDataset", "input_dataset: variant, batch_size: int64, row_shape: int64",
+    "handle: variant", **ELEMENT_ATTRS)  # fmt: skip
+class DenseToSparseBatch(DatasetOp):
+    def pipeline(self, op: Operation, source: Pipeline, batch_size: np.ndarray, row_shape: np.ndarray) -> Pipeline:
+        if row_shape.ndim != 1 or (row_shape < -1).any():
+            raise invalid(op, f"row_shape must be a vector in which each Dimension must be >= -1, not {row_shape}")
+        wanted = row_shape.tolist()
+
+        def combine(scope: Scope, parts: list[Block]) -> Item:
+            runs = [scope.values(part)[0] for part in parts]
+            for shape in (list(run.shape[1:]) for run in runs):
+                cause = f"an element has shape {shape} that is"
+                if len(shape) != len(wanted):
+                    return invalid(op, f"{cause} incompatible with the row shape {wanted}")
+                if any(0 <= most < size for size, most in zip(shape, wanted)):
+                    return errors.at_op(errors.DataLossError, op, f"{cause} larger than the row shape {wanted}")
+            places, start = [np.indices(run.shape, np.int64).reshape(run.ndim, -1).T for run in runs], 0
+            for run, indices in zip(runs, places):
+                indices[:, 0] += start
+                start += len(run)
+            sizes = [max(run.shape[k] for run in runs) if size < 0 else size for k, size in enumerate(wanted, 1)]
+            values = np.concatenate([run.reshape(-1) for run in runs])
+            return Table([boxes([(np.concatenate(places), values, np.array([start, *sizes], np.int64))])])
+
+        return _batches(op, source, [batch_size], combine, plain=False)
 
 
 @op("ExperimentalUnbatchDataset", "input_dataset: variant", "handle: variant", **ELEMENT_ATTRS)

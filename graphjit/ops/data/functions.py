@@ -16,7 +16,11 @@ from graphjit.graph import DType, Graph, OpDef, Operation, Tensor, TensorShape, 
 _VARIABLES = ("VariableV2", "VarHandleOp")
 
 
-class DatasetDef(OpDef):
+class TakesDatasets(OpDef):
+    """The base of the ops that build the datasets among their inputs themselves, from those datasets' arguments."""
+
+
+class DatasetDef(TakesDatasets):
     """The base of the ops whose output is a dataset."""
 
 
@@ -30,10 +34,18 @@ def is_dataset(tensor: Tensor) -> bool:
     return tensor.dtype is variant and isinstance(_source(tensor).op.definition, DatasetDef)
 
 
+def is_used_as_value(dataset: Tensor) -> bool:
+    """Whether it goes to an op that knows nothing of datasets, such as the Switch of a `cond`."""
+    return any(
+        is_used_as_value(op.outputs[0]) if op.type == "Identity" else not isinstance(op.definition, TakesDatasets)
+        for op in dataset.consumers()
+    )
+
+
 def dataset_ops(dataset: Tensor) -> list[Operation]:
-    """The ops that make a dataset from others, sources first."""
+    """The ops that make a dataset from others, sources first. One that arrives as a value, like a window, has none."""
     found: set[Operation] = set()
-    stack = [dataset.op]
+    stack = [dataset.op] if is_dataset(dataset) else []
     while stack:
         op = stack.pop()
         if op not in found:
@@ -44,7 +56,7 @@ def dataset_ops(dataset: Tensor) -> list[Operation]:
 
 def arguments_of(dataset: Tensor, constants: bool) -> list[Tensor]:
     """The tensors whose values decide a dataset. Constants that cannot be fed are better not fetched: it copies."""
-    inputs = {x: None for op in dataset_ops(dataset) for x in op.inputs}
+    inputs = {x: None for op in dataset_ops(dataset) for x in op.inputs} or {dataset: None}
     return [x for x in inputs if not is_dataset(x) and (constants or x.op.type != "Const")]
 
 
@@ -133,17 +145,19 @@ class FunctionGraph(Graph):
 
 
 class Function:
-    """From `parameters` (an element's components, then the captured values) to `results`.
+    """From `parameters` (an element's components, then the captured values) to `outputs`: tensors, or one `dataset`.
 
-    If it gives a `dataset`, the results are that dataset's arguments. Ops with effects run, in the order in which they
-    were made, even if no result needs them.
+    What a call computes are its `results`, which are the outputs with each dataset replaced by its arguments. Ops with
+    effects run, in the order in which they were made, even if no result needs them.
     """
 
-    def __init__(self, name: str, parameters: Sequence[Tensor], results: Sequence[Tensor] | Tensor) -> None:
-        self.name, self.parameters = name, tuple(parameters)
-        self.dataset = results if isinstance(results, Tensor) else None
-        self.results = tuple(arguments_of(results, constants=False) if isinstance(results, Tensor) else results)
-        graph = (self.parameters or self.results or [results])[0].graph  # type: ignore[union-attr]
+    def __init__(self, name: str, parameters: Sequence[Tensor], outputs: Sequence[Tensor] | Tensor) -> None:
+        self.name, self.parameters, self.outputs = name, tuple(parameters), outputs
+        self.dataset = outputs if isinstance(outputs, Tensor) else None
+        listed = [outputs] if isinstance(outputs, Tensor) else list(outputs)
+        self.datasets = list(filter(is_dataset, listed))
+        self.results = tuple(x for y in listed for x in (arguments_of(y, constants=False) if is_dataset(y) else [y]))
+        graph = (self.parameters or listed)[0].graph
         effects = tuple(filter(_has_effect, graph.get_operations())) if self.parameters else ()
         self.ops = prune(Signature(self.results, effects, self.parameters))
         if graph.in_order:
@@ -160,9 +174,9 @@ class Function:
         self.analyses: dict[Any, Any] = {}  # what `inlining.analyse` has found out
 
     def with_nested(self) -> Iterator[Function]:
-        """This function, and all that the dataset which it gives would apply."""
+        """This function, and all that the datasets which it gives or reads would apply."""
         yield self
-        for op in dataset_ops(self.dataset) if self.dataset is not None else ():
+        for op in {*self.ops, *[op for dataset in self.datasets for op in dataset_ops(dataset)]}:
             for value in op.attrs.values():
                 if isinstance(value, Function):
                     yield from value.with_nested()

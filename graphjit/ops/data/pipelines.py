@@ -6,6 +6,8 @@ raised, because an iterator continues after an element that fails.
 
 from __future__ import annotations
 
+import os
+import random
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -13,21 +15,26 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from graphjit import errors
+from graphjit.compiler import prim
 from graphjit.compiler.ir.dtypes import UINT64
 from graphjit.compiler.ir.sources import own_slot
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.lowering.pruning import Signature
+from graphjit.compiler.state.observations import Observations
 from graphjit.compiler.state.session_state import State
 from graphjit.errors import OpError
 from graphjit.graph import SCALAR, Graph, Operation, Tensor, TensorShape, attr, build, variant
 from graphjit.ops.data.blocks import Block, Recipe, Rows, Table, Zipped, element_bytes, join
-from graphjit.ops.data.functions import DatasetDef, Function, dataset_ops
+from graphjit.ops.data.functions import DatasetDef, Function, arguments_of, dataset_ops, is_used_as_value
+from graphjit.util import deadline
 
 Item: TypeAlias = "Block | OpError"
 Stream: TypeAlias = "Iterator[Item]"
 
 ELEMENT_ATTRS: dict[str, Any] = {"output_types": attr.Types(), "output_shapes": attr.Shapes()}
 PIECE_BYTES = 1 << 22  # of values that are computed ahead of their use
+# The rewrites of TensorFlow's optimizer that a program can notice, in what an error costs and in a shuffle's order.
+FUSIONS = frozenset(["map_and_batch_fusion", "shuffle_and_repeat_fusion"])
 
 
 def resource(state: State, name: str, make: Callable[[], Any]) -> Any:
@@ -111,13 +118,19 @@ class Evaluator:
 
 
 class Pass:
-    """What lasts from one initialisation of an iterator to the next."""
+    """What lasts from one initialisation of an iterator to the next.
 
-    def __init__(self, evaluator: Evaluator) -> None:
-        self.evaluator = evaluator
+    Whatever is random and has no seed follows from the pass's `seed`, so that a checkpoint can repeat the pass.
+    """
+
+    def __init__(self, evaluator: Evaluator, seed: int | None = None) -> None:
+        self.evaluator, self.seed = evaluator, int.from_bytes(os.urandom(16)) if seed is None else seed
         self.memory: dict[Any, Any] = {}  # how far random streams have got
         self.workers: set[Any] = set()  # each has `stop` and `wait`
         self.is_over = False
+
+    def scope(self) -> Scope:
+        return Scope(self, random.Random(self.seed))
 
     def end(self, wait: bool) -> None:
         self.is_over = True
@@ -132,16 +145,31 @@ class Scope(NamedTuple):
     """Where in a pass a pipeline is being opened."""
 
     shared: Pass
+    entropy: random.Random
     branch: tuple[int, ...] = ()  # which input of each zip and concatenate above it
     element: tuple[int, ...] = ()  # for which element of each flat_map and interleave above it
     grain: int = 1  # how many elements its consumer takes at a time
     reopened: bool = False  # whether it may be opened again in this pass
     cut_short: bool = False  # and also be left before its end, so that reading ahead would move its random streams on
     drops_errors: bool = False  # whether `ignore_errors` lies above it
-    fuses: bool = True  # as in `instantiate`, for the datasets that functions give
+    fusions: frozenset[str] = FUSIONS  # as in `instantiate`, for the datasets that functions give
+
+    def for_thread(self) -> Scope:
+        """For a stream that another thread reads, whose draws must not depend on how the threads take turns."""
+        return self._replace(entropy=random.Random(self.entropy.getrandbits(128)))
 
     def values(self, block: Block) -> list[np.ndarray]:
         return self.shared.evaluator.values(block)
+
+    def elements(self, stream: Stream) -> Iterator[list[np.ndarray] | OpError]:
+        """The components of each element."""
+        for item in stream:
+            if isinstance(item, OpError):
+                yield item
+                continue
+            for piece in pieces(item):
+                values = self.values(piece)
+                yield from ([x[number, ...] for x in values] for number in range(piece.count))
 
     def join(self, blocks: Sequence[Block], copy_runs: bool) -> Block | None:
         return join(blocks, self.values, copy_runs)
@@ -155,7 +183,7 @@ class Pipeline:
     on from one opening to the next.
     """
 
-    is_fusible = False  # whether TensorFlow's optimizer may join it to the transformation after it
+    fusion = ""  # the one of FUSIONS that joins it to the transformation after it
 
     def __init__(
         self,
@@ -176,6 +204,31 @@ class Pipeline:
     def repeated(self, count: int) -> Pipeline | None:
         """What TensorFlow makes of this pipeline and a `repeat` right after it, if it fuses the two."""
         return None
+
+
+class Stored(Pipeline):
+    """Elements that exist already, such as those of a window."""
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        super().__init__(lambda scope: iter(blocks))
+        self.count = sum(block.count for block in blocks)
+
+
+def boxed(pipeline: Pipeline) -> np.ndarray:
+    """The value of a variant scalar that holds a dataset."""
+    return np.array(pipeline, object)
+
+
+def as_pipeline(op: Operation, value: Pipeline | np.ndarray) -> Pipeline:
+    pipeline = value.item() if isinstance(value, np.ndarray) and not value.ndim else value
+    if not isinstance(pipeline, Pipeline):
+        raise invalid(op, "it was given a value that is not a dataset, where it needs one")
+    return pipeline
+
+
+def single(components: Sequence[np.ndarray]) -> Table:
+    """The block of one element."""
+    return Table([x[None] for x in components])
 
 
 class Reader:
@@ -226,6 +279,14 @@ def invalid(op: Operation, cause: str) -> OpError:
     return errors.at_op(errors.InvalidArgumentError, op, cause)
 
 
+def overdue() -> Stream:
+    """The error of a run whose time is up, if it is. For loops that may go on for long without an element."""
+    try:
+        deadline.check()
+    except errors.DeadlineExceededError as error:
+        yield error
+
+
 def scalar(op: Operation, array: np.ndarray, name: str, least: int | None = None) -> Any:
     if array.ndim:
         raise invalid(op, f"{name} must be a scalar, but has shape {list(array.shape)}")
@@ -252,43 +313,72 @@ class DatasetOp(DatasetDef):
     def shape(self, op: Operation) -> TensorShape:
         return SCALAR
 
+    def extra_inputs(self, op: Operation) -> list[Tensor]:
+        return arguments_of(op.outputs[0], constants=True) if is_used_as_value(op.outputs[0]) else []
+
     def lower(self, ctx: Lowering, *inputs: Any) -> Any:
-        return self
+        dataset, tensors = ctx.op.outputs[0], self.extra_inputs(ctx.op)
+        # The op that wants a value may be newer than this step, which then has not kept the arguments.
+        if not tensors or not all(tensor in ctx.values for tensor in tensors):
+            return self
+
+        def make(run: Observations, *arrays: np.ndarray) -> list[np.ndarray]:
+            return [boxed(instantiate(dataset, {x: np.array(y, order="C") for x, y in zip(tensors, arrays)}))]
+
+        return prim.host(ctx.program, make, list(map(ctx.value_of, tensors)), [(object, [])], sees_run=True)
 
     def pipeline(self, op: Operation, *args: Any, **kwargs: Any) -> Pipeline:
         """`(op, *inputs)`, with a Pipeline or an array for each. It checks them, and may keep them."""
         raise NotImplementedError
 
 
-def instantiate(dataset: Tensor, arguments: Mapping[Tensor, np.ndarray], fuses: bool = True) -> Pipeline:
+def instantiate(dataset: Tensor, arguments: Mapping[Tensor, np.ndarray], fusions: frozenset[str] = FUSIONS) -> Pipeline:
     """The pipeline for these values of `arguments_of(dataset)`.
 
-    TensorFlow's optimizer `fuses` shuffle with repeat and map with batch, which changes a shuffle's order and what an
-    error costs. It leaves alone the dataset that `Iterator.make_initializer` is given.
+    TensorFlow's optimizer applies the `fusions` that an OptimizeDataset op asks for, or else the given ones.
     """
-    made: dict[Tensor, Any] = dict(arguments)
-    for op in dataset_ops(dataset):
-        inputs = [made[x] if x in made else np.asarray(x.op.attrs["value"], order="C") for x in op.inputs]
+    ops, made = dataset_ops(dataset), dict[Tensor, Any](arguments)
+    for op in ops:
+        if op.type == "OptimizeDataset":
+            fusions = FUSIONS & {name.decode(errors="replace") for name in input_values(op, made, 1)[0].flat}
+    for op in ops:
+        inputs = input_values(op, made)
         if isinstance(op.definition, DatasetOp):
-            pipeline = op.definition.pipeline(op, *_grouped(op, inputs))
-            made[op.outputs[0]] = _unfused(pipeline) if pipeline.is_fusible and not fuses else pipeline
-        elif op.type == "Identity":
-            made[op.outputs[0]] = inputs[0]
+            pipeline = op.definition.pipeline(op, *grouped(op, inputs))
+            _inherit(pipeline, [value for x, value in zip(op.inputs, inputs) if x.dtype is variant])
+            is_kept_apart = pipeline.fusion and pipeline.fusion not in fusions
+            made[op.outputs[0]] = _limited(pipeline, fusions) if is_kept_apart else pipeline
         else:
-            raise invalid(op, "its output is not a dataset")
-    return made[dataset] if fuses else _unfused(made[dataset])
+            made[op.outputs[0]] = inputs[0]
+    pipeline = as_pipeline(dataset.op, made[dataset])
+    return pipeline if fusions == FUSIONS else _limited(pipeline, fusions)
 
 
-def _unfused(pipeline: Pipeline) -> Pipeline:
-    return Pipeline(lambda scope: pipeline.open(scope._replace(fuses=False), scope.grain), pipeline)
+def input_values(op: Operation, made: Mapping[Tensor, Any], start: int = 0) -> list[Any]:
+    return [made[x] if x in made else np.asarray(x.op.attrs["value"], order="C") for x in op.inputs[start:]]
 
 
-def _grouped(op: Operation, inputs: list[Any]) -> list[Any]:
-    groups = op.definition.group(inputs, op.attrs)
-    for argument, group in zip(op.definition.input_args, groups):
-        for value in group if argument.is_list else [group]:
-            if isinstance(value, Pipeline) != (argument.dtype is variant):
-                raise invalid(
-                    op, f"its input '{argument.name}' must {'not ' * isinstance(value, Pipeline)}be a dataset"
-                )
+def _inherit(pipeline: Pipeline, inputs: Sequence[Any]) -> None:
+    """A dataset that is a component or a captured value may be read wherever the elements go."""
+    for value in inputs:
+        inner = value.flat[0] if isinstance(value, np.ndarray) and value.size else value
+        if isinstance(inner, Pipeline):
+            pipeline.in_memory &= inner.in_memory
+            pipeline.steady &= inner.steady
+            pipeline.seeded |= inner.seeded
+
+
+def _limited(pipeline: Pipeline, fusions: frozenset[str]) -> Pipeline:
+    return Pipeline(lambda scope: pipeline.open(scope._replace(fusions=fusions), scope.grain), pipeline)
+
+
+def grouped(op: Operation, inputs: Sequence[Any]) -> list[Any]:
+    """One item for each declared input, with a Pipeline where the op takes a dataset, and elsewhere an array."""
+    groups = []
+    for argument, group in zip(op.definition.input_args, op.definition.group(inputs, op.attrs)):
+        values = [
+            as_pipeline(op, x) if argument.dtype is variant else boxed(x) if isinstance(x, Pipeline) else x
+            for x in (group if argument.is_list else [group])
+        ]
+        groups.append(values if argument.is_list else values[0])
     return groups

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphjit import errors
 from graphjit.errors import OpError
 from graphjit.graph import Operation, attr, op
-from graphjit.ops.data.blocks import Block, Table, Zipped, element_bytes
+from graphjit.ops.data.blocks import Block, Zipped, element_bytes
 from graphjit.ops.data.pipelines import (
     ELEMENT_ATTRS,
     DatasetOp,
@@ -20,7 +19,7 @@ from graphjit.ops.data.pipelines import (
     Scope,
     Stream,
     invalid,
-    pieces,
+    overdue,
     scalar,
 )
 
@@ -147,6 +146,31 @@ class Zip(DatasetOp):
         return Pipeline(stream, *sources)
 
 
+@op("ExperimentalDirectedInterleaveDataset", "selector_input_dataset: variant, data_input_datasets: N*variant",
+    "handle: variant", N=attr.Int(), **ELEMENT_ATTRS)  # fmt: skip
+class DirectedInterleave(DatasetOp):
+    """Each number of the selector picks the input of the next element. One that has ended is passed over."""
+
+    def pipeline(self, op: Operation, selector: Pipeline, sources: list[Pipeline]) -> Pipeline:
+        def stream(scope: Scope) -> Stream:
+            scope = scope._replace(cut_short=scope.reopened, grain=1)
+            readers = {number: Reader(_open_branch(source, scope, number)) for number, source in enumerate(sources)}
+            for choice in scope.elements(_open_branch(selector, scope, len(sources))):
+                if isinstance(choice, OpError):
+                    yield choice
+                elif choice[0].ndim or not 0 <= (number := choice[0].item()) < len(sources):
+                    yield invalid(op, f"Selector index out of range: {choice[0]} is not in [0, {len(sources)})")
+                elif number in readers and (item := readers[number].read(1)) is not None:
+                    yield item
+                else:
+                    readers.pop(number, None)
+                    if not readers:
+                        return
+                    yield from overdue()
+
+        return Pipeline(stream, selector, *sources)
+
+
 class _Chain(Pipeline):
     """It is flat, since programs concatenate in loops."""
 
@@ -165,31 +189,6 @@ class Concatenate(DatasetOp):
         return _Chain([part for x in sources for part in (x.parts if isinstance(x, _Chain) else [x])])
 
 
-@op("CacheDataset", "input_dataset: variant, filename: string", "handle: variant", **ELEMENT_ATTRS)
-class Cache(DatasetOp):
-    """Keeps the elements in memory from the first time that they have been read to their end."""
-
-    def pipeline(self, op: Operation, source: Pipeline, filename: np.ndarray) -> Pipeline:
-        if scalar(op, filename, "filename"):
-            cause = "graphjit caches elements in memory only; call cache() without a file name"
-            raise errors.at_op(errors.UnimplementedError, op, cause)
-        cached: list[list[Block]] = []
-
-        def fill(scope: Scope) -> Stream:
-            blocks: list[Block] = []
-            for item in source.open(scope, scope.grain):
-                if isinstance(item, OpError):
-                    yield item
-                    continue
-                for block in [item] if isinstance(item, Table) else (Table(scope.values(x)) for x in pieces(item)):
-                    blocks.append(block)
-                    yield block
-            whole = scope.join(blocks, copy_runs=False) if blocks else None
-            cached.append(blocks if whole is None else [whole])
-
-        return Pipeline(lambda scope: iter(cached[0]) if cached else fill(scope), source)
-
-
 @op("ExperimentalIgnoreErrorsDataset", "input_dataset: variant", "handle: variant", **ELEMENT_ATTRS)
 class IgnoreErrors(DatasetOp):
     def pipeline(self, op: Operation, source: Pipeline) -> Pipeline:
@@ -203,10 +202,17 @@ class IgnoreErrors(DatasetOp):
 
 
 @op("ModelDataset", "input_dataset: variant", "handle: variant", cpu_budget=attr.Int(0), **ELEMENT_ATTRS)
+@op("ExperimentalMaxIntraOpParallelismDataset", "input_dataset: variant, max_intra_op_parallelism: int64",
+    "handle: variant", **ELEMENT_ATTRS)  # fmt: skip
+@op("ExperimentalPrivateThreadPoolDataset", "input_dataset: variant, num_threads: int64", "handle: variant",
+    **ELEMENT_ATTRS)  # fmt: skip
+@op("ExperimentalNonSerializableDataset", "input_dataset: variant", "handle: variant", **ELEMENT_ATTRS)
+@op("WrapDatasetVariant", "input_handle: variant", "output_handle: variant")
+@op("UnwrapDatasetVariant", "input_handle: variant", "output_handle: variant")
 @op("OptimizeDataset", "input_dataset: variant, optimizations: string", "handle: variant",
     optimization_configs=attr.Strings(default=()), **ELEMENT_ATTRS)  # fmt: skip
 class Tuning(DatasetOp):
-    """TensorFlow's requests to speed a pipeline up, which leave its elements as they are."""
+    """TensorFlow's requests to speed a pipeline up or to move it, which leave its elements as they are."""
 
     def pipeline(self, op: Operation, source: Pipeline, *settings: np.ndarray) -> Pipeline:
         return source

@@ -9,7 +9,6 @@ from __future__ import annotations
 import collections
 import functools
 import itertools
-import os
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,7 +17,7 @@ from graphjit.compiler.reference import philox
 from graphjit.errors import OpError
 from graphjit.graph import Operation, attr, op
 from graphjit.kernels.cpu import shuffle as native
-from graphjit.ops.data.blocks import Block, element_bytes
+from graphjit.ops.data.blocks import Block, Table, element_bytes
 from graphjit.ops.data.pipelines import ELEMENT_ATTRS, PIECE_BYTES, DatasetOp, Pipeline, Scope, Stream, pieces, scalar
 from graphjit.ops.data.sequences import epochs
 
@@ -31,6 +30,11 @@ _FEWEST_DRAWS = 4096  # that are worth a round of NumPy calls
 def _words(seeds: Seeds, chunk: int) -> list[int]:
     first_block = chunk * _WORDS // 4
     return philox.draw("uniform", np.array(seeds, np.uint64), first_block, _WORDS, np.dtype(np.uint32)).tolist()
+
+
+def _chosen(seeds: Seeds, scope: Scope) -> Seeds:
+    """Two zeros ask for random seeds."""
+    return seeds if any(seeds) else (scope.entropy.getrandbits(64), scope.entropy.getrandbits(64))
 
 
 class _Shuffler:
@@ -92,18 +96,22 @@ class _Shuffler:
 
 
 class _Shuffled(Pipeline):
-    is_fusible = True
+    fusion = "shuffle_and_repeat_fusion"
 
     def __init__(self, op: Operation, source: Pipeline, size: int, seeds: Seeds) -> None:
         self.op, self.source, self.size = op, source, size
         self.reshuffles = op.attrs.get("reshuffle_each_iteration", True)
-        self.seeds = seeds if any(seeds) else (int.from_bytes(os.urandom(8)), int.from_bytes(os.urandom(8)))
+        self._seeds = seeds
         # A pipeline without seeds has chosen its own, so its count of openings is of no use to any other.
         self._own_memory: dict | None = None if any(seeds) else {}
         super().__init__(self._open, source, steady=not self.reshuffles, seeded=self.reshuffles and any(seeds))
 
+    def seeds(self, scope: Scope) -> Seeds:
+        self._seeds = _chosen(self._seeds, scope)
+        return self._seeds
+
     def _open(self, scope: Scope) -> Stream:
-        seeds = self.seeds
+        seeds = self.seeds(scope)
         if self.reshuffles:  # each opening takes two words of the op's stream as its seeds
             memory = scope.shared.memory if self._own_memory is None else self._own_memory
             openings: Iterator[int] = memory.setdefault((self.op, scope.branch, scope.element), itertools.count())
@@ -118,7 +126,7 @@ class _Shuffled(Pipeline):
         """The epochs follow each other in the op's own stream."""
 
         def stream(scope: Scope) -> Stream:
-            shuffler = _Shuffler(scope._replace(reopened=True), self.size, self.seeds)
+            shuffler = _Shuffler(scope._replace(reopened=True), self.size, self.seeds(scope))
             for _ in epochs(count):
                 before = shuffler.draws
                 yield from shuffler.epoch(self.source)
@@ -138,3 +146,17 @@ class Shuffle(DatasetOp):
         seed, seed2 = (scalar(op, x, "seed") % 2**64 for x in given[:2])
         shuffled = _Shuffled(op, source, scalar(op, buffer_size, "buffer_size", least=1), (seed, seed2))
         return shuffled.fused(scalar(op, given[2], "count")) if given[2:] else shuffled
+
+
+@op("ExperimentalRandomDataset", "seed: int64, seed2: int64", "handle: variant", **ELEMENT_ATTRS)
+class RandomWords(DatasetOp):
+    """The words of a Philox stream, without end."""
+
+    def pipeline(self, op: Operation, *given: np.ndarray) -> Pipeline:
+        seeds = [tuple(scalar(op, x, "seed") % 2**64 for x in given)]
+
+        def stream(scope: Scope) -> Stream:
+            seeds[0] = _chosen(seeds[0], scope)
+            return (Table([np.array(_words(seeds[0], chunk), np.int64)]) for chunk in itertools.count())
+
+        return Pipeline(stream)

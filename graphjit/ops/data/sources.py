@@ -22,11 +22,13 @@ from graphjit.ops.data.pipelines import (
     Item,
     Pipeline,
     Scope,
+    Stored,
     Stream,
     blamed,
     function_of,
     invalid,
     scalar,
+    single,
 )
 
 _RANGE_BLOCK = 1 << 16
@@ -44,8 +46,28 @@ class Arrays(DatasetOp):
         if len({x.shape[:1] for x in components}) != 1 or not components[0].ndim:
             shapes = ", ".join(str(list(x.shape)) for x in components)
             raise invalid(op, f"All components must have the same size in the 0th dimension, but have shapes {shapes}")
-        blocks = [Table(components)] if len(components[0]) else []
-        return Pipeline(lambda scope: iter(blocks))
+        return Stored([Table(components)] if len(components[0]) else [])
+
+
+@op("SparseTensorSliceDataset", "indices: int64, values: Tvalues, dense_shape: int64", "handle: variant",
+    Tvalues=attr.Type())  # fmt: skip
+class SparseSlices(DatasetOp):
+    """The indices, the values and the shape of each row of a SparseTensor."""
+
+    def pipeline(self, op: Operation, indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> Pipeline:
+        if values.ndim != 1 or shape.ndim != 1 or indices.shape != (len(values), len(shape)) or not len(shape):
+            raise invalid(op, f"indices of shape {list(indices.shape)} do not fit the values and the dense shape")
+        rows = indices[:, 0]
+        if (np.diff(rows) < 0).any():
+            cause = "the SparseTensor must be ordered in the batch dimension; use sparse_reorder"
+            raise errors.at_op(errors.UnimplementedError, op, cause)
+
+        def stream(scope: Scope) -> Stream:
+            for row in range(shape[0]):
+                part = slice(*np.searchsorted(rows, [row, row + 1]))
+                yield single([np.ascontiguousarray(indices[part, 1:]), values[part], shape[1:]])
+
+        return Pipeline(stream)
 
 
 @op("RangeDataset", "start: int64, stop: int64, step: int64", "handle: variant", **ELEMENT_ATTRS)
@@ -106,12 +128,19 @@ class Generated(DatasetOp):
             sizes = shape.sizes
             if sizes is not None and sizes != array.shape and not shape.is_compatible_with(array.shape):
                 raise invalid(op, f"the generator yielded an element of shape {array.shape} where {shape} was expected")
-        return Table([array[None] for array in arrays])
+        return single(arrays)
 
 
 def _as_array(value: Any, dtype: Any) -> np.ndarray:
     """A copy, since a generator may fill the same array again."""
     return to_array(value, dtype) if dtype is string else np.array(value, dtype.numpy, order="C")
+
+
+def compression_of(op: Operation, compression: np.ndarray) -> str:
+    kind = scalar(op, compression, "compression_type").decode(errors="replace")
+    if kind not in ("", "GZIP", "ZLIB"):
+        raise invalid(op, f"Unsupported compression_type {kind!r}; it must be '', 'GZIP' or 'ZLIB'")
+    return kind
 
 
 class Files(DatasetOp):
@@ -126,9 +155,7 @@ class Files(DatasetOp):
     def records(
         self, op: Operation, names: np.ndarray, compression: np.ndarray, read: Callable[[str, str], Iterator[bytes]]
     ) -> Pipeline:
-        kind = scalar(op, compression, "compression_type").decode(errors="replace")
-        if kind not in ("", "GZIP", "ZLIB"):
-            raise invalid(op, f"compression_type must be '', 'GZIP' or 'ZLIB', not {kind!r}")
+        kind = compression_of(op, compression)
 
         def attempt(name: str, given: int) -> Generator[Item, None, int | None]:
             """The file's records after the first `given`. If it is to be tried again, gives how many are out by now."""
@@ -174,8 +201,11 @@ class LinesOrRecords(Files):
         return self.records(op, names, compression, read)
 
 
-@op("FixedLengthRecordDatasetV2", "filenames: string, header_bytes: int64, record_bytes: int64, footer_bytes: int64, "
-    "buffer_size: int64, compression_type: string", "handle: variant")  # fmt: skip
+_FIXED = "filenames: string, header_bytes: int64, record_bytes: int64, footer_bytes: int64, buffer_size: int64"
+
+
+@op("FixedLengthRecordDataset", _FIXED, "handle: variant")
+@op("FixedLengthRecordDatasetV2", f"{_FIXED}, compression_type: string", "handle: variant")
 class FixedLengthRecords(Files):
     def pipeline(self, op: Operation, names: np.ndarray, *settings: np.ndarray) -> Pipeline:
         least = {"header_bytes": 0, "record_bytes": 1, "footer_bytes": 0, "buffer_size": 0}
@@ -198,7 +228,7 @@ class FixedLengthRecords(Files):
             if len(held) - start != footer:
                 raise errors.at_op(errors.DataLossError, op, cause)
 
-        return self.records(op, names, settings[-1], read)
+        return self.records(op, names, settings[4] if settings[4:] else np.array(b"", object), read)
 
 
 @op("ExperimentalMatchingFilesDataset", "patterns: string", "handle: variant")
@@ -209,4 +239,4 @@ class MatchingFiles(DatasetOp):
         names = sorted(map(os.fsencode, gfile.glob(list(patterns.flat))))
         if not names:
             raise invalid(op, f"No files matched pattern: {', '.join(map(os.fsdecode, patterns.flat))}")
-        return Pipeline(lambda scope: iter([Table([np.array(names, object)])]))
+        return Stored([Table([np.array(names, object)])])

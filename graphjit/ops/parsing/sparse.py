@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
@@ -27,7 +24,6 @@ from graphjit.graph import (
     int64,
     name_scope,
     op,
-    variant,
 )
 from graphjit.graph.defaults import run_in_session
 from graphjit.kernels import symbolic
@@ -178,76 +174,3 @@ def sparse_tensor_to_dense(
 ) -> Tensor:
     x = SparseTensor.from_value(sp_input)
     return sparse_to_dense(x.indices, x.dense_shape, x.values, default_value, validate_indices, name)
-
-
-class _VariantItem:
-    """An array as one element of a variant tensor. Three of them let a dataset treat a SparseTensor like any value."""
-
-    def __init__(self, content: np.ndarray) -> None:
-        self.content = np.array(content)
-
-
-def _boxes(rows: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
-    return np.array([[_VariantItem(part) for part in row] for row in rows], object).reshape(len(rows), 3)
-
-
-def _invalid(cause: str) -> Exception:
-    return errors.at_op(errors.InvalidArgumentError, None, cause)
-
-
-_PARTS = "sparse_indices: int64, sparse_values: T, sparse_shape: int64"
-
-
-@op("SerializeSparse", _PARTS, "serialized_sparse: out_type", T=attr.Type(ALL), out_type=attr.Type([variant]))
-@op("SerializeManySparse", _PARTS, "serialized_sparse: out_type", T=attr.Type(ALL), out_type=attr.Type([variant]))
-class Serialize(OpDef):
-    """Boxes the whole tensor, or each of its slices."""
-
-    differentiable = False
-
-    def shape(self, op: Operation) -> TensorShape:
-        return TensorShape([3] if self.name == "SerializeSparse" else [None, 3])
-
-    def lower(self, ctx: Lowering, *parts: Node) -> list[Node]:
-        ctx.require([part.rank for part in parts] == [2, 1, 1], "a SparseTensor is a matrix and two vectors")
-        whole = self.name == "SerializeSparse"
-
-        def box(indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> list[np.ndarray]:
-            if indices.shape != (len(values), len(shape)) or not (whole or len(shape)):
-                raise _invalid(f"indices of shape {list(indices.shape)} do not fit the values and the dense shape")
-            if whole:
-                return [_boxes([(indices, values, shape)])[0]]
-            if ((indices[:, 0] < 0) | (indices[:, 0] >= shape[0])).any():
-                raise _invalid(f"the first coordinate of an index is not in [0, {shape[0]})")
-            order = np.argsort(indices[:, 0], kind="stable")
-            bounds = np.searchsorted(indices[order, 0], np.arange(shape[0] + 1))
-            rows = [order[start:stop] for start, stop in zip(bounds, bounds[1:])]
-            return [_boxes([(indices[row, 1:], values[row], shape[1:]) for row in rows])]
-
-        return prim.host(ctx.program, box, parts, [(object, [3] if whole else [None, 3])])
-
-
-@op("DeserializeSparse", "serialized_sparse: Tserialized", _PARTS.replace(": T", ": dtype"),
-    dtype=attr.Type(ALL), Tserialized=attr.Type([variant]))  # fmt: skip
-class Deserialize(OpDef):
-    """Joins boxed tensors along new first axes, in the largest shape that any of them has."""
-
-    differentiable = False
-
-    def shape(self, op: Operation) -> list[TensorShape]:
-        return [TensorShape([None, None]), TensorShape([None]), TensorShape([None])]
-
-    def lower(self, ctx: Lowering, boxes: Node) -> list[Node]:
-        def unbox(boxed: np.ndarray) -> list[np.ndarray]:
-            if boxed.shape[-1:] != (3,) or not boxed.size or not all(isinstance(x, _VariantItem) for x in boxed.flat):
-                raise _invalid("its input does not hold any SparseTensor")
-            leading = boxed.shape[:-1]
-            indices, values, shapes = ([x.content for x in column] for column in boxed.reshape(-1, 3).T)
-            if len({len(shape) for shape in shapes}) > 1:
-                raise _invalid("the SparseTensors of one batch differ in rank")
-            places = np.array(list(np.ndindex(leading)), np.int64).reshape(math.prod(leading), len(leading))
-            coordinates = np.hstack([np.repeat(places, list(map(len, values)), 0), np.concatenate(indices)])
-            return [coordinates, np.concatenate(values), np.array([*leading, *np.max(shapes, 0)], np.int64)]
-
-        results = [(np.int64, [None, None]), (ctx.dtype(1), [None]), (np.int64, [None])]
-        return prim.host(ctx.program, unbox, [boxes], results)

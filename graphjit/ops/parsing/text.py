@@ -29,11 +29,13 @@ from graphjit.graph import (
     int32,
     int64,
     op,
+    static_value,
     string,
 )
 from graphjit.util import as_bytes
 
 _NUMBERS = (float32, float64, int32, int64)
+CSV_TYPES = (*_NUMBERS, string)
 _NOT_IN_INTEGERS = re.compile(rb"[_+]")  # what Python accepts and TensorFlow does not
 
 
@@ -74,6 +76,31 @@ class DecodeRaw(OpDef):
             return [numbers.astype(dtype, copy=False).reshape(*texts.shape, lengths[0] // dtype.itemsize)]
 
         return prim.host(ctx.program, decode, [strings], [(dtype, [*strings.shape, None])])
+
+
+@op("DecodePaddedRaw", "input_bytes: string, fixed_length: int32", "output: out_type",
+    out_type=attr.Type((*FLOATS, *INTS)), little_endian=attr.Bool(True))  # fmt: skip
+class DecodePaddedRaw(OpDef):
+    """Like DecodeRaw, after each string has been cut or filled with zeros to `fixed_length` bytes."""
+
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        length = static_value(op.inputs[1])
+        count = None if length is None or length.ndim or length < 0 else int(length) // op.attrs["out_type"].size
+        return op.inputs[0].shape.concatenate([count])
+
+    def lower(self, ctx: Lowering, strings: Node, fixed_length: Node) -> list[Node]:
+        dtype = ctx.dtype()
+        stored = dtype.newbyteorder("<" if ctx.attr("little_endian") else ">")
+
+        def decode(texts: np.ndarray, length: np.ndarray) -> list[np.ndarray]:
+            if length.ndim or length <= 0 or length % dtype.itemsize:
+                raise _invalid(f"fixed_length must be a positive multiple of {dtype.itemsize}, not {length}")
+            data = b"".join(text[:length].ljust(length, b"\0") for text in texts.flat)
+            return [np.frombuffer(data, stored).astype(dtype).reshape(*texts.shape, length // dtype.itemsize)]
+
+        return prim.host(ctx.program, decode, [strings, fixed_length], [(dtype, [*strings.shape, None])])
 
 
 def decode_raw(
@@ -166,8 +193,26 @@ class _Splitter:
         raise _invalid(f"field {len(fields)} has a stray quote, or a line break outside quotes, in {shown!r}{hint}")
 
 
+def csv_column(what: str, texts: Sequence[bytes], default: np.ndarray, not_available: bytes) -> np.ndarray:
+    """The values of one field in many records. `what` describes the field, given the position of a record."""
+    missing = {b"", not_available}
+    gaps = [] if missing.isdisjoint(texts) else [k for k, text in enumerate(texts) if text in missing]
+    if default.size > 1:
+        raise _invalid(f"There should only be 1 default per field, but {what.format(0)} has {default.size}")
+    if gaps and not default.size:
+        field, _, record = what.format(gaps[0]).partition(" in ")
+        raise _invalid(f"{field} is required but missing in {record}!")
+    if default.dtype.hasobject:
+        values = np.array(texts, object)
+    else:
+        values = _numbers([b"0" if x in missing else x for x in texts] if gaps else texts, default.dtype, what)
+    if gaps:
+        values[gaps] = default.reshape(1)
+    return values
+
+
 @op("DecodeCSV", "records: string, record_defaults: OUT_TYPE", "output: OUT_TYPE",
-    OUT_TYPE=attr.Types((*_NUMBERS, string)), field_delim=attr.String(default=","), use_quote_delim=attr.Bool(True),
+    OUT_TYPE=attr.Types(CSV_TYPES), field_delim=attr.String(default=","), use_quote_delim=attr.Bool(True),
     na_value=attr.String(default=""), select_cols=attr.Ints(default=()))  # fmt: skip
 class DecodeCSV(OpDef):
     differentiable = False
@@ -182,22 +227,6 @@ class DecodeCSV(OpDef):
         delimiter, not_available = (ctx.op.get_attr(name) for name in ("field_delim", "na_value"))
         ctx.require(len(delimiter) == 1, "field_delim must be one character, not {}", repr(delimiter))
         splitter, selected = _Splitter(delimiter, ctx.attr("use_quote_delim")), ctx.attr("select_cols")
-        missing = {b"", not_available}
-
-        def column(number: int, texts: Sequence[bytes], default: np.ndarray) -> np.ndarray:
-            what = f"Field {number} in record {{}}"
-            gaps = [] if missing.isdisjoint(texts) else [k for k, text in enumerate(texts) if text in missing]
-            if default.size > 1:
-                raise _invalid(f"field {number} has {default.size} defaults, and can have only one")
-            if gaps and not default.size:
-                raise _invalid(f"{what.format(gaps[0])} is required but missing")
-            if default.dtype.hasobject:
-                values = np.array(texts, object)
-            else:
-                values = _numbers([b"0" if x in missing else x for x in texts] if gaps else texts, default.dtype, what)
-            if gaps:
-                values[gaps] = default.reshape(1)
-            return values
 
         @takes_batches
         def decode(texts: np.ndarray, *fallbacks: np.ndarray) -> list[np.ndarray]:
@@ -209,7 +238,10 @@ class DecodeCSV(OpDef):
                     hint = encoding_hint(texts.flat[number]) if texts.flat[number] else " (it is a blank line)"
                     raise _invalid(f"Expect {len(fallbacks)} fields but have {len(row)} in record {number}{hint}")
             columns = list(zip(*rows)) or [()] * len(fallbacks)
-            return [column(k, *pair).reshape(texts.shape) for k, pair in enumerate(zip(columns, fallbacks))]
+            return [
+                csv_column(f"Field {k} in record {{}}", *pair, not_available).reshape(texts.shape)
+                for k, pair in enumerate(zip(columns, fallbacks))
+            ]
 
         return prim.host(ctx.program, decode, [records, *defaults], [(x.dtype, records.shape) for x in defaults])
 

@@ -20,7 +20,7 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.compiler.reference import philox
-from graphjit.graph import Operation, TensorShape, int64
+from graphjit.graph import DType, Operation, TensorShape, int64
 from graphjit.ops.resources import Resource, invalid
 from graphjit.util import waiting
 
@@ -84,10 +84,11 @@ class Queue(Resource):
 
     kind = "queue"
     pads = False
+    leading_types: tuple[DType, ...] = ()  # of components that the op does not list
 
     def __init__(self, op: Operation) -> None:
         super().__init__(op)
-        self.dtypes, self.shapes = op.attrs["component_types"], component_shapes(op)
+        self.dtypes, self.shapes = (*self.leading_types, *op.attrs["component_types"]), component_shapes(op)
         self.capacity = math.inf if op.attrs["capacity"] < 0 else op.attrs["capacity"]
         self.reserve = op.attrs.get("min_after_dequeue", 0)
         self.closed = self._ended = False
@@ -291,9 +292,10 @@ class ShufflingQueue(Queue):
 class RankingQueue(Queue):
     """The first component is a priority, and the lowest leaves first."""
 
+    leading_types = (int64,)
+
     def __init__(self, op: Operation) -> None:
         super().__init__(op)
-        self.dtypes = (int64, *self.dtypes)
         self._elements, self._arrivals = [], itertools.count()
 
     def _put(self, element: Element) -> None:

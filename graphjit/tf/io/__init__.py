@@ -19,11 +19,21 @@ from graphjit.library.train.producers import match_filenames_once
 from graphjit.ops.parsing import (
     FixedLenFeature,
     FixedLenSequenceFeature,
+    SparseFeature,
     VarLenFeature,
+    decode_compressed,
     decode_csv,
+    decode_json_example,
     decode_raw,
+    deserialize_many_sparse,
     parse_example,
+    parse_sequence_example,
     parse_single_example,
+    parse_single_sequence_example,
+    parse_tensor,
+    serialize_many_sparse,
+    serialize_sparse,
+    serialize_tensor,
 )
 from graphjit.ops.queues import PaddingFIFOQueue, PriorityQueue, QueueBase, RandomShuffleQueue
 from graphjit.ops.strings import decode_base64, encode_base64, matching_files, read_file, write_file
@@ -34,11 +44,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "FixedLenFeature", "FixedLenSequenceFeature", "PaddingFIFOQueue", "PriorityQueue", "QueueBase",
-    "RandomShuffleQueue", "TFRecordCompressionType", "TFRecordOptions", "TFRecordWriter", "VarLenFeature",
-    "decode_and_crop_jpeg", "decode_base64", "decode_bmp", "decode_csv", "decode_gif", "decode_image", "decode_jpeg",
-    "decode_png", "decode_raw", "encode_base64", "encode_jpeg", "extract_jpeg_shape", "gfile", "is_jpeg",
-    "match_filenames_once", "matching_files", "parse_example", "parse_single_example", "read_file",
-    "tf_record_iterator", "write_file", "write_graph",
+    "RandomShuffleQueue", "SparseFeature", "TFRecordCompressionType", "TFRecordOptions", "TFRecordWriter",
+    "VarLenFeature", "decode_and_crop_jpeg", "decode_base64", "decode_bmp", "decode_compressed", "decode_csv",
+    "decode_gif", "decode_image", "decode_jpeg", "decode_json_example", "decode_png", "decode_raw",
+    "deserialize_many_sparse", "encode_base64", "encode_jpeg", "extract_jpeg_shape", "gfile", "is_jpeg",
+    "match_filenames_once", "matching_files", "parse_example", "parse_sequence_example", "parse_single_example",
+    "parse_single_sequence_example", "parse_tensor", "read_file", "serialize_many_sparse", "serialize_sparse",
+    "serialize_tensor", "tf_record_iterator", "write_file", "write_graph",
 ]  # fmt: skip
 
 publish(__name__)

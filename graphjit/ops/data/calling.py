@@ -1,0 +1,172 @@
+"""Applies a dataset's function to its elements.
+
+A function is applied in the first of three ways that gives TensorFlow's results, errors and effects: it is left to the
+step that uses the elements; it runs at once, on many elements; or it runs on one element, when that one is needed.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from graphjit.compiler.ir.dtypes import UINT64
+from graphjit.errors import OpError
+from graphjit.graph import Operation
+from graphjit.ops.data.blocks import Applied, Block, Mapped, Rows, Table, Zipped, element_bytes
+from graphjit.ops.data.functions import Function, dataset_ops, is_dataset
+from graphjit.ops.data.inlining import Analysis, analyse
+from graphjit.ops.data.pipelines import (
+    PIECE_BYTES,
+    Item,
+    Pipeline,
+    Scope,
+    Stream,
+    as_pipeline,
+    boxed,
+    instantiate,
+    invalid,
+    pieces,
+    single,
+)
+
+_MOST_COUNTED = 1 << 16  # elements whose places in the random streams are written out at a time
+_MOST_DEFERRED = 16  # functions in a row; forms are lowered by recursion
+
+
+class _Streams:
+    """The seeds of a function's random ops, and how far each has got in this pass."""
+
+    def __init__(self, function: Function, scope: Scope) -> None:
+        given = np.array([[op.attrs["seed"], op.attrs["seed2"]] for op in function.random_ops], np.int64).reshape(-1, 2)
+        chosen = np.frombuffer(scope.entropy.randbytes(given.nbytes), UINT64).reshape(-1, 2)
+        self.are_seeded = bool(given.any())
+        self.seeds = np.where(given.any(axis=1, keepdims=True), given.view(UINT64), chosen)
+        self.firsts = np.zeros(len(given), UINT64)
+
+
+def _deferred(block: Block) -> int:
+    if isinstance(block, Mapped):
+        return 1 + _deferred(block.argument)
+    return max(map(_deferred, block.parts)) if isinstance(block, Zipped) else 0
+
+
+class Caller:
+    """Applies one function, with its captured values, during one opening of a pipeline."""
+
+    def __init__(self, function: Function, captured: Sequence[np.ndarray], scope: Scope) -> None:
+        self.function, self.scope = function, scope
+        self._captured_shapes = tuple(x.shape for x in captured)
+        self._dtypes = [tensor.dtype.numpy for tensor in function.results]
+        self._common, self._streams = list(captured), None
+        self._one_at_a_time = bool(function.datasets)
+        if function.random_ops:
+            memory, key = scope.shared.memory, (function, scope.branch)
+            self._streams = memory.get(key) or memory.setdefault(key, _Streams(function, scope))
+            self._common.append(self._streams.seeds)
+
+    def one(self, element: Block) -> list[np.ndarray]:
+        """The outputs for a block of one element."""
+        return self.call([x[0, ...] for x in self.scope.values(element)])
+
+    def call(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
+        """The outputs for these values of the parameters that are not captured."""
+        function, results = self.function, self._results(arrays)
+        if not function.datasets:
+            return results
+        values = dict(zip(function.results, results))
+        outputs = function.datasets if function.dataset is not None else function.outputs
+        return [boxed(instantiate(x, values, self.scope.fusions)) if is_dataset(x) else values[x] for x in outputs]
+
+    def dataset(self, op: Operation, arrays: list[np.ndarray]) -> Pipeline:
+        """What a function that gives a dataset gives."""
+        return as_pipeline(op, self.call(arrays)[0])
+
+    def _results(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
+        function, streams = self.function, self._streams
+        if not function.ops:
+            given = dict(zip(function.parameters, [*arrays, *self._common]))
+            return [given[tensor] for tensor in function.results]
+        if function.is_a_step:
+            step = self.scope.shared.evaluator.step(function)
+            if streams is None:
+                return step.run(arrays + self._common)
+            results, streams.firsts = step.draw(arrays + self._common[:-1], streams.seeds, streams.firsts)
+            return results
+        run = self.scope.shared.evaluator.run
+        if streams is None:
+            return run(Applied(function, Rows(len(arrays)), len(self._common), 0), arrays + self._common, self._dtypes)
+        form = Applied(function, Rows(len(arrays) + 1), len(self._common), 0, counting=True)
+        *results, streams.firsts = run(form, [*arrays, streams.firsts, *self._common], [*self._dtypes, UINT64])
+        return results
+
+    def one_or_error(self, element: Item) -> Item:
+        try:
+            return element if isinstance(element, OpError) else single(self.one(element))
+        except OpError as error:
+            return error
+
+    def many(self, block: Block, defer: bool) -> Iterator[tuple[Block, Item]]:
+        """The parts of the block, each with its results or, for a single element, its error."""
+        analysis = None if self._one_at_a_time else analyse(self.function, block.shapes, self._captured_shapes)
+        if analysis is None:
+            yield from ((element, self.one_or_error(element)) for element in pieces(block, 1))
+            return
+        defer = defer and analysis.deferrable and _deferred(block) < _MOST_DEFERRED
+        for part in pieces(block, self._part_size(block, analysis, defer)):
+            firsts = None if self._streams is None else self._streams.firsts
+            mapped = Mapped(self.function, self._with_firsts(part, analysis), self._common, analysis.shapes, 0)
+            try:
+                results = mapped if defer else Table(self.scope.values(mapped))
+            except OpError:
+                if self._streams is not None and firsts is not None:
+                    self._streams.firsts = firsts
+                items = [(element, self.one_or_error(element)) for element in pieces(part, 1)]
+                self._one_at_a_time = not any(isinstance(result, OpError) for _, result in items)
+                yield from items
+            else:
+                yield part, results
+
+    def scalars(self, op: Operation, stream: Stream, kind: str) -> Iterator[tuple[Block, np.ndarray] | OpError]:
+        """The blocks of the stream, each with the one number or flag that the function gives for each element."""
+        for item in stream:
+            for part, result in [(item, item)] if isinstance(item, OpError) else self.many(item, defer=False):
+                if isinstance(result, OpError):
+                    yield result
+                elif result.shapes != ((),):
+                    cause = f"{kind} must give a scalar, not shape {list(result.shapes[0])}"
+                    yield from (invalid(op, cause) for _ in range(result.count))
+                else:
+                    yield part, self.scope.values(result)[0]
+
+    def _part_size(self, block: Block, analysis: Analysis, defer: bool) -> int:
+        streams = self._streams
+        if self.function.uses_state or streams is not None and streams.are_seeded and self.scope.cut_short:
+            return self.scope.grain
+        if defer:
+            return block.count if streams is None else _MOST_COUNTED
+        results = sum(math.prod(shape) * dtype.itemsize for shape, dtype in zip(analysis.shapes, self._dtypes))
+        size = max(PIECE_BYTES // (element_bytes(block) + results), 1)
+        return size - size % self.scope.grain or size
+
+    def _with_firsts(self, part: Block, analysis: Analysis) -> Block:
+        if self._streams is None:
+            return part
+        firsts = self._streams.firsts + np.arange(part.count + 1, dtype=UINT64)[:, None] * analysis.blocks_used
+        self._streams.firsts = firsts[-1]
+        return Zipped([part, Table([firsts[:-1]])])
+
+
+def properties(*applied: Function) -> dict[str, bool]:
+    """What applying the functions, and reading any dataset that they give, does to a pipeline."""
+    functions = [x for function in applied for x in function.with_nested()]
+    datasets = [op for x in functions for dataset in x.datasets for op in dataset_ops(dataset)]
+    random_ops = [op for x in functions for op in x.random_ops]
+    shuffles = any(op.type.startswith(("Shuffle", "ExperimentalRandom")) for op in datasets)
+    external = any(getattr(op.definition, "external", False) for op in datasets)
+    return {
+        "in_memory": not external and not any(x.has_effects or x.uses_state or x.uses_host for x in functions),
+        "steady": not shuffles and not random_ops,
+        "seeded": shuffles or any(op.attrs["seed"] or op.attrs["seed2"] for op in random_ops),
+    }
