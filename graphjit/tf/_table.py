@@ -78,6 +78,7 @@ WHOLE_MODULES = {
     "python.tpu.tpu_estimator": "library.tpu.estimator",
     "python.tpu.tpu_function": "library.tpu.replicas",
     "python.tpu.util": "library.tpu.config",
+    "python.training.checkpoint_management": "formats.checkpoint.state library.tracking.manager",
     "python.training.checkpoint_ops": "library.train.remapping",
     "python.training.evaluation": "library.train.evaluation",
     "python.training.saver": (
@@ -85,6 +86,13 @@ WHOLE_MODULES = {
     ),
     "python.training.saving.saveable_object": "library.train.saveables",
     "python.training.saving.saveable_object_util": "library.train.saveables library.train.saver_ops",
+    "python.training.tracking.base": "library.tracking.base library.tracking.python_state",
+    "python.training.tracking.data_structures": "library.tracking.containers library.tracking.base",
+    "python.training.tracking.tracking": "library.tracking.base",
+    "python.training.tracking.util": (
+        "library.tracking.checkpoint library.tracking.object_graph library.tracking.restoring"
+        " library.variables.templates"
+    ),
     "python.training.warm_starting_util": "library.train.warm_starting",
     "python.util.compat": "compat",
     "python.util.nest": "util.nest",
@@ -138,6 +146,7 @@ DEFINED_IN = {
     "contrib.predictor.predictor_factories": "library.contrib.predictor",
     "contrib.predictor.saved_model_predictor": "library.contrib.predictor",
     "contrib.tensorboard.plugins.projector.projector_config_pb2": "formats.protos",
+    "core.protobuf.trackable_object_graph_pb2": "formats.protos",
     "python.compat.compat": "library.internal.context",
     "python.data.experimental.ops.optimization": "library.data.experimental",
     "python.data.experimental.ops.readers": "library.data.feature_files",

@@ -110,11 +110,30 @@ def update_checkpoint_state(
     last_preserved_timestamp: float | None = None,
 ) -> None:
     """Replaces the folder's `checkpoint` file in one step."""
-    state = generate_checkpoint_state_proto(
-        save_dir, model_checkpoint_path, all_model_checkpoint_paths, all_model_checkpoint_timestamps,
-        last_preserved_timestamp,
+    update_checkpoint_state_internal(
+        save_dir, model_checkpoint_path, all_model_checkpoint_paths, latest_filename, False,
+        all_model_checkpoint_timestamps, last_preserved_timestamp,
     )  # fmt: skip
-    write_state(state_path(local_path(save_dir), latest_filename), state)
+
+
+def update_checkpoint_state_internal(
+    save_dir: Path,
+    model_checkpoint_path: Path,
+    all_model_checkpoint_paths: Iterable[Path] | None = None,
+    latest_filename: Path | None = None,
+    save_relative_paths: bool = False,
+    all_model_checkpoint_timestamps: Sequence[float] | None = None,
+    last_preserved_timestamp: float | None = None,
+) -> None:
+    """With `save_relative_paths`, absolute paths too are written as they are seen from the folder."""
+    folder = start = local_path(save_dir)
+    paths = [local_path(path) for path in (model_checkpoint_path, *(all_model_checkpoint_paths or ()))]
+    if save_relative_paths:
+        paths, start = [relative_path(path, folder) for path in paths], os.curdir
+    state = generate_checkpoint_state_proto(
+        start, paths[0], paths[1:], all_model_checkpoint_timestamps, last_preserved_timestamp
+    )
+    write_state(state_path(folder, latest_filename), state)
 
 
 def _parse(data: bytes) -> Any:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import Operation, Tensor
-from graphjit.library.train.fused import L1, L2, LEARNING_RATE, FusedOptimizer
+from graphjit.library.train.fused import L1, L2, LEARNING_RATE
+from graphjit.library.train.optimizer import Optimizer
 from graphjit.ops import array
 from graphjit.ops.training import rules
 
@@ -16,7 +17,7 @@ def _positive(name: str, value: Any, or_zero: bool = False) -> Any:
     return value
 
 
-class AdagradOptimizer(FusedOptimizer):
+class AdagradOptimizer(Optimizer):
     """`accumulator += grad**2; var -= learning_rate * grad / sqrt(accumulator)`"""
 
     _hyperparameters = {"lr": LEARNING_RATE}
@@ -63,7 +64,7 @@ class ProximalAdagradOptimizer(AdagradOptimizer):
         return self._build_rule(rules.proximal_adagrad, ["accumulator"], grad, var, indices)
 
 
-class AdagradDAOptimizer(FusedOptimizer):
+class AdagradDAOptimizer(Optimizer):
     """Adagrad by dual averaging: a variable follows from the sums of its gradients, not from its last value."""
 
     _hyperparameters = {"lr": LEARNING_RATE, "l1": L1, "l2": L2}
@@ -102,7 +103,7 @@ class AdagradDAOptimizer(FusedOptimizer):
         return self._build_rule(rules.adagrad_da, slots, grad, var, indices, global_step=self._global_step_on_worker)
 
 
-class FtrlOptimizer(FusedOptimizer):
+class FtrlOptimizer(Optimizer):
     """Follow the regularized leader. The L2 shrinkage is a penalty on the loss; the other L2 only steadies steps."""
 
     _hyperparameters = {

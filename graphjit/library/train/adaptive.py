@@ -13,14 +13,15 @@ from graphjit.graph import (
     control_dependencies,
     get_default_graph,
 )
-from graphjit.library.train.fused import LEARNING_RATE, MOMENTUM, FusedOptimizer
+from graphjit.library.train.fused import LEARNING_RATE, MOMENTUM
+from graphjit.library.train.optimizer import Optimizer
 from graphjit.ops import array, control, math, state
 from graphjit.ops.training import rules
 
 _EPSILON = "_epsilon", "_epsilon_t", "epsilon"
 
 
-class AdamOptimizer(FusedOptimizer):
+class AdamOptimizer(Optimizer):
     """Adam, with `epsilon` added to the uncorrected root of the second moment.
 
     A sparse gradient counts as zero in the other rows, so they go on moving.
@@ -102,7 +103,7 @@ class AdamOptimizer(FusedOptimizer):
         return control.group(*update_ops, *advances, name=name_scope)
 
 
-class RMSPropOptimizer(FusedOptimizer):
+class RMSPropOptimizer(Optimizer):
     """Divides by the root of the mean squared gradient, which starts at one; if `centered`, by that of its variance."""
 
     _hyperparameters = {
@@ -140,7 +141,7 @@ class RMSPropOptimizer(FusedOptimizer):
         return self._build_rule(rules.rms_prop, ["rms", "momentum"], grad, var, indices)
 
 
-class AdadeltaOptimizer(FusedOptimizer):
+class AdadeltaOptimizer(Optimizer):
     """Scales each gradient by the ratio of the recent size of the updates to that of the gradients."""
 
     _hyperparameters = {"lr": ("_lr", "_lr_t", "lr"), "rho": ("_rho", "_rho_t", "rho"), "epsilon": _EPSILON}

@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from graphjit.formats import protos
+from graphjit.formats.checkpoint.index import damaged
 from graphjit.formats.checkpoint.reader import open_checkpoint
 from graphjit.formats.checkpoint.state import latest_checkpoint
 from graphjit.formats.files import Path, local_path
 from graphjit.graph import DType, Tensor, as_shape, control_dependencies, device, dtypes
+from graphjit.library.tracking.base import OBJECT_GRAPH_PROTO_KEY
 from graphjit.library.train.saveables import VariableSaveable
 from graphjit.library.variables import PartitionedVariable, Variable
 from graphjit.library.variables.parts import SaveSliceInfo, part_of, parts_of_one
@@ -29,7 +31,8 @@ class CheckpointReader:
     """The tensors of one checkpoint, by the names that they were saved under."""
 
     def __init__(self, filepattern: Path) -> None:
-        self._reader = open_checkpoint(local_path(filepattern))
+        self.prefix = local_path(filepattern)
+        self._reader = open_checkpoint(self.prefix)
 
     def has_tensor(self, tensor_str: str | bytes) -> bool:
         return as_bytes(tensor_str) in self._reader.entries
@@ -47,6 +50,22 @@ class CheckpointReader:
 
     def get_variable_to_dtype_map(self) -> dict[str, DType]:
         return {as_text(name): self._reader.dtype(name) for name in self._reader.names}
+
+    def object_graph(self) -> Any:
+        """The TrackableObjectGraph of a checkpoint that a `tf.train.Checkpoint` wrote, or None."""
+        from google.protobuf.message import DecodeError
+
+        if not self.has_tensor(OBJECT_GRAPH_PROTO_KEY):
+            return None
+        try:
+            message = protos.TrackableObjectGraph.FromString(self.get_tensor(OBJECT_GRAPH_PROTO_KEY))
+        except (DecodeError, TypeError):
+            raise damaged(self.prefix, "its graph of objects cannot be parsed") from None
+        numbers = [0, *(child.node_id for node in message.nodes for child in node.children)]
+        numbers += [slot.slot_variable_node_id for node in message.nodes for slot in node.slot_variables]
+        if min(numbers) < 0 or max(numbers) >= len(message.nodes):
+            raise damaged(self.prefix, "its graph of objects refers to an object that it lacks")
+        return message
 
     def debug_string(self) -> bytes:
         """A line for each tensor, with its name, dtype and shape."""

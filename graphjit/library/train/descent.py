@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import IndexedSlices, Operation, Tensor, build
-from graphjit.library.train.fused import L1, L2, LEARNING_RATE, MOMENTUM, FusedOptimizer
+from graphjit.library.train.fused import L1, L2, LEARNING_RATE, MOMENTUM
+from graphjit.library.train.optimizer import Optimizer
 from graphjit.ops.training import rules
 
 
-class GradientDescentOptimizer(FusedOptimizer):
+class GradientDescentOptimizer(Optimizer):
     """`var -= learning_rate * grad`"""
 
     _hyperparameters = {"alpha": LEARNING_RATE}
@@ -38,7 +39,7 @@ class GradientDescentOptimizer(FusedOptimizer):
         return self._apply_rule(grad, handle, indices)
 
 
-class ProximalGradientDescentOptimizer(FusedOptimizer):
+class ProximalGradientDescentOptimizer(Optimizer):
     """A step of gradient descent, followed by the shrinking that L1 and L2 penalties call for (FOBOS)."""
 
     _hyperparameters = {"alpha": LEARNING_RATE, "l1": L1, "l2": L2}
@@ -60,7 +61,7 @@ class ProximalGradientDescentOptimizer(FusedOptimizer):
         return self._build_rule(rules.proximal_gradient_descent, [], grad, var, indices)
 
 
-class MomentumOptimizer(FusedOptimizer):
+class MomentumOptimizer(Optimizer):
     """`accum = momentum * accum + grad; var -= learning_rate * accum`. A sparse gradient moves only its own rows."""
 
     _hyperparameters = {"lr": LEARNING_RATE, "momentum": MOMENTUM}

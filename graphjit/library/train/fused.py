@@ -1,30 +1,38 @@
-"""The base class of the built-in optimizers, which update a variable and its slots with one op.
+"""What the built-in optimizers share: each updates a variable and its slots with one op.
 
 That op is dense or sparse, and takes a ref variable or a resource variable.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from graphjit.graph import IndexedSlices, Operation, Tensor, convert_to_tensor
-from graphjit.library.train import slots
-from graphjit.library.train.optimizer import Optimizer
 from graphjit.ops import math
 from graphjit.ops.training import Rule
 
 
-class FusedOptimizer(Optimizer):
-    """The attributes of subclasses have TF's names, because programs and their own subclasses read them."""
+class FusedUpdates:
+    """A base of Optimizer, and not a subclass, since libraries expect the built-in ones to derive from that directly.
 
+    The attributes of those have TF's names, because programs and their own subclasses read them.
+    """
+
+    _use_locking: bool
+    get_slot: Callable[[Any, str], Any]
     # An input of the rule: (the attribute that holds what the user gave, the one for its tensor, the tensor's name).
-    _hyperparameters: ClassVar[Mapping[str, tuple[str, str, str]]]
+    _hyperparameters: ClassVar[Mapping[str, tuple[str, str, str]]] = {}
 
     def _apply_rule(self, grad: Tensor, var: Any, indices: Tensor | None) -> Operation:
-        raise NotImplementedError
+        hook = f"{'_resource' * var._is_resource}_apply_{'dense' if indices is None else 'sparse'}"
+        raise NotImplementedError(f"{type(self).__name__} has no {hook}, which {var.name} needs")
+
+    def _call_if_callable(self, param: Any) -> Any:
+        return param() if callable(param) else param
 
     def _prepare(self) -> None:
+        """Builds the tensors that all updates of one `apply_gradients` share."""
         for given, converted, name in self._hyperparameters.values():
             setattr(self, converted, convert_to_tensor(self._call_if_callable(getattr(self, given)), name=name))
 
@@ -40,10 +48,7 @@ class FusedOptimizer(Optimizer):
         inputs = {key: value for key, value in (self._rule_inputs(var) | inputs).items() if value is not None}
         return rule(targets, grad, indices, use_locking=self._use_locking, **inputs)
 
-    def _filled_slot(self, var: Any, value: float, slot_name: str, op_name: str) -> Any:
-        dtype = var.dtype.base_dtype
-        initializer = slots.filled_like(var, value, dtype)
-        return self._get_or_make_slot_with_initializer(var, initializer, var.shape, dtype, slot_name, op_name)
+    # A program's own optimizer overrides these. In the sparse forms, no index is repeated.
 
     def _apply_dense(self, grad: Tensor, var: Any) -> Any:
         return self._apply_rule(grad, var, None)

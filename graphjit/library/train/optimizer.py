@@ -26,7 +26,9 @@ from graphjit.graph import (
     name_scope,
 )
 from graphjit.library import autodiff, variables
+from graphjit.library.tracking.base import Trackable, TrackableReference
 from graphjit.library.train import slots
+from graphjit.library.train.fused import FusedUpdates
 from graphjit.ops import array, control, state
 from graphjit.util import nest
 
@@ -63,7 +65,7 @@ def _require_gradients(grads_and_vars: Sequence[tuple[Any, Any]]) -> None:
         raise ValueError(f"No gradients provided for any variable: {listed}. {advice}.")
 
 
-class Optimizer:
+class Optimizer(FusedUpdates, Trackable):
     """Builds the ops that train variables. Use a subclass, such as AdamOptimizer."""
 
     GATE_NONE = 0
@@ -203,6 +205,13 @@ class Optimizer:
         made = [*self._non_slot_variables(), *(slot for named in self._slots.values() for slot in named.values())]
         return sorted((var for var in made if var.graph is get_default_graph()), key=lambda var: var.name)
 
+    @property
+    def _checkpoint_dependencies(self) -> list[TrackableReference]:
+        """The slots are not among them: a checkpoint holds a slot only if it also holds the slot's variable."""
+        made = getattr(self, "_non_slot_dict", {})
+        own = [TrackableReference(name, made[name, graph]) for name, graph in made if graph is get_default_graph()]
+        return super()._checkpoint_dependencies + sorted(own, key=lambda reference: reference.name)
+
     # Hooks for subclasses
 
     def _valid_dtypes(self) -> set[dtypes.DType]:
@@ -210,23 +219,6 @@ class Optimizer:
 
     def _create_slots(self, var_list: list[Any]) -> None:
         """Makes the state that these variables need, unless it exists."""
-
-    def _prepare(self) -> None:
-        """Builds the tensors that all updates of one `apply_gradients` share."""
-
-    def _apply_dense(self, grad: Tensor, var: Any) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} has no _apply_dense, which {var.name} needs")
-
-    def _resource_apply_dense(self, grad: Tensor, handle: Any) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} has no _resource_apply_dense, which {handle.name} needs")
-
-    def _apply_sparse(self, grad: IndexedSlices, var: Any) -> Any:
-        """Updates rows of a ref variable. No index is repeated."""
-        raise NotImplementedError(f"{type(self).__name__} has no _apply_sparse, which {var.name} needs")
-
-    def _resource_apply_sparse(self, grad: Tensor, handle: Any, indices: Tensor) -> Any:
-        """Updates rows of a resource variable. No index is repeated."""
-        raise NotImplementedError(f"{type(self).__name__} has no _resource_apply_sparse, which {handle.name} needs")
 
     def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Any) -> Any:
         """Override this instead of `_apply_sparse` if repeated indices need not be merged first."""
@@ -250,9 +242,6 @@ class Optimizer:
                 names = ", ".join(sorted(dtype.name for dtype in valid))
                 raise ValueError(f"Invalid type {tensor.dtype.base_dtype.name} for {tensor.name}; expected: {names}")
 
-    def _call_if_callable(self, param: Any) -> Any:
-        return param() if callable(param) else param
-
     def _slot_dict(self, slot_name: str) -> dict[tuple[Graph, str], Any]:
         return self._slots.setdefault(slot_name, {})
 
@@ -271,6 +260,11 @@ class Optimizer:
         return self._keep_slot(
             var, slot_name, lambda: slots.create_slot_with_initializer(var, initializer, shape, dtype, op_name)
         )
+
+    def _filled_slot(self, var: Any, value: float, slot_name: str, op_name: str) -> Any:
+        dtype = var.dtype.base_dtype
+        initializer = slots.filled_like(var, value, dtype)
+        return self._get_or_make_slot_with_initializer(var, initializer, var.shape, dtype, slot_name, op_name)
 
     def _zeros_slot(self, var: Any, slot_name: str, op_name: str) -> Any:
         return self._keep_slot(var, slot_name, lambda: slots.create_zeros_slot(var, op_name))

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from graphjit.graph import DType, GraphKeys, Tensor, build, get_collection
+from graphjit.library.tracking.base import VARIABLE_VALUE_KEY
 from graphjit.library.variables import PartitionedVariable, Variable
 from graphjit.library.variables.parts import part_of, parts_of_one
 from graphjit.ops import array, state
 
-VARIABLE_VALUE_KEY = "VARIABLE_VALUE"
 _VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
 
 
@@ -88,6 +89,15 @@ class TableSaveable(SaveableObject):
 
     def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: Sequence[Any] | None) -> Any:
         return build("LookupTableImportV2", self.op, *restored_tensors)
+
+
+def renamed(saveable: SaveableObject, keys: Mapping[str, str]) -> SaveableObject:
+    """A copy whose specs have other keys."""
+    twin = copy.copy(saveable)
+    twin.specs = [copy.copy(spec) for spec in saveable.specs]
+    for spec in twin.specs:
+        spec.name = keys[spec.name]
+    return twin
 
 
 def table_handle(item: Any) -> Tensor | None:

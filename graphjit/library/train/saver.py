@@ -20,7 +20,8 @@ from graphjit.formats.checkpoint import staging, state, writer
 from graphjit.formats.checkpoint.index import folder_of
 from graphjit.formats.files import Path, local_path
 from graphjit.library.graph_files import meta_graph
-from graphjit.library.train.saveables import all_saveable_objects
+from graphjit.library.train.checkpoints import CheckpointReader
+from graphjit.library.train.saveables import all_saveable_objects, renamed, validate_and_slice_inputs
 from graphjit.library.train.saver_ops import BulkSaverBuilder
 from graphjit.runtime.session import BaseSession
 from graphjit.util import logs, path_to_str
@@ -67,6 +68,7 @@ class Saver:
         self._allow_empty, self._filename = allow_empty, path_to_str(filename)
         self._pad_step_number, self._save_relative_paths = pad_step_number, save_relative_paths
         self._last_checkpoints: list[tuple[str, float]] = []  # with the time of each, oldest first
+        self._object_savers: dict[tuple[str, ...], Saver] = {}
         self._is_built = False
         if not defer_build:
             self.build()
@@ -200,10 +202,8 @@ class Saver:
         kept = [item for item in self._last_checkpoints if os.path.realpath(f"{item[0]}.") != place]
         kept.append((prefix, time.time()))
         oldest = kept.pop(0) if limit and len(kept) > max(limit, 1) else None
-        paths = [path for path, _ in kept]
-        if self._save_relative_paths:
-            paths, folder = [state.relative_path(path, folder) for path in paths], os.curdir
-        state.write_state(state_file, state.generate_checkpoint_state_proto(folder, paths[-1], paths))
+        paths, name = [path for path, _ in kept], os.path.basename(state_file)
+        state.update_checkpoint_state_internal(folder, prefix, paths, name, self._save_relative_paths)
         if limit:
             self._last_checkpoints = kept
         if oldest is not None:
@@ -257,4 +257,36 @@ class Saver:
                 raise errors.NotFoundError(None, None, f"Cannot restore {prefix}: there is no such folder")
             raise ValueError(f"The passed save_path is not a valid checkpoint: {prefix}")
         logs.info("Restoring parameters from %s", prefix)
-        sess.run(self.saver_def.restore_op_name, {self.saver_def.filename_tensor_name: os.fsencode(prefix)})
+        try:
+            sess.run(self.saver_def.restore_op_name, {self.saver_def.filename_tensor_name: os.fsencode(prefix)})
+        except errors.NotFoundError as error:
+            keys = object_graph_key_mapping(prefix)
+            if not keys or self._var_list is None:
+                raise
+            logs.warning("Restoring the object-based checkpoint %s by the names of its variables", prefix)
+            with sess.graph.as_default():
+                saver = self._for_keys(keys, prefix, error)
+            sess.run(saver.saver_def.restore_op_name, {saver.saver_def.filename_tensor_name: os.fsencode(prefix)})
+
+    def _for_keys(self, keys: dict[str, str], prefix: str, error: errors.OpError) -> Saver:
+        """A Saver of the same variables, under the keys that an object-based checkpoint has for their names."""
+        saveables = validate_and_slice_inputs(self._var_list)
+        names = [spec.name for saveable in saveables for spec in saveable.specs]
+        if missing := sorted(set(names) - keys.keys()):
+            message = (
+                f"{prefix} is an object-based checkpoint. Existing variables not in the checkpoint: "
+                f"{', '.join(missing)}. Its other names: {', '.join(sorted(keys.keys() - set(names)))} "
+                f"({len(keys.keys() & set(names))} variable name(s) did match)"
+            )
+            raise errors.NotFoundError(error.node_def, error.op, message) from None
+        wanted = tuple(keys[name] for name in names)
+        if wanted not in self._object_savers:
+            self._object_savers[wanted] = Saver([renamed(saveable, keys) for saveable in saveables])
+        return self._object_savers[wanted]
+
+
+def object_graph_key_mapping(checkpoint_path: Path) -> dict[str, str]:
+    """From the names of the variables in an object-based checkpoint to their keys. It is empty for any other."""
+    saved = CheckpointReader(checkpoint_path).object_graph()
+    attributes = [attribute for node in saved.nodes for attribute in node.attributes] if saved else []
+    return {attribute.full_name: attribute.checkpoint_key for attribute in attributes if attribute.full_name}

@@ -35,7 +35,7 @@ def set_cpu0(device_string: str) -> str:
 def _by_device(saveables: Sequence[Saveable]) -> _Shards:
     shards: dict[str, list[Saveable]] = {}
     for saveable in saveables:
-        shards.setdefault(saveable.device or "", []).append(saveable)
+        shards.setdefault(saveable.specs[0].tensor.device or "", []).append(saveable)
     return sorted(shards.items())
 
 
@@ -115,6 +115,10 @@ class BaseSaverBuilder:
             shapes = [_shape(spec.tensor) for spec in saveable.specs] if reshape else None
             assignments.append(saveable.restore(list(itertools.islice(values, len(saveable.specs))), shapes))
         return control.group(assignments, name=name)
+
+    def restore_all(self, prefix: Tensor, saveables: Sequence[Saveable]) -> Operation:
+        """The op that restores, without the rest of a Saver."""
+        return self._restore(prefix, saveables, False, False, -1, "restore_all")
 
     def build(
         self,

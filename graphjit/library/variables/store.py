@@ -27,6 +27,7 @@ class VariableStore:
     def __init__(self) -> None:
         self.shared: dict[str, Any] = {}  # what `get_variable` made, by full name
         self.partitioned: dict[str, Any] = {}  # likewise; their parts are in `shared`
+        self.templates: dict[str, Any] = {}  # by a variable's name, the outermost template so far to hold it
         self.by_op: dict[Operation, Any] = {}
         self.self_contained: set[Tensor] = set()  # values that can be computed before any variable is initialised
         self.open = _ThreadState()

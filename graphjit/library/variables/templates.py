@@ -2,15 +2,33 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from graphjit.graph import GraphKeys, get_collection, get_collection_ref
+from graphjit.library.tracking.base import Trackable, is_trackable
 from graphjit.library.variables.scopes import VariableScope, bare_variable_scope, unused_scope_name, variable_scope
+from graphjit.library.variables.store import get_store
 
 
-class Template:
+@contextlib.contextmanager
+def capture_dependencies(template: Any) -> Iterator[None]:
+    """What `get_variable` makes in the template's scope becomes its dependency, through any template inside it."""
+    store, prefix = get_store(), f"{template.variable_scope.name}/"
+    count = len(store.shared)
+    yield
+    for name in reversed(list(itertools.islice(reversed(store.shared), len(store.shared) - count))):
+        inner = store.templates.get(name)
+        label, held = (name, store.shared[name]) if inner is None else (inner.variable_scope.name, inner)
+        if label.startswith(prefix) and is_trackable(held):
+            template._track_trackable(held, label.removeprefix(prefix), overwrite=True)
+            store.templates[name] = template
+
+
+class Template(Trackable):
     def __init__(
         self,
         name: str,
@@ -38,7 +56,8 @@ class Template:
             self.variable_scope = self.variable_scope or scope
             trainable = get_collection_ref(GraphKeys.TRAINABLE_VARIABLES)
             count, repeated = len(trainable), self._has_run
-            result = self.func(*args, **kwargs)
+            with capture_dependencies(self):
+                result = self.func(*args, **kwargs)
             self._has_run = True
         if repeated and len(trainable) > count:
             raise ValueError(

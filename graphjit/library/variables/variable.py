@@ -38,6 +38,7 @@ from graphjit.graph import (
 from graphjit.graph.operators import TensorOperators
 from graphjit.graph.scopes import prepend_name_scope, strip_name_scope
 from graphjit.library.control_flow import cond
+from graphjit.library.tracking.base import VARIABLE_VALUE_KEY, Trackable
 from graphjit.library.variables.initial_values import without_uninitialized_reads
 from graphjit.library.variables.parts import SaveSliceInfo
 from graphjit.library.variables.store import get_store, resource_variables_enabled
@@ -76,7 +77,7 @@ class _VariableMetaclass(type):
         return _create(*args, **kwargs) if cls is Variable else super().__call__(*args, **kwargs)
 
 
-class Variable(TensorLike, TensorOperators, metaclass=_VariableMetaclass):
+class Variable(TensorLike, TensorOperators, Trackable, metaclass=_VariableMetaclass):
     """A value that a Session keeps between runs. It can be used wherever a tensor can."""
 
     _save_slice_info: SaveSliceInfo | None = None  # set for a part of a partitioned variable
@@ -118,7 +119,7 @@ class Variable(TensorLike, TensorOperators, metaclass=_VariableMetaclass):
         self._synchronization = VariableSynchronization(synchronization or VariableSynchronization.AUTO)
         self._aggregation = VariableAggregation(aggregation or VariableAggregation.NONE)
         self._trainable = is_trainable(trainable, self._synchronization)
-        self._constraint, self._caching_device = constraint, caching_device
+        self._constraint, self._caching_device, self._given_name = constraint, caching_device, name or "Variable"
         with name_scope(name, "Variable", [] if callable(initial_value) else [initial_value]) as scope, init_scope():
             if not scope:
                 raise ValueError("A variable's name cannot be empty")
@@ -147,6 +148,7 @@ class Variable(TensorLike, TensorOperators, metaclass=_VariableMetaclass):
         if not (is_kind and isinstance(snapshot, Tensor) and isinstance(self._initializer_op, Operation)):
             raise ValueError(f"The VariableDef of '{message.variable_name}' does not describe a {type(self).__name__}")
         self._adopt_snapshot(snapshot)
+        self._given_name = self.op.name
         self._initial_value = find(message.initial_value_name) if message.initial_value_name else None
         self._guarded_value = self.initializer.inputs[1] if self.initializer.inputs[1:] else self._initial_value
         self._synchronization = VariableSynchronization(message.synchronization)
@@ -235,6 +237,9 @@ class Variable(TensorLike, TensorOperators, metaclass=_VariableMetaclass):
 
     def _as_graph_element(self) -> Tensor:
         return self._variable
+
+    def _gather_saveables_for_checkpoint(self) -> dict[str, Any]:
+        return {VARIABLE_VALUE_KEY: self}
 
     def _get_save_slice_info(self) -> Any:
         return self._save_slice_info

@@ -6,6 +6,7 @@ from graphjit.tf._namespace import publish
 
 if TYPE_CHECKING:
     from graphjit.tf.contrib import (
+        checkpoint,
         cluster_resolver,
         crf,
         cudnn_rnn,
@@ -38,9 +39,10 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
-    "cluster_resolver", "crf", "cudnn_rnn", "data", "distributions", "estimator", "factorization", "framework",
-    "layers", "learn", "legacy_seq2seq", "lookup", "losses", "memory_stats", "metrics", "nccl", "nn", "opt",
-    "predictor", "rnn", "seq2seq", "signal", "slim", "stateless", "summary", "tensorboard", "tpu", "training", "util",
+    "checkpoint", "cluster_resolver", "crf", "cudnn_rnn", "data", "distributions", "estimator", "factorization",
+    "framework", "layers", "learn", "legacy_seq2seq", "lookup", "losses", "memory_stats", "metrics", "nccl", "nn",
+    "opt", "predictor", "rnn", "seq2seq", "signal", "slim", "stateless", "summary", "tensorboard", "tpu", "training",
+    "util",
 ]  # fmt: skip
 
 publish(__name__)
