@@ -110,6 +110,11 @@ class OpDef:
         """Tensors further up whose values `lower` asks for."""
         return ()
 
+    def gradient_function(self, op: Operation, *grads: Any) -> Any:
+        """`gradient` as TensorFlow's functions give it, which for an op with one input is not a list."""
+        found = self.gradient(op, *grads)
+        return found[0] if isinstance(found, list | tuple) and len(found) == 1 else found
+
     @property
     def has_gradient(self) -> bool:
         return getattr(self.gradient, "__func__", None) is not OpDef.gradient
@@ -210,6 +215,19 @@ def _parse(declarations: str, kinds: Mapping[str, attr.Attr]) -> tuple[Argument,
     return tuple(arguments)
 
 
+def declare(
+    definition: _Definition, name: str, /, inputs: str = "", outputs: str = "", **attrs: attr.Attr
+) -> _Definition:
+    """Gives `definition` a signature. Unregistered, it can serve those ops of a type that need their own rules."""
+    definition.name, definition.attr_kinds = name, attrs
+    definition.input_args, definition.output_args = _parse(inputs, attrs), _parse(outputs, attrs)
+    for argument in definition.input_args:
+        length = attrs.get(argument.length_attr)
+        if isinstance(length, attr.Int) and length.minimum is None:
+            attrs[argument.length_attr] = attr.Int(length.default, minimum=1)
+    return definition
+
+
 def register(
     definition: _Definition, name: str, /, inputs: str = "", outputs: str = "", **attrs: attr.Attr
 ) -> _Definition:
@@ -218,13 +236,7 @@ def register(
         find(name)  # a built-in type keeps its name, even if nothing has loaded it yet
     if name in _DEFINITIONS or hasattr(definition, "attr_kinds"):
         raise ValueError(f"The op type {name}, or the OpDef given for it, is registered already")
-    definition.name, definition.attr_kinds = name, attrs
-    definition.input_args, definition.output_args = _parse(inputs, attrs), _parse(outputs, attrs)
-    for argument in definition.input_args:
-        length = attrs.get(argument.length_attr)
-        if isinstance(length, attr.Int) and length.minimum is None:
-            attrs[argument.length_attr] = attr.Int(length.default, minimum=1)
-    _DEFINITIONS[name] = definition
+    _DEFINITIONS[name] = declare(definition, name, inputs, outputs, **attrs)
     return definition
 
 
@@ -302,5 +314,5 @@ def get_gradient_function(op: Operation) -> Callable[..., Any] | None:
         return _USER_GRADIENTS[name]
     if not _has_built_in_gradient(name):
         raise LookupError(f"No gradient defined for operation '{op.name}' (op type: {name})")
-    definition = _DEFINITIONS[name]
-    return definition.gradient if definition.differentiable else None
+    definition = op.definition if name == op.type else _DEFINITIONS[name]
+    return definition.gradient_function if definition.differentiable else None

@@ -25,12 +25,18 @@ _OP_TYPES = {
     "collectives": "AccumulatePasses HorovodAllgather HorovodAllreduce HorovodBroadcast HorovodGroupedAllreduce",
     "control.branches": "Merge RefMerge RefSwitch Switch",
     "control.checks": "Assert CheckNumerics",
+    "control.clock": "Timestamp",
     "control.lists": "StackCloseV2 StackPopV2 StackPushV2 StackV2 TensorArrayCloseV3 TensorArrayConcatV3"
     " TensorArrayGatherV3 TensorArrayGradV3 TensorArrayReadV3 TensorArrayScatterV3 TensorArraySizeV3"
     " TensorArraySplitV3 TensorArrayV3 TensorArrayWriteV3",
     "control.loops": "ControlTrigger Enter Exit LoopCond NextIteration RefEnter RefExit RefNextIteration",
     "control.ordering": "NoOp",
     "control.python_calls": "PyFunc PyFuncStateless",
+    "control.tensor_lists": "EmptyTensorList TensorListConcat TensorListConcatLists TensorListConcatV2"
+    " TensorListElementShape TensorListFromTensor TensorListGather TensorListGetItem TensorListLength"
+    " TensorListPopBack TensorListPushBack TensorListPushBackBatch TensorListReserve TensorListResize"
+    " TensorListScatter TensorListScatterIntoExistingList TensorListScatterV2 TensorListSetItem TensorListSplit"
+    " TensorListStack",
     "convolution.filtering": "Conv2D Conv2DBackpropFilter Conv2DBackpropInput Conv3D Conv3DBackpropFilterV2"
     " Conv3DBackpropInputV2 DepthwiseConv2dNative DepthwiseConv2dNativeBackpropFilter"
     " DepthwiseConv2dNativeBackpropInput",
@@ -127,6 +133,9 @@ _OP_TYPES = {
     "persistence.remapping": "GenerateVocabRemapping LoadAndRemapMatrix",
     "persistence.single_file": "Restore RestoreSlice Save SaveSlices",
     "printing": "Print PrintV2 StringFormat",
+    "quantization": "FakeQuantWithMinMaxArgs FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVars"
+    " FakeQuantWithMinMaxVarsGradient FakeQuantWithMinMaxVarsPerChannel FakeQuantWithMinMaxVarsPerChannelGradient"
+    " QuantizeAndDequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3",
     "queues.definitions": "FIFOQueueV2 PaddingFIFOQueueV2 PriorityQueueV2 QueueCloseV2 QueueDequeueManyV2"
     " QueueDequeueUpToV2 QueueDequeueV2 QueueEnqueueManyV2 QueueEnqueueV2 QueueIsClosedV2 QueueSizeV2"
     " RandomShuffleQueueV2",

@@ -40,16 +40,17 @@ def test_eager_py_func_is_not_an_op():
         tf.import_graph_def(tf.GraphDef(node=[{"name": "call", "op": "EagerPyFunc"}]))
 
 
-@pytest.mark.parametrize(
-    "dataset",
-    [lambda: tf.data.Dataset.from_generator(lambda: [1], tf.int64), lambda: tf.data.Dataset.range(3).map(abs)],
-    ids=["generator", "map"],
-)
-def test_a_dataset_cannot_name_a_function(session, dataset):
-    graph, graph_def = through_a_file(lambda: dataset().make_initializable_iterator().get_next())
-    for node in graph_def.node:
-        for key in {"GeneratorDataset": ["generator", "flatten"], "MapDataset": ["f"]}.get(node.op, ()):
-            node.attr[key].func.name = "os.system"
+def test_a_dataset_can_name_only_a_function_of_its_graph():
+    _, graph_def = through_a_file(lambda: tf.data.Dataset.range(3).map(abs).make_initializable_iterator().get_next())
+    next(node for node in graph_def.node if node.op == "MapDataset").attr["f"].func.name = "os.system"
+    with pytest.raises(ValueError, match="has no function named 'os.system'"):
+        tf.import_graph_def(graph_def, name="")
+
+
+def test_a_file_does_not_hold_a_generator(session):
+    _, graph_def = through_a_file(
+        lambda: tf.data.Dataset.from_generator(lambda: [1], tf.int64).make_initializable_iterator().get_next()
+    )
     tf.import_graph_def(graph_def, name="")
     with pytest.raises(tf.errors.UnimplementedError, match="not in this process"):
         session.run("MakeIterator")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from graphjit.formats import protos
 from graphjit.graph import Graph, GraphKeys
 from graphjit.graph.scopes import prepend_name_scope, strip_name_scope
-from graphjit.library.graph_files.variable_defs import read_variable, write_variable
+from graphjit.library.variables import Variable
 from graphjit.util import as_bytes
 
 # TensorFlow's records of objects that graphjit does not rebuild. They pass through as bytes, which hold node names.
@@ -113,6 +113,6 @@ for _key in (
     GraphKeys.METRIC_VARIABLES,
     GraphKeys.GLOBAL_STEP,
 ):
-    register_proto_function(_key, "VariableDef", write_variable, read_variable)
+    register_proto_function(_key, "VariableDef", _write_itself, Variable.from_proto)
 register_proto_function(GraphKeys.SAVERS, "SaverDef", _write_itself, _read_saver)
 register_proto_function(GraphKeys.QUEUE_RUNNERS, "QueueRunnerDef", _write_itself, _read_queue_runner)

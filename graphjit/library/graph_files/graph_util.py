@@ -4,21 +4,17 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from graphjit.formats import protos
 from graphjit.formats.attrs import write_attr
-from graphjit.graph import Graph, Tensor, TensorShape, as_dtype, build, int32
-from graphjit.library.graph_files.graph_import import (
-    CONTROL,
-    as_own_message,
-    colocated_names,
-    import_graph_def,
-    parse_edge,
-)
+from graphjit.formats.functions import library_of
+from graphjit.graph import Graph, Tensor, TensorShape, as_dtype, build, int32, resource
+from graphjit.library.graph_files.graph_import import as_own_message, import_graph_def
+from graphjit.library.graph_files.nodes import CONTROL, colocated_names, parse_edge
 
 __all__ = [
     "convert_variables_to_constants",
@@ -33,6 +29,7 @@ _VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _STATE = ("Variable", "VariableV2", "Assign", "AssignAdd", "AssignSub", "ScatterAdd", "ScatterSub", "ScatterUpdate")
 # The ops that hand a variable on without reading it, and what each becomes when the variable is a constant.
 _CARRIERS = {ref + name: name for name in ("Identity", "Switch", "Enter") for ref in ("", "Ref")}
+_CARRIERS |= {name: name for name in ("Merge", "NextIteration", "Exit")}
 # The ops that read through a handle: what each becomes, and that op's attr for the variable's dtype.
 _READERS = {
     "ReadVariableOp": ("Identity", "T"),
@@ -42,21 +39,41 @@ _READERS = {
 }
 
 
+# Graph tools that were copied from TensorFlow import these four by name.
+def _node_name(text: str) -> str:
+    return parse_edge(text)[0]
+
+
+def _extract_graph_summary(graph_def: Any) -> tuple[dict[str, list[str]], dict[str, Any], dict[str, int]]:
+    """By name: the nodes that each node needs or is colocated with, the node itself, and its position."""
+    nodes = {node.name: node for node in graph_def.node}
+    inputs = {name: [*map(_node_name, node.input), *colocated_names(node)] for name, node in nodes.items()}
+    return inputs, nodes, {name: position for position, name in enumerate(nodes)}
+
+
+def _assert_nodes_are_present(name_to_node: Collection[str], nodes: Iterable[str]) -> None:
+    for name in nodes:
+        if name not in name_to_node:
+            raise AssertionError(f"{name} is not in graph")
+
+
+def _bfs_for_reachable_nodes(target_nodes: Iterable[str], name_to_input_name: Mapping[str, list[str]]) -> set[str]:
+    found, pending = set(), list(target_nodes)
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending += name_to_input_name.get(name, ())
+    return found
+
+
 def extract_sub_graph(graph_def: Any, dest_nodes: Iterable[str]) -> Any:
     """The nodes named, and all that they need or are colocated with, in their old order."""
     graph_def = as_own_message(protos.GraphDef, graph_def)
     if isinstance(dest_nodes, str | bytes):
         raise TypeError("dest_nodes must be a list.")
-    nodes, pending = {node.name: node for node in graph_def.node}, list(dest_nodes)
-    for name in pending:
-        if name not in nodes:
-            raise AssertionError(f"{name} is not in graph")
-    needed = set()
-    while pending:
-        name = pending.pop()
-        if name in nodes and name not in needed:
-            needed.add(name)
-            pending += [parse_edge(text)[0] for text in nodes[name].input] + colocated_names(nodes[name])
+    (inputs, nodes, _), dest_nodes = _extract_graph_summary(graph_def), list(dest_nodes)
+    _assert_nodes_are_present(nodes, dest_nodes)
+    needed = _bfs_for_reachable_nodes(dest_nodes, inputs)
     kept = [node for name, node in nodes.items() if name in needed]
     return protos.GraphDef(node=kept, versions=graph_def.versions, library=graph_def.library)
 
@@ -93,6 +110,14 @@ def _read_constant(graph_def: Any, node: Any, dtype: int) -> None:
         node.attr["batch_dims"].i, node.attr["Taxis"].type = node.attr["batch_dims"].i, int32.as_datatype_enum
 
 
+def _with_calls_inlined(graph_def: Any) -> Any:
+    """A function cannot take a constant in place of a variable's handle, but the ops of its body can be changed to."""
+    with Graph().as_default() as graph:
+        import_graph_def(graph_def, name="")
+    library_of(graph).calls.clear()
+    return graph.as_graph_def()
+
+
 def convert_variables_to_constants(
     sess: Any,
     input_graph_def: Any,
@@ -105,6 +130,8 @@ def convert_variables_to_constants(
     With a whitelist only those variables are replaced; those on the blacklist never are.
     """
     frozen = extract_sub_graph(input_graph_def, output_node_names)
+    if any(x.type == resource.as_datatype_enum for f in frozen.library.function for x in f.signature.input_arg):
+        frozen = extract_sub_graph(_with_calls_inlined(frozen), output_node_names)
     frozen.ClearField("versions")  # as in TensorFlow; an import then lets a scalar placeholder take any shape
     chosen = [
         node
@@ -116,20 +143,25 @@ def convert_variables_to_constants(
     values = sess.run([_value_of(sess.graph, node.name) for node in chosen])
     consumers = collections.defaultdict(list)
     for node in frozen.node:
-        if node.input and not node.input[0].startswith("^"):
-            consumers[parse_edge(node.input[0])[0]].append(node)
+        for position, text in enumerate(node.input):
+            consumers[parse_edge(text)].append((node, position))
     for variable, value in zip(chosen, values):
         dtype, is_handle = as_dtype(variable.attr["dtype"].type), variable.op == "VarHandleOp"
         _make_constant(variable, variable.name, np.asarray(value, dtype.numpy))
-        pending = consumers.pop(variable.name, [])
+        pending = consumers.pop((variable.name, 0), [])
         while pending:
-            node = pending.pop()
-            if node.op in _READERS:
+            node, position = pending.pop()
+            if node.op in _READERS and not position:
                 _read_constant(frozen, node, dtype.as_datatype_enum)
-            elif node.op in _CARRIERS and (is_handle or node.op.startswith("Ref")):
+            elif node.op == "IdentityN" and is_handle:
+                node.attr["T"].list.type[position] = dtype.as_datatype_enum
+                node.attr.pop("_output_shapes", None)
+                pending += consumers.pop((node.name, position), [])
+            elif node.op in _CARRIERS and not position and (is_handle or node.op.startswith("Ref")):
                 node.op, node.attr["T"].type = _CARRIERS[node.op], dtype.as_datatype_enum
                 node.attr.pop("_output_shapes", None)
-                pending += consumers.pop(node.name, [])
+                for output in range(1 + (node.op == "Switch")):
+                    pending += consumers.pop((node.name, output), [])
     return frozen
 
 

@@ -19,7 +19,8 @@ from graphjit.graph import Graph, GraphKeys, get_default_graph, registry, versio
 from graphjit.graph.scopes import strip_name_scope
 from graphjit.library.graph_files.collection_defs import read_collection, write_collection
 from graphjit.library.graph_files.context_defs import loops_without_gradients
-from graphjit.library.graph_files.graph_import import as_own_message, colocated_names, import_graph_def
+from graphjit.library.graph_files.graph_import import as_own_message, import_graph_def
+from graphjit.library.graph_files.nodes import colocated_names
 from graphjit.util import as_str, logs
 
 _UNBOUND = "$unbound_inputs_"  # marks an input from outside the exported scope

@@ -1,0 +1,1 @@
+"""Functions that a graph holds, and the ops that call them."""
