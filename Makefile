@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow test-cuda lint protos clean
+.PHONY: demo test test-classic test-slow test-cuda lint protos clean
 
 demo: $(VENV)/has-graphjit
 	$(BIN)/python -m graphjit examples/train_spirals.py
@@ -11,6 +11,13 @@ demo: $(VENV)/has-graphjit
 # Two processes and no more, since many tests start threads and processes of their own.
 test: $(VENV)/has-test
 	$(BIN)/python -m pytest -n 2
+
+# The other end of the range of NumPy, in an environment of its own. These are the tests in which NumPy does the
+# arithmetic (the interpreter and constant folding), those of the old libraries, and a sample of compiled steps.
+CLASSIC_TESTS = tests/conformance tests/compiler/test_algebra.py tests/graph tests/runtime/test_session.py \
+	$(wildcard tests/scripts/test_old_*.py) tests/scripts/test_environment.py
+test-classic: $(VENV)-classic/has-classic
+	$(VENV)-classic/bin/python -m pytest -n 2 $(CLASSIC_TESTS) -k 'not test_compiled or core.'
 
 test-slow: $(VENV)/has-test
 	$(BIN)/python -m pytest -m slow
@@ -32,7 +39,7 @@ protos: $(VENV)/has-protos
 	$(BIN)/python -m graphjit.formats.schema.generate
 
 clean:
-	rm -rf $(VENV) build dist graphjit.egg-info
+	rm -rf $(VENV) $(VENV)-classic build dist graphjit.egg-info
 
 # Each has-* file records a finished step, so that an interrupted set-up is taken up again.
 $(VENV)/has-pip:
@@ -46,4 +53,10 @@ $(VENV)/has-graphjit: pyproject.toml $(VENV)/has-pip
 
 $(VENV)/has-test $(VENV)/has-lint $(VENV)/has-cuda $(VENV)/has-protos: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	@touch $@
+
+$(VENV)-classic/has-classic: pyproject.toml
+	$(PYTHON) -m venv $(VENV)-classic
+	$(VENV)-classic/bin/python -m pip install --quiet --disable-pip-version-check --editable ".[classic]" \
+		pytest pytest-xdist mpmath pyyaml
 	@touch $@

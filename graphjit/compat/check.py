@@ -1,4 +1,4 @@
-"""`python -m graphjit --check`: lists the TensorFlow names that a program uses and graphjit lacks.
+"""`python -m graphjit --check`: lists what a program uses and would not find, the most pressing first.
 
 Takes files and folders, prints a line per finding and a summary, and returns the exit code. None of the program's code
 is imported or run, and a file that cannot be read is a finding like any other.
@@ -6,37 +6,38 @@ is imported or run, and a file that cannot be read is a finding like any other.
 
 from __future__ import annotations
 
-import ast
 import functools
-import json
+import itertools
 import os
-import re
-import textwrap
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from types import ModuleType
 from typing import NamedTuple
 
 from graphjit import tf
-from graphjit.compat.references import find_references
-from graphjit.tf._namespace import MissingNameError
+from graphjit.compat import legacy
+from graphjit.compat.checking import libraries, sources
+from graphjit.compat.checking.reach import Rank, Reach, is_test, line_ranks
+from graphjit.compat.checking.references import FOREIGN, Reference, find_references
+from graphjit.tf._namespace import MissingNameError, Namespace, can_import
 
 NOT_IMPLEMENTED = "is not implemented"
 NOT_IN_TENSORFLOW = "is not in TensorFlow 1.14 either"
 _ONLY_RAISE = (tf.enable_eager_execution, tf.enable_v2_behavior)
 
 _SKIPPED_FOLDERS = ("__pycache__", "node_modules", "site-packages")
-# A magic or a shell command, with the lines that continue it; or a request for help.
-_IPYTHON_LINE = re.compile(r"^([ \t]*)(?:(?:[\w, ]+=[ \t]*)?(?:!(?!=)|%+[A-Za-z]|\?)(?:.*\\\n)*.*|[\w.]+\?+ *)$", re.M)
-_CELL_OF_ANOTHER_LANGUAGE = re.compile(r"\s*%%(?!(time|timeit|capture|prun)\b)")
-_UNREADABLE = (OSError, SyntaxError, ValueError, RecursionError, MemoryError)
+_HEADINGS = {
+    Rank.REACHED: "On the program's main path:",
+    Rank.OPTIONAL: "In branches that may not run:",
+    Rank.UNREACHED: "In code that the given scripts do not reach:",
+    Rank.TEST: "In tests:",
+}
 
 
 class _Finding(NamedTuple):
     cell: int  # counted from 1 in a notebook, and 0 elsewhere
     line: int
     text: str
-    name: str | None = None  # None if the code could not be read
+    name: str = ""  # empty if the code could not be read
 
 
 @functools.cache
@@ -51,8 +52,9 @@ def why_missing(path: str) -> str | None:
         except MissingNameError:
             return NOT_IMPLEMENTED
         except AttributeError:
-            # The list of TensorFlow's names has no private ones, and no members of classes.
-            return NOT_IMPLEMENTED if name.startswith("_") or isinstance(value, type) else NOT_IN_TENSORFLOW
+            # The list of TensorFlow's names has no members of classes.
+            is_listed = isinstance(value, Namespace) or not (name.startswith("_") or isinstance(value, type))
+            return NOT_IN_TENSORFLOW if is_listed else NOT_IMPLEMENTED
     return NOT_IMPLEMENTED if any(value is function for function in _ONLY_RAISE) else None
 
 
@@ -71,65 +73,53 @@ def _files(path: str) -> Iterator[str]:
         yield from filter(os.path.isfile, paths)
 
 
-def _code_cells(content: bytes) -> dict[int, str]:
-    notebook = json.loads(content)
+def _judge(use: Reference, own_modules: Collection[str]) -> tuple[str, str] | None:
+    """The name that this use would not find, and the reason."""
+    if use.path.startswith(FOREIGN):
+        path = use.path.removeprefix(FOREIGN)
+        return None if use.has_fallback or path.partition(".")[0] in own_modules else libraries.why_gone(path)
+    reason = None if use.is_import and can_import(use.path) else why_missing(use.path)
+    # Code that provides for other versions of TensorFlow takes the same way here as under 1.14.
+    if reason is None or (use.has_fallback and reason == NOT_IN_TENSORFLOW):
+        return None
+    return f"tf.{use.path}", reason
+
+
+def _findings(source: sources.Source, own_modules: Collection[str]) -> set[_Finding]:
+    findings = {_Finding(*fault) for fault in source.faults}
     try:
-        cells = [cell for sheet in notebook.get("worksheets", [notebook]) for cell in sheet["cells"]]
-        return {
-            number: "".join(cell.get("source", cell.get("input", "")))
-            for number, cell in enumerate(cells, 1)
-            if cell["cell_type"] == "code"
-        }
-    except (AttributeError, KeyError, TypeError):
-        raise ValueError("this is not a Jupyter notebook") from None
+        references = find_references(source.trees)
+    except RecursionError as error:
+        return {_Finding(*sources.fault_of(error))}
+    problems = [(use.cell, use.line, *found) for use in references if (found := _judge(use, own_modules))]
+    problems += [(cell, *found) for cell, tree in source.trees.items() for found in libraries.refused_idioms(tree)]
+    return findings | {_Finding(cell, line, f"{name} {reason}", name) for cell, line, name, reason in problems}
 
 
-def _parse(source: str | bytes) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):  # old code is full of invalid escapes
-        return ast.parse(source)
+def _ranked_findings(paths: Sequence[str]) -> tuple[int, list[tuple[Rank, str, _Finding]]]:
+    """The number of files that were read, and the findings in the order of the report."""
+    read = functools.cache(sources.read)
+    entries = [os.path.normpath(path) for path in paths if not os.path.isdir(path)]
+    reached = Reach(read, entries, [path for path in paths if os.path.isdir(path)]).lines
+    # One file may be reached under several spellings. Each is shown under the first.
+    listed = [(os.path.normpath(file), path) for path in paths for file in _files(path)]
+    files: dict[str, tuple[str, str]] = {}
+    for file, origin in [*((file, file) for file in reached), *listed]:
+        files.setdefault(os.path.realpath(file), (file, origin))
+    own_modules = {part.removesuffix(".py") for file, _ in files.values() for part in file.split(os.sep)[-2:]}
 
-
-def _parse_cell(source: str) -> ast.Module:
-    try:
-        return _parse(source)
-    except SyntaxError:
-        if _CELL_OF_ANOTHER_LANGUAGE.match(source):
-            return _parse("")
-    return _parse(
-        textwrap.dedent(_IPYTHON_LINE.sub(lambda line: f"{line[1]}pass" + "\n" * line[0].count("\n"), source))
-    )
-
-
-def _unreadable(error: BaseException, cell: int = 0) -> _Finding:
-    if isinstance(error, OSError):
-        return _Finding(cell, 0, f"cannot be read: {error.strerror}")
-    if isinstance(error, SyntaxError):
-        return _Finding(cell, max(error.lineno or 0, 0), f"does not parse as Python 3: {error.msg}")
-    return _Finding(cell, 0, f"does not parse: {error if isinstance(error, ValueError) else 'it nests too deeply'}")
-
-
-def _findings(path: str) -> list[_Finding]:
-    findings, trees = [], {}
-    try:
-        with open(path, "rb") as file:
-            content = file.read()
-        if path.endswith(".ipynb"):
-            for cell, source in _code_cells(content).items():
-                try:
-                    trees[cell] = _parse_cell(source)
-                except _UNREADABLE as error:
-                    findings.append(_unreadable(error, cell))
+    ranked = []
+    for file, origin in files.values():
+        findings = _findings(read(file), own_modules)
+        ranks = reached.get(file, {}) if entries else line_ranks(read(file)) if findings else {}
+        if file not in reached and is_test(os.path.relpath(file, origin)):
+            ranks, default = {}, Rank.TEST
         else:
-            trees[0] = _parse(content)
-        references = find_references(trees)
-    except _UNREADABLE as error:
-        return [_unreadable(error)]
-    for use in references:
-        reason = why_missing(use.path)
-        # Code that provides for other versions of TensorFlow takes the same way here as under 1.14.
-        if reason and not (use.has_fallback and reason == NOT_IN_TENSORFLOW):
-            findings.append(_Finding(use.cell, use.line, f"tf.{use.path} {reason}", use.path))
-    return sorted(set(findings), key=lambda finding: finding[:3])
+            default = Rank.UNREACHED
+        for finding in findings:
+            # A syntax error stops the import of its whole file.
+            ranked.append((ranks.get(finding[:2] if finding.name else (0, 0), default), file, finding))
+    return len(files), sorted(ranked)
 
 
 def _count(number: int, noun: str) -> str:
@@ -137,16 +127,18 @@ def _count(number: int, noun: str) -> str:
 
 
 def check(paths: Sequence[str]) -> int:
-    files = list(dict.fromkeys(file for path in paths for file in _files(path)))
-    missing, unread = set(), set()
-    for file in files:
-        for cell, line, text, name in _findings(file):
+    legacy.install()
+    file_count, ranked = _ranked_findings(paths)
+    groups = [(rank, list(group)) for rank, group in itertools.groupby(ranked, lambda each: each[0])]
+    for rank, group in groups:
+        if len(groups) > 1:
+            print(_HEADINGS[rank])
+        for _, file, (cell, line, text, _) in group:
             place = file + (f":cell {cell}" if cell else "") + (f":{line}" if line else "")
             print(f"{place}: {text}".encode(errors="backslashreplace").decode())
-            if name:
-                missing.add(name)
-            else:
-                unread.add(file)
-    summary = f"Checked {_count(len(files), 'file')}: {_count(len(missing), 'missing name')}"
-    print(f"{summary}, {_count(len(unread), 'file')} not fully read." if unread else f"{summary}.")
-    return 1 if missing or unread else 0
+    missing = {finding.name for _, _, finding in ranked if finding.name}
+    unread = {file for _, file, finding in ranked if not finding.name}
+    summary = f"Checked {_count(file_count, 'file')}: {_count(len(missing), 'missing name')}"
+    summary += f", {_count(len(unread), 'file')} not fully read." if unread else "."
+    print(f"{summary} None is on the program's main path." if ranked and ranked[0][0] > Rank.REACHED else summary)
+    return 1 if ranked else 0

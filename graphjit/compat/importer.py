@@ -21,6 +21,7 @@ from graphjit.tf._namespace import Namespace
 
 _PACKAGE = "graphjit"
 _ALIAS = "tensorflow"
+ALIAS_FOLDER = os.path.join(os.path.dirname(__file__), "alias")
 
 
 class _ExistingModuleLoader:
@@ -79,10 +80,6 @@ class _Finder:
         module = _namespace.submodule(namespace, name) if isinstance(namespace, Namespace) else None
         if module := module or old_pickles.stand_in(fullname, parent):
             return _spec_of_existing(fullname, module)
-        known = _namespace.tensorflow_path(namespace, name) if isinstance(namespace, Namespace) else None
-        if known and not hasattr(namespace, name):
-            spelling = f"{_ALIAS}.{known}"
-            raise _namespace.MissingModuleError(_namespace.explain_missing(spelling), name=spelling)
         if file is not None:  # it is not one of TensorFlow's names, and the next finder would load a second copy
             raise ModuleNotFoundError(f"No module named {fullname!r}", name=fullname)
         return None
@@ -112,6 +109,5 @@ def install() -> None:
     _finder.roots.add(_ALIAS)
     register()
     # The workers that multiprocessing spawns inherit sys.path and nothing else.
-    folder = os.path.join(os.path.dirname(__file__), "alias")
-    if folder not in sys.path:
-        sys.path.insert(1, folder)
+    if ALIAS_FOLDER not in sys.path:
+        sys.path.insert(1, ALIAS_FOLDER)

@@ -19,16 +19,22 @@ from graphjit.graph import version
 
 USAGE = """\
 usage: python -m graphjit SCRIPT [ARGS...]
+       python -m graphjit NOTEBOOK.ipynb [ARGS...]
        python -m graphjit -m MODULE [ARGS...]
        python -m graphjit --check PATH [PATH...]
-       python -m graphjit --version"""
+       python -m graphjit --enable | --disable | --version"""
 HELP = f"""{USAGE}
 
 Runs a TensorFlow 1.x program unmodified: `import tensorflow` gives graphjit.
 Everything after SCRIPT or MODULE goes to the program.
 
---check runs nothing. It lists the TensorFlow names that graphjit lacks in the
-Python files and notebooks under PATH, and exits with 1 if it finds a problem."""
+--check runs nothing. It lists the names that the Python files and notebooks
+under PATH use and would not find, and exits with 1 if there is a problem. Give
+the script that you mean to run as a PATH, and what it reaches comes first.
+
+--enable makes `import tensorflow` give graphjit in this whole virtual
+environment: in plain python, pytest, Jupyter and child processes.
+--disable undoes that."""
 
 
 def _refuse(problem: str, show_usage: bool = False) -> NoReturn:
@@ -59,6 +65,15 @@ def _check(paths: list[str]) -> NoReturn:
     sys.exit(check(paths))
 
 
+def _switch_environment(option: str) -> None:
+    from graphjit.compat import environment
+
+    try:
+        print(environment.enable() if option == "--enable" else environment.disable())
+    except OSError as error:
+        _refuse(f"{option} failed: {error}")
+
+
 def _search_first(folder: str) -> None:
     # `python -m` has put the working folder first, unless it was told to add nothing (-P, -I).
     if not sys.flags.safe_path:
@@ -80,6 +95,16 @@ def _execute_spec(spec: ModuleSpec) -> None:
     exec(code, vars(_new_main(spec.origin, loader, spec)))
 
 
+def _run_notebook(path: str, content: bytes) -> None:
+    from graphjit.compat import notebooks
+
+    try:
+        cells = notebooks.code_cells(content)
+    except (ValueError, RecursionError) as error:
+        _refuse(f"can't read the notebook {path!r}: {error}")
+    notebooks.run(path, cells)
+
+
 def _run_script(arguments: list[str]) -> None:
     sys.argv[:] = arguments
     path = os.path.abspath(arguments[0])
@@ -94,6 +119,8 @@ def _run_script(arguments: list[str]) -> None:
     except OSError as error:
         _refuse(f"can't open file {arguments[0]!r}: {error.strerror}")
     _search_first(os.path.dirname(os.path.realpath(path)))
+    if path.lower().endswith(".ipynb"):
+        return _run_notebook(path, source)
     code = compile(source, path, "exec", dont_inherit=True)
     exec(code, vars(_new_main(path, SourceFileLoader("__main__", path))))
 
@@ -140,6 +167,10 @@ def main() -> None:
                 print(_version())
             case ["--check", *paths]:
                 _check(paths)
+            case ["--enable" | "--disable" as option]:
+                _switch_environment(option)
+            case ["--enable" | "--disable" as option, *_]:
+                _refuse(f"{option} takes no arguments", show_usage=True)
             case [] | ["--"]:
                 _refuse("name a script to run", show_usage=True)
             case ["-m"]:

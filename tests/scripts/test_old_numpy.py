@@ -25,7 +25,7 @@ def test_old_names_mean_what_they_meant(output):
 def test_only_install_adds_names_and_it_replaces_none(python):
     program = """if True:
         import numpy as np, graphjit
-        assert not hasattr(np, "float")
+        assert "float" not in vars(np)
         np.Inf = "mine"
         before = {name: value for name, value in vars(np).items() if name != "__all__"}
         graphjit.compat.install()
@@ -35,3 +35,32 @@ def test_only_install_adds_names_and_it_replaces_none(python):
     """
     done = python("-W", "error", "-c", program)
     assert done.returncode == 0, done.stderr
+
+
+def test_old_calls_work(output):
+    program = """
+        import numpy as np
+        import pytest
+
+        rows, weights = [[1], [2, 3]], [np.ones((2, 3)), np.ones(3)]
+        assert np.array(rows).tolist() == np.asarray(rows).tolist() == rows and np.shape(rows) == (2,)
+        assert sorted(np.random.permutation(rows)) == rows and len(np.concatenate([rows, rows])) == 4
+        assert np.add(weights, weights)[1].sum() == 6 and np.mean([weights, weights], axis=0)[0].shape == (2, 3)
+        with pytest.raises(ValueError):
+            np.array(rows, float)
+        np.save("rows.npy", rows)
+        with pytest.raises(ValueError, match="allow_pickle"):
+            np.load("rows.npy")
+
+        x = np.array([1, 2], np.uint8, copy=False)
+        assert np.array(x, copy=False) is x and np.array(x) is not x
+        assert x.tostring() == b"\\1\\2" and np.fromstring(x.tostring(), np.uint8).flags.writeable
+        assert np.fromstring("1 2", sep=" ").tolist() == [1, 2] and x.ptp() == 1
+        assert np.vstack(x for _ in range(3)).shape == (3, 2) and np.sum(i for i in range(3)) == 3
+        assert np.linspace(0, 1, 4 / 2).tolist() == [0, 1] and np.reshape(x, newshape=(2, 1)).shape == (2, 1)
+        assert np.cast["f"](1).dtype == "float32" and np.lib.pad(x, 1, "constant").tolist() == [0, 1, 2, 0]
+        x.itemset(1, 7)
+        np.set_printoptions(threshold=np.nan)
+        print(x, np.percentile(x, 40, interpolation="lower"), "..." in str(np.zeros(2000)))
+    """
+    assert output(program) == "[1 7] 1 False\n"

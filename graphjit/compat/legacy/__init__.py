@@ -14,11 +14,12 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from graphjit.compat.legacy import standard_library
+# Importing the submodule from this package would import `graphjit` too.
+from graphjit.compat.legacy.standard_library import MODULES, holds
 
 # A module, and the functions of this package that take it once it has loaded.
 _RESTORERS = {
-    **dict.fromkeys(standard_library.MODULES, "standard_library.restore"),
+    **dict.fromkeys(MODULES, "standard_library.restore"),
     "numpy": "numpy_names.restore numpy_calls.restore numpy_promotion.restore",
     "numpy.fft": "numpy_promotion.restore_transforms",
     "numpy.linalg": "numpy_calls.restore_least_squares",
@@ -27,6 +28,7 @@ _RESTORERS = {
     "scipy.misc": "scipy_names.restore scipy_images.restore",
     "scipy.ndimage": "scipy_images.restore_imread",
     **{f"scipy.{name}": "scipy_names.restore" for name in ("integrate", "linalg", "signal", "stats")},
+    "scipy.sparse.linalg.eigen": "scipy_names.restore_package",
     "scipy.sparse": "scipy_names.restore_sparse",
     "PIL.Image": "pillow.restore_names",
     "PIL.ImageDraw": "pillow.restore_text_size",
@@ -36,6 +38,7 @@ _RESTORERS = {
     "matplotlib": "plots.restore_settings",
     "matplotlib.cm": "plots.restore_colormaps",
     "matplotlib.figure": "plots.restore_figures",
+    "matplotlib.pyplot": "plots.restore_pyplot",
     "matplotlib.style": "plots.restore_styles",
     "matplotlib.backends.backend_agg": "plots.restore_canvas",
     "google.protobuf.descriptor": "generated_protos.restore_descriptors message_values.restore",
@@ -60,11 +63,21 @@ _restored: set[str] = set()
 
 
 def _restore(name: str, module: ModuleType) -> None:
-    if name not in _restored:
-        _restored.add(name)
-        for restorer in _RESTORERS[name].split():
-            file, function = restorer.split(".")
-            getattr(importlib.import_module(f"{__name__}.{file}"), function)(module)
+    package = name.partition(".")[0]
+    # A submodule that loads as part of its package waits until the package is whole.
+    if name in _restored or (package != name and package in _RESTORERS and package not in _restored):
+        return
+    _restored.add(name)
+    for restorer in _RESTORERS[name].split():
+        file, function = restorer.split(".")
+        getattr(importlib.import_module(f"{__name__}.{file}"), function)(module)
+    _restore_imported(f"{name}.")
+
+
+def _restore_imported(prefix: str) -> None:
+    for name in _RESTORERS:
+        if name.startswith(prefix) and _is_library(getattr(sys.modules.get(name), "__spec__", None)):
+            _restore(name, sys.modules[name])
 
 
 class _RestoringLoader:
@@ -107,8 +120,8 @@ def _is_library(spec: ModuleSpec | None) -> bool:
     """Whether this is the standard library's module, or a package or a part of one, as all the others are."""
     if spec is None:
         return False
-    if spec.name in standard_library.MODULES:
-        return not spec.has_location or standard_library.holds(spec.origin or "")
+    if spec.name in MODULES:
+        return not spec.has_location or holds(spec.origin or "")
     return bool(spec.parent)
 
 
@@ -135,6 +148,4 @@ def install() -> None:
     """Restores the libraries that are imported already, and each of the others when it is."""
     if _watcher not in sys.meta_path:
         sys.meta_path[:] = [_watcher, *sys.meta_path, _Successors()]
-    for name in _RESTORERS:
-        if name in sys.modules and _is_library(getattr(sys.modules[name], "__spec__", None)):
-            _restore(name, sys.modules[name])
+    _restore_imported("")

@@ -8,7 +8,7 @@ instead, and the links are ignored. Messages stay protobuf's native ones, at the
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
@@ -59,7 +59,7 @@ class _Settled:
 
 
 def _settled(value: Any) -> Any:
-    is_collection = isinstance(value, Mapping | Sequence) and not isinstance(value, str | bytes)
+    is_collection = hasattr(value, "__len__") and not isinstance(value, str | bytes)
     return _Settled(value) if is_collection or type(value).__name__.endswith("Descriptor") else value
 
 

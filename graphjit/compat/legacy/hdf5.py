@@ -45,5 +45,7 @@ def restore(h5py: ModuleType) -> None:
 
     wrap(h5py.AttributeManager, "__getitem__", read_attribute)
     wrap(h5py.Dataset, "__getitem__", read_dataset)
+    wrap(h5py.Dataset, "__array__", read_dataset)
+    wrap(h5py.Dataset, "__iter__", lambda rows, dataset: (as_stored(row, dataset.dtype) for row in rows(dataset)))
     wrap(h5py.File, "__init__", open_file)
     add_missing(h5py.Dataset, value=property(lambda dataset: dataset[()]))

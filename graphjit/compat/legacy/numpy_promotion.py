@@ -61,10 +61,13 @@ def promoted(operands: Sequence[Any], prefers_signed: bool = False) -> Sequence[
             array_type = value.dtype if array_type is None else np.promote_types(array_type, value.dtype)
     if array_type is None or _CATEGORIES[array_type.kind] < scalar_category:
         return values
-    for value in values:
+    for place, value in enumerate(values):
         if not value.ndim:
-            array_type = np.promote_types(array_type, _smallest_type(value, array_type, prefers_signed))
-    return [value if value.ndim else value.astype(array_type) for value in values]
+            smallest = _smallest_type(value, array_type, prefers_signed)
+            array_type = np.promote_types(array_type, smallest)
+            # The smallest type holds an integer exactly, but only the range of a float.
+            values[place] = value.astype(smallest if smallest.kind in "bui" else array_type)
+    return values
 
 
 def _changes_nothing(a: Any, b: Any) -> bool:
@@ -85,18 +88,20 @@ def _changes_nothing(a: Any, b: Any) -> bool:
 
 def _restore_ufuncs() -> None:
     call = np.ufunc.__call__
+    # `float_power`, like the ufuncs of other libraries, has its own idea of the result type.
+    binary = {f for f in vars(np).values() if isinstance(f, np.ufunc) and f.nin == 2 and f is not np.float_power}
 
     def __call__(ufunc: np.ufunc, /, *args: Any, **kwargs: Any) -> Any:
-        count = ufunc.nin
-        if not 1 < count <= len(args) or (count == 2 and _changes_nothing(args[0], args[1])) or not called_by_program():
+        if len(args) < 2 or _changes_nothing(args[0], args[1]) or ufunc not in binary or not called_by_program():
             return call(ufunc, *args, **kwargs)
         try:
-            operands = promoted(args[:count], ufunc.__name__ in _PREFER_SIGNED)
+            is_typed = kwargs.get("dtype") is not None or "signature" in kwargs
+            operands = args[:2] if is_typed else promoted(args[:2], ufunc.__name__ in _PREFER_SIGNED)
         except ValueError as error:
             if not is_ragged_error(error):
                 raise
-            operands = with_object_arrays(args[:count])
-        return call(ufunc, *operands, *args[count:], **kwargs)
+            operands = with_object_arrays(args[:2])
+        return call(ufunc, *operands, *args[2:], **kwargs)
 
     set_on_type(np.ufunc, "__call__", __call__)
 
@@ -180,7 +185,8 @@ def restore(numpy: ModuleType) -> None:
     if RELEASE >= (2, 0):
         _restore_scalars()
         _restore_clip_method()
-        wrappers = {"where": _where, "clip": _clip, "select": _select, "linspace": _spaced, "logspace": _spaced}
+        wrappers: dict[str, Callable[..., Any]] = {"where": _where, "clip": _clip, "select": _select}
+        wrappers |= {"linspace": _spaced, "logspace": _spaced}
         wrappers |= {"percentile": _between_elements, "quantile": _between_elements}
         for name, wrapper in wrappers.items():
             wrap_for_program(numpy, name, wrapper)

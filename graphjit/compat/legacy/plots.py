@@ -43,8 +43,16 @@ def _gca(gca: Any, figure: Any, **kwargs: Any) -> Any:
     return figure.add_subplot(**kwargs)
 
 
-def _add_subplot(add: Any, figure: Any, *args: Any, **kwargs: Any) -> Any:
-    return add(figure, *(int(x) if isinstance(x, float | str) else x for x in args), **kwargs)
+def _with_integers(subplot: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return subplot(*(int(x) if isinstance(x, float | str) else x for x in args), **kwargs)
+
+
+def restore_pyplot(pyplot: ModuleType) -> None:
+    wrap(pyplot, "subplot", _with_integers)
+    wrap(pyplot, "gca", lambda gca, **kwargs: pyplot.gcf().gca(**kwargs))
+    # These pass `visible` and `density` on by name, so the methods' own wrappers would get each twice.
+    wrap(pyplot, "grid", rename_keywords(b="visible"))
+    wrap(pyplot, "hist", _hist)
 
 
 def _tick_params(set_params: Any, axes: Any, *args: Any, **kwargs: Any) -> None:
@@ -61,7 +69,7 @@ def restore_figures(module: ModuleType) -> None:
             canvas.manager.set_window_title(title)
 
     wrap(module.FigureBase, "gca", _gca)
-    wrap(module.FigureBase, "add_subplot", _add_subplot)
+    wrap(module.FigureBase, "add_subplot", _with_integers)
     wrap(Axes, "tick_params", _tick_params)
     wrap(Axes, "grid", rename_keywords(b="visible"))
     for axis in "xy":

@@ -67,3 +67,8 @@ def restore_sparse(sparse: ModuleType) -> None:
     add_missing(
         sparse.spmatrix, A=property(lambda matrix: matrix.toarray()), H=property(lambda matrix: matrix.conj().T)
     )
+
+
+def restore_package(module: ModuleType) -> None:
+    """Lets a package that has become a single file have submodules again."""
+    add_missing(module, __path__=[])

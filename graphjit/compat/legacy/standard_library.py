@@ -43,7 +43,7 @@ def _builtins(builtins: Any) -> None:
             error.__traceback__ = None  # so that the traceback ends at the caller's line, as it does for a built-in
             raise
 
-    builtins.open = sys.modules["io"].open = _Builtin(open)
+    builtins.open = vars(sys.modules["io"])["open"] = _Builtin(open)
 
 
 class _Builtin(functools.partial):

@@ -1,4 +1,4 @@
-"""Finds the TensorFlow names that parsed Python code uses, without running it.
+"""Finds the names of TensorFlow and of other packages that parsed Python code uses, without running it.
 
 Takes the syntax trees of one file (a notebook has one per cell) and returns a Reference for each use. Imports and
 assignments such as `slim = tf.contrib.slim` are followed in source order, with Python's scopes. Values are not
@@ -20,10 +20,12 @@ _GRAPHJIT = "<graphjit>"
 _ENGINE = (
     "bench", "compiler", "distributed", "formats", "graph", "horovod", "kernels", "library", "ops", "runtime", "util",
 )  # fmt: skip
+# A path starts with this if it is another package's. TensorFlow's paths leave out the name of the package.
+FOREIGN = "/"
 # What these names nearly always mean when they come from another of the program's files.
 _CUSTOMARY = {"tf": "", "slim": "contrib.slim"}
 _CATCH_A_MISSING_NAME = {"AttributeError", "ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
-_TEST_THE_VERSION = {"hasattr", "dir", "__version__", "VERSION"}
+_TEST_THE_VERSION = {"hasattr", "dir", "__version__", "VERSION", "version_info", "PY2", "PY3"}
 
 _Scope = collections.ChainMap[str, str | None]  # a variable's path, or None if it holds something else
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -33,11 +35,12 @@ class Reference(NamedTuple):
     cell: int
     line: int
     path: str
-    has_fallback: bool  # in a `try` that would catch its absence, or under a test of TensorFlow's version
+    has_fallback: bool  # in a `try` that would catch its absence, or under a test of a version
+    is_import: bool
 
 
 def _member_path(base: str | None, name: str) -> str | None:
-    """The path of an attribute, or None if it is none of TensorFlow's."""
+    """The path of an attribute, or None if it is not followed."""
     if base == _GRAPHJIT:
         return None if name in _ENGINE else "" if name == "tf" else name
     return None if base is None else _names.join(base, name)
@@ -45,11 +48,16 @@ def _member_path(base: str | None, name: str) -> str | None:
 
 def _package_path(module: str) -> str | None:
     package, *parts = module.split(".")
-    return functools.reduce(_member_path, parts, {"tensorflow": "", "graphjit": _GRAPHJIT}.get(package))
+    root: str | None = {"tensorflow": "", "graphjit": _GRAPHJIT}.get(package, FOREIGN + package)
+    return functools.reduce(_member_path, parts, root)
 
 
 def _mentions(node: ast.AST, words: set[str]) -> bool:
     return any(getattr(part, "id", None) in words or getattr(part, "attr", None) in words for part in ast.walk(node))
+
+
+def has_fallback(node: ast.Try) -> bool:
+    return any(not handler.type or _mentions(handler.type, _CATCH_A_MISSING_NAME) for handler in node.handlers)
 
 
 class _Finder(ast.NodeVisitor):
@@ -83,7 +91,7 @@ class _Finder(ast.NodeVisitor):
 
     def note(self, node: ast.expr | ast.alias, path: str | None) -> None:
         if path and path != _GRAPHJIT:
-            self.found.append(Reference(self.cell, node.lineno, path, self.has_fallback))
+            self.found.append(Reference(self.cell, node.lineno, path, self.has_fallback, isinstance(node, ast.alias)))
 
     def visit_Import(self, node: ast.Import) -> None:
         for alias in node.names:
@@ -94,9 +102,11 @@ class _Finder(ast.NodeVisitor):
     def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
         base = None if node.level else _package_path(node.module or "")
         for alias in node.names:
-            if base is None and alias.name == "*":
+            is_foreign = base is None or base.startswith(FOREIGN)
+            if is_foreign and alias.name == "*":
+                self.note(alias, base)
                 self.scope.update({name: path for name, path in _CUSTOMARY.items() if name not in self.scope})
-            elif base is None:
+            elif base is None or (is_foreign and alias.name in _CUSTOMARY):
                 self.scope[alias.asname or alias.name] = _CUSTOMARY.get(alias.name)
             elif alias.name == "*":
                 self.note(alias, base)
@@ -162,17 +172,27 @@ class _Finder(ast.NodeVisitor):
 
     visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp = comprehend
 
+    def forget_foreign(self, before: Mapping[str, str | None]) -> None:
+        for name, path in self.scope.maps[0].items():
+            if path and path.startswith(FOREIGN) and path != before.get(name):
+                self.scope[name] = None
+
     def visit_Try(self, node: ast.Try) -> None:
-        catches = any(not handler.type or _mentions(handler.type, _CATCH_A_MISSING_NAME) for handler in node.handlers)
+        catches, before = has_fallback(node), dict(self.scope.maps[0])
         self.read(node.body, catches)
         bound = {name: path for name, path in self.scope.maps[0].items() if path is not None}
         self.read(node.handlers, catches)
         # `except ImportError: tf = None` does not end the uses of `tf`.
         self.scope.update({name: path for name, path in bound.items() if self.scope[name] is None})
+        if catches:  # either of two libraries may now be behind a name
+            self.forget_foreign(before)
         self.read([*node.orelse, *node.finalbody])
 
     def branch(self, node: ast.If | ast.IfExp) -> None:
-        self.read(ast.iter_child_nodes(node), _mentions(node.test, _TEST_THE_VERSION))
+        tests_version, before = _mentions(node.test, _TEST_THE_VERSION), dict(self.scope.maps[0])
+        self.read(ast.iter_child_nodes(node), tests_version)
+        if tests_version:
+            self.forget_foreign(before)
 
     visit_If = visit_IfExp = branch
 
