@@ -161,6 +161,9 @@ _OP_TYPES = {
     "speech.audio": "AudioSpectrogram DecodeWav EncodeWav Mfcc",
     "speech.ctc_decoders": "CTCBeamSearchDecoder CTCGreedyDecoder",
     "speech.ctc_loss": "CTCLoss",
+    "state.accumulators": "AccumulatorApplyGradient AccumulatorNumAccumulated AccumulatorSetGlobalStep"
+    " AccumulatorTakeGradient ConditionalAccumulator SparseAccumulatorApplyGradient SparseAccumulatorTakeGradient"
+    " SparseConditionalAccumulator",
     "state.assignments": "Assign AssignAdd AssignAddVariableOp AssignSub AssignSubVariableOp AssignVariableOp"
     " CountUpTo ResourceCountUpTo ResourceStridedSliceAssign StridedSliceAssign",
     "state.rows": "ResourceGather ResourceGatherNd ResourceScatterAdd ResourceScatterDiv ResourceScatterMax"
@@ -169,6 +172,8 @@ _OP_TYPES = {
     " ScatterNdSub ScatterNdUpdate ScatterSub ScatterUpdate",
     "state.storage": "IsVariableInitialized ReadVariableOp VarHandleOp VarIsInitializedOp Variable VariableShape"
     " VariableV2",
+    "state.temporary": "DeepCopy DestroyTemporaryVariable Empty InplaceAdd InplaceSub InplaceUpdate"
+    " ScatterNdNonAliasingAdd TemporaryVariable",
     "strings.conversions": "AsString DecodeBase64 EncodeBase64",
     "strings.crosses": "SparseCross",
     "strings.editing": "StringLength StringLower StringStrip StringUpper Substr",

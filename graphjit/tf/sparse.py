@@ -1,5 +1,6 @@
 """`tf.sparse`: tensors that store only some of their elements."""
 
+from graphjit.library.train.accumulators import SparseConditionalAccumulator
 from graphjit.ops.math import sparse_segment_mean as segment_mean
 from graphjit.ops.math import sparse_segment_sqrt_n as segment_sqrt_n
 from graphjit.ops.math import sparse_segment_sum as segment_sum
@@ -35,10 +36,11 @@ from graphjit.ops.strings import sparse_cross_hashed as cross_hashed
 from graphjit.tf._namespace import publish
 
 __all__ = [
-    "SparseTensor", "add", "concat", "cross", "cross_hashed", "expand_dims", "eye", "fill_empty_rows", "mask", "matmul",
-    "maximum", "merge", "minimum", "placeholder", "reduce_max", "reduce_max_sparse", "reduce_sum", "reduce_sum_sparse",
-    "reorder", "reset_shape", "reshape", "retain", "segment_mean", "segment_sqrt_n", "segment_sum", "slice", "softmax",
-    "sparse_dense_matmul", "split", "to_dense", "to_indicator", "transpose",
+    "SparseConditionalAccumulator", "SparseTensor", "add", "concat", "cross", "cross_hashed", "expand_dims", "eye",
+    "fill_empty_rows", "mask", "matmul", "maximum", "merge", "minimum", "placeholder", "reduce_max",
+    "reduce_max_sparse", "reduce_sum", "reduce_sum_sparse", "reorder", "reset_shape", "reshape", "retain",
+    "segment_mean", "segment_sqrt_n", "segment_sum", "slice", "softmax", "sparse_dense_matmul", "split", "to_dense",
+    "to_indicator", "transpose",
 ]  # fmt: skip
 
 publish(__name__)

@@ -18,6 +18,16 @@ def counter():
     return step, tf.assign_add(step, 1)
 
 
+def test_one_replica_can_accumulate_gradients_and_stops_at_once():
+    w, x, step = tf.Variable(0.0), tf.placeholder(tf.float32, []), tf.train.get_or_create_global_step()
+    optimizer = tf.train.SyncReplicasOptimizer(tf.train.GradientDescentOptimizer(1.0), 3, total_num_replicas=1)
+    train = optimizer.minimize(w * x, step)
+    with tf.train.MonitoredSession(hooks=[optimizer.make_session_run_hook(True, num_tokens=2)]) as session:
+        for value in 1, 2, 6:
+            session.run(train, {x: value})
+        assert session.run([w, step]) == [-3, 1]
+
+
 def test_an_endless_loop_saves_by_the_clock_and_resumes_after_an_interrupt(monkeypatch):
     now = [time.time()]
     monkeypatch.setattr(time, "time", lambda: now[0])

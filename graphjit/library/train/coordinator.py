@@ -147,6 +147,9 @@ class LooperThread(threading.Thread):
                 self.run_loop()
             self.stop_loop()
 
+    def isAlive(self) -> bool:
+        return self.is_alive()
+
     def start_loop(self) -> None:
         """Called in the thread, before the first round."""
 

@@ -92,6 +92,7 @@ class _HookedSession:
                 feed_dict = _merged_feeds(feed_dict, request.feed_dict)
             if request.options is not None:
                 options = _merged_options(options, request.options)
+                run_metadata = protos.RunMetadata() if run_metadata is None else run_metadata
         results = self._sess.run(joined, feed_dict, options, run_metadata)
         options = self._no_options if options is None else options
         run_metadata = self._no_metadata if run_metadata is None else run_metadata
@@ -117,7 +118,10 @@ class _MonitoredSession:
         """What the function given to `run_step_fn` works with. `session` is the plain Session."""
 
         def __init__(self, session: Session, run_with_hooks_fn: Callable[..., Any]) -> None:
-            self.session, self.run_with_hooks = session, run_with_hooks_fn
+            self.session, self._run = session, run_with_hooks_fn
+
+        def run_with_hooks(self, *args: Any, **kwargs: Any) -> Any:
+            return self._run(*args, **kwargs)
 
         def request_stop(self) -> NoReturn:
             """Leaves the monitored session's `with` block."""

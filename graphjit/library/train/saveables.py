@@ -106,7 +106,7 @@ def table_handle(item: Any) -> Tensor | None:
     return handle if isinstance(handle, Tensor) and handle.op.type.startswith("Mutable") else None
 
 
-def all_saveable_objects(scope: str | None = None) -> list[Any]:
+def _all_saveable_objects(scope: str | None = None) -> list[Any]:
     return get_collection(GraphKeys.GLOBAL_VARIABLES, scope) + get_collection(GraphKeys.SAVEABLE_OBJECTS, scope)
 
 

@@ -21,7 +21,7 @@ from graphjit.formats.checkpoint.index import folder_of
 from graphjit.formats.files import Path, local_path
 from graphjit.library.graph_files import meta_graph
 from graphjit.library.train.checkpoints import CheckpointReader
-from graphjit.library.train.saveables import all_saveable_objects, renamed, validate_and_slice_inputs
+from graphjit.library.train.saveables import _all_saveable_objects, renamed, validate_and_slice_inputs
 from graphjit.library.train.saver_ops import BulkSaverBuilder
 from graphjit.runtime.session import BaseSession
 from graphjit.util import logs, path_to_str
@@ -91,7 +91,7 @@ class Saver:
 
     def _build_saver_def(self) -> Any:
         if self._var_list is None:
-            self._var_list = all_saveable_objects()
+            self._var_list = _all_saveable_objects()
         if isinstance(self._var_list, Sized) and not len(self._var_list):
             if self._allow_empty:
                 return None

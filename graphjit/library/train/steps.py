@@ -7,8 +7,9 @@ from typing import Any
 from graphjit.graph import Graph, GraphKeys, Tensor, get_default_graph, int64
 from graphjit.library import variables
 from graphjit.library.variables.initializers import Zeros
+from graphjit.ops import state
 
-_READ_KEY = "global_step_read_op_cache"
+GLOBAL_STEP_READ_KEY = "global_step_read_op_cache"
 
 
 def assert_global_step(global_step_tensor: Any) -> None:
@@ -60,14 +61,33 @@ def get_or_create_global_step(graph: Graph | None = None) -> Any:
 def step_before_run(step: Any) -> Any:
     """A tensor for the step as a run finds it. To fetch a ref variable itself gives it as the run leaves it."""
     graph, scope = step.graph, f"{step.op.name}/"
-    for made in graph.get_collection(_READ_KEY):
+    for made in graph.get_collection(GLOBAL_STEP_READ_KEY):
         if made.name.startswith(scope):
             return made
     if graph.finalized:
         return step.value() if isinstance(step, variables.Variable) and step.dtype.is_ref else step
     with graph.as_default(), graph.name_scope(scope), graph.control_dependencies(None):
-        graph.add_to_collection(_READ_KEY, read := step + 0)
+        graph.add_to_collection(GLOBAL_STEP_READ_KEY, read := step + 0)
     return read
+
+
+def _get_global_step_read(graph: Graph | None = None) -> Any:
+    reads = (graph or get_default_graph()).get_collection(GLOBAL_STEP_READ_KEY)
+    if len(reads) > 1:
+        raise RuntimeError(f"There are multiple items in collection {GLOBAL_STEP_READ_KEY}")
+    return reads[0] if reads else None
+
+
+def _get_or_create_global_step_read(graph: Graph | None = None) -> Any:
+    step = get_global_step(graph)
+    return None if step is None else step_before_run(step)
+
+
+def _increment_global_step(increment: Any, graph: Graph | None = None) -> Any:
+    if (step := get_global_step(graph)) is None:
+        raise ValueError("There is no global step to increment; call tf.train.get_or_create_global_step first")
+    with step.graph.name_scope(f"{step.op.name}/"), step.graph.control_dependencies([step_before_run(step)]):
+        return state.assign_add(step, increment)
 
 
 def global_step(sess: Any, global_step_tensor: Any) -> int:

@@ -8,11 +8,12 @@ from typing import Any
 
 from graphjit.formats import protos
 from graphjit.formats.checkpoint import staging
-from graphjit.formats.files import Path, local_path
+from graphjit.formats.files import Path, file_errors, local_path
 from graphjit.formats.graph_def import write_graph
 from graphjit.graph import Graph, GraphKeys, get_collection
 from graphjit.library.graph_files.meta_graph import export_meta_graph
 from graphjit.library.summary.writer import FileWriterCache
+from graphjit.library.timeline import Timeline
 from graphjit.library.train.hooks import (
     GlobalStepHook,
     SecondOrStepTimer,
@@ -201,3 +202,41 @@ class SummarySaverHook(_PeriodicHook):
     def end(self, session: Any = None) -> None:
         if self._summary_writer is not None:
             self._summary_writer.flush()
+
+
+class ProfilerHook(_PeriodicHook):
+    """Traces a run every so many steps or seconds, and writes `timeline-STEP.json` for chrome://tracing."""
+
+    def __init__(
+        self,
+        save_steps: int | None = None,
+        save_secs: float | None = None,
+        output_dir: Path = "",
+        show_dataflow: bool = True,
+        show_memory: bool = False,
+    ) -> None:
+        super().__init__(save_secs, save_steps, output_dir, FileWriterCache.get(local_path(output_dir) or os.curdir))
+        self._shown = {"show_dataflow": show_dataflow, "show_memory": show_memory}
+
+    def begin(self) -> None:
+        super().begin()
+        self._next_step: int | None = None
+
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
+        self._is_tracing = self._next_step is not None and self._is_due(self._next_step)
+        if not self._is_tracing:
+            return self._request
+        return self._request._replace(options=protos.RunOptions(trace_level="FULL_TRACE"))
+
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
+        step = int(run_values.results) + 1
+        if self._next_step is None:  # the first run also compiles, so it is not traced
+            self._timer.update_last_triggered_step(step - 1)
+        if self._is_tracing:
+            self._timer.update_last_triggered_step(step := self._read_step(run_context.session))
+            trace = Timeline(run_values.run_metadata.step_stats).generate_chrome_trace_format(**self._shown)
+            path = os.path.join(self._folder or "", f"timeline-{step}.json")
+            with file_errors(path), open(path, "wb") as file:
+                file.write(trace.encode())
+            self._summary_writer.add_run_metadata(run_values.run_metadata, f"step_{step}")
+        self._next_step = step + 1

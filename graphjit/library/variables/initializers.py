@@ -197,6 +197,12 @@ def lecun_uniform(seed: int | None = None) -> VarianceScaling:
     return VarianceScaling(1.0, distribution="uniform", seed=seed)
 
 
+def random_rotation(rows: int, columns: int, dtype: DType, seed: int | None) -> Tensor:
+    """A random matrix with orthonormal columns."""
+    q, r = qr(random.random_normal([rows, columns], dtype=dtype, seed=seed))
+    return q * build("Sign", array.diag_part(r))  # the one factorisation whose q is uniformly distributed
+
+
 class Orthogonal(_BuiltIn):
     """`gain` times a random matrix with orthonormal rows or columns. All axes but the last count as its rows."""
 
@@ -207,8 +213,7 @@ class Orthogonal(_BuiltIn):
         if len(shape) < 2:
             raise ValueError(f"An orthogonal value needs at least two axes, but the shape is {shape}")
         rows, columns = math.prod(int(size) for size in shape[:-1]), int(shape[-1])
-        q, r = qr(random.random_normal([max(rows, columns), min(rows, columns)], dtype=dtype, seed=self.seed))
-        q *= build("Sign", array.diag_part(r))  # the one factorisation whose q is uniformly distributed
+        q = random_rotation(max(rows, columns), min(rows, columns), dtype, self.seed)
         return self.gain * array.reshape(array.matrix_transpose(q) if rows < columns else q, shape)
 
 

@@ -63,6 +63,13 @@ class VariableScope:
     def full_name(self, name: str) -> str:
         return f"{self._name}/{name}" if self._name else name
 
+    def get_variable(self, var_store: Any, name: str, *args: Any, reuse: Any = None, **kwargs: Any) -> Any:
+        """`tf.get_variable` in this scope. The variables are those of the default graph, whatever `var_store` is."""
+        from graphjit.library.variables.sharing import get_variable  # which imports this module
+
+        with bare_variable_scope(self, reuse, constraint=self.constraint):
+            return get_variable(name, *args, **kwargs)
+
     def get_collection(self, name: Any) -> list[Any]:
         """The items of a collection that were made in this scope."""
         return get_collection(name, self.full_name(""))

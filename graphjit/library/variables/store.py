@@ -32,6 +32,8 @@ class VariableStore:
         self.self_contained: set[Tensor] = set()  # values that can be computed before any variable is initialised
         self.open = _ThreadState()
 
+    _vars = property(lambda self: self.shared)  # programs reach for TensorFlow's name
+
 
 def get_store(graph: Graph | None = None) -> VariableStore:
     stores = (graph or get_default_graph()).get_collection_ref(_KEY)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         losses,
         memory_stats,
         metrics,
+        mixed_precision,
         nccl,
         nn,
         opt,
@@ -40,9 +41,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "checkpoint", "cluster_resolver", "crf", "cudnn_rnn", "data", "distributions", "estimator", "factorization",
-    "framework", "layers", "learn", "legacy_seq2seq", "lookup", "losses", "memory_stats", "metrics", "nccl", "nn",
-    "opt", "predictor", "rnn", "seq2seq", "signal", "slim", "stateless", "summary", "tensorboard", "tpu", "training",
-    "util",
+    "framework", "layers", "learn", "legacy_seq2seq", "lookup", "losses", "memory_stats", "metrics", "mixed_precision",
+    "nccl", "nn", "opt", "predictor", "rnn", "seq2seq", "signal", "slim", "stateless", "summary", "tensorboard", "tpu",
+    "training", "util",
 ]  # fmt: skip
 
 publish(__name__)

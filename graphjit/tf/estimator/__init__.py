@@ -27,6 +27,7 @@ from graphjit.library.train.warm_starting import VocabInfo
 from graphjit.library.train.writing_hooks import (
     CheckpointSaverHook,
     CheckpointSaverListener,
+    ProfilerHook,
     StepCounterHook,
     SummarySaverHook,
 )
@@ -38,10 +39,10 @@ if TYPE_CHECKING:
 __all__ = [
     "BestExporter", "CheckpointSaverHook", "CheckpointSaverListener", "Estimator", "EstimatorSpec", "EvalSpec",
     "Exporter", "FeedFnHook", "FinalExporter", "FinalOpsHook", "GlobalStepWaiterHook", "LatestExporter",
-    "LoggingTensorHook", "ModeKeys", "NanLossDuringTrainingError", "NanTensorHook", "RunConfig", "SecondOrStepTimer",
-    "SessionRunArgs", "SessionRunContext", "SessionRunHook", "SessionRunValues", "StepCounterHook", "StopAtStepHook",
-    "SummarySaverHook", "TrainSpec", "VocabInfo", "WarmStartSettings", "experimental", "export", "inputs", "tpu",
-    "train_and_evaluate",
+    "LoggingTensorHook", "ModeKeys", "NanLossDuringTrainingError", "NanTensorHook", "ProfilerHook", "RunConfig",
+    "SecondOrStepTimer", "SessionRunArgs", "SessionRunContext", "SessionRunHook", "SessionRunValues", "StepCounterHook",
+    "StopAtStepHook", "SummarySaverHook", "TrainSpec", "VocabInfo", "WarmStartSettings", "experimental", "export",
+    "inputs", "tpu", "train_and_evaluate",
 ]  # fmt: skip
 
 publish(__name__)

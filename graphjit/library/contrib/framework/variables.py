@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from graphjit.graph import Graph, GraphKeys, add_to_collection, float32, get_collection
+from graphjit.graph import DeviceSpec, Graph, GraphKeys, add_to_collection, float32, get_collection
 from graphjit.graph import device as device_scope
 from graphjit.library.contrib.framework.arguments import add_arg_scope
 from graphjit.library.train.steps import assert_global_step, get_global_step
@@ -59,6 +60,20 @@ def model_variable(
     """A `variable` that is also among the global and the model variables."""
     collections = [*(collections or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
     return variable(**locals())
+
+
+class VariableDeviceChooser:
+    """A `device` for variables that deals them out to the tasks of a job in turn."""
+
+    def __init__(
+        self, num_tasks: int = 0, job_name: str = "ps", device_type: str = "CPU", device_index: int = 0,
+        replica: int | None = None,
+    ) -> None:  # fmt: skip
+        self._spec = DeviceSpec(job_name if num_tasks > 0 else None, replica, None, device_type, device_index)
+        self._tasks = itertools.cycle(range(num_tasks))
+
+    def __call__(self, op: Any) -> str:
+        return self._spec.replace(task=next(self._tasks, None)).to_string()
 
 
 def add_once(collection: str, item: Any) -> None:
