@@ -270,6 +270,9 @@ def _composed_member(path: str, name: str) -> Any:
 def _compose(path: str) -> ModuleType:
     if path in _SAME_MODULES:
         return importlib.import_module(f"graphjit.{_SAME_MODULES[path]}")
+    for module in _whole_modules(path) if path.startswith("contrib.slim.python.slim.") else ():
+        if isinstance(module, Namespace) and not module.__path__:
+            return module  # TensorFlow's `slim.learning` and its kin are these very modules
     if path not in _composed:
         namespace = Namespace(f"{ROOT}.{path}", f"The part of TensorFlow's `{path}` that graphjit implements.")
         vars(namespace).update(__all__=[], __path__=[], __spec__=ModuleSpec(namespace.__name__, None, is_package=True))

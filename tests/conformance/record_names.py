@@ -147,7 +147,7 @@ def main(target):
     def entry(path, name, value):
         if isinstance(value, types.ModuleType):
             return name + "/"
-        others = spellings.get(identity(name, value)) or exported_names(value)
+        others = spellings.get(identity(name, value)) or (exported_names(value) if path.startswith("python") else [])
         if not others and path not in public:
             others = (in_contrib.get(id(value), []) if callable(value) else []) + definitions(value)
         others = [other for other in others if other != join(path, name)]

@@ -204,7 +204,7 @@ class _BackwardPass:
         """Starts the gradient of one loop variable, and hands it to the tensor that the body returned."""
         merged, loop = merge.outputs[0], merge.control_flow_context
         switch = next(filter(is_loop_switch, merged._consumers), None)
-        if switch is None or not merged.dtype.is_floating:
+        if switch is None or not (merged.dtype.is_floating or merged.dtype.is_complex):
             raise errors.at_op(ValueError, merge, "Cannot differentiate this loop variable")
         final = finals[switch] if switch in finals else place(loop.outer, "Exit", switch.outputs[0])
         with self.tape.in_mirror(loop.outer):
@@ -264,7 +264,7 @@ class _BackwardPass:
         if function is None:
             return
         for tensor in op.outputs:
-            if grads[tensor.value_index] is None and tensor.dtype.is_floating:
+            if grads[tensor.value_index] is None and (tensor.dtype.is_floating or tensor.dtype.is_complex):
                 grads[tensor.value_index] = zeros = zeros_for(tensor, tensor.dtype)
                 self.terms[tensor] = [zeros]
         with self.graph.name_scope(op.name + "_grad"):

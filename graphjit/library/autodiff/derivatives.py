@@ -49,11 +49,14 @@ def target_of(x: Any) -> Tensor:
 
 def seed_for(y: Tensor, grad_y: Any, name: str) -> Gradient:
     if grad_y is None:
+        if y.dtype.is_complex:
+            raise TypeError(f"Gradients of complex tensors must set grad_ys, but {y.name} has none")
         if not (y.dtype.is_floating or y.dtype.is_integer):
             raise TypeError(f"Cannot differentiate {y.name}, which has type {y.dtype.name}")
         return build("Fill", array.shape(y), constant(1, y.dtype.base_dtype, name=name))
     grad = convert_to_tensor_or_indexed_slices(grad_y, name="grad_y")
-    if y.dtype is not resource and not all(x.dtype.is_floating or x.dtype.is_integer for x in (y, grad)):
+    are_real = all(x.dtype.is_floating or x.dtype.is_integer for x in (y, grad))
+    if y.dtype is not resource and not are_real and not (y.dtype.is_complex and grad.dtype.is_complex):
         raise TypeError(f"{y.name} has type {y.dtype.name}, so its gradient cannot have type {grad.dtype.name}")
     # A copy, because the walk adds to the static shapes of gradients.
     if isinstance(grad, IndexedSlices):

@@ -95,8 +95,7 @@ class GradientTape:
         known = get_store(self._graph).by_op.values() if self._graph else ()
         return tuple(variable for variable in known if variable._gradient_target in watched)
 
-    def _recorded(self) -> set[Operation]:
-        watched = self._all_watched()
+    def _recorded(self, watched: dict[Tensor, int]) -> set[Operation]:
         starts = [op for x, since in watched.items() for op in x._consumers if op._id > since]
         # Every use of a ref variable goes through the one read that was made with it.
         reads = {op for x in watched if x.dtype.is_ref for op in x._consumers if op.type == "Identity"}
@@ -109,13 +108,15 @@ class GradientTape:
             raise RuntimeError("GradientTape.gradient can only be called once on non-persistent tapes.")
         if not self._persistent:
             self.__exit__()
-        recorded = self._recorded()
+        watched = self._all_watched()
+        recorded = self._recorded(watched)
 
         def differentiate(ys: list[Tensor], grad_ys: list[Any], xs: list[Tensor]) -> list[Any]:
             pairs = [(y, grad) for y, grad in zip(ys, grad_ys, strict=True) if carries_gradient(y)]
             ys = [y for y, _ in pairs]
             seeds = [seed_for(y, grad, "grad_ys") for y, grad in pairs]
-            return backpropagate(ys, seeds, xs, Options(stop_at=ops_between(xs, ys) - recorded))
+            grads = backpropagate(ys, seeds, xs, Options(stop_at=ops_between(xs, ys) - recorded))
+            return [grad if x in watched or x.op in recorded else None for x, grad in zip(xs, grads)]
 
         with self._graph.as_default(), name_scope("gradient_tape"):
             yield differentiate

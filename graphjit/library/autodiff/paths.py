@@ -11,7 +11,7 @@ _Neighbours = Callable[[Operation], Iterator[Operation]]
 
 
 def carries_gradient(tensor: Tensor) -> bool:
-    return tensor.dtype.is_floating or tensor.dtype is resource or tensor.dtype is variant
+    return tensor.dtype.is_floating or tensor.dtype.is_complex or tensor.dtype in (resource, variant)
 
 
 def producers(op: Operation) -> Iterator[Operation]:

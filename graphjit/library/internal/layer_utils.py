@@ -7,6 +7,8 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
 from graphjit.graph import Operation, Tensor, TensorShape, is_tensor
 from graphjit.library.control_flow import smart_cond as _smart_cond
 from graphjit.library.control_flow import smart_constant_value
@@ -65,7 +67,8 @@ def deconv_output_length(input_length: int | None, filter_size: int, padding: st
 
 
 def constant_value(pred: Any) -> Any:
-    return smart_constant_value(pred)
+    value = smart_constant_value(pred)
+    return np.asarray(value) if isinstance(value, np.generic) else value
 
 
 def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:

@@ -52,3 +52,7 @@ def get_data_files_path() -> str:
 
 def get_path_to_datafile(path: str) -> str:
     return os.path.join(os.path.dirname(sys._getframe(1).f_code.co_filename), path)
+
+
+def readahead_file_path(path: str, readahead: str = "128M") -> str:
+    return path

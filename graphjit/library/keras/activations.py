@@ -26,8 +26,9 @@ def softmax(x: Any, axis: int = -1) -> Any:
     return nn.softmax(x, axis)
 
 
+def deserialize(name: Any, custom_objects: dict[str, Any] | None = None) -> Any:
+    return look_up(name, globals(), "activation function", custom_objects=custom_objects) or linear
+
+
 def get(identifier: Any) -> Any:
-    return look_up(identifier, globals(), "activation function") or linear
-
-
-deserialize = get
+    return deserialize(identifier)

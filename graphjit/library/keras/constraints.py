@@ -58,8 +58,9 @@ class MinMaxNorm(Constraint):
 max_norm, min_max_norm, non_neg, unit_norm = MaxNorm, MinMaxNorm, NonNeg, UnitNorm
 
 
+def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
+    return look_up(config, globals(), "constraint", instantiate=True, custom_objects=custom_objects)
+
+
 def get(identifier: Any) -> Any:
-    return look_up(identifier, globals(), "constraint", instantiate=True)
-
-
-deserialize = get
+    return deserialize(identifier)

@@ -43,8 +43,9 @@ uniform = random_uniform = RandomUniform
 truncated_normal = TruncatedNormal
 
 
+def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
+    return look_up(config, globals(), "initializer", instantiate=True, custom_objects=custom_objects)
+
+
 def get(identifier: Any) -> Any:
-    return look_up(identifier, globals(), "initializer", instantiate=True)
-
-
-deserialize = get
+    return deserialize(identifier)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from graphjit.graph import convert_to_tensor
@@ -117,8 +117,11 @@ kld = KLD = kullback_leibler_divergence
 cosine = cosine_proximity = cosine_similarity
 
 
+def deserialize(name: Any, custom_objects: Mapping[str, Any] | None = None) -> Any:
+    from graphjit.library.keras import loss_classes  # which wraps the functions here
+
+    return look_up(name, vars(loss_classes) | globals(), "loss function", custom_objects=custom_objects)
+
+
 def get(identifier: Any) -> Any:
-    return look_up(identifier, globals(), "loss function")
-
-
-deserialize = get
+    return deserialize(identifier)

@@ -46,8 +46,9 @@ def l1_l2(l1: float = 0.01, l2: float = 0.01) -> L1L2:
     return L1L2(l1, l2)
 
 
+def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
+    return look_up(config, globals(), "regularizer", instantiate=True, custom_objects=custom_objects)
+
+
 def get(identifier: Any) -> Any:
-    return look_up(identifier, globals(), "regularizer", instantiate=True)
-
-
-deserialize = get
+    return deserialize(identifier)

@@ -30,6 +30,7 @@ from graphjit.library.keras.backend.state import track_variable
 from graphjit.library.keras.engine import base_layer, naming
 from graphjit.library.keras.engine.calls import as_inputs
 from graphjit.library.variables import (
+    PartitionedVariable,
     Variable,
     VariableAggregation,
     VariableScope,
@@ -120,10 +121,11 @@ class Layer(base_layer.Layer):
                 synchronization=synchronization, aggregation=aggregation, **options,
             )  # fmt: skip
         weights = self._trainable_weights if trainable else self._non_trainable_weights
-        if not any(variable is weight for weight in weights):
-            weights.append(variable)
-            if isinstance(variable, Variable):  # a custom getter may give a tensor
-                track_variable(variable)
+        for part in variable if isinstance(variable, PartitionedVariable) else [variable]:
+            if not any(part is weight for weight in weights):
+                weights.append(part)
+                if isinstance(part, Variable):  # a custom getter may give a tensor
+                    track_variable(part)
         return variable
 
     # Losses

@@ -14,7 +14,6 @@ from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import (
     ALL,
-    NUMBERS,
     DType,
     Operation,
     Tensor,
@@ -31,6 +30,7 @@ from graphjit.graph import (
     op,
     string,
 )
+from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.ops.array import shaping
 from graphjit.ops.array.operands import INDEX_TYPE, Foldable, read_sizes, require_rank, static_sizes
 
@@ -57,7 +57,7 @@ def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
 
 
 @op("ZerosLike", "x: T", "y: T", T=attr.Type(ALL))
-@op("OnesLike", "x: T", "y: T", T=attr.Type((*NUMBERS, dtypes.bool)))
+@op("OnesLike", "x: T", "y: T", T=attr.Type((*ARITHMETIC, dtypes.bool)))
 class FilledLike(Foldable):
     differentiable = False
 

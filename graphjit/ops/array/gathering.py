@@ -13,7 +13,6 @@ from graphjit.compiler.lowering import Lowering
 from graphjit.graph import (
     ALL,
     INDEX,
-    NUMBERS,
     UNKNOWN,
     DType,
     IndexedSlices,
@@ -30,6 +29,7 @@ from graphjit.graph import (
     register_tensor_conversion_function,
     unknown_shape,
 )
+from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops.array.broadcasting import broadcast_to
@@ -49,7 +49,7 @@ from graphjit.ops.array.reordering import transpose
 from graphjit.ops.array.shaping import expand_dims, reshape, shape, size, squeeze
 
 _T, _INDICES = attr.Type(ALL), attr.Type(INDEX)
-_ADDABLE = attr.Type((*NUMBERS, dtypes.bool))
+_ADDABLE = attr.Type((*ARITHMETIC, dtypes.bool))
 
 
 @op(
@@ -253,7 +253,7 @@ _SCATTER_OPERANDS = "tensor: T, indices: Tindices, updates: T"
 
 @op("TensorScatterUpdate", _SCATTER_OPERANDS, "output: T", T=_T, Tindices=_INDICES)
 @op("TensorScatterAdd", _SCATTER_OPERANDS, "output: T", T=_ADDABLE, Tindices=_INDICES)
-@op("TensorScatterSub", _SCATTER_OPERANDS, "output: T", T=attr.Type(NUMBERS), Tindices=_INDICES)
+@op("TensorScatterSub", _SCATTER_OPERANDS, "output: T", T=attr.Type(ARITHMETIC), Tindices=_INDICES)
 class TensorScatter(Foldable):
     def shape(self, op: Operation) -> TensorShape:
         return _scattered_shape(op.inputs[0].shape, *op.inputs[1:])
@@ -284,7 +284,7 @@ def tensor_scatter_sub(tensor: Any, indices: Any, updates: Any, name: str | None
 
 
 @op("SparseTensorDenseAdd", "a_indices: Tindices, a_values: T, a_shape: Tindices, b: T", "output: T",
-    T=attr.Type(NUMBERS), Tindices=_INDICES)  # fmt: skip
+    T=attr.Type(ARITHMETIC), Tindices=_INDICES)  # fmt: skip
 class SparseTensorDenseAdd(Foldable):
     """TensorFlow's `confusion_matrix` leaves this in its graphs."""
 

@@ -11,7 +11,6 @@ from graphjit.compiler.lowering import Lowering
 from graphjit.graph import (
     ALL,
     INDEX,
-    NUMBERS,
     UNKNOWN,
     Operation,
     Tensor,
@@ -26,6 +25,7 @@ from graphjit.graph import (
     name_scope,
     op,
 )
+from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops.array.filling import ones, zeros, zeros_like
@@ -40,7 +40,7 @@ def _equalities(first: Sequence[Dim], second: Sequence[Dim]) -> list[Dim]:
     return [margin for i, j in zip(first, second) for margin in (i - j, j - i)]
 
 
-@op("Diag", "diagonal: T", "output: T", T=attr.Type(NUMBERS))
+@op("Diag", "diagonal: T", "output: T", T=attr.Type(ARITHMETIC))
 class Diag(Foldable):
     def shape(self, op: Operation) -> TensorShape:
         return op.inputs[0].shape.with_rank_at_least(1).concatenate(op.inputs[0].shape)
@@ -58,7 +58,7 @@ def diag(diagonal: Any, name: str | None = None) -> Tensor:
     return build("Diag", diagonal, name=name)
 
 
-@op("DiagPart", "input: T", "diagonal: T", T=attr.Type(NUMBERS))
+@op("DiagPart", "input: T", "diagonal: T", T=attr.Type(ARITHMETIC))
 class DiagPart(Foldable):
     def shape(self, op: Operation) -> TensorShape:
         given = op.inputs[0].shape.with_rank_at_least(2)

@@ -12,7 +12,6 @@ from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import (
     ALL,
-    NUMBERS,
     Operation,
     Tensor,
     TensorShape,
@@ -23,6 +22,7 @@ from graphjit.graph import (
     static_value,
     unknown_shape,
 )
+from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops.array.operands import INDEX_TYPE, Foldable, read_pairs, replaced, require_rank, static_pairs, total
@@ -109,7 +109,7 @@ def _fold_borders(x: Node, axis: int, before: Dim, after: Dim, size: Dim, gap: i
     return folded
 
 
-@op("MirrorPadGrad", _OPERANDS, "output: T", T=attr.Type(NUMBERS), Tpaddings=INDEX_TYPE, mode=_MIRROR_MODE)
+@op("MirrorPadGrad", _OPERANDS, "output: T", T=attr.Type(ARITHMETIC), Tpaddings=INDEX_TYPE, mode=_MIRROR_MODE)
 class MirrorPadGrad(Foldable):
     def shape(self, op: Operation) -> TensorShape:
         return _padded_shape(op, sign=-1)

@@ -54,12 +54,12 @@ class Transpose(Foldable):
         return TensorShape([given[static_axis(axis, len(order))] for axis in order])
 
     def gradient(self, op: Operation, grad: Any) -> list[Any]:
-        return [transpose(grad, invert_permutation(op.inputs[1])), None]
+        return [transpose(grad, invert_permutation(op.inputs[1]), conjugate=self.name != "Transpose"), None]
 
     def lower(self, ctx: Lowering, x: Node, perm: Node) -> Node:
         order = prim.static_values(require_rank(ctx, perm, 1, "perm"))
         ctx.require(sorted(order) == list(range(x.rank)), "{} is not a permutation of the axes of {}", order, x.shape)
-        return prim.permute(x, order)
+        return prim.permute(x if self.name == "Transpose" else prim.conj(x), order)
 
 
 def transpose(a: Any, perm: Any = None, name: str | None = "transpose", conjugate: bool = False) -> Tensor:
@@ -72,7 +72,8 @@ def transpose(a: Any, perm: Any = None, name: str | None = "transpose", conjugat
                 perm = (rank - 1) - build("Range", 0, rank, 1)
             else:
                 perm = np.arange(a.shape.rank, dtype=np.int32)[::-1]
-        return build("Transpose", a, perm, name=scope)
+        conjugates = conjugate and (a := convert_to_tensor(a, name="a")).dtype.is_complex
+        return build("ConjugateTranspose" if conjugates else "Transpose", a, perm, name=scope)
 
 
 def matrix_transpose(a: Any, name: str | None = "matrix_transpose", conjugate: bool = False) -> Tensor:
@@ -81,9 +82,9 @@ def matrix_transpose(a: Any, name: str | None = "matrix_transpose", conjugate: b
         a = convert_to_tensor(a, name="a")
         known = a.shape.with_rank_at_least(2).rank
         if known is not None:
-            return transpose(a, [*range(known - 2), known - 1, known - 2])
+            return transpose(a, [*range(known - 2), known - 1, known - 2], conjugate=conjugate)
         rank = shaping.rank(a)
-        return transpose(a, concat([build("Range", 0, rank - 2, 1), [rank - 1, rank - 2]], 0))
+        return transpose(a, concat([build("Range", 0, rank - 2, 1), [rank - 1, rank - 2]], 0), conjugate=conjugate)
 
 
 @op("InvertPermutation", "x: T", "y: T", T=INDEX_TYPE)

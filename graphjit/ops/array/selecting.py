@@ -11,7 +11,6 @@ from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import (
     ALL,
-    NUMBERS,
     UNKNOWN,
     Operation,
     Tensor,
@@ -27,6 +26,7 @@ from graphjit.graph import (
     op,
     unknown_shape,
 )
+from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.kernels import symbolic
 from graphjit.ops.array.broadcasting import broadcast_static_shape, sum_to_shape_of
 from graphjit.ops.array.filling import zeros, zeros_like
@@ -92,7 +92,7 @@ def true_positions(mask: Node) -> Node:
     return prim.scatter(prim.zeros(program, [count], np.int64), slots, prim.iota(program, mask.shape, 0, np.int64))
 
 
-@op("Where", "input: T", "index: int64", T=attr.Type((*NUMBERS, dtypes.bool), default=dtypes.bool))
+@op("Where", "input: T", "index: int64", T=attr.Type((*ARITHMETIC, dtypes.bool), default=dtypes.bool))
 class Where(Foldable):
     def shape(self, op: Operation) -> TensorShape:
         return TensorShape([None, op.inputs[0].shape.rank])

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.dtypes import stored
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import (
-    NUMBERS,
     SCALAR,
     UNKNOWN,
     IndexedSlices,
@@ -28,6 +28,7 @@ from graphjit.graph import (
     op,
     static_value,
 )
+from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops.array.operands import (
@@ -227,7 +228,7 @@ def squeeze(input: Any, axis: Any = None, name: str | None = None, squeeze_dims:
     return build("Squeeze", input, name=name, squeeze_dims=[axis] if np.isscalar(axis) else axis)
 
 
-@op("Bitcast", "input: T", "output: type", T=attr.Type(NUMBERS), type=attr.Type(NUMBERS))
+@op("Bitcast", "input: T", "output: type", T=attr.Type(ARITHMETIC), type=attr.Type(ARITHMETIC))
 class Bitcast(Foldable):
     def shape(self, op: Operation) -> TensorShape:
         given, old, new = op.inputs[0].shape, op.attrs["T"].size, op.attrs["type"].size
@@ -237,9 +238,23 @@ class Bitcast(Foldable):
         return given[:-1]
 
     def lower(self, ctx: Lowering, x: Node) -> Node:
+        if x.dtype.kind != "c" and ctx.dtype().kind != "c":
+            return self._between_reals(ctx, x, ctx.dtype())
         old, new = x.dtype.itemsize, ctx.dtype().itemsize
+        if old < new:
+            cause = "the last axis must have size {}, but the shape is {}"
+            x = prim.conform(x, (*x.shape[:-1], new // old), cause, new // old, x.shape)
+        shape = (*x.shape, old // new) if old > new else x.shape[: x.rank - (old < new)]
+        part, extra = stored(ctx.dtype())
+        words = prim.as_stored(x)
+        if (count := part.itemsize // words.dtype.itemsize) > 1:
+            words = prim.reshape(words, (*shape, *extra, count))
+        return prim.from_stored(prim.reshape(self._between_reals(ctx, words, part), (*shape, *extra)), ctx.dtype())
+
+    def _between_reals(self, ctx: Lowering, x: Node, dtype: np.dtype) -> Node:
+        old, new = x.dtype.itemsize, dtype.itemsize
         if old == new:
-            return prim.bitcast(x, ctx.dtype())
+            return prim.bitcast(x, dtype)
         narrow, wide = sorted((old, new))
         bits = prim.bitcast(x, np.dtype(f"u{old}"))
         shifts = ctx.constant(np.arange(0, 8 * wide, 8 * narrow), f"u{wide}")  # little-endian
@@ -249,7 +264,7 @@ class Bitcast(Foldable):
             cause = "the last axis must have size {}, but the shape is {}"
             bits = prim.conform(bits, (*x.shape[:-1], new // old), cause, new // old, x.shape)
             bits = prim.reduce("add", prim.cast(bits, f"u{new}") << shifts, [x.rank - 1])
-        return prim.bitcast(bits, ctx.dtype())
+        return prim.bitcast(bits, dtype)
 
 
 def bitcast(input: Any, type: Any, name: str | None = None) -> Tensor:

@@ -13,19 +13,21 @@ if TYPE_CHECKING:
         backend,
         constraints,
         datasets,
+        experimental,
         initializers,
         layers,
         losses,
         metrics,
         models,
+        optimizers,
         preprocessing,
         regularizers,
         utils,
     )
 
 __all__ = [
-    "Input", "Model", "Sequential", "activations", "backend", "constraints", "datasets", "initializers", "layers",
-    "losses", "metrics", "models", "preprocessing", "regularizers", "utils",
+    "Input", "Model", "Sequential", "activations", "backend", "constraints", "datasets", "experimental", "initializers",
+    "layers", "losses", "metrics", "models", "optimizers", "preprocessing", "regularizers", "utils",
 ]  # fmt: skip
 
 publish(__name__)

@@ -1,8 +1,18 @@
 """`tf.keras.utils`: helpers for NumPy arrays."""
 
-from graphjit.library.keras.utils import normalize, to_categorical
+from graphjit.library.keras.engine.lookup import (
+    CustomObjectScope,
+    custom_object_scope,
+    deserialize_keras_object,
+    get_custom_objects,
+)
+from graphjit.library.keras.engine.lookup import serialize as serialize_keras_object
+from graphjit.library.keras.utils import Progbar, Sequence, get_file, normalize, to_categorical
 from graphjit.tf._namespace import publish
 
-__all__ = ["normalize", "to_categorical"]
+__all__ = [
+    "CustomObjectScope", "Progbar", "Sequence", "custom_object_scope", "deserialize_keras_object", "get_custom_objects",
+    "get_file", "normalize", "serialize_keras_object", "to_categorical",
+]  # fmt: skip
 
 publish(__name__)

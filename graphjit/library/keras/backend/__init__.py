@@ -3,9 +3,11 @@
 from graphjit.graph import name_scope
 from graphjit.library.keras.backend.neural import *
 from graphjit.library.keras.backend.recurrence import rnn
+from graphjit.library.keras.backend.sequences import *
+from graphjit.library.keras.backend.spatial import *
 from graphjit.library.keras.backend.state import *
 from graphjit.library.keras.backend.tensors import *
-from graphjit.ops.array import gather, identity, ones_like, reshape, shape, stack, tile, transpose, zeros_like
+from graphjit.ops.array import identity
 from graphjit.ops.math import (
     abs,
     cast,
@@ -20,7 +22,6 @@ from graphjit.ops.math import (
     maximum,
     minimum,
     not_equal,
-    pow,
     round,
     sigmoid,
     sign,
@@ -28,7 +29,3 @@ from graphjit.ops.math import (
     square,
     tanh,
 )
-from graphjit.ops.nn import softmax, softplus, softsign
-from graphjit.ops.state import assign as update
-from graphjit.ops.state import assign_add as update_add
-from graphjit.ops.state import assign_sub as update_sub

@@ -1,4 +1,4 @@
-"""Keras' activations and cross-entropies."""
+"""Keras' activations, cross-entropies and batch normalisation."""
 
 from __future__ import annotations
 
@@ -7,10 +7,12 @@ from typing import Any
 from graphjit.graph import convert_to_tensor
 from graphjit.library.keras.backend.state import epsilon
 from graphjit.library.keras.backend.tensors import clip
+from graphjit.library.train.averages import assign_moving_average
 from graphjit.ops import array, math, nn
 
 __all__ = [
-    "binary_crossentropy", "categorical_crossentropy", "dropout", "elu", "hard_sigmoid", "relu",
+    "batch_normalization", "binary_crossentropy", "categorical_crossentropy", "dropout", "elu", "hard_sigmoid",
+    "in_top_k", "moving_average_update", "normalize_batch_in_training", "relu", "softmax", "softplus", "softsign",
     "sparse_categorical_crossentropy",
 ]  # fmt: skip
 
@@ -74,3 +76,45 @@ def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> 
         return nn.sigmoid_cross_entropy_with_logits(labels=target, logits=logits)
     p = _probable(output)
     return -(target * math.log(p + epsilon()) + (1 - target) * math.log(1 - p + epsilon()))
+
+
+def softmax(x: Any, axis: int = -1) -> Any:
+    return nn.softmax(x, axis)
+
+
+def softplus(x: Any) -> Any:
+    return nn.softplus(x)
+
+
+def softsign(x: Any) -> Any:
+    return nn.softsign(x)
+
+
+def in_top_k(predictions: Any, targets: Any, k: Any) -> Any:
+    return math.in_top_k(predictions, targets, k)
+
+
+def batch_normalization(
+    x: Any, mean: Any, var: Any, beta: Any, gamma: Any, axis: int = -1, epsilon: float = 1e-3
+) -> Any:
+    """For images, the statistics may be vectors along `axis`. Otherwise they broadcast."""
+    x = convert_to_tensor(x)
+    if x.shape.rank == 4 and axis in (1, -3):
+        mean, var, beta, gamma = (y if y is None else array.reshape(y, [-1, 1, 1]) for y in (mean, var, beta, gamma))
+    return nn.batch_normalization(x, mean, var, beta, gamma, epsilon)
+
+
+def normalize_batch_in_training(x: Any, gamma: Any, beta: Any, reduction_axes: Any, epsilon: float = 1e-3) -> Any:
+    """The normalised batch, its mean and its variance, which is the unbiased one for images with channels last."""
+    x, axes = convert_to_tensor(x), list(reduction_axes)
+    mean, variance = nn.moments(x, axes, keep_dims=True)
+    beta, gamma = (y if y is None else array.reshape(y, array.shape(mean)) for y in (beta, gamma))
+    normalized = nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
+    if (x.shape.rank, axes) == (4, [0, 1, 2]):
+        count = math.cast(math.reduce_prod(array.shape(x)[:3]), x.dtype)
+        variance *= count / math.maximum(count - 1, 1)
+    return normalized, array.squeeze(mean, axes), array.squeeze(variance, axes)
+
+
+def moving_average_update(x: Any, value: Any, momentum: Any) -> Any:
+    return assign_moving_average(x, value, momentum, zero_debias=True)

@@ -14,6 +14,7 @@ from graphjit.formats import protos
 from graphjit.graph import Graph, get_default_graph, get_default_session, reset_default_graph
 from graphjit.library import variables
 from graphjit.library.control_flow import smart_cond
+from graphjit.library.keras.engine import naming
 from graphjit.library.keras.engine.arguments import one_of
 from graphjit.library.keras.engine.phase import is_training, learning_phase, learning_phase_scope, set_learning_phase
 from graphjit.runtime.session import Session
@@ -21,9 +22,10 @@ from graphjit.util import nest
 
 __all__ = [
     "backend", "batch_get_value", "batch_set_value", "cast_to_floatx", "clear_session", "epsilon", "eval", "floatx",
-    "function", "get_session", "get_uid", "get_value", "image_data_format", "in_test_phase", "in_train_phase",
-    "learning_phase", "learning_phase_scope", "manual_variable_initialization", "set_epsilon", "set_floatx",
-    "set_image_data_format", "set_learning_phase", "set_session", "set_value",
+    "function", "get_graph", "get_session", "get_uid", "get_value", "image_data_format", "in_test_phase",
+    "in_train_phase", "learning_phase", "learning_phase_scope", "manual_variable_initialization", "reset_uids",
+    "set_epsilon", "set_floatx", "set_image_data_format", "set_learning_phase", "set_session", "set_value",
+    "track_variable",
 ]  # fmt: skip
 
 _settings = types.SimpleNamespace(floatx="float32", epsilon=1e-7, layout="channels_last", session=None, manual=False)
@@ -75,6 +77,14 @@ def set_image_data_format(data_format: str) -> None:
 def get_uid(prefix: str = "") -> int:
     _state().uids[prefix] += 1
     return _state().uids[prefix]
+
+
+def reset_uids() -> None:
+    _state().uids.clear()
+    naming.forget_numbers()
+
+
+get_graph = get_default_graph
 
 
 # The learning phase

@@ -3,29 +3,40 @@
 from __future__ import annotations
 
 import builtins
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from graphjit.graph import constant as _constant
-from graphjit.graph import convert_to_tensor
+from graphjit.graph import control_dependencies, convert_to_tensor, is_tensor
 from graphjit.library import autodiff
 from graphjit.library.control_flow import cond
 from graphjit.library.keras.backend.state import floatx, track_variable
 from graphjit.library.variables import Variable
-from graphjit.ops import array, math, random
+from graphjit.ops import array, math, random, state
+from graphjit.ops.parsing import SparseTensor, sparse_placeholder, sparse_tensor_to_dense
+from graphjit.ops.printing import print_v2
+from graphjit.ops.sparse import sparse_concat, sparse_tensor_dense_matmul
 
 __all__ = [
     "all", "any", "arange", "argmax", "argmin", "batch_dot", "batch_flatten", "clip", "concatenate", "constant",
-    "count_params", "cumprod", "cumsum", "dot", "dtype", "expand_dims", "eye", "flatten", "gradients", "int_shape",
-    "l2_normalize", "max", "mean", "min", "ndim", "one_hot", "ones", "permute_dimensions", "placeholder", "prod",
-    "random_binomial", "random_normal", "random_uniform", "repeat", "repeat_elements", "reverse", "sqrt", "squeeze",
-    "std", "stop_gradient", "sum", "switch", "truncated_normal", "var", "variable", "zeros",
+    "count_params", "cumprod", "cumsum", "dot", "dtype", "expand_dims", "eye", "flatten", "gather", "gradients",
+    "int_shape", "is_keras_tensor", "is_sparse", "l2_normalize", "logsumexp", "max", "mean", "min", "ndim", "one_hot",
+    "ones", "ones_like", "permute_dimensions", "placeholder", "pow", "print_tensor", "prod", "random_binomial",
+    "random_normal", "random_normal_variable", "random_uniform", "random_uniform_variable", "repeat", "repeat_elements",
+    "reshape", "reverse", "shape", "sqrt", "squeeze", "stack", "std", "stop_gradient", "sum", "switch", "tile",
+    "to_dense", "transpose", "truncated_normal", "update", "update_add", "update_sub", "var", "variable", "zeros",
+    "zeros_like",
 ]  # fmt: skip
 
 
 def variable(value: Any, dtype: Any = None, name: str | None = None, constraint: Any = None) -> Any:
+    """A SciPy sparse matrix gives a SparseTensor."""
+    if hasattr(value, "tocoo"):
+        entries = value.tocoo()
+        return SparseTensor(np.stack([entries.row, entries.col], 1), entries.data, entries.shape)
     return track_variable(Variable(value, dtype=dtype or floatx(), name=name, constraint=constraint, use_resource=True))
 
 
@@ -36,9 +47,23 @@ def constant(value: Any, dtype: Any = None, shape: Any = None, name: str | None 
 def placeholder(
     shape: Any = None, ndim: int | None = None, dtype: Any = None, sparse: bool = False, name: str | None = None
 ) -> Any:
-    if sparse:
-        raise NotImplementedError("graphjit has no sparse Keras inputs; use tf.sparse_placeholder")
-    return array.placeholder(dtype or floatx(), [None] * ndim if ndim and not shape else shape, name)
+    make = sparse_placeholder if sparse else array.placeholder
+    return make(dtype or floatx(), [None] * ndim if ndim and not shape else shape, name)
+
+
+def is_sparse(tensor: Any) -> bool:
+    return isinstance(tensor, SparseTensor)
+
+
+def to_dense(tensor: Any) -> Any:
+    return sparse_tensor_to_dense(tensor) if is_sparse(tensor) else tensor
+
+
+def is_keras_tensor(x: Any) -> bool:
+    """Whether a Keras layer made it."""
+    if not is_tensor(x):
+        raise ValueError(f"Expected a symbolic tensor, but got {x!r}")
+    return hasattr(x, "_keras_call")
 
 
 def _filled(fill: Callable[..., Any]) -> Callable[..., Any]:
@@ -50,7 +75,11 @@ def _filled(fill: Callable[..., Any]) -> Callable[..., Any]:
     return make
 
 
-zeros, ones, eye = _filled(array.zeros), _filled(array.ones), _filled(array.eye)
+zeros, ones = _filled(array.zeros), _filled(array.ones)
+
+
+def eye(size: Any, dtype: Any = None, name: str | None = None) -> Any:
+    return _filled(array.eye)(size, dtype, name)
 
 
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = "int32") -> Any:
@@ -114,6 +143,7 @@ def _reduction(reduce: Callable[..., Any], prepare: Callable[[Any], Any] = conve
 sum, prod, max, min = map(_reduction, (math.reduce_sum, math.reduce_prod, math.reduce_max, math.reduce_min))
 mean, var, std = (_reduction(f, _numeric) for f in (math.reduce_mean, math.reduce_variance, math.reduce_std))
 any, all = (_reduction(f, lambda x: math.cast(x, "bool")) for f in (math.reduce_any, math.reduce_all))
+logsumexp = _reduction(math.reduce_logsumexp)
 cumsum, cumprod = math.cumsum, math.cumprod
 
 
@@ -131,6 +161,10 @@ def clip(x: Any, min_value: Any, max_value: Any) -> Any:
     return math.clip_by_value(x, low, builtins.max(low, high) if both_numbers else high)
 
 
+def pow(x: Any, a: Any) -> Any:
+    return math.pow(x, a)
+
+
 def sqrt(x: Any) -> Any:
     """Negative values count as 0."""
     return math.sqrt(clip(x, 0.0, None))
@@ -142,6 +176,8 @@ def l2_normalize(x: Any, axis: Any = None) -> Any:
 
 def dot(x: Any, y: Any) -> Any:
     """Contracts the last axis of `x` with the last but one of `y`."""
+    if is_sparse(x):
+        return sparse_tensor_dense_matmul(x, y)
     x, y = convert_to_tensor(x), convert_to_tensor(y)
     if builtins.max(x.shape.rank or 0, y.shape.rank or 0) <= 2:
         return math.matmul(x, y)
@@ -189,7 +225,9 @@ def switch(condition: Any, then_expression: Any, else_expression: Any) -> Any:
 
 
 def concatenate(tensors: Any, axis: int = -1) -> Any:
-    return array.concat(list(tensors), axis)
+    if builtins.all(map(is_sparse, tensors)):
+        return sparse_concat(axis, list(tensors))
+    return array.concat([to_dense(x) for x in tensors], axis)
 
 
 def permute_dimensions(x: Any, pattern: Any) -> Any:
@@ -231,3 +269,67 @@ def repeat_elements(x: Any, rep: int, axis: int) -> Any:
     axis %= len(sizes)
     tiled = array.tile(array.expand_dims(x, axis + 1), [rep if i == axis + 1 else 1 for i in range(len(sizes) + 1)])
     return array.reshape(tiled, [size * rep if i == axis else size for i, size in enumerate(sizes)])
+
+
+def gather(reference: Any, indices: Any) -> Any:
+    return array.gather(reference, indices)
+
+
+def reshape(x: Any, shape: Any) -> Any:
+    return array.reshape(x, shape)
+
+
+def shape(x: Any) -> Any:
+    return array.shape(x)
+
+
+def stack(x: Any, axis: int = 0) -> Any:
+    return array.stack(x, axis)
+
+
+def tile(x: Any, n: Any) -> Any:
+    return array.tile(x, [n] if isinstance(n, int) else n)
+
+
+def transpose(x: Any) -> Any:
+    return array.transpose(x)
+
+
+def zeros_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+    return array.zeros_like(x, dtype, name)
+
+
+def ones_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+    return array.ones_like(x, dtype, name)
+
+
+def print_tensor(x: Any, message: str = "") -> Any:
+    with control_dependencies([print_v2(message, x, output_stream=sys.stdout)]):
+        return array.identity(x)
+
+
+# Variables
+
+
+def update(x: Any, new_x: Any) -> Any:
+    return state.assign(x, new_x)
+
+
+def update_add(x: Any, increment: Any) -> Any:
+    return state.assign_add(x, increment)
+
+
+def update_sub(x: Any, decrement: Any) -> Any:
+    return state.assign_sub(x, decrement)
+
+
+def random_uniform_variable(
+    shape: Any, low: Any, high: Any, dtype: Any = None, name: str | None = None, seed: int | None = None
+) -> Any:
+    return variable(random_uniform(shape, low, high, dtype, seed), dtype, name)
+
+
+def random_normal_variable(
+    shape: Any, mean: Any, scale: Any, dtype: Any = None, name: str | None = None, seed: int | None = None
+) -> Any:
+    return variable(random_normal(shape, mean, scale, dtype, seed), dtype, name)

@@ -48,7 +48,11 @@ def load(path: Path, url: str, parse: Callable[[BinaryIO], _Content]) -> _Conten
                 return parse(file)
             except ValueError as error:
                 raise ValueError(f"{path} is damaged: {error}. Replace it, or delete it to download it again") from None
+    return fetch(path, url, parse)
 
+
+def fetch(path: Path, url: str, parse: Callable[[BinaryIO], _Content]) -> _Content:
+    """Downloads the file, and puts it at `path` if `parse` accepts it."""
     from http.client import HTTPException
 
     path.parent.mkdir(parents=True, exist_ok=True)

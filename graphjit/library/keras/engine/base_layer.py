@@ -19,6 +19,7 @@ from graphjit.library.keras.backend.state import track_variable
 from graphjit.library.keras.engine import configs, naming
 from graphjit.library.keras.engine.calls import Call, accepts, apart_from_inputs, as_inputs, following, mask_of
 from graphjit.library.keras.engine.specs import check_inputs
+from graphjit.library.module import Module
 from graphjit.library.variables import Variable, VariableAggregation, VariableSynchronization
 from graphjit.library.variables.variable import is_trainable
 from graphjit.ops import array, math
@@ -39,12 +40,14 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-class Layer:
+class Layer(Module):
     """A subclass makes its variables in `build`, with `add_weight`, and its ops in `call`."""
 
     supports_masking = stateful = False
     _batch_input_shape: tuple[Any, ...] | None = None
     _keras_style = True  # False in the layers of `tf.layers`
+    _TF_MODULE_IGNORED_PROPERTIES = frozenset({"_keras_calls", "_keras_initial_weights", "_keras_metrics"})
+    _scope_name = property(lambda self: self.name)  # type: ignore[assignment]
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -79,10 +82,7 @@ class Layer:
         self._keras_metrics: dict[str, Any] = {}
 
     def _choose_name(self, given: Any) -> str:
-        if given:
-            return given
-        stem = naming.snake_case(type(self).__name__)
-        return f"{stem}_{number}" if (number := naming.next_number(stem)) else stem
+        return given or naming.unique_name(naming.snake_case(type(self).__name__))
 
     @property
     def name(self) -> str:
@@ -188,8 +188,9 @@ class Layer:
         make = initializers.get(default if initializer is None else initializer)
         make = make() if isinstance(make, type) else make
         trainable = is_trainable(trainable, synchronization)
+        # As in TensorFlow 1.14, a layer that is not trainable still adds to the graph's trainable variables.
         variable = Variable(
-            lambda: make(sizes, dtype=dtype), trainable and self.trainable, collections, name=name, dtype=dtype,
+            lambda: make(sizes, dtype=dtype), trainable, collections, name=name, dtype=dtype,
             constraint=constraints.get(constraint), use_resource=use_resource is None or use_resource,
             synchronization=synchronization, aggregation=aggregation,
         )  # fmt: skip
@@ -258,9 +259,12 @@ class Layer:
         return following(self._update_entries(), inputs)
 
     def add_metric(self, value: Any, aggregation: str | None = None, name: str | None = None) -> None:
-        """Adds the running mean of `value` to `metrics`. Values that are given one name share a mean."""
-        from graphjit.library.keras.engine.metrics import Mean  # which is itself a layer
+        """Adds the metric that gave `value`, or else its running mean, which values of one name share."""
+        from graphjit.library.keras.metrics.base import Mean  # which is itself a layer
 
+        if (metric := getattr(value, "_metric_obj", None)) is not None:
+            self._keras_metrics.setdefault(metric.name, metric)
+            return
         if aggregation != "mean" or name is None:
             raise ValueError(f"A metric needs aggregation='mean' and a name, but got {aggregation!r} and {name!r}")
         if name not in self._keras_metrics:
@@ -269,7 +273,10 @@ class Layer:
 
     @property
     def metrics(self) -> list[Any]:
-        return [metric for layer in self._family() for metric in layer._keras_metrics.values()]
+        from graphjit.library.keras.metrics.base import Metric
+
+        found = [[*layer._keras_metrics.values(), *layer._held(Metric)] for layer in self._family()]
+        return distinct(metric for metrics in found for metric in metrics)
 
     # Calling
 

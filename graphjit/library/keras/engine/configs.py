@@ -55,7 +55,7 @@ def serialize(layer: Any) -> dict[str, Any]:
 
 def deserialize(config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
     """A new layer from what `serialize` gave. `custom_objects` has the program's own classes and functions by name."""
-    known = {**_BUILT_IN, **(custom_objects or {})}
+    known = {**_BUILT_IN, **lookup.get_custom_objects(), **(custom_objects or {})}
     if (cls := known.get(config["class_name"])) is None:
         raise ValueError(f"Unknown layer: {config['class_name']}")
     if "custom_objects" in inspect.signature(cls.from_config).parameters:
@@ -73,7 +73,7 @@ def revived(config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None)
             return deserialize(value, custom_objects)
         key = value.get("class_name") if isinstance(value, dict) else value
         if name.endswith(_NAMED_KINDS) and custom_objects and isinstance(key, str) and key in custom_objects:
-            return lookup.look_up(value, custom_objects, name)
+            return lookup.look_up(value, {}, name, custom_objects=custom_objects)
         return value
 
     return {name: argument(name, value) for name, value in config.items()}

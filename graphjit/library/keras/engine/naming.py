@@ -17,8 +17,16 @@ def snake_case(class_name: str) -> str:
     return "private" + name if name.startswith("_") else name
 
 
+def unique_name(stem: str) -> str:
+    return f"{stem}_{number}" if (number := next_number(stem)) else stem
+
+
 def next_number(stem: str) -> int:
     """How many layers of the default graph have asked for this stem before. Keras and `tf.layers` share the count."""
     counts = _counts.setdefault(get_default_graph(), collections.Counter())
     counts[stem] += 1
     return counts[stem] - 1
+
+
+def forget_numbers() -> None:
+    _counts.pop(get_default_graph(), None)

@@ -13,10 +13,12 @@ from graphjit.library.keras.layers.advanced_activations import (
     Softmax,
     ThresholdedReLU,
 )
-from graphjit.library.keras.layers.cells import GRUCell, LSTMCell, SimpleRNNCell, StackedRNNCells
+from graphjit.library.keras.layers.attention import AdditiveAttention, Attention
+from graphjit.library.keras.layers.cells import AbstractRNNCell, GRUCell, LSTMCell, SimpleRNNCell, StackedRNNCells
 from graphjit.library.keras.layers.convolutional import *
 from graphjit.library.keras.layers.core import *
 from graphjit.library.keras.layers.merge import *
+from graphjit.library.keras.layers.noise import *
 from graphjit.library.keras.layers.normalization import BatchNormalization, LayerNormalization
 from graphjit.library.keras.layers.pooling import *
 from graphjit.library.keras.layers.recurrent import GRU, LSTM, RNN, SimpleRNN

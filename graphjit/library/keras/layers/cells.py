@@ -53,7 +53,16 @@ def build_cell(cell: Any, input_shape: Any) -> None:
         cell.built = True
 
 
-class _Cell(Layer):
+class AbstractRNNCell(Layer):
+    """A subclass defines `state_size`, `output_size` and `call(inputs, states)`."""
+
+    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+        if inputs is not None:
+            batch_size, dtype = array.shape(inputs)[0], inputs.dtype
+        return zero_state(self, batch_size, dtype)
+
+
+class _Cell(AbstractRNNCell):
     """A cell with a kernel for the input, a kernel for the state, and an optional bias."""
 
     gates: int
@@ -89,11 +98,6 @@ class _Cell(Layer):
         self.recurrent_kernel = self._add_configured("recurrent_kernel", [self.units, width], "recurrent")
         self.bias = self._add_bias(width) if self.use_bias else None
         self.built = True
-
-    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
-        if inputs is not None:
-            batch_size, dtype = array.shape(inputs)[0], inputs.dtype
-        return zero_state(self, batch_size, dtype)
 
     def _new_masks(self, batch_size: Any, training: Any) -> tuple[Any, Any]:
         def masks(rate: float, kernel: Any) -> list[Any]:
@@ -179,13 +183,29 @@ class LSTMCell(_Cell):
         return self._add_configured("bias", [width], initializer=initializer)
 
     def call(self, inputs: Any, states: Any, training: Any = None) -> Any:
-        (h, c), gate = states, self.recurrent_activation
+        h, c = states
         masks, state_masks = self._dropout_masks(inputs, training)
         z = self._product(inputs, self.kernel, masks, self.bias) + self._product(h, self.recurrent_kernel, state_masks)
         i, f, candidate, o = array.split(z, 4, 1)
-        c = gate(f) * c + gate(i) * self.activation(candidate)
-        h = gate(o) * self.activation(c)
+        c = self._gate("forget", f, c) * c + self._gate("input", i, c) * self.activation(candidate)
+        h = self._gate("output", o, c) * self.activation(c)
         return h, [h, c]
+
+    def _gate(self, name: str, z: Any, c: Any) -> Any:
+        return self.recurrent_activation(z)
+
+
+class PeepholeLSTMCell(LSTMCell):
+    """An LSTM cell whose gates also see its memory."""
+
+    def build(self, input_shape: Any) -> None:
+        super().build(input_shape)
+        for gate in ("input", "forget", "output"):
+            name = f"{gate}_gate_peephole_weights"
+            setattr(self, name, self.add_weight(name, [self.units], initializer=vars(self)["kernel_initializer"]))
+
+    def _gate(self, name: str, z: Any, c: Any) -> Any:
+        return self.recurrent_activation(z + getattr(self, f"{name}_gate_peephole_weights") * c)
 
 
 class GRUCell(_Cell):

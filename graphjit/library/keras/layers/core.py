@@ -1,4 +1,4 @@
-"""The dense, embedding, noise and reshaping layers, and Lambda."""
+"""The dense, embedding and reshaping layers, and Lambda."""
 
 from __future__ import annotations
 
@@ -18,44 +18,7 @@ from graphjit.library.variables import variable_creator_scope
 from graphjit.ops import array, math, nn
 from graphjit.util import nest
 
-__all__ = [
-    "Dense", "Dropout", "Embedding", "Flatten", "GaussianNoise", "Lambda", "Masking", "Permute", "RepeatVector",
-    "Reshape", "SpatialDropout1D", "SpatialDropout2D",
-]  # fmt: skip
-
-
-class SpatialDropout1D(Dropout):
-    """Drops whole channels."""
-
-    _mask_shape = None, 1, None
-
-
-class SpatialDropout2D(Dropout):
-    """Drops whole channels."""
-
-    def __init__(self, rate: Any, data_format: str | None = None, **kwargs: Any) -> None:
-        super().__init__(rate, **kwargs)
-        self.data_format = data_format or backend.image_data_format()
-        self._mask_shape = (None, None, 1, 1) if self.data_format == "channels_first" else (None, 1, 1, None)
-
-    def get_config(self) -> dict[str, Any]:
-        config = super().get_config()
-        return config | {"data_format": self.data_format} if self.data_format == "channels_first" else config
-
-
-class GaussianNoise(Elementwise):
-    def __init__(self, stddev: Any, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.stddev = stddev
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | configs.entries(self, "stddev")
-
-    def call(self, inputs: Any, training: Any = None) -> Any:
-        def noisy() -> Any:
-            return inputs + backend.random_normal(array.shape(inputs), 0.0, self.stddev, inputs.dtype)
-
-        return backend.in_train_phase(noisy, inputs, training)
+__all__ = ["Dense", "Dropout", "Embedding", "Flatten", "Lambda", "Masking", "Permute", "RepeatVector", "Reshape"]
 
 
 class Masking(Elementwise):

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphjit.library.image.resizing import resize_bilinear
 from graphjit.library.keras import backend
-from graphjit.library.keras.backend.tensors import sizes_of
 from graphjit.library.keras.core_layers.bases import data_format_of
 from graphjit.library.keras.engine import configs
 from graphjit.library.keras.engine.arguments import one_of, op_format, per_axis
@@ -62,15 +60,12 @@ class _UpSampling(_Spatial):
         return config if self.interpolation == "nearest" else config | {"interpolation": self.interpolation}
 
     def call(self, inputs: Any) -> Any:
-        x, axes = inputs, spatial_axes(self._format, self.rank)
-        if self.interpolation == "nearest":
-            for axis, factor in zip(axes, self._factors):
-                x = backend.repeat_elements(x, factor, axis)
-            return x
-        size = [sizes_of(x)[axis] * factor for axis, factor in zip(axes, self._factors)]
-        if self.data_format == "channels_last":
-            return resize_bilinear(x, size)
-        return array.transpose(resize_bilinear(array.transpose(x, [0, 2, 3, 1]), size), [0, 3, 1, 2])
+        if self.interpolation == "bilinear":
+            height, width = self._factors
+            return backend.resize_images(inputs, height, width, self.data_format, "bilinear")
+        for axis, factor in zip(spatial_axes(self._format, self.rank), self._factors):
+            inputs = backend.repeat_elements(inputs, factor, axis)
+        return inputs
 
 
 class _ZeroPadding(_Spatial):
