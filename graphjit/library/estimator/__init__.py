@@ -1,1 +1,1 @@
-"""`tf.estimator`, for a program's own model function on one machine. There are no canned estimators."""
+"""`tf.estimator` on one machine: for a program's own model function, and ready-made in `canned`."""

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from graphjit.formats import protos
 from graphjit.formats.checkpoint import state
 from graphjit.graph import Graph, GraphKeys, add_to_collection, device, get_collection, name_scope
+from graphjit.library.distribute import InputContext, Strategy, has_strategy
 from graphjit.library.estimator import saved_models
 from graphjit.library.estimator.calling import call_with, parameters, parse_input_fn_result
 from graphjit.library.estimator.model_fn import (
@@ -26,15 +27,15 @@ from graphjit.library.estimator.results import record_evaluation
 from graphjit.library.estimator.run_config import RunConfig
 from graphjit.library.metrics import means
 from graphjit.library.train.basic_hooks import LoggingTensorHook, NanTensorHook, StopAtStepHook
-from graphjit.library.train.checkpoints import init_from_checkpoint, list_variables, load_variable
+from graphjit.library.train.checkpoints import list_variables, load_variable
 from graphjit.library.train.evaluation import Evaluation, StopAfterNEvalsHook
 from graphjit.library.train.hooks import SessionRunHook
 from graphjit.library.train.monitored import MonitoredSession, MonitoredTrainingSession
 from graphjit.library.train.saver import Saver
 from graphjit.library.train.scaffold import ChiefSessionCreator, Scaffold
 from graphjit.library.train.steps import create_global_step, get_global_step
+from graphjit.library.train.warm_starting import warm_start
 from graphjit.library.train.writing_hooks import CheckpointSaverHook
-from graphjit.library.variables import Variable
 from graphjit.ops import control, summaries
 from graphjit.util import logs
 
@@ -48,21 +49,6 @@ class WarmStartSettings(NamedTuple):
     vars_to_warm_start: Any = ".*"
     var_name_to_vocab_info: Any = None
     var_name_to_prev_var_name: Any = None
-
-
-def _warm_start(settings: WarmStartSettings) -> None:
-    if settings.var_name_to_vocab_info:
-        raise NotImplementedError("graphjit cannot warm-start through vocabularies (var_name_to_vocab_info)")
-    wanted, renamed = settings.vars_to_warm_start, settings.var_name_to_prev_var_name or {}
-    if isinstance(wanted, list):
-        groups = [[x] if isinstance(x, Variable) else get_collection(GraphKeys.GLOBAL_VARIABLES, x) for x in wanted]
-    else:
-        groups = [] if wanted is None else [get_collection(GraphKeys.TRAINABLE_VARIABLES, wanted)]
-    chosen = {variable.op.name: variable for group in groups for variable in group}
-    if unused := sorted(renamed.keys() - chosen.keys()):
-        raise ValueError(f"var_name_to_prev_var_name names variables that are not warm-started: {unused}")
-    for name, variable in chosen.items():
-        init_from_checkpoint(settings.ckpt_to_initialize_from, {renamed.get(name, name): variable})
 
 
 def _check_positive(**counts: int | None) -> None:
@@ -131,8 +117,9 @@ class Estimator:
     # Building
 
     @contextlib.contextmanager
-    def _new_graph(self) -> Iterator[Graph]:
-        with Graph().as_default() as graph, device(self._config.device_fn):
+    def _new_graph(self, strategy: Strategy | None = None) -> Iterator[Graph]:
+        replica = contextlib.nullcontext() if strategy is None else strategy.replica()
+        with Graph().as_default() as graph, device(self._config.device_fn), replica:
             graph.seed = self._config.tf_random_seed
             self._create_global_step(graph)
             yield graph
@@ -142,7 +129,8 @@ class Estimator:
 
     def _call_input_fn(self, input_fn: Callable[..., Any], mode: str) -> Any:
         with device("/cpu:0"):
-            return call_with(input_fn, mode=mode, params=self.params, config=self.config)
+            offered = {"input_context": InputContext()} if has_strategy() else {}
+            return call_with(input_fn, mode=mode, params=self.params, config=self.config, **offered)
 
     def _call_model_fn(self, features: Any, labels: Any, mode: str, config: Any) -> EstimatorSpec:
         if labels is not None and "labels" not in parameters(self._model_fn):
@@ -163,7 +151,7 @@ class Estimator:
         if not checkpoint_path:
             logs.info("There is no trained model in %s, so the variables are initialized.", self.model_dir)
             if self._warm_start_settings:
-                _warm_start(self._warm_start_settings)
+                warm_start(*self._warm_start_settings)
 
     # Training
 
@@ -180,13 +168,13 @@ class Estimator:
             return self
         hooks = [*checked_hooks(hooks), *self._convert_train_steps_to_hooks(steps, max_steps)]
         config, loss = self._config, None
-        with self._new_graph():
+        with self._new_graph(config.train_distribute):
             # TensorFlow makes these ops too, and streams with only a graph seed go by the count.
             with name_scope(f"{GraphKeys.GLOBAL_STEP}/"):
                 _ = get_global_step().initialized_value() + 0
             spec, input_hooks = self._model(input_fn, ModeKeys.TRAIN)
             if self._warm_start_settings:
-                _warm_start(self._warm_start_settings)
+                warm_start(*self._warm_start_settings)
             hooks += [*input_hooks, *self._watching_hooks(spec), *spec.training_hooks]
             saving = self._saving_hooks(spec, [*hooks, *spec.training_chief_hooks], list(saving_listeners or ()))
             with MonitoredTrainingSession(
@@ -240,7 +228,7 @@ class Estimator:
         """The metrics over `steps` batches or the whole input, with the mean "loss" and the "global_step"."""
         hooks = [*checked_hooks(hooks), *self._convert_eval_steps_to_hooks(steps)]
         path = checkpoint_path or self.latest_checkpoint()
-        with self._new_graph():
+        with self._new_graph(self._config.eval_distribute):
             evaluation, scaffold = self._build_evaluation(input_fn, hooks, path)
             results = evaluation.run(path, self._config.evaluation_master, scaffold, self._session_config)
             record_evaluation(self.eval_dir(name), results, path)

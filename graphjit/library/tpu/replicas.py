@@ -10,6 +10,7 @@ from graphjit.graph import Tensor, dtypes, float32
 from graphjit.library.losses.totals import Reduction
 from graphjit.library.tpu.hardware import no_tpu
 from graphjit.library.train.optimizer import Optimizer
+from graphjit.library.train.wrapping import WrappingOptimizer
 from graphjit.library.variables import VariableScope, variable_scope
 from graphjit.ops import array, math
 
@@ -57,7 +58,7 @@ def outside_compilation(computation: Callable[..., Any], *args: Any, **kwargs: A
     return computation(*args, **kwargs)
 
 
-class CrossShardOptimizer(Optimizer):
+class CrossShardOptimizer(WrappingOptimizer):
     """Applies the gradients with `opt`. Their sum and their mean over one replica are the gradients themselves."""
 
     def __init__(
@@ -66,24 +67,12 @@ class CrossShardOptimizer(Optimizer):
     ) -> None:  # fmt: skip
         if reduction not in (Reduction.SUM, Reduction.MEAN):
             raise ValueError(f"Unsupported reduction {reduction!r}: CrossShardOptimizer takes SUM or MEAN")
-        super().__init__(False, name)
-        self._opt, self._group_assignment = opt, group_assignment
-
-    def compute_gradients(self, loss: Any, var_list: Any = None, *args: Any, **kwargs: Any) -> Any:
-        return self._opt.compute_gradients(loss, var_list, *args, **kwargs)
+        super().__init__(opt, False, name)
+        self._group_assignment = group_assignment
 
     def apply_gradients(self, grads_and_vars: Iterable[Any], global_step: Any = None, name: str | None = None) -> Any:
         _check_one_replica("CrossShardOptimizer", self._group_assignment)
         return self._opt.apply_gradients(list(grads_and_vars), global_step, name)
-
-    def get_slot(self, var: Any, name: str) -> Any:
-        return self._opt.get_slot(var, name)
-
-    def get_slot_names(self) -> list[str]:
-        return self._opt.get_slot_names()
-
-    def variables(self) -> list[Any]:
-        return self._opt.variables()
 
 
 def _kept_in_float32(getter: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

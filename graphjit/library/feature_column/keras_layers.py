@@ -1,0 +1,76 @@
+"""The Keras layers that take a dict of features. They make the columns' tables when they are built."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphjit.graph import Tensor, TensorShape, name_scope
+from graphjit.library.feature_column import models
+from graphjit.library.feature_column.columns import DenseColumn, Features, SequenceDenseColumn
+from graphjit.library.feature_column.embedding import EmbeddingColumn
+from graphjit.library.keras.backend.state import track_variable
+from graphjit.library.keras.engine.base_layer import Layer
+from graphjit.library.variables.scopes import bare_variable_scope
+
+
+class _FeaturesLayer(Layer):
+    _column_kind: type
+
+    def __init__(self, feature_columns: Any, trainable: bool = True, name: str | None = None, **kwargs: Any) -> None:
+        super().__init__(trainable=trainable, name=name, **kwargs)
+        self._feature_columns = models.columns_of_kind(feature_columns, self._column_kind)
+        self._width = sum(column._variable_shape.num_elements() for column in self._feature_columns)
+
+    def _build_for(self, inputs: Any) -> None:
+        """The layer does not take its dtype from its first feature, which may be a string."""
+        self.build(None)
+
+    def build(self, input_shape: Any) -> None:
+        tables = []
+        for column in self._feature_columns:
+            if isinstance(column, EmbeddingColumn):
+                with bare_variable_scope(self.name, use_resource=True), bare_variable_scope(column._var_scope_name):
+                    tables.append((column, table := column._table(None, self.trainable)))
+                weights = self._trainable_weights if column.trainable else self._non_trainable_weights
+                parts = list(table) if hasattr(table, "_get_variable_list") else [table]
+                weights += [track_variable(part) for part in parts if part not in weights]
+        self._tables, self.built = dict(tables), True
+
+    def _inputs(self, features: Any) -> Features:
+        if not isinstance(features, dict):
+            raise ValueError(f"{type(self).__name__} expected a dictionary of features, not {features!r}")
+        return Features(features, self._tables)
+
+
+class DenseFeatures(_FeaturesLayer):
+    """`tf.feature_column.input_layer` as a layer."""
+
+    _column_kind = DenseColumn
+
+    def call(self, features: Any, cols_to_output_tensors: dict[Any, Any] | None = None) -> Tensor:  # type: ignore[override]
+        inputs, rows = self._inputs(features), {}
+        for column in self._feature_columns:
+            with name_scope(column.name):
+                rows[column] = models.dense_rows(column, inputs)
+        if cols_to_output_tensors is not None:
+            cols_to_output_tensors.update(rows)
+        return models.joined_rows(list(rows.values()), self._feature_columns)
+
+    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+        return TensorShape([input_shape[0], self._width])
+
+
+class SequenceFeatures(_FeaturesLayer):
+    """`sequence_input_layer` as a layer: it gives the steps, and each example's number of them."""
+
+    _column_kind = SequenceDenseColumn
+
+    def call(self, features: Any) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+        inputs, parts = self._inputs(features), []
+        for column in self._feature_columns:
+            with name_scope(column.name):
+                parts.append(models.dense_steps(column, inputs))
+        return models.joined_steps(parts, self._feature_columns)
+
+    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+        return TensorShape([input_shape[0], input_shape[1], self._width])
