@@ -1633,6 +1633,100 @@ class DebugTensorWatch(_message.Message):
     tolerate_debug_op_creation_failures: bool
     def __init__(self, node_name: _Optional[str] = ..., output_slot: _Optional[int] = ..., debug_ops: _Optional[_Iterable[str]] = ..., debug_urls: _Optional[_Iterable[str]] = ..., tolerate_debug_op_creation_failures: _Optional[bool] = ...) -> None: ...
 
+class GraphNodeProto(_message.Message):
+    __slots__ = ("name", "exec_micros", "requested_bytes", "parameters", "total_exec_micros", "total_requested_bytes", "total_parameters", "devices", "shapes", "children", "float_ops", "total_float_ops", "run_count", "total_run_count", "total_definition_count")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    EXEC_MICROS_FIELD_NUMBER: _ClassVar[int]
+    REQUESTED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_EXEC_MICROS_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_REQUESTED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    DEVICES_FIELD_NUMBER: _ClassVar[int]
+    SHAPES_FIELD_NUMBER: _ClassVar[int]
+    CHILDREN_FIELD_NUMBER: _ClassVar[int]
+    FLOAT_OPS_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FLOAT_OPS_FIELD_NUMBER: _ClassVar[int]
+    RUN_COUNT_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_RUN_COUNT_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_DEFINITION_COUNT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    exec_micros: int
+    requested_bytes: int
+    parameters: int
+    total_exec_micros: int
+    total_requested_bytes: int
+    total_parameters: int
+    devices: _containers.RepeatedScalarFieldContainer[str]
+    shapes: _containers.RepeatedCompositeFieldContainer[TensorShapeProto]
+    children: _containers.RepeatedCompositeFieldContainer[GraphNodeProto]
+    float_ops: int
+    total_float_ops: int
+    run_count: int
+    total_run_count: int
+    total_definition_count: int
+    def __init__(self, name: _Optional[str] = ..., exec_micros: _Optional[int] = ..., requested_bytes: _Optional[int] = ..., parameters: _Optional[int] = ..., total_exec_micros: _Optional[int] = ..., total_requested_bytes: _Optional[int] = ..., total_parameters: _Optional[int] = ..., devices: _Optional[_Iterable[str]] = ..., shapes: _Optional[_Iterable[_Union[TensorShapeProto, _Mapping]]] = ..., children: _Optional[_Iterable[_Union[GraphNodeProto, _Mapping]]] = ..., float_ops: _Optional[int] = ..., total_float_ops: _Optional[int] = ..., run_count: _Optional[int] = ..., total_run_count: _Optional[int] = ..., total_definition_count: _Optional[int] = ...) -> None: ...
+
+class MultiGraphNodeProto(_message.Message):
+    __slots__ = ("name", "exec_micros", "requested_bytes", "parameters", "float_ops", "total_exec_micros", "total_requested_bytes", "total_parameters", "total_float_ops", "graph_nodes", "children")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    EXEC_MICROS_FIELD_NUMBER: _ClassVar[int]
+    REQUESTED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    FLOAT_OPS_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_EXEC_MICROS_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_REQUESTED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FLOAT_OPS_FIELD_NUMBER: _ClassVar[int]
+    GRAPH_NODES_FIELD_NUMBER: _ClassVar[int]
+    CHILDREN_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    exec_micros: int
+    requested_bytes: int
+    parameters: int
+    float_ops: int
+    total_exec_micros: int
+    total_requested_bytes: int
+    total_parameters: int
+    total_float_ops: int
+    graph_nodes: _containers.RepeatedCompositeFieldContainer[GraphNodeProto]
+    children: _containers.RepeatedCompositeFieldContainer[MultiGraphNodeProto]
+    def __init__(self, name: _Optional[str] = ..., exec_micros: _Optional[int] = ..., requested_bytes: _Optional[int] = ..., parameters: _Optional[int] = ..., float_ops: _Optional[int] = ..., total_exec_micros: _Optional[int] = ..., total_requested_bytes: _Optional[int] = ..., total_parameters: _Optional[int] = ..., total_float_ops: _Optional[int] = ..., graph_nodes: _Optional[_Iterable[_Union[GraphNodeProto, _Mapping]]] = ..., children: _Optional[_Iterable[_Union[MultiGraphNodeProto, _Mapping]]] = ...) -> None: ...
+
+class AdviceProto(_message.Message):
+    __slots__ = ("checkers",)
+    class Checker(_message.Message):
+        __slots__ = ("reports",)
+        REPORTS_FIELD_NUMBER: _ClassVar[int]
+        reports: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, reports: _Optional[_Iterable[str]] = ...) -> None: ...
+    class CheckersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: AdviceProto.Checker
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[AdviceProto.Checker, _Mapping]] = ...) -> None: ...
+    CHECKERS_FIELD_NUMBER: _ClassVar[int]
+    checkers: _containers.MessageMap[str, AdviceProto.Checker]
+    def __init__(self, checkers: _Optional[_Mapping[str, AdviceProto.Checker]] = ...) -> None: ...
+
+class OpLogEntry(_message.Message):
+    __slots__ = ("name", "float_ops", "types")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    FLOAT_OPS_FIELD_NUMBER: _ClassVar[int]
+    TYPES_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    float_ops: int
+    types: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., float_ops: _Optional[int] = ..., types: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class OpLogProto(_message.Message):
+    __slots__ = ("log_entries",)
+    LOG_ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    log_entries: _containers.RepeatedCompositeFieldContainer[OpLogEntry]
+    def __init__(self, log_entries: _Optional[_Iterable[_Union[OpLogEntry, _Mapping]]] = ...) -> None: ...
+
 class ProjectorConfig(_message.Message):
     __slots__ = ("model_checkpoint_path", "embeddings", "model_checkpoint_dir")
     MODEL_CHECKPOINT_PATH_FIELD_NUMBER: _ClassVar[int]

@@ -84,6 +84,7 @@ _OP_TYPES = {
     " LookupTableFindV2 LookupTableImportV2 LookupTableInsertV2 LookupTableRemoveV2 LookupTableSizeV2"
     " MutableHashTableOfTensorsV2 MutableHashTableV2",
     "math.arithmetic": "AccumulateNV2 Add AddN AddV2 Maximum Minimum Mul MulNoNan SquaredDifference Sub",
+    "math.buckets": "Bucketize",
     "math.casts": "Cast",
     "math.complex": "Angle Complex ComplexAbs Conj Imag Real",
     "math.contractions": "Cross",

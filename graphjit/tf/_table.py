@@ -35,6 +35,7 @@ WHOLE_MODULES = {
     "contrib.slim.python.slim": "tf.contrib.slim library.contrib.slim",
     "contrib.slim.regularizers": "library.contrib.layers.regularizers",
     "contrib.slim.utils": "library.contrib.layers.utils",
+    "contrib.tfprof.model_analyzer": "library.profiler.tfprof library.profiler.reports",
     "contrib.tpu.python.tpu.error_handling": "library.tpu.context",
     "contrib.tpu.python.tpu.tpu": "library.tpu.hardware library.tpu.replicas",
     "contrib.tpu.python.tpu.tpu_config": "library.tpu.config",
@@ -48,12 +49,17 @@ WHOLE_MODULES = {
     "python.client.device_lib": "library.device_lib",
     "python.client.timeline": "library.timeline",
     "python.data.util.nest": "library.data.nest",
+    "python.estimator.canned.head": "library.estimator.canned.private_names",
+    "python.estimator.canned.metric_keys": "library.estimator.canned.keys",
+    "python.estimator.canned.optimizers": "library.estimator.canned.models",
+    "python.estimator.canned.prediction_keys": "library.estimator.canned.keys",
     "python.estimator.estimator": "library.estimator.estimator",
     "python.estimator.export.export": "library.estimator.export",
     "python.estimator.export.export_output": "library.estimator.export",
     "python.estimator.model_fn": "library.estimator.model_fn",
     "python.estimator.run_config": "library.estimator.run_config",
     "python.estimator.util": "library.estimator.calling",
+    "python.feature_column.feature_column": "library.feature_column.private_names tf.feature_column",
     "python.framework.dtypes": "graph.dtypes",
     "python.framework.errors": "errors",
     "python.framework.errors_impl": "errors",
@@ -166,6 +172,16 @@ DEFINED_IN = {
     "python.data.util.options": "library.data.options",
     "python.data.util.structure": "library.data.structure",
     "python.eager.context": "library.internal.context",
+    "python.feature_column.feature_column_lib": (
+        "library.feature_column.columns library.feature_column.numeric library.feature_column.categorical"
+        " library.feature_column.embedding library.feature_column.sequences library.feature_column.private_names"
+    ),
+    "python.feature_column.feature_column_v2": (
+        "library.feature_column.columns library.feature_column.numeric library.feature_column.categorical"
+        " library.feature_column.embedding library.feature_column.sequences"
+    ),
+    "python.feature_column.sequence_feature_column": "library.feature_column.sequences",
+    "python.feature_column.utils": "library.feature_column.sequences",
     "python.framework.common_shapes": "graph.shapes library.internal.framework",
     "python.framework.constant_op": "graph.conversion library.internal.framework",
     "python.framework.device": "library.internal.framework",
@@ -219,6 +235,7 @@ DEFINED_IN = {
     "python.ops.variables": "library.variables library.variables.internals library.train.saveables",
     "python.ops.weights_broadcast_ops": "library.losses.alignment",
     "python.platform.resource_loader": "library.internal.resources",
+    "python.profiler.model_analyzer": "library.profiler.reports",
     "python.saved_model.loader_impl": "library.saved_model.loader",
     "python.tf2": "library.internal.context",
     "python.training.checkpoint_utils": "library.train.checkpoints",

@@ -15,14 +15,13 @@ def test_a_keras_model_says_that_it_does_not_train_or_save_itself(method):
 @pytest.mark.parametrize(
     "reach",
     [
-        lambda: tf.estimator.DNNClassifier,
         lambda: tf.estimator.BoostedTreesRegressor,
         lambda: tf.contrib.boosted_trees.estimator_batch.estimator,
         lambda: tf.contrib.tensor_forest.python.tensor_forest.RandomForestGraphs,
         lambda: tf.train.Server,
     ],
 )
-def test_canned_estimators_and_servers_are_reported_as_left_out(reach):
+def test_trees_and_servers_are_reported_as_left_out(reach):
     with pytest.raises(AttributeError, match="graphjit does not implement it"):
         reach()
 

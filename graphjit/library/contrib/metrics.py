@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from graphjit.graph import Tensor, convert_to_tensor, float32, int32, name_scope, string
+from graphjit.graph import Tensor, convert_to_tensor, float32, float64, int32, int64, name_scope, string
 from graphjit.library.metrics import binary, means, ranking, streaming
 from graphjit.library.variables import variable_scope
 from graphjit.ops import array, control, math, state
@@ -62,6 +62,70 @@ streaming_specificity_at_sensitivity = _predictions_first(binary.specificity_at_
 streaming_sparse_precision_at_k = _predictions_first(ranking.precision_at_k)
 streaming_sparse_recall_at_k = _predictions_first(ranking.recall_at_k)
 streaming_sparse_average_precision_at_k = _predictions_first(ranking.average_precision_at_k)
+streaming_false_positive_rate = _predictions_first(binary.hit_rate("false_positive_rate", binary.TN, binary.FP))
+streaming_false_negative_rate = _predictions_first(binary.hit_rate("false_negative_rate", binary.TP, binary.FN))
+
+
+def streaming_sparse_precision_at_top_k(
+    top_k_predictions: Any, labels: Any, class_id: int | None = None, weights: Any = None,
+    metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
+) -> tuple[Any, Any]:  # fmt: skip
+    collections = metrics_collections, updates_collections
+    return ranking.precision_at_top_k(labels, top_k_predictions, None, class_id, weights, *collections, name)
+
+
+def sparse_recall_at_top_k(
+    labels: Any, top_k_predictions: Any, class_id: int | None = None, weights: Any = None,
+    metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
+) -> tuple[Any, Any]:  # fmt: skip
+    collections = metrics_collections, updates_collections
+    return ranking.recall_at_top_k(labels, top_k_predictions, None, class_id, weights, *collections, name)
+
+
+def streaming_sparse_average_precision_at_top_k(
+    top_k_predictions: Any, labels: Any, weights: Any = None, metrics_collections: Any = None,
+    updates_collections: Any = None, name: str | None = None,
+) -> tuple[Any, Any]:  # fmt: skip
+    collections = metrics_collections, updates_collections
+    return ranking.average_precision_at_top_k(labels, top_k_predictions, weights, *collections, name)
+
+
+def count(
+    values: Any, weights: Any = None, metrics_collections: Any = None, updates_collections: Any = None,
+    name: str | None = None,
+) -> tuple[Any, Any]:  # fmt: skip
+    """The number of values, or their total weight."""
+    with variable_scope(name, "count", [values, weights]):
+        values = convert_to_tensor(values)
+        amount = array.size(values) if weights is None else math.reduce_sum(streaming.weights_for(values, weights))
+        total = streaming.running_total("count", control.with_dependencies([values], math.cast(amount, float32)))
+        return streaming.publish(streaming.itself(total), metrics_collections, updates_collections)
+
+
+def _kappa(agreed: Tensor, predicted: Tensor, labelled: Tensor, name: str) -> Tensor:
+    agreed, predicted, labelled = (math.cast(x, float64) for x in (agreed, predicted, labelled))
+    total = math.reduce_sum(predicted)
+    by_chance = math.reduce_sum(math.div_no_nan(predicted * labelled, total))
+    return math.div_no_nan(math.reduce_sum(agreed) - by_chance, total - by_chance, name)
+
+
+def cohen_kappa(
+    labels: Any, predictions_idx: Any, num_classes: int, weights: Any = None, metrics_collections: Any = None,
+    updates_collections: Any = None, name: str | None = None,
+) -> tuple[Any, Any]:  # fmt: skip
+    """How far the predicted classes agree with the labels beyond chance: 1 is fully, and 0 not at all."""
+    if num_classes < 2:
+        raise ValueError(f"num_classes must be >= 2, not {num_classes}")
+    with variable_scope(name, "cohen_kappa", [labels, predictions_idx, weights]):
+        labels, predictions = streaming.aligned(labels, predictions_idx)
+        labels.shape.with_rank_at_most(2)
+        dtype = int64 if weights is None or convert_to_tensor(weights).dtype.is_integer else float32
+        shares = math.cast(streaming.weights_for(predictions, weights), dtype)
+        labels, predictions, shares = (array.reshape(x, [-1]) for x in (labels, predictions, shares))
+        table = math.confusion_matrix(labels, predictions, num_classes, dtype, weights=shares)
+        sums = {"po": array.diag_part(table), "pe_row": math.reduce_sum(table, 0), "pe_col": math.reduce_sum(table, 1)}
+        totals = [streaming.running_total(label, amount, [num_classes]) for label, amount in sums.items()]
+        return streaming.publish(streaming.derive(_kappa, totals), metrics_collections, updates_collections)
 
 
 def streaming_recall_at_k(

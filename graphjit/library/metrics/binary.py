@@ -21,13 +21,13 @@ from graphjit.library.variables import variable_scope
 from graphjit.ops import array, control, math
 
 _BOOL = as_dtype(bool)
-_TP, _FN, _TN, _FP = "true_positives", "false_negatives", "true_negatives", "false_positives"
-_OUTCOMES = {_TP: (True, True), _FN: (True, False), _TN: (False, False), _FP: (False, True)}  # label, prediction
+TP, FN, TN, FP = "true_positives", "false_negatives", "true_negatives", "false_positives"
+OUTCOMES = {TP: (True, True), FN: (True, False), TN: (False, False), FP: (False, True)}  # label, prediction
 _TINY, _CURVE_TINY = 1e-7, 1e-6  # what keeps divisors from zero
 
 
 def _amounts(outcome: str, labels: Tensor, predictions: Tensor, weights: Tensor) -> Tensor:
-    label, prediction = _OUTCOMES[outcome]
+    label, prediction = OUTCOMES[outcome]
     return math.cast((labels if label else ~labels) & (predictions if prediction else ~predictions), float32) * weights
 
 
@@ -82,20 +82,20 @@ def _counter_at_thresholds(outcome: str) -> Callable[..., Metric]:
     return _named(metric, f"{outcome}_at_thresholds", "For each threshold, the total weight with this outcome.")
 
 
-def _hit_rate(title: str, mistake: str) -> Callable[..., Metric]:
+def hit_rate(title: str, mistake: str, hit: str = TP) -> Callable[..., Metric]:
     def metric(
         labels: Any, predictions: Any, weights: Any = None,
         metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
     ) -> Metric:  # fmt: skip
         with variable_scope(name, title, [predictions, labels, weights]):
-            totals = [_count(outcome, labels, predictions, weights) for outcome in (_TP, mistake)]
+            totals = [_count(outcome, labels, predictions, weights) for outcome in (hit, mistake)]
             rates = derive(lambda hits, misses, name: ratio(hits, hits + misses, name), totals)
             return publish(rates, metrics_collections, updates_collections)
 
-    return _named(metric, title, f"`{_TP} / ({_TP} + {mistake})`.")
+    return _named(metric, title, f"`{hit} / ({hit} + {mistake})`.")
 
 
-def _rate(hits: Any, misses: Any, name: str | None = None) -> Tensor:
+def rate(hits: Any, misses: Any, name: str | None = None) -> Tensor:
     return math.div(hits, hits + misses + _TINY, name=name)
 
 
@@ -105,24 +105,37 @@ def _hit_rate_at_thresholds(title: str, mistake: str) -> Callable[..., Metric]:
         metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
     ) -> Metric:  # fmt: skip
         with variable_scope(name, f"{title}_at_thresholds", [predictions, labels, weights]):
-            totals = counts_at(thresholds, [_TP, mistake], labels, predictions, weights)
-            rates = derive(_rate, totals, [f"{title}_value", f"{title}_update_op"])
+            totals = counts_at(thresholds, [TP, mistake], labels, predictions, weights)
+            rates = derive(rate, totals, [f"{title}_value", f"{title}_update_op"])
             return publish(rates, metrics_collections, updates_collections)
 
     return _named(metric, f"{title}_at_thresholds", f"The {title} at each threshold.")
 
 
-true_positives, true_positives_at_thresholds = _counter(_TP), _counter_at_thresholds(_TP)
-true_negatives, true_negatives_at_thresholds = _counter(_TN), _counter_at_thresholds(_TN)
-false_positives, false_positives_at_thresholds = _counter(_FP), _counter_at_thresholds(_FP)
-false_negatives, false_negatives_at_thresholds = _counter(_FN), _counter_at_thresholds(_FN)
-precision, precision_at_thresholds = _hit_rate("precision", _FP), _hit_rate_at_thresholds("precision", _FP)
-recall, recall_at_thresholds = _hit_rate("recall", _FN), _hit_rate_at_thresholds("recall", _FN)
+true_positives, true_positives_at_thresholds = _counter(TP), _counter_at_thresholds(TP)
+true_negatives, true_negatives_at_thresholds = _counter(TN), _counter_at_thresholds(TN)
+false_positives, false_positives_at_thresholds = _counter(FP), _counter_at_thresholds(FP)
+false_negatives, false_negatives_at_thresholds = _counter(FN), _counter_at_thresholds(FN)
+precision, precision_at_thresholds = hit_rate("precision", FP), _hit_rate_at_thresholds("precision", FP)
+recall, recall_at_thresholds = hit_rate("recall", FN), _hit_rate_at_thresholds("recall", FN)
 
 
 def _evenly_inside(count: int) -> list[float]:
     """All but the ends of `count` thresholds from 0 to 1."""
     return [step / (count - 1) for step in range(1, count - 1)]
+
+
+def spanning(count: int) -> list[float]:
+    """Evenly spaced thresholds, of which the first is just below 0 and the last just above 1."""
+    return [-_TINY, *_evenly_inside(count), 1 + _TINY]
+
+
+def curve_points(curve: str, tp: Any, fn: Any, tn: Any, fp: Any) -> tuple[Tensor, Tensor]:
+    """The x and the y of the "ROC" or the "PR" curve at each threshold."""
+    found = (tp + _CURVE_TINY) / (tp + fn + _CURVE_TINY)
+    if curve == "ROC":
+        return fp / (fp + tn + _CURVE_TINY), found
+    return found, (tp + _CURVE_TINY) / (tp + fp + _CURVE_TINY)
 
 
 def _interpolated_area(tp: Tensor, fn: Tensor, fp: Tensor, name: str) -> Tensor:
@@ -155,20 +168,16 @@ def auc(
     def area(tp: Tensor, fn: Tensor, tn: Tensor, fp: Tensor, name: str) -> Tensor:
         if (curve, summation_method) == ("PR", "careful_interpolation"):
             return _interpolated_area(tp, fn, fp, name)
-        found = (tp + _CURVE_TINY) / (tp + fn + _CURVE_TINY)
-        if curve == "ROC":
-            x, y = fp / (fp + tn + _CURVE_TINY), found
-        else:
-            x, y = found, (tp + _CURVE_TINY) / (tp + fp + _CURVE_TINY)
+        x, y = curve_points(curve, tp, fn, tn, fp)
         return math.reduce_sum((x[:-1] - x[1:]) * _HEIGHTS[summation_method](y[:-1], y[1:]), name=name)
 
     with variable_scope(name, "auc", [labels, predictions, weights]):
         inside = _evenly_inside(num_thresholds) if thresholds is None else sorted(thresholds)
-        totals = counts_at([-_TINY, *inside, 1 + _TINY], list(_OUTCOMES), labels, predictions, weights)
+        totals = counts_at([-_TINY, *inside, 1 + _TINY], list(OUTCOMES), labels, predictions, weights)
         return publish(derive(area, totals), metrics_collections, updates_collections)
 
 
-def _check_rate(value: float, what: str) -> None:
+def check_rate(value: float, what: str) -> None:
     if not 0 <= value <= 1:
         raise ValueError(f"`{what}` must be in the range [0, 1], but is {value}")
 
@@ -178,14 +187,13 @@ def sensitivity_at_specificity(
     metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
 ) -> Metric:  # fmt: skip
     """The share of positives found, at the lowest threshold that comes closest to `specificity`."""
-    _check_rate(specificity, "specificity")
+    check_rate(specificity, "specificity")
 
     def sensitivity(tp: Tensor, fn: Tensor, tn: Tensor, fp: Tensor, name: str) -> Tensor:
-        return array.gather(_rate(tp, fn), math.argmin(math.abs(_rate(tn, fp) - specificity), 0), name=name)
+        return array.gather(rate(tp, fn), math.argmin(math.abs(rate(tn, fp) - specificity), 0), name=name)
 
     with variable_scope(name, "sensitivity_at_specificity", [predictions, labels, weights]):
-        thresholds = [-_TINY, *_evenly_inside(num_thresholds), 1 + _TINY]
-        totals = counts_at(thresholds, list(_OUTCOMES), labels, predictions, weights)
+        totals = counts_at(spanning(num_thresholds), list(OUTCOMES), labels, predictions, weights)
         return publish(derive(sensitivity, totals), metrics_collections, updates_collections)
 
 
@@ -194,13 +202,13 @@ def specificity_at_sensitivity(
     metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
 ) -> Metric:  # fmt: skip
     """The share of negatives found, at the highest threshold that comes closest to `sensitivity`."""
-    _check_rate(sensitivity, "sensitivity")
+    check_rate(sensitivity, "sensitivity")
 
     def specificity(tp: Tensor, fn: Tensor, tn: Tensor, fp: Tensor, name: str) -> Tensor:
-        from_the_top = math.argmin(math.abs(_rate(tp, fn) - sensitivity)[::-1], 0)
-        return array.gather(_rate(tn, fp)[::-1], from_the_top, name=name)
+        from_the_top = math.argmin(math.abs(rate(tp, fn) - sensitivity)[::-1], 0)
+        return array.gather(rate(tn, fp)[::-1], from_the_top, name=name)
 
     with variable_scope(name, "specificity_at_sensitivity", [predictions, labels, weights]):
         thresholds = [-_TINY, *_evenly_inside(num_thresholds), 1 - _TINY]
-        totals = counts_at(thresholds, list(_OUTCOMES), labels, predictions, weights)
+        totals = counts_at(thresholds, list(OUTCOMES), labels, predictions, weights)
         return publish(derive(specificity, totals), metrics_collections, updates_collections)

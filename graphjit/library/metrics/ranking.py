@@ -124,8 +124,20 @@ def average_precision_at_k(
     """The mean over examples of the precision at each of the k best places that holds a label."""
     if k < 1:
         raise ValueError(f"k must be at least 1, but is {k}")
-    with name_scope(name, _title("average_precision", k), [predictions, weights]) as scope:
-        predicted = _dense_sets(math.top_k(predictions, k)[1])
+    ranked = math.top_k(predictions, k)[1]
+    return average_precision_at_top_k(labels, ranked, weights, metrics_collections, updates_collections, name)
+
+
+def average_precision_at_top_k(
+    labels: Any, predictions_idx: Any, weights: Any = None,
+    metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
+) -> Metric:  # fmt: skip
+    """The same, for the k classes that were ranked best."""
+    ranked = convert_to_tensor(predictions_idx)
+    if not ranked.shape.rank or (k := ranked.shape[-1].value) is None:
+        raise ValueError(f"The last dimension of predictions_idx must be known, but its shape is {ranked.shape}")
+    with name_scope(name, _title("average_precision", k), [ranked, weights]) as scope:
+        predicted = _dense_sets(ranked)
         wanted = _label_sets(labels, predicted.classes)
         hits = math.cast(predicted.found_in(wanted), float64)
         precisions = math.cumsum(hits, -1) / math.cast(math.range(1, k + 1), float64)

@@ -11,9 +11,11 @@ if TYPE_CHECKING:
         crf,
         cudnn_rnn,
         data,
+        distribute,
         distributions,
         estimator,
         factorization,
+        feature_column,
         framework,
         layers,
         learn,
@@ -40,10 +42,10 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
-    "checkpoint", "cluster_resolver", "crf", "cudnn_rnn", "data", "distributions", "estimator", "factorization",
-    "framework", "layers", "learn", "legacy_seq2seq", "lookup", "losses", "memory_stats", "metrics", "mixed_precision",
-    "nccl", "nn", "opt", "predictor", "rnn", "seq2seq", "signal", "slim", "stateless", "summary", "tensorboard", "tpu",
-    "training", "util",
+    "checkpoint", "cluster_resolver", "crf", "cudnn_rnn", "data", "distribute", "distributions", "estimator",
+    "factorization", "feature_column", "framework", "layers", "learn", "legacy_seq2seq", "lookup", "losses",
+    "memory_stats", "metrics", "mixed_precision", "nccl", "nn", "opt", "predictor", "rnn", "seq2seq", "signal", "slim",
+    "stateless", "summary", "tensorboard", "tpu", "training", "util",
 ]  # fmt: skip
 
 publish(__name__)

@@ -1,5 +1,6 @@
 """`tf.keras.experimental`."""
 
+from graphjit.library.feature_column.keras_layers import SequenceFeatures
 from graphjit.library.keras.layers.cells import PeepholeLSTMCell
 from graphjit.library.keras.optimizers.schedules import (
     CosineDecay,
@@ -9,6 +10,9 @@ from graphjit.library.keras.optimizers.schedules import (
 )
 from graphjit.tf._namespace import publish
 
-__all__ = ["CosineDecay", "CosineDecayRestarts", "LinearCosineDecay", "NoisyLinearCosineDecay", "PeepholeLSTMCell"]
+__all__ = [
+    "CosineDecay", "CosineDecayRestarts", "LinearCosineDecay", "NoisyLinearCosineDecay", "PeepholeLSTMCell",
+    "SequenceFeatures",
+]  # fmt: skip
 
 publish(__name__)
