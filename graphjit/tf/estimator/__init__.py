@@ -23,7 +23,6 @@ from graphjit.library.estimator.extenders import add_metrics
 from graphjit.library.estimator.model_fn import EstimatorSpec, ModeKeys
 from graphjit.library.estimator.run_config import RunConfig
 from graphjit.library.estimator.training import EvalSpec, TrainSpec, train_and_evaluate
-from graphjit.library.profiler.hook import ProfilerHook
 from graphjit.library.train.basic_hooks import (
     FeedFnHook,
     FinalOpsHook,
@@ -44,6 +43,7 @@ from graphjit.library.train.warm_starting import VocabInfo
 from graphjit.library.train.writing_hooks import (
     CheckpointSaverHook,
     CheckpointSaverListener,
+    ProfilerHook,
     StepCounterHook,
     SummarySaverHook,
 )

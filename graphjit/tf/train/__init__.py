@@ -14,7 +14,6 @@ from graphjit.formats.checkpoint.state import (
 from graphjit.formats.events import summary_iterator
 from graphjit.formats.graph_def import write_graph
 from graphjit.library.graph_files.meta_graph import export_meta_graph
-from graphjit.library.profiler.hook import ProfilerHook
 from graphjit.library.tracking.checkpoint import Checkpoint
 from graphjit.library.tracking.manager import CheckpointManager
 from graphjit.library.train.accumulating import (
@@ -102,6 +101,7 @@ from graphjit.library.train.warm_starting import VocabInfo, warm_start
 from graphjit.library.train.writing_hooks import (
     CheckpointSaverHook,
     CheckpointSaverListener,
+    ProfilerHook,
     StepCounterHook,
     SummarySaverHook,
 )
