@@ -80,6 +80,7 @@ from graphjit.graph.version import (
 from graphjit.library.autodiff import AggregationMethod, UnconnectedGradients, custom_gradient, gradients, hessians
 from graphjit.library.autodiff.gradient_tape import GradientTape
 from graphjit.library.control_flow import TensorArray, case, cond, foldl, foldr, map_fn, scan, switch_case, while_loop
+from graphjit.library.functions.py_function import py_function
 from graphjit.library.graph_files.graph_import import import_graph_def
 from graphjit.library.image.geometry import extract_image_patches
 from graphjit.library.modes import (
@@ -604,6 +605,7 @@ if TYPE_CHECKING:
         tpu,
         train,
         version,
+        xla,
     )
 
 __version__, __git_version__, __compiler_version__ = VERSION, GIT_VERSION, COMPILER_VERSION
@@ -667,11 +669,11 @@ __all__ = [
     "no_gradient", "no_op", "no_regularizer", "norm", "not_equal", "numpy_function", "one_hot", "ones",
     "ones_initializer", "ones_like", "op_scope", "orthogonal_initializer", "pad", "parallel_stack", "parse_example",
     "parse_single_example", "parse_single_sequence_example", "parse_tensor", "placeholder", "placeholder_with_default",
-    "polygamma", "pow", "print", "profiler", "py_func", "python_io", "qr", "quantization", "queue", "random",
-    "random_crop", "random_gamma", "random_normal", "random_normal_initializer", "random_poisson", "random_shuffle",
-    "random_uniform", "random_uniform_initializer", "range", "rank", "read_file", "real", "realdiv", "reciprocal",
-    "reduce_all", "reduce_any", "reduce_join", "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min",
-    "reduce_prod", "reduce_sum", "regex_replace", "register_tensor_conversion_function",
+    "polygamma", "pow", "print", "profiler", "py_func", "py_function", "python_io", "qr", "quantization", "queue",
+    "random", "random_crop", "random_gamma", "random_normal", "random_normal_initializer", "random_poisson",
+    "random_shuffle", "random_uniform", "random_uniform_initializer", "range", "rank", "read_file", "real", "realdiv",
+    "reciprocal", "reduce_all", "reduce_any", "reduce_join", "reduce_logsumexp", "reduce_max", "reduce_mean",
+    "reduce_min", "reduce_prod", "reduce_sum", "regex_replace", "register_tensor_conversion_function",
     "report_uninitialized_variables", "required_space_to_batch_paddings", "reset_default_graph", "reshape", "resource",
     "resource_loader", "resource_variables_enabled", "reverse", "reverse_sequence", "reverse_v2", "rint", "roll",
     "round", "rsqrt", "saturate_cast", "saved_model", "scalar_mul", "scan", "scatter_add", "scatter_div", "scatter_max",
@@ -697,7 +699,8 @@ __all__ = [
     "unsorted_segment_mean", "unsorted_segment_min", "unsorted_segment_prod", "unsorted_segment_sqrt_n",
     "unsorted_segment_sum", "unstack", "variable_axis_size_partitioner", "variable_creator_scope", "variable_op_scope",
     "variable_scope", "variables_initializer", "variance_scaling_initializer", "variant", "verify_tensor_all_finite",
-    "version", "where", "where_v2", "while_loop", "write_file", "zeros", "zeros_initializer", "zeros_like", "zeta",
+    "version", "where", "where_v2", "while_loop", "write_file", "xla", "zeros", "zeros_initializer", "zeros_like",
+    "zeta",
 ]  # fmt: skip
 
 publish("graphjit.errors", "errors")

@@ -90,7 +90,7 @@ def _value_of(graph: Graph, name: str) -> Tensor:
         return build("ReadVariableOp", op.outputs[0], dtype=op.attrs["dtype"])
 
 
-def _make_constant(node: Any, name: str, value: np.ndarray) -> None:
+def make_constant(node: Any, name: str, value: np.ndarray) -> None:
     node.Clear()
     node.name, node.op = name, "Const"
     write_attr("type", as_dtype(value.dtype), node.attr["dtype"])
@@ -105,7 +105,7 @@ def _read_constant(graph_def: Any, node: Any, dtype: int) -> None:
     node.attr[type_attr].type = dtype
     if node.op == "GatherV2":
         name = f"{node.name}/axis"
-        _make_constant(graph_def.node.add(), name, np.array(node.attr["batch_dims"].i, np.int32))
+        make_constant(graph_def.node.add(), name, np.array(node.attr["batch_dims"].i, np.int32))
         node.input.insert(2, name)
         node.attr["batch_dims"].i, node.attr["Taxis"].type = node.attr["batch_dims"].i, int32.as_datatype_enum
 
@@ -147,7 +147,7 @@ def convert_variables_to_constants(
             consumers[parse_edge(text)].append((node, position))
     for variable, value in zip(chosen, values):
         dtype, is_handle = as_dtype(variable.attr["dtype"].type), variable.op == "VarHandleOp"
-        _make_constant(variable, variable.name, np.asarray(value, dtype.numpy))
+        make_constant(variable, variable.name, np.asarray(value, dtype.numpy))
         pending = consumers.pop((variable.name, 0), [])
         while pending:
             node, position = pending.pop()

@@ -33,7 +33,7 @@ def parse_saved_model(export_dir: Path) -> Any:
     return read_message(protos.SavedModel, path, required="meta_graphs")
 
 
-def _tagged(model: Any, tags: Iterable[str]) -> Any:
+def tagged_meta_graph(model: Any, tags: Iterable[str]) -> Any:
     wanted = set(tags)
     for meta in model.meta_graphs:
         if set(meta.meta_info_def.tags) == wanted:
@@ -75,7 +75,7 @@ def load(sess: Any, tags: Iterable[str], export_dir: Path, import_scope: str | N
     from google.protobuf.message import DecodeError
 
     folder = local_path(export_dir)
-    meta, path = _tagged(parse_saved_model(folder), tags), _model_file(folder) or folder
+    meta, path = tagged_meta_graph(parse_saved_model(folder), tags), _model_file(folder) or folder
     with sess.graph.as_default():
         scope, _ = add_meta_graph(meta, path, import_scope=import_scope, **saver_kwargs)
         saver = imported_saver(meta, scope)

@@ -1,0 +1,1 @@
+"""The programs of `tensorflow.python.tools` that prepare a graph file for serving."""
