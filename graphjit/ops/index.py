@@ -80,6 +80,7 @@ _OP_TYPES = {
     "linalg.solving": "LogMatrixDeterminant MatrixDeterminant MatrixInverse MatrixSolve MatrixSolveLs"
     " MatrixTriangularSolve",
     "linalg.spectra": "SelfAdjointEigV2 Svd",
+    "lookup.buckets": "MutableDenseHashTableV2",
     "lookup.definitions": "HashTableV2 InitializeTableFromTextFileV2 InitializeTableV2 LookupTableExportV2"
     " LookupTableFindV2 LookupTableImportV2 LookupTableInsertV2 LookupTableRemoveV2 LookupTableSizeV2"
     " MutableHashTableOfTensorsV2 MutableHashTableV2",
@@ -137,12 +138,16 @@ _OP_TYPES = {
     "quantization": "FakeQuantWithMinMaxArgs FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVars"
     " FakeQuantWithMinMaxVarsGradient FakeQuantWithMinMaxVarsPerChannel FakeQuantWithMinMaxVarsPerChannelGradient"
     " QuantizeAndDequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3",
+    "queues.barriers": "Barrier BarrierClose BarrierIncompleteSize BarrierInsertMany BarrierReadySize BarrierTakeMany",
     "queues.definitions": "FIFOQueueV2 PaddingFIFOQueueV2 PriorityQueueV2 QueueCloseV2 QueueDequeueManyV2"
     " QueueDequeueUpToV2 QueueDequeueV2 QueueEnqueueManyV2 QueueEnqueueV2 QueueIsClosedV2 QueueSizeV2"
     " RandomShuffleQueueV2",
     "queues.reading": "FixedLengthRecordReaderV2 IdentityReaderV2 ReaderNumRecordsProducedV2"
     " ReaderNumWorkUnitsCompletedV2 ReaderReadUpToV2 ReaderReadV2 ReaderResetV2 ReaderRestoreStateV2"
-    " ReaderSerializeStateV2 TFRecordReaderV2 TextLineReaderV2 WholeFileReaderV2",
+    " ReaderSerializeStateV2 RecordInput TFRecordReaderV2 TextLineReaderV2 WholeFileReaderV2",
+    "queues.staging": "MapClear MapIncompleteSize MapPeek MapSize MapStage MapUnstage MapUnstageNoKey OrderedMapClear"
+    " OrderedMapIncompleteSize OrderedMapPeek OrderedMapSize OrderedMapStage OrderedMapUnstage OrderedMapUnstageNoKey"
+    " Stage StageClear StagePeek StageSize Unstage",
     "random.basic": "RandomStandardNormal RandomUniform RandomUniformInt TruncatedNormal",
     "random.choices": "Multinomial RandomShuffle",
     "random.rejection": "RandomGamma RandomGammaGrad RandomPoissonV2",

@@ -7,6 +7,7 @@ from typing import Any
 from graphjit.graph import string
 from graphjit.ops import lookup as _lookup
 from graphjit.ops.lookup import (
+    DenseHashTable,
     FastHashSpec,
     HasherSpec,
     IdTableWithHashBuckets,
@@ -53,6 +54,7 @@ def index_to_string_table_from_tensor(mapping: Any, default_value: Any = "UNK", 
     return _lookup.index_to_string_table_from_tensor(mapping, default_value, name)
 
 
+MutableDenseHashTable = DenseHashTable
 string_to_index_table_from_file = index_table_from_file
 string_to_index_table_from_tensor = index_table_from_tensor
 
@@ -73,6 +75,7 @@ __all__ = [
     "InitializableLookupTableBase",
     "KeyValueTensorInitializer",
     "LookupInterface",
+    "MutableDenseHashTable",
     "MutableHashTable",
     "StrongHashSpec",
     "TableInitializerBase",

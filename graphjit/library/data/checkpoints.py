@@ -2,30 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from graphjit.formats.checkpoint.state import latest_checkpoint
-from graphjit.graph import Operation, Tensor, build, get_collection, string
-from graphjit.library.data.iterator import GLOBAL_ITERATORS, Iterator
+from graphjit.graph import get_collection
+from graphjit.library.data.iterator import GLOBAL_ITERATORS, Iterator, IteratorSaveable
 from graphjit.library.train.hooks import SecondOrStepTimer, SessionRunArgs, SessionRunContext, SessionRunHook
-from graphjit.library.train.saveables import SaveableObject, SaveSpec
+from graphjit.library.train.saveables import SaveableObject
 from graphjit.library.train.saver import Saver
 from graphjit.library.train.steps import get_global_step
 
 
-class _Saveable(SaveableObject):
-    def __init__(self, iterator_resource: Tensor) -> None:
-        state, name = build("SerializeIterator", iterator_resource, T=string), iterator_resource.name
-        super().__init__(iterator_resource, [SaveSpec(state, "", f"{name}-state")], name)
-
-    def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: Sequence[Any] | None) -> Operation:
-        return build("DeserializeIterator", self.op, restored_tensors[0])
-
-
 def make_saveable_from_iterator(iterator: Iterator) -> SaveableObject:
     """For a Saver's `var_list`, or the collection SAVEABLE_OBJECTS. A restored iterator needs no initializer."""
-    return _Saveable(iterator._iterator_resource)
+    return IteratorSaveable(iterator._iterator_resource)
 
 
 class CheckpointInputPipelineHook(SessionRunHook):
@@ -38,7 +28,7 @@ class CheckpointInputPipelineHook(SessionRunHook):
         self._timer = SecondOrStepTimer(config.save_checkpoints_secs, config.save_checkpoints_steps)
 
     def begin(self) -> None:
-        self._saver = Saver(list(map(_Saveable, get_collection(GLOBAL_ITERATORS))))
+        self._saver = Saver(list(map(IteratorSaveable, get_collection(GLOBAL_ITERATORS))))
         self._step = get_global_step()
         if self._step is None:
             raise RuntimeError("Global step should be created to use CheckpointInputPipelineHook.")

@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphjit.graph import Operation, Tensor, build, convert_to_tensor, string
 from graphjit.library.data import structure
 from graphjit.library.data.structure import HasElements
+from graphjit.library.train.saveables import SaveableObject, SaveSpec
 
 GLOBAL_ITERATORS = "iterators"
+
+
+class IteratorSaveable(SaveableObject):
+    def __init__(self, iterator_resource: Tensor, name: str | None = None) -> None:
+        state, name = build("SerializeIterator", iterator_resource, T=string), name or iterator_resource.name
+        super().__init__(iterator_resource, [SaveSpec(state, "", f"{name}-state")], name)
+
+    def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: Sequence[Any] | None) -> Operation:
+        return build("DeserializeIterator", self.op, restored_tensors[0])
 
 
 class Iterator(HasElements):
@@ -68,3 +80,6 @@ class Iterator(HasElements):
         if name is None:
             return self._string_handle
         return build("IteratorToStringHandle", self._iterator_resource, name=name)
+
+    def _gather_saveables_for_checkpoint(self) -> dict[str, Callable[..., SaveableObject]]:
+        return {"ITERATOR": functools.partial(IteratorSaveable, self._iterator_resource)}

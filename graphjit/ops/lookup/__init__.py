@@ -9,6 +9,7 @@ from graphjit.ops.lookup.initializers import (
     TextFileStringTableInitializer,
 )
 from graphjit.ops.lookup.tables import (
+    DenseHashTable,
     HashTable,
     InitializableLookupTableBase,
     LookupInterface,

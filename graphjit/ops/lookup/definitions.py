@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
+from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.formats.text import encoding_hint
 from graphjit.graph import ALL, SCALAR, UNKNOWN, DType, OpDef, Operation, TensorShape, attr, op, register, string
 from graphjit.ops.parsing.text import parse_numbers
-from graphjit.ops.resources import NAME_ATTRS, Resource, ResourceOp, call, invalid
+from graphjit.ops.resources import NAME_ATTRS, Handle, Resource, ResourceOp, call, invalid
 from graphjit.ops.strings.elementwise import decode, encode
 from graphjit.ops.strings.files import lines_of
 
@@ -41,6 +42,10 @@ class Table(Resource):
             raise invalid(f"the keys of the {self} are {self.key_dtype.name}, and not {keys.dtype}")
         return keys.ravel().tolist()
 
+    def _leading(self, keys: np.ndarray) -> tuple[int, ...]:
+        """The shape of the batch of keys."""
+        return keys.shape
+
     def _values(self, values: np.ndarray, leading: tuple[int, ...]) -> list[Any]:
         shape = (*leading, *self.value_shape)
         if values.dtype != self.value_dtype.numpy or values.shape != shape:
@@ -64,7 +69,7 @@ class Table(Resource):
         self._check_initialised()
         with self._lock:
             found = list(map(self.entries.get, self._keys(keys), itertools.repeat(self._values(default, ())[0])))
-        return [self._stacked(found, keys.shape)]
+        return [self._stacked(found, self._leading(keys))]
 
     def export(self) -> list[Any]:
         self._check_initialised()
@@ -104,6 +109,10 @@ def _value_shape(handle: Operation) -> TensorShape:
     return handle.attrs.get("value_shape", SCALAR) if isinstance(handle.definition, ResourceOp) else UNKNOWN
 
 
+def _key_shape(handle: Operation) -> TensorShape:
+    return handle.inputs[0].shape if handle.type == "MutableDenseHashTableV2" else SCALAR
+
+
 class _TableOp(OpDef):
     stateful = calls_out = True
     differentiable = False
@@ -123,19 +132,26 @@ class _TableOp(OpDef):
 )
 class Find(_TableOp):
     def shape(self, op: Operation) -> TensorShape:
-        return op.inputs[1].shape.concatenate(op.inputs[2].shape)
+        keys, rank = op.inputs[1].shape, _key_shape(op.inputs[0].op).rank
+        return (keys[:-rank] if rank and keys.rank is not None else keys).concatenate(op.inputs[2].shape)
 
-    def lower(self, ctx: Lowering, *inputs: Any) -> list[Node]:
-        return call(ctx, Table, Table.find, inputs, [inputs[1].shape + inputs[2].shape])
+    def lower(self, ctx: Lowering, handle: Any, keys: Node, default: Node) -> list[Node]:
+        table = prim.uniform_value(handle) if isinstance(handle, Node) else None
+        rank = _key_shape(table.op).rank if isinstance(table, Handle) else 0
+        shape = keys.shape[: max(keys.rank - (rank or 0), 0)] + default.shape
+        return call(ctx, Table, _method("find"), [handle, keys, default], [shape])
 
 
 @op("LookupTableExportV2", "table_handle: resource", "keys: Tkeys, values: Tvalues", Tkeys=_TYPE, Tvalues=_TYPE)
 class Export(_TableOp):
     def shape(self, op: Operation) -> list[TensorShape]:
-        return [TensorShape([None]), TensorShape([None]).concatenate(_value_shape(op.inputs[0].op))]
+        table = op.inputs[0].op
+        if table.type == "MutableDenseHashTableV2":
+            return [TensorShape([None, shape.num_elements()]) for shape in (_key_shape(table), _value_shape(table))]
+        return [TensorShape([None]), TensorShape([None]).concatenate(_value_shape(table))]
 
     def lower(self, ctx: Lowering, *inputs: Any) -> list[Node]:
-        return call(ctx, Table, Table.export, inputs, [shape.sizes for shape in self.shape(ctx.op)])
+        return call(ctx, Table, _method("export"), inputs, [shape.sizes for shape in self.shape(ctx.op)])
 
 
 def _field(line: bytes, number: int, index: int, delimiter: bytes, dtype: DType) -> Any:
@@ -191,6 +207,10 @@ class FromTextFile(_TableOp):
         return call(ctx, Table, fill, inputs)
 
 
+def _method(name: str) -> Callable[..., Any]:
+    return lambda table, *arrays: getattr(table, name)(*arrays)
+
+
 def _register() -> None:
     handle, pairs = "table_handle: resource", "table_handle: resource, keys: Tin, values: Tout"
     attrs = {**NAME_ATTRS, "use_node_name_sharing": attr.Bool(False), "key_dtype": _TYPE, "value_dtype": _TYPE}
@@ -198,10 +218,12 @@ def _register() -> None:
     register(ResourceOp(Table), "MutableHashTableV2", "", handle, **attrs)
     register(ResourceOp(Table), "MutableHashTableOfTensorsV2", "", handle, **attrs, value_shape=attr.Shape(SCALAR))
     register(_TableOp(lambda table: [len(table.entries)]), "LookupTableSizeV2", handle, "size: int64")
-    register(_TableOp(Table.insert), "LookupTableInsertV2", pairs, Tin=_TYPE, Tout=_TYPE)
-    register(_TableOp(Table.remove), "LookupTableRemoveV2", f"{handle}, keys: Tin", Tin=_TYPE)
-    register(_TableOp(Table.load), "LookupTableImportV2", pairs, Tin=_TYPE, Tout=_TYPE)
-    register(_TableOp(Table.load), "InitializeTableV2", f"{handle}, keys: Tkey, values: Tval", Tkey=_TYPE, Tval=_TYPE)
+    register(_TableOp(_method("insert")), "LookupTableInsertV2", pairs, Tin=_TYPE, Tout=_TYPE)
+    register(_TableOp(_method("remove")), "LookupTableRemoveV2", f"{handle}, keys: Tin", Tin=_TYPE)
+    register(_TableOp(_method("load")), "LookupTableImportV2", pairs, Tin=_TYPE, Tout=_TYPE)
+    register(
+        _TableOp(_method("load")), "InitializeTableV2", f"{handle}, keys: Tkey, values: Tval", Tkey=_TYPE, Tval=_TYPE
+    )
 
 
 _register()

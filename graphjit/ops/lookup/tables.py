@@ -49,9 +49,9 @@ class _StoredTable(LookupInterface):
         super().__init__(key_dtype, value_dtype)
         self.default_value = convert_to_tensor(default_value, self.value_dtype)
 
-    def _declare(self, op_type: str, name: str, **attrs: Any) -> None:
+    def _declare(self, op_type: str, name: str, *inputs: Tensor, **attrs: Any) -> None:
         with init_scope():
-            handle = build(op_type, key_dtype=self.key_dtype, value_dtype=self.value_dtype, name=name, **attrs)
+            handle = build(op_type, *inputs, key_dtype=self.key_dtype, value_dtype=self.value_dtype, name=name, **attrs)
         self.resource_handle, self.name = handle, handle.op.name.rpartition("/")[2]
 
     def _scope(self, name: str | None, action: str, *values: Any) -> name_scope:
@@ -134,3 +134,30 @@ class MutableHashTable(_StoredTable):
         """Keys that the table lacks are passed over."""
         with self._scope(name, "lookup_table_remove", keys):
             return build("LookupTableRemoveV2", self.resource_handle, self._as_keys(keys))
+
+
+class DenseHashTable(MutableHashTable):
+    """A mutable table whose keys may be vectors. Two keys are set aside, to mark empty and deleted buckets."""
+
+    def __init__(
+        self,
+        key_dtype: Any,
+        value_dtype: Any,
+        default_value: Any,
+        empty_key: Any,
+        deleted_key: Any,
+        initial_num_buckets: int | None = None,
+        name: str = "MutableDenseHashTable",
+        checkpoint: bool = True,
+    ) -> None:
+        _StoredTable.__init__(self, key_dtype, value_dtype, default_value)
+        marks = (
+            convert_to_tensor(empty_key, key_dtype, "empty_key"),
+            convert_to_tensor(deleted_key, key_dtype, "deleted_key"),
+        )
+        attrs = {"value_shape": self.default_value.shape, "initial_num_buckets": initial_num_buckets}
+        self._declare("MutableDenseHashTableV2", name, *marks, use_node_name_sharing=checkpoint, **attrs)
+        if checkpoint:
+            add_to_collection(GraphKeys.SAVEABLE_OBJECTS, self.resource_handle)
+
+    insert_or_assign, erase = MutableHashTable.insert, MutableHashTable.remove

@@ -126,7 +126,9 @@ def parse_numbers(texts: Sequence[bytes], dtype: np.dtype) -> np.ndarray | None:
     everything = b"".join(texts)
     try:
         if dtype.kind == "i":
-            return None if _NOT_IN_INTEGERS.search(everything) else np.array(list(map(int, texts)), dtype)
+            wide = np.array(list(map(int, texts)), np.int64)  # NumPy 1 would wrap what a narrower type cannot hold
+            numbers = wide.astype(dtype)
+            return None if _NOT_IN_INTEGERS.search(everything) or (numbers != wide).any() else numbers
         if b"_" in everything or b"y" in everything.lower():  # "infinity" in full is not accepted
             return None
         with np.errstate(over="ignore"):

@@ -26,15 +26,15 @@ from graphjit.ops.queues import definitions  # noqa: F401
 from graphjit.ops.random.seeds import seed_attrs
 
 
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _shape_list(shapes: Any, open_sizes: bool = False) -> list[TensorShape] | None:
+def shape_list(shapes: Any, open_sizes: bool = False) -> list[TensorShape] | None:
     """One shape, or a list of them."""
     if shapes is None:
         return None
-    if isinstance(shapes, TensorShape) or all(size is None or isinstance(size, int) for size in _listed(shapes)):
+    if isinstance(shapes, TensorShape) or all(size is None or isinstance(size, int) for size in listed(shapes)):
         shapes = [shapes]
     result = list(map(as_shape, shapes))
     if not open_sizes and not all(shape.is_fully_defined() for shape in result):
@@ -55,11 +55,11 @@ class QueueBase:
         self.shapes = [UNKNOWN] * len(dtypes) if shapes is None else list(map(as_shape, shapes))
 
     def _declare(self, op_type: str, dtypes: Any, shapes: Any, names: Any, name: str | None, **attrs: Any) -> None:
-        dtypes = list(map(as_dtype, _listed(dtypes)))
+        dtypes = list(map(as_dtype, listed(dtypes)))
         handle = build(op_type, component_types=dtypes, shapes=shapes, name=name, **attrs)
         if op_type == "PriorityQueueV2":
             dtypes, shapes = [int64, *dtypes], shapes and [SCALAR, *shapes]
-        QueueBase.__init__(self, dtypes, shapes, None if names is None else _listed(names), handle)
+        QueueBase.__init__(self, dtypes, shapes, None if names is None else listed(names), handle)
 
     @staticmethod
     def from_list(index: Any, queues: Sequence[QueueBase]) -> QueueBase:
@@ -86,7 +86,7 @@ class QueueBase:
             raise ValueError("A queue takes dictionaries if its components have names, and only then")
         if self.names and sorted(values) != sorted(self.names):
             raise ValueError(f"The keys {sorted(values)} are not the queue's names, {sorted(self.names)}")
-        values = [values[key] for key in self.names] if self.names else _listed(values)
+        values = [values[key] for key in self.names] if self.names else listed(values)
         with name_scope(name, None, [self.queue_ref, *values]) as scope:
             parts = [convert_to_tensor(*pair, f"component_{k}") for k, pair in enumerate(zip(values, self.dtypes))]
             leading = TensorShape([None] if many else [])
@@ -147,7 +147,7 @@ class FIFOQueue(QueueBase):
         name: str | None = "fifo_queue",
     ) -> None:
         self._declare(
-            "FIFOQueueV2", dtypes, _shape_list(shapes), names, name, capacity=capacity, shared_name=shared_name
+            "FIFOQueueV2", dtypes, shape_list(shapes), names, name, capacity=capacity, shared_name=shared_name
         )
 
 
@@ -163,7 +163,7 @@ class PaddingFIFOQueue(QueueBase):
         shared_name: str | None = None,
         name: str | None = "padding_fifo_queue",
     ) -> None:
-        shapes = _shape_list(UNKNOWN if shapes is None else shapes, open_sizes=True)
+        shapes = shape_list(UNKNOWN if shapes is None else shapes, open_sizes=True)
         self._declare("PaddingFIFOQueueV2", dtypes, shapes, names, name, capacity=capacity, shared_name=shared_name)
 
 
@@ -179,7 +179,7 @@ class PriorityQueue(QueueBase):
         shared_name: str | None = None,
         name: str | None = "priority_queue",
     ) -> None:
-        shapes = _shape_list(shapes)
+        shapes = shape_list(shapes)
         self._declare("PriorityQueueV2", types, shapes, names, name, capacity=capacity, shared_name=shared_name)
 
 
@@ -201,6 +201,4 @@ class RandomShuffleQueue(QueueBase):
         if seed is None and shared_name is not None and attrs["seed"] is not None:  # all who share it need one stream
             digest = hashlib.md5(f"{attrs['seed']}{shared_name}".encode(), usedforsecurity=False).digest()
             attrs["seed2"] = int.from_bytes(digest[:4]) % 2**31
-        self._declare(
-            "RandomShuffleQueueV2", dtypes, _shape_list(shapes), names, name, shared_name=shared_name, **attrs
-        )
+        self._declare("RandomShuffleQueueV2", dtypes, shape_list(shapes), names, name, shared_name=shared_name, **attrs)

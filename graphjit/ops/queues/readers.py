@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from graphjit.formats.tf_record import TFRecordOptions
-from graphjit.graph import Operation, Tensor, build
+from graphjit.graph import Operation, Tensor, build, name_scope
+from graphjit.ops import array
 from graphjit.ops.queues import reading  # noqa: F401
 
 
@@ -77,3 +79,32 @@ class FixedLengthRecordReader(ReaderBase):
         super().__init__(
             build("FixedLengthRecordReaderV2", record_bytes=record_bytes, encoding=encoding, name=name, **sizes)
         )
+
+
+class RecordInput:
+    """Shuffled batches of the records of TFRecord files, for ever. Each epoch has each record once."""
+
+    def __init__(
+        self, file_pattern: str, batch_size: int = 1, buffer_size: int = 1, parallelism: int = 1,
+        shift_ratio: float = 0, seed: int = 0, name: str | None = None, batches: int | None = None,
+        compression_type: Any = None,
+    ) -> None:  # fmt: skip
+        self._batches, self._name = batches, name
+        self._attrs = {
+            "file_pattern": os.fspath(file_pattern),
+            "batch_size": batch_size * (batches or 1),
+            "file_buffer_size": buffer_size,
+            "file_parallelism": parallelism,
+            "file_shuffle_shift_ratio": shift_ratio,
+            "file_random_seed": seed,
+            "compression_type": TFRecordOptions.get_compression_type_string(compression_type),
+        }
+
+    def get_yield_op(self) -> Tensor | list[list[Tensor]]:
+        """A vector of records or, with `batches`, that many lists of scalars."""
+        records = build("RecordInput", name=self._name, **self._attrs)
+        if self._batches is None:
+            return records
+        with name_scope(self._name):
+            each = array.unstack(records)
+        return [each[first :: self._batches] for first in range(self._batches)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import random
 import struct
 import threading
 import zlib
@@ -14,10 +15,11 @@ import numpy as np
 from graphjit import errors
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.formats import records
+from graphjit.formats import gfile, records
 from graphjit.formats.files import file_errors
-from graphjit.graph import SCALAR, OpDef, Operation, TensorShape, attr, register, string
+from graphjit.graph import SCALAR, OpDef, Operation, TensorShape, attr, op, register, string
 from graphjit.ops.array.operands import require_rank
+from graphjit.ops.queues.requests import declared
 from graphjit.ops.queues.storage import Queue
 from graphjit.ops.resources import NAME_ATTRS, Resource, ResourceOp, call, invalid
 from graphjit.ops.strings.files import contents_of, lines_of
@@ -200,3 +202,59 @@ def _register() -> None:
 
 
 _register()
+
+
+class _Shuffler(Resource):
+    """Each epoch takes the files in a new order, and passes their records through a buffer."""
+
+    kind = "record input"
+
+    def __init__(self, op: Operation) -> None:
+        super().__init__(op)
+        self._random = random.Random(op.attrs["file_random_seed"] or None)
+        self._epoch: Iterator[bytes] = iter(())
+        self._lock = threading.Lock()
+
+    def _records(self) -> Iterator[bytes]:
+        pattern, kind = self.op.attrs["file_pattern"], self.op.attrs["compression_type"]
+        if kind not in ("", "GZIP", "ZLIB"):
+            raise invalid(f"compression_type must be '', 'GZIP' or 'ZLIB', not {kind!r}")
+        paths = sorted(gfile.glob(pattern.split(",")))
+        if not paths:
+            raise errors.NotFoundError(None, None, f"Found no files at {pattern}")
+        self._random.shuffle(paths)
+        shift = int(self.op.attrs["file_shuffle_shift_ratio"] % 1 * len(paths))
+        buffer: list[bytes] = []
+        for path in paths[shift:] + paths[:shift]:
+            for record in records.read_records(path, kind):
+                buffer.append(record)
+                if len(buffer) >= self.op.attrs["file_buffer_size"]:
+                    chosen = self._random.randrange(len(buffer))
+                    buffer[chosen], buffer[-1] = buffer[-1], buffer[chosen]
+                    yield buffer.pop()
+        self._random.shuffle(buffer)
+        yield from buffer
+
+    def batch(self) -> list[list[bytes]]:
+        size = self.op.attrs["batch_size"]
+        with self._lock:
+            found = list(itertools.islice(self._epoch, size))
+            while (count := len(found)) < size:
+                self._epoch = self._records()
+                found += itertools.islice(self._epoch, size - count)
+                if len(found) == count:
+                    raise errors.OutOfRangeError(None, None, f"the files {self.op.attrs['file_pattern']} are empty")
+        return [found]
+
+
+@op("RecordInput", outputs="records: string", file_pattern=attr.String(), file_random_seed=attr.Int(301),
+    file_shuffle_shift_ratio=attr.Float(0.0), file_buffer_size=attr.Int(10000), file_parallelism=attr.Int(16),
+    batch_size=attr.Int(32, minimum=0), compression_type=attr.String(default=""))  # fmt: skip
+class YieldRecords(OpDef):
+    stateful = calls_out = True
+
+    def shape(self, op: Operation) -> TensorShape:
+        return TensorShape([op.attrs["batch_size"]])
+
+    def lower(self, ctx: Lowering) -> list[Node]:
+        return call(ctx, _Shuffler, _Shuffler.batch, [declared(ctx, _Shuffler, ctx.op.name)])

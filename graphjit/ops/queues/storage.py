@@ -1,8 +1,7 @@
 """The queues that a Session holds. An element is a tuple with one array, or one scalar, for each component.
 
 Requests take effect in the order of their arrival. Each moves elements as they or the room for them become available,
-so a request may be larger than the capacity. The thread that changes a queue also advances the waiting requests, so a
-thread that wants a batch wakes only once, when the batch is complete.
+so a request may be larger than the capacity.
 """
 
 from __future__ import annotations
@@ -12,65 +11,19 @@ import heapq
 import itertools
 import math
 import os
-import threading
-from collections.abc import Generator, Iterator, Sequence
-from typing import Any, cast
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from graphjit import errors
 from graphjit.compiler.reference import philox
 from graphjit.graph import DType, Operation, TensorShape, int64
-from graphjit.ops.resources import Resource, invalid
-from graphjit.util import waiting
+from graphjit.ops.queues.requests import Monitor, Request, Steps
+from graphjit.ops.resources import invalid
 
 Element = tuple[Any, ...]
-Steps = Generator[None, None, Any]  # it yields when it can get no further, and runs under the queue's lock
 _WORDS = 1024  # that are drawn at a time
-
-
-class _Request:
-    def __init__(self, queue: Queue, line: collections.deque[_Request], steps: Steps) -> None:
-        self._queue, self._line, self.steps = queue, line, steps
-        self.result: Any = None
-        self.error: errors.OpError | None = None
-        self.is_served = False
-        waiter = waiting.current.get()
-        self.alarm = waiting.Alarm() if waiter is None else waiter.alarm
-        self.is_awaited = False
-
-    def submit(self) -> _Request:
-        with self._queue._lock:
-            self._line.append(self)
-            self._queue._advance()
-            self.is_awaited = True
-        return self
-
-    def withdraw(self) -> None:
-        with self._queue._lock:
-            if self in self._line:
-                self._line.remove(self)
-                self.steps.close()
-                self._queue._advance()
-
-    def outcome(self) -> Any:
-        if self.error is not None:
-            raise self.error
-        return self.result
-
-    def advance(self) -> bool:
-        """Says whether it has ended."""
-        try:
-            next(self.steps)
-            return False
-        except StopIteration as end:
-            self.result = end.value
-        except errors.OpError as error:
-            self.error = error
-        self.is_served = True
-        if self.is_awaited:
-            self.alarm.ring()
-        return True
 
 
 def component_shapes(op: Operation) -> Sequence[TensorShape]:
@@ -79,7 +32,7 @@ def component_shapes(op: Operation) -> Sequence[TensorShape]:
     return (TensorShape([]), *shapes) if shapes and op.type == "PriorityQueueV2" else shapes
 
 
-class Queue(Resource):
+class Queue(Monitor):
     """First in, first out."""
 
     kind = "queue"
@@ -91,11 +44,9 @@ class Queue(Resource):
         self.dtypes, self.shapes = (*self.leading_types, *op.attrs["component_types"]), component_shapes(op)
         self.capacity = math.inf if op.attrs["capacity"] < 0 else op.attrs["capacity"]
         self.reserve = op.attrs.get("min_after_dequeue", 0)
-        self.closed = self._ended = False
         self._elements: Any = collections.deque()
-        self._enqueues: collections.deque[_Request] = collections.deque()
-        self._dequeues: collections.deque[_Request] = collections.deque()
-        self._lock = threading.Lock()
+        self._enqueues: collections.deque[Request] = collections.deque()
+        self._dequeues: collections.deque[Request] = collections.deque()
         self._check_settings()
 
     def _check_settings(self) -> None:
@@ -127,25 +78,6 @@ class Queue(Resource):
                     line.popleft()
                     moved = True
                 moved |= len(self._elements) != before
-
-    def _request(self, line: collections.deque[_Request], steps: Steps) -> Any:
-        """Waits until it has been served, or suspends the op if its run has other things to do."""
-        if (waiter := waiting.current.get()) is not None:
-            if waiter.request is None:
-                waiter.request = _Request(self, line, steps)
-                waiter.request.submit()
-            if not waiter.is_served:
-                raise waiting.Suspended
-            request, waiter.request = cast(_Request, waiter.request), None
-            return request.outcome()
-        request = _Request(self, line, steps)
-        try:
-            if not request.submit().is_served:
-                request.alarm.wait(None)
-        except BaseException:
-            request.withdraw()
-            raise
-        return request.outcome()
 
     def _adding(self, elements: Sequence[Element]) -> Steps:
         for element in elements:
@@ -203,7 +135,7 @@ class Queue(Resource):
         return self._request(self._dequeues, self._removing(1, False))[0]
 
     def dequeue_if_ready(self) -> Element | None:
-        request = _Request(self, self._dequeues, self._removing(1, False))
+        request = Request(self, self._dequeues, self._removing(1, False))
         with self._lock:
             if not request.advance():
                 request.steps.close()
@@ -237,15 +169,6 @@ class Queue(Resource):
         with self._lock:
             self.closed = True
             self._advance()
-
-    def close(self) -> None:
-        # The garbage collector closes Sessions too, and may do so in a thread that holds the lock.
-        self._ended = self.closed = True
-        if self._lock.acquire(timeout=1):
-            try:
-                self._advance()
-            finally:
-                self._lock.release()
 
 
 def _stack(parts: list[Any], dtype: np.dtype, shape: TensorShape) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,10 +45,13 @@ class Cross(OpDef):
             raise ValueError("out_type must be int64 for a hashed output, and string for any other")
         return sparse_shapes(2)
 
+    def hasher(self, ctx: Lowering) -> Callable[[tuple[Any, ...]], int]:
+        return functools.partial(_hashed, ctx.attr("hash_key"), ctx.attr("num_buckets"))
+
     def lower(self, ctx: Lowering, *lists: list[Node]) -> list[Node]:
         sparse, dense = [Entries.read(ctx, *x) for x in zip(*lists[:3])], lists[3]
         ctx.require({x.rank for x in sparse} | {x.rank for x in dense} == {2}, "each feature must be a matrix")
-        hashed = functools.partial(_hashed, ctx.attr("hash_key"), ctx.attr("num_buckets"))
+        hashed = self.hasher(ctx)
         combine, split = hashed if ctx.attr("hashed_output") else _joined, 3 * len(sparse)
 
         def cross(*arrays: Any) -> list[Any]:

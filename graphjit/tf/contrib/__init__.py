@@ -34,6 +34,7 @@ if TYPE_CHECKING:
         seq2seq,
         signal,
         slim,
+        staging,
         stateless,
         summary,
         tensorboard,
@@ -46,7 +47,7 @@ __all__ = [
     "checkpoint", "cluster_resolver", "crf", "cudnn_rnn", "data", "distribute", "distributions", "estimator",
     "factorization", "feature_column", "framework", "graph_editor", "layers", "learn", "legacy_seq2seq", "lookup",
     "losses", "memory_stats", "metrics", "mixed_precision", "nccl", "nn", "opt", "predictor", "rnn", "seq2seq",
-    "signal", "slim", "stateless", "summary", "tensorboard", "tpu", "training", "util",
+    "signal", "slim", "staging", "stateless", "summary", "tensorboard", "tpu", "training", "util",
 ]  # fmt: skip
 
 publish(__name__)

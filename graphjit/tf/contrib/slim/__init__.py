@@ -107,7 +107,21 @@ from graphjit.tf._namespace import publish
 from graphjit.tf.contrib import layers, losses, metrics
 
 if TYPE_CHECKING:
-    from graphjit.tf.contrib.slim import learning, model_analyzer, nets
+    from graphjit.tf.contrib.slim import (
+        data_decoder,
+        data_provider,
+        dataset,
+        dataset_data_provider,
+        evaluation,
+        learning,
+        model_analyzer,
+        nets,
+        parallel_reader,
+        prefetch_queue,
+        queues,
+        summaries,
+        tfexample_decoder,
+    )
 
 __all__ = [
     "OPTIMIZER_CLS_NAMES", "OPTIMIZER_SUMMARIES", "add_arg_scope", "add_model_variable", "apply_regularization",
@@ -115,18 +129,19 @@ __all__ = [
     "assign_from_checkpoint", "assign_from_checkpoint_fn", "assign_from_values", "assign_from_values_fn", "avg_pool2d",
     "avg_pool3d", "batch_norm", "bias_add", "conv1d", "conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose",
     "convolution", "convolution1d", "convolution2d", "convolution2d_transpose", "convolution3d",
-    "convolution3d_transpose", "create_global_step", "current_arg_scope", "dense_to_sparse", "dropout", "elu",
-    "embed_sequence", "embedding_lookup_unique", "filter_variables", "flatten", "fully_connected", "get_global_step",
-    "get_local_variables", "get_model_variables", "get_or_create_global_step", "get_trainable_variables",
-    "get_unique_variable", "get_variable_full_name", "get_variables", "get_variables_by_name",
-    "get_variables_by_suffix", "get_variables_to_restore", "global_variable", "group_norm", "has_arg_scope",
-    "instance_norm", "l1_l2_regularizer", "l1_regularizer", "l2_regularizer", "layer_norm", "layers", "learning",
-    "linear", "local_variable", "losses", "max_pool2d", "max_pool3d", "maxout", "metrics", "model_analyzer",
-    "model_variable", "nets", "one_hot_encoding", "optimize_loss", "pool", "relu", "relu6", "repeat",
+    "convolution3d_transpose", "create_global_step", "current_arg_scope", "data_decoder", "data_provider", "dataset",
+    "dataset_data_provider", "dense_to_sparse", "dropout", "elu", "embed_sequence", "embedding_lookup_unique",
+    "evaluation", "filter_variables", "flatten", "fully_connected", "get_global_step", "get_local_variables",
+    "get_model_variables", "get_or_create_global_step", "get_trainable_variables", "get_unique_variable",
+    "get_variable_full_name", "get_variables", "get_variables_by_name", "get_variables_by_suffix",
+    "get_variables_to_restore", "global_variable", "group_norm", "has_arg_scope", "instance_norm", "l1_l2_regularizer",
+    "l1_regularizer", "l2_regularizer", "layer_norm", "layers", "learning", "linear", "local_variable", "losses",
+    "max_pool2d", "max_pool3d", "maxout", "metrics", "model_analyzer", "model_variable", "nets", "one_hot_encoding",
+    "optimize_loss", "parallel_reader", "pool", "prefetch_queue", "queues", "relu", "relu6", "repeat",
     "separable_conv2d", "separable_convolution2d", "softmax", "spatial_softmax", "stack", "sum_regularizer",
-    "summarize_activation", "summarize_activations", "summarize_biases", "summarize_collection", "summarize_tensor",
-    "summarize_tensors", "summarize_variables", "summarize_weights", "unit_norm", "variable",
-    "variance_scaling_initializer", "xavier_initializer", "xavier_initializer_conv2d",
+    "summaries", "summarize_activation", "summarize_activations", "summarize_biases", "summarize_collection",
+    "summarize_tensor", "summarize_tensors", "summarize_variables", "summarize_weights", "tfexample_decoder",
+    "unit_norm", "variable", "variance_scaling_initializer", "xavier_initializer", "xavier_initializer_conv2d",
 ]  # fmt: skip
 
 publish(__name__)
