@@ -20,7 +20,8 @@ def _absent(prefix: str) -> errors.OpError:
     elif os.path.isdir(prefix):
         cause = "that is a folder; tf.train.latest_checkpoint finds the checkpoint in one"
     else:
-        cause = f"Failed to find any matching files, such as {index_path(prefix)}"
+        # Programs match on these words.
+        cause = f"Unsuccessful TensorSliceReader; Failed to find any matching files, such as {index_path(prefix)}"
     wrong_format = os.path.exists(prefix) and not prefix.endswith(".index")
     cls = errors.DataLossError if wrong_format else errors.NotFoundError
     return cls(None, None, f"There is no checkpoint at {prefix}: {cause}")

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from graphjit import errors
 from graphjit.graph import get_default_graph
 from graphjit.library.train.hooks import (
     GlobalStepHook,
@@ -74,7 +75,7 @@ class LoggingTensorHook(SessionRunHook):
         formatter: Callable[[dict[Any, Any]], Any] | None = None,
     ) -> None:
         if every_n_iter is not None and every_n_iter <= 0:
-            raise ValueError(f"every_n_iter must be positive, not {every_n_iter}")
+            raise ValueError(f"Invalid every_n_iter {every_n_iter}: it must be positive")
         only_at_end = at_end and every_n_iter is None and every_n_secs is None
         self._timer = None if only_at_end else SecondOrStepTimer(every_n_secs, every_n_iter)
         self._tensors = tensors if isinstance(tensors, Mapping) else {tensor: tensor for tensor in tensors}
@@ -149,8 +150,12 @@ class FinalOpsHook(SessionRunHook):
         return self._final_ops_values
 
     def end(self, session: Any) -> None:
-        if self._final_ops is not None:
-            self._final_ops_values = session.run(self._final_ops, self._final_ops_feed_dict)
+        try:
+            if self._final_ops is not None:
+                self._final_ops_values = session.run(self._final_ops, self._final_ops_feed_dict)
+        except (errors.OutOfRangeError, StopIteration):
+            logs.warning("The final ops have a dependency back to some input source, which has run out by now")
+            raise
 
 
 class FeedFnHook(SessionRunHook):

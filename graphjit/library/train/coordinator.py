@@ -24,7 +24,7 @@ class Coordinator:
         self._lock = threading.RLock()  # a signal handler may ask for a stop at any moment
         self._stop_event = threading.Event()
         self._error: BaseException | None = None
-        self._threads: set[threading.Thread] = set()
+        self._registered_threads: set[threading.Thread] = set()
         self._joined = False
 
     def request_stop(self, ex: Any = None) -> None:
@@ -69,7 +69,7 @@ class Coordinator:
     def register_thread(self, thread: threading.Thread) -> None:
         """Has `join` wait for this thread too."""
         with self._lock:
-            self._threads.add(thread)
+            self._registered_threads.add(thread)
 
     def join(
         self,
@@ -79,7 +79,7 @@ class Coordinator:
     ) -> None:
         """Waits until the threads end, but once a stop is requested, only for the grace period."""
         with self._lock:
-            awaited = [*self._threads, *(threads or ())]
+            awaited = [*self._registered_threads, *(threads or ())]
         for thread in awaited:
             while thread.is_alive() and not self.should_stop():
                 thread.join(_POLL_SECONDS)
@@ -88,7 +88,7 @@ class Coordinator:
             if thread.is_alive():
                 thread.join(min(max(deadline - time.monotonic(), 0), threading.TIMEOUT_MAX))
         with self._lock:
-            self._joined, self._threads = True, set()
+            self._joined, self._registered_threads = True, set()
         self.raise_requested_exception()
         if running := sorted({thread.name for thread in awaited if thread.is_alive()}):
             message = f"Coordinator stopped with threads still running: {' '.join(running)}"

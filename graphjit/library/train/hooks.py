@@ -87,12 +87,28 @@ class SecondOrStepTimer:
         return self._last_step
 
 
+class NeverTriggerTimer:
+    def should_trigger_for_step(self, step: int) -> bool:
+        return False
+
+    def update_last_triggered_step(self, step: int) -> tuple[None, None]:
+        return None, None
+
+    def last_triggered_step(self) -> None:
+        return None
+
+
 class GlobalStepHook(SessionRunHook):
     """A hook that acts at certain values of the global step, which it fetches along with every run.
 
     As in TensorFlow, it takes each run to add one, and reads the step again only if that would make it act. So after
     a run that adds more, it may act one run late.
     """
+
+    _steps_per_run = 1
+
+    def _set_steps_per_run(self, steps_per_run: int) -> None:
+        self._steps_per_run = steps_per_run
 
     def begin(self) -> None:
         self._global_step_tensor = step = get_global_step()
@@ -113,5 +129,6 @@ class GlobalStepHook(SessionRunHook):
         return self._request
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
-        if self._is_due(int(run_values.results) + 1) and self._is_due(step := self._read_step(run_context.session)):
+        expected = int(run_values.results) + self._steps_per_run
+        if self._is_due(expected) and self._is_due(step := self._read_step(run_context.session)):
             self._act(run_context, step)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphjit.graph import GraphKeys, get_default_graph
+from graphjit.graph import get_default_graph
 from graphjit.library.graph_files.meta_graph import add_meta_graph, as_meta_graph
+from graphjit.library.train.saveables import _all_saveable_objects
 from graphjit.library.train.saver import Saver
 
 
 def imported_saver(meta: Any, scope: str) -> Saver | None:
     """The Saver of a meta graph that was added to the default graph under `scope`."""
     if not meta.HasField("saver_def"):
-        return Saver() if get_default_graph().get_collection(GraphKeys.GLOBAL_VARIABLES) else None
+        return Saver() if _all_saveable_objects(scope or None) else None
     return Saver.from_proto(meta.saver_def, scope)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -76,7 +77,8 @@ class VariableSaveable(SaveableObject):
             value = array.reshape(value, restored_shapes[0])
         if self.op.dtype.is_ref:
             return state.assign(self.op, value, restored_shapes is None and self.op.shape.is_fully_defined()).op
-        return build("AssignVariableOp", self.op, array.identity(value))
+        with self.op.graph.device(self.op.device):
+            return build("AssignVariableOp", self.op, array.identity(value))
 
 
 class TableSaveable(SaveableObject):
@@ -141,6 +143,9 @@ def validate_and_slice_inputs(names_to_saveables: Any) -> list[SaveableObject]:
                 raise TypeError(f"The keys of var_list must be strings, not {key!r}")
     elif isinstance(names_to_saveables, list | tuple | set):
         pairs = [(None, item) for item in names_to_saveables]
+        wholes = [item.name for item in names_to_saveables if isinstance(item, PartitionedVariable)]
+        if twice := [name for name, count in collections.Counter(wholes).items() if count > 1]:
+            raise ValueError(f"At least two variables have the same name: {twice[0]}")
     else:
         raise TypeError(f"var_list must be a list or a dict of variables, not {names_to_saveables!r}")
     keyed = [(key or found.name, found) for key, item in pairs for found in saveable_objects_for_op(item, key)]

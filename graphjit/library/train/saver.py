@@ -19,6 +19,7 @@ from graphjit.formats import protos
 from graphjit.formats.checkpoint import staging, state, writer
 from graphjit.formats.checkpoint.index import folder_of
 from graphjit.formats.files import Path, local_path
+from graphjit.graph import GraphKeys, get_collection_ref
 from graphjit.library.graph_files import meta_graph
 from graphjit.library.train.checkpoints import CheckpointReader
 from graphjit.library.train.saveables import _all_saveable_objects, renamed, validate_and_slice_inputs
@@ -166,12 +167,12 @@ class Saver:
             prefix += f"-{step:08d}" if self._pad_step_number else f"-{step}"
         state_file, folder = state.state_path(os.path.dirname(prefix), latest_filename), folder_of(prefix)
         if os.path.basename(prefix) == os.path.basename(state_file) and not self._sharded:
-            raise ValueError(f"The checkpoint {prefix} would collide with the file that lists the checkpoints")
+            raise ValueError(f"The checkpoint {prefix} collides with the file that lists the checkpoints")
         if self.saver_def is not None:
             with contextlib.suppress(errors.NotFoundError, errors.FailedPreconditionError):
                 writer.make_folder_for(prefix)
             if not os.path.isdir(folder):
-                raise ValueError(f"Parent directory of {prefix} doesn't exist, and only one level of folders is made")
+                raise ValueError(f"Parent directory of {prefix} doesn't exist, can't save.")
         with staging.locked(folder):
             saved = None if self.saver_def is None else self._write_variables(sess, prefix)
             if write_meta_graph:
@@ -274,7 +275,7 @@ class Saver:
         names = [spec.name for saveable in saveables for spec in saveable.specs]
         if missing := sorted(set(names) - keys.keys()):
             message = (
-                f"{prefix} is an object-based checkpoint. Existing variables not in the checkpoint: "
+                f"Could not find some variables in the object-based checkpoint {prefix}: "
                 f"{', '.join(missing)}. Its other names: {', '.join(sorted(keys.keys() - set(names)))} "
                 f"({len(keys.keys() & set(names))} variable name(s) did match)"
             )
@@ -283,6 +284,16 @@ class Saver:
         if wanted not in self._object_savers:
             self._object_savers[wanted] = Saver([renamed(saveable, keys) for saveable in saveables])
         return self._object_savers[wanted]
+
+
+def _get_saver_or_default() -> Saver:
+    """The graph's one Saver in the collection SAVERS, which gets a new one if it is empty."""
+    savers = get_collection_ref(GraphKeys.SAVERS)
+    if len(savers) > 1:
+        raise RuntimeError(f"More than one item in collection {GraphKeys.SAVERS}; pass the one to use")
+    if not savers:
+        savers.append(Saver(sharded=True, allow_empty=True))
+    return savers[0]
 
 
 def object_graph_key_mapping(checkpoint_path: Path) -> dict[str, str]:

@@ -37,7 +37,7 @@ class Scaffold:
         copy_from_scaffold: Scaffold | None = None,
     ) -> None:
         if not isinstance(copy_from_scaffold, Scaffold | None):
-            raise TypeError(f"copy_from_scaffold must be a Scaffold, not {copy_from_scaffold!r}")
+            raise TypeError(f"copy_from_scaffold is not a Scaffold instance, but {copy_from_scaffold!r}")
         given = init_op, init_feed_dict, init_fn, ready_op, ready_for_local_init_op, local_init_op, summary_op, saver
         for part, value in zip(_PARTS, given, strict=True):
             setattr(self, f"_{part}", getattr(copy_from_scaffold, f"_{part}", None) if value is None else value)

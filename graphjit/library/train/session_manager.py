@@ -43,7 +43,7 @@ class SessionManager:
         local_init_run_options: Any = None,
     ) -> None:
         if ready_for_local_init_op is not None and local_init_op is None:
-            raise ValueError("A ready_for_local_init_op needs a local_init_op")
+            raise ValueError("If you pass a ready_for_local_init_op you must also pass a local_init_op for it to guard")
         self._local_init_op, self._local_init_run_options = local_init_op, local_init_run_options
         self._ready_op, self._ready_for_local_init_op = ready_op, ready_for_local_init_op
         self._graph, self._recovery_wait_secs = graph or get_default_graph(), recovery_wait_secs
@@ -69,12 +69,12 @@ class SessionManager:
         return session, state is not None
 
     def _finish(self, session: Session) -> str:
-        """Initialises the local variables if it can. Says why the model is then not ready, if it is not."""
+        """Initialises the local variables if it can. If the model is then not ready, gives the end of that sentence."""
         if self._local_init_op is not None:
             if cause := _unready(session, self._ready_for_local_init_op):
-                return cause
+                return f" for local_init. {cause}"
             session.run(self._local_init_op, options=self._local_init_run_options)
-        return _unready(session, self._ready_op)
+        return (cause := _unready(session, self._ready_op)) and f". {cause}"
 
     def prepare_session(
         self,
@@ -94,14 +94,14 @@ class SessionManager:
         session, restored = self._restored(master, config, saver, *source, max_wait_secs if wait_for_checkpoint else 0)
         if not restored:
             if init_op is None and init_fn is None and self._local_init_op is None:
-                raise RuntimeError("There is no checkpoint to restore, and no init_op, init_fn or local_init_op")
+                raise RuntimeError("Nothing was restored, and no init_op or init_fn or local_init_op was given")
             if init_op is not None:
                 session.run(init_op, init_feed_dict)
             if init_fn is not None:
                 init_fn(session)
         if cause := self._finish(session):
             done = "Restoring the checkpoint" if restored else "Init operations"
-            raise RuntimeError(f"{done} did not make model ready. {cause}")
+            raise RuntimeError(f"{done} did not make model ready{cause}")
         return session
 
     def recover_session(
@@ -123,6 +123,6 @@ class SessionManager:
         """A session that needs only its local variables initialised. Sessions share nothing, so waiting cannot help."""
         session = Session(master, self._graph, config)
         if cause := self._finish(session):
-            message = f"The session will never be ready: graphjit has no chief in another process to wait for. {cause}"
+            message = f"Session was not ready after waiting{cause}. graphjit has no chief in another process"
             raise errors.DeadlineExceededError(None, None, message)
         return session

@@ -18,9 +18,9 @@ def assert_global_step(global_step_tensor: Any) -> None:
     if not isinstance(step, variables.Variable | Tensor):
         raise TypeError(f"A global step must be a variable or a tensor, not {step!r}")
     if not step.dtype.is_integer:
-        raise TypeError(f"A global step must be an integer, but {step.name} has type {step.dtype.name}")
+        raise TypeError(f"The global step {step.name} does not have integer type, but {step.dtype.name}")
     if step.shape.rank and step.shape.is_fully_defined():
-        raise TypeError(f"A global step must be a scalar, but {step.name} has shape {step.shape}")
+        raise TypeError(f"The global step {step.name} is not scalar, but has shape {step.shape}")
 
 
 def get_global_step(graph: Graph | None = None) -> Any:

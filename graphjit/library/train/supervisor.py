@@ -176,7 +176,7 @@ class Supervisor:
 
     def summary_computed(self, sess: Session, summary: Any, global_step: int | None = None) -> None:
         if self.summary_writer is None:
-            raise RuntimeError("This Supervisor has no summary writer; give it one, or a logdir")
+            raise RuntimeError("This requires a summary writer; give the Supervisor one, or a logdir")
         self.summary_writer.add_summary(summary, self._step(sess) if global_step is None else global_step)
 
     def stop(

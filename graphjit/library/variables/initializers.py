@@ -70,7 +70,7 @@ class Constant(_BuiltIn):
 
     def __init__(self, value: Any = 0, dtype: Any = float32, verify_shape: bool = False) -> None:
         if not (np.isscalar(value) or isinstance(value, list | tuple | np.ndarray)):
-            raise TypeError(f"The value must be a Python scalar, a list, a tuple or a NumPy array, not {type(value)}")
+            raise TypeError(f"Invalid type for initial value: {type(value)}. Pass a scalar, a list or a NumPy array")
         self.value, self.dtype, self._verify_shape = value, as_dtype(dtype), verify_shape
 
     def __call__(

@@ -74,13 +74,16 @@ class PartitionedVariable:
 
     def as_tensor(self) -> Tensor:
         """A new read of the whole value. Like a ref variable's, it ignores the control dependencies that are open."""
+        with self._variable_list[0].graph.control_dependencies(None):
+            return self._concat()
+
+    def _concat(self) -> Tensor:
         graph, (whole, *others) = self._variable_list[0].graph, self._variable_list
-        with graph.control_dependencies(None):
-            if others:
-                with graph.name_scope(f"{self._name}/ConcatPartitions/"):
-                    whole = array.concat(self._variable_list, self._axis())
-            with graph.name_scope(None):
-                return array.identity(whole, name=self._name)
+        if others:
+            with graph.name_scope(f"{self._name}/ConcatPartitions/"):
+                whole = array.concat(self._variable_list, self._axis())
+        with graph.name_scope(None):
+            return array.identity(whole, name=self._name)
 
     def _update(self, method: str, value: Any, *options: Any) -> list[Any]:
         axis = self._axis()

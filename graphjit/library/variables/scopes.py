@@ -102,7 +102,7 @@ def _chain(inner: Callable[..., Any], outer: Callable[..., Any]) -> Callable[...
 
 @contextlib.contextmanager
 def bare_variable_scope(
-    name_or_scope: str | VariableScope, reuse: Any = None, original_name_scope: str = "", **settings: Any
+    name_or_scope: str | VariableScope, reuse: Any = None, original_name_scope: str | None = None, **settings: Any
 ) -> Iterator[VariableScope]:
     """Opens a variable scope but no name scope. Settings of None are inherited, but for `constraint`."""
     opened, outer = get_store().open, get_variable_scope()
@@ -111,7 +111,8 @@ def bare_variable_scope(
         bookkeeping = opened.names.revisited(scope.name)
     else:
         scope = copy.copy(outer)
-        scope._name, scope.original_name_scope = outer.full_name(name_or_scope), original_name_scope or name_or_scope
+        scope._name = outer.full_name(name_or_scope)
+        scope.original_name_scope = name_or_scope if original_name_scope is None else original_name_scope
         bookkeeping = opened.names.opened(scope.name)
     scope._reuse, scope.constraint = reuse or scope.reuse, None
     if settings.get("custom_getter") is not None and scope.custom_getter is not None:
@@ -161,7 +162,7 @@ class variable_scope(contextlib.ContextDecorator):
             "use_resource": use_resource,
             "constraint": constraint,
         }
-        self._open: list[contextlib.ExitStack] = []
+        self._open: list[tuple[contextlib.ExitStack, VariableScope, Any]] = []
 
     def __enter__(self) -> VariableScope:
         target = self._target
@@ -180,11 +181,15 @@ class variable_scope(contextlib.ContextDecorator):
                 prefix = stack.enter_context(name_scope(label, self._default_name))
             target = unused_scope_name(self._default_name) if target is None else target
             scope = stack.enter_context(bare_variable_scope(target, self._reuse, prefix, **self._settings))
-            self._open.append(stack.pop_all())
+            self._open.append((stack.pop_all(), scope, get_store().open))
         return scope
 
     def __exit__(self, *exception: object) -> None:
-        self._open.pop().close()
+        stack, scope, opened = self._open[-1]
+        if opened.scope is not scope and exception[0] is None:
+            raise RuntimeError(f"Improper nesting of variable_scope: {scope.name!r} ends before a scope inside it")
+        self._open.pop()
+        stack.close()
 
 
 def variable_op_scope(

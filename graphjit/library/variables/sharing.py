@@ -69,11 +69,11 @@ def get_variable(
         if dtype is not None and initializer is not None and not callable(initializer):
             found = convert_to_tensor(initializer).dtype.base_dtype
             if found != as_dtype(dtype).base_dtype:
-                raise ValueError(f"The initializer of {name} has dtype {found.name}, not {as_dtype(dtype).name}")
+                raise ValueError(f"The dtypes of {name} and its initializer don't match: {dtype!r} and {found!r}")
         if getter is None:
             return _find_or_make(**arguments)
         if not callable(getter):
-            raise ValueError(f"custom_getter must be callable, not {getter!r}")
+            raise ValueError(f"The custom_getter of {name} is not callable: {getter!r}")
         if not _accepts(getter, "constraint"):
             del arguments["constraint"]
         return getter(getter=_find_or_make, **arguments)
@@ -150,7 +150,8 @@ def _partitioned(
     if (found := store.partitioned.get(name)) is not None:
         _check_reuse(name, found, reuse, shape, dtype)
         if counts and counts != (known := found._get_partitions()):
-            raise ValueError(f"Trying to reuse {name}, but specified partitions {counts} and found partitions {known}")
+            cause = f"specified partitions {counts} and found partitions {known}"
+            raise ValueError(f"Trying to reuse partitioned variable {name}, but {cause}")
         return found
     if reuse is True:
         raise _does_not_exist(name)
@@ -206,14 +207,16 @@ def _single(
 
 def _check_reuse(name: str, found: Any, reuse: Any, shape: TensorShape, dtype: DType) -> None:
     if reuse is False:
-        origin = ", made at {}:{}".format(*found.op.site) if isinstance(found, Variable) else ""
+        origin = " (it was made at {}:{})".format(*found.op.site) if isinstance(found, Variable) else ""
         raise ValueError(
-            f"Variable {name} already exists{origin}. To share it, open its scope with reuse=True or tf.AUTO_REUSE"
+            f"Variable {name} already exists, disallowed{origin}. "
+            "To share it, open its scope with reuse=True or tf.AUTO_REUSE"
         )
     if not shape.is_compatible_with(found.shape):
         raise ValueError(f"Trying to share variable {name} with shape {shape}, but it has shape {found.shape}")
     if dtype.base_dtype != found.dtype.base_dtype:
-        raise ValueError(f"Trying to share variable {name} as {dtype.name}, but it is {found.dtype.base_dtype.name}")
+        actual = found.dtype.base_dtype.name
+        raise ValueError(f"Trying to share variable {name} with dtype {dtype.name}, but it has dtype {actual}")
 
 
 def _initial_value(

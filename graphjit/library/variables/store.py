@@ -34,6 +34,12 @@ class VariableStore:
 
     _vars = property(lambda self: self.shared)  # programs reach for TensorFlow's name
 
+    def get_variable(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        """`tf.get_variable` by full name, without a scope's settings. Unless `reuse` is given, it finds or makes."""
+        from graphjit.library.variables.sharing import _find_or_make  # which imports this module
+
+        return _find_or_make(name, *args, **kwargs)
+
 
 def get_store(graph: Graph | None = None) -> VariableStore:
     stores = (graph or get_default_graph()).get_collection_ref(_KEY)

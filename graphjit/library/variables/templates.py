@@ -38,11 +38,11 @@ class Template(Trackable):
         custom_getter: Callable[..., Any] | None = None,
     ) -> None:
         if name is None:
-            raise ValueError("A template needs a name")
+            raise ValueError("A template's name cannot be None.")
         self.name, self.func = name, func
         self.variable_scope: VariableScope | None = None
         self._unique_name, self._custom_getter = unique_name, custom_getter
-        self._has_run = False
+        self._variables_created = False
         if create_scope_now:
             with bare_variable_scope(unique_name or unused_scope_name(name), custom_getter=custom_getter) as scope:
                 self.variable_scope = scope
@@ -51,14 +51,14 @@ class Template(Trackable):
         if self.variable_scope is None:
             block = variable_scope(self._unique_name, self.name, custom_getter=self._custom_getter)
         else:
-            block = variable_scope(self.variable_scope, reuse=self._has_run)
+            block = variable_scope(self.variable_scope, reuse=self._variables_created)
         with block as scope:
             self.variable_scope = self.variable_scope or scope
             trainable = get_collection_ref(GraphKeys.TRAINABLE_VARIABLES)
-            count, repeated = len(trainable), self._has_run
+            count, repeated = len(trainable), self._variables_created
             with capture_dependencies(self):
                 result = self.func(*args, **kwargs)
-            self._has_run = True
+            self._variables_created = True
         if repeated and len(trainable) > count:
             raise ValueError(
                 f"Template {self.name} made trainable variables after its first call: {trainable[count:]}. "
@@ -75,7 +75,7 @@ class Template(Trackable):
         return name if not name or name.endswith("/") else name + "/"
 
     def _collection(self, key: str) -> list[Any]:
-        return get_collection(key, self.variable_scope_name) if self._has_run else []
+        return get_collection(key, self.variable_scope_name) if self._variables_created else []
 
     @property
     def non_trainable_variables(self) -> list[Any]:

@@ -60,13 +60,14 @@ class VariableAggregation(enum.Enum):
     NONE = 0
     SUM = 1
     MEAN = 2
-    ONLY_FIRST_REPLICA = 3
+    ONLY_FIRST_REPLICA = ONLY_FIRST_TOWER = 3
 
 
 def is_trainable(trainable: bool | None, synchronization: Any) -> bool:
     on_read = synchronization is VariableSynchronization.ON_READ
     if trainable and on_read:
-        raise ValueError("A variable whose synchronization is ON_READ cannot be trainable")
+        rule = "Synchronization value can be set to VariableSynchronization.ON_READ only for non-trainable variables"
+        raise ValueError(f"{rule}, so pass trainable=False")
     return not on_read if trainable is None else trainable
 
 
@@ -83,6 +84,7 @@ class Variable(TensorLike, TensorOperators, Trackable, metaclass=_VariableMetacl
     _save_slice_info: SaveSliceInfo | None = None  # set for a part of a partitioned variable
     SaveSliceInfo = SaveSliceInfo
     _is_resource = False
+    _distribute_strategy = None
     _variable: Tensor  # the ref tensor, or the handle
     _initializer_op: Operation
     _initial_value: Any  # a tensor, or None if an imported variable's file does not name one
@@ -200,7 +202,8 @@ class Variable(TensorLike, TensorOperators, Trackable, metaclass=_VariableMetacl
             value = initial_value() if callable(initial_value) else initial_value
             value = convert_to_tensor(value, dtype, "initial_value")
         if value.op.control_flow_context is not None:
-            raise ValueError(f"The initial value of {scope} is made inside a cond or a loop; pass a function instead")
+            place = "inside a control-flow construct, such as a cond or a loop"
+            raise ValueError(f"The initial value of {scope} is made {place}; pass a function instead")
         return value
 
     def _build(self, scope: str, shape: TensorShape, validate_shape: bool) -> None:
@@ -213,8 +216,12 @@ class Variable(TensorLike, TensorOperators, Trackable, metaclass=_VariableMetacl
 
     @contextlib.contextmanager
     def _where_read(self) -> Iterator[None]:
-        with colocate_with(self._variable) if self._caching_device is None else device(self._caching_device):
-            yield
+        if self._caching_device is None:
+            with colocate_with(self._variable):
+                yield
+        else:
+            with colocate_with(None, ignore_existing=True), device(self._caching_device):
+                yield
 
     name = property(lambda self: self._variable.name)
     op = property(lambda self: self._variable.op)
@@ -334,7 +341,7 @@ class Variable(TensorLike, TensorOperators, Trackable, metaclass=_VariableMetacl
         return array.slice_by_spec(self.value(), key, self)
 
     def __iter__(self) -> NoReturn:
-        raise TypeError(f"Variable '{self.name}' cannot be iterated over. Use tf.unstack or tf.map_fn.")
+        raise TypeError(f"Variable '{self.name}' is not iterable. Use tf.unstack or tf.map_fn.")
 
     def __repr__(self) -> str:
         return f"<tf.Variable '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
@@ -358,7 +365,7 @@ class RefVariable(Variable):
         self._snapshot.set_shape(shape)
 
     def _update(self, op_type: str, value: Any, use_locking: Any, name: str | None, read_value: bool) -> Any:
-        updated = build(op_type, self._variable, value, use_locking=use_locking, name=name)
+        updated = state.update_ref(op_type, self._variable, value, use_locking=use_locking, name=name)
         return updated if read_value else updated.op
 
     def _strided_slice_assign(self, begin: Any, end: Any, strides: Any, value: Any, **attrs: Any) -> Tensor:

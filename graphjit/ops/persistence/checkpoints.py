@@ -102,10 +102,11 @@ class _Destination(NamedTuple):
     def check(self, reader: Reader, name: bytes, part: Slice | None) -> None:
         dtype, shape = reader.dtype(name), reader.shape(name) if part is None else part.shape
         if dtype is not self.dtype:
-            cause = f"has dtype {self.dtype.name}, but the saved value has dtype {dtype.name}"
+            cause = f"has dtype {self.dtype.name}, but the saved value's original dtype is {dtype.name}"
         elif self.shape not in (None, shape):
             cause = f"has shape {list(self.shape or ())}, but the saved value has shape {list(shape)}"
-            cause += ". Assign requires shapes of both tensors to match"
+            cause += ". Assign requires shapes of both tensors to match. The likely cause is a mismatch between the"
+            cause += " current graph and the graph that was saved"
         else:
             return
         message = f"Cannot restore {name.decode(errors='replace')} from {reader.prefix}: {self.label} {cause}"

@@ -84,7 +84,6 @@ class LoadAndRemapMatrix(OpDef):
     differentiable = False
 
     def shape(self, op: Operation) -> TensorShape:
-        op.inputs[0].shape.assert_has_rank(0)
         return TensorShape([op.attrs["num_rows"], op.attrs["num_cols"]])
 
     def lower(self, ctx: Lowering, *inputs: Node) -> list[Node]:

@@ -6,6 +6,7 @@ from graphjit.ops.state.assignments import (
     assign_add,
     assign_sub,
     count_up_to,
+    update_ref,
 )
 from graphjit.ops.state.rows import (
     batch_scatter_update,

@@ -24,11 +24,12 @@ from graphjit.graph import (
     TensorShape,
     attr,
     build,
+    graph_of,
     op,
 )
 from graphjit.kernels import symbolic
 from graphjit.ops import array
-from graphjit.ops.state.storage import as_variable, current_value, stored_shape
+from graphjit.ops.state.storage import as_variable, current_value, handle_op, stored_shape
 
 _WRONG_SHAPE = "variable {} has shape {}, but the value has shape {}"
 
@@ -53,7 +54,10 @@ class Update(OpDef):
 
 
 def _merged_shape(op: Operation) -> TensorShape:
-    return stored_shape(op.inputs[0]).merge_with(op.inputs[1].shape)
+    stored, given = stored_shape(op.inputs[0]), op.inputs[1].shape
+    if not stored.is_compatible_with(given):
+        raise ValueError(f"Shapes must be equal, but the variable's {stored} and the value's {given} are incompatible")
+    return stored.merge_with(given)
 
 
 @op("Assign", inputs="ref: Ref(T), value: T", outputs="output_ref: Ref(T)",
@@ -79,6 +83,8 @@ class Assign(Update):
 @op("AssignVariableOp", inputs="resource: resource, value: dtype", dtype=attr.Type(ALL))
 class AssignVariableOp(Update):
     def shape(self, op: Operation) -> TensorShape:
+        if (source := handle_op(op.inputs[0])) is not None and source.attrs["dtype"] is not op.attrs["dtype"]:
+            raise ValueError(f"variable {source.name} holds {source.attrs['dtype'].name}, not {op.attrs['dtype'].name}")
         return _merged_shape(op)
 
     def updated(self, ctx: Lowering, ref: Ref, value: Node) -> Node:
@@ -145,27 +151,33 @@ def is_ref(target: Any, needed: str) -> bool:
     return False
 
 
+def update_ref(op_type: str, ref: Any, *inputs: Any, **attrs: Any) -> Any:
+    """Builds an op that changes a ref variable, on that variable's device."""
+    with graph_of([ref]).colocate_with(ref):
+        return build(op_type, ref, *inputs, **attrs)
+
+
 def assign(
     ref: Any, value: Any, validate_shape: bool | None = None, use_locking: bool | None = None, name: str | None = None
 ) -> Any:
     """Gives `ref` this value, and stands for `ref` afterwards. Without `validate_shape`, the shape may change."""
     if not is_ref(ref, "assign"):
         return ref.assign(value, name=name)
-    return build("Assign", ref, value, validate_shape=validate_shape, use_locking=use_locking, name=name)
+    return update_ref("Assign", ref, value, validate_shape=validate_shape, use_locking=use_locking, name=name)
 
 
 def assign_add(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Any:
     """Adds a value of the same shape to `ref`, and stands for `ref` afterwards."""
     if not is_ref(ref, "assign_add"):
         return ref.assign_add(value)
-    return build("AssignAdd", ref, value, use_locking=use_locking, name=name)
+    return update_ref("AssignAdd", ref, value, use_locking=use_locking, name=name)
 
 
 def assign_sub(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Any:
     """Subtracts a value of the same shape from `ref`, and stands for `ref` afterwards."""
     if not is_ref(ref, "assign_sub"):
         return ref.assign_sub(value)
-    return build("AssignSub", ref, value, use_locking=use_locking, name=name)
+    return update_ref("AssignSub", ref, value, use_locking=use_locking, name=name)
 
 
 def count_up_to(ref: Any, limit: int, name: str | None = None) -> Any:

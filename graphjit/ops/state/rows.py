@@ -34,7 +34,8 @@ from graphjit.graph import (
 )
 from graphjit.kernels import symbolic
 from graphjit.ops import array
-from graphjit.ops.state.assignments import Update, is_ref
+from graphjit.ops.array.gathering import flat_rows
+from graphjit.ops.state.assignments import Update, is_ref, update_ref
 from graphjit.ops.state.storage import current_value, read_variable, stored_shape, variable_shape
 
 _COMBINERS = {"Update": None, "Add": "add", "Sub": "add", "Mul": "mul", "Div": "div", "Min": "min", "Max": "max"}
@@ -42,15 +43,8 @@ _COMBINERS = {"Update": None, "Add": "add", "Sub": "add", "Mul": "mul", "Div": "
 
 def _row_numbers(ctx: Lowering, indices: Node, value: Node) -> tuple[Node, Node]:
     """Reads the last axis of `indices` as coordinates. Gives one checked number for each, and `value` as such rows."""
-    ctx.require(indices.rank >= 1, "indices must have at least one axis")
-    depth = prim.static_size(ctx.program, indices.shape[-1])
-    ctx.require(depth <= value.rank, "indices of shape {} do not fit shape {}", indices.shape, value.shape)
-    numbers = prim.zeros(ctx.program, indices.shape[:-1], np.int64)
-    for axis, size in enumerate(value.shape[:depth]):
-        coordinate = prim.reshape(prim.narrow(indices, indices.rank - 1, axis, 1), numbers.shape)
-        prim.check_range(coordinate, size, f"coordinate {axis} of indices")
-        numbers = numbers * size + prim.cast(coordinate, np.int64)
-    return numbers, prim.reshape(value, [symbolic.product(value.shape[:depth]), *value.shape[depth:]])
+    numbers, as_rows = flat_rows(ctx, indices, value.shape)
+    return numbers, prim.reshape(value, as_rows)
 
 
 def _addressed_shape(variable: TensorShape, indices: TensorShape) -> TensorShape:
@@ -87,7 +81,13 @@ class Scatter(Update):
 class ScatterNd(Scatter):
     def shape(self, op: Operation) -> TensorShape:
         variable, indices, updates = stored_shape(op.inputs[0]), op.inputs[1].shape, op.inputs[2].shape
-        _addressed_shape(variable, indices).assert_is_compatible_with(updates)
+        if not (wanted := _addressed_shape(variable, indices)).is_compatible_with(updates):
+            outer = len(indices) - 1
+            if len(updates) >= outer and updates[:outer].is_compatible_with(wanted[:outer]):
+                side = f"The inner {len(wanted) - outer} dimensions of input.shape={variable}"
+            else:
+                side = f"The outer {outer} dimensions of indices.shape={indices}"
+            raise ValueError(f"{side} ask for updates of shape {wanted}, not {updates}")
         return variable
 
     def updated(self, ctx: Lowering, ref: Ref, indices: Node, updates: Node) -> Node:
@@ -129,11 +129,14 @@ class ResourceGather(OpDef):
     stateful = True
 
     def shape(self, op: Operation) -> TensorShape:
-        if op.attrs["batch_dims"]:
-            raise ValueError("batch_dims must be 0; gather from the variable's value instead")
-        return op.inputs[1].shape.concatenate(stored_shape(op.inputs[0]).with_rank_at_least(1)[1:])
+        batch, variable, indices = op.attrs["batch_dims"], stored_shape(op.inputs[0]), op.inputs[1].shape
+        if batch < 0:
+            raise ValueError(f"batch_dims must not be negative, but is {batch}")
+        return indices.with_rank_at_least(batch).concatenate(variable.with_rank_at_least(batch + 1)[batch + 1 :])
 
     def gradient(self, op: Operation, grad: Any) -> list[Any]:
+        if op.attrs["batch_dims"]:
+            raise LookupError("ResourceGather has no gradient with batch_dims; use tf.gather, which has")
         handle, indices = op.inputs
         shape, flat = variable_shape(handle), array.reshape(indices, [-1])
         values = array.reshape(grad, array.concat([array.shape(flat), shape[1:]], 0))
@@ -141,8 +144,16 @@ class ResourceGather(OpDef):
 
     def lower(self, ctx: Lowering, handle: Any, indices: Node) -> Node:
         value = read_variable(ctx, handle)
-        ctx.require(value.rank >= 1, "the variable is a scalar, so it has no rows")
-        prim.check_range(indices, value.shape[0])
+        batch = ctx.attr("batch_dims")
+        ctx.require(value.rank > batch <= indices.rank, "a variable of shape {} has no rows to gather", value.shape)
+        prim.check_range(indices, value.shape[batch])
+        if batch:  # the rows of all batches follow one another
+            outer, inner = value.shape[:batch], indices.shape[batch:]
+            indices = prim.conform(indices, [*outer, *inner], "indices of shape {} are of other batches", indices.shape)
+            number = prim.from_index(ctx.program, [symbolic.product(outer)], lambda index: index, np.int64)
+            starts = prim.reshape(number, [*outer, *[1] * len(inner)]) * value.shape[batch]
+            indices = prim.cast(indices, np.int64) + starts
+            value = prim.reshape(value, [symbolic.product(value.shape[: batch + 1]), *value.shape[batch + 1 :]])
         return prim.gather(value, indices)
 
 
@@ -167,7 +178,7 @@ class ResourceGatherNd(OpDef):
 
 def _scatter(op_type: str, ref: Any, indices: Any, updates: Any, use_locking: bool, name: str | None) -> Any:
     if is_ref(ref, "handle"):
-        return build(op_type, ref, indices, updates, use_locking=use_locking, name=name)
+        return update_ref(op_type, ref, indices, updates, use_locking=use_locking, name=name)
     with ref.graph.as_default():
         values = convert_to_tensor(updates, ref.dtype)
         return ref._after(build(f"Resource{op_type}", ref.handle, indices, values, name=name))

@@ -124,6 +124,12 @@ def temporary_variable(tf, tmp):
     return [values, run_raises(tf, made.destroy_temporary_variable(total, var_name="other"))]
 
 
+def gather_from_a_variable_in_batches(tf, tmp):
+    table, gather = tf.Variable(arr(2, 3, 4, 2), use_resource=True), submodule(tf, "python.ops.resource_variable_ops")
+    indices = fed(tf, np.int32([[[3], [0], [1]], [[2], [2], [0]]]))
+    return run(tf, gather.resource_gather(table.handle, indices, tf.float32, batch_dims=2))
+
+
 def updates_of_plain_tensors(tf, tmp):
     inplace, x = submodule(tf, "python.ops.inplace_ops"), fed(tf, arr(3, 2))
     values = [
