@@ -40,8 +40,12 @@ _OP_TYPES = {
     "convolution.filtering": "Conv2D Conv2DBackpropFilter Conv2DBackpropInput Conv3D Conv3DBackpropFilterV2"
     " Conv3DBackpropInputV2 DepthwiseConv2dNative DepthwiseConv2dNativeBackpropFilter"
     " DepthwiseConv2dNativeBackpropInput",
+    "convolution.fractional": "FractionalAvgPool FractionalAvgPoolGrad FractionalMaxPool FractionalMaxPoolGrad",
+    "convolution.layouts": "DataFormatDimMap DataFormatVecPermute",
+    "convolution.morphology": "Dilation2D Dilation2DBackpropFilter Dilation2DBackpropInput",
     "convolution.pooling": "AvgPool AvgPool3D AvgPool3DGrad AvgPoolGrad MaxPool MaxPool3D MaxPool3DGrad"
-    " MaxPool3DGradGrad MaxPoolGrad MaxPoolGradGrad MaxPoolGradWithArgmax MaxPoolWithArgmax",
+    " MaxPool3DGradGrad MaxPoolGrad MaxPoolGradGrad MaxPoolGradGradWithArgmax MaxPoolGradWithArgmax MaxPoolWithArgmax",
+    "convolution.variants": "FusedPadConv2D FusedResizeAndPadConv2D MaxPoolGradGradV2 MaxPoolGradV2 MaxPoolV2",
     "data.background": "PrefetchDataset",
     "data.batches": "BatchDataset BatchDatasetV2 ExperimentalDenseToSparseBatchDataset ExperimentalMapAndBatchDataset"
     " ExperimentalUnbatchDataset PaddedBatchDataset PaddedBatchDatasetV2",
@@ -72,10 +76,13 @@ _OP_TYPES = {
     " NonMaxSuppressionV4 NonMaxSuppressionWithOverlaps SampleDistortedBoundingBox SampleDistortedBoundingBoxV2",
     "images.codecs": "DecodeAndCropJpeg DecodeBmp DecodeGif DecodeJpeg DecodePng EncodeJpeg EncodeJpegVariableQuality"
     " EncodePng ExtractJpegShape",
-    "images.colours": "AdjustContrastv2 AdjustHue AdjustSaturation HSVToRGB RGBToHSV",
-    "images.crops": "CropAndResize CropAndResizeGradBoxes CropAndResizeGradImage ExtractImagePatches",
+    "images.colours": "AdjustContrastv2 AdjustHsvInYiq AdjustHue AdjustSaturation HSVToRGB RGBToHSV",
+    "images.crops": "CropAndResize CropAndResizeGradBoxes CropAndResizeGradImage ExtractImagePatches"
+    " ExtractVolumePatches",
+    "images.matching": "BipartiteMatch CombinedNonMaxSuppression ImageConnectedComponents",
     "images.resizing": "ResizeArea ResizeBicubic ResizeBicubicGrad ResizeBilinear ResizeBilinearGrad"
     " ResizeNearestNeighbor ResizeNearestNeighborGrad",
+    "images.warping": "ExtractGlimpse ImageProjectiveTransform ImageProjectiveTransformV2",
     "linalg.decompositions": "Cholesky Lu MatrixLogarithm MatrixSquareRoot Qr",
     "linalg.solving": "LogMatrixDeterminant MatrixDeterminant MatrixInverse MatrixSolve MatrixSolveLs"
     " MatrixTriangularSolve",
@@ -120,8 +127,9 @@ _OP_TYPES = {
     " UniformCandidateSampler",
     "nn.cross_entropy": "SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits",
     "nn.probabilities": "LogSoftmax Softmax",
-    "normalization.batch": "BatchNormWithGlobalNormalization FusedBatchNorm FusedBatchNormGrad FusedBatchNormGradV2"
-    " FusedBatchNormGradV3 FusedBatchNormV2 FusedBatchNormV3",
+    "nn.selection": "NthElement",
+    "normalization.batch": "BatchNormWithGlobalNormalization BatchNormWithGlobalNormalizationGrad FusedBatchNorm"
+    " FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 FusedBatchNormV2 FusedBatchNormV3",
     "normalization.local": "LRN LRNGrad",
     "parsing.examples": "ParseExample ParseSingleExample",
     "parsing.messages": "DecodeCompressed DecodeJSONExample ParseTensor SerializeTensor",

@@ -38,6 +38,19 @@ def non_max_suppression_overlaps(
         return build("NonMaxSuppressionWithOverlaps", *inputs)
 
 
+def combined_non_max_suppression(
+    boxes: Any, scores: Any, max_output_size_per_class: Any, max_total_size: Any, iou_threshold: Any = 0.5,
+    score_threshold: Any = _ANY_SCORE, pad_per_class: bool = False, clip_boxes: bool = True, name: str | None = None,
+) -> Any:  # fmt: skip
+    """Suppresses within each class of each image. Gives the best boxes, their scores and classes, and their number.
+
+    `scores` is [batch, boxes, classes], and `boxes` is [batch, boxes, classes or 1, 4]. Zeros pad the results.
+    """
+    with name_scope(name, "combined_non_max_suppression"):
+        inputs = boxes, scores, max_output_size_per_class, max_total_size, iou_threshold, score_threshold
+        return build("CombinedNonMaxSuppression", *inputs, pad_per_class=pad_per_class, clip_boxes=clip_boxes)
+
+
 def draw_bounding_boxes(images: Any, boxes: Any, name: str | None = None, colors: Any = None) -> Tensor:
     """The batch, with the outline of each of its boxes, which are given in fractions of the image."""
     if colors is None:

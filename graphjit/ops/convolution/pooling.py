@@ -154,6 +154,15 @@ class MaxPoolWithArgmax(_Pooling):
         return [_at(winners, x, slides), prim.cast(winners, ctx.dtype(1)) * x.shape[-1] + offsets]
 
 
+def _places(ctx: Lowering, x: Node, argmax: Node) -> Node:
+    """The checked positions in all of x."""
+    image, places = symbolic.product(x.shape[1:]), prim.cast(argmax, np.int64)
+    prim.check_range(places, x.size if ctx.attr("include_batch_in_index") else image, "argmax")
+    if ctx.attr("include_batch_in_index"):
+        return places
+    return places + prim.from_index(ctx.program, places.shape, lambda batch, *_: batch * image, np.int64)
+
+
 class MaxPoolGradWithArgmax(_Pooling):
     def shape(self, op: Operation) -> TensorShape:
         self.pooled_shape(op, op.inputs[0])
@@ -163,11 +172,15 @@ class MaxPoolGradWithArgmax(_Pooling):
         """A scatter, since nothing promises that an index lies in its own window."""
         slides = self.checked_slides(ctx, self.image(ctx, x).shape)
         grad, argmax = (self.per_window(ctx, value, x.shape[0], slides, x.shape[-1]) for value in (grad, argmax))
-        image, places = symbolic.product(x.shape[1:]), prim.cast(argmax, np.int64)
-        prim.check_range(places, x.size if ctx.attr("include_batch_in_index") else image, "argmax")
-        if not ctx.attr("include_batch_in_index"):
-            places += prim.from_index(ctx.program, places.shape, lambda batch, *_: batch * image, np.int64)
+        places = _places(ctx, x, argmax)
         return prim.reshape(prim.scatter(prim.zeros(ctx.program, [x.size], x.dtype), places, grad, "add"), x.shape)
+
+
+class MaxPoolGradGradWithArgmax(_Pooling):
+    def lower(self, ctx: Lowering, x: Node, grad: Node, argmax: Node) -> Node:
+        slides = self.checked_slides(ctx, self.image(ctx, x).shape)
+        places = _places(ctx, x, self.per_window(ctx, argmax, x.shape[0], slides, x.shape[-1]))
+        return prim.gather(prim.reshape(prim.conform(grad, x.shape), [x.size]), places)
 
 
 def _per_element(totals: Node, slides: Sequence[SlidingWindow]) -> Node:
@@ -234,7 +247,8 @@ _register(
     MaxPoolWithArgmax, "MaxPoolWithArgmax", "input: T", "output: T, argmax: Targmax",
     T=_NUMBER, Targmax=attr.Type(INDEX, default=int64), include_batch_in_index=attr.Bool(False),
 )  # fmt: skip
-_register(
-    MaxPoolGradWithArgmax, "MaxPoolGradWithArgmax", "input: T, grad: T, argmax: Targmax",
-    T=_NUMBER, Targmax=attr.Type(INDEX), include_batch_in_index=attr.Bool(False),
-)  # fmt: skip
+for _kind in (MaxPoolGradWithArgmax, MaxPoolGradGradWithArgmax):
+    _register(
+        _kind, _kind.__name__, "input: T, grad: T, argmax: Targmax",
+        T=_NUMBER, Targmax=attr.Type(INDEX), include_batch_in_index=attr.Bool(False),
+    )  # fmt: skip

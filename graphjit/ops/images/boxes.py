@@ -53,6 +53,12 @@ def _suppress(
     return np.array(chosen, np.int32)
 
 
+def suppress_boxes(boxes: np.ndarray, scores: np.ndarray, most: int, allowed: float, lowest: float) -> np.ndarray:
+    demand(0 <= allowed <= 1, f"iou_threshold must be in [0, 1], but is {allowed}")
+    upright = np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
+    return _suppress(functools.partial(_intersection_over_union, upright), scores, most, allowed, lowest)
+
+
 _SCORED, _CHOSEN = "boxes: T, scores: T, max_output_size: int32, iou_threshold: float32", "selected_indices: int32"
 
 
@@ -89,9 +95,7 @@ class NonMaxSuppression(OpDef):
             if self._has_overlaps:
                 chosen = _suppress(lambda others, best: boxes[others, best], scores, most, allowed, lowest)
             else:
-                demand(0 <= allowed <= 1, f"iou_threshold must be in [0, 1], but is {allowed}")
-                upright = np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
-                chosen = _suppress(functools.partial(_intersection_over_union, upright), scores, most, allowed, lowest)
+                chosen = suppress_boxes(boxes, scores, most, allowed, lowest)
             padding = max(most - len(chosen), 0) if attrs.get("pad_to_max_output_size") else 0
             return [np.pad(chosen, (0, padding)), np.array(len(chosen), np.int32)]
 

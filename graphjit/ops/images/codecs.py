@@ -136,6 +136,13 @@ class ExtractJpegShape(_Decoder):
         return self.call(ctx, measure, [3], contents)
 
 
+def _xmp_segment(xmp: bytes) -> bytes:
+    """Pillow writes this itself only from release 11."""
+    content = b"http://ns.adobe.com/xap/1.0/\0" + xmp
+    demand(len(content) < 65534, f"xmp_metadata is too long for a JPEG: {len(xmp)} bytes")
+    return b"\xff\xe1" + (len(content) + 2).to_bytes(2) + content if xmp else b""
+
+
 class _Encoder(OpDef):
     differentiable = False
 
@@ -177,7 +184,7 @@ class EncodeJpeg(_Encoder):
                 "progressive": attrs["progressive"], "optimize": attrs["optimize_size"],
                 "subsampling": "4:2:0" if attrs["chroma_downsampling"] and channels == 3 else "4:4:4",
                 "dpi": (attrs["x_density"], attrs["y_density"]),
-                "xmp": attrs["xmp_metadata"].encode(errors="surrogateescape"),
+                "extra": _xmp_segment(attrs["xmp_metadata"].encode(errors="surrogateescape")),
             }  # fmt: skip
         image, file = (
             pillow_module("Encoding a JPEG").fromarray(pixels if channels == 3 else pixels[..., 0]),

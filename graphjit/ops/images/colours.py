@@ -99,3 +99,20 @@ class AdjustContrast(_Adjustment):
         x, factor = prim.cast(x, np.float32), _amount(ctx, x, factor)
         mean = prim.reduce("add", x, [x.rank - 3, x.rank - 2], keepdims=True) / (x.shape[-3] * x.shape[-2])
         return prim.cast((x - mean) * factor + mean, ctx.dtype())
+
+
+_TO_YIQ = [[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]]
+
+
+@op("AdjustHsvInYiq", "images: T, delta_h: float32, scale_s: float32, scale_v: float32", "output: T",
+    T=attr.Type(FLOATS))  # fmt: skip
+class AdjustHsvInYiq(_Adjustment):
+    """The hue is the angle in the plane of I and Q."""
+
+    def lower(self, ctx: Lowering, x: Node, *amounts: Node) -> Node:
+        channels = _channels(ctx, x)
+        turn, saturation, value = (prim.cast(_amount(ctx, x, amount), channels[0].dtype) for amount in amounts)
+        y, i, q = (channels[0] * red + channels[1] * green + channels[2] * blue for red, green, blue in _TO_YIQ)
+        cos, sin = saturation * prim.cos(turn), saturation * prim.sin(turn)
+        of_y, of_i, of_q = (ctx.constant(column, y.dtype) for column in np.linalg.inv(_TO_YIQ).T)
+        return prim.cast((y * of_y + (i * cos - q * sin) * of_i + (i * sin + q * cos) * of_q) * value, ctx.dtype())

@@ -22,7 +22,7 @@ from graphjit.ops.convolution.windows import unfold
 from graphjit.ops.images.resizing import counting, pixel
 
 
-class ExtractImagePatches(Windowed):
+class ExtractPatches(Windowed):
     def per_axis(self, op: Operation, name: str) -> list[int]:
         values = super().per_axis(op, "rates" if name == "dilations" else name)
         if values[0] != 1 or values[-1] != 1:
@@ -36,22 +36,30 @@ class ExtractImagePatches(Windowed):
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor]:
         """The patches of an image of pixel numbers tell where each element came from. The padding becomes -1."""
         shape = array.shape(op.inputs[0])
-        batch, height, width, channels = array.unstack(shape, 4)
-        numbers = array.reshape(math.range(1, height * width + 1), [1, height, width, 1])
+        batch, *space, channels = array.unstack(shape, self.rank)
+        pixels = math.reduce_prod(space)
+        numbers = array.reshape(math.range(1, pixels + 1), [1, *space, 1])
         sources = array.reshape(build(self.name, numbers, **self.attrs(op)), [-1]) - 1
         rows = array.transpose(array.reshape(grad, [batch, array.size(sources), channels]), [1, 0, 2])
-        totals = math.unsorted_segment_sum(rows, sources, height * width)
+        totals = math.unsorted_segment_sum(rows, sources, pixels)
         return [array.reshape(array.transpose(totals, [1, 0, 2]), shape)]
 
     def lower(self, ctx: Lowering, x: Node) -> Node:
         patches = unfold(self.image(ctx, x), self.slides(ctx, x.shape, self.per_axis(ctx.op, "ksizes")[1:-1]))
-        return prim.reshape(patches, [*patches.shape[:3], symbolic.product(patches.shape[3:])])
+        split = self.spatial + 1
+        return prim.reshape(patches, [*patches.shape[:split], symbolic.product(patches.shape[split:])])
 
 
-register(
-    ExtractImagePatches(2), "ExtractImagePatches", "images: T", "patches: T", ksizes=attr.Ints(), strides=attr.Ints(),
-    rates=attr.Ints(), T=attr.Type(NUMBERS), padding=attr.String(("SAME", "VALID")),
-)  # fmt: skip
+_PATCHES: dict[str, attr.Attr] = {
+    "ksizes": attr.Ints(), "strides": attr.Ints(), "T": attr.Type(NUMBERS), "padding": attr.String(("SAME", "VALID")),
+}  # fmt: skip
+register(ExtractPatches(2), "ExtractImagePatches", "images: T", "patches: T", rates=attr.Ints(), **_PATCHES)
+register(ExtractPatches(3), "ExtractVolumePatches", "input: T", "patches: T", **_PATCHES)
+
+
+def extract_volume_patches(input: Any, ksizes: Any, strides: Any, padding: str, name: str | None = None) -> Tensor:
+    """Each window of [batch, depth, height, width, channels] volumes, flattened into the last axis."""
+    return build("ExtractVolumePatches", input, ksizes=ksizes, strides=strides, padding=padding, name=name)
 
 
 class _Samples:

@@ -190,10 +190,35 @@ class BatchNormWithGlobalNormalization(OpDef):
     def shape(self, op: Operation) -> TensorShape:
         return _shapes(op, *op.inputs)[0]
 
+    def gradient(self, op: Operation, grad: Tensor) -> list[Tensor]:
+        x, mean, variance, _, gamma = op.inputs
+        settings = {name: op.attrs[name] for name in ("variance_epsilon", "scale_after_normalization")}
+        return list(build(f"{self.name}Grad", x, mean, variance, gamma, grad, **settings))
+
     def lower(self, ctx: Lowering, x: Node, *vectors: Node) -> Node:
         mean, variance, beta, gamma = map(_Channels(ctx, x).vector, vectors, ("m", "v", "beta", "gamma"))
         scale = gamma if ctx.attr("scale_after_normalization") else 1
         return (x - mean) * (scale / prim.sqrt(variance + ctx.attr("variance_epsilon"))) + beta
+
+
+@op(
+    "BatchNormWithGlobalNormalizationGrad", "t: T, m: T, v: T, gamma: T, backprop: T",
+    "dx: T, dm: T, dv: T, db: T, dg: T",
+    T=attr.Type(FLOATS), variance_epsilon=attr.Float(), scale_after_normalization=attr.Bool(),
+)  # fmt: skip
+class BatchNormWithGlobalNormalizationGrad(OpDef):
+    def shape(self, op: Operation) -> list[TensorShape]:
+        image, vector = _shapes(op, *op.inputs[:4])
+        return [image, *[vector] * 4]
+
+    def lower(self, ctx: Lowering, x: Node, mean: Node, variance: Node, gamma: Node, grad: Node) -> list[Node]:
+        channels, grad, scales = _Channels(ctx, x), prim.conform(grad, x.shape), ctx.attr("scale_after_normalization")
+        mean, variance, gamma = map(channels.vector, (mean, variance, gamma), ("m", "v", "gamma"))
+        inverse = 1 / prim.sqrt(variance + ctx.attr("variance_epsilon"))
+        factor = inverse * gamma if scales else inverse
+        total, moment = channels.total(grad), channels.total(grad * (x - mean))
+        to_gamma = moment * inverse if scales else prim.zeros(ctx.program, gamma.shape, gamma.dtype)
+        return [grad * factor, -total * factor, -0.5 * moment * factor * inverse * inverse, total, to_gamma]
 
 
 def fused_batch_norm(

@@ -85,7 +85,7 @@ class Multinomial(OpDef):
         return prim.cast(_count_at_most(running, uniform * prim.narrow(running, 1, classes - 1, 1)), ctx.dtype())
 
 
-def _shuffled_order(seeds: np.ndarray, first_block: np.ndarray, size: np.ndarray) -> list[np.ndarray]:
+def shuffled_order(seeds: np.ndarray, first_block: np.ndarray, size: np.ndarray) -> list[np.ndarray]:
     """Fisher and Yates's shuffle: each place in turn is swapped with itself or a later one."""
     count = int(size)
     places = np.arange(max(count - 1, 0))
@@ -110,7 +110,7 @@ class RandomShuffle(OpDef):
         # This op takes only the blocks that it uses, so it counts blocks where the others count values.
         seeds, taken = ctx.random_stream(symbolic.ceildiv(symbolic.maximum(size - 1, 0), 4))
         inputs = [seeds, taken // philox.BLOCKS_PER_VALUE, prim.from_sizes(ctx.program, size, np.int64)]
-        return prim.gather(value, prim.host(ctx.program, _shuffled_order, inputs, [(np.int64, [size])])[0])
+        return prim.gather(value, prim.host(ctx.program, shuffled_order, inputs, [(np.int64, [size])])[0])
 
 
 def _draw_classes(logits: Any, num_samples: Any, dtype: Any, seed: int | None) -> Tensor:

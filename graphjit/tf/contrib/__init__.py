@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         feature_column,
         framework,
         graph_editor,
+        image,
         layers,
         learn,
         legacy_seq2seq,
@@ -45,9 +46,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "checkpoint", "cluster_resolver", "crf", "cudnn_rnn", "data", "distribute", "distributions", "estimator",
-    "factorization", "feature_column", "framework", "graph_editor", "layers", "learn", "legacy_seq2seq", "lookup",
-    "losses", "memory_stats", "metrics", "mixed_precision", "nccl", "nn", "opt", "predictor", "rnn", "seq2seq",
-    "signal", "slim", "staging", "stateless", "summary", "tensorboard", "tpu", "training", "util",
+    "factorization", "feature_column", "framework", "graph_editor", "image", "layers", "learn", "legacy_seq2seq",
+    "lookup", "losses", "memory_stats", "metrics", "mixed_precision", "nccl", "nn", "opt", "predictor", "rnn",
+    "seq2seq", "signal", "slim", "staging", "stateless", "summary", "tensorboard", "tpu", "training", "util",
 ]  # fmt: skip
 
 publish(__name__)

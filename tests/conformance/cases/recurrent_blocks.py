@@ -33,7 +33,7 @@ def block_lstm(tf, tmp):
 @tolerance(1e-4, 1e-5)
 def gru_block_cell(tf, tmp):
     operands = _operands(tf, (2, 4), (2, 3), (7, 6), (7, 3), (6,), (3,))
-    gates = submodule(tf, "contrib.rnn.python.ops.gru_ops")._gru_block_cell(*operands)
+    gates = submodule(tf, "contrib.rnn.ops.gen_gru_ops").gru_block_cell(*operands)
     return [run(tf, list(gates)), with_grads(tf, gates[3], operands)]
 
 

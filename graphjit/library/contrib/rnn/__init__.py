@@ -1,5 +1,5 @@
 """The implementation of `tf.contrib.rnn`: all of `tf.nn.rnn_cell`, with more cells, wrappers and ways to run them."""
 
 # Programs import these private names from TensorFlow's files below `contrib.rnn.python.ops`.
-from graphjit.library.contrib.rnn.blocks import _block_lstm, _gru_block_cell, _lstm_block_cell
+from graphjit.library.contrib.rnn.blocks import _block_lstm, _lstm_block_cell
 from graphjit.library.recurrent import _Linear, _linear

@@ -185,6 +185,6 @@ def _block_lstm(
     return tuple(array.unstack(output, len(x)) for output in steps)
 
 
-def _gru_block_cell(x: Any, h_prev: Any, w_ru: Any, w_c: Any, b_ru: Any, b_c: Any, name: str | None = None) -> Any:
+def gru_block_cell(x: Any, h_prev: Any, w_ru: Any, w_c: Any, b_ru: Any, b_c: Any, name: str | None = None) -> Any:
     """The two gates, the candidate and the new state of one GRUBlockCell op."""
     return build("GRUBlockCell", x, h_prev, w_ru, w_c, b_ru, b_c, name=name)

@@ -1,0 +1,1 @@
+"""The implementation of `tf.contrib.image`."""
