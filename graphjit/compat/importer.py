@@ -108,6 +108,6 @@ def install() -> None:
         sys.modules[_ALIAS] = tf
     _finder.roots.add(_ALIAS)
     register()
-    # The workers that multiprocessing spawns inherit sys.path and nothing else.
+    # For the workers of libraries such as joblib, which inherit sys.path and nothing else.
     if ALIAS_FOLDER not in sys.path:
         sys.path.insert(1, ALIAS_FOLDER)

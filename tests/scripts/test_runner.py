@@ -77,6 +77,7 @@ def test_help_and_version(python):
 def test_spawned_workers_get_graphjit_too(output):
     program = """
         import multiprocessing
+        from collections import Mapping
         import tensorflow as tf
 
         def backend():

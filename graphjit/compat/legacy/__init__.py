@@ -20,6 +20,8 @@ from graphjit.compat.legacy.standard_library import MODULES, holds
 # A module, and the functions of this package that take it once it has loaded.
 _RESTORERS = {
     **dict.fromkeys(MODULES, "standard_library.restore"),
+    "multiprocessing": "workers.restore_fork",
+    "multiprocessing.spawn": "workers.restore_spawned",
     "numpy": "numpy_names.restore numpy_calls.restore numpy_promotion.restore",
     "numpy.fft": "numpy_promotion.restore_transforms",
     "numpy.linalg": "numpy_calls.restore_least_squares",

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.compat.legacy.patching import rename_keywords, set_on_type, wrap, wrap_for_program
+from graphjit.compat.legacy.patching import called_by_program, rename_keywords, set_on_type, wrap, wrap_for_program
 
 RELEASE = tuple(int(part) for part in np.__version__.split(".")[:2])
 
@@ -106,6 +106,25 @@ def _as_number(convert: Callable[[np.ndarray], Any], array: np.ndarray) -> Any:
     return convert(array.reshape(()) if array.size == 1 and type(array) is np.ndarray else array)
 
 
+def _comparison(name: str, mismatch: bool) -> Callable[[np.ndarray, Any], Any]:
+    """Arrays whose shapes do not fit were simply unequal, so `if batch != []` worked."""
+    compare = getattr(np.ndarray, name)
+
+    def method(array: np.ndarray, other: Any, /) -> Any:
+        try:
+            return compare(array, other)
+        except ValueError as error:
+            if ("could not be broadcast" in str(error) or is_ragged_error(error)) and called_by_program():
+                return mismatch
+            raise
+
+    return method
+
+
+def _truth(truth: Callable[[np.ndarray], bool], array: np.ndarray) -> bool:
+    return False if not array.size and called_by_program() else truth(array)
+
+
 def _itemset(array: np.ndarray, *args: Any) -> None:
     *index, value = args
     if len(index) == 1 and not isinstance(index[0], tuple):
@@ -124,6 +143,10 @@ def _restore_methods() -> None:
     if RELEASE >= (1, 25):  # which warns about an array of one element as a number; 2.4 refuses it
         for name in ("__float__", "__int__", "__complex__"):
             wrap(np.ndarray, name, _as_number)
+        for name, mismatch in (("__eq__", False), ("__ne__", True)):
+            set_on_type(np.ndarray, name, _comparison(name, mismatch))
+    if RELEASE >= (2, 2):
+        wrap(np.ndarray, "__bool__", _truth)
 
 
 def restore(numpy: ModuleType) -> None:

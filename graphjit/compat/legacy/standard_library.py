@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import collections
 import functools
+import io
 import os
 import sys
+from collections import abc
 from collections.abc import Callable, Set
 from types import ModuleType
 from typing import Any
@@ -43,7 +45,7 @@ def _builtins(builtins: Any) -> None:
             error.__traceback__ = None  # so that the traceback ends at the caller's line, as it does for a built-in
             raise
 
-    builtins.open = vars(sys.modules["io"])["open"] = _Builtin(open)
+    builtins.open = vars(io)["open"] = _Builtin(open)
 
 
 class _Builtin(functools.partial):
@@ -70,7 +72,6 @@ def _cgi(cgi: Any) -> None:
 
 
 def _collections(module: Any) -> None:
-    abc = sys.modules["collections.abc"]
     add_missing(module, **{name: getattr(abc, name) for name in abc.__all__ if name not in ("Buffer", "ByteString")})
 
 
