@@ -84,7 +84,8 @@ def nest(ops: Sequence[Operation], fed: Collection[Tensor]) -> list[Operation | 
             around: LoopFrame | None = frame
             while around is not source:
                 if around is None:
-                    raise errors.at_op(errors.InvalidArgumentError, op, f"its input {producer.name} is in another loop")
+                    cause = f"it has inputs from different frames: {producer.name} is in another loop"
+                    raise errors.at_op(errors.InvalidArgumentError, op, cause)
                 user, around = around, around.parent
             needs.setdefault(user, set()).add(homes[producer] if producer.type in EXIT else producer)
         around = frame if op.definition.writes_state else None

@@ -50,7 +50,7 @@ class Cholesky(_SquareToSquare):
 
     def lower(self, ctx: Lowering, x: Node) -> list[Node]:
         x = square(ctx, x)
-        failure = "Cholesky decomposition was not successful: the matrix is not positive definite"
+        failure = "Cholesky decomposition was not successful. The input might not be valid. Is it positive definite?"
         return on_host(ctx, _cholesky, [x], [x.shape], failure)
 
 

@@ -123,7 +123,7 @@ class TopK(OpDef):
         k = op.attrs["k"] if self.name == "TopK" else static_count(op.inputs[1], "k")
         length = shape[-1].value
         if k is not None and length is not None and length < k:
-            raise ValueError(f"The last axis must have at least k = {k} elements, but has {length}")
+            raise ValueError(f"The input must have last dimension >= k = {k}, but it is {length}")
         return shape[:-1].concatenate([k])
 
     def gradient(self, op: Operation, grad: Tensor, _: Any) -> list[Tensor | None]:

@@ -27,7 +27,7 @@ from graphjit.graph import (
 from graphjit.graph.dtypes import ARITHMETIC, bfloat16
 from graphjit.kernels import symbolic
 from graphjit.ops import array
-from graphjit.ops.array.operands import INDEX_TYPE, Foldable, checked_axis, either, static_axis
+from graphjit.ops.array.operands import INDEX_TYPE, Foldable, checked_axis, either
 from graphjit.ops.math import sequences
 from graphjit.ops.math.casts import cast
 from graphjit.ops.math.elementwise import conjugated, named, widen
@@ -53,7 +53,9 @@ def _known_axes(op: Operation, axes: np.ndarray | None) -> list[int] | None:
     rank = op.inputs[0].shape.rank
     if rank is None or axes is None:
         return None
-    return sorted({static_axis(axis, rank) for axis in axes.ravel().tolist()})
+    if outside := [axis for axis in axes.ravel().tolist() if not -rank <= axis < rank]:
+        raise ValueError(f"Invalid reduction dimension {outside[0]}: an axis must be in [{-rank}, {rank})")
+    return sorted({axis % rank for axis in axes.ravel().tolist()})
 
 
 @op("All", **_LOGICAL)
@@ -61,7 +63,8 @@ def _known_axes(op: Operation, axes: np.ndarray | None) -> list[int] | None:
 class Reduction(Foldable):
     def shape(self, op: Operation) -> TensorShape:
         x, indices = op.inputs
-        indices.shape.with_rank_at_most(1)
+        if (indices.shape.rank or 0) > 1:
+            raise ValueError(f"The axes must be at most rank 1, but have shape {indices.shape}")
         axes, keep = _known_axes(op, static_value(indices)), op.attrs["keep_dims"]
         if axes is None:
             return unknown_shape(x.shape.rank if keep else None)

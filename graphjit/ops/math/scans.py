@@ -9,7 +9,7 @@ from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import Operation, Tensor, TensorShape, attr, build, op
 from graphjit.graph.dtypes import ARITHMETIC
-from graphjit.ops.array.operands import INDEX_TYPE, Foldable, read_axis
+from graphjit.ops.array.operands import INDEX_TYPE, Foldable
 from graphjit.ops.math.elementwise import conjugated
 
 _SIGNATURE: dict[str, Any] = {
@@ -47,7 +47,11 @@ class Scan(Foldable):
         return [cumsum(grad * conjugated(op.outputs[0]), axis, exclusive, not reverse) / conjugated(x), None]
 
     def lower(self, ctx: Lowering, x: Node, axis: Node) -> Node:
-        along = read_axis(ctx, axis, x.rank)
+        ctx.require(axis.rank == 0, "axis must be a scalar, but has shape {}", axis.shape)
+        (along,) = prim.static_values(axis)
+        cause = "Expected scan axis in the range [{}, {}), but it is {}"
+        ctx.require(-x.rank <= along < x.rank, cause, -x.rank, x.rank, along)
+        along %= x.rank
         combiner, neutral = ("add", 0) if self.name == "Cumsum" else ("mul", 1)
         totals = prim.scan(combiner, _flip(x, along) if ctx.attr("reverse") else x, along)
         if ctx.attr("exclusive"):

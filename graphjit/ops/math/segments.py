@@ -68,16 +68,28 @@ def _combine(kind: str, data: Node, ids: Node, count: Dim, start: Any) -> Node:
     return prim.scatter(base, ids, data, _COMBINERS[kind])
 
 
+def _describe_disorder(ids: np.ndarray) -> str:
+    place = int(np.argmax(ids < np.append(0, ids[:-1])))
+    cause = "segment ids must be >= 0" if ids[place] < 0 else "segment ids are not increasing"
+    return f"{cause}: segment_ids[{place}] is {ids[place]}"
+
+
+def _describe_excess(ids: np.ndarray, count: np.ndarray) -> str:
+    place = np.unravel_index(np.argmax(ids >= count), ids.shape)
+    return f"segment_ids[{','.join(map(str, place))}] = {ids[place]} is out of range [0, {count})"
+
+
 def _combine_sorted(ctx: Lowering, kind: str, data: Node, ids: Node, count: Dim | None) -> Node:
     require_rank_at_least(ctx, data, 1, "data")
-    cause = "segment_ids must have one element for each of {} rows, but has shape {}"
+    cause = "segment_ids should be the same size as the {} rows of data, but has shape {}"
     ids = prim.cast(prim.conform(ids, data.shape[:1], cause, data.shape[0], ids.shape), np.int64)
     previous = prim.narrow(prim.pad(ids, [(1, 0)]), 0, 0, ids.shape[0])
-    prim.check(ids < previous, "segment ids are not increasing, or are negative")
+    prim.check(ids < previous, _describe_disorder, ids)
     if count is None:
         count = symbolic.maximum(prim.as_integers(prim.maximum(prim.reduce("max", ids), -1))[0] + 1, 0)
     else:
-        prim.check_range(ids, count, "segment_ids")
+        limit = prim.from_sizes(ctx.program, count, np.int64)
+        prim.check(ids >= limit, lambda ids, n: f"segment ids must be < num_segments, {n}, not {ids.max()}", ids, limit)
     wide = widen(data)
     result = _averaged(kind, _combine(kind, wide, ids, count, functions.identity(_COMBINERS[kind], wide.dtype)), ids)
     return prim.cast(
@@ -152,12 +164,7 @@ class Unsorted(_Segments):
         cause = "the shape of data, {}, must start with that of segment_ids, {}"
         ids = prim.conform(ids, data.shape[: ids.rank], cause, data.shape, ids.shape)
         wide = prim.cast(ids, np.int64)
-        prim.check(
-            wide >= count,
-            lambda found, limit: f"segment id {found.max()} is out of range [0, {limit})",
-            wide,
-            prim.from_sizes(ctx.program, count, np.int64),
-        )
+        prim.check(wide >= count, _describe_excess, wide, prim.from_sizes(ctx.program, count, np.int64))
         limits: Any = np.iinfo(data.dtype) if data.dtype.kind in "iu" else ctx.attr("T").real_dtype
         start = {"Sum": 0, "Prod": 1, "Max": limits.min, "Min": limits.max}[self.kind]
         return _combine(self.kind, data, ids, count, start)

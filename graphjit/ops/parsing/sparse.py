@@ -29,7 +29,7 @@ from graphjit.graph.defaults import run_in_session
 from graphjit.kernels import symbolic
 from graphjit.ops import array
 from graphjit.ops import math as math_ops
-from graphjit.runtime.session.fetches import COMPOSITES
+from graphjit.runtime.session.composites import register_triple
 
 
 class SparseTensorValue(NamedTuple):
@@ -103,7 +103,7 @@ class SparseTensor(TensorLike):
         return true_divide(self, dense)
 
 
-COMPOSITES.append((SparseTensor, SparseTensor._components, SparseTensorValue))  # so that it can be fed and fetched
+register_triple(SparseTensor, SparseTensor._components, SparseTensorValue)  # so that it can be fed and fetched
 
 
 def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:

@@ -4,29 +4,42 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Callable, Iterable, Sequence
+import reprlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from graphjit.graph import Graph, Tensor
-from graphjit.runtime.session.fetches import COMPOSITES
+from graphjit.runtime.session.composites import composite_of
 
 _IN_C_ORDER: Iterable[Any] = itertools.repeat("C")
 
 
-def _pairs(key: Any, value: Any, with_values: bool) -> list[tuple[Any, Any]]:
-    """Opens up a key that is a nested tuple or a composite."""
-    parts = list(key) if isinstance(key, tuple) else None
-    for kind, tensors, _ in COMPOSITES:
-        if isinstance(key, kind):
-            parts = tensors(key)
-    if parts is None:
-        return [(key, value)]
-    values = list(value) if with_values and isinstance(value, Iterable) else [None] * len(parts)
-    if with_values and (not isinstance(value, Iterable) or len(values) != len(parts)):
-        raise ValueError(f"The feed key {key!r} has {len(parts)} parts, but its value does not")
-    return [pair for part, item in zip(parts, values) if part is not None for pair in _pairs(part, item, with_values)]
+def is_compound(key: Any) -> bool:
+    return isinstance(key, tuple) or composite_of(key) is not None
+
+
+def flat_pairs(pairs: Iterable[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+    """Opens up the keys that are nested tuples or composites, with their values."""
+    for key, value in pairs:
+        if (composite := composite_of(key)) is not None and composite.feed is not None:
+            yield from composite.feed(key, value)
+        elif isinstance(key, tuple):
+            if not isinstance(value, Iterable) or len(values := list(value)) != len(key):
+                raise ValueError(f"The feed key {key!r} has {len(key)} parts, but its value does not")
+            yield from flat_pairs(zip(key, values))
+        else:
+            yield key, value
+
+
+def flat_keys(keys: Iterable[Any]) -> Iterator[Any]:
+    for key in keys:
+        composite = composite_of(key)
+        if composite is not None and composite.feed_keys is not None:
+            yield from composite.feed_keys(key)
+        else:
+            yield from flat_keys(key) if isinstance(key, tuple) else [key]
 
 
 def _tensor(graph: Graph, key: Any) -> Tensor:
@@ -47,20 +60,37 @@ def _as_bytes(item: Any) -> bytes:
     return bytes(item)
 
 
+def _with_numbers(value: Any) -> Any:
+    """Until 1.24, NumPy took an array of one element for a number where it stood in a list among numbers."""
+    if not isinstance(value, list | tuple):
+        return value
+    if any(np.isscalar(item) or getattr(item, "ndim", None) == 0 for item in value):
+        return [item.item() if isinstance(item, np.ndarray) and item.size == 1 else item for item in value]
+    return [_with_numbers(item) for item in value]
+
+
+def _as_array(value: Any, dtype: np.dtype) -> np.ndarray:
+    try:
+        return np.asarray(value, dtype, order="C")
+    except ValueError:
+        return np.asarray(_with_numbers(value), dtype, order="C")
+
+
 def _convert(tensor: Tensor, value: Any) -> np.ndarray:
     dtype = tensor.dtype.numpy
     if isinstance(value, Tensor):
         raise TypeError(
-            f"The value of a feed cannot be a tf.Tensor: {tensor.name} was fed {value.name}. "
+            f"The value of a feed cannot be a tf.Tensor object: {tensor.name} was fed {value.name}. "
             "Feed Python numbers, strings, lists or NumPy arrays"
         )
     try:
-        array = np.asarray(value, dtype, order="C")
+        array = _as_array(value, dtype)
         if dtype.hasobject:
             array = np.array([_as_bytes(item) for item in array.flat], object).reshape(array.shape)
     except (OverflowError, TypeError, ValueError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
-        raise kind(f"Cannot feed this {type(value).__name__} for {_described(tensor)} as {dtype}: {error}") from None
+        subject = f"Type of feed value {reprlib.repr(value)} with type {type(value)}"
+        raise kind(f"{subject} is not compatible with Tensor type {dtype} of {_described(tensor)}: {error}") from None
     _check_shape(tensor, array)
     return array
 
@@ -84,18 +114,15 @@ def _described(tensor: Tensor) -> str:
 
 
 class Feeds:
-    """Serves every feed_dict with these keys in this order. `tensors` are distinct and in the graph's order."""
+    """Serves every feed_dict with these flat keys in this order. `tensors` are distinct and in the graph's order."""
 
     def __init__(self, graph: Graph, keys: Sequence[Any]) -> None:
-        self._keys = list(keys)
-        leaves = [leaf for key in keys for leaf, _ in _pairs(key, None, with_values=False)]
-        sources = {_tensor(graph, leaf): position for position, leaf in enumerate(leaves)}
+        sources = {_tensor(graph, key): position for position, key in enumerate(keys)}
         self.tensors = tuple(sorted(sources, key=lambda tensor: (tensor.op._id, tensor.value_index)))
         self._sources = [sources[tensor] for tensor in self.tensors]
-        self._flat = len(leaves) == len(keys) and all(leaf is key for leaf, key in zip(leaves, keys))
         self._dtypes = [tensor.dtype.numpy for tensor in self.tensors]
         self._reorder = operator.itemgetter(*self._sources) if self._sources != sorted(self._sources) else None
-        simple = self._flat and len(sources) == len(keys) and not any(dtype.hasobject for dtype in self._dtypes)
+        simple = len(sources) == len(keys) and not any(dtype.hasobject for dtype in self._dtypes)
         self.unchecked: Callable[[Sequence[Any]], list[np.ndarray]] = self._quickly if simple else self.checked
 
     def _quickly(self, values: Sequence[Any]) -> list[np.ndarray]:
@@ -111,8 +138,4 @@ class Feeds:
             _check_shape(tensor, array)
 
     def checked(self, values: Sequence[Any]) -> list[np.ndarray]:
-        if not self._flat:
-            values = [
-                leaf for key, value in zip(self._keys, values) for _, leaf in _pairs(key, value, with_values=True)
-            ]
         return [_convert(tensor, values[source]) for source, tensor in zip(self._sources, self.tensors)]

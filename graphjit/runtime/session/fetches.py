@@ -9,14 +9,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from graphjit.graph import Graph, IndexedSlices, IndexedSlicesValue, Operation, Tensor
+from graphjit.graph import Graph, Operation, Tensor
+from graphjit.runtime.session.composites import composite_of
 
 Builder: TypeAlias = "Callable[[list[Any]], Any]"
-
-# Objects made of several tensors: their type, their tensors (some may be None), and the type of their value.
-COMPOSITES: list[tuple[type, Callable[[Any], list[Tensor | None]], Callable[..., Any]]] = [
-    (IndexedSlices, lambda slices: [slices.values, slices.indices, slices.dense_shape], IndexedSlicesValue),
-]
 
 
 def structure_key(fetches: Any) -> Hashable:
@@ -80,10 +76,10 @@ class Fetches:
             parts = [self._builder(item) for item in (fetch.values() if isinstance(fetch, Mapping) else fetch)]
             rebuild = _rebuild(fetch)
             return lambda results: rebuild([part(results) for part in parts])
-        for kind, tensors, value_type in COMPOSITES:
-            if isinstance(fetch, kind):
-                parts = [_none if tensor is None else self._builder(tensor) for tensor in tensors(fetch)]
-                return lambda results, make=value_type: make(*[part(results) for part in parts])  # type: ignore[misc]
+        if (composite := composite_of(fetch)) is not None:
+            tensors, join = composite.fetch(fetch)
+            parts = [self._builder(tensor) for tensor in tensors]
+            return lambda results: join([part(results) for part in parts])
         element = self._element(fetch)
         if not self._graph.is_fetchable(element):
             cause = "has been marked as not fetchable, as all ops inside a cond or a while loop are"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import itertools
 import os
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -20,9 +21,10 @@ from graphjit.kernels import system
 from graphjit.kernels.cpu import jit
 from graphjit.runtime.devices import DEFAULTS, Device, Placer, accelerator
 from graphjit.runtime.environment import Environment, Stats
+from graphjit.runtime.execution.partial import PartialRun, PartialStep
 from graphjit.runtime.execution.steps import Services, Step
 from graphjit.runtime.explain.report import Explanation
-from graphjit.runtime.session.feeds import Feeds
+from graphjit.runtime.session.feeds import Feeds, flat_keys, flat_pairs, is_compound
 from graphjit.runtime.session.fetches import Fetches, structure_key
 from graphjit.runtime.session.options import Options
 from graphjit.runtime.session.repeated_ops import RepeatedOps
@@ -46,6 +48,13 @@ def _close(reference: Callable[[], State | None]) -> None:
     """The reference is weak because a state can lead back to its Session, through a generator of the user's."""
     if (state := reference()) is not None:
         state.close()
+
+
+def _keys_and_values(feed_dict: Any) -> tuple[list[Any], list[Any]]:
+    if feed_dict is not None and not hasattr(feed_dict, "items") and feed_dict not in ([], ()):
+        raise TypeError(f"feed_dict must be a dict, but got {type(feed_dict)}")
+    pairs = list(flat_pairs(feed_dict.items())) if feed_dict else []
+    return [key for key, _ in pairs], [value for _, value in pairs]
 
 
 class _Call:
@@ -115,6 +124,9 @@ class BaseSession:
         self._calls: dict[Any, _Call] = {}
         self._repeated, self._version = RepeatedOps(), 0
         self._on_trial: collections.deque[Any] = collections.deque()
+        self._partial_steps: dict[Signature, PartialStep] = {}
+        self._partial_runs: dict[str, PartialRun] = {}
+        self._partial_numbers = itertools.count()
 
     @property
     def graph(self) -> Graph:
@@ -147,6 +159,7 @@ class BaseSession:
         """Frees the variables and plans. A run that is under way finishes, or if it is long raises CancelledError."""
         environment, self._environment, self._calls = self._environment, None, {}
         self._close_state()
+        self._partial_steps, self._partial_runs = {}, {}
         del environment  # not before, since only a weak reference leads the finalizer to the state
 
     def run(
@@ -154,7 +167,7 @@ class BaseSession:
     ) -> Any:
         if options is not None or run_metadata is not None or self._options.timeout:
             with self._options.applied(options, run_metadata):
-                return self._call(fetches, self._keys(feed_dict)).run(list(feed_dict.values()) if feed_dict else ())
+                return self._run_any(fetches, feed_dict)
         kind = type(fetches)
         try:
             # A flat list or tuple is its own structure key. Any other container misses, and takes the longer way.
@@ -163,8 +176,43 @@ class BaseSession:
         except (KeyError, TypeError):
             call = None
         if call is None:
-            call = self._call(fetches, self._keys(feed_dict))
+            return self._run_any(fetches, feed_dict)
         return call.run([*feed_dict.values()] if feed_dict else ())
+
+    def _run_any(self, fetches: Any, feed_dict: Mapping[Any, Any] | None) -> Any:
+        keys, values = _keys_and_values(feed_dict)
+        return self._call(fetches, keys).run(values)
+
+    def partial_run_setup(self, fetches: Any, feeds: Any = None) -> str:
+        """Starts a run whose feeds and fetches `partial_run` will give and take, a few at a time."""
+        environment = self._open_environment()
+        fed = Feeds(self._graph, list(flat_keys(feeds if isinstance(feeds, list) else [feeds] * (feeds is not None))))
+        flat = Fetches(self._graph, fetches, fed.tensors)
+        if not flat.tensors and not flat.targets:
+            raise errors.InvalidArgumentError(None, None, "Must specify at least one target to fetch or execute.")
+        signature = Signature(flat.tensors, flat.targets, fed.tensors)
+        if signature not in self._partial_steps:
+            self._partial_steps[signature] = step = PartialStep(signature, environment)
+            self._placer.place(step.ops)
+        handle = f"partial run {next(self._partial_numbers)}"
+        self._partial_runs[handle] = PartialRun(self._partial_steps[signature])
+        return handle
+
+    def partial_run(self, handle: str, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
+        self._open_environment()
+        keys, values = _keys_and_values(feed_dict)
+        feeds = Feeds(self._graph, keys)
+        flat, fed = Fetches(self._graph, fetches, feeds.tensors), dict(zip(feeds.tensors, feeds.checked(values)))
+        if flat.targets:
+            raise RuntimeError("partial_run() requires empty target_list: fetch tensors, and not operations")
+        if (run := self._partial_runs.get(handle)) is None:
+            raise errors.InvalidArgumentError(None, None, "Must run 'setup' before performing partial runs!")
+        try:
+            with self._options.applied():
+                return flat.build(run.advance(fed, flat.tensors))
+        finally:
+            if run.has_ended:
+                self._partial_runs.pop(handle, None)
 
     def make_callable(
         self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
@@ -173,7 +221,10 @@ class BaseSession:
         if feed_list is not None and not isinstance(feed_list, (list, tuple)):
             raise TypeError("feed_list must be a list or a tuple")
         keys = list(feed_list or ())
-        call = self._call(fetches, keys)
+        call, is_flat = self._call(fetches, list(flat_keys(keys))), not any(map(is_compound, keys))
+
+        def invoke(values: Sequence[Any]) -> Any:
+            return call.run(values) if is_flat else self._run_any(fetches, dict(zip(keys, values)))
 
         def run(*values: Any, **options: Any) -> Any:
             if options.keys() - ({"options", "run_metadata"} if accept_options else set()):
@@ -183,15 +234,31 @@ class BaseSession:
             self._open_environment()
             if options or self._options.timeout:
                 with self._options.applied(**options):
-                    return call.run(values)
-            return call.run(values)
+                    return invoke(values)
+            return invoke(values)
+
+        return run
+
+    def _make_callable_from_options(self, callable_options: Any) -> Callable[..., list[Any]]:
+        """Keras runs its steps through this. Each connection feeds one tensor with another's value."""
+        fetches, connections = list(callable_options.fetch), list(callable_options.tensor_connection)
+        feeds, sources = list(callable_options.feed), [each.from_tensor for each in connections]
+        targets = [self._graph.get_operation_by_name(name.partition(":")[0]) for name in callable_options.target]
+        step = self.make_callable([*fetches, *targets], [*feeds, *[each.to_tensor for each in connections]], True)
+        options = callable_options.run_options if callable_options.run_options.ListFields() else None
+
+        def run(*values: Any, run_metadata: Any = None) -> list[Any]:
+            connected = self.run(sources, dict(zip(feeds, values))) if sources else ()
+            settings = {} if options is run_metadata is None else {"options": options, "run_metadata": run_metadata}
+            return step(*values, *connected, **settings)[: len(fetches)]
 
         return run
 
     def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Explanation:
         """What `run` would launch. It runs and compiles nothing, and placeholders need not be fed."""
-        call = self._call(fetches, self._keys(feed_dict))
-        fed = call.feeds.checked(list(feed_dict.values()) if feed_dict else ())
+        keys, values = _keys_and_values(feed_dict)
+        call = self._call(fetches, keys)
+        fed = call.feeds.checked(values)
         missing = [op.outputs[0] for op in call.step.ops if op.type == "Placeholder"]
         samples = {op: sample for op, source in call.step.input_sources().items() if (sample := source.sample(fed))}
         recipes = tuple((op, sample[0]) for op, sample in samples.items())
@@ -204,12 +271,6 @@ class BaseSession:
         if environment is None:
             raise RuntimeError("Attempted to use a closed Session.")
         return environment
-
-    @staticmethod
-    def _keys(feed_dict: Any) -> list[Any]:
-        if feed_dict is not None and not hasattr(feed_dict, "items") and feed_dict not in ([], ()):
-            raise TypeError(f"feed_dict must be a dict, but got {type(feed_dict)}")
-        return list(feed_dict or ())
 
     def _call(self, fetches: Any, keys: list[Any]) -> _Call:
         environment = self._open_environment()
