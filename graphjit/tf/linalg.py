@@ -25,6 +25,7 @@ from graphjit.ops.linalg import matrix_triangular_solve as triangular_solve
 from graphjit.ops.linalg import self_adjoint_eig as eigh
 from graphjit.ops.linalg import self_adjoint_eigvals as eigvalsh
 from graphjit.ops.linalg.decompositions import matrix_logarithm as logm
+from graphjit.ops.linalg.tridiagonal import tridiagonal_matmul, tridiagonal_solve
 from graphjit.ops.math import adjoint, cross, einsum, global_norm, l2_normalize, matmul, matvec, norm, tensordot, trace
 from graphjit.tf._namespace import publish
 
@@ -33,7 +34,7 @@ __all__ = [
     "band_part", "cholesky", "cholesky_solve", "cross", "det", "diag", "diag_part", "eigh", "eigvalsh", "einsum",
     "expm", "eye", "global_norm", "inv", "l2_normalize", "logdet", "logm", "lstsq", "lu", "matmul", "matrix_transpose",
     "matvec", "norm", "qr", "set_diag", "slogdet", "solve", "sqrtm", "svd", "tensor_diag", "tensor_diag_part",
-    "tensordot", "trace", "transpose", "triangular_solve",
+    "tensordot", "trace", "transpose", "triangular_solve", "tridiagonal_matmul", "tridiagonal_solve",
 ]  # fmt: skip
 
 publish(__name__)

@@ -132,7 +132,7 @@ def _contract(a: _Labelled, b: _Labelled, wanted: set[Label]) -> _Labelled:
     return _Labelled(a.aligned(labels) * b.aligned(labels), labels)
 
 
-def _labels(subscripts: str, rank: int | None, hidden: int | None = None) -> list[Label]:
+def _labels(subscripts: str, rank: int | None, hidden: int | None = None, may_repeat: bool = False) -> list[Label]:
     """An ellipsis stands for `hidden` axes, or else for as many as it takes to reach the rank."""
     match = _SUBSCRIPTS.fullmatch(subscripts)
     if match is None:
@@ -145,9 +145,19 @@ def _labels(subscripts: str, rank: int | None, hidden: int | None = None) -> lis
     labels: list[Label] = [*before, *range(-(hidden or 0) if ellipsis else 0, 0), *after]
     if rank not in (None, len(labels)):
         raise ValueError(f"The subscripts {subscripts!r} do not fit an operand of rank {rank}")
-    if len(set(labels)) < len(labels):
+    if len(set(labels)) < len(labels) and not may_repeat:
         raise ValueError(f"An axis appears more than once in {subscripts!r}")
     return labels
+
+
+def _traced(x: Tensor, labels: list[Label]) -> _Labelled:
+    """Sums along the diagonal of each pair of axes that have one label."""
+    for label in [label for label, count in Counter(labels).items() if count > 1]:
+        if labels.count(label) > 2:
+            raise ValueError(f"The axis {label} appears more than twice")
+        order = sorted(range(len(labels)), key=[each == label for each in labels].__getitem__)
+        x, labels = trace(array.transpose(x, order)), [each for each in labels if each != label]
+    return _Labelled(x, labels)
 
 
 def _output_labels(subscripts: str | None, operands: Sequence[_Labelled]) -> list[Label]:
@@ -170,7 +180,7 @@ def einsum(equation: str, *inputs: Any, name: str | None = None) -> Tensor:
         tensors = [convert_to_tensor(x) for x in inputs]
         if re.fullmatch(r"([a-zA-Z])\1", left) and not right:
             return trace(tensors[0])
-        operands = [_Labelled(x, _labels(term, x.shape.rank)) for x, term in zip(tensors, terms)]
+        operands = [_traced(x, _labels(term, x.shape.rank, None, len(terms) == 1)) for x, term in zip(tensors, terms)]
         output = _output_labels(right if arrow else None, operands)
         result = operands[0]
         for position, operand in enumerate(operands[1:], 2):

@@ -51,7 +51,8 @@ class PartialStep:
             members = sorted(set(range(len(self._items))) - done if is_last else self._needed(done, unfed, fetches))
             after = done.union(members)
             products = [x for number in members for x in graph.products(number)]
-            wanted = [x for x in products if x in self.signature.fetches or not after.issuperset(graph.users.get(x, ()))]
+            wanted = [x for x in products if not after.issuperset(graph.users.get(x, ()))]
+            wanted += [x for x in self.signature.fetches if graph.maker(x) in after - done and x not in wanted]
             partition = Partition(self._step, self._analysis, [self._items[k] for k in members], fetches, wanted)
             self._instalments[key] = _Instalment(after, PartitionRunner(partition, self.environment))
         return self._instalments[key]

@@ -61,7 +61,7 @@ class RepeatedOps:
                 stack += [*[tensor.op for tensor in op.inputs], *op.control_inputs]
         for op in sorted(new, key=lambda op: op._id):
             self._first[op] = self._find_first(op)
-        # Feeding a tensor must not feed its twins.
+        # Feeding a tensor must not feed the tensors that repeat it.
         if any(x.op._id > settled and not x.op.type.startswith("Placeholder") for x in signature.feeds):
             return signature
         targets = tuple(self._first.get(op, op) for op in signature.targets)
