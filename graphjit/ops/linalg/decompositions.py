@@ -113,7 +113,9 @@ def _square_roots(a: np.ndarray) -> list[np.ndarray]:
         warnings.simplefilter("ignore")  # about singular matrices
         for index in np.ndindex(a.shape[:-2]) if a.size else ():
             root = sqrtm(a[index].astype(np.promote_types(a.dtype, np.float64)))
-            roots[index] = root if np.iscomplexobj(a) else np.nan if root.imag.any() else root.real
+            # Older SciPy works in complex numbers, and leaves rounding errors in the imaginary part of a real root.
+            is_real = np.abs(root.imag).max() <= 1e-10 * np.abs(root).max()
+            roots[index] = root if np.iscomplexobj(a) else root.real if is_real else np.nan
     return [roots]
 
 

@@ -42,7 +42,7 @@ def _tridiagonal(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     vectors = _identities(t, order)
     for k in range(order - 2):
         reflection = _identities(t, order)
-        reflection[:, k + 1 :, k + 1 :] = np.linalg.qr(t[:, k + 1 :, k : k + 1], "complete").Q
+        reflection[:, k + 1 :, k + 1 :] = np.linalg.qr(t[:, k + 1 :, k : k + 1], "complete")[0]
         t, vectors = reflection.swapaxes(-1, -2) @ t @ reflection, vectors @ reflection
     return t, vectors
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy import asarray  # after install(), each look-up of `np.asarray` takes longer than the call
 
 from graphjit.graph import Graph, Tensor
 from graphjit.runtime.session.composites import composite_of
@@ -128,7 +129,7 @@ class Feeds:
     def _quickly(self, values: Sequence[Any]) -> list[np.ndarray]:
         """Leaves the shapes to the plan's own guards."""
         try:
-            return [*map(np.asarray, self._reorder(values) if self._reorder else values, self._dtypes, _IN_C_ORDER)]
+            return [*map(asarray, self._reorder(values) if self._reorder else values, self._dtypes, _IN_C_ORDER)]
         except (OverflowError, TypeError, ValueError):
             pass
         return self.checked(values)
