@@ -29,7 +29,7 @@ from graphjit.graph import (
     name_scope,
     register,
 )
-from graphjit.graph.dtypes import ARITHMETIC, DType
+from graphjit.graph.dtypes import ARITHMETIC, DType, bfloat16
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops import array
@@ -215,7 +215,7 @@ def _register() -> None:
         register(definition, op_type, inputs, "output: T", T=attr.Type(allowed), **attrs)
 
     def dtypes_of(kind: str) -> tuple[DType, ...]:
-        return NUMBERS if kind in ("Max", "Min") else ARITHMETIC
+        return (*NUMBERS, bfloat16) if kind in ("Max", "Min") else ARITHMETIC
 
     dense, counted = "data: T, segment_ids: Tindices", ", num_segments: Tnumsegments"
     for kind in ("Sum", "Mean", "Prod", "Max", "Min"):

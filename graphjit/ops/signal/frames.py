@@ -70,6 +70,7 @@ def frame(
         samples = sizes[axis] if sizes and is_static and sizes[axis] is not None else array.shape(signal)[axis]
         count = -(-samples // step) if pad_end else _not_negative((samples - length) // step + 1)
         if pad_end:
+            convert_to_tensor(pad_value, signal.dtype).shape.assert_has_rank(0)
             after = array.one_hot(axis, array.rank(signal), dtype=int32) * _not_negative(length - 1)
             signal = array.pad(signal, array.stack([array.zeros_like(after), after], 1), constant_values=pad_value)
         frames = array.gather(signal, _positions(count, length, step), axis=axis)

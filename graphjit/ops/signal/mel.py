@@ -26,14 +26,15 @@ def linear_to_mel_weight_matrix(
             f"frequency, {sample_rate / 2} Hz, at the most"
         )
     with name_scope(name, "linear_to_mel_weight_matrix") as scope:
+        wide = dtype if as_dtype(dtype).size >= float32.size else float32
         zero, nyquist, lowest, highest = (
-            convert_to_tensor(float(hertz), dtype) for hertz in (0, sample_rate / 2, lower_edge_hertz, upper_edge_hertz)
+            convert_to_tensor(float(hertz), wide) for hertz in (0, sample_rate / 2, lower_edge_hertz, upper_edge_hertz)
         )
         pitches = _mels(math.linspace(zero, nyquist, num_spectrogram_bins)[1:, None])
         edges = math.linspace(_mels(lowest), _mels(highest), num_mel_bins + 2)
         left, peak, right = edges[:-2], edges[1:-1], edges[2:]
         weights = math.maximum(zero, math.minimum((pitches - left) / (peak - left), (right - pitches) / (right - peak)))
-        return array.pad(weights, [[1, 0], [0, 0]], name=scope)  # the bin of 0 Hz counts in no filter
+        return array.pad(math.cast(weights, dtype), [[1, 0], [0, 0]], name=scope)  # 0 Hz counts in no filter
 
 
 def mfccs_from_log_mel_spectrograms(log_mel_spectrograms: Any, name: str | None = None) -> Tensor:
