@@ -295,7 +295,8 @@ class Lowering:
 
     def _imported(self, position: int, tensor: Tensor, static: Static | None, array: Fed | None) -> Any:
         if static is None:
-            return self._feed(position, tensor.shape.sizes, array, tensor.dtype.numpy)
+            dtype = array.dtype if array is not None and _is_variant(tensor) else tensor.dtype.numpy
+            return self._feed(position, tensor.shape.sizes, array, dtype)
         if isinstance(static.value, np.ndarray):
             return self.constant(static.value)
         return self.from_static(static.value, lambda: self._feed(position, (), array, np.dtype(np.int64)))
@@ -355,7 +356,8 @@ class Lowering:
     def bind_outputs(self, op: Operation, results: Sequence[Any]) -> None:
         for tensor, value in zip(op.outputs, results, strict=True):
             if isinstance(value, Node) and value.program is self.program:
-                assert value.dtype == tensor.dtype.numpy, f"{op.type} lowered to {value.dtype}, not {tensor.dtype}"
+                fits = value.dtype == tensor.dtype.numpy or _is_variant(tensor)
+                assert fits, f"{op.type} lowered to {value.dtype}, not {tensor.dtype}"
                 value = self._with_static_sizes(value, tensor)
                 if value.prim not in (Prim.CONST, Prim.INPUT) and op not in value.origins[:1]:
                     value.origins.append(op)
@@ -376,6 +378,11 @@ class Lowering:
         conformed = prim.conform(value, shape)
         self.as_made[conformed] = self.as_made.get(value, value)
         return conformed
+
+
+def _is_variant(tensor: Tensor) -> bool:
+    """The ops that make and use such a tensor choose its dtype and shape in the program."""
+    return tensor.dtype.name == "variant"
 
 
 def _as_list(results: Any) -> Sequence[Any]:
