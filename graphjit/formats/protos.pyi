@@ -499,6 +499,446 @@ class OpDeprecation(_message.Message):
     explanation: str
     def __init__(self, version: _Optional[int] = ..., explanation: _Optional[str] = ...) -> None: ...
 
+class ConfigProto(_message.Message):
+    __slots__ = ("device_count", "intra_op_parallelism_threads", "inter_op_parallelism_threads", "use_per_session_threads", "session_inter_op_thread_pool", "placement_period", "device_filters", "gpu_options", "allow_soft_placement", "log_device_placement", "graph_options", "operation_timeout_in_ms", "rpc_options", "cluster_def", "isolate_session_state", "experimental")
+    class Experimental(_message.Message):
+        __slots__ = ("collective_group_leader", "executor_type", "recv_buf_max_chunk", "use_numa_affinity", "collective_deterministic_sequential_execution", "collective_nccl", "share_session_state_in_clusterspec_propagation", "disable_thread_spinning", "share_cluster_devices_in_session")
+        COLLECTIVE_GROUP_LEADER_FIELD_NUMBER: _ClassVar[int]
+        EXECUTOR_TYPE_FIELD_NUMBER: _ClassVar[int]
+        RECV_BUF_MAX_CHUNK_FIELD_NUMBER: _ClassVar[int]
+        USE_NUMA_AFFINITY_FIELD_NUMBER: _ClassVar[int]
+        COLLECTIVE_DETERMINISTIC_SEQUENTIAL_EXECUTION_FIELD_NUMBER: _ClassVar[int]
+        COLLECTIVE_NCCL_FIELD_NUMBER: _ClassVar[int]
+        SHARE_SESSION_STATE_IN_CLUSTERSPEC_PROPAGATION_FIELD_NUMBER: _ClassVar[int]
+        DISABLE_THREAD_SPINNING_FIELD_NUMBER: _ClassVar[int]
+        SHARE_CLUSTER_DEVICES_IN_SESSION_FIELD_NUMBER: _ClassVar[int]
+        collective_group_leader: str
+        executor_type: str
+        recv_buf_max_chunk: int
+        use_numa_affinity: bool
+        collective_deterministic_sequential_execution: bool
+        collective_nccl: bool
+        share_session_state_in_clusterspec_propagation: bool
+        disable_thread_spinning: bool
+        share_cluster_devices_in_session: bool
+        def __init__(self, collective_group_leader: _Optional[str] = ..., executor_type: _Optional[str] = ..., recv_buf_max_chunk: _Optional[int] = ..., use_numa_affinity: _Optional[bool] = ..., collective_deterministic_sequential_execution: _Optional[bool] = ..., collective_nccl: _Optional[bool] = ..., share_session_state_in_clusterspec_propagation: _Optional[bool] = ..., disable_thread_spinning: _Optional[bool] = ..., share_cluster_devices_in_session: _Optional[bool] = ...) -> None: ...
+    class DeviceCountEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    DEVICE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    INTRA_OP_PARALLELISM_THREADS_FIELD_NUMBER: _ClassVar[int]
+    INTER_OP_PARALLELISM_THREADS_FIELD_NUMBER: _ClassVar[int]
+    USE_PER_SESSION_THREADS_FIELD_NUMBER: _ClassVar[int]
+    SESSION_INTER_OP_THREAD_POOL_FIELD_NUMBER: _ClassVar[int]
+    PLACEMENT_PERIOD_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FILTERS_FIELD_NUMBER: _ClassVar[int]
+    GPU_OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    ALLOW_SOFT_PLACEMENT_FIELD_NUMBER: _ClassVar[int]
+    LOG_DEVICE_PLACEMENT_FIELD_NUMBER: _ClassVar[int]
+    GRAPH_OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    OPERATION_TIMEOUT_IN_MS_FIELD_NUMBER: _ClassVar[int]
+    RPC_OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    CLUSTER_DEF_FIELD_NUMBER: _ClassVar[int]
+    ISOLATE_SESSION_STATE_FIELD_NUMBER: _ClassVar[int]
+    EXPERIMENTAL_FIELD_NUMBER: _ClassVar[int]
+    device_count: _containers.ScalarMap[str, int]
+    intra_op_parallelism_threads: int
+    inter_op_parallelism_threads: int
+    use_per_session_threads: bool
+    session_inter_op_thread_pool: _containers.RepeatedCompositeFieldContainer[ThreadPoolOptionProto]
+    placement_period: int
+    device_filters: _containers.RepeatedScalarFieldContainer[str]
+    gpu_options: GPUOptions
+    allow_soft_placement: bool
+    log_device_placement: bool
+    graph_options: GraphOptions
+    operation_timeout_in_ms: int
+    rpc_options: RPCOptions
+    cluster_def: ClusterDef
+    isolate_session_state: bool
+    experimental: ConfigProto.Experimental
+    def __init__(self, device_count: _Optional[_Mapping[str, int]] = ..., intra_op_parallelism_threads: _Optional[int] = ..., inter_op_parallelism_threads: _Optional[int] = ..., use_per_session_threads: _Optional[bool] = ..., session_inter_op_thread_pool: _Optional[_Iterable[_Union[ThreadPoolOptionProto, _Mapping]]] = ..., placement_period: _Optional[int] = ..., device_filters: _Optional[_Iterable[str]] = ..., gpu_options: _Optional[_Union[GPUOptions, _Mapping]] = ..., allow_soft_placement: _Optional[bool] = ..., log_device_placement: _Optional[bool] = ..., graph_options: _Optional[_Union[GraphOptions, _Mapping]] = ..., operation_timeout_in_ms: _Optional[int] = ..., rpc_options: _Optional[_Union[RPCOptions, _Mapping]] = ..., cluster_def: _Optional[_Union[ClusterDef, _Mapping]] = ..., isolate_session_state: _Optional[bool] = ..., experimental: _Optional[_Union[ConfigProto.Experimental, _Mapping]] = ...) -> None: ...
+
+class ThreadPoolOptionProto(_message.Message):
+    __slots__ = ("num_threads", "global_name")
+    NUM_THREADS_FIELD_NUMBER: _ClassVar[int]
+    GLOBAL_NAME_FIELD_NUMBER: _ClassVar[int]
+    num_threads: int
+    global_name: str
+    def __init__(self, num_threads: _Optional[int] = ..., global_name: _Optional[str] = ...) -> None: ...
+
+class GPUOptions(_message.Message):
+    __slots__ = ("per_process_gpu_memory_fraction", "allow_growth", "allocator_type", "deferred_deletion_bytes", "visible_device_list", "polling_active_delay_usecs", "polling_inactive_delay_msecs", "force_gpu_compatible", "experimental")
+    class Experimental(_message.Message):
+        __slots__ = ("virtual_devices", "use_unified_memory", "num_dev_to_dev_copy_streams", "collective_ring_order", "timestamped_allocator", "kernel_tracker_max_interval", "kernel_tracker_max_bytes", "kernel_tracker_max_pending")
+        class VirtualDevices(_message.Message):
+            __slots__ = ("memory_limit_mb",)
+            MEMORY_LIMIT_MB_FIELD_NUMBER: _ClassVar[int]
+            memory_limit_mb: _containers.RepeatedScalarFieldContainer[float]
+            def __init__(self, memory_limit_mb: _Optional[_Iterable[float]] = ...) -> None: ...
+        VIRTUAL_DEVICES_FIELD_NUMBER: _ClassVar[int]
+        USE_UNIFIED_MEMORY_FIELD_NUMBER: _ClassVar[int]
+        NUM_DEV_TO_DEV_COPY_STREAMS_FIELD_NUMBER: _ClassVar[int]
+        COLLECTIVE_RING_ORDER_FIELD_NUMBER: _ClassVar[int]
+        TIMESTAMPED_ALLOCATOR_FIELD_NUMBER: _ClassVar[int]
+        KERNEL_TRACKER_MAX_INTERVAL_FIELD_NUMBER: _ClassVar[int]
+        KERNEL_TRACKER_MAX_BYTES_FIELD_NUMBER: _ClassVar[int]
+        KERNEL_TRACKER_MAX_PENDING_FIELD_NUMBER: _ClassVar[int]
+        virtual_devices: _containers.RepeatedCompositeFieldContainer[GPUOptions.Experimental.VirtualDevices]
+        use_unified_memory: bool
+        num_dev_to_dev_copy_streams: int
+        collective_ring_order: str
+        timestamped_allocator: bool
+        kernel_tracker_max_interval: int
+        kernel_tracker_max_bytes: int
+        kernel_tracker_max_pending: int
+        def __init__(self, virtual_devices: _Optional[_Iterable[_Union[GPUOptions.Experimental.VirtualDevices, _Mapping]]] = ..., use_unified_memory: _Optional[bool] = ..., num_dev_to_dev_copy_streams: _Optional[int] = ..., collective_ring_order: _Optional[str] = ..., timestamped_allocator: _Optional[bool] = ..., kernel_tracker_max_interval: _Optional[int] = ..., kernel_tracker_max_bytes: _Optional[int] = ..., kernel_tracker_max_pending: _Optional[int] = ...) -> None: ...
+    PER_PROCESS_GPU_MEMORY_FRACTION_FIELD_NUMBER: _ClassVar[int]
+    ALLOW_GROWTH_FIELD_NUMBER: _ClassVar[int]
+    ALLOCATOR_TYPE_FIELD_NUMBER: _ClassVar[int]
+    DEFERRED_DELETION_BYTES_FIELD_NUMBER: _ClassVar[int]
+    VISIBLE_DEVICE_LIST_FIELD_NUMBER: _ClassVar[int]
+    POLLING_ACTIVE_DELAY_USECS_FIELD_NUMBER: _ClassVar[int]
+    POLLING_INACTIVE_DELAY_MSECS_FIELD_NUMBER: _ClassVar[int]
+    FORCE_GPU_COMPATIBLE_FIELD_NUMBER: _ClassVar[int]
+    EXPERIMENTAL_FIELD_NUMBER: _ClassVar[int]
+    per_process_gpu_memory_fraction: float
+    allow_growth: bool
+    allocator_type: str
+    deferred_deletion_bytes: int
+    visible_device_list: str
+    polling_active_delay_usecs: int
+    polling_inactive_delay_msecs: int
+    force_gpu_compatible: bool
+    experimental: GPUOptions.Experimental
+    def __init__(self, per_process_gpu_memory_fraction: _Optional[float] = ..., allow_growth: _Optional[bool] = ..., allocator_type: _Optional[str] = ..., deferred_deletion_bytes: _Optional[int] = ..., visible_device_list: _Optional[str] = ..., polling_active_delay_usecs: _Optional[int] = ..., polling_inactive_delay_msecs: _Optional[int] = ..., force_gpu_compatible: _Optional[bool] = ..., experimental: _Optional[_Union[GPUOptions.Experimental, _Mapping]] = ...) -> None: ...
+
+class GraphOptions(_message.Message):
+    __slots__ = ("enable_recv_scheduling", "optimizer_options", "build_cost_model", "build_cost_model_after", "infer_shapes", "place_pruned_graph", "enable_bfloat16_sendrecv", "timeline_step", "rewrite_options")
+    ENABLE_RECV_SCHEDULING_FIELD_NUMBER: _ClassVar[int]
+    OPTIMIZER_OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    BUILD_COST_MODEL_FIELD_NUMBER: _ClassVar[int]
+    BUILD_COST_MODEL_AFTER_FIELD_NUMBER: _ClassVar[int]
+    INFER_SHAPES_FIELD_NUMBER: _ClassVar[int]
+    PLACE_PRUNED_GRAPH_FIELD_NUMBER: _ClassVar[int]
+    ENABLE_BFLOAT16_SENDRECV_FIELD_NUMBER: _ClassVar[int]
+    TIMELINE_STEP_FIELD_NUMBER: _ClassVar[int]
+    REWRITE_OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    enable_recv_scheduling: bool
+    optimizer_options: OptimizerOptions
+    build_cost_model: int
+    build_cost_model_after: int
+    infer_shapes: bool
+    place_pruned_graph: bool
+    enable_bfloat16_sendrecv: bool
+    timeline_step: int
+    rewrite_options: RewriterConfig
+    def __init__(self, enable_recv_scheduling: _Optional[bool] = ..., optimizer_options: _Optional[_Union[OptimizerOptions, _Mapping]] = ..., build_cost_model: _Optional[int] = ..., build_cost_model_after: _Optional[int] = ..., infer_shapes: _Optional[bool] = ..., place_pruned_graph: _Optional[bool] = ..., enable_bfloat16_sendrecv: _Optional[bool] = ..., timeline_step: _Optional[int] = ..., rewrite_options: _Optional[_Union[RewriterConfig, _Mapping]] = ...) -> None: ...
+
+class OptimizerOptions(_message.Message):
+    __slots__ = ("do_common_subexpression_elimination", "do_constant_folding", "max_folded_constant_in_bytes", "do_function_inlining", "opt_level", "global_jit_level")
+    class Level(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        L1: _ClassVar[OptimizerOptions.Level]
+        L0: _ClassVar[OptimizerOptions.Level]
+    L1: OptimizerOptions.Level
+    L0: OptimizerOptions.Level
+    class GlobalJitLevel(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        DEFAULT: _ClassVar[OptimizerOptions.GlobalJitLevel]
+        OFF: _ClassVar[OptimizerOptions.GlobalJitLevel]
+        ON_1: _ClassVar[OptimizerOptions.GlobalJitLevel]
+        ON_2: _ClassVar[OptimizerOptions.GlobalJitLevel]
+    DEFAULT: OptimizerOptions.GlobalJitLevel
+    OFF: OptimizerOptions.GlobalJitLevel
+    ON_1: OptimizerOptions.GlobalJitLevel
+    ON_2: OptimizerOptions.GlobalJitLevel
+    DO_COMMON_SUBEXPRESSION_ELIMINATION_FIELD_NUMBER: _ClassVar[int]
+    DO_CONSTANT_FOLDING_FIELD_NUMBER: _ClassVar[int]
+    MAX_FOLDED_CONSTANT_IN_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DO_FUNCTION_INLINING_FIELD_NUMBER: _ClassVar[int]
+    OPT_LEVEL_FIELD_NUMBER: _ClassVar[int]
+    GLOBAL_JIT_LEVEL_FIELD_NUMBER: _ClassVar[int]
+    do_common_subexpression_elimination: bool
+    do_constant_folding: bool
+    max_folded_constant_in_bytes: int
+    do_function_inlining: bool
+    opt_level: OptimizerOptions.Level
+    global_jit_level: OptimizerOptions.GlobalJitLevel
+    def __init__(self, do_common_subexpression_elimination: _Optional[bool] = ..., do_constant_folding: _Optional[bool] = ..., max_folded_constant_in_bytes: _Optional[int] = ..., do_function_inlining: _Optional[bool] = ..., opt_level: _Optional[_Union[OptimizerOptions.Level, int, str]] = ..., global_jit_level: _Optional[_Union[OptimizerOptions.GlobalJitLevel, int, str]] = ...) -> None: ...
+
+class RewriterConfig(_message.Message):
+    __slots__ = ("layout_optimizer", "constant_folding", "shape_optimization", "remapping", "arithmetic_optimization", "dependency_optimization", "loop_optimization", "function_optimization", "debug_stripper", "disable_model_pruning", "scoped_allocator_optimization", "pin_to_host_optimization", "implementation_selector", "auto_mixed_precision", "disable_meta_optimizer", "meta_optimizer_iterations", "min_graph_nodes", "memory_optimization", "memory_optimizer_target_node_name_scope", "meta_optimizer_timeout_ms", "auto_parallel", "fail_on_optimizer_errors", "scoped_allocator_opts", "optimizers", "custom_optimizers", "inter_optimizer_verifier_config", "post_optimization_verifier_config")
+    class Toggle(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        DEFAULT: _ClassVar[RewriterConfig.Toggle]
+        ON: _ClassVar[RewriterConfig.Toggle]
+        OFF: _ClassVar[RewriterConfig.Toggle]
+        AGGRESSIVE: _ClassVar[RewriterConfig.Toggle]
+    DEFAULT: RewriterConfig.Toggle
+    ON: RewriterConfig.Toggle
+    OFF: RewriterConfig.Toggle
+    AGGRESSIVE: RewriterConfig.Toggle
+    class NumIterationsType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        DEFAULT_NUM_ITERS: _ClassVar[RewriterConfig.NumIterationsType]
+        ONE: _ClassVar[RewriterConfig.NumIterationsType]
+        TWO: _ClassVar[RewriterConfig.NumIterationsType]
+    DEFAULT_NUM_ITERS: RewriterConfig.NumIterationsType
+    ONE: RewriterConfig.NumIterationsType
+    TWO: RewriterConfig.NumIterationsType
+    class MemOptType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        DEFAULT_MEM_OPT: _ClassVar[RewriterConfig.MemOptType]
+        NO_MEM_OPT: _ClassVar[RewriterConfig.MemOptType]
+        MANUAL: _ClassVar[RewriterConfig.MemOptType]
+        SWAPPING_HEURISTICS: _ClassVar[RewriterConfig.MemOptType]
+        RECOMPUTATION_HEURISTICS: _ClassVar[RewriterConfig.MemOptType]
+        SCHEDULING_HEURISTICS: _ClassVar[RewriterConfig.MemOptType]
+        HEURISTICS: _ClassVar[RewriterConfig.MemOptType]
+    DEFAULT_MEM_OPT: RewriterConfig.MemOptType
+    NO_MEM_OPT: RewriterConfig.MemOptType
+    MANUAL: RewriterConfig.MemOptType
+    SWAPPING_HEURISTICS: RewriterConfig.MemOptType
+    RECOMPUTATION_HEURISTICS: RewriterConfig.MemOptType
+    SCHEDULING_HEURISTICS: RewriterConfig.MemOptType
+    HEURISTICS: RewriterConfig.MemOptType
+    class CustomGraphOptimizer(_message.Message):
+        __slots__ = ("name", "parameter_map")
+        class ParameterMapEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: AttrValue
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[AttrValue, _Mapping]] = ...) -> None: ...
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        PARAMETER_MAP_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        parameter_map: _containers.MessageMap[str, AttrValue]
+        def __init__(self, name: _Optional[str] = ..., parameter_map: _Optional[_Mapping[str, AttrValue]] = ...) -> None: ...
+    LAYOUT_OPTIMIZER_FIELD_NUMBER: _ClassVar[int]
+    CONSTANT_FOLDING_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
+    REMAPPING_FIELD_NUMBER: _ClassVar[int]
+    ARITHMETIC_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
+    DEPENDENCY_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
+    LOOP_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
+    FUNCTION_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
+    DEBUG_STRIPPER_FIELD_NUMBER: _ClassVar[int]
+    DISABLE_MODEL_PRUNING_FIELD_NUMBER: _ClassVar[int]
+    SCOPED_ALLOCATOR_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
+    PIN_TO_HOST_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
+    IMPLEMENTATION_SELECTOR_FIELD_NUMBER: _ClassVar[int]
+    AUTO_MIXED_PRECISION_FIELD_NUMBER: _ClassVar[int]
+    DISABLE_META_OPTIMIZER_FIELD_NUMBER: _ClassVar[int]
+    META_OPTIMIZER_ITERATIONS_FIELD_NUMBER: _ClassVar[int]
+    MIN_GRAPH_NODES_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_OPTIMIZER_TARGET_NODE_NAME_SCOPE_FIELD_NUMBER: _ClassVar[int]
+    META_OPTIMIZER_TIMEOUT_MS_FIELD_NUMBER: _ClassVar[int]
+    AUTO_PARALLEL_FIELD_NUMBER: _ClassVar[int]
+    FAIL_ON_OPTIMIZER_ERRORS_FIELD_NUMBER: _ClassVar[int]
+    SCOPED_ALLOCATOR_OPTS_FIELD_NUMBER: _ClassVar[int]
+    OPTIMIZERS_FIELD_NUMBER: _ClassVar[int]
+    CUSTOM_OPTIMIZERS_FIELD_NUMBER: _ClassVar[int]
+    INTER_OPTIMIZER_VERIFIER_CONFIG_FIELD_NUMBER: _ClassVar[int]
+    POST_OPTIMIZATION_VERIFIER_CONFIG_FIELD_NUMBER: _ClassVar[int]
+    layout_optimizer: RewriterConfig.Toggle
+    constant_folding: RewriterConfig.Toggle
+    shape_optimization: RewriterConfig.Toggle
+    remapping: RewriterConfig.Toggle
+    arithmetic_optimization: RewriterConfig.Toggle
+    dependency_optimization: RewriterConfig.Toggle
+    loop_optimization: RewriterConfig.Toggle
+    function_optimization: RewriterConfig.Toggle
+    debug_stripper: RewriterConfig.Toggle
+    disable_model_pruning: bool
+    scoped_allocator_optimization: RewriterConfig.Toggle
+    pin_to_host_optimization: RewriterConfig.Toggle
+    implementation_selector: RewriterConfig.Toggle
+    auto_mixed_precision: RewriterConfig.Toggle
+    disable_meta_optimizer: bool
+    meta_optimizer_iterations: RewriterConfig.NumIterationsType
+    min_graph_nodes: int
+    memory_optimization: RewriterConfig.MemOptType
+    memory_optimizer_target_node_name_scope: str
+    meta_optimizer_timeout_ms: int
+    auto_parallel: AutoParallelOptions
+    fail_on_optimizer_errors: bool
+    scoped_allocator_opts: ScopedAllocatorOptions
+    optimizers: _containers.RepeatedScalarFieldContainer[str]
+    custom_optimizers: _containers.RepeatedCompositeFieldContainer[RewriterConfig.CustomGraphOptimizer]
+    inter_optimizer_verifier_config: VerifierConfig
+    post_optimization_verifier_config: VerifierConfig
+    def __init__(self, layout_optimizer: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., constant_folding: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., shape_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., remapping: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., arithmetic_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., dependency_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., loop_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., function_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., debug_stripper: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., disable_model_pruning: _Optional[bool] = ..., scoped_allocator_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., pin_to_host_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., implementation_selector: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., auto_mixed_precision: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., disable_meta_optimizer: _Optional[bool] = ..., meta_optimizer_iterations: _Optional[_Union[RewriterConfig.NumIterationsType, int, str]] = ..., min_graph_nodes: _Optional[int] = ..., memory_optimization: _Optional[_Union[RewriterConfig.MemOptType, int, str]] = ..., memory_optimizer_target_node_name_scope: _Optional[str] = ..., meta_optimizer_timeout_ms: _Optional[int] = ..., auto_parallel: _Optional[_Union[AutoParallelOptions, _Mapping]] = ..., fail_on_optimizer_errors: _Optional[bool] = ..., scoped_allocator_opts: _Optional[_Union[ScopedAllocatorOptions, _Mapping]] = ..., optimizers: _Optional[_Iterable[str]] = ..., custom_optimizers: _Optional[_Iterable[_Union[RewriterConfig.CustomGraphOptimizer, _Mapping]]] = ..., inter_optimizer_verifier_config: _Optional[_Union[VerifierConfig, _Mapping]] = ..., post_optimization_verifier_config: _Optional[_Union[VerifierConfig, _Mapping]] = ...) -> None: ...
+
+class AutoParallelOptions(_message.Message):
+    __slots__ = ("enable", "num_replicas")
+    ENABLE_FIELD_NUMBER: _ClassVar[int]
+    NUM_REPLICAS_FIELD_NUMBER: _ClassVar[int]
+    enable: bool
+    num_replicas: int
+    def __init__(self, enable: _Optional[bool] = ..., num_replicas: _Optional[int] = ...) -> None: ...
+
+class ScopedAllocatorOptions(_message.Message):
+    __slots__ = ("enable_op",)
+    ENABLE_OP_FIELD_NUMBER: _ClassVar[int]
+    enable_op: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, enable_op: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class VerifierConfig(_message.Message):
+    __slots__ = ("verification_timeout_in_ms", "structure_verifier")
+    class Toggle(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        DEFAULT: _ClassVar[VerifierConfig.Toggle]
+        ON: _ClassVar[VerifierConfig.Toggle]
+        OFF: _ClassVar[VerifierConfig.Toggle]
+    DEFAULT: VerifierConfig.Toggle
+    ON: VerifierConfig.Toggle
+    OFF: VerifierConfig.Toggle
+    VERIFICATION_TIMEOUT_IN_MS_FIELD_NUMBER: _ClassVar[int]
+    STRUCTURE_VERIFIER_FIELD_NUMBER: _ClassVar[int]
+    verification_timeout_in_ms: int
+    structure_verifier: VerifierConfig.Toggle
+    def __init__(self, verification_timeout_in_ms: _Optional[int] = ..., structure_verifier: _Optional[_Union[VerifierConfig.Toggle, int, str]] = ...) -> None: ...
+
+class RPCOptions(_message.Message):
+    __slots__ = ("use_rpc_for_inprocess_master", "compression_algorithm", "compression_level")
+    USE_RPC_FOR_INPROCESS_MASTER_FIELD_NUMBER: _ClassVar[int]
+    COMPRESSION_ALGORITHM_FIELD_NUMBER: _ClassVar[int]
+    COMPRESSION_LEVEL_FIELD_NUMBER: _ClassVar[int]
+    use_rpc_for_inprocess_master: bool
+    compression_algorithm: str
+    compression_level: int
+    def __init__(self, use_rpc_for_inprocess_master: _Optional[bool] = ..., compression_algorithm: _Optional[str] = ..., compression_level: _Optional[int] = ...) -> None: ...
+
+class ClusterDef(_message.Message):
+    __slots__ = ("job",)
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    job: _containers.RepeatedCompositeFieldContainer[JobDef]
+    def __init__(self, job: _Optional[_Iterable[_Union[JobDef, _Mapping]]] = ...) -> None: ...
+
+class JobDef(_message.Message):
+    __slots__ = ("name", "tasks")
+    class TasksEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: str
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[str] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TASKS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    tasks: _containers.ScalarMap[int, str]
+    def __init__(self, name: _Optional[str] = ..., tasks: _Optional[_Mapping[int, str]] = ...) -> None: ...
+
+class RunOptions(_message.Message):
+    __slots__ = ("trace_level", "timeout_in_ms", "inter_op_thread_pool", "output_partition_graphs", "debug_options", "report_tensor_allocations_upon_oom", "experimental")
+    class TraceLevel(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        NO_TRACE: _ClassVar[RunOptions.TraceLevel]
+        SOFTWARE_TRACE: _ClassVar[RunOptions.TraceLevel]
+        HARDWARE_TRACE: _ClassVar[RunOptions.TraceLevel]
+        FULL_TRACE: _ClassVar[RunOptions.TraceLevel]
+    NO_TRACE: RunOptions.TraceLevel
+    SOFTWARE_TRACE: RunOptions.TraceLevel
+    HARDWARE_TRACE: RunOptions.TraceLevel
+    FULL_TRACE: RunOptions.TraceLevel
+    class Experimental(_message.Message):
+        __slots__ = ("collective_graph_key", "use_run_handler_pool")
+        COLLECTIVE_GRAPH_KEY_FIELD_NUMBER: _ClassVar[int]
+        USE_RUN_HANDLER_POOL_FIELD_NUMBER: _ClassVar[int]
+        collective_graph_key: int
+        use_run_handler_pool: bool
+        def __init__(self, collective_graph_key: _Optional[int] = ..., use_run_handler_pool: _Optional[bool] = ...) -> None: ...
+    TRACE_LEVEL_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_IN_MS_FIELD_NUMBER: _ClassVar[int]
+    INTER_OP_THREAD_POOL_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_PARTITION_GRAPHS_FIELD_NUMBER: _ClassVar[int]
+    DEBUG_OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    REPORT_TENSOR_ALLOCATIONS_UPON_OOM_FIELD_NUMBER: _ClassVar[int]
+    EXPERIMENTAL_FIELD_NUMBER: _ClassVar[int]
+    trace_level: RunOptions.TraceLevel
+    timeout_in_ms: int
+    inter_op_thread_pool: int
+    output_partition_graphs: bool
+    debug_options: DebugOptions
+    report_tensor_allocations_upon_oom: bool
+    experimental: RunOptions.Experimental
+    def __init__(self, trace_level: _Optional[_Union[RunOptions.TraceLevel, int, str]] = ..., timeout_in_ms: _Optional[int] = ..., inter_op_thread_pool: _Optional[int] = ..., output_partition_graphs: _Optional[bool] = ..., debug_options: _Optional[_Union[DebugOptions, _Mapping]] = ..., report_tensor_allocations_upon_oom: _Optional[bool] = ..., experimental: _Optional[_Union[RunOptions.Experimental, _Mapping]] = ...) -> None: ...
+
+class DebugOptions(_message.Message):
+    __slots__ = ("debug_tensor_watch_opts", "global_step", "reset_disk_byte_usage")
+    DEBUG_TENSOR_WATCH_OPTS_FIELD_NUMBER: _ClassVar[int]
+    GLOBAL_STEP_FIELD_NUMBER: _ClassVar[int]
+    RESET_DISK_BYTE_USAGE_FIELD_NUMBER: _ClassVar[int]
+    debug_tensor_watch_opts: _containers.RepeatedCompositeFieldContainer[DebugTensorWatch]
+    global_step: int
+    reset_disk_byte_usage: bool
+    def __init__(self, debug_tensor_watch_opts: _Optional[_Iterable[_Union[DebugTensorWatch, _Mapping]]] = ..., global_step: _Optional[int] = ..., reset_disk_byte_usage: _Optional[bool] = ...) -> None: ...
+
+class DebugTensorWatch(_message.Message):
+    __slots__ = ("node_name", "output_slot", "debug_ops", "debug_urls", "tolerate_debug_op_creation_failures")
+    NODE_NAME_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_SLOT_FIELD_NUMBER: _ClassVar[int]
+    DEBUG_OPS_FIELD_NUMBER: _ClassVar[int]
+    DEBUG_URLS_FIELD_NUMBER: _ClassVar[int]
+    TOLERATE_DEBUG_OP_CREATION_FAILURES_FIELD_NUMBER: _ClassVar[int]
+    node_name: str
+    output_slot: int
+    debug_ops: _containers.RepeatedScalarFieldContainer[str]
+    debug_urls: _containers.RepeatedScalarFieldContainer[str]
+    tolerate_debug_op_creation_failures: bool
+    def __init__(self, node_name: _Optional[str] = ..., output_slot: _Optional[int] = ..., debug_ops: _Optional[_Iterable[str]] = ..., debug_urls: _Optional[_Iterable[str]] = ..., tolerate_debug_op_creation_failures: _Optional[bool] = ...) -> None: ...
+
+class TensorConnection(_message.Message):
+    __slots__ = ("from_tensor", "to_tensor")
+    FROM_TENSOR_FIELD_NUMBER: _ClassVar[int]
+    TO_TENSOR_FIELD_NUMBER: _ClassVar[int]
+    from_tensor: str
+    to_tensor: str
+    def __init__(self, from_tensor: _Optional[str] = ..., to_tensor: _Optional[str] = ...) -> None: ...
+
+class CallableOptions(_message.Message):
+    __slots__ = ("feed", "fetch", "target", "run_options", "tensor_connection", "feed_devices", "fetch_devices", "fetch_skip_sync")
+    class FeedDevicesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class FetchDevicesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    FEED_FIELD_NUMBER: _ClassVar[int]
+    FETCH_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    RUN_OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    TENSOR_CONNECTION_FIELD_NUMBER: _ClassVar[int]
+    FEED_DEVICES_FIELD_NUMBER: _ClassVar[int]
+    FETCH_DEVICES_FIELD_NUMBER: _ClassVar[int]
+    FETCH_SKIP_SYNC_FIELD_NUMBER: _ClassVar[int]
+    feed: _containers.RepeatedScalarFieldContainer[str]
+    fetch: _containers.RepeatedScalarFieldContainer[str]
+    target: _containers.RepeatedScalarFieldContainer[str]
+    run_options: RunOptions
+    tensor_connection: _containers.RepeatedCompositeFieldContainer[TensorConnection]
+    feed_devices: _containers.ScalarMap[str, str]
+    fetch_devices: _containers.ScalarMap[str, str]
+    fetch_skip_sync: bool
+    def __init__(self, feed: _Optional[_Iterable[str]] = ..., fetch: _Optional[_Iterable[str]] = ..., target: _Optional[_Iterable[str]] = ..., run_options: _Optional[_Union[RunOptions, _Mapping]] = ..., tensor_connection: _Optional[_Iterable[_Union[TensorConnection, _Mapping]]] = ..., feed_devices: _Optional[_Mapping[str, str]] = ..., fetch_devices: _Optional[_Mapping[str, str]] = ..., fetch_skip_sync: _Optional[bool] = ...) -> None: ...
+
 class CheckpointState(_message.Message):
     __slots__ = ("model_checkpoint_path", "all_model_checkpoint_paths", "all_model_checkpoint_timestamps", "last_preserved_timestamp")
     MODEL_CHECKPOINT_PATH_FIELD_NUMBER: _ClassVar[int]
@@ -1234,404 +1674,6 @@ class SignatureDef(_message.Message):
 class SavedObjectGraph(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
-
-class ConfigProto(_message.Message):
-    __slots__ = ("device_count", "intra_op_parallelism_threads", "inter_op_parallelism_threads", "use_per_session_threads", "session_inter_op_thread_pool", "placement_period", "device_filters", "gpu_options", "allow_soft_placement", "log_device_placement", "graph_options", "operation_timeout_in_ms", "rpc_options", "cluster_def", "isolate_session_state", "experimental")
-    class Experimental(_message.Message):
-        __slots__ = ("collective_group_leader", "executor_type", "recv_buf_max_chunk", "use_numa_affinity", "collective_deterministic_sequential_execution", "collective_nccl", "share_session_state_in_clusterspec_propagation", "disable_thread_spinning", "share_cluster_devices_in_session")
-        COLLECTIVE_GROUP_LEADER_FIELD_NUMBER: _ClassVar[int]
-        EXECUTOR_TYPE_FIELD_NUMBER: _ClassVar[int]
-        RECV_BUF_MAX_CHUNK_FIELD_NUMBER: _ClassVar[int]
-        USE_NUMA_AFFINITY_FIELD_NUMBER: _ClassVar[int]
-        COLLECTIVE_DETERMINISTIC_SEQUENTIAL_EXECUTION_FIELD_NUMBER: _ClassVar[int]
-        COLLECTIVE_NCCL_FIELD_NUMBER: _ClassVar[int]
-        SHARE_SESSION_STATE_IN_CLUSTERSPEC_PROPAGATION_FIELD_NUMBER: _ClassVar[int]
-        DISABLE_THREAD_SPINNING_FIELD_NUMBER: _ClassVar[int]
-        SHARE_CLUSTER_DEVICES_IN_SESSION_FIELD_NUMBER: _ClassVar[int]
-        collective_group_leader: str
-        executor_type: str
-        recv_buf_max_chunk: int
-        use_numa_affinity: bool
-        collective_deterministic_sequential_execution: bool
-        collective_nccl: bool
-        share_session_state_in_clusterspec_propagation: bool
-        disable_thread_spinning: bool
-        share_cluster_devices_in_session: bool
-        def __init__(self, collective_group_leader: _Optional[str] = ..., executor_type: _Optional[str] = ..., recv_buf_max_chunk: _Optional[int] = ..., use_numa_affinity: _Optional[bool] = ..., collective_deterministic_sequential_execution: _Optional[bool] = ..., collective_nccl: _Optional[bool] = ..., share_session_state_in_clusterspec_propagation: _Optional[bool] = ..., disable_thread_spinning: _Optional[bool] = ..., share_cluster_devices_in_session: _Optional[bool] = ...) -> None: ...
-    class DeviceCountEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: str
-        value: int
-        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
-    DEVICE_COUNT_FIELD_NUMBER: _ClassVar[int]
-    INTRA_OP_PARALLELISM_THREADS_FIELD_NUMBER: _ClassVar[int]
-    INTER_OP_PARALLELISM_THREADS_FIELD_NUMBER: _ClassVar[int]
-    USE_PER_SESSION_THREADS_FIELD_NUMBER: _ClassVar[int]
-    SESSION_INTER_OP_THREAD_POOL_FIELD_NUMBER: _ClassVar[int]
-    PLACEMENT_PERIOD_FIELD_NUMBER: _ClassVar[int]
-    DEVICE_FILTERS_FIELD_NUMBER: _ClassVar[int]
-    GPU_OPTIONS_FIELD_NUMBER: _ClassVar[int]
-    ALLOW_SOFT_PLACEMENT_FIELD_NUMBER: _ClassVar[int]
-    LOG_DEVICE_PLACEMENT_FIELD_NUMBER: _ClassVar[int]
-    GRAPH_OPTIONS_FIELD_NUMBER: _ClassVar[int]
-    OPERATION_TIMEOUT_IN_MS_FIELD_NUMBER: _ClassVar[int]
-    RPC_OPTIONS_FIELD_NUMBER: _ClassVar[int]
-    CLUSTER_DEF_FIELD_NUMBER: _ClassVar[int]
-    ISOLATE_SESSION_STATE_FIELD_NUMBER: _ClassVar[int]
-    EXPERIMENTAL_FIELD_NUMBER: _ClassVar[int]
-    device_count: _containers.ScalarMap[str, int]
-    intra_op_parallelism_threads: int
-    inter_op_parallelism_threads: int
-    use_per_session_threads: bool
-    session_inter_op_thread_pool: _containers.RepeatedCompositeFieldContainer[ThreadPoolOptionProto]
-    placement_period: int
-    device_filters: _containers.RepeatedScalarFieldContainer[str]
-    gpu_options: GPUOptions
-    allow_soft_placement: bool
-    log_device_placement: bool
-    graph_options: GraphOptions
-    operation_timeout_in_ms: int
-    rpc_options: RPCOptions
-    cluster_def: ClusterDef
-    isolate_session_state: bool
-    experimental: ConfigProto.Experimental
-    def __init__(self, device_count: _Optional[_Mapping[str, int]] = ..., intra_op_parallelism_threads: _Optional[int] = ..., inter_op_parallelism_threads: _Optional[int] = ..., use_per_session_threads: _Optional[bool] = ..., session_inter_op_thread_pool: _Optional[_Iterable[_Union[ThreadPoolOptionProto, _Mapping]]] = ..., placement_period: _Optional[int] = ..., device_filters: _Optional[_Iterable[str]] = ..., gpu_options: _Optional[_Union[GPUOptions, _Mapping]] = ..., allow_soft_placement: _Optional[bool] = ..., log_device_placement: _Optional[bool] = ..., graph_options: _Optional[_Union[GraphOptions, _Mapping]] = ..., operation_timeout_in_ms: _Optional[int] = ..., rpc_options: _Optional[_Union[RPCOptions, _Mapping]] = ..., cluster_def: _Optional[_Union[ClusterDef, _Mapping]] = ..., isolate_session_state: _Optional[bool] = ..., experimental: _Optional[_Union[ConfigProto.Experimental, _Mapping]] = ...) -> None: ...
-
-class ThreadPoolOptionProto(_message.Message):
-    __slots__ = ("num_threads", "global_name")
-    NUM_THREADS_FIELD_NUMBER: _ClassVar[int]
-    GLOBAL_NAME_FIELD_NUMBER: _ClassVar[int]
-    num_threads: int
-    global_name: str
-    def __init__(self, num_threads: _Optional[int] = ..., global_name: _Optional[str] = ...) -> None: ...
-
-class GPUOptions(_message.Message):
-    __slots__ = ("per_process_gpu_memory_fraction", "allow_growth", "allocator_type", "deferred_deletion_bytes", "visible_device_list", "polling_active_delay_usecs", "polling_inactive_delay_msecs", "force_gpu_compatible", "experimental")
-    class Experimental(_message.Message):
-        __slots__ = ("virtual_devices", "use_unified_memory", "num_dev_to_dev_copy_streams", "collective_ring_order", "timestamped_allocator", "kernel_tracker_max_interval", "kernel_tracker_max_bytes", "kernel_tracker_max_pending")
-        class VirtualDevices(_message.Message):
-            __slots__ = ("memory_limit_mb",)
-            MEMORY_LIMIT_MB_FIELD_NUMBER: _ClassVar[int]
-            memory_limit_mb: _containers.RepeatedScalarFieldContainer[float]
-            def __init__(self, memory_limit_mb: _Optional[_Iterable[float]] = ...) -> None: ...
-        VIRTUAL_DEVICES_FIELD_NUMBER: _ClassVar[int]
-        USE_UNIFIED_MEMORY_FIELD_NUMBER: _ClassVar[int]
-        NUM_DEV_TO_DEV_COPY_STREAMS_FIELD_NUMBER: _ClassVar[int]
-        COLLECTIVE_RING_ORDER_FIELD_NUMBER: _ClassVar[int]
-        TIMESTAMPED_ALLOCATOR_FIELD_NUMBER: _ClassVar[int]
-        KERNEL_TRACKER_MAX_INTERVAL_FIELD_NUMBER: _ClassVar[int]
-        KERNEL_TRACKER_MAX_BYTES_FIELD_NUMBER: _ClassVar[int]
-        KERNEL_TRACKER_MAX_PENDING_FIELD_NUMBER: _ClassVar[int]
-        virtual_devices: _containers.RepeatedCompositeFieldContainer[GPUOptions.Experimental.VirtualDevices]
-        use_unified_memory: bool
-        num_dev_to_dev_copy_streams: int
-        collective_ring_order: str
-        timestamped_allocator: bool
-        kernel_tracker_max_interval: int
-        kernel_tracker_max_bytes: int
-        kernel_tracker_max_pending: int
-        def __init__(self, virtual_devices: _Optional[_Iterable[_Union[GPUOptions.Experimental.VirtualDevices, _Mapping]]] = ..., use_unified_memory: _Optional[bool] = ..., num_dev_to_dev_copy_streams: _Optional[int] = ..., collective_ring_order: _Optional[str] = ..., timestamped_allocator: _Optional[bool] = ..., kernel_tracker_max_interval: _Optional[int] = ..., kernel_tracker_max_bytes: _Optional[int] = ..., kernel_tracker_max_pending: _Optional[int] = ...) -> None: ...
-    PER_PROCESS_GPU_MEMORY_FRACTION_FIELD_NUMBER: _ClassVar[int]
-    ALLOW_GROWTH_FIELD_NUMBER: _ClassVar[int]
-    ALLOCATOR_TYPE_FIELD_NUMBER: _ClassVar[int]
-    DEFERRED_DELETION_BYTES_FIELD_NUMBER: _ClassVar[int]
-    VISIBLE_DEVICE_LIST_FIELD_NUMBER: _ClassVar[int]
-    POLLING_ACTIVE_DELAY_USECS_FIELD_NUMBER: _ClassVar[int]
-    POLLING_INACTIVE_DELAY_MSECS_FIELD_NUMBER: _ClassVar[int]
-    FORCE_GPU_COMPATIBLE_FIELD_NUMBER: _ClassVar[int]
-    EXPERIMENTAL_FIELD_NUMBER: _ClassVar[int]
-    per_process_gpu_memory_fraction: float
-    allow_growth: bool
-    allocator_type: str
-    deferred_deletion_bytes: int
-    visible_device_list: str
-    polling_active_delay_usecs: int
-    polling_inactive_delay_msecs: int
-    force_gpu_compatible: bool
-    experimental: GPUOptions.Experimental
-    def __init__(self, per_process_gpu_memory_fraction: _Optional[float] = ..., allow_growth: _Optional[bool] = ..., allocator_type: _Optional[str] = ..., deferred_deletion_bytes: _Optional[int] = ..., visible_device_list: _Optional[str] = ..., polling_active_delay_usecs: _Optional[int] = ..., polling_inactive_delay_msecs: _Optional[int] = ..., force_gpu_compatible: _Optional[bool] = ..., experimental: _Optional[_Union[GPUOptions.Experimental, _Mapping]] = ...) -> None: ...
-
-class GraphOptions(_message.Message):
-    __slots__ = ("enable_recv_scheduling", "optimizer_options", "build_cost_model", "build_cost_model_after", "infer_shapes", "place_pruned_graph", "enable_bfloat16_sendrecv", "timeline_step", "rewrite_options")
-    ENABLE_RECV_SCHEDULING_FIELD_NUMBER: _ClassVar[int]
-    OPTIMIZER_OPTIONS_FIELD_NUMBER: _ClassVar[int]
-    BUILD_COST_MODEL_FIELD_NUMBER: _ClassVar[int]
-    BUILD_COST_MODEL_AFTER_FIELD_NUMBER: _ClassVar[int]
-    INFER_SHAPES_FIELD_NUMBER: _ClassVar[int]
-    PLACE_PRUNED_GRAPH_FIELD_NUMBER: _ClassVar[int]
-    ENABLE_BFLOAT16_SENDRECV_FIELD_NUMBER: _ClassVar[int]
-    TIMELINE_STEP_FIELD_NUMBER: _ClassVar[int]
-    REWRITE_OPTIONS_FIELD_NUMBER: _ClassVar[int]
-    enable_recv_scheduling: bool
-    optimizer_options: OptimizerOptions
-    build_cost_model: int
-    build_cost_model_after: int
-    infer_shapes: bool
-    place_pruned_graph: bool
-    enable_bfloat16_sendrecv: bool
-    timeline_step: int
-    rewrite_options: RewriterConfig
-    def __init__(self, enable_recv_scheduling: _Optional[bool] = ..., optimizer_options: _Optional[_Union[OptimizerOptions, _Mapping]] = ..., build_cost_model: _Optional[int] = ..., build_cost_model_after: _Optional[int] = ..., infer_shapes: _Optional[bool] = ..., place_pruned_graph: _Optional[bool] = ..., enable_bfloat16_sendrecv: _Optional[bool] = ..., timeline_step: _Optional[int] = ..., rewrite_options: _Optional[_Union[RewriterConfig, _Mapping]] = ...) -> None: ...
-
-class OptimizerOptions(_message.Message):
-    __slots__ = ("do_common_subexpression_elimination", "do_constant_folding", "max_folded_constant_in_bytes", "do_function_inlining", "opt_level", "global_jit_level")
-    class Level(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        L1: _ClassVar[OptimizerOptions.Level]
-        L0: _ClassVar[OptimizerOptions.Level]
-    L1: OptimizerOptions.Level
-    L0: OptimizerOptions.Level
-    class GlobalJitLevel(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        DEFAULT: _ClassVar[OptimizerOptions.GlobalJitLevel]
-        OFF: _ClassVar[OptimizerOptions.GlobalJitLevel]
-        ON_1: _ClassVar[OptimizerOptions.GlobalJitLevel]
-        ON_2: _ClassVar[OptimizerOptions.GlobalJitLevel]
-    DEFAULT: OptimizerOptions.GlobalJitLevel
-    OFF: OptimizerOptions.GlobalJitLevel
-    ON_1: OptimizerOptions.GlobalJitLevel
-    ON_2: OptimizerOptions.GlobalJitLevel
-    DO_COMMON_SUBEXPRESSION_ELIMINATION_FIELD_NUMBER: _ClassVar[int]
-    DO_CONSTANT_FOLDING_FIELD_NUMBER: _ClassVar[int]
-    MAX_FOLDED_CONSTANT_IN_BYTES_FIELD_NUMBER: _ClassVar[int]
-    DO_FUNCTION_INLINING_FIELD_NUMBER: _ClassVar[int]
-    OPT_LEVEL_FIELD_NUMBER: _ClassVar[int]
-    GLOBAL_JIT_LEVEL_FIELD_NUMBER: _ClassVar[int]
-    do_common_subexpression_elimination: bool
-    do_constant_folding: bool
-    max_folded_constant_in_bytes: int
-    do_function_inlining: bool
-    opt_level: OptimizerOptions.Level
-    global_jit_level: OptimizerOptions.GlobalJitLevel
-    def __init__(self, do_common_subexpression_elimination: _Optional[bool] = ..., do_constant_folding: _Optional[bool] = ..., max_folded_constant_in_bytes: _Optional[int] = ..., do_function_inlining: _Optional[bool] = ..., opt_level: _Optional[_Union[OptimizerOptions.Level, int, str]] = ..., global_jit_level: _Optional[_Union[OptimizerOptions.GlobalJitLevel, int, str]] = ...) -> None: ...
-
-class RewriterConfig(_message.Message):
-    __slots__ = ("layout_optimizer", "constant_folding", "shape_optimization", "remapping", "arithmetic_optimization", "dependency_optimization", "loop_optimization", "function_optimization", "debug_stripper", "disable_model_pruning", "scoped_allocator_optimization", "pin_to_host_optimization", "implementation_selector", "auto_mixed_precision", "disable_meta_optimizer", "meta_optimizer_iterations", "min_graph_nodes", "memory_optimization", "memory_optimizer_target_node_name_scope", "meta_optimizer_timeout_ms", "auto_parallel", "fail_on_optimizer_errors", "scoped_allocator_opts", "optimizers", "custom_optimizers", "inter_optimizer_verifier_config", "post_optimization_verifier_config")
-    class Toggle(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        DEFAULT: _ClassVar[RewriterConfig.Toggle]
-        ON: _ClassVar[RewriterConfig.Toggle]
-        OFF: _ClassVar[RewriterConfig.Toggle]
-        AGGRESSIVE: _ClassVar[RewriterConfig.Toggle]
-    DEFAULT: RewriterConfig.Toggle
-    ON: RewriterConfig.Toggle
-    OFF: RewriterConfig.Toggle
-    AGGRESSIVE: RewriterConfig.Toggle
-    class NumIterationsType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        DEFAULT_NUM_ITERS: _ClassVar[RewriterConfig.NumIterationsType]
-        ONE: _ClassVar[RewriterConfig.NumIterationsType]
-        TWO: _ClassVar[RewriterConfig.NumIterationsType]
-    DEFAULT_NUM_ITERS: RewriterConfig.NumIterationsType
-    ONE: RewriterConfig.NumIterationsType
-    TWO: RewriterConfig.NumIterationsType
-    class MemOptType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        DEFAULT_MEM_OPT: _ClassVar[RewriterConfig.MemOptType]
-        NO_MEM_OPT: _ClassVar[RewriterConfig.MemOptType]
-        MANUAL: _ClassVar[RewriterConfig.MemOptType]
-        SWAPPING_HEURISTICS: _ClassVar[RewriterConfig.MemOptType]
-        RECOMPUTATION_HEURISTICS: _ClassVar[RewriterConfig.MemOptType]
-        SCHEDULING_HEURISTICS: _ClassVar[RewriterConfig.MemOptType]
-        HEURISTICS: _ClassVar[RewriterConfig.MemOptType]
-    DEFAULT_MEM_OPT: RewriterConfig.MemOptType
-    NO_MEM_OPT: RewriterConfig.MemOptType
-    MANUAL: RewriterConfig.MemOptType
-    SWAPPING_HEURISTICS: RewriterConfig.MemOptType
-    RECOMPUTATION_HEURISTICS: RewriterConfig.MemOptType
-    SCHEDULING_HEURISTICS: RewriterConfig.MemOptType
-    HEURISTICS: RewriterConfig.MemOptType
-    class CustomGraphOptimizer(_message.Message):
-        __slots__ = ("name", "parameter_map")
-        class ParameterMapEntry(_message.Message):
-            __slots__ = ("key", "value")
-            KEY_FIELD_NUMBER: _ClassVar[int]
-            VALUE_FIELD_NUMBER: _ClassVar[int]
-            key: str
-            value: AttrValue
-            def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[AttrValue, _Mapping]] = ...) -> None: ...
-        NAME_FIELD_NUMBER: _ClassVar[int]
-        PARAMETER_MAP_FIELD_NUMBER: _ClassVar[int]
-        name: str
-        parameter_map: _containers.MessageMap[str, AttrValue]
-        def __init__(self, name: _Optional[str] = ..., parameter_map: _Optional[_Mapping[str, AttrValue]] = ...) -> None: ...
-    LAYOUT_OPTIMIZER_FIELD_NUMBER: _ClassVar[int]
-    CONSTANT_FOLDING_FIELD_NUMBER: _ClassVar[int]
-    SHAPE_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
-    REMAPPING_FIELD_NUMBER: _ClassVar[int]
-    ARITHMETIC_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
-    DEPENDENCY_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
-    LOOP_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
-    FUNCTION_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
-    DEBUG_STRIPPER_FIELD_NUMBER: _ClassVar[int]
-    DISABLE_MODEL_PRUNING_FIELD_NUMBER: _ClassVar[int]
-    SCOPED_ALLOCATOR_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
-    PIN_TO_HOST_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
-    IMPLEMENTATION_SELECTOR_FIELD_NUMBER: _ClassVar[int]
-    AUTO_MIXED_PRECISION_FIELD_NUMBER: _ClassVar[int]
-    DISABLE_META_OPTIMIZER_FIELD_NUMBER: _ClassVar[int]
-    META_OPTIMIZER_ITERATIONS_FIELD_NUMBER: _ClassVar[int]
-    MIN_GRAPH_NODES_FIELD_NUMBER: _ClassVar[int]
-    MEMORY_OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
-    MEMORY_OPTIMIZER_TARGET_NODE_NAME_SCOPE_FIELD_NUMBER: _ClassVar[int]
-    META_OPTIMIZER_TIMEOUT_MS_FIELD_NUMBER: _ClassVar[int]
-    AUTO_PARALLEL_FIELD_NUMBER: _ClassVar[int]
-    FAIL_ON_OPTIMIZER_ERRORS_FIELD_NUMBER: _ClassVar[int]
-    SCOPED_ALLOCATOR_OPTS_FIELD_NUMBER: _ClassVar[int]
-    OPTIMIZERS_FIELD_NUMBER: _ClassVar[int]
-    CUSTOM_OPTIMIZERS_FIELD_NUMBER: _ClassVar[int]
-    INTER_OPTIMIZER_VERIFIER_CONFIG_FIELD_NUMBER: _ClassVar[int]
-    POST_OPTIMIZATION_VERIFIER_CONFIG_FIELD_NUMBER: _ClassVar[int]
-    layout_optimizer: RewriterConfig.Toggle
-    constant_folding: RewriterConfig.Toggle
-    shape_optimization: RewriterConfig.Toggle
-    remapping: RewriterConfig.Toggle
-    arithmetic_optimization: RewriterConfig.Toggle
-    dependency_optimization: RewriterConfig.Toggle
-    loop_optimization: RewriterConfig.Toggle
-    function_optimization: RewriterConfig.Toggle
-    debug_stripper: RewriterConfig.Toggle
-    disable_model_pruning: bool
-    scoped_allocator_optimization: RewriterConfig.Toggle
-    pin_to_host_optimization: RewriterConfig.Toggle
-    implementation_selector: RewriterConfig.Toggle
-    auto_mixed_precision: RewriterConfig.Toggle
-    disable_meta_optimizer: bool
-    meta_optimizer_iterations: RewriterConfig.NumIterationsType
-    min_graph_nodes: int
-    memory_optimization: RewriterConfig.MemOptType
-    memory_optimizer_target_node_name_scope: str
-    meta_optimizer_timeout_ms: int
-    auto_parallel: AutoParallelOptions
-    fail_on_optimizer_errors: bool
-    scoped_allocator_opts: ScopedAllocatorOptions
-    optimizers: _containers.RepeatedScalarFieldContainer[str]
-    custom_optimizers: _containers.RepeatedCompositeFieldContainer[RewriterConfig.CustomGraphOptimizer]
-    inter_optimizer_verifier_config: VerifierConfig
-    post_optimization_verifier_config: VerifierConfig
-    def __init__(self, layout_optimizer: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., constant_folding: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., shape_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., remapping: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., arithmetic_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., dependency_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., loop_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., function_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., debug_stripper: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., disable_model_pruning: _Optional[bool] = ..., scoped_allocator_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., pin_to_host_optimization: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., implementation_selector: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., auto_mixed_precision: _Optional[_Union[RewriterConfig.Toggle, int, str]] = ..., disable_meta_optimizer: _Optional[bool] = ..., meta_optimizer_iterations: _Optional[_Union[RewriterConfig.NumIterationsType, int, str]] = ..., min_graph_nodes: _Optional[int] = ..., memory_optimization: _Optional[_Union[RewriterConfig.MemOptType, int, str]] = ..., memory_optimizer_target_node_name_scope: _Optional[str] = ..., meta_optimizer_timeout_ms: _Optional[int] = ..., auto_parallel: _Optional[_Union[AutoParallelOptions, _Mapping]] = ..., fail_on_optimizer_errors: _Optional[bool] = ..., scoped_allocator_opts: _Optional[_Union[ScopedAllocatorOptions, _Mapping]] = ..., optimizers: _Optional[_Iterable[str]] = ..., custom_optimizers: _Optional[_Iterable[_Union[RewriterConfig.CustomGraphOptimizer, _Mapping]]] = ..., inter_optimizer_verifier_config: _Optional[_Union[VerifierConfig, _Mapping]] = ..., post_optimization_verifier_config: _Optional[_Union[VerifierConfig, _Mapping]] = ...) -> None: ...
-
-class AutoParallelOptions(_message.Message):
-    __slots__ = ("enable", "num_replicas")
-    ENABLE_FIELD_NUMBER: _ClassVar[int]
-    NUM_REPLICAS_FIELD_NUMBER: _ClassVar[int]
-    enable: bool
-    num_replicas: int
-    def __init__(self, enable: _Optional[bool] = ..., num_replicas: _Optional[int] = ...) -> None: ...
-
-class ScopedAllocatorOptions(_message.Message):
-    __slots__ = ("enable_op",)
-    ENABLE_OP_FIELD_NUMBER: _ClassVar[int]
-    enable_op: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, enable_op: _Optional[_Iterable[str]] = ...) -> None: ...
-
-class VerifierConfig(_message.Message):
-    __slots__ = ("verification_timeout_in_ms", "structure_verifier")
-    class Toggle(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        DEFAULT: _ClassVar[VerifierConfig.Toggle]
-        ON: _ClassVar[VerifierConfig.Toggle]
-        OFF: _ClassVar[VerifierConfig.Toggle]
-    DEFAULT: VerifierConfig.Toggle
-    ON: VerifierConfig.Toggle
-    OFF: VerifierConfig.Toggle
-    VERIFICATION_TIMEOUT_IN_MS_FIELD_NUMBER: _ClassVar[int]
-    STRUCTURE_VERIFIER_FIELD_NUMBER: _ClassVar[int]
-    verification_timeout_in_ms: int
-    structure_verifier: VerifierConfig.Toggle
-    def __init__(self, verification_timeout_in_ms: _Optional[int] = ..., structure_verifier: _Optional[_Union[VerifierConfig.Toggle, int, str]] = ...) -> None: ...
-
-class RPCOptions(_message.Message):
-    __slots__ = ("use_rpc_for_inprocess_master", "compression_algorithm", "compression_level")
-    USE_RPC_FOR_INPROCESS_MASTER_FIELD_NUMBER: _ClassVar[int]
-    COMPRESSION_ALGORITHM_FIELD_NUMBER: _ClassVar[int]
-    COMPRESSION_LEVEL_FIELD_NUMBER: _ClassVar[int]
-    use_rpc_for_inprocess_master: bool
-    compression_algorithm: str
-    compression_level: int
-    def __init__(self, use_rpc_for_inprocess_master: _Optional[bool] = ..., compression_algorithm: _Optional[str] = ..., compression_level: _Optional[int] = ...) -> None: ...
-
-class ClusterDef(_message.Message):
-    __slots__ = ("job",)
-    JOB_FIELD_NUMBER: _ClassVar[int]
-    job: _containers.RepeatedCompositeFieldContainer[JobDef]
-    def __init__(self, job: _Optional[_Iterable[_Union[JobDef, _Mapping]]] = ...) -> None: ...
-
-class JobDef(_message.Message):
-    __slots__ = ("name", "tasks")
-    class TasksEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: int
-        value: str
-        def __init__(self, key: _Optional[int] = ..., value: _Optional[str] = ...) -> None: ...
-    NAME_FIELD_NUMBER: _ClassVar[int]
-    TASKS_FIELD_NUMBER: _ClassVar[int]
-    name: str
-    tasks: _containers.ScalarMap[int, str]
-    def __init__(self, name: _Optional[str] = ..., tasks: _Optional[_Mapping[int, str]] = ...) -> None: ...
-
-class RunOptions(_message.Message):
-    __slots__ = ("trace_level", "timeout_in_ms", "inter_op_thread_pool", "output_partition_graphs", "debug_options", "report_tensor_allocations_upon_oom", "experimental")
-    class TraceLevel(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        NO_TRACE: _ClassVar[RunOptions.TraceLevel]
-        SOFTWARE_TRACE: _ClassVar[RunOptions.TraceLevel]
-        HARDWARE_TRACE: _ClassVar[RunOptions.TraceLevel]
-        FULL_TRACE: _ClassVar[RunOptions.TraceLevel]
-    NO_TRACE: RunOptions.TraceLevel
-    SOFTWARE_TRACE: RunOptions.TraceLevel
-    HARDWARE_TRACE: RunOptions.TraceLevel
-    FULL_TRACE: RunOptions.TraceLevel
-    class Experimental(_message.Message):
-        __slots__ = ("collective_graph_key", "use_run_handler_pool")
-        COLLECTIVE_GRAPH_KEY_FIELD_NUMBER: _ClassVar[int]
-        USE_RUN_HANDLER_POOL_FIELD_NUMBER: _ClassVar[int]
-        collective_graph_key: int
-        use_run_handler_pool: bool
-        def __init__(self, collective_graph_key: _Optional[int] = ..., use_run_handler_pool: _Optional[bool] = ...) -> None: ...
-    TRACE_LEVEL_FIELD_NUMBER: _ClassVar[int]
-    TIMEOUT_IN_MS_FIELD_NUMBER: _ClassVar[int]
-    INTER_OP_THREAD_POOL_FIELD_NUMBER: _ClassVar[int]
-    OUTPUT_PARTITION_GRAPHS_FIELD_NUMBER: _ClassVar[int]
-    DEBUG_OPTIONS_FIELD_NUMBER: _ClassVar[int]
-    REPORT_TENSOR_ALLOCATIONS_UPON_OOM_FIELD_NUMBER: _ClassVar[int]
-    EXPERIMENTAL_FIELD_NUMBER: _ClassVar[int]
-    trace_level: RunOptions.TraceLevel
-    timeout_in_ms: int
-    inter_op_thread_pool: int
-    output_partition_graphs: bool
-    debug_options: DebugOptions
-    report_tensor_allocations_upon_oom: bool
-    experimental: RunOptions.Experimental
-    def __init__(self, trace_level: _Optional[_Union[RunOptions.TraceLevel, int, str]] = ..., timeout_in_ms: _Optional[int] = ..., inter_op_thread_pool: _Optional[int] = ..., output_partition_graphs: _Optional[bool] = ..., debug_options: _Optional[_Union[DebugOptions, _Mapping]] = ..., report_tensor_allocations_upon_oom: _Optional[bool] = ..., experimental: _Optional[_Union[RunOptions.Experimental, _Mapping]] = ...) -> None: ...
-
-class DebugOptions(_message.Message):
-    __slots__ = ("debug_tensor_watch_opts", "global_step", "reset_disk_byte_usage")
-    DEBUG_TENSOR_WATCH_OPTS_FIELD_NUMBER: _ClassVar[int]
-    GLOBAL_STEP_FIELD_NUMBER: _ClassVar[int]
-    RESET_DISK_BYTE_USAGE_FIELD_NUMBER: _ClassVar[int]
-    debug_tensor_watch_opts: _containers.RepeatedCompositeFieldContainer[DebugTensorWatch]
-    global_step: int
-    reset_disk_byte_usage: bool
-    def __init__(self, debug_tensor_watch_opts: _Optional[_Iterable[_Union[DebugTensorWatch, _Mapping]]] = ..., global_step: _Optional[int] = ..., reset_disk_byte_usage: _Optional[bool] = ...) -> None: ...
-
-class DebugTensorWatch(_message.Message):
-    __slots__ = ("node_name", "output_slot", "debug_ops", "debug_urls", "tolerate_debug_op_creation_failures")
-    NODE_NAME_FIELD_NUMBER: _ClassVar[int]
-    OUTPUT_SLOT_FIELD_NUMBER: _ClassVar[int]
-    DEBUG_OPS_FIELD_NUMBER: _ClassVar[int]
-    DEBUG_URLS_FIELD_NUMBER: _ClassVar[int]
-    TOLERATE_DEBUG_OP_CREATION_FAILURES_FIELD_NUMBER: _ClassVar[int]
-    node_name: str
-    output_slot: int
-    debug_ops: _containers.RepeatedScalarFieldContainer[str]
-    debug_urls: _containers.RepeatedScalarFieldContainer[str]
-    tolerate_debug_op_creation_failures: bool
-    def __init__(self, node_name: _Optional[str] = ..., output_slot: _Optional[int] = ..., debug_ops: _Optional[_Iterable[str]] = ..., debug_urls: _Optional[_Iterable[str]] = ..., tolerate_debug_op_creation_failures: _Optional[bool] = ...) -> None: ...
 
 class GraphNodeProto(_message.Message):
     __slots__ = ("name", "exec_micros", "requested_bytes", "parameters", "total_exec_micros", "total_requested_bytes", "total_parameters", "devices", "shapes", "children", "float_ops", "total_float_ops", "run_count", "total_run_count", "total_definition_count")

@@ -87,11 +87,13 @@ _OP_TYPES = {
     "linalg.solving": "LogMatrixDeterminant MatrixDeterminant MatrixInverse MatrixSolve MatrixSolveLs"
     " MatrixTriangularSolve",
     "linalg.spectra": "SelfAdjointEigV2 Svd",
+    "linalg.tridiagonal": "TridiagonalMatMul TridiagonalSolve",
     "lookup.buckets": "MutableDenseHashTableV2",
     "lookup.definitions": "HashTableV2 InitializeTableFromTextFileV2 InitializeTableV2 LookupTableExportV2"
     " LookupTableFindV2 LookupTableImportV2 LookupTableInsertV2 LookupTableRemoveV2 LookupTableSizeV2"
     " MutableHashTableOfTensorsV2 MutableHashTableV2",
     "math.arithmetic": "AccumulateNV2 Add AddN AddV2 Maximum Minimum Mul MulNoNan SquaredDifference Sub",
+    "math.bits": "CompareAndBitpack PopulationCount",
     "math.buckets": "Bucketize",
     "math.casts": "Cast",
     "math.complex": "Angle Complex ComplexAbs Conj Imag Real",

@@ -148,34 +148,6 @@ class TopK(OpDef):
         return [prim.gather(prim.reshape(x, [x.size]), starts + prim.cast(indices, np.int64)), indices]
 
 
-@op("NthElement", "input: T, n: int32", "values: T", reverse=attr.Bool(False), T=attr.Type(NUMBERS))
-class NthElement(OpDef):
-    def shape(self, op: Operation) -> TensorShape:
-        given, n = op.inputs[0].shape.with_rank_at_least(1), static_count(op.inputs[1], "n")
-        if n is not None and given[-1].value is not None and int(given[-1]) <= n:
-            raise ValueError(f"The input must have last dimension > n = {n}, but its shape is {given}")
-        return given[:-1]
-
-    def gradient(self, op: Operation, grad: Tensor) -> list[Tensor | None]:
-        ties = build("Cast", build("Equal", op.inputs[0], op.outputs[0][..., None]), DstT=grad.dtype)
-        return [ties / build("Sum", ties, -1, keep_dims=True) * grad[..., None], None]
-
-    def lower(self, ctx: Lowering, x: Node, n: Node) -> Node:
-        ctx.require(x.rank >= 1, "the input must have at least one axis")
-        place, length = lowered_count(ctx, n, "n"), x.shape[-1]
-        ctx.require(length > place, "Input must have at least n+1 columns, but has {} for n = {}", length, place)
-        larger = place if ctx.attr("reverse") else symbolic.maximum(length - 1 - place, 0)
-        position = prim.narrow(prim.top_k(x, larger + 1), x.rank - 1, larger, 1)
-        starts = prim.from_index(ctx.program, position.shape, lambda *i: symbolic.flatten(i, x.shape), np.int64)
-        picked = prim.gather(prim.reshape(x, [x.size]), starts + prim.cast(position, np.int64))
-        return prim.reshape(picked, x.shape[:-1])
-
-
-def nth_element(input: Any, n: Any, reverse: bool = False, name: str | None = None) -> Tensor:
-    """The value at place n of each sorted row. Tied values share the gradient."""
-    return build("NthElement", input, n, reverse=reverse, name=name)
-
-
 def top_k(input: Any, k: Any = 1, sorted: bool = True, name: str | None = None) -> Any:
     """The `values` and `indices` of the k largest elements along the last axis, largest first.
 

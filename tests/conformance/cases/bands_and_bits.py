@@ -1,8 +1,8 @@
-"""Tridiagonal matrices, traces in einsum, order statistics and bits."""
+"""Tridiagonal matrices, and counts of bits."""
 
 import numpy as np
 
-from kit import arr, f32, fed, i32, run, run_raises, submodule, with_grads
+from kit import arr, fed, run, run_raises, submodule, with_grads
 
 
 def _f64(*shape, seed=0):
@@ -23,11 +23,6 @@ def tridiagonal_systems(tf, tmp):
     others += [solve(diagonals, rhs, partial_pivoting=False), solve(diagonals[..., :1], rhs[:, :1])]
     singular = run_raises(tf, solve(fed(tf, np.zeros((3, 2))), fed(tf, np.ones((2, 1)))), "not invertible")
     return [with_grads(tf, solve(diagonals, rhs), [diagonals, rhs]), run(tf, others), singular]
-
-
-def nth_elements(tf, tmp):
-    x, nth = fed(tf, f32([[3, 1, 3, 2], [0, -1, 5, 4]])), tf.contrib.nn.nth_element
-    return [with_grads(tf, nth(x, 2), [x]), run(tf, [nth(x, fed(tf, i32(1)), reverse=True), nth(x[0], 0)])]
 
 
 def bits_are_counted_and_packed(tf, tmp):
