@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from graphjit.graph import name_scope
+from graphjit.library.tracking.base import AutoTrackable
 from graphjit.library.variables import Variable
 from graphjit.util import nest
 
 
-class Module:
+class Module(AutoTrackable):
     _TF_MODULE_IGNORED_PROPERTIES: frozenset[str] = frozenset()
 
     def __init__(self, name: str | None = None) -> None:
@@ -61,7 +62,7 @@ class Module:
         seen = {id(self)}
 
         def walk(module: Any, start: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
-            inner, ignored = [], module._TF_MODULE_IGNORED_PROPERTIES
+            inner, ignored = [], module._TF_MODULE_IGNORED_PROPERTIES | {"_self_links"}
             for key in sorted(vars(module), key=attribute_traversal_key or str):
                 for path, leaf in () if key in ignored else nest.flatten_with_tuple_paths(vars(module)[key]):
                     if with_path or id(leaf) not in seen:

@@ -24,10 +24,11 @@ from graphjit.graph import (
     get_default_graph,
     get_gradient_function,
     resource,
+    variant,
 )
 from graphjit.library.autodiff import sparse
 from graphjit.library.autodiff.crossings import captured, out_of_branch, out_of_loop, zeros_for
-from graphjit.library.autodiff.paths import ops_between, producers, reachable
+from graphjit.library.autodiff.paths import carries_gradient, ops_between, producers, reachable
 from graphjit.library.autodiff.sparse import Gradient
 from graphjit.library.autodiff.tape import Tape
 from graphjit.library.control_flow.contexts import (
@@ -49,6 +50,7 @@ from graphjit.library.control_flow.contexts import (
     place,
 )
 from graphjit.ops import control
+from graphjit.ops.control import tensor_lists
 
 _Step: TypeAlias = Operation | Loop
 
@@ -204,7 +206,7 @@ class _BackwardPass:
         """Starts the gradient of one loop variable, and hands it to the tensor that the body returned."""
         merged, loop = merge.outputs[0], merge.control_flow_context
         switch = next(filter(is_loop_switch, merged._consumers), None)
-        if switch is None or not (merged.dtype.is_floating or merged.dtype.is_complex):
+        if switch is None or not carries_gradient(merged) or merged.dtype is resource:
             raise errors.at_op(ValueError, merge, "Cannot differentiate this loop variable")
         final = finals[switch] if switch in finals else place(loop.outer, "Exit", switch.outputs[0])
         with self.tape.in_mirror(loop.outer):
@@ -249,6 +251,8 @@ class _BackwardPass:
     def _add(self, terms: list[Gradient]) -> Gradient:
         if any(isinstance(term, IndexedSlices) for term in terms):
             return sparse.join(terms)
+        if terms[0].dtype is variant:
+            return tensor_lists.add_n(terms)
         if not self.options.add_in_pairs:
             return build("AddN", terms)
         total = terms[0]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from graphjit.graph import SCALAR, DType, IndexedSlices, Tensor, constant, resource
+from graphjit.graph import SCALAR, DType, IndexedSlices, Tensor, constant, resource, variant
 from graphjit.library.autodiff.sparse import Gradient, as_slices
 from graphjit.library.control_flow import TensorArray
 from graphjit.library.control_flow.contexts import Branch, Context, Loop, LoopVariable, capture, inside
 from graphjit.ops import array, math, state
+from graphjit.ops.control import tensor_lists
 
 
 def _shape_of(tensor: Tensor) -> Tensor:
@@ -15,6 +16,8 @@ def _shape_of(tensor: Tensor) -> Tensor:
 
 def zeros_for(tensor: Tensor, dtype: DType) -> Tensor:
     """A zero gradient for a tensor or a variable's handle. It needs only the shape, which is all that a loop stacks."""
+    if tensor.dtype is variant:
+        return tensor_lists.zero_gradient(tensor)
     shape = state.stored_shape(tensor)
     zeros = array.zeros(shape if shape.is_fully_defined() else _shape_of(tensor), dtype.base_dtype)
     zeros.set_shape(shape)
@@ -51,7 +54,7 @@ def out_of_loop(loop: Loop, tensor: Tensor, grad: Gradient) -> Gradient:
         zeros = zeros_for(tensor, grad.dtype)
         total = LoopVariable.start(loop, zeros, zeros.shape)
     with inside(loop.graph, loop):
-        return total.close(total.open() + grad)
+        return total.close(tensor_lists.add_n([total.open(), grad]) if grad.dtype is variant else total.open() + grad)
 
 
 def _rows_out_of_loop(loop: Loop, tensor: Tensor, grad: IndexedSlices) -> IndexedSlices:

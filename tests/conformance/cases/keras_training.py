@@ -179,3 +179,21 @@ def attention_and_cells(tf, tmp):
     ]  # fmt: skip
     penalty = L.ActivityRegularization(0.1, 0.2)
     return [run_fixed(tf, ys + [penalty(x), penalty.losses]), names(tf.global_variables())]
+
+
+def checkpoint_of_a_module_and_its_optimizer(tf, tmp):
+    model, adam = tf.Module(), tf.keras.optimizers.Adam(0.1)
+    model.w = tf.Variable([1.0, 2.0], use_resource=True)
+    step, checkpoint = adam.minimize(lambda: model.w**2, [model.w]), tf.train.Checkpoint(model=model, adam=adam)
+    with session(tf) as sess:
+        sess.run(step)
+        path = checkpoint.save("model", sess)
+    with tf.Session() as sess:
+        checkpoint.restore(path).assert_consumed().run_restore_ops()
+        return [[name for name, _ in tf.train.list_variables(path) if "JSON" not in name], sess.run(adam.weights)]
+
+
+def statistics_are_not_partitioned(tf, tmp):
+    with tf.variable_scope("a", partitioner=tf.fixed_size_partitioner(2)):
+        tf.layers.batch_normalization(tf.ones([2, 4]), training=True)
+    return names(tf.global_variables())

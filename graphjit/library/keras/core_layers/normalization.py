@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from graphjit.graph import (
@@ -21,6 +22,7 @@ from graphjit.library.keras.core_layers.bases import Elementwise
 from graphjit.library.keras.engine import configs
 from graphjit.library.keras.engine.phase import is_training
 from graphjit.library.keras.engine.specs import InputSpec
+from graphjit.library.variables import get_variable_scope
 from graphjit.ops import array, math, nn, state
 from graphjit.ops.normalization import fused_batch_norm
 
@@ -113,14 +115,28 @@ class BatchNormalization(Elementwise):
         statistic = functools.partial(self.add_weight, dtype=dtype, initializer="zeros", trainable=False)
         self.gamma = self._add_configured("gamma", sizes, dtype=dtype) if self.scale else None
         self.beta = self._add_configured("beta", sizes, dtype=dtype) if self.center else None
-        self.moving_mean = statistic("moving_mean", sizes, initializer=self.moving_mean_initializer)
-        self.moving_variance = statistic("moving_variance", sizes, initializer=self.moving_variance_initializer)
-        if self.renorm:
-            self.renorm_mean = statistic("renorm_mean", sizes)
-            self.renorm_mean_weight = statistic("renorm_mean_weight", [])
-            self.renorm_stddev = statistic("renorm_stddev", sizes)
-            self.renorm_stddev_weight = statistic("renorm_stddev_weight", [])
+        with self._unpartitioned():
+            self.moving_mean = statistic("moving_mean", sizes, initializer=self.moving_mean_initializer)
+            self.moving_variance = statistic("moving_variance", sizes, initializer=self.moving_variance_initializer)
+            if self.renorm:
+                self.renorm_mean = statistic("renorm_mean", sizes)
+                self.renorm_mean_weight = statistic("renorm_mean_weight", [])
+                self.renorm_stddev = statistic("renorm_stddev", sizes)
+                self.renorm_stddev_weight = statistic("renorm_stddev_weight", [])
         self.built = True
+
+    @contextlib.contextmanager
+    def _unpartitioned(self) -> Iterator[None]:
+        """Statistics are updated as a whole, so the partitioners of variable scopes must not apply to them."""
+        scopes = [scope for scope in (getattr(self, "_scope", None), get_variable_scope()) if scope is not None]
+        partitioners = [scope.partitioner for scope in scopes]
+        for scope in scopes:
+            scope.set_partitioner(None)
+        try:
+            yield
+        finally:
+            for scope, partitioner in zip(scopes, partitioners):
+                scope.set_partitioner(partitioner)
 
     def call(self, inputs: Any, training: Any = None) -> Any:
         x, training = convert_to_tensor(inputs), is_training(training)

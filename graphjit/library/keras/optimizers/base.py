@@ -27,12 +27,13 @@ from graphjit.library.keras import backend, initializers
 from graphjit.library.keras.backend.state import track_variable
 from graphjit.library.keras.engine import naming
 from graphjit.library.keras.optimizers import schedules
+from graphjit.library.tracking.base import Trackable
 from graphjit.library.variables import Variable, VariableAggregation, VariableSynchronization
 from graphjit.ops import array, math, state
 from graphjit.util import logs, nest
 
 
-class Optimizer:
+class Optimizer(Trackable):
     """A subclass states its hyperparameters with `_set_hyper`, and defines `_create_slots`, `_resource_apply_dense`
     and `_resource_apply_sparse`. Each hyperparameter is an attribute, and assigning to it changes its variable.
     """
@@ -111,7 +112,11 @@ class Optimizer:
         self, name: str, shape: Any, dtype: Any = None, initializer: Any = "zeros", trainable: bool | None = None,
         synchronization: Any = VariableSynchronization.AUTO, aggregation: Any = VariableAggregation.NONE,
     ) -> Any:  # fmt: skip
-        dtype, value = dtype or float32, initializer
+        options = {"trainable": trainable, "synchronization": synchronization, "aggregation": aggregation}
+        return self._track_trackable(self._variable(name, shape, dtype or float32, initializer, **options), name, True)
+
+    def _variable(self, name: str, shape: Any, dtype: Any, initializer: Any, **options: Any) -> Any:
+        value = initializer
         if isinstance(initializer, str) or callable(initializer):
             make = initializers.get(initializer)
             make = make() if isinstance(make, type) else make
@@ -119,11 +124,7 @@ class Optimizer:
             def value() -> Tensor:
                 return make(as_shape(shape).as_list(), dtype=dtype)
 
-        variable = Variable(
-            value, trainable, name=name, dtype=dtype, use_resource=True, synchronization=synchronization,
-            aggregation=aggregation,
-        )  # fmt: skip
-        return track_variable(variable)
+        return track_variable(Variable(value, name=name, dtype=dtype, use_resource=True, **options))
 
     @property
     def iterations(self) -> Any:
@@ -146,7 +147,7 @@ class Optimizer:
         if slot_name not in slots:
             with colocate_with(var):
                 name = f"{var._shared_name}/{slot_name}"
-                slots[slot_name] = self.add_weight(name, var.shape, var.dtype.base_dtype, initializer, trainable=False)
+                slots[slot_name] = self._variable(name, var.shape, var.dtype.base_dtype, initializer, trainable=False)
             self._weights.append(slots[slot_name])
         return slots[slot_name]
 
