@@ -75,6 +75,7 @@ class _Writer:
         inputs, controls = list(op.inputs), op.control_inputs
         if (call := self.calls.get(op)) is None:
             self._attrs(op, node)
+            inputs = inputs[: len(op.outputs)] if op.type == "IdentityN" else inputs  # see `calls.publish`
         else:
             copies = [x.op for x in call.arguments]
             node.op, inputs = call.function.name, [copy.inputs[0] for copy in copies]

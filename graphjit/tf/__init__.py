@@ -80,6 +80,7 @@ from graphjit.graph.version import (
 from graphjit.library.autodiff import AggregationMethod, UnconnectedGradients, custom_gradient, gradients, hessians
 from graphjit.library.autodiff.gradient_tape import GradientTape
 from graphjit.library.control_flow import TensorArray, case, cond, foldl, foldr, map_fn, scan, switch_case, while_loop
+from graphjit.library.functions.function import function
 from graphjit.library.functions.py_function import py_function
 from graphjit.library.graph_files.graph_import import import_graph_def
 from graphjit.library.image.geometry import extract_image_patches
@@ -651,7 +652,7 @@ __all__ = [
     "fake_quant_with_min_max_vars_gradient", "fake_quant_with_min_max_vars_per_channel",
     "fake_quant_with_min_max_vars_per_channel_gradient", "feature_column", "fft", "fft2d", "fft3d", "fill",
     "fixed_size_partitioner", "flags", "float16", "float32", "float64", "floor", "floor_div", "floordiv", "floormod",
-    "foldl", "foldr", "gather", "gather_nd", "get_collection", "get_collection_ref", "get_default_graph",
+    "foldl", "foldr", "function", "gather", "gather_nd", "get_collection", "get_collection_ref", "get_default_graph",
     "get_default_session", "get_local_variable", "get_logger", "get_seed", "get_static_value", "get_variable",
     "get_variable_scope", "gfile", "global_norm", "global_variables", "global_variables_initializer",
     "glorot_normal_initializer", "glorot_uniform_initializer", "gradients", "graph_util", "greater", "greater_equal",

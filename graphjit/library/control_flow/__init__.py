@@ -8,6 +8,9 @@ from graphjit.library.control_flow.conditionals import (
     smart_constant_value,
     switch_case,
 )
+from graphjit.library.control_flow.contexts import Branch as CondContext
+from graphjit.library.control_flow.contexts import Context as ControlFlowContext
+from graphjit.library.control_flow.contexts import Loop as WhileContext
 from graphjit.library.control_flow.functional import foldl, foldr, map_fn, scan
 from graphjit.library.control_flow.loops import while_loop
 from graphjit.library.control_flow.tensor_array import TensorArray

@@ -66,6 +66,10 @@ def _join(branch: Branch, mine: Tensor | None, theirs: Tensor | None) -> Tensor 
     return branch.join(mine, theirs)
 
 
+def _lone(result: Any) -> Any:
+    return result[0] if isinstance(result, list | tuple) and len(result) == 1 else result
+
+
 def cond(
     pred: Any,
     true_fn: Any = None,
@@ -92,6 +96,8 @@ def cond(
         if_false.make_pivot(sides[0])
         if_true.pred = if_false.pred = array.identity(pred, "pred_id")
         first, second = _build_branch(if_true, true_fn, "true_fn"), _build_branch(if_false, false_fn, "false_fn")
+        if not strict:
+            first, second = _lone(first), _lone(second)
         structures.check_alike(first, second, "Incompatible return values of true_fn and false_fn")
         _widen_indices(if_true, first, second)
         _widen_indices(if_false, second, first)
@@ -99,7 +105,7 @@ def cond(
         if not pairs:
             raise ValueError("true_fn and false_fn must return at least one result.")
         result = structures.pack(first, [_join(if_true, *pair) for pair in pairs])
-    return result[0] if not strict and isinstance(result, list | tuple) and len(result) == 1 else result
+    return result if strict else _lone(result)
 
 
 def smart_constant_value(pred: Any) -> Any:
@@ -194,9 +200,11 @@ def _indexed_functions(branch_fns: Any) -> list[_Function]:
         pairs = list(enumerate(pairs))
     for pair in pairs:
         if not (isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[0], int) and callable(pair[1])):
-            raise TypeError(f"Each item of branch_fns must be an (int, callable) tuple, not {pair!r}")
+            raise TypeError(
+                f"Each item of branch_fns is a key, which must be a Python `int`, and a callable; not {pair!r}"
+            )
     if (keys := sorted(key for key, _ in pairs)) != list(range(len(pairs))):
-        raise ValueError(f"The indices of branch_fns must count from 0 without gaps or repeats, but are {keys}")
+        raise ValueError(f"The indices of branch_fns must form contiguous numbers from 0, but are {keys}")
     return [function for _, function in sorted(pairs, key=lambda pair: pair[0])]
 
 

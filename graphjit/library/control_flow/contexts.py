@@ -46,6 +46,21 @@ class Context:
     def _bring_in(self, tensor: Tensor) -> Tensor:
         raise NotImplementedError
 
+    # Libraries ask these of `op._get_control_flow_context()`, to learn where they are building.
+    outer_context = property(lambda self: self.outer)
+
+    def IsWhileContext(self) -> bool:
+        return self.loop is self
+
+    def IsCondContext(self) -> bool:
+        return self.loop is not self
+
+    def IsXLAContext(self) -> bool:
+        return False
+
+    def GetWhileContext(self) -> Loop | None:
+        return self.loop
+
     def add_op(self, op: Operation) -> None:
         if self.tape is not None and self.tape.takes_over(op):
             return

@@ -21,7 +21,7 @@ class _Rows:
         self.structure = elems
         self.tensors = [convert_to_tensor(elem, name="elem") for elem in nest.flatten(elems)]
         if not self.tensors or any(tensor.shape.rank == 0 for tensor in self.tensors):
-            raise ValueError(f"elems must be one or more tensors of at least one dimension, not {elems!r}")
+            raise ValueError(f"elems must be one or more tensors that have rows, not scalars: {elems!r}")
         self.static_count = self.tensors[0].shape[0]
         for tensor in self.tensors:
             self.static_count.assert_is_compatible_with(tensor.shape[0])

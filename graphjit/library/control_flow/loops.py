@@ -50,7 +50,9 @@ def _invariants(loop_vars: Any, shape_invariants: Any) -> list[TensorShape]:
     shapes = [shape for pair in zip(values, given) for shape in _component_shapes(*pair)]
     for tensor, shape in zip(structures.flatten(loop_vars), shapes):
         if not _fits(tensor.shape, shape):
-            raise ValueError(f"{tensor.name} has shape {tensor.shape}, which does not fit its shape invariant {shape}")
+            raise ValueError(
+                f"{tensor.name} has shape {tensor.shape}, which is not compatible with its invariant {shape}"
+            )
     return shapes
 
 
@@ -123,7 +125,9 @@ def while_loop(
             result = returned if nest.is_nested(returned) else [returned]
             if counters and len(arguments) == 1 and nest.is_nested(arguments[0]):
                 result = [returned]
-            structures.check_alike(arguments, list(result), "The body must return what loop_vars holds")
+            structures.check_alike(
+                arguments, list(result), "The body must return the same number of elements as loop_vars"
+            )
             following = [_next_value(*each) for each in zip(counted + structures.flatten(result), initial, shapes)]
         finals = [variable.close(value) for variable, value in zip(variables, following)][own]
         packed = structures.pack(result, finals)

@@ -88,6 +88,9 @@ class TensorArray:
     def _convert(self, value: Any) -> Tensor:
         return convert_to_tensor(value, name="value", preferred_dtype=self.dtype)
 
+    def mark_used(self) -> None:
+        """Does nothing. In TensorFlow it silences the warning about a result that is never used."""
+
     def identity(self) -> TensorArray:
         """The same array, once the open control dependencies have run."""
         return self._with_flow(array.identity(self.flow))

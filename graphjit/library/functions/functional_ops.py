@@ -75,7 +75,9 @@ def For(
     def make(tensors: list[Tensor]) -> Built:
         return functional.loop_for(*tensors, body=_Closure(body, tensors[2:]))
 
-    return _built(name, "For", [*(convert_to_tensor(x, int32) for x in (start, limit, delta)), *inputs], make)
+    bounds = [convert_to_tensor(x, int32) for x in (start, limit, delta)]
+    results = _built(name, "While" if rewrite_with_while else "For", [*bounds, *inputs], make)
+    return results if inputs else []
 
 
 def Gradient(inputs: Sequence[Any], f: DefinedFunction, name: str | None = None) -> Any:

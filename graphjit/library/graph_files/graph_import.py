@@ -31,6 +31,8 @@ def _check_supported(graph_def: Any, functions: Mapping[str, StoredFunction]) ->
     versions, ours = graph_def.versions, version.GRAPH_DEF_VERSION
     if versions.min_consumer > ours or ours in versions.bad_consumers:
         raise ValueError(f"The graph says that it cannot be read by GraphDef version {ours}, that of TensorFlow 1.14")
+    if versions.producer < version.GRAPH_DEF_VERSION_MIN_PRODUCER:
+        raise ValueError(f"GraphDef producer version {versions.producer} below min producer 0: no release wrote it")
     missing: dict[str, str] = {}
     for node in nodes_in_use(graph_def.node, {name: function.definition for name, function in functions.items()}):
         if node.op not in functions and not is_known(node.op):
@@ -120,10 +122,10 @@ def import_graph_def(
     graph_def = as_own_message(protos.GraphDef, graph_def)
     input_map = {} if input_map is None else input_map
     if not isinstance(input_map, Mapping) or not all(isinstance(key, str | bytes) for key in input_map):
-        raise TypeError("input_map must be a dictionary from tensor names to tensors")
+        raise TypeError("input_map must be a dictionary mapping strings to Tensor objects.")
     wanted = [] if return_elements is None else list(return_elements)
     if not all(isinstance(item, str | bytes) for item in wanted):
-        raise TypeError("return_elements must be a list of strings")
+        raise TypeError("return_elements must be a list of strings.")
     graph = graph_of(input_map.values())
     library = library_of(graph)
     functions = read_library(graph_def, library.functions)

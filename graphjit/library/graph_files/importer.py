@@ -79,7 +79,7 @@ def _check_structure(definition: OpDef, inputs: list[Tensor], attrs: Mapping[str
             raise ValueError(f"its input '{name}' has more elements than the limit of {limits.MOST_STRUCTURE}")
 
 
-def _has_effect(op: Operation) -> bool:
+def has_effect(op: Operation) -> bool:
     rules = op.definition
     return rules.writes_state or rules.calls_out or (rules.stateful and (not op.outputs or op.type == "Print"))
 
@@ -238,7 +238,7 @@ class Importer:
             op = self.graph.add_op(definition, name, inputs, attrs)
         op.control_inputs += controls
         self._recovery.add(op)
-        if self.within and _has_effect(op):
+        if self.within and has_effect(op):
             self.effects.append(op)
         return op
 

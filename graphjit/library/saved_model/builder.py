@@ -14,7 +14,7 @@ from graphjit.formats.messages import write_message
 from graphjit.graph import Graph, GraphKeys, Operation, Tensor, get_default_graph, string
 from graphjit.library.saved_model import constants, tag_constants
 from graphjit.library.saved_model.signature_constants import DEFAULT_SERVING_SIGNATURE_DEF_KEY
-from graphjit.library.saved_model.signature_def_utils import predict_signature_def
+from graphjit.library.saved_model.signature_def_utils import op_signature_def, predict_signature_def
 from graphjit.library.train.saver import Saver
 
 
@@ -34,7 +34,7 @@ def _set_main_op(graph: Graph, main_op: Operation | None) -> None:
         raise TypeError(f"main_op must be an Operation, not {main_op!r}")
     for key in constants.MAIN_OP_KEY, constants.LEGACY_INIT_OP_KEY:
         if graph.get_collection(key):
-            raise ValueError(f"The graph has a main op already, in the collection '{key}'")
+            raise ValueError(f"Graph already contains a main op, in the collection '{key}'")
     graph.add_to_collection(constants.MAIN_OP_KEY, main_op)
 
 
@@ -134,6 +134,35 @@ class SavedModelBuilder:
         for key, signature in (signatures or {}).items():
             meta.signature_def[key].CopyFrom(signature)
         self._model.meta_graphs.append(meta)
+
+
+class _SavedModelBuilder(SavedModelBuilder):
+    """Writes TensorFlow 2's layout, in which the assets and the initializer are not in collections."""
+
+    def add_meta_graph_and_variables(  # type: ignore[override]
+        self, sess: Any, tags: Iterable[str], signature_def_map: Mapping[str, Any] | None = None,
+        assets_list: Iterable[Tensor] | None = None, clear_devices: bool = False, init_op: Any = None,
+        train_op: Any = None, strip_default_attrs: bool = False, saver: Any = None,
+    ) -> None:  # fmt: skip
+        options = {"clear_devices": clear_devices, "strip_default_attrs": strip_default_attrs, "saver": saver}
+        super().add_meta_graph_and_variables(sess, tags, signature_def_map, **options)
+        self._complete(assets_list, init_op, train_op)
+
+    def add_meta_graph(  # type: ignore[override]
+        self, tags: Iterable[str], signature_def_map: Mapping[str, Any] | None = None,
+        assets_list: Iterable[Tensor] | None = None, clear_devices: bool = False, init_op: Any = None,
+        train_op: Any = None, saver: Any = None,
+    ) -> None:  # fmt: skip
+        super().add_meta_graph(tags, signature_def_map, None, None, clear_devices, None, True, saver)
+        self._complete(assets_list, init_op, train_op)
+
+    def _complete(self, assets: Iterable[Tensor] | None, init_op: Any, train_op: Any) -> None:
+        meta = self._model.meta_graphs[-1]
+        for tensor in assets or ():
+            meta.asset_file_def.add(filename=self._copy_asset(_asset_path(tensor)), tensor_info={"name": tensor.name})
+        for key, op in (constants.INIT_OP_SIGNATURE_KEY, init_op), (constants.TRAIN_OP_SIGNATURE_KEY, train_op):
+            if op is not None:
+                meta.signature_def[key].CopyFrom(op_signature_def(op, key))
 
 
 def simple_save(

@@ -8,7 +8,7 @@ from typing import Any
 from graphjit.formats import protos
 from graphjit.graph import DType, Tensor, float32, string
 from graphjit.library.saved_model import signature_constants as keys
-from graphjit.library.saved_model.utils import build_tensor_info
+from graphjit.library.saved_model.utils import build_tensor_info, build_tensor_info_from_op
 
 # The methods that take serialized Examples, with the outputs that each may have.
 _OUTPUTS = {
@@ -70,3 +70,8 @@ def is_valid_signature(signature_def: Any) -> bool:
     return inputs == {keys.CLASSIFY_INPUTS: string.as_datatype_enum} and all(
         key in allowed and allowed[key] == info.dtype for key, info in signature_def.outputs.items()
     )
+
+
+def op_signature_def(op: Any, key: str) -> Any:
+    """A signature whose one output names an op, as that of a SavedModel's initializer does."""
+    return build_signature_def(outputs={key: build_tensor_info_from_op(op)})

@@ -27,6 +27,7 @@ from graphjit.ops.control.assertions import (
     is_strictly_increasing,
 )
 from graphjit.ops.control.branches import merge, switch
+from graphjit.ops.control.branches import switch as _SwitchRefOrTensor
 from graphjit.ops.control.checks import (
     Assert,
     add_check_numerics_ops,
@@ -34,5 +35,6 @@ from graphjit.ops.control.checks import (
     summarized,
     verify_tensor_all_finite,
 )
+from graphjit.ops.control.loops import _Enter, _Identity, _NextIteration, exit
 from graphjit.ops.control.ordering import gated_tuple, group, no_op, with_dependencies
 from graphjit.ops.control.python_calls import numpy_function, py_func

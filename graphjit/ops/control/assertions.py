@@ -13,12 +13,14 @@ import numpy as np
 from graphjit import errors
 from graphjit.graph import (
     NUMBERS,
+    Dimension,
     DType,
     Operation,
     Tensor,
     TensorLike,
     as_dtype,
     convert_to_tensor,
+    dimension_value,
     float32,
     int32,
     name_scope,
@@ -26,7 +28,7 @@ from graphjit.graph import (
 )
 from graphjit.ops import array, math
 from graphjit.ops.control.checks import Assert, summarized
-from graphjit.ops.control.ordering import group, no_op
+from graphjit.ops.control.ordering import group, no_op, with_dependencies
 
 _Test = Callable[[Any, Any], Tensor]
 
@@ -107,7 +109,7 @@ def assert_near(
             convert_to_tensor(10 * np.finfo(x.dtype.numpy).eps if given is None else given, x.dtype, label)
             for given, label in ((rtol, "rtol"), (atol, "atol"))
         )
-        holds = abs(x - y) < atol + rtol * abs(y)
+        holds, message = abs(x - y) < atol + rtol * abs(y), f"{message or ''} x and y not equal to tolerance".lstrip()
         return _assert_all(holds, "|x - y| < atol + rtol |y|", data, summarize, message, x=x, y=y, rtol=rtol, atol=atol)
 
 
@@ -115,8 +117,12 @@ def _as_rank(value: Any) -> Tensor:
     rank = convert_to_tensor(value, name="rank")
     assert_type(rank, int32)
     if rank.shape.rank:
-        raise ValueError(f"A rank must be a scalar, but {rank.name} has shape {rank.shape}")
-    return rank
+        raise ValueError(f"Rank must be a scalar, but {rank.name} has shape {rank.shape}")
+    if rank.shape.rank == 0:
+        return rank
+    is_scalar = Assert(math.equal(array.rank(rank), 0), ["Rank must be a scalar, but has shape", array.shape(rank)])
+    # Indexing cannot fail before the check does, as a reshape to a scalar could.
+    return array.concat([array.reshape(with_dependencies([is_scalar], rank), [-1]), [0]], 0)[0]
 
 
 def _assert_rank(x: Any, ranks: Iterable[Any], claim: str, data: Any, summarize: Any, message: Any) -> Operation:
@@ -126,7 +132,8 @@ def _assert_rank(x: Any, ranks: Iterable[Any], claim: str, data: Any, summarize:
     actual, text = x.shape.rank, f"Tensor {x.name} must have {claim}"
     if len(known) == len(tensors) and (actual is not None or (at_least and known == [0])):
         if not any((actual or 0) >= rank if at_least else actual == rank for rank in known):
-            raise ValueError(f"{message or ''} {text} {', '.join(map(str, known))}, but has shape {x.shape}".lstrip())
+            cause = f"{text} {', '.join(map(str, known))}.  Received rank {actual}, shape {x.shape}"
+            raise ValueError(f"{message or ''} {cause}".lstrip())
         return no_op("static_checks_determined_all_ok")
     holds = (math.greater_equal if at_least else math.equal)(array.rank(x), array.stack(tensors))
     data = [message or "", text, *tensors, "Received shape: ", array.shape(x)] if data is None else data
@@ -154,8 +161,25 @@ def assert_rank_in(
         return _assert_rank(x, ranks, "rank in", data, summarize, message)
 
 
+def _pattern(x: Tensor, given: Any) -> tuple[list[Any], bool]:
+    """The sizes to check, and whether any number of axes may come before them."""
+    if not hasattr(given, "__iter__") and not hasattr(given, "__getitem__"):
+        raise ValueError(
+            f"Tensor {x.name}.  Specified shape must be an iterable.  An iterable has the attribute `__iter__` or"
+            f" `__getitem__`.  Received specified shape: {given}"
+        )
+    pattern = [dimension_value(size) if isinstance(size, Dimension) else size for size in given]
+    marks = [index for index, size in enumerate(pattern) if size is ... or (isinstance(size, str) and size == "*")]
+    if any(marks):
+        raise ValueError(
+            f"Tensor {x.name} specified shape index {marks[-1]}.  Symbol `...` or `*` for a variable number of"
+            " unspecified dimensions is only allowed as the first entry"
+        )
+    return (pattern[1:], True) if marks else (pattern or [1], False)
+
+
 def assert_shapes(
-    shapes: Mapping[Any, Any],
+    shapes: Mapping[Any, Any] | Iterable[tuple[Any, Any]],
     data: Any = None,
     summarize: int | None = None,
     message: Any = None,
@@ -166,32 +190,33 @@ def assert_shapes(
     A size is a number, None or "." for any, or another value that names a size on which all must agree. A leading
     `...` or "*" stands for any number of axes. A scalar and a vector of one element fit the same patterns.
     """
-    with name_scope(name, "assert_shapes", [list(shapes), data]):
-        checks, named = [], dict[Any, Any]()
-        for value, given in shapes.items():
-            if given is None:
-                continue
-            x, pattern = convert_to_tensor(value), list(given)
-            open_ended = bool(pattern) and pattern[0] in (..., "*")
-            pattern = pattern[1:] if open_ended else pattern or [1]
-            if any(wanted in (..., "*") for wanted in pattern):
-                raise ValueError(f"`...` and '*' may only come first, but the pattern for {x.name} is {given}")
-            if open_ended:
-                checks.append(assert_rank_at_least(x, len(pattern) * (len(pattern) > 1), data, summarize, message))
-            else:
-                checks.append(
-                    assert_rank_in(x, {len(pattern), len(pattern) * (len(pattern) > 1)}, data, summarize, message)
-                )
+    pairs = [pair for pair in (shapes.items() if isinstance(shapes, Mapping) else shapes) if pair[1] is not None]
+    with name_scope(name, "assert_shapes", [[value for value, _ in pairs], data]):
+        checks, named = [], dict[Any, tuple[Any, str]]()
+        for value, given in pairs:
+            x = convert_to_tensor(value)
+            pattern, open_ended = _pattern(x, given)
+            least = len(pattern) * (len(pattern) > 1)
+            claim = "rank at least" if open_ended else "rank" if least else "rank in"
+            checks.append(
+                _assert_rank(x, {least} if open_ended else {least, len(pattern)}, claim, data, summarize, message)
+            )
             sizes = array.concat([[1] * len(pattern), array.shape(x)], 0)
             for axis, wanted in enumerate(pattern, -len(pattern)):
-                if wanted is not None and wanted not in (".",):
-                    size = [1, *x.shape.as_list()][axis] if x.shape.is_fully_defined() else sizes[axis]
-                    wanted = int(wanted) if str(wanted).isdecimal() else named.setdefault(wanted, size)
-                    text = f"{message or ''} Tensor {x.name} dimension {axis} must have size".lstrip()
-                    if isinstance(size, int) and isinstance(wanted, int) and size != wanted:
-                        raise ValueError(f"{text} {wanted}, but the shape is {x.shape}")
-                    shown = [text, wanted, "Received shape: ", array.shape(x)] if data is None else data
-                    checks.append(Assert(math.equal(size, wanted), shown, summarize))
+                if wanted is None or wanted in (".",):
+                    continue
+                size = [1, *x.shape.as_list()][axis] if x.shape.is_fully_defined() else sizes[axis]
+                number = axis if open_ended else axis + len(pattern)
+                own = size, f"Specified by tensor {x.name} dimension {number}"
+                wanted, source = (
+                    (int(wanted), "Specified explicitly") if str(wanted).isdecimal() else named.setdefault(wanted, own)
+                )
+                text = [source, f"Tensor {x.name} dimension", number, "must have size", wanted]
+                if isinstance(size, int) and isinstance(wanted, int) and size != wanted:
+                    cause = f"{source}.  {' '.join(map(str, text[1:]))}.  Received size {size}, shape {x.shape}"
+                    raise ValueError(f"{message or ''} {cause}".lstrip())
+                shown = [message or "", *text, "Received shape: ", array.shape(x)] if data is None else data
+                checks.append(Assert(math.equal(size, wanted), shown, summarize))
         return group(checks)
 
 
@@ -207,7 +232,7 @@ def assert_integer(x: Any, message: str | None = None, name: str | None = None) 
     with name_scope(name, "assert_integer", [x]):
         x = convert_to_tensor(x, name="x")
         if not x.dtype.is_integer:
-            raise TypeError(f"{message or ''} {x.name} must be of an integer type, not {x.dtype}".lstrip())
+            raise TypeError(f"{message or ''} Expected {x.name} to be of an integer type, not {x.dtype}".lstrip())
         return no_op("statically_determined_was_integer")
 
 
@@ -216,7 +241,7 @@ def assert_scalar(tensor: Any, name: str | None = None, message: str | None = No
     with name_scope(name, "assert_scalar", [tensor]) as scope:
         tensor = convert_to_tensor(tensor, name=scope)
     if tensor.shape.rank != 0:
-        raise ValueError(f"{message or ''} {tensor.name} must be a scalar, but has shape {tensor.shape}".lstrip())
+        raise ValueError(f"{message or ''} Expected scalar, but {tensor.name} has shape {tensor.shape}".lstrip())
     return tensor
 
 
@@ -231,7 +256,7 @@ def assert_same_float_dtype(tensors: Iterable[Any] | None = None, dtype: Any = N
 def assert_proper_iterable(values: Any) -> None:
     """Raises TypeError unless `values` is a collection, and not one tensor, array or string."""
     if isinstance(values, TensorLike | np.ndarray | str | bytes) or not isinstance(values, Iterable):
-        raise TypeError(f"Expected an iterable of values, such as a list, but got {type(values)}")
+        raise TypeError(f"Expected values to be iterable, and a proper collection, but got {type(values)}")
 
 
 def is_numeric_tensor(tensor: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from graphjit.graph import (
@@ -9,7 +10,7 @@ from graphjit.graph import (
     SCALAR,
     OpDef,
     Operation,
-    Tensor,
+    TensorLike,
     TensorShape,
     attr,
     build,
@@ -52,11 +53,25 @@ class Merge(OpDef):
         return [switch(dense, build("Equal", op.outputs[1], side))[1] for side in range(len(op.inputs))]
 
 
-def switch(data: Tensor, pred: Any, name: str | None = None) -> Any:
+def has_parts(value: Any) -> bool:
+    """Whether it is IndexedSlices or a SparseTensor, whose tensors go through a dataflow op one by one."""
+    return isinstance(value, TensorLike) and hasattr(value, "_components")
+
+
+def switch(data: Any, pred: Any, name: str | None = None, dtype: Any = None) -> Any:
     """(if false, if true): `data` on the side that `pred` picks, and nothing on the other."""
+    if has_parts(data):
+        sides = zip(*[switch(part, pred, name) for part in data._components()])
+        return tuple(data._with_components(list(parts)) for parts in sides)
+    data = convert_to_tensor(data, dtype, "data", as_ref=True)
     return build("RefSwitch" if data.dtype.is_ref else "Switch", data, pred, name=name)
 
 
-def merge(inputs: list[Tensor], name: str | None = None) -> Any:
+def merge(inputs: Sequence[Any], name: str | None = None) -> Any:
     """The input that has a value, and its position."""
-    return build("Merge", inputs, name=name)
+    if any(x is None for x in inputs):
+        raise ValueError(f"At least one of the merge inputs is None: {inputs}")
+    if inputs and has_parts(inputs[0]):
+        merged = [merge(parts, name) for parts in zip(*[x._components() for x in inputs])]
+        return inputs[0]._with_components([part for part, _ in merged]), merged[0][1]
+    return build("Merge", list(inputs), name=name)

@@ -8,7 +8,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphjit.graph import ANY, SCALAR, UNKNOWN, OpDef, Operation, TensorShape, attr, constant_value, op
+from graphjit.graph import (
+    ANY,
+    SCALAR,
+    UNKNOWN,
+    OpDef,
+    Operation,
+    TensorShape,
+    attr,
+    build,
+    constant_value,
+    convert_to_tensor,
+    op,
+)
+from graphjit.ops.control.branches import has_parts
 
 _FRAME: dict[str, Any] = {
     "T": attr.Type(ANY),
@@ -57,3 +70,34 @@ class LoopCond(_LoopOp):
 @op("ControlTrigger")
 class ControlTrigger(OpDef):
     """A NoOp that runs even if its control inputs lie in a branch that is not taken."""
+
+
+def _passed(op_type: str, data: Any, name: str | None, keeps_ref: bool = True, **attrs: Any) -> Any:
+    if has_parts(data):
+        return data._with_components([_passed(op_type, part, name, keeps_ref, **attrs) for part in data._components()])
+    data = convert_to_tensor(data, as_ref=True)
+    return build("Ref" * (keeps_ref and data.dtype.is_ref) + op_type, data, name=name, **attrs)
+
+
+# These serve programs that wire a loop by hand, and have TensorFlow's names.
+def _Enter(
+    data: Any, frame_name: str, is_constant: bool = False, parallel_iterations: int = 10, use_ref: bool = True,
+    use_input_shape: bool = True, name: str | None = None,
+) -> Any:  # fmt: skip
+    attrs = {"frame_name": frame_name, "is_constant": is_constant, "parallel_iterations": parallel_iterations}
+    entered = _passed("Enter", data, name, use_ref, **attrs)
+    if use_input_shape and not has_parts(data):
+        entered.set_shape(entered.op.inputs[0].shape)
+    return entered
+
+
+def _Identity(data: Any, name: str | None = None) -> Any:
+    return _passed("Identity", data, name)
+
+
+def _NextIteration(data: Any, name: str | None = None) -> Any:
+    return _passed("NextIteration", data, name)
+
+
+def exit(data: Any, name: str | None = None) -> Any:
+    return _passed("Exit", data, name)

@@ -59,6 +59,8 @@ def _as_result(value: Any, dtype: np.dtype, position: int) -> np.ndarray:
         array = np.array(value, order="C")
     except ValueError:  # ragged
         array = np.array(value, object)
+    if array.dtype.names is not None:
+        raise errors.at_op(errors.UnimplementedError, None, f"Unsupported numpy type {array.dtype}")
     if array.dtype.kind in "OSU":
         array = _as_strings(value)
     if array.dtype.kind == dtype.kind == "f":  # NumPy 2 gives arithmetic with scalars other widths than NumPy 1 did
@@ -110,7 +112,8 @@ def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True
     """Calls `func` with the NumPy values of `inp` in each run. It must return the dtypes `Tout`.
 
     Floats of another width are cast.
-    Gives a tensor for one dtype, a list for a list, and the op for an empty list. The results' shapes are unknown.
+    Gives a tensor for one dtype, a list for a list, and for an empty list the op, if it is stateful.
+    The results' shapes are unknown.
     """
     token = f"pyfunc_{unique_token(32)}"
     _FUNCTIONS[token] = held = functools.partial(func)
@@ -119,7 +122,7 @@ def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True
     graph.add_to_collection(_KEPT, held)
     with graph.name_scope(name or op_type) as scope:
         outputs = build(op_type, inp, token=token, Tout=Tout if several else [Tout], name=scope)
-    if not outputs:
+    if not outputs and stateful:
         return graph.get_operation_by_name(scope[:-1])
     return outputs if several else outputs[0]
 

@@ -141,3 +141,31 @@ def datasets_come_back_from_a_file(tf, tmp):
         sess.run("in/tables")
         sess.run("in/begin", {"in/offset:0": 100})
         return [sess.run(["in/pairs:0", "in/once:0"]) for _ in range(3)]
+
+
+def tf_function_keeps_the_order_of_its_updates(tf, tmp):
+    total = tf.Variable(1.0, use_resource=True)
+
+    def doubled():
+        total.assign(total * 2)
+        return 0
+
+    def step(i):
+        total.assign_add(tf.cast(i, tf.float32))
+        tf.cond(i > 0, doubled, lambda: 0)
+        return i + 1
+
+    @tf.function(autograph=False)
+    def update(x, count):
+        before = total.read_value()
+        total.assign_add(x)
+        tf.while_loop(lambda i: i < count, step, [0])
+        return {"before": before, "after": total.read_value(), "count": count}
+
+    @tf.function(autograph=False)
+    def reset():
+        total.assign(5.0)
+
+    results = update(fed(tf, f32(2)), 3)
+    with session(tf) as sess:
+        return [sess.run(results, feeds(tf)), sess.run(reset()), sess.run(results, feeds(tf))]
