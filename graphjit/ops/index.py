@@ -80,6 +80,7 @@ _OP_TYPES = {
     "images.crops": "CropAndResize CropAndResizeGradBoxes CropAndResizeGradImage ExtractImagePatches"
     " ExtractVolumePatches",
     "images.matching": "BipartiteMatch CombinedNonMaxSuppression ImageConnectedComponents",
+    "images.resampling": "ScaleAndTranslate ScaleAndTranslateGrad",
     "images.resizing": "ResizeArea ResizeBicubic ResizeBicubicGrad ResizeBilinear ResizeBilinearGrad"
     " ResizeNearestNeighbor ResizeNearestNeighborGrad",
     "images.warping": "ExtractGlimpse ImageProjectiveTransform ImageProjectiveTransformV2",

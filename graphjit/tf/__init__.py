@@ -259,7 +259,7 @@ from graphjit.ops.control import (
 )
 from graphjit.ops.control import gated_tuple as tuple
 from graphjit.ops.control.clock import timestamp
-from graphjit.ops.images.crops import extract_volume_patches
+from graphjit.ops.convolution.pools import extract_volume_patches
 from graphjit.ops.linalg import (
     cholesky,
     cholesky_solve,

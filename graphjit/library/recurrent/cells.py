@@ -14,6 +14,7 @@ from graphjit.library.keras.engine import configs
 from graphjit.library.keras.engine.specs import InputSpec
 from graphjit.library.recurrent.base import LayerRNNCell, LSTMStateTuple
 from graphjit.library.variables.initializers import Constant, Zeros
+from graphjit.library.variables.partitioned import fixed_size_partitioner
 from graphjit.ops import array, math, nn
 
 
@@ -177,27 +178,31 @@ class LSTMCell(MemoryCell):
         activation: Any = None, reuse: Any = None, name: Any = None, dtype: Any = None, **kwargs: Any,
     ) -> None:  # fmt: skip
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
-        if num_unit_shards is not None or num_proj_shards is not None:
-            raise NotImplementedError("graphjit has no partitioned variables; make the LSTMCell without shards")
+        self._num_unit_shards, self._num_proj_shards = num_unit_shards, num_proj_shards
         self._use_peepholes, self._initializer = use_peepholes, initializers.get(initializer)
         self._cell_clip, self._num_proj, self._proj_clip = cell_clip, num_proj, proj_clip
         self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
 
     def get_config(self) -> dict[str, Any]:
-        config = self._config_with(
-            "use_peepholes", "cell_clip", "initializer", "num_proj", "proj_clip", "forget_bias", "state_is_tuple"
-        )
-        return config | {"num_unit_shards": None, "num_proj_shards": None}
+        return self._config_with(
+            "use_peepholes", "cell_clip", "initializer", "num_proj", "proj_clip", "num_unit_shards", "num_proj_shards",
+            "forget_bias", "state_is_tuple",
+        )  # fmt: skip
 
     def build(self, inputs_shape: Any) -> None:
-        units, initializer = self._num_units, self._initializer
+        units = self._num_units
         rows = self._input_depth(inputs_shape) + (self._num_proj or units)
-        self._kernel, self._bias = self._add_affine(rows, 4 * units, initializer=initializer)
+        self._kernel = self._add_sharded("kernel", [rows, 4 * units], self._num_unit_shards)
+        self._bias = self.add_variable("bias", [4 * units], initializer=Zeros())
         if self._use_peepholes:
             self._add_peepholes()
         if self._num_proj is not None:
-            self._proj_kernel = self.add_variable("projection/kernel", [units, self._num_proj], initializer=initializer)
+            self._proj_kernel = self._add_sharded("projection/kernel", [units, self._num_proj], self._num_proj_shards)
         self.built = True
+
+    def _add_sharded(self, name: str, shape: list[Any], shards: int | None) -> Any:
+        partitioner = None if shards is None else fixed_size_partitioner(shards)
+        return self.add_variable(name, shape, initializer=self._initializer, partitioner=partitioner)
 
     def _add_peepholes(self, order: str = "fio") -> None:
         made = {g: self.add_variable(f"w_{g}_diag", [self._num_units], initializer=self._initializer) for g in order}

@@ -134,3 +134,8 @@ def pool(
             return pooled(kind, spatial, x, window_shape, strides, padding, layout(data_format, spatial), scope)
 
         return with_space_to_batch(input, rates, padding, undilated, window_shape, data_format=data_format)
+
+
+def extract_volume_patches(input: Any, ksizes: Any, strides: Any, padding: str, name: str | None = None) -> Tensor:
+    """Each window of [batch, depth, height, width, channels] volumes, flattened into the last axis."""
+    return build("ExtractVolumePatches", input, ksizes=ksizes, strides=strides, padding=padding, name=name)

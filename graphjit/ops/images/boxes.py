@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
@@ -17,15 +16,10 @@ from graphjit.compiler.reference import philox
 from graphjit.graph import INTS, SCALAR, OpDef, Operation, TensorShape, attr, float16, float32, op, static_value
 from graphjit.kernels.symbolic import equal
 from graphjit.ops.array.operands import require_rank
+from graphjit.ops.host_checks import demand
 from graphjit.ops.random.seeds import SEED_ATTRS
 
 _NARROW = attr.Type([float16, float32], default=float32)
-
-
-def demand(condition: Any, cause: str) -> None:
-    """For host functions: fails the run unless the condition holds."""
-    if not condition:
-        raise errors.InvalidArgumentError(None, None, cause)
 
 
 def _areas(boxes: np.ndarray) -> np.ndarray:

@@ -19,8 +19,8 @@ from graphjit.compiler.lowering import Lowering
 from graphjit.formats.media import encode_png
 from graphjit.graph import INDEX, SCALAR, OpDef, Operation, TensorShape, as_dtype, attr, int32, op, static_value
 from graphjit.ops.array.operands import require_rank
+from graphjit.ops.host_checks import demand
 from graphjit.ops.images import jpeg, png
-from graphjit.ops.images.boxes import demand
 from graphjit.util.optional import pillow_module
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}

@@ -57,11 +57,6 @@ register(ExtractPatches(2), "ExtractImagePatches", "images: T", "patches: T", ra
 register(ExtractPatches(3), "ExtractVolumePatches", "input: T", "patches: T", **_PATCHES)
 
 
-def extract_volume_patches(input: Any, ksizes: Any, strides: Any, padding: str, name: str | None = None) -> Tensor:
-    """Each window of [batch, depth, height, width, channels] volumes, flattened into the last axis."""
-    return build("ExtractVolumePatches", input, ksizes=ksizes, strides=strides, padding=padding, name=name)
-
-
 class _Samples:
     """Where the pixels of the crops lie along one axis of the images. All is shaped [boxes, height, width]."""
 

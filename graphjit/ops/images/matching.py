@@ -13,7 +13,8 @@ from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import ALL, OpDef, Operation, TensorShape, attr, op
 from graphjit.ops.array.operands import require_rank, static_list, times
-from graphjit.ops.images.boxes import demand, suppress_boxes
+from graphjit.ops.host_checks import demand
+from graphjit.ops.images.boxes import suppress_boxes
 
 
 def _detect(attrs: Mapping[str, Any], boxes: np.ndarray, scores: np.ndarray, *numbers: Any) -> list[np.ndarray]:

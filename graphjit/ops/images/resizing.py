@@ -102,13 +102,13 @@ def _along(table: Node, axis: int) -> Node:
     return prim.reshape(table, [*table.shape, *[1] * (3 - axis)])
 
 
-def _combine(x: Node, axis: int, taps: Taps) -> Node:
+def combine(x: Node, axis: int, taps: Taps) -> Node:
     terms = prim.gather(x, taps.pixels, axis) * _along(prim.cast(taps.weights, x.dtype), axis)
     return prim.reduce("add", terms, [axis + 1])
 
 
 def _interpolate(x: Node, axis: int, taps: Taps) -> Node:
-    """`_combine` for two taps, in the form that keeps a flat region exactly flat."""
+    """`combine` for two taps, in the form that keeps a flat region exactly flat."""
 
     def column(table: Node, number: int) -> Node:
         return prim.reshape(prim.narrow(table, 1, number, 1), table.shape[:1])
@@ -130,11 +130,11 @@ def _inverted(ctx: Lowering, pixels: np.ndarray, weights: np.ndarray, old: int) 
     return Taps(ctx.constant(table), ctx.constant(shares))
 
 
-def _spread(ctx: Lowering, grad: Node, axis: int, taps: Taps, old: Dim) -> Node:
-    """The transpose of `_combine`: a gather too if the taps are known now, and else a scatter."""
+def spread(ctx: Lowering, grad: Node, axis: int, taps: Taps, old: Dim) -> Node:
+    """The transpose of `combine`: a gather too if the taps are known now, and else a scatter."""
     pixels, weights = map(prim.constant_value, taps)
     if pixels is not None and weights is not None and isinstance(old, int):
-        return _combine(grad, axis, _inverted(ctx, pixels, weights, old))
+        return combine(grad, axis, _inverted(ctx, pixels, weights, old))
     order = replaced(replaced(range(4), axis, 0), 0, axis)
     rows = prim.permute(grad, order)
     shares = prim.expand_dims(rows, 1) * _along(prim.cast(taps.weights, grad.dtype), 0)
@@ -164,7 +164,7 @@ class _Resizing(OpDef):
 class Resize(_Resizing):
     def lower(self, ctx: Lowering, x: Node, size: Node) -> Node:
         x = prim.cast(require_rank(ctx, x, 4, "the images"), ctx.dtype())
-        step = _interpolate if self.method == "Bilinear" else _combine
+        step = _interpolate if self.method == "Bilinear" else combine
         for axis, taps in self.changes(ctx, x.shape[1:3], read_sizes(ctx, size, "the size", 2)):
             x = step(x, axis, taps)
         return x
@@ -196,7 +196,7 @@ class ResizeGrad(_Resizing):
         else:
             old = require_rank(ctx, original, 4, "the original images").shape[1:3]
         for axis, taps in reversed(self.changes(ctx, old, grad.shape[1:3])):
-            grad = _spread(ctx, grad, axis, taps, old[axis - 1])
+            grad = spread(ctx, grad, axis, taps, old[axis - 1])
         return prim.cast(grad, ctx.dtype())
 
 

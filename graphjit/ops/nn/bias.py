@@ -8,7 +8,6 @@ from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import (
-    NUMBERS,
     OpDef,
     Operation,
     Tensor,
@@ -19,6 +18,7 @@ from graphjit.graph import (
     name_scope,
     op,
 )
+from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.ops import array, math
 from graphjit.ops.nn.activations import relu
 
@@ -43,8 +43,8 @@ def _checked_channel_axis(ctx: Lowering, x: Node) -> int:
     return _channel_axis(ctx.op, x.rank)
 
 
-@op("BiasAdd", "value: T, bias: T", "output: T", T=attr.Type(NUMBERS), data_format=_DATA_FORMAT)
-@op("BiasAddV1", "value: T, bias: T", "output: T", T=attr.Type(NUMBERS))
+@op("BiasAdd", "value: T, bias: T", "output: T", T=attr.Type(ARITHMETIC), data_format=_DATA_FORMAT)
+@op("BiasAddV1", "value: T, bias: T", "output: T", T=attr.Type(ARITHMETIC))
 class BiasAdd(OpDef):
     def shape(self, op: Operation) -> TensorShape:
         value, bias = op.inputs[0].shape.with_rank_at_least(_least_rank(op)), op.inputs[1].shape.with_rank(1)
@@ -65,7 +65,7 @@ class BiasAdd(OpDef):
         return value + prim.expand_dims(bias, range(1, value.rank - axis))
 
 
-@op("BiasAddGrad", "out_backprop: T", "output: T", T=attr.Type(NUMBERS), data_format=_DATA_FORMAT)
+@op("BiasAddGrad", "out_backprop: T", "output: T", T=attr.Type(ARITHMETIC), data_format=_DATA_FORMAT)
 class BiasAddGrad(OpDef):
     def shape(self, op: Operation) -> TensorShape:
         shape = op.inputs[0].shape.with_rank_at_least(_least_rank(op))

@@ -15,7 +15,7 @@ from graphjit.graph import SCALAR, OpDef, Operation, Tensor, TensorShape, attr, 
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops.array.operands import require_rank
-from graphjit.ops.images.boxes import demand
+from graphjit.ops.host_checks import demand
 
 _LEAST_ENERGY = 1e-12  # of a mel band, so that silence has a logarithm
 _MOST_BANDS = 2**12

@@ -15,7 +15,7 @@ from graphjit.compiler.lowering import Lowering
 from graphjit.graph import OpDef, Operation, Tensor, TensorShape, attr, build, op
 from graphjit.kernels import symbolic
 from graphjit.ops.array.selecting import true_positions
-from graphjit.ops.images.boxes import demand
+from graphjit.ops.host_checks import demand
 from graphjit.ops.parsing.sparse import SparseTensor
 from graphjit.ops.sparse.entries import sparse_shapes
 from graphjit.ops.speech.ctc_loss import frame_counts, static_batch

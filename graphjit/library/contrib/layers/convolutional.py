@@ -20,8 +20,8 @@ from graphjit.library.contrib.layers.building import (
     model_scope,
     parameter,
 )
+from graphjit.ops import array, nn
 from graphjit.ops import convolution as ops
-from graphjit.ops import nn
 from graphjit.ops.convolution.arguments import layout, spatial_rank
 from graphjit.ops.convolution.geometry import in_format
 
@@ -136,6 +136,28 @@ def separable_convolution2d(
             shape = [channels * depth_multiplier]
             biases = parameter(given, "biases", shape, dtype, biases_initializer, regularizer=biases_regularizer)
             y = nn.bias_add(y, biases, data_format)
+        return finish(given, opened, y)
+
+
+@add_arg_scope
+def convolution2d_in_plane(
+    inputs: Any, kernel_size: Any, stride: Any = 1, padding: str = "SAME", activation_fn: Any = nn.relu,
+    normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = XAVIER,
+    weights_regularizer: Any = None, biases_initializer: Any = ZEROS, biases_regularizer: Any = None,
+    reuse: Any = None, variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True,
+    scope: Any = None,
+) -> Tensor:  # fmt: skip
+    """Convolves each channel by itself, with one kernel for all."""
+    given = dict(locals())
+    with model_scope(given, "ConvInPlane") as opened:
+        x = convert_to_tensor(inputs)
+        dtype, channels = x.dtype.base_dtype, utils.channel_dimension(x.shape, "channels_last", min_rank=4)
+        shape, strides = [*utils.two_element_tuple(kernel_size), 1, 1], [1, *utils.two_element_tuple(stride), 1]
+        weights = parameter(given, "weights", shape, dtype, weights_initializer, regularizer=weights_regularizer)
+        y = ops.depthwise_conv2d(x, array.tile(weights, [1, 1, channels, 1]), strides, padding)
+        if has_biases(given):
+            biases = parameter(given, "biases", [channels], dtype, biases_initializer, regularizer=biases_regularizer)
+            y = nn.bias_add(y, biases)
         return finish(given, opened, y)
 
 

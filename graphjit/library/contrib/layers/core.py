@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.graph import Tensor, convert_to_tensor, float32, int32, int64, name_scope
+from graphjit.graph import GraphKeys, Tensor, convert_to_tensor, float32, int32, int64, name_scope
 from graphjit.library import layers
 from graphjit.library.contrib.framework.arguments import add_arg_scope
 from graphjit.library.contrib.framework.variables import model_variable
 from graphjit.library.contrib.layers import utils
 from graphjit.library.contrib.layers.building import XAVIER, ZEROS, affine, channel_order, finish, parameter
-from graphjit.library.variables import variable_scope
+from graphjit.library.variables import get_variable, variable_scope
 from graphjit.library.variables.initializers import Constant
 from graphjit.ops import array, math, nn
 from graphjit.ops.parsing.sparse import SparseTensor
@@ -113,6 +113,35 @@ def one_hot_encoding(
         labels = math.cast(labels, int64) if labels.dtype == int32 else labels
         rows = array.one_hot(labels, num_classes, on_value, off_value)
         return utils.collect_named_outputs(outputs_collections, opened, rows)
+
+
+def legacy_fully_connected(
+    x: Any, num_output_units: int, activation_fn: Any = None, weight_init: Any = XAVIER, bias_init: Any = ZEROS,
+    name: Any = None, weight_collections: Any = (GraphKeys.WEIGHTS,), bias_collections: Any = (GraphKeys.BIASES,),
+    output_collections: Any = (GraphKeys.ACTIVATIONS,), trainable: bool = True, weight_regularizer: Any = None,
+    bias_regularizer: Any = None,
+) -> Tensor:  # fmt: skip
+    """The `fully_connected` of 2016, whose variables are "weights" and "bias"."""
+    with variable_scope(name, "fully_connected", [x]):
+        x = convert_to_tensor(x)
+        if (x.shape.rank or 0) < 2 or x.shape[-1].value is None:
+            raise ValueError(f"The rank of x must be at least 2, and the last dimension of x must be known: {x!r}")
+
+        def variable(name: str, shape: list[Any], initializer: Any, regularizer: Any, collections: Any) -> Any:
+            everywhere = {*(collections or ()), GraphKeys.GLOBAL_VARIABLES}
+            return get_variable(name, shape, x.dtype.base_dtype, initializer, regularizer, trainable, everywhere)
+
+        shape = [x.shape[-1], num_output_units]
+        y = math.tensordot(x, variable("weights", shape, weight_init, weight_regularizer, weight_collections), 1)
+        if bias_init is not None:
+            y = nn.bias_add(y, variable("bias", shape[1:], bias_init, bias_regularizer, bias_collections))
+        y = y if activation_fn is None else activation_fn(y)
+        y.graph.add_to_collections({*(output_collections or ()), GraphKeys.ACTIVATIONS}, y)
+        return y
+
+
+legacy_linear = functools.partial(legacy_fully_connected, activation_fn=None)
+legacy_relu = functools.partial(legacy_fully_connected, activation_fn=nn.relu)
 
 
 @add_arg_scope

@@ -16,7 +16,7 @@ from graphjit.ops import array, convolution, math, nn
 _VARIANCE_EPSILON = 1e-12
 
 
-class _NormalizingCell(MemoryCell):
+class NormalizingCell(MemoryCell):
     __call__ = RNNCell.__call__  # type: ignore[assignment]
 
     _layer_norm: bool
@@ -33,7 +33,7 @@ class _NormalizingCell(MemoryCell):
             return nn.batch_normalization(x, mean, variance, shift, gain, _VARIANCE_EPSILON)
 
 
-class LayerNormBasicLSTMCell(_NormalizingCell):
+class LayerNormBasicLSTMCell(NormalizingCell):
     """An LSTM that normalises each gate and its memory, with dropout on what it adds to the memory."""
 
     def __init__(
@@ -47,7 +47,7 @@ class LayerNormBasicLSTMCell(_NormalizingCell):
 
     def call(self, inputs: Any, state: Any) -> Any:
         memory, output = state
-        gates = linear([inputs, output], 4 * self._num_units, not self._layer_norm, _scope_initializer())
+        gates = linear([inputs, output], 4 * self._num_units, not self._layer_norm, scope_initializer())
         admit, news, keep, emit = map(self._norm, array.split(gates, 4, 1), ("input", "transform", "forget", "output"))
         news = self._activation(news)
         if drops_anything(self._keep_prob):
@@ -57,19 +57,19 @@ class LayerNormBasicLSTMCell(_NormalizingCell):
         return output, LSTMStateTuple(memory, output)
 
 
-def _scope_initializer() -> Any:
+def scope_initializer() -> Any:
     """What a variable with no initializer of its own gets."""
     return get_variable_scope().initializer or GlorotUniform()
 
 
-def _sharded_matrix(name: str, rows: int, columns: int, dtype: Any, shards: int) -> Any:
+def sharded_matrix(name: str, rows: int, columns: int, dtype: Any, shards: int) -> Any:
     if shards > rows:
         raise ValueError(f"{name} has {rows} rows, too few for {shards} shards")
     parts = [get_variable(f"{name}_{k}", [len(range(k, rows, shards)), columns], dtype) for k in range(shards)]
     return parts[0] if shards == 1 else array.concat(parts, 0)
 
 
-class CoupledInputForgetGateLSTMCell(_NormalizingCell):
+class CoupledInputForgetGateLSTMCell(NormalizingCell):
     """An LSTM whose input gate is one minus its forget gate. As in TensorFlow, `initializer` is not used."""
 
     def __init__(
@@ -87,7 +87,7 @@ class CoupledInputForgetGateLSTMCell(_NormalizingCell):
     def call(self, inputs: Any, state: Any) -> Any:
         (memory, output), units, dtype = self._unpack(state), self._num_units, inputs.dtype
         rows = self._input_depth(inputs.shape) + self.output_size
-        kernel = _sharded_matrix("W", rows, 3 * units, dtype, self._num_unit_shards)
+        kernel = sharded_matrix("W", rows, 3 * units, dtype, self._num_unit_shards)
         bias = get_variable("B", [3 * units], dtype, Zeros())
         gates = math.matmul(array.concat([inputs, output], 1), kernel)
         gates = gates if self._layer_norm else nn.bias_add(gates, bias)
@@ -99,7 +99,7 @@ class CoupledInputForgetGateLSTMCell(_NormalizingCell):
         memory = self._norm(keep * memory + (1 - keep) * self._activation(news), "state")
         output = math.sigmoid(emit + emit_weight * memory if self._use_peepholes else emit) * self._activation(memory)
         if self._num_proj is not None:
-            projection = _sharded_matrix("W_P", units, self._num_proj, dtype, self._num_proj_shards)
+            projection = sharded_matrix("W_P", units, self._num_proj, dtype, self._num_proj_shards)
             output = clipped(math.matmul(output, projection), self._proj_clip)
         return output, self._pack(memory, output)
 

@@ -135,3 +135,13 @@ class AttentionCellWrapper(RNNCell):
             output = linear([output, attention], size, True)
         state = state, attention, array.concat([recent[:, size:], output], 1)
         return output, state if self._state_is_tuple else array.concat(state, 1)
+
+
+class CompiledWrapper(Wrapper):
+    """The cell itself. TensorFlow hands its ops to XLA; here every cell is compiled."""
+
+    def __init__(self, cell: Any, compile_stateful: bool = False) -> None:
+        super().__init__(cell)
+
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+        return self._cell(inputs, state, scope=scope)

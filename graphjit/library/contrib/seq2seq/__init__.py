@@ -8,4 +8,5 @@ from graphjit.library.contrib.seq2seq.attention import (
     _luong_score,
 )
 from graphjit.library.contrib.seq2seq.helpers import _unstack_ta
+from graphjit.library.contrib.seq2seq.monotonic import _BaseMonotonicAttentionMechanism, _monotonic_probability_fn
 from graphjit.library.recurrent import _transpose_batch_time, _zero_state_tensors

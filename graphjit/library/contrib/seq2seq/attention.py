@@ -103,6 +103,20 @@ def _bahdanau_score(
     return math.reduce_sum(attention_v * math.tanh(mixed), 2)
 
 
+def product_score(query: Tensor, keys: Tensor, scale: bool) -> Tensor:
+    """Luong's score, with its variable in the current scope."""
+    return _luong_score(query, keys, get_variable("attention_g", (), query.dtype, Ones()) if scale else None)
+
+
+def additive_score(processed_query: Tensor, keys: Tensor, units: int, normalize: bool) -> Tensor:
+    """Bahdanau's score, with its variables in the current scope."""
+    weights = [get_variable("attention_v", [units], processed_query.dtype)]
+    if normalize:
+        weights.append(get_variable("attention_g", (), processed_query.dtype, Constant(units**-0.5)))
+        weights.append(get_variable("attention_b", [units], processed_query.dtype, Zeros()))
+    return _bahdanau_score(processed_query, keys, *weights)
+
+
 class LuongAttention(_BaseAttentionMechanism):
     """The score is the product of the query and a key, times a learned number if `scale`."""
 
@@ -118,8 +132,7 @@ class LuongAttention(_BaseAttentionMechanism):
 
     def __call__(self, query: Tensor, state: Any) -> tuple[Tensor, Tensor]:
         with variable_scope(None, "luong_attention", [query]):
-            scale = get_variable("attention_g", (), query.dtype, Ones()) if self._scale else None
-            score = _luong_score(query, self._keys, scale)
+            score = product_score(query, self._keys, self._scale)
         alignments = self._probability_fn(score, state)
         return alignments, alignments
 
@@ -142,12 +155,7 @@ class BahdanauAttention(_BaseAttentionMechanism):
 
     def __call__(self, query: Tensor, state: Any) -> tuple[Tensor, Tensor]:
         with variable_scope(None, "bahdanau_attention", [query]):
-            processed, units = self.query_layer(query), self._num_units
-            weights = [get_variable("attention_v", [units], query.dtype)]
-            if self._normalize:
-                weights.append(get_variable("attention_g", (), query.dtype, Constant(units**-0.5)))
-                weights.append(get_variable("attention_b", [units], query.dtype, Zeros()))
-            score = _bahdanau_score(processed, self._keys, *weights)
+            score = additive_score(self.query_layer(query), self._keys, self._num_units, self._normalize)
         alignments = self._probability_fn(score, state)
         return alignments, alignments
 
