@@ -276,6 +276,7 @@ DEFINED_IN = {
     "python.tf2": "library.internal.context",
     "python.training.basic_session_run_hooks": "library.train.hooks",
     "python.training.checkpoint_utils": "library.train.checkpoints",
+    "python.training.device_setter": "library.train.cluster",
     "python.training.monitored_session": "library.train.monitored library.train.session_layers",
     "python.training.moving_averages": "library.train.averages",
     "python.training.optimizer": "library.train.optimizer",

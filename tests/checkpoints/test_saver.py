@@ -87,7 +87,7 @@ def test_a_false_size_in_a_well_formed_index_allocates_nothing(saver, key, sizes
         tf.train.load_variable("m", key.decode())
 
 
-def test_dtypes_that_no_op_takes_can_still_be_read(saver):
+def test_rare_dtypes_are_read_and_variants_are_refused(saver):
     index = Index.read("m")
     index.entries[b"first"].dtype, index.entries[b"last"].dtype = 8, 14
     index.entries[b"first"].shape.dim[0].size, index.entries[b"last"].shape.dim[0].size = 1, 6
@@ -95,7 +95,7 @@ def test_dtypes_that_no_op_takes_can_still_be_read(saver):
     index.write("m.index")
     reader = pywrap_tensorflow.NewCheckpointReader("m")
     assert reader.get_tensor("first").tolist() == [1 + 2j]
-    assert reader.get_tensor("last").view(np.uint32).tolist() == [3 << 16, 0, 4 << 16, 0, 5 << 16, 0]
+    assert reader.get_tensor("last").view(np.uint16).tolist() == [3, 0, 4, 0, 5, 0]
     with pytest.raises(tf.errors.UnimplementedError, match="text"):
         reader.get_tensor("text")
 

@@ -151,7 +151,8 @@ class NameBasedSaverStatus(_Status):
     assert_existing_objects_matched = assert_nontrivial_match = assert_consumed
 
     def run_restore_ops(self, session: Any = None) -> None:
-        holders, saveables = self._holders(), []
+        holders = self._holders()
+        saveables: list[SaveableObject] = []
         with adding_ops(self._graph):
             for source in (source for target in holders for source in values_of(target).values()):
                 with contextlib.suppress(TypeError):  # a value without a name of its own cannot be in such a file

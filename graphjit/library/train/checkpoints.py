@@ -8,14 +8,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from graphjit.formats import protos
 from graphjit.formats.checkpoint.index import damaged
 from graphjit.formats.checkpoint.reader import open_checkpoint
 from graphjit.formats.checkpoint.state import latest_checkpoint
 from graphjit.formats.files import Path, local_path
-from graphjit.graph import DType, Tensor, as_shape, control_dependencies, device, dtypes
+from graphjit.graph import DType, Tensor, as_shape, control_dependencies, device
 from graphjit.library.tracking.base import OBJECT_GRAPH_PROTO_KEY
 from graphjit.library.train.saveables import VariableSaveable
 from graphjit.library.variables import PartitionedVariable, Variable
@@ -38,11 +36,8 @@ class CheckpointReader:
         return as_bytes(tensor_str) in self._reader.entries
 
     def get_tensor(self, tensor_str: str | bytes) -> Any:
-        """An array, or a scalar. NumPy has no bfloat16, so that comes as float32, with the same values."""
-        name = as_bytes(tensor_str)
-        (value,) = self._reader.read([(name, None)])
-        if self._reader.dtype(name) is dtypes.bfloat16:
-            value = np.array(value.view(np.uint16).astype(np.uint32) << 16, np.uint32).view(np.float32)
+        """An array, or a scalar."""
+        (value,) = self._reader.read([(as_bytes(tensor_str), None)])
         return value if value.ndim else value[()]
 
     def get_variable_to_shape_map(self) -> dict[str, list[int]]:

@@ -10,7 +10,10 @@ from graphjit.formats import protos
 from graphjit.graph.devices import DeviceSpec
 from graphjit.graph.devices import merge_devices as _merged
 
-_STATEFUL_OPS = ("Variable", "VariableV2", "VarHandleOp", "MutableHashTable", "MutableHashTableV2")
+STANDARD_PS_OPS = (
+    "Variable", "VariableV2", "VarHandleOp", "MutableHashTable", "MutableHashTableV2", "MutableHashTableOfTensors",
+    "MutableHashTableOfTensorsV2", "MutableDenseHashTable", "MutableDenseHashTableV2",
+)  # fmt: skip
 
 
 class ClusterSpec:
@@ -90,7 +93,7 @@ def replica_device_setter(
     def choose(op: Any) -> str:
         if op.device and not merge_devices:
             return op.device
-        if not ps_device or op.type not in (_STATEFUL_OPS if ps_ops is None else ps_ops):
+        if not ps_device or op.type not in (STANDARD_PS_OPS if ps_ops is None else ps_ops):
             return _merged(worker_device or "", op.device)
         if server.job and DeviceSpec.from_string(op.device).job in (None, server.job):
             task = ps_strategy(op) if ps_strategy else next(turns)

@@ -49,9 +49,9 @@ class SyncReplicasOptimizer(WrappingOptimizer):
         whole = ConditionalAccumulator(grad.dtype, var.shape, name)
         return whole, whole.apply_grad(grad, self._local_step), whole.take_grad(count)
 
-    def apply_gradients(
+    def apply_gradients(  # type: ignore[override]
         self, grads_and_vars: Iterable[tuple[Any, Any]], global_step: Any = None, name: str | None = None
-    ) -> Tensor:  # type: ignore[override]
+    ) -> Tensor:
         pairs = [(grad, var) for grad, var in grads_and_vars if grad is not None]
         if not pairs or global_step is None:
             raise ValueError("SyncReplicasOptimizer needs gradients, and a global step to tell stale ones by")

@@ -160,6 +160,9 @@ def validate_and_slice_inputs(names_to_saveables: Any) -> list[SaveableObject]:
             raise ValueError(f"{cause}. var_list has {label} twice")
         if found.op is not None:
             keys[id(found.op)] = key
+    counts = collections.Counter(spec.name for _, found in keyed for spec in found.specs)
+    if twice := [x.name for _, found in keyed for x in found.specs if counts[x.name] > 1 and not x.slice_spec]:
+        raise ValueError(f"At least two variables have the same name: {twice[0]}")
     return [found for _, found in sorted(keyed, key=lambda pair: pair[0])]
 
 
@@ -177,7 +180,7 @@ def op_list_to_dict(op_list: Any, convert_variable_to_tensor: bool = True) -> di
         for found in [item] if isinstance(item, PartitionedVariable) else saveable_objects_for_op(item, None):
             if found.name in keyed:
                 raise ValueError(f"At least two variables have the same name: {found.name}")
-            if isinstance(item, Variable | Tensor):
+            if isinstance(item, Variable | Tensor) and isinstance(found, SaveableObject):
                 keyed[found.name] = found.specs[0].tensor if convert_variable_to_tensor else item
             else:
                 keyed[found.name] = found

@@ -86,6 +86,9 @@ def get_local_variable(name: str, *args: Any, **kwargs: Any) -> Any:
     return get_variable(**arguments)
 
 
+get_local_variable.__signature__ = inspect.signature(get_variable)  # type: ignore[attr-defined]
+
+
 def create_partitioned_variables(
     shape: Sequence[int],
     slicing: Sequence[int],

@@ -381,9 +381,12 @@ class ResourceVariable(Variable):
         self._variable = build("VarHandleOp", shape=shape, dtype=dtype, shared_name=scope[:-1], name=scope)
         with name_scope("IsInitialized"):
             self._is_initialized()
-        self._initializer_op = build("AssignVariableOp", self.handle, self._guard_initial_value(scope), name="Assign")
+        with device(None), device(self.device):
+            value = self._guard_initial_value(scope)
+            self._initializer_op = build("AssignVariableOp", self.handle, value, name="Assign")
         with name_scope("Read"):
-            self._graph_element = self._read()
+            with device(None), device(self.device):
+                self._graph_element = self._read()
             if self._caching_device is not None:
                 with self._where_read():
                     self._cached_value = array.identity(self._graph_element)

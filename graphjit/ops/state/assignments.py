@@ -17,7 +17,6 @@ from graphjit.compiler.lowering import Lowering
 from graphjit.graph import (
     ALL,
     INDEX,
-    NUMBERS,
     SCALAR,
     OpDef,
     Operation,
@@ -27,6 +26,7 @@ from graphjit.graph import (
     graph_of,
     op,
 )
+from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.kernels import symbolic
 from graphjit.ops import array
 from graphjit.ops.state.storage import as_variable, current_value, handle_op, stored_shape
@@ -94,10 +94,10 @@ class AssignVariableOp(Update):
 _REF_STEP: dict[str, Any] = {"inputs": "ref: Ref(T), value: T", "outputs": "output_ref: Ref(T)"}
 
 
-@op("AssignAdd", **_REF_STEP, T=attr.Type(NUMBERS), use_locking=attr.Bool(False))
-@op("AssignSub", **_REF_STEP, T=attr.Type(NUMBERS), use_locking=attr.Bool(False))
-@op("AssignAddVariableOp", inputs="resource: resource, value: dtype", dtype=attr.Type(NUMBERS))
-@op("AssignSubVariableOp", inputs="resource: resource, value: dtype", dtype=attr.Type(NUMBERS))
+@op("AssignAdd", **_REF_STEP, T=attr.Type(ARITHMETIC), use_locking=attr.Bool(False))
+@op("AssignSub", **_REF_STEP, T=attr.Type(ARITHMETIC), use_locking=attr.Bool(False))
+@op("AssignAddVariableOp", inputs="resource: resource, value: dtype", dtype=attr.Type(ARITHMETIC))
+@op("AssignSubVariableOp", inputs="resource: resource, value: dtype", dtype=attr.Type(ARITHMETIC))
 class Step(Update):
     def shape(self, op: Operation) -> TensorShape:
         return _merged_shape(op)

@@ -32,6 +32,7 @@ from graphjit.graph import (
     register,
     registry,
 )
+from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.kernels import symbolic
 from graphjit.ops import array
 from graphjit.ops.array.gathering import flat_rows
@@ -101,7 +102,8 @@ class ScatterNd(Scatter):
 def _register_scatters() -> None:
     rest = "indices: Tindices, updates: "
     for kind in _COMBINERS:
-        values, index = attr.Type(ALL if kind == "Update" else NUMBERS), attr.Type(INDEX)
+        allowed = {"Update": ALL, "Min": NUMBERS, "Max": NUMBERS}.get(kind, ARITHMETIC)
+        values, index = attr.Type(allowed), attr.Type(INDEX)
         attrs: dict[str, Any] = {"T": values, "Tindices": index, "use_locking": attr.Bool(kind == "Update")}
         by_ref = (f"ref: Ref(T), {rest}T", "output_ref: Ref(T)")
         register(Scatter(kind), f"Scatter{kind}", *by_ref, **attrs)

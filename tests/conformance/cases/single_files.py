@@ -38,6 +38,13 @@ def every_dtype_has_the_same_bytes(tf, tmp):
     return [_digest("m"), sorted(os.listdir(".")), restored, same, tf.train.list_variables(".")]
 
 
+def complex_numbers_have_the_same_bytes(tf, tmp):
+    variables = [tf.Variable((arr(3) + 1j * arr(3, seed=1)).astype(kind)) for kind in ("complex64", "complex128")]
+    with session(tf) as sess:
+        _saver(tf).restore(sess, _saver(tf).save(sess, "./m"))
+        return [_digest("m"), [[x.real, x.imag] for x in sess.run(variables)]]
+
+
 def shards_are_known_by_a_pattern(tf, tmp):
     for i in range(3):
         with tf.device("/job:localhost" if i % 2 else ""):
