@@ -9,6 +9,7 @@ from graphjit.formats.files import Path
 from graphjit.graph import convert_to_tensor
 from graphjit.library.train.checkpoints import checkpoint_prefix, initialize_all_from, start_from
 from graphjit.library.train.remapping import _load_and_remap_matrix_initializer
+from graphjit.library.train.saveables import op_list_to_dict
 from graphjit.library.variables import PartitionedVariable, Variable, global_variables, trainable_variables
 from graphjit.library.variables.parts import PartitionInfo, part_of
 from graphjit.util import logs
@@ -46,6 +47,21 @@ class VocabInfo(_Vocabularies):
         return super().__new__(cls, *fields)
 
 
+def _infer_var_name(var: Any) -> str:
+    """The key in a checkpoint that a list of variables has. Only the parts of one variable share one."""
+    keys = list(op_list_to_dict(var))
+    if len(keys) != 1:
+        raise TypeError(f"Expected one variable or its parts, but got {keys}")
+    return keys[0]
+
+
+def _get_var_info(var: Any, prev_tensor_name: str | None = None) -> tuple[str, Any]:
+    """The key to start from, and the variable or the list of its parts."""
+    var = list(var) if isinstance(var, PartitionedVariable) else var
+    name = _infer_var_name(var if isinstance(var, list) else [var])
+    return prev_tensor_name or name, var
+
+
 def _get_grouped_variables(vars_to_warm_start: Any) -> dict[str, list[Variable]]:
     """The chosen variables by their keys in a checkpoint, which the parts of one variable share."""
     chosen = vars_to_warm_start
@@ -58,8 +74,26 @@ def _get_grouped_variables(vars_to_warm_start: Any) -> dict[str, list[Variable]]
     parts = [part for item in chosen for part in (item if isinstance(item, PartitionedVariable) else [item])]
     groups: dict[str, list[Variable]] = {}
     for variable in dict.fromkeys(parts):
-        groups.setdefault(place.full_name if (place := part_of(variable)) else variable.op.name, []).append(variable)
+        groups.setdefault(_infer_var_name([variable]), []).append(variable)
     return groups
+
+
+def _warm_start_var_with_vocab(
+    var: Any,
+    current_vocab_path: Any,
+    current_vocab_size: int,
+    prev_ckpt: Path,
+    prev_vocab_path: Any,
+    previous_vocab_size: int = -1,
+    current_oov_buckets: int = 0,
+    prev_tensor_name: str | None = None,
+    initializer: Callable[..., Any] | None = None,
+    axis: int = 0,
+) -> None:
+    new = current_vocab_path, current_vocab_size, current_oov_buckets
+    info = VocabInfo(*new, prev_vocab_path, previous_vocab_size, initializer, axis)
+    key, parts = _get_var_info(var, prev_tensor_name)
+    _start_with_vocabulary(parts if isinstance(parts, list) else [parts], checkpoint_prefix(prev_ckpt), key, info)
 
 
 def _start_with_vocabulary(parts: list[Variable], prefix: str, key: str, info: VocabInfo) -> None:
