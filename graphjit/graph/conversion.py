@@ -66,6 +66,8 @@ def _converters_for(cls: type) -> list[Callable[..., Any]]:
 
 
 def _convert(value: Any, dtype: DType | None, name: str | None, as_ref: bool) -> Tensor:
+    if isinstance(value, Operation):
+        raise TypeError(f"Can't convert Operation '{value.name}' to Tensor: an op is no value, unlike its outputs")
     for function in _converters_for(value.__class__):
         tensor = function(value, dtype=dtype, name=name, as_ref=as_ref)
         if tensor is NotImplemented:
@@ -129,7 +131,7 @@ def _shape_to_tensor(value: TensorShape | Dimension, dtype: DType | None, name: 
     sizes = np.array(value.as_list() if isinstance(value, TensorShape) else value.value, np.int64)
     narrowest = INDEX[int(sizes.max(initial=0) > INDEX[0].max)]
     if dtype is INDEX[0] and narrowest is not dtype:
-        raise ValueError(f"{value} does not fit in int32")
+        raise ValueError(f"Cannot convert {value} to int32: a dimension is too large ({sizes.max()})")
     return constant(sizes, dtype or narrowest, name=name or "shape_as_tensor")
 
 

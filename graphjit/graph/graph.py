@@ -21,7 +21,7 @@ from graphjit.graph.devices import DeviceSpec, device_name, merge_devices
 from graphjit.graph.dtypes import as_dtype
 from graphjit.graph.operation import IndexedSlices, Operation, Tensor, TensorLike, plain_attrs
 from graphjit.graph.registry import OpDef
-from graphjit.graph.shapes import TensorShape
+from graphjit.graph.shapes import ShapeError, TensorShape
 from graphjit.util import as_str
 
 _ROOT_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/]*")
@@ -46,10 +46,12 @@ class Scopes(threading.local):
     colocation: tuple[Operation, ...] = ()
     container = ""
     gradient_overrides: Mapping[str, str] = {}
+    attrs: Mapping[str, Any] = {}  # private ones, which each new op gets
     control_flow_context: Any = None
     differentiation = ""  # names the open call of `tf.gradients`
     in_shape_rule = False
     frame: tuple[str, int, str] | None = None  # the line that new ops are blamed on, if not the caller's
+    original_op: Operation | None = None  # the op whose gradient is being built
 
     @contextlib.contextmanager
     def setting(self, result: Any = None, **values: Any) -> Iterator[Any]:
@@ -104,7 +106,7 @@ class Graph:
 
     def check_owns(self, element: Any) -> None:
         if element.graph is not self:
-            raise ValueError(f"{element!r} is not an element of this graph.")
+            raise ValueError(f"{element!r} is not an element of this graph; all must be from the same graph.")
 
     def as_default(self) -> AbstractContextManager[Graph]:
         return graph_stack.holding(self)
@@ -133,7 +135,7 @@ class Graph:
             if not isinstance(tensor, Tensor):
                 raise TypeError(f"The inputs of a {op_type} op must be tensors, not {tensor!r}")
             self.check_owns(tensor)
-        values = definition.convert_attrs(plain_attrs(definition, attrs or {}))
+        values = definition.convert_attrs(plain_attrs(definition.attr_kinds, attrs or {}))
         definition.bind_flat(inputs, values)
         output_dtypes = [dtype for argument in definition.output_args for dtype in argument.dtypes(values)]
         if dtypes is not None and list(map(as_dtype, dtypes)) != output_dtypes:
@@ -157,6 +159,8 @@ class Graph:
             self._apply_dependencies(op)
         if scopes.devices or scopes.colocation:
             self._place(op)
+        if scopes.attrs:
+            attrs |= {key: value for key, value in scopes.attrs.items() if key not in attrs}
         if op.type in scopes.gradient_overrides:
             attrs["_gradient_op_type"] = scopes.gradient_overrides[op.type]
         if scopes.container and attrs.get("container") == "":
@@ -211,7 +215,8 @@ class Graph:
             shapes = op.definition.shape(op)
         except ValueError as error:
             inputs = f"; input shapes: {', '.join(str(tensor.shape) for tensor in op.inputs)}" if op.inputs else ""
-            raise errors.at_op(ValueError, op, f"{error}{inputs}") from None
+            usual = f"{error.for_op}: " if isinstance(error, ShapeError) and error.for_op else ""
+            raise errors.at_op(ValueError, op, f"{usual}{error}{inputs}") from None
         finally:
             scopes.in_shape_rule = outer
         if isinstance(shapes, TensorShape):
@@ -336,6 +341,13 @@ class Graph:
             raise TypeError("op_type_map must be a dictionary from strings to strings")
         with self.scopes.setting(gradient_overrides={**self.scopes.gradient_overrides, **op_type_map}):
             yield
+
+    def _attr_scope(self, attr_map: Mapping[str, Any]) -> AbstractContextManager[None]:
+        """Gives new ops these AttrValues, such as `_XlaCompile`. A value of None takes an outer one back."""
+        if not isinstance(attr_map, dict) or not all(name.startswith("_") for name in attr_map):
+            raise TypeError("attr_map must be a dictionary from names that start with an underscore to AttrValues")
+        merged = {**self.scopes.attrs, **plain_attrs({}, attr_map)}
+        return self.scopes.setting(attrs={name: value for name, value in merged.items() if value is not None})
 
     def _get_control_flow_context(self) -> Any:
         return self.scopes.control_flow_context

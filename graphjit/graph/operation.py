@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 import numpy as np
 
 from graphjit import errors
+from graphjit.graph.attr import Attr
 from graphjit.graph.defaults import run_in_session
 from graphjit.graph.devices import DeviceSpec, device_name
 from graphjit.graph.dtypes import DType
@@ -43,14 +44,14 @@ def _encoded(value: Any) -> Any:
     return value.encode(errors="surrogateescape") if isinstance(value, str) else value
 
 
-def plain_attrs(definition: OpDef, attrs: Mapping[str, Any]) -> dict[str, Any]:
+def plain_attrs(kinds: Mapping[str, Attr], attrs: Mapping[str, Any]) -> dict[str, Any]:
     """The attrs, with the values that any AttrValue messages among them hold."""
     plain = dict(attrs)
     for name, value in attrs.items():
         if type(value).__name__ == "AttrValue":
             from graphjit.formats.attrs import read_attr
 
-            plain[name] = read_attr(value, definition.attr_kinds[name].kind if name in definition.attr_kinds else None)
+            plain[name] = read_attr(value, kinds[name].kind if name in kinds else None)
     return plain
 
 
@@ -73,6 +74,7 @@ class Operation:
         self.control_inputs: list[Operation] = []
         self.attrs = attrs
         self._frame = graph.scopes.frame or user_frame()
+        self._original_op = graph.scopes.original_op
         self.outputs: list[Tensor] = []
         for argument in definition.output_args:
             for dtype in argument.dtypes(attrs):
@@ -121,7 +123,7 @@ class Operation:
 
     def _set_attr(self, attr_name: str, attr_value: Any) -> None:
         """Sets an attr from an AttrValue, on an op that has not run yet."""
-        self.attrs |= self.definition.convert_attrs(plain_attrs(self.definition, {attr_name: attr_value}))
+        self.attrs |= self.definition.convert_attrs(plain_attrs(self.definition.attr_kinds, {attr_name: attr_value}))
 
     def _set_device(self, device: str | DeviceSpec | None) -> None:
         self.device = device_name(device)
@@ -134,6 +136,13 @@ class Operation:
 
     def _add_control_input(self, op: Operation) -> None:
         self._add_control_inputs([op])
+
+    def _remove_all_control_inputs(self) -> None:
+        self.control_inputs = []
+
+    @property
+    def _control_outputs(self) -> list[Operation]:
+        return [op for op in self.graph.get_operations() if self in op.control_inputs]
 
     def _update_input(self, index: int, tensor: Tensor) -> None:
         """Rewires an input of an op that has not run yet, as a loop's back edge needs."""

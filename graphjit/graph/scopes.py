@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
@@ -50,11 +51,14 @@ def get_name_scope() -> str:
 
 
 def strip_name_scope(name: str, export_scope: str | None) -> str:
-    return name.removeprefix(export_scope.rstrip("/") + "/") if export_scope else name
+    """`name` may be that of a control input (`^name`) or of a colocation group (`loc:@name`)."""
+    if not export_scope:
+        return name
+    return re.sub(rf"^(\^|loc:@|){re.escape(export_scope.rstrip('/'))}/+", r"\1", name)
 
 
 def prepend_name_scope(name: str, import_scope: str | None) -> str:
-    return f"{import_scope.rstrip('/')}/{name}" if import_scope else name
+    return re.sub(r"^(\^|loc:@|)", lambda mark: f"{mark[0]}{import_scope.rstrip('/')}/", name) if import_scope else name
 
 
 def control_dependencies(control_inputs: Iterable[Any] | None) -> AbstractContextManager[None]:

@@ -16,6 +16,26 @@ Sizes = tuple[int | None, ...]
 _MOST_AXES = 254  # as in TensorFlow
 
 
+class ShapeError(ValueError):
+    """TensorFlow words a mismatch differently when an op finds it. `for_op` has the words that people search for."""
+
+    def __init__(self, message: str, for_op: str = "") -> None:
+        super().__init__(message)
+        self.for_op = for_op
+
+
+def _rank_error(shape: TensorShape, bound: str, rank: int) -> ShapeError:
+    for_op = f"Shape must be {bound}rank {rank} but is rank {shape.rank}"
+    return ShapeError(f"Shape {shape} must have rank {bound}{rank}", for_op)
+
+
+def _mismatch(first: TensorShape, second: TensorShape) -> str:
+    if first.rank != second.rank:
+        return f"Shapes must be equal rank, but are {first.rank} and {second.rank}"
+    axis, a, b = next((k, a, b) for k, (a, b) in enumerate(zip(first, second)) if not a.is_compatible_with(b))
+    return f"Dimension {axis} in both shapes must be equal, but are {a} and {b}"
+
+
 def _as_size(value: Any) -> int | None:
     if value is None:
         return None
@@ -46,6 +66,11 @@ def _on_sizes(function: Callable[[int, int], Any], wrap: bool, reflected: bool =
     return method
 
 
+def _no_true_division(x: object, y: object) -> TypeError:
+    types = f"{type(x).__name__!r} and {type(y).__name__!r}"
+    return TypeError(f"unsupported operand type(s) for /: {types}, please use // instead")
+
+
 class Dimension:
     """The size of one axis. `value` is None if it is unknown."""
 
@@ -60,7 +85,10 @@ class Dimension:
 
     def assert_is_compatible_with(self, other: Any) -> None:
         if not self.is_compatible_with(other):
-            raise ValueError(f"Dimensions {self} and {other} are not compatible")
+            raise ShapeError(
+                f"Dimensions {self} and {other} are not compatible",
+                f"Dimensions must be equal, but are {self} and {other}",
+            )
 
     def merge_with(self, other: Any) -> Dimension:
         self.assert_is_compatible_with(other)
@@ -86,6 +114,14 @@ class Dimension:
     __le__ = _on_sizes(operator.le, wrap=False)
     __gt__ = _on_sizes(operator.gt, wrap=False)
     __ge__ = _on_sizes(operator.ge, wrap=False)
+
+    def __truediv__(self, other: Any) -> Any:
+        if hasattr(other, "graph"):
+            return NotImplemented
+        raise _no_true_division(self, other)
+
+    def __rtruediv__(self, other: Any) -> Any:
+        raise _no_true_division(other, self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dimension, (self.value,)
@@ -118,6 +154,7 @@ class TensorShape:
     """An immutable shape. `sizes` holds an int or None for each axis, and is None if the rank is unknown."""
 
     __slots__ = ("sizes",)
+    _v2_behavior = False
 
     def __init__(self, dims: Any) -> None:
         self.sizes = _as_sizes(dims)
@@ -138,7 +175,7 @@ class TensorShape:
 
     def _known_sizes(self) -> Sizes:
         if self.sizes is None:
-            raise ValueError("The shape's rank is unknown, so its dimensions cannot be listed or counted")
+            raise ValueError("as_list(), len() and iteration are not defined on an unknown TensorShape")
         return self.sizes
 
     def as_proto(self) -> Any:
@@ -167,7 +204,7 @@ class TensorShape:
 
     def assert_is_compatible_with(self, other: Any) -> None:
         if not self.is_compatible_with(other):
-            raise ValueError(f"Shapes {self} and {as_shape(other)} are incompatible")
+            raise ShapeError(f"Shapes {self} and {as_shape(other)} are incompatible", _mismatch(self, as_shape(other)))
 
     def merge_with(self, other: Any) -> TensorShape:
         """All that the two shapes say together. Raises ValueError if they disagree."""
@@ -193,11 +230,11 @@ class TensorShape:
     def assert_same_rank(self, other: Any) -> None:
         shape = as_shape(other)
         if None not in (self.rank, shape.rank) and self.rank != shape.rank:
-            raise ValueError(f"Shapes {self} and {shape} must have the same rank")
+            raise ShapeError(f"Shapes {self} and {shape} must have the same rank", _mismatch(self, shape))
 
     def assert_has_rank(self, rank: int) -> None:
         if self.rank not in (None, rank):
-            raise ValueError(f"Shape {self} must have rank {rank}")
+            raise _rank_error(self, "", rank)
 
     def with_rank(self, rank: int | None) -> TensorShape:
         if rank is None:
@@ -207,12 +244,12 @@ class TensorShape:
 
     def with_rank_at_least(self, rank: int) -> TensorShape:
         if self.sizes is not None and len(self.sizes) < rank:
-            raise ValueError(f"Shape {self} must have rank at least {rank}")
+            raise _rank_error(self, "at least ", rank)
         return self
 
     def with_rank_at_most(self, rank: int) -> TensorShape:
         if self.sizes is not None and len(self.sizes) > rank:
-            raise ValueError(f"Shape {self} must have rank at most {rank}")
+            raise _rank_error(self, "at most ", rank)
         return self
 
     @overload
@@ -255,7 +292,7 @@ class TensorShape:
         return not self.__eq__(other)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TensorShape, (self.sizes,)
+        return TensorShape, (self.dims,)
 
     def __repr__(self) -> str:
         return f"TensorShape({self.dims})"

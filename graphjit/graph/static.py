@@ -125,13 +125,18 @@ def _shape_of(tensor: Tensor) -> TensorShape:
 def constant_value(tensor: Any, partial: bool = False) -> Any:
     """The value of `tensor` as a read-only array, or None. What is not in a graph is returned as it is.
 
-    Outside shape rules, the tensors whose values were found can no longer be fed. With `partial`, an integer vector
-    of which only some entries are known gives an object array with None for the others.
+    Outside shape rules, the tensors whose values were found can no longer be fed. With `partial`, a stack or an integer
+    vector of which only some entries are known gives an object array with None for the others.
     """
     if not isinstance(tensor, Tensor):
         return None if hasattr(tensor, "graph") else tensor
     value = _ask(tensor, as_shape=False)
-    if value is None and partial and tensor.dtype.is_integer and tensor.shape.rank == 1:
+    if value is None and partial and tensor.op.type == "Pack" and not tensor.op.attrs["axis"]:
+        value = np.empty(len(tensor.op.inputs), object)
+        for position, row in enumerate(tensor.op.inputs):
+            known = constant_value(row, partial)
+            value[position] = None if known is None else known[()]
+    elif value is None and partial and tensor.dtype.is_integer and tensor.shape.rank == 1:
         sizes = constant_value_as_shape(tensor).sizes or ()
         if any(size is not None for size in sizes):
             return np.array(sizes, object)

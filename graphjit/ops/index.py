@@ -9,6 +9,7 @@ _OP_TYPES = {
     "array.blocks": "BatchToSpace BatchToSpaceND DepthToSpace SpaceToBatch SpaceToBatchND SpaceToDepth",
     "array.broadcasting": "BroadcastArgs BroadcastGradientArgs BroadcastTo Tile",
     "array.filling": "Fill OnesLike ZerosLike",
+    "array.fingerprints": "Fingerprint",
     "array.forwarding": "EnsureShape GuaranteeConst Identity IdentityN Placeholder PlaceholderV2"
     " PlaceholderWithDefault PreventGradient RefIdentity Snapshot StopGradient",
     "array.gathering": "Gather GatherNd GatherV2 ScatterNd SparseTensorDenseAdd TensorScatterAdd TensorScatterSub"
@@ -18,10 +19,10 @@ _OP_TYPES = {
     "array.padding": "MirrorPad MirrorPadGrad Pad PadV2",
     "array.partitioning": "DynamicPartition DynamicStitch ParallelDynamicStitch",
     "array.reordering": "ConjugateTranspose InvertPermutation Reverse ReverseSequence ReverseV2 Roll Transpose",
-    "array.searching": "ListDiff LowerBound Unique UniqueWithCounts UpperBound",
+    "array.searching": "ListDiff LowerBound Unique UniqueV2 UniqueWithCounts UniqueWithCountsV2 UpperBound",
     "array.selecting": "OneHot Select SelectV2 Where",
     "array.shaping": "Bitcast ExpandDims Rank Reshape Shape ShapeN Size Squeeze",
-    "array.slicing": "Slice StridedSlice StridedSliceGrad",
+    "array.slicing": "Slice StridedSlice StridedSliceGrad TensorStridedSliceUpdate",
     "collectives": "AccumulatePasses HorovodAllgather HorovodAllreduce HorovodBroadcast HorovodGroupedAllreduce",
     "control.branches": "Merge RefMerge RefSwitch Switch",
     "control.checks": "Assert CheckNumerics",

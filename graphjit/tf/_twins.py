@@ -35,7 +35,6 @@ _PARAMETERS = {
     "batch_to_space": "input block_shape crops name=",
     "boolean_mask": "tensor mask axis= name='boolean_mask'",
     "cond": "pred true_fn= false_fn= name=",
-    "constant": "value dtype= shape= name='Const'",
     "convert_to_tensor": "value dtype= dtype_hint= name=",
     "debugging.assert_all_finite": "x:t message:msg name=",
     "debugging.assert_near": "x y rtol= atol= message= summarize= name=",

@@ -99,7 +99,7 @@ def test_channels_first_blocks_match_channels_last(session):
 def test_a_bad_index_is_named_and_leaves_the_session_usable(session):
     indices = tf.placeholder(tf.int32, [None, 2])
     y = tf.gather_nd(numbered(2, 3), indices, name="pick")
-    with pytest.raises(tf.errors.InvalidArgumentError, match=r"indices\[1\] = \[0, 3\] .* shape \[2, 3\]") as caught:
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"indices\[1\] = \[0, 3\] .* shape \[2,3\]") as caught:
         session.run(y, {indices: [[1, 1], [0, 3]]})
     assert caught.value.op.name == "pick"
     assert session.run(y, {indices: [[1, 1]]}).tolist() == [5]

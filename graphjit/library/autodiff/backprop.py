@@ -284,7 +284,7 @@ class _BackwardPass:
         if not isinstance(definition, OpDef):  # the user's own: it gets sparse gradients as they are
             return function(op, *grads)
         # An error in these ops is about the forward op, so they name its line and not that of `minimize`.
-        with self.graph.scopes.setting(frame=op._frame):
+        with self.graph.scopes.setting(frame=op._frame, original_op=op):
             if any(isinstance(grad, IndexedSlices) for grad in grads):
                 return sparse.through(definition, op, grads)
             return function(op, *grads)

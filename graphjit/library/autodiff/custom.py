@@ -46,7 +46,8 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
         for variable in graph.get_collection_ref(GraphKeys.GLOBAL_VARIABLES)[known:]:
             if not variable._is_resource:
                 raise TypeError(
-                    f"{label} has a custom gradient, so it must make {variable.name} with use_resource=True"
+                    f"{label} has a custom gradient, so its variables must be `ResourceVariable`s: "
+                    f"make {variable.name} with use_resource=True"
                 )
         outputs = [convert_to_tensor(output) for output in nest.flatten(result)]
         variables = variables_read(outputs, version)

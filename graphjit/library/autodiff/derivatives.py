@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import enum
-from typing import Any
+from typing import Any, NoReturn
 
 from graphjit.graph import (
     IndexedSlices,
@@ -36,6 +36,10 @@ class UnconnectedGradients(enum.Enum):
     NONE = "none"
     ZERO = "zero"
 
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise ValueError(f"Unknown value for unconnected_gradients: {value!r}; expected 'none' or 'zero'")
+
 
 def _as_list(values: Any) -> list[Any]:
     return list(values) if isinstance(values, list | tuple) else [values]
@@ -51,6 +55,8 @@ def seed_for(y: Tensor, grad_y: Any, name: str) -> Gradient:
     if grad_y is None:
         if y.dtype.is_complex:
             raise TypeError(f"Gradients of complex tensors must set grad_ys, but {y.name} has none")
+        if y.dtype.is_complex:
+            raise TypeError(f"Gradients of complex tensors must set grad_ys (y.dtype = {y.dtype!r}), as for {y.name}")
         if not (y.dtype.is_floating or y.dtype.is_integer):
             raise TypeError(f"Cannot differentiate {y.name}, which has type {y.dtype.name}")
         return build("Fill", array.shape(y), constant(1, y.dtype.base_dtype, name=name))

@@ -16,6 +16,9 @@ from graphjit.graph import (
 )
 from graphjit.library.autodiff import gradients, sparse
 from graphjit.ops import array, convolution, math
+from graphjit.ops.array import slicing
+
+_SLICE_TYPE_ERROR = slicing.VALID_INDICES
 
 
 def _as_indexed_slices(x: Any, optimize: bool = True) -> IndexedSlices:

@@ -8,6 +8,7 @@ updates also join the graph's collections. Layers and variables among its attrib
 from __future__ import annotations
 
 import contextlib
+import copy
 import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -15,6 +16,7 @@ from typing import Any
 from graphjit.graph import (
     Graph,
     GraphKeys,
+    TensorLike,
     TensorShape,
     add_to_collection,
     as_dtype,
@@ -66,6 +68,17 @@ class Layer(base_layer.Layer):
 
     def compute_output_shape(self, input_shape: Any) -> TensorShape:
         raise NotImplementedError(f"{type(self).__name__} does not define compute_output_shape")
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Layer:
+        """The copy shares the graph, the scope, and the tensors and variables."""
+        for value in (self.__graph, self._scope):
+            memo[id(value)] = value
+        for graph in {x.graph for x in self._held(TensorLike)} | {self.__graph or get_default_graph()}:
+            memo.update({id(x): x for op in graph.get_operations() for x in (op, *op.outputs)})
+        memo.update({id(x): x for x in self._held(TensorLike)})
+        memo[id(self)] = twin = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     @property
     def graph(self) -> Graph | None:

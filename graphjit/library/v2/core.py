@@ -34,6 +34,15 @@ def _variable(
     return variables.Variable(**locals(), use_resource=True)
 
 
+def constant(value: Any, dtype: Any = None, shape: Any = None, name: str | None = "Const") -> Tensor:
+    """`shape` takes one value for all its elements, or one for each."""
+    if shape is not None and (count := graph.to_array(value, dtype).size) > 1:
+        wanted = graph.TensorShape([int(size) for size in shape])
+        if count != wanted.num_elements():
+            raise TypeError(f"Expected Tensor's shape {wanted} to hold the {count} values given")
+    return graph.constant(value, dtype, shape, name)
+
+
 class name_scope(graph.name_scope):
     def __init__(self, name: str) -> None:
         if not isinstance(name, str):

@@ -18,9 +18,11 @@ class Placeholder(OpDef):
         return op.attrs["shape"]
 
     def lower(self, ctx: Lowering) -> Node:
-        shape = f" and shape {ctx.attr('shape')}" if ctx.attr("shape") else ""
+        # People search for this message, so it spells dtypes and shapes as TensorFlow's does.
+        shape = f" and shape [{','.join(map(str, ctx.attr('shape')))}]" if ctx.attr("shape").rank else ""
+        dtype = {"float16": "half", "float32": "float", "float64": "double"}.get(name := ctx.attr("dtype").name, name)
         cause = "You must feed a value for placeholder tensor '{}' with dtype {}{}"
-        raise ctx.fail(cause, ctx.op.name, ctx.attr("dtype").name, shape)
+        raise ctx.fail(cause, ctx.op.name, dtype, shape)
 
 
 def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:

@@ -33,7 +33,7 @@ from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops.array.broadcasting import broadcast_to
-from graphjit.ops.array.filling import zeros_like
+from graphjit.ops.array.filling import ones_like, zeros_like
 from graphjit.ops.array.joining import concat, with_dtype
 from graphjit.ops.array.operands import (
     Foldable,
@@ -69,7 +69,7 @@ class Gather(Foldable):
         if params.sizes is None:
             return UNKNOWN
         if axis is not None:
-            axis = static_axis(axis, len(params))
+            axis = static_axis(axis, len(params.with_rank_at_least(-axis if axis < 0 else axis + 1)))
         if indices.sizes is None:
             return UNKNOWN
         if axis is None:
@@ -161,7 +161,8 @@ def flat_rows(ctx: Lowering, indices: Node, whole: Sequence[Dim]) -> tuple[Node,
 
     def describe(values: np.ndarray, sizes: np.ndarray) -> str:
         place = np.argwhere((values < 0) | (values >= sizes[:depth]))[0, :-1].tolist()
-        return f"indices{place or ''} = {values[tuple(place)].tolist()} does not index into shape {sizes.tolist()}"
+        at, whole = (str(numbers or "").replace(" ", "") for numbers in (place, sizes.tolist()))
+        return f"indices{at} = {values[tuple(place)].tolist()} does not index into param shape {whole}"
 
     prim.check((indices < 0) | (indices >= prim.narrow(limits, 0, 0, depth)), describe, indices, limits)
     rows = prim.zeros(ctx.program, indices.shape[:-1], np.int64)
@@ -198,20 +199,26 @@ class GatherNd(Foldable):
 
 def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: int = 0) -> Tensor:
     """The slices of `params` at the coordinates along the last axis of `indices`, after `batch_dims` shared axes."""
-    batch_dims = constant_value(batch_dims)
+    known = constant_value(batch_dims)
+    if known is None or np.size(known) != 1:
+        raise TypeError(f"batch_dims must be one number that is known when the graph is built, not {batch_dims!r}")
+    batch_dims = int(np.asarray(known).item())
     if batch_dims == 0:
-        return build("GatherNd", params, indices, name=name)
+        is_resource = getattr(params, "_is_resource", False)
+        return params.gather_nd(indices, name) if is_resource else build("GatherNd", params, indices, name=name)
     with name_scope(name, "BatchGatherND", [params, indices]):
         params, indices = convert_to_tensor(params, name="params"), convert_to_tensor(indices, name="indices")
-        rank = _known_rank(indices, "indices")
-        if batch_dims is None or not 0 < batch_dims < min(rank, params.shape.rank or rank):
+        if not params.shape:
+            _known_rank(indices, "indices or of params")
+        if not 0 < batch_dims < min(x.shape.rank or batch_dims + 1 for x in (params, indices)):
             raise ValueError(f"batch_dims is {batch_dims}, but the shapes are {params.shape} and {indices.shape}")
         batch = shape(params)[:batch_dims]
         grid = concat([batch, shape(indices)[batch_dims:-1]], 0)
-        columns = []
+        columns, ones = [], ones_like(shape(indices))
         for k in range(batch_dims):
             positions = with_dtype(build("Range", 0, batch[k], 1), indices.dtype)
-            columns.append(broadcast_to(reshape(positions, replaced([1] * rank, k, batch[k])), concat([grid, [1]], 0)))
+            along_axis = reshape(positions, concat([ones[:k], batch[k : k + 1], ones[k + 1 :]], 0))
+            columns.append(broadcast_to(along_axis, concat([grid, [1]], 0)))
         columns.append(broadcast_to(indices, concat([grid, shape(indices)[-1:]], 0)))
         return gather_nd(params, concat(columns, -1))
 

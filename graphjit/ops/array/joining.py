@@ -65,7 +65,9 @@ def merged(shapes: Sequence[TensorShape]) -> TensorShape:
 
 
 def _joined_shape(shapes: Sequence[TensorShape], axis: int | None) -> TensorShape:
-    rank = merged([unknown_shape(shape.rank) for shape in shapes]).with_rank_at_least(1).rank
+    rank = merged([unknown_shape(shape.rank) for shape in shapes]).rank
+    if rank == 0:
+        raise ValueError("Can't concatenate scalars (use tf.stack instead)")
     if rank is None or axis is None:
         return unknown_shape(rank)
     axis = static_axis(axis, rank)
@@ -298,7 +300,11 @@ class Split(Foldable):
         if axis is None or sizes is None:
             return unknown_shape(op.inputs[1].shape.rank)
         axis = static_axis(axis, len(sizes))
-        return TensorShape(replaced(sizes, axis, divided(sizes[axis], op.attrs["num_split"])))
+        count = op.attrs["num_split"]
+        try:
+            return TensorShape(replaced(sizes, axis, divided(sizes[axis], count)))
+        except ValueError as error:
+            raise ValueError(f"{error}: the number of pieces should evenly divide the size of axis {axis}") from None
 
     def gradient(self, op: Operation, *grads: Any) -> list[Any]:
         return [None, _rejoin(op, grads, op.inputs[0])]

@@ -80,7 +80,7 @@ def either(name: str, value: Any, old_name: str, old_value: Any) -> Any:
 
 def static_axis(axis: int, rank: int) -> int:
     if not -rank <= axis < rank:
-        raise ValueError(f"axis {axis} is not in [{-rank}, {rank})")
+        raise ValueError(f"The axis is out of valid range: axis = {axis} not in [{-rank}, {rank})")
     return axis % rank
 
 
@@ -104,7 +104,7 @@ def static_pairs(tensor: Tensor, count: int | None) -> list[list[int]] | None:
     tensor.shape.assert_is_compatible_with([count, 2])
     pairs = static_list(tensor, rank=2)
     if pairs and np.min(pairs) < 0:
-        raise ValueError(f"paddings and crops must not be negative, but are {pairs}")
+        raise ValueError(f"paddings and crops must be non-negative, but are {pairs}")
     return pairs
 
 
@@ -128,22 +128,23 @@ def divided(size: int | None, divisor: int | None) -> int | None:
 
 
 def checked_axis(ctx: Lowering, axis: int, rank: int) -> int:
-    ctx.require(-rank <= axis < rank, "axis {} is not in [{}, {})", axis, -rank, rank)
+    ctx.require(-rank <= axis < rank, "axis {} is out of valid range: it is not in [{}, {})", axis, -rank, rank)
     return axis % rank
 
 
 def read_axis(ctx: Lowering, axis: Node, rank: int) -> int:
-    ctx.require(equal(axis.size, 1), "the axis must be one number, but has shape {}", axis.shape)
+    ctx.require(equal(axis.size, 1), "the axis must have exactly one element, but has shape {}", axis.shape)
     return checked_axis(ctx, prim.static_values(axis)[0], rank)
 
 
 def require_rank(ctx: Lowering, x: Node, rank: int, what: str) -> Node:
-    ctx.require(x.rank == rank, "{} must have rank {}, but has shape {}", what, rank, x.shape)
+    kind = {0: "a scalar", 1: "a vector", 2: "a matrix"}.get(rank, "a tensor")
+    ctx.require(x.rank == rank, "{} should be {}: it must have rank {}, but has shape {}", what, kind, rank, x.shape)
     return x
 
 
 def require_rank_at_least(ctx: Lowering, x: Node, rank: int, what: str = "the input") -> None:
-    ctx.require(x.rank >= rank, "{} must have rank {} or more, but has shape {}", what, rank, x.shape)
+    ctx.require(x.rank >= rank, "{} must be at least {}-dimensional, but has shape {}", what, rank, x.shape)
 
 
 def read_scalar(ctx: Lowering, x: Node, what: str) -> Dim:
@@ -152,7 +153,7 @@ def read_scalar(ctx: Lowering, x: Node, what: str) -> Dim:
 
 def read_vector(ctx: Lowering, x: Node, what: str, count: int | None = None) -> list[Dim]:
     values = prim.as_integers(require_rank(ctx, x, 1, what))
-    ctx.require(count in (None, len(values)), "{} must have {} elements, but has {}", what, count, len(values))
+    ctx.require(count in (None, len(values)), "{} should contain {} elements, but has {}", what, count, len(values))
     return values
 
 

@@ -141,6 +141,8 @@ def pad(
 ) -> Tensor:
     """Adds `paddings[k] = [before, after]` elements to each axis k. SYMMETRIC repeats the edge; REFLECT does not."""
     mode = mode.upper()
+    if mode not in ("CONSTANT", "REFLECT", "SYMMETRIC"):
+        raise ValueError(f"Unknown padding mode: {mode}; expected CONSTANT, REFLECT or SYMMETRIC")
     if mode != "CONSTANT":
         padded = build("MirrorPad", tensor, paddings, name=name, mode=mode)
     elif not is_tensor(constant_values) and np.ndim(constant_values) == 0 and constant_values == 0:

@@ -48,6 +48,8 @@ class Transpose(Foldable):
     def shape(self, op: Operation) -> TensorShape:
         x, perm = op.inputs
         order = static_list(perm)
+        if x.shape.rank is None and perm.shape[0].value == 1:  # TensorFlow lets this be a scalar too
+            return x.shape
         given = x.shape.with_rank(perm.shape[0].value)
         if order is None:
             return unknown_shape(given.rank)
@@ -58,7 +60,9 @@ class Transpose(Foldable):
 
     def lower(self, ctx: Lowering, x: Node, perm: Node) -> Node:
         order = prim.static_values(require_rank(ctx, perm, 1, "perm"))
-        ctx.require(sorted(order) == list(range(x.rank)), "{} is not a permutation of the axes of {}", order, x.shape)
+        lacking = "".join(f": {axis} is missing" for axis in sorted(set(range(x.rank)) - set(order))[:1])
+        cause = "{} is not a permutation of the axes of {}{}"
+        ctx.require(sorted(order) == list(range(x.rank)), cause, order, x.shape, lacking)
         return prim.permute(x if self.name == "Transpose" else prim.conj(x), order)
 
 
@@ -80,7 +84,8 @@ def matrix_transpose(a: Any, name: str | None = "matrix_transpose", conjugate: b
     """Swaps the last two axes."""
     with name_scope(name, "matrix_transpose", [a]):
         a = convert_to_tensor(a, name="a")
-        known = a.shape.with_rank_at_least(2).rank
+        if (known := a.shape.rank) in (0, 1):
+            raise ValueError(f"Argument 'a' should be a matrix or a batch of them, but has shape {a.shape}")
         if known is not None:
             return transpose(a, [*range(known - 2), known - 1, known - 2], conjugate=conjugate)
         rank = shaping.rank(a)
@@ -125,12 +130,12 @@ class ReverseV2(_Reversal):
     def shape(self, op: Operation) -> TensorShape:
         given, axes = op.inputs[0].shape, static_list(op.inputs[1])
         if axes and given.rank is not None and len({static_axis(axis, given.rank) for axis in axes}) < len(axes):
-            raise ValueError(f"an axis is named more than once in {axes}")
+            raise ValueError(f"an axis is specified more than once in {axes}")
         return given
 
     def lower(self, ctx: Lowering, x: Node, axis: Node) -> Node:
         axes = [checked_axis(ctx, k, x.rank) for k in prim.static_values(require_rank(ctx, axis, 1, "axis"))]
-        ctx.require(len(set(axes)) == len(axes), "an axis is named more than once in {}", axes)
+        ctx.require(len(set(axes)) == len(axes), "an axis is specified more than once in {}", axes)
         return _flip(x, axes)
 
 

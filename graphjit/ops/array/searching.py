@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,22 @@ import numpy as np
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.graph import ALL, NUMBERS, Operation, Tensor, TensorShape, attr, build, int32, op
+from graphjit.graph import (
+    ALL,
+    INDEX,
+    NUMBERS,
+    Operation,
+    Tensor,
+    TensorShape,
+    attr,
+    build,
+    int32,
+    int64,
+    op,
+    unknown_shape,
+)
 from graphjit.kernels import symbolic
-from graphjit.ops.array.operands import INDEX_TYPE, Foldable, require_rank
+from graphjit.ops.array.operands import INDEX_TYPE, Foldable, checked_axis, require_rank
 from graphjit.ops.array.selecting import true_positions
 from graphjit.ops.array.shaping import reshape, shape
 
@@ -19,16 +33,16 @@ _T = attr.Type(ALL)
 _VECTOR = TensorShape([None])
 
 
-def _first_equal_strings(strings: np.ndarray) -> list[np.ndarray]:
-    seen: dict[bytes, int] = {}
-    return [np.array([seen.setdefault(text, position) for position, text in enumerate(strings)], np.int32)]
+def _first_equal_items(items: Iterable[Hashable]) -> list[np.ndarray]:
+    seen: dict[Hashable, int] = {}
+    return [np.array([seen.setdefault(item, position) for position, item in enumerate(items)], np.int32)]
 
 
 def _first_equal(x: Node) -> Node:
     """For each element of a vector, the int32 position of the first that equals it. A NaN equals only itself."""
     program = x.program
     if x.dtype.hasobject:
-        return prim.host(program, _first_equal_strings, [x], [(np.int32, x.shape)])[0]
+        return prim.host(program, _first_equal_items, [x], [(np.int32, x.shape)])[0]
     order = prim.top_k(prim.cast(x, np.int32) if x.dtype == bool else x, x.size)
     ordered = prim.gather(x, order)
     previous = prim.view(ordered, x.shape, lambda i: [symbolic.maximum(i - 1, 0)])
@@ -36,6 +50,22 @@ def _first_equal(x: Node) -> Node:
     # The sort is stable, so each run of equal values starts with the earliest of them.
     earliest = prim.gather(order, prim.scan("max", run_starts, 0))
     return prim.scatter(prim.zeros(program, x.shape, np.int32), order, earliest)
+
+
+def _first_equal_rows(rows: np.ndarray) -> list[np.ndarray]:
+    return _first_equal_items([tuple(row.ravel().tolist()) for row in rows])
+
+
+def _distinct(ctx: Lowering, x: Node, first: Node, axis: int) -> list[Node]:
+    """The outputs of the op being lowered, given the position of the first slice that equals each."""
+    dtype, is_new = ctx.dtype(1), prim.equal(first, prim.iota(ctx.program, first.shape, 0, np.int32))
+    places = prim.cast(prim.gather(prim.scan("add", prim.cast(is_new, np.int64), 0), first) - 1, dtype)
+    kept = true_positions(is_new)
+    results = [prim.gather(x, kept, axis), places]
+    if len(ctx.op.outputs) == 3:
+        ones = prim.full(ctx.program, first.shape, 1, dtype)
+        results.append(prim.scatter(prim.zeros(ctx.program, kept.shape, dtype), places, ones, "add"))
+    return results
 
 
 @op("Unique", "x: T", "y: T, idx: out_idx", T=_T, out_idx=INDEX_TYPE)
@@ -46,14 +76,30 @@ class Unique(Foldable):
         return [_VECTOR, op.inputs[0].shape, _VECTOR][: len(op.outputs)]
 
     def lower(self, ctx: Lowering, x: Node) -> list[Node]:
-        first, dtype = _first_equal(require_rank(ctx, x, 1, "the input")), ctx.dtype(1)
-        is_new = prim.equal(first, prim.iota(ctx.program, x.shape, 0, np.int32))
-        places = prim.cast(prim.gather(prim.scan("add", prim.cast(is_new, np.int64), 0), first) - 1, dtype)
-        values = prim.gather(x, true_positions(is_new))
-        if self.name == "Unique":
-            return [values, places]
-        ones = prim.full(ctx.program, x.shape, 1, dtype)
-        return [values, places, prim.scatter(prim.zeros(ctx.program, values.shape, dtype), places, ones, "add")]
+        return _distinct(ctx, x, _first_equal(require_rank(ctx, x, 1, "the input")), 0)
+
+
+_ALONG_AXIS = {"T": _T, "Taxis": attr.Type(INDEX, default=int64), "out_idx": INDEX_TYPE}
+
+
+@op("UniqueV2", "x: T, axis: Taxis", "y: T, idx: out_idx", **_ALONG_AXIS)
+@op("UniqueWithCountsV2", "x: T, axis: Taxis", "y: T, idx: out_idx, count: out_idx", **_ALONG_AXIS)
+class UniqueSlices(Foldable):
+    """The distinct slices along an axis. With no axis, the input must be a vector."""
+
+    def shape(self, op: Operation) -> list[TensorShape]:
+        return [unknown_shape(op.inputs[0].shape.rank), _VECTOR, _VECTOR][: len(op.outputs)]
+
+    def lower(self, ctx: Lowering, x: Node, axes: Node) -> list[Node]:
+        given = prim.static_values(require_rank(ctx, axes, 1, "axis"))
+        ctx.require(len(given) == 1 or (not given and x.rank == 1), "axis must name one axis of shape {}", x.shape)
+        axis = checked_axis(ctx, given[0] if given else 0, x.rank)
+        rows = prim.permute(x, [axis, *(k for k in range(x.rank) if k != axis)])
+        if x.rank == 1:
+            first = _first_equal(rows)
+        else:
+            (first,) = prim.host(ctx.program, _first_equal_rows, [rows], [(np.int32, rows.shape[:1])])
+        return _distinct(ctx, x, first, axis)
 
 
 def unique(x: Any, out_idx: Any = int32, name: str | None = None) -> Any:

@@ -129,7 +129,7 @@ def boolean_mask(tensor: Any, mask: Any, name: str | None = "boolean_mask", axis
     with name_scope(name, "boolean_mask", [tensor, mask]):
         tensor, mask = convert_to_tensor(tensor, name="tensor"), convert_to_tensor(mask, name="mask")
         if not mask.shape.rank:
-            raise ValueError(f"The mask's rank must be known and at least 1, but its shape is {mask.shape}")
+            raise ValueError(f"The mask cannot be scalar. Number of mask dimensions must be specified: {mask.shape}")
         start = 0 if axis is None else axis
         end = start + mask.shape.rank
         tensor.shape[start:end].assert_is_compatible_with(mask.shape)
@@ -155,7 +155,8 @@ def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, na
             longest = build("Max", lengths, axes)
             maxlen = build("Maximum", constant(0, longest.dtype), longest)
         maxlen = convert_to_tensor(maxlen)
-        maxlen.shape.assert_has_rank(0)
+        if maxlen.shape.rank:
+            raise ValueError(f"maxlen must be scalar, but has shape {maxlen.shape}")
         steps = build("Range", constant(0, maxlen.dtype), maxlen, constant(1, maxlen.dtype))
         mask = steps < build("Cast", expand_dims(lengths, -1), DstT=maxlen.dtype)
         return mask if dtype is None else with_dtype(mask, as_dtype(dtype))

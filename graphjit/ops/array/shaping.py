@@ -181,7 +181,7 @@ class ExpandDims(_Reshaping):
     def shape(self, op: Operation) -> TensorShape:
         sizes, axis = op.inputs[0].shape.sizes, static_value(op.inputs[1])
         if axis is not None and axis.size != 1:
-            raise ValueError("the axis must be one number")
+            raise ValueError("the axis must be a tensor with a single value")
         if sizes is None or axis is None:
             return UNKNOWN
         return TensorShape(inserted(sizes, static_axis(axis.item(), len(sizes) + 1), 1))
@@ -206,7 +206,7 @@ class Squeeze(_Reshaping):
         axes = {static_axis(axis, len(sizes)) for axis in named} or {k for k, size in enumerate(sizes) if size == 1}
         for axis in axes:
             if sizes[axis] not in (None, 1):
-                raise ValueError(f"Can not squeeze dim[{axis}], whose size is {sizes[axis]}")
+                raise ValueError(f"Can not squeeze dim[{axis}], expected a dimension of 1, got {sizes[axis]}")
         return TensorShape([size for k, size in enumerate(sizes) if k not in axes])
 
     def lower(self, ctx: Lowering, x: Node) -> Node:

@@ -50,6 +50,9 @@ from graphjit.ops.array.shaping import shape
 _LONGEST_STRIDE = 1 << 48  # passes the end of any tensor, and keeps arithmetic on sizes within 64 bits
 
 MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
+VALID_INDICES = (
+    "Only integers, slices (`:`), ellipsis (`...`), tf.newaxis and scalar int32 or int64 tensors are valid indices"
+)
 SLICE_ATTRS: dict[str, attr.Attr] = {
     "T": attr.Type(ALL), "Index": attr.Type(INDEX), **dict.fromkeys(MASKS, attr.Int(default=0)),
 }  # fmt: skip
@@ -109,7 +112,7 @@ def _entries(masks: Mapping[str, int], count: int, rank: int) -> list[_Entry]:
     """Raises ValueError if a spec of `count` items does not suit the rank."""
     no_begin, no_end, ellipses, new, shrunk = ({k for k in range(count) if masks[name] >> k & 1} for name in MASKS)
     if len(ellipses) > 1:
-        raise ValueError("a slice may hold only one ellipsis")
+        raise ValueError("Multiple ellipses in one slice are not allowed")
     spare = rank - (count - len(ellipses | new))
     if spare < 0:
         raise ValueError(f"Index out of range: {rank - spare} indices for a tensor of rank {rank}")
@@ -298,6 +301,18 @@ class StridedSliceGrad(Foldable):
         return resolve_slice(ctx, read_sizes(ctx, whole), begin, end, strides).spread(dy)
 
 
+@op(
+    "TensorStridedSliceUpdate", "input: T, begin: Index, end: Index, strides: Index, value: T", "output: T",
+    **SLICE_ATTRS,
+)  # fmt: skip
+class TensorStridedSliceUpdate(Foldable):
+    def shape(self, op: Operation) -> TensorShape:
+        return op.inputs[0].shape
+
+    def lower(self, ctx: Lowering, x: Node, begin: Node, end: Node, strides: Node, value: Node) -> Node:
+        return resolve_slice(ctx, x.shape, begin, end, strides).put(x, value)
+
+
 def strided_slice(
     input_: Any,
     begin: Any,
@@ -337,10 +352,7 @@ def _index(value: Any) -> Any:
         return value
     if isinstance(value, np.ndarray) and value.dtype.kind == "i" and value.ndim == 0:
         return int(value)
-    raise TypeError(
-        f"Only integers, slices (`:`), ellipsis (`...`), tf.newaxis and scalar int32 or int64 tensors are valid "
-        f"indices, got {value!r}"
-    )
+    raise TypeError(f"{VALID_INDICES}, got {value!r}")
 
 
 def _index_vectors(rows: Sequence[Sequence[Any]]) -> list[Tensor]:

@@ -3,6 +3,8 @@
 import functools
 import inspect
 
+import numpy as np
+
 from kit import arr, fed, i32, names, raised, run, submodule, tolerance
 
 
@@ -96,3 +98,22 @@ def specs_and_graph_mode(tf, tmp):
         fits = [spec.is_compatible_with(tf.zeros([3, 2], dtype)) for dtype in (tf.int32, tf.float32)]
     inner = submodule(tf, "python.framework.ops").executing_eagerly_outside_functions()
     return [repr(spec), fits, repr(tf.TensorSpec.from_tensor(tf.ones([1]))), context.executing_eagerly(), inner]
+
+
+def distinct_slices(tf, tmp):
+    raw, x = tf.raw_ops, fed(tf, i32([[1, 0, 1], [1, 0, 1], [2, 3, 2]]))
+    rows, columns = raw.UniqueV2(x=x, axis=[0]), raw.UniqueWithCountsV2(x=x, axis=[-1], out_idx=tf.int64)
+    return run(tf, [list(rows), list(columns), list(raw.UniqueV2(x=x[2], axis=tf.zeros([0], tf.int64)))])
+
+
+def updated_slices_and_fingerprints(tf, tmp):
+    x = fed(tf, arr(3, 4))
+    window = {"begin": [0, 3], "end": [3, 0], "strides": [2, -2]}
+    updated = tf.raw_ops.TensorStridedSliceUpdate(input=x, **window, value=tf.ones([2, 2]))
+    return run(tf, [updated] + [tf.fingerprint(data) for data in (x, ["a", "bc"], [["a", "bc"]])])
+
+
+def keras_draws_its_seeds_from_numpy(tf, tmp):
+    K = tf.keras.backend
+    np.random.seed(3)
+    return run(tf, [K.random_uniform([2]), K.dropout(tf.ones([8]), 0.5), K.random_uniform_variable([2], 0, 1)])

@@ -6,7 +6,7 @@ from typing import Any
 
 from graphjit.graph import convert_to_tensor
 from graphjit.library.keras.backend.state import epsilon
-from graphjit.library.keras.backend.tensors import clip
+from graphjit.library.keras.backend.tensors import clip, seed_for
 from graphjit.library.train.averages import assign_moving_average
 from graphjit.ops import array, math, nn
 
@@ -40,7 +40,7 @@ def hard_sigmoid(x: Any) -> Any:
 
 
 def dropout(x: Any, level: Any, noise_shape: Any = None, seed: int | None = None) -> Any:
-    return nn.dropout(x, noise_shape=noise_shape, seed=seed, rate=level)
+    return nn.dropout(x, noise_shape=noise_shape, seed=seed_for(seed), rate=level)
 
 
 def _logits(output: Any, from_logits: bool, op_type: str) -> Any:

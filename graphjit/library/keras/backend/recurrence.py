@@ -28,7 +28,7 @@ def transpose_batch_time(x: Any) -> Tensor:
 
 def _unrolled(advance: _Advance, sequences: list[Tensor], states: list[Any]) -> _Results:
     if not sequences[0].shape[0].value:
-        raise ValueError("A recurrence can be unrolled only if the number of steps is static")
+        raise ValueError("Cannot unroll a RNN unless its number of steps is static and positive")
     outputs: list[Tensor] = []
     history = []
     for now in zip(*map(array.unstack, sequences)):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphjit.formats import protos
-from graphjit.graph import Graph, get_default_graph, get_default_session, reset_default_graph
+from graphjit.graph import Graph, get_default_graph, get_default_session, is_tensor, reset_default_graph
 from graphjit.library import variables
 from graphjit.library.control_flow import smart_cond
 from graphjit.library.keras.engine import naming
@@ -160,16 +160,43 @@ def set_value(x: Any, value: Any) -> None:
     batch_set_value([(x, value)])
 
 
-def function(inputs: Any, outputs: Any, updates: Any = None, name: str | None = None) -> Callable[[Any], Any]:
-    """A function from the values of `inputs` to those of `outputs`. An update is an op, or (variable, new value)."""
-    placeholders, results = nest.flatten(inputs), [x for x in nest.flatten(outputs) if x is not None]
-    with get_default_graph().control_dependencies(results[:1]):
-        effects = [each[0].assign(each[1]) if isinstance(each, tuple) else each for each in updates or ()]
+class Function:
+    """Computes `outputs` from the values of `inputs`, and then runs `updates`: ops, or pairs (variable, new value).
 
-    def run(values: Any) -> Any:
-        given = nest.flatten_up_to(inputs, values, check_types=False) if nest.is_nested(inputs) else [values]
-        # A learning phase that was set is a number, which cannot be fed.
-        feeds = {x: value for x, value in zip(placeholders, given) if hasattr(x, "graph") and value is not None}
-        return get_session(results).run([[] if outputs is None else outputs, effects], feeds)[0]
+    Each call also feeds `feed_dict` and runs `fetches`, whose values go to `fetch_callbacks`.
+    """
 
-    return run
+    def __init__(
+        self, inputs: Any, outputs: Any, updates: Any = None, name: str | None = None, feed_dict: Any = None,
+        fetches: Any = (), options: Any = None, run_metadata: Any = None,
+    ) -> None:  # fmt: skip
+        self._structure, self._results = inputs, [] if outputs is None else outputs
+        self.inputs, self.outputs, self.name = nest.flatten(inputs), nest.flatten(self._results), name
+        with get_default_graph().control_dependencies(self.outputs[:1]):
+            self._effects = [each[0].assign(each[1]) if isinstance(each, tuple) else each for each in updates or ()]
+        self.feed_dict, self.fetches = feed_dict, nest.flatten(fetches)
+        self.run_options, self.run_metadata = options, run_metadata
+        self.fetch_callbacks: dict[Any, Callable[[Any], Any]] = {}
+
+    def __call__(self, inputs: Any) -> Any:
+        is_nested, session = nest.is_nested(self._structure), get_session(self.outputs)
+        given = nest.flatten_up_to(self._structure, inputs, check_types=False) if is_nested else [inputs]
+        feeds = dict(self.feed_dict or {})
+        for x, value in zip(self.inputs, given):
+            if hasattr(value, "tocoo"):
+                entries = value.tocoo()
+                value = np.stack([entries.row, entries.col], 1), entries.data, entries.shape
+            if hasattr(x, "graph") and value is not None:  # a learning phase that was set is a number
+                feeds[x] = session.run(value) if is_tensor(value) else value
+        wanted = [self._results, self.fetches, self._effects]
+        results, fetched, _ = session.run(wanted, feeds, self.run_options, self.run_metadata)
+        for fetch, value in zip(self.fetches, fetched):
+            if fetch in self.fetch_callbacks:
+                self.fetch_callbacks[fetch](value)
+        return results
+
+
+def function(inputs: Any, outputs: Any, updates: Any = None, name: str | None = None, **kwargs: Any) -> Function:
+    if unknown := sorted(kwargs.keys() - {"feed_dict", "fetches", "options", "run_metadata"}):
+        raise ValueError(f"Invalid argument {unknown[0]!r} passed to K.function")
+    return Function(inputs, outputs, updates, name, **kwargs)

@@ -23,12 +23,12 @@ from graphjit.ops.sparse import sparse_concat, sparse_tensor_dense_matmul
 __all__ = [
     "all", "any", "arange", "argmax", "argmin", "batch_dot", "batch_flatten", "clip", "concatenate", "constant",
     "count_params", "cumprod", "cumsum", "dot", "dtype", "expand_dims", "eye", "flatten", "gather", "gradients",
-    "int_shape", "is_keras_tensor", "is_sparse", "l2_normalize", "logsumexp", "max", "mean", "min", "ndim", "one_hot",
-    "ones", "ones_like", "permute_dimensions", "placeholder", "pow", "print_tensor", "prod", "random_binomial",
-    "random_normal", "random_normal_variable", "random_uniform", "random_uniform_variable", "repeat", "repeat_elements",
-    "reshape", "reverse", "shape", "sqrt", "squeeze", "stack", "std", "stop_gradient", "sum", "switch", "tile",
-    "to_dense", "transpose", "truncated_normal", "update", "update_add", "update_sub", "var", "variable", "zeros",
-    "zeros_like",
+    "int_shape", "is_keras_tensor", "is_placeholder", "is_sparse", "l2_normalize", "logsumexp", "max", "mean", "min",
+    "ndim", "one_hot", "ones", "ones_like", "permute_dimensions", "placeholder", "pow", "print_tensor", "prod",
+    "random_binomial", "random_normal", "random_normal_variable", "random_uniform", "random_uniform_variable", "repeat",
+    "repeat_elements", "reshape", "reverse", "shape", "sqrt", "squeeze", "stack", "std", "stop_gradient", "sum",
+    "switch", "tile", "to_dense", "transpose", "truncated_normal", "update", "update_add", "update_sub", "var",
+    "variable", "zeros", "zeros_like",
 ]  # fmt: skip
 
 
@@ -49,6 +49,10 @@ def placeholder(
 ) -> Any:
     make = sparse_placeholder if sparse else array.placeholder
     return make(dtype or floatx(), [None] * ndim if ndim and not shape else shape, name)
+
+
+def is_placeholder(x: Any) -> bool:
+    return is_tensor(x) and x.op.type == "Placeholder"
 
 
 def is_sparse(tensor: Any) -> bool:
@@ -86,16 +90,21 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = "int32") ->
     return math.cast(math.range(start, stop, step), dtype)
 
 
+def seed_for(seed: int | None, limit: int = 10**7) -> int:
+    """Keras draws a missing seed from NumPy, so `np.random.seed` alone makes its random ops repeatable."""
+    return int(np.random.randint(limit)) if seed is None else seed
+
+
 def random_normal(shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None) -> Any:
-    return random.random_normal(shape, mean, stddev, dtype or floatx(), seed)
+    return random.random_normal(shape, mean, stddev, dtype or floatx(), seed_for(seed))
 
 
 def truncated_normal(shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None) -> Any:
-    return random.truncated_normal(shape, mean, stddev, dtype or floatx(), seed)
+    return random.truncated_normal(shape, mean, stddev, dtype or floatx(), seed_for(seed))
 
 
 def random_uniform(shape: Any, minval: Any = 0.0, maxval: Any = 1.0, dtype: Any = None, seed: Any = None) -> Any:
-    return random.random_uniform(shape, minval, maxval, dtype or floatx(), seed)
+    return random.random_uniform(shape, minval, maxval, dtype or floatx(), seed_for(seed))
 
 
 def random_binomial(shape: Any, p: Any = 0.0, dtype: Any = None, seed: Any = None) -> Any:
@@ -217,6 +226,8 @@ def switch(condition: Any, then_expression: Any, else_expression: Any) -> Any:
     if not condition.shape.rank:
         return cond(condition, branches[0], branches[1])
     a, b = (convert_to_tensor(branch()) for branch in branches)
+    if len(condition.shape) > len(a.shape):
+        raise ValueError(f"Rank of `condition` should be less than or equal to that of the values: {condition.shape}")
     aligned = array.reshape(condition, sizes_of(condition) + [1] * (len(a.shape) - len(condition.shape)))
     return array.where(array.broadcast_to(aligned, array.shape(a)), a, b)
 
@@ -326,10 +337,10 @@ def update_sub(x: Any, decrement: Any) -> Any:
 def random_uniform_variable(
     shape: Any, low: Any, high: Any, dtype: Any = None, name: str | None = None, seed: int | None = None
 ) -> Any:
-    return variable(random_uniform(shape, low, high, dtype, seed), dtype, name)
+    return variable(random_uniform(shape, low, high, dtype, seed_for(seed, 10**9)), dtype, name)
 
 
 def random_normal_variable(
     shape: Any, mean: Any, scale: Any, dtype: Any = None, name: str | None = None, seed: int | None = None
 ) -> Any:
-    return variable(random_normal(shape, mean, scale, dtype, seed), dtype, name)
+    return variable(random_normal(shape, mean, scale, dtype, seed_for(seed, 10**9)), dtype, name)

@@ -48,6 +48,9 @@ class Affine(Layer):
         """The size of the axis that the kernel is made for. Later inputs must have it too."""
         size = as_shape(input_shape)[axis].value
         if size is None:
-            raise ValueError(f"Layer {self.name} needs the size of axis {axis} of its input, of shape {input_shape}")
+            raise ValueError(
+                f"The channel dimension of the inputs should be defined. Found `None`. Layer {self.name} needs the "
+                f"size of axis {axis} of its input, of shape {input_shape}"
+            )
         self.input_spec.axes = {axis: size}
         return size

@@ -50,6 +50,7 @@ class Dense(Affine):
         return self.activation(nn.bias_add(y, self.bias) if self.use_bias else y)
 
     def compute_output_shape(self, input_shape: Any) -> TensorShape:
+        self._channels(input_shape, -1)
         return as_shape(input_shape).with_rank_at_least(2)[:-1].concatenate([self.units])
 
 

@@ -52,6 +52,8 @@ class BatchNormalization(Elementwise):
     Images take the fused op unless `fused` is False. Their moving variance is then the unbiased one.
     """
 
+    _bessels_correction_test_only = True  # TensorFlow's switch; False keeps the biased variance with the fused op too
+
     def __init__(
         self, axis: Any = -1, momentum: Any = 0.99, epsilon: float = 1e-3, center: bool = True, scale: bool = True,
         beta_initializer: Any = "zeros", gamma_initializer: Any = "ones", moving_mean_initializer: Any = "zeros",
@@ -157,6 +159,9 @@ class BatchNormalization(Elementwise):
         y, mean, variance = smart_cond(
             training, normalize, lambda: normalize(self.moving_mean, self.moving_variance, is_training=False)
         )
+        if not self._bessels_correction_test_only:
+            count = math.cast(array.size(x) // array.size(variance), variance.dtype)
+            variance *= (count - 1.0) / count
         known = smart_constant_value(training)
         if known is None:
             momentum = smart_cond(training, lambda: self.momentum, lambda: 1.0)

@@ -296,8 +296,10 @@ class Layer(Module):
         return nest.map_structure(lambda y: y.shape, outputs)
 
     def _placeholders(self, shapes: Any) -> Any:
-        if isinstance(shapes, list) and shapes and isinstance(shapes[0], list | tuple | TensorShape):
-            return [self._placeholders(shape) for shape in shapes]
+        if isinstance(shapes, dict):
+            return {key: self._placeholders(shape) for key, shape in shapes.items()}
+        if isinstance(shapes, list | tuple) and shapes and isinstance(shapes[0], list | tuple | dict | TensorShape):
+            return nest.sequence_like(shapes, map(self._placeholders, shapes))
         return backend.placeholder(shapes, dtype=self.dtype)
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:

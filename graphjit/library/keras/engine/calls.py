@@ -65,4 +65,5 @@ def following(entries: list[tuple[Any, bool]], inputs: Any) -> list[Any]:
     while pending:
         reached.add(op := pending.pop())
         pending += followers.pop(op, ())
-    return [item for item, conditional in entries if conditional and getattr(item, "op", item) in reached]
+    reached.update(tensors)
+    return [x for x, conditional in entries if conditional and not reached.isdisjoint([x, getattr(x, "op", x)])]

@@ -29,9 +29,10 @@ class InputSpec:
 def _unmet(spec: InputSpec, x: Any) -> str | None:
     shape = as_shape(x.shape)
     if spec.dtype is not None and as_dtype(spec.dtype).base_dtype != x.dtype.base_dtype:
-        return f"dtype {as_dtype(spec.dtype).name}"
+        return f"dtype={as_dtype(spec.dtype).name}"
     if shape.rank is None:
-        return None if (spec.ndim, spec.min_ndim, spec.max_ndim) == (None, None, None) else "a known rank"
+        needs_rank = (spec.ndim, spec.min_ndim, spec.max_ndim) != (None, None, None)
+        return "a known shape, as it requires a defined rank" if needs_rank else None
     if spec.ndim not in (None, shape.rank):
         return f"ndim={spec.ndim}"
     if spec.min_ndim is not None and shape.rank < spec.min_ndim:
@@ -40,8 +41,8 @@ def _unmet(spec: InputSpec, x: Any) -> str | None:
         return f"max_ndim={spec.max_ndim}"
     for axis, size in spec.axes.items():
         if not shape[int(axis)].is_compatible_with(size):
-            return f"size {dimension_value(size)} on axis {axis}"
-    return None if shape.is_compatible_with(spec.shape) else f"shape {spec.shape}"
+            return f"axis {axis} to have size {dimension_value(size)}"
+    return None if shape.is_compatible_with(spec.shape) else f"shape={spec.shape}"
 
 
 def check_inputs(specs: Any, inputs: Any, layer_name: str) -> None:

@@ -59,6 +59,8 @@ class AbstractRNNCell(Layer):
     def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
         if inputs is not None:
             batch_size, dtype = array.shape(inputs)[0], inputs.dtype
+        if batch_size is None or dtype is None:
+            raise ValueError("A cell's first state needs its inputs, or else both batch_size and dtype")
         return zero_state(self, batch_size, dtype)
 
 

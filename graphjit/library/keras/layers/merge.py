@@ -36,7 +36,11 @@ class _Merge(Layer):
         return functools.reduce(type(self)._combine, inputs)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        masks = [each for each in mask or () if each is not None]
+        if mask is not None and not (isinstance(mask, list | tuple) and isinstance(inputs, list | tuple)):
+            raise ValueError("`mask` should be a list. `inputs` should be a list. Each input has its own mask")
+        if mask is not None and len(mask) != len(inputs):
+            raise ValueError("The lists `inputs` and `mask` should have the same length.")
+        masks = [math.cast(each, "bool") for each in mask or () if each is not None]
         return functools.reduce(math.logical_and, masks) if masks else None
 
 
@@ -74,13 +78,18 @@ class Concatenate(_Merge):
         return super().get_config() | configs.entries(self, "axis")
 
     def _merged(self, inputs: list[Any]) -> Any:
-        return array.concat(inputs, self.axis)
+        try:
+            return array.concat(inputs, self.axis)
+        except ValueError as error:
+            raise ValueError(f"Layer {self.name} needs inputs with matching shapes off its axis: {error}") from None
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        if mask is None or self.axis in (-1, len(inputs[0].shape) - 1):
+        is_masked = isinstance(inputs, list | tuple) and isinstance(mask, list | tuple) and len(mask) == len(inputs)
+        is_masked = is_masked and any(each is not None for each in mask)
+        if not is_masked or self.axis in (-1, len(inputs[0].shape) - 1):
             return super().compute_mask(inputs, mask)
         masks = [array.ones_like(x[..., 0], "bool") if own is None else own for x, own in zip(inputs, mask)]
-        return array.concat(masks, self.axis % len(inputs[0].shape))
+        return array.concat([math.cast(each, "bool") for each in masks], self.axis % len(inputs[0].shape))
 
 
 class Dot(_Merge):

@@ -105,7 +105,7 @@ class RNN(TakesStates):
         if not self.stateful:
             raise AttributeError(f"Layer {self.name} is not stateful")
         if not (variables := nest.flatten(self._keras_states)):
-            raise ValueError(f"Layer {self.name} has no states until it is built")
+            raise ValueError(f"Layer {self.name} has no states until it is built: it needs to know its batch size")
         shapes = [tuple(variable.shape.as_list()) for variable in variables]
         values = list(map(np.zeros, shapes)) if states is None else nest.flatten(states)
         if (given := list(map(np.shape, values))) != shapes:
@@ -115,6 +115,10 @@ class RNN(TakesStates):
     def get_initial_state(self, inputs: Any) -> list[Any]:
         x = nest.flatten(inputs)[0]
         return _as_list(cells.first_state(self.cell, sizes_of(x)[int(self.time_major)], x.dtype))
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        shapes = super().compute_output_shape(input_shape)
+        return [shapes[0], *nest.flatten(shapes[1:])] if self.return_state else shapes
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         kept = nest.flatten(mask)[0] if self.return_sequences else None
