@@ -65,6 +65,7 @@ class Scopes(threading.local):
 
 class Graph:
     building_function = False
+    outer: Graph | None = None  # for the graph of a function, the one that it is traced in
     just_ran = False  # whether a Session has run since the last op was added
     in_order = True  # every op is newer than its inputs
 

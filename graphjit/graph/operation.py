@@ -137,6 +137,10 @@ class Operation:
     def _add_control_input(self, op: Operation) -> None:
         self._add_control_inputs([op])
 
+    @property
+    def _outputs(self) -> list[Tensor]:
+        return self.outputs
+
     def _remove_all_control_inputs(self) -> None:
         self.control_inputs = []
 

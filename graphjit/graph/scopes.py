@@ -67,9 +67,20 @@ def control_dependencies(control_inputs: Iterable[Any] | None) -> AbstractContex
 
 @contextlib.contextmanager
 def init_scope() -> Iterator[None]:
-    """Makes ops outside every control dependency, cond and loop. The name scope stays."""
-    with control_dependencies(None):
-        yield
+    """Makes ops outside every control dependency, cond, loop and traced function. The name scope stays."""
+    inner = graph = get_default_graph()
+    while graph.outer is not None:
+        graph = graph.outer
+    if graph is inner:
+        with graph.control_dependencies(None):
+            yield
+        return
+    devices = inner.scopes.devices or graph.scopes.devices
+    with graph.as_default(), graph.control_dependencies(None), graph.scopes.setting(devices=devices):
+        # A dataset's function opens a name scope of its own, which is no part of its variables' names.
+        scope = inner.get_name_scope().removeprefix(getattr(inner, "name", "")).strip("/")
+        with graph.name_scope(f"{scope}/") if scope else contextlib.nullcontext():
+            yield
 
 
 def device(device_name_or_function: Any) -> AbstractContextManager[None]:

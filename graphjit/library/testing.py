@@ -320,7 +320,7 @@ class TestCase(absltest.TestCase):
         self.assertEqual(list(np_array.shape), tf_tensor.shape.as_list(), msg)
 
     def assertDeviceEqual(self, device1: str | None, device2: str | None, msg: Any = None) -> None:
-        self.assertEqual(*[DeviceSpec.from_string(name or "").to_string() for name in (device1, device2)], msg)
+        self.assertEqual(*[DeviceSpec.from_string(name or "").to_string() for name in (device1, device2)], msg=msg)
 
     def assertProtoEquals(self, expected_message_maybe_ascii: Any, message: Any, msg: Any = None) -> None:
         expected = expected_message_maybe_ascii
@@ -337,7 +337,9 @@ class TestCase(absltest.TestCase):
         self.assertProtoEquals(f"{versions} {expected}", actual, msg)
 
     @contextlib.contextmanager
-    def assertRaisesWithPredicateMatch(self, exception_type: Any, expected_err_re_or_predicate: Any) -> Iterator[None]:
+    def assertRaisesWithPredicateMatch(  # type: ignore[override]
+        self, exception_type: Any, expected_err_re_or_predicate: Any
+    ) -> Iterator[None]:
         expected = expected_err_re_or_predicate
         with self.assertRaises(exception_type) as caught:
             yield

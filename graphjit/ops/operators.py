@@ -65,7 +65,8 @@ def _forward(name: str) -> Callable[[Any, Any], Any]:
             return _apply(name, self, other, self)
         except TypeError:
             familiar = isinstance(other, TensorLike | numbers.Number | np.ndarray | np.generic | list | tuple | str)
-            if familiar or not hasattr(type(other), f"__r{name}__"):
+            is_sparse = hasattr(other, "dense_shape")
+            if (familiar and not is_sparse) or not hasattr(type(other), f"__r{name}__"):
                 raise
             return NotImplemented  # the other class may know how to combine itself with a tensor
 

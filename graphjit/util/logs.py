@@ -59,6 +59,9 @@ def fatal(msg: object, *args: Any, **kwargs: Any) -> None:
     _log(FATAL, msg, args, **kwargs)
 
 
+vlog, warn = log, warning
+
+
 def log_if(level: int, msg: object, condition: object, *args: Any) -> None:
     if condition:
         _log(level, msg, args)

@@ -179,7 +179,7 @@ class _BackwardPass:
 
         def passes(op: Operation) -> bool:
             is_inside = op in self.ops and encloses(loop, op.control_flow_context)
-            return is_inside and op.definition.differentiable and op not in self.options.stop_at
+            return is_inside and op not in self.options.stop_at
 
         reached = reachable(finals, producers, passes) if loop.back_prop else set()
         merges = [op for op in members if op in reached and is_loop_merge(op)]
@@ -252,7 +252,7 @@ class _BackwardPass:
         if any(isinstance(term, IndexedSlices) for term in terms):
             return sparse.join(terms)
         if terms[0].dtype is variant:
-            return tensor_lists.add_n(terms)
+            return tensor_lists.add_n([convert_to_tensor(term) for term in terms])
         if not self.options.add_in_pairs:
             return build("AddN", terms)
         total = terms[0]

@@ -142,7 +142,7 @@ class GradientTape:
 
     def _rows(self, y: Tensor, sources: list[Any], count: Tensor, seed: Callable[..., Tensor], fill: bool) -> list[Any]:
         """For each source, its gradients for `seed(0)` to `seed(count - 1)`, stacked."""
-        xs, connected = [target_of(x) for x in sources], []
+        xs, connected = [target_of(x) for x in sources], list[bool]()
         with self._differentiating() as differentiate:
 
             def row(index: Tensor) -> list[Tensor]:

@@ -60,7 +60,8 @@ def deprecated_args(
     """Each argument is a name, or a pair of a name and the one value that draws no warning."""
     if not deprecated_arg_names_or_tuples:
         raise ValueError("Specify which argument is deprecated")
-    allowed = dict(x if isinstance(x, tuple) else (x, _NO_VALUE) for x in deprecated_arg_names_or_tuples)
+    pairs = [x if isinstance(x, tuple) else (x, _NO_VALUE) for x in deprecated_arg_names_or_tuples]
+    allowed: dict[str, Any] = dict(pairs)
 
     def uses(*call: Any) -> list[str]:
         given = _given(*call)

@@ -49,7 +49,7 @@ def get_file(
     def verify(file: BinaryIO) -> None:
         if expected is not None:
             name = "sha256" if algorithm == "sha256" or (algorithm == "auto" and len(expected) == 64) else "md5"
-            if (found := hashlib.file_digest(file, name).hexdigest()) != expected:  # type: ignore[arg-type]
+            if (found := hashlib.file_digest(file, name).hexdigest()) != expected:  # type: ignore[call-overload]
                 raise ValueError(f"its {name} hash is {found}, not {expected}")
 
     try:

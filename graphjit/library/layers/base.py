@@ -95,6 +95,8 @@ class Layer(base_layer.Layer):
     def _sublayers(self) -> list[Any]:
         return []
 
+    _other_holders = _sublayers
+
     def _own_weights(self, trainable: bool) -> list[Any]:
         return list(self._trainable_weights if trainable else self._non_trainable_weights)
 

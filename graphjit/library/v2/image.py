@@ -76,6 +76,6 @@ def sample_distorted_bounding_box(
     area_range: Any = None, max_attempts: int | None = None, use_image_if_no_bounding_boxes: bool | None = None,
     name: str | None = None,
 ) -> Any:  # fmt: skip
-    seeds = random.get_seed(seed) if seed else (0, 0)
+    seed1, seed2 = random.get_seed(seed) if seed else (0, 0)
     settings = min_object_covered, aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
-    return boxes.sample_distorted_bounding_box(image_size, bounding_boxes, *seeds, *settings, name)
+    return boxes.sample_distorted_bounding_box(image_size, bounding_boxes, seed1, seed2, *settings, name)

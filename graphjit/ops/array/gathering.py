@@ -233,7 +233,14 @@ def scatter_nd_into(ctx: Lowering, base: Node, indices: Node, updates: Node, com
 
 
 def _scattered_shape(whole: TensorShape, indices: Tensor, updates: Tensor) -> TensorShape:
-    updates.shape.assert_is_compatible_with(_picked_shape(whole, indices.shape))
+    if whole.num_elements() == 0 and indices.shape.num_elements() and updates.shape.num_elements():
+        raise ValueError(f"Indices and updates specified for empty output shape {whole}")
+    picked = _picked_shape(whole, indices.shape)
+    if not updates.shape.is_compatible_with(picked):
+        outer, given = len(indices.shape) - 1, f"must match those of updates.shape={updates.shape}"
+        if not updates.shape[:outer].is_compatible_with(picked[:outer]):
+            raise ValueError(f"The outer {outer} dimensions of indices.shape={indices.shape} {given}")
+        raise ValueError(f"The inner {len(picked) - outer} dimensions of input.shape={whole} {given}")
     return whole
 
 

@@ -5,7 +5,7 @@ import inspect
 
 import numpy as np
 
-from kit import arr, fed, i32, names, raised, run, submodule, tolerance
+from kit import arr, fed, i32, names, raised, run, session, submodule, tolerance
 
 
 def twins_have_the_parameters_of_version_2(tf, tmp):
@@ -117,3 +117,16 @@ def keras_draws_its_seeds_from_numpy(tf, tmp):
     K = tf.keras.backend
     np.random.seed(3)
     return run(tf, [K.random_uniform([2]), K.dropout(tf.ones([8]), 0.5), K.random_uniform_variable([2], 0, 1)])
+
+
+def init_scope_leaves_a_function(tf, tmp):
+    def scaled(x):
+        with tf.init_scope():
+            w = tf.get_variable("w", initializer=3, use_resource=True)
+        return x * w
+
+    iterator = tf.data.Dataset.from_tensor_slices([1, 2]).map(scaled).make_initializable_iterator()
+    element = iterator.get_next()
+    with session(tf) as sess:
+        sess.run(iterator.initializer)
+        return [names(tf.global_variables()), sess.run(element), sess.run(element)]

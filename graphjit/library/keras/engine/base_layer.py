@@ -47,7 +47,7 @@ class Layer(Module):
     _batch_input_shape: tuple[Any, ...] | None = None
     _keras_style = True  # False in the layers of `tf.layers`
     _TF_MODULE_IGNORED_PROPERTIES = frozenset({"_keras_calls", "_keras_initial_weights", "_keras_metrics"})
-    _scope_name = property(lambda self: self.name)  # type: ignore[assignment]
+    _scope_name = property(lambda self: self.name)
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -120,7 +120,13 @@ class Layer(Module):
         return [layer for layer in self._held(Layer) if layer._is_constructed()]
 
     def _gathered(self, attribute: str) -> list[Any]:
-        return [item for layer in self._sublayers() for item in getattr(layer, attribute)]
+        holders = [*self._sublayers(), *self._other_holders()]
+        return [item for holder in holders for item in getattr(holder, attribute)]
+
+    def _other_holders(self) -> list[Any]:
+        """The attributes that have weights without being layers, such as templates."""
+        found = [x for x in self._held(object) if hasattr(type(x), "trainable_weights") and not isinstance(x, Layer)]
+        return [x for x in found if hasattr(type(x), "non_trainable_weights") and hasattr(type(x), "weights")]
 
     @property
     def trainable(self) -> bool:

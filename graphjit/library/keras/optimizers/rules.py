@@ -140,7 +140,7 @@ class Adamax(_BuiltIn):
         power, (_, m, v) = beta1 ** self._next_step(var.dtype), self._targets(var, "m", "v")
         if indices is None:
             inputs = {"beta1_power": power, "lr": rate, "beta1": beta1, "beta2": beta2, "epsilon": self.epsilon}
-            return rules.ada_max([var, m, v], grad, **inputs)
+            return rules.ada_max([var, m, v], grad, None, **inputs)
         mean = _rows(m, indices) * beta1 + grad * (1.0 - beta1)
         peak = math.maximum(_rows(v, indices) * beta2, math.abs(grad))
         moved = _add(var, -rate / (1.0 - power) * (mean / (peak + self.epsilon)), indices)
