@@ -91,7 +91,7 @@ def test_python_inputs_become_constants_named_after_their_argument(graph):
         (TypeError, lambda: build("TestJoin", g.constant([1]), [1], name="bad")),
         (ValueError, lambda: build("TestJoin", [1], [1], mode="c", name="bad")),
         (TypeError, lambda: build("TestInput", name="bad")),
-        (TypeError, lambda: build("TestInput", dtype="variant", name="bad")),
+        (TypeError, lambda: build("TestInput", dtype="float7", name="bad")),
         (TypeError, lambda: build("TestWrite", 1.0, [], name="bad")),
     ],
 )
