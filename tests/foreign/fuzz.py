@@ -18,7 +18,7 @@ AREAS = [
     "array_ops", "math_ops", "nn_ops", "control_ops", "convolution", "data_ops", "images", "linalg_ops",
     "normalization", "optimizers", "queues", "random_ops", "sampling", "sequences", "sparse_ops", "strings",
     "variables", "inspection", "math", "nn", "control", "data", "random", "persistence", "records",
-    "variable_scopes", "effects",
+    "variable_scopes", "effects", "tensor_lists", "quantization",
 ]  # fmt: skip
 
 
@@ -34,6 +34,7 @@ def _fuzz(options):
         if options.part == "files":
             parsing.fuzz(trials, seed, rounds)
             running.fuzz_wiring(trials, seed, rounds)
+            running.fuzz_functions(trials, seed, rounds // 4)
         running.import_swollen(trials, chosen)
         running.fuzz(trials, chosen, seed, rounds)
     return trials

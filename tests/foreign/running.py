@@ -1,10 +1,12 @@
 """Imports and runs mutants of one-op graphs."""
 
+import zipfile
 from random import Random
 
 import graphjit as tf
 from tests.foreign.mutants import mutate, swollen
 from tests.foreign.trials import refusals
+from tests.graph_files import newer
 
 
 def import_and_run(graph_def, steps, feeds):
@@ -36,6 +38,47 @@ def fuzz(trials, samples, seed, rounds):
             graph_def, feeds = mutate(random, sample, story)
             with trials.attempt(sample.op_type, " ".join(story)):
                 import_and_run(graph_def, sample.steps, feeds)
+
+
+def _mutate_node(random, node, others):
+    """Gives it another's type, attr or input."""
+    other, choice = random.choice(others), random.random()
+    if choice < 0.25:
+        node.op = other.op
+    elif choice < 0.5 and node.attr and other.attr:
+        node.attr[random.choice(sorted(node.attr))].CopyFrom(other.attr[random.choice(sorted(other.attr))])
+    elif choice < 0.6 and node.attr:
+        del node.attr[random.choice(sorted(node.attr))]
+    elif choice < 0.7 and node.input:
+        del node.input[random.randrange(len(node.input))]
+    elif node.input and other.input:
+        node.input[random.randrange(len(node.input))] = random.choice(other.input)
+    return f"{node.name} = {node.op}{list(node.input)} {sorted(node.attr)}"
+
+
+def fuzz_functions(trials, seed, rounds):
+    """Changes the nodes, the functions and the signatures of graphs that TensorFlow 2 wrote."""
+    with zipfile.ZipFile(newer.ARCHIVE) as archive:
+        graphs = [archive.read(f"{x.__name__}.pb") for x in newer.PROGRAMS if "nested" not in x.__name__]
+    random = Random(seed)
+    for _ in range(rounds):
+        graph_def = tf.GraphDef.FromString(random.choice(graphs))
+        functions = graph_def.library.function
+        nodes = random.choice([graph_def.node, *(function.node_def for function in functions if function.node_def)])
+        story = _mutate_node(random, random.choice([node for node in nodes if node.input] or nodes), nodes)
+        if functions and random.random() < 0.3:
+            function, other = random.choice(functions), random.choice(functions)
+            part = random.choice(["input_arg", "output_arg"])
+            function.signature.ClearField(part)
+            getattr(function.signature, part).extend(getattr(other.signature, part))
+            story += f"; {function.signature.name} has the {part} of {other.signature.name}"
+        with (
+            trials.attempt("functions", story),
+            refusals(ValueError, "cycle", "fetchable"),
+            refusals(tf.errors.OpError),
+        ):
+            results = [node.name for node in graph_def.node if node.name.startswith("result_")]
+            import_and_run(graph_def, ["initialize", random.choice(results)], {})
 
 
 def _loop_with_a_branch():

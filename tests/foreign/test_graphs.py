@@ -181,3 +181,46 @@ def test_a_cross_must_give_the_type_that_it_makes():
 def test_a_sampler_has_a_limit_on_its_count():
     with pytest.raises(ValueError, match="num_sampled"):
         tf.nn.uniform_candidate_sampler([[0]], 1, 2**63 - 1, False, 5)
+
+
+def _calls(depth, width, last):
+    """A call of function 0. Each function calls the next `width` times, and the last one calls `last`."""
+    graph_def = tf.GraphDef(node=[{"name": "call", "op": "F0"}])
+    for level in range(depth):
+        callee = f"F{level + 1}" if level + 1 < depth else last
+        nodes = [{"name": f"n{k}", "op": callee} for k in range(width)]
+        graph_def.library.function.add(signature={"name": f"F{level}"}, node_def=nodes)
+    return graph_def
+
+
+@pytest.mark.parametrize(
+    ("graph_def", "cause"),
+    [
+        (_calls(2, 1, "F0"), "calls itself"),
+        (_calls(99, 1, "NoOp"), "nested deeper"),
+        (_calls(9, 9, "NoOp"), "more than"),
+    ],
+    ids=["recursion", "depth", "size"],
+)
+def test_calls_that_would_not_end_are_refused(monkeypatch, graph_def, cause):
+    monkeypatch.setattr(limits, "MOST_INLINED", 1000)
+    with pytest.raises(ValueError, match=f"node 'call'.*{cause}"):
+        tf.import_graph_def(graph_def)
+    assert not tf.get_default_graph().get_operations() and not tf.get_default_graph().as_graph_def().library.function
+
+
+def test_branches_may_be_nested_as_deep_as_the_limit(session):
+    graph_def = tf.GraphDef(node=[{"name": "call", "op": "F0", "input": ["x"]}])
+    flag = [{"name": "x", "type": tf.bool.as_datatype_enum}]
+    for level in range(limits.MOST_CALL_DEPTH):
+        branches = {"then_branch": {"func": {"name": f"F{level + 1}"}}, "else_branch": {"func": {"name": "Last"}}}
+        is_last = level + 1 == limits.MOST_CALL_DEPTH
+        graph_def.library.function.add(
+            signature={"name": f"F{level}", "input_arg": flag, "output_arg": flag},
+            node_def=[] if is_last else [{"name": "n", "op": "If", "input": ["x", "x"], "attr": branches}],
+            ret={"x": "x" if is_last else "n:output:0"},
+        )
+    graph_def.library.function.append(graph_def.library.function[-1])
+    graph_def.library.function[-1].signature.name = "Last"
+    x = tf.placeholder(tf.bool, [])
+    assert session.run(tf.import_graph_def(graph_def, {"x:0": x}, ["call:0"]), {x: True}) == [True]

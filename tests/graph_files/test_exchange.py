@@ -2,6 +2,7 @@
 
 import runpy
 import subprocess
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ import graphjit as tf
 from graphjit.formats import protos
 from graphjit.formats.attrs import op_def, read_attr
 from graphjit.graph import registry
+from graphjit.library.functions.defun import Defun
+from tests.graph_files import newer
 
 SCRIPT = str(Path(__file__).with_name("exchange.py"))
 
@@ -84,3 +87,49 @@ def test_op_types_have_tensorflows_arguments_attrs_and_defaults(tensorflow):
     ours = [op_def(rules) for name, rules in registry.registered().items() if is_ours(name, rules)]
     assert len(ours) > 300
     assert [x.name for x in ours if x.name not in theirs or facts(x) != facts(theirs[x.name])] == []
+
+
+_RUN_RESULTS = """if True:
+    import sys, numpy as np, tensorflow as tf
+    for path in sys.argv[1:]:
+        with tf.Graph().as_default() as graph, tf.Session() as session:
+            tf.import_graph_def(tf.GraphDef.FromString(open(path, "rb").read()), name="")
+            session.run("initialize")
+            names = [op.name for op in graph.get_operations() if op.name.startswith("result_")]
+            np.savez(path + ".npz", *session.run(["result_%d:0" % k for k in range(len(names))]))
+"""
+
+
+@pytest.mark.slow
+def test_tensorflow_1_runs_what_was_imported_from_tensorflow_2(tensorflow, tmp_path):
+    names = [program.__name__ for program in newer.PROGRAMS]
+    with zipfile.ZipFile(newer.ARCHIVE) as archive:
+        archive.extractall(tmp_path)
+    for name in names:
+        with tf.Graph().as_default() as graph:
+            tf.import_graph_def(tf.GraphDef.FromString((tmp_path / f"{name}.pb").read_bytes()), name="")
+        tf.train.write_graph(graph, tmp_path, f"{name}.again", as_text=False)
+    tensorflow("-c", _RUN_RESULTS, *[tmp_path / f"{name}.again" for name in names])
+    for name in names:
+        with np.load(tmp_path / f"{name}.npz") as wanted, np.load(tmp_path / f"{name}.again.npz") as actual:
+            for key in wanted:
+                np.testing.assert_allclose(actual[key], wanted[key], rtol=1e-4, atol=1e-5, err_msg=f"{name} {key}")
+
+
+def test_tensorflow_runs_our_functions_and_datasets(tensorflow, session, tmp_path):
+    scale, shift = tf.Variable(3, dtype=tf.int64, use_resource=True), tf.Variable(2, dtype=tf.int64)
+    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(np.int64([3]), np.int64([50])), 0)
+    inner = Defun(tf.int64)(lambda n: n * scale)
+    outer = Defun(tf.int64)(lambda n: (inner(n) + 1, tf.while_loop(lambda k: k < 9, lambda k: k * 2 + 1, [n])))
+    numbers = tf.data.Dataset.range(6).map(lambda n: outer(n)[0] + shift + table.lookup(n)).filter(lambda n: n > 3)
+    iterator = numbers.flat_map(lambda n: tf.data.Dataset.range(n, n + 2)).batch(9).make_initializable_iterator()
+    with tf.control_dependencies([tf.global_variables_initializer(), tf.tables_initializer()]):
+        tf.group(iterator.make_initializer(numbers.batch(9)), name="initialize")
+    results = [iterator.get_next(), *outer(tf.constant(2, tf.int64))]
+    results = [tf.identity(x, f"result_{k}") for k, x in enumerate(results)]
+    path = tf.train.write_graph(session.graph, tmp_path, "graph.pb", as_text=False)
+    tensorflow("-c", _RUN_RESULTS, path)
+    session.run("initialize")
+    with np.load(f"{path}.npz") as theirs:
+        for ours, key in zip(session.run(results), theirs, strict=True):
+            np.testing.assert_array_equal(theirs[key], ours)

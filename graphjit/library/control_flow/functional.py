@@ -21,7 +21,8 @@ class _Rows:
         self.structure = elems
         self.tensors = [convert_to_tensor(elem, name="elem") for elem in nest.flatten(elems)]
         if not self.tensors or any(tensor.shape.rank == 0 for tensor in self.tensors):
-            raise ValueError(f"elems must be one or more tensors that have rows, not scalars: {elems!r}")
+            wanted = "a tensor with rows, not a scalar" if len(self.tensors) == 1 else "tensors with rows, not scalars"
+            raise ValueError(f"elems must be {wanted}: {elems!r}")
         self.static_count = self.tensors[0].shape[0]
         for tensor in self.tensors:
             self.static_count.assert_is_compatible_with(tensor.shape[0])

@@ -66,7 +66,7 @@ class Read(_ListOp):
     def _result(self, op: Operation) -> TensorShape:
         if self.name == "TensorArrayReadV3":
             return UNKNOWN
-        return TensorShape([None]).concatenate(op.attrs["element_shape"])
+        return op.inputs[1].shape.with_rank(1).concatenate(op.attrs["element_shape"])
 
     def gradient(self, op: Operation, grad: Any) -> list[Any]:
         _, where, flow = op.inputs
@@ -80,7 +80,7 @@ class Read(_ListOp):
 class Write(_ListOp):
     def gradient(self, op: Operation, flow: Any) -> list[Any]:
         _, where, value, _ = op.inputs
-        if not value.dtype.is_floating:
+        if not (value.dtype.is_floating or value.dtype.is_complex):
             return [None, None, None, flow]
         handle = _gradient_array(op, flow)
         if self.name == "TensorArrayWriteV3":
@@ -105,7 +105,7 @@ class Concat(_ListOp):
 class Split(_ListOp):
     def gradient(self, op: Operation, flow: Any) -> list[Any]:
         value = op.inputs[1]
-        if not value.dtype.is_floating:
+        if not (value.dtype.is_floating or value.dtype.is_complex):
             return [None, None, None, flow]
         handle, rest = _gradient_array(op, flow), value.shape[1:]
         grad = build("TensorArrayConcatV3", handle, flow, dtype=value.dtype, element_shape_except0=rest)[0]
