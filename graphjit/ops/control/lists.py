@@ -66,7 +66,7 @@ class Read(_ListOp):
     def _result(self, op: Operation) -> TensorShape:
         if self.name == "TensorArrayReadV3":
             return UNKNOWN
-        return op.inputs[1].shape.with_rank(1).concatenate(op.attrs["element_shape"])
+        return TensorShape([None]).concatenate(op.attrs["element_shape"])
 
     def gradient(self, op: Operation, grad: Any) -> list[Any]:
         _, where, flow = op.inputs

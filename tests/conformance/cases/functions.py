@@ -169,3 +169,14 @@ def tf_function_keeps_the_order_of_its_updates(tf, tmp):
     results = update(fed(tf, f32(2)), 3)
     with session(tf) as sess:
         return [sess.run(results, feeds(tf)), sess.run(reset()), sess.run(results, feeds(tf))]
+
+
+def datasets_with_state_and_windows_come_back_from_a_file(tf, tmp):
+    with tf.Graph().as_default() as source:
+        data, step = tf.data.experimental, tf.placeholder_with_default(np.int64(2), [])
+        totals = tf.data.Dataset.range(7).apply(data.scan(np.int64(0), lambda total, n: (total + n * step, total)))
+        grouped = totals.apply(data.group_by_window(lambda n: n % 3, lambda key, window: window.batch(2), 2))
+        windows = totals.window(3).map(lambda window: window.skip(1)).flat_map(lambda window: window.batch(2))
+        for name, dataset in ("grouped", grouped), ("windows", windows):
+            tf.identity(dataset.reduce(np.int64([]), lambda seen, part: tf.concat([seen, part], 0)), name)
+    return run(tf, tf.import_graph_def(source.as_graph_def(), return_elements=["grouped:0", "windows:0"]))
