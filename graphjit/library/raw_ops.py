@@ -18,17 +18,21 @@ from graphjit.ops.index import MODULES
 
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])")
 _CONVOLUTION = "use_cudnn_on_gpu explicit_paddings data_format dilations"
-# The optional attrs of the types whose declarations here list them in another order than TensorFlow's functions do.
+# The first attrs of the types whose declarations here list them in another order than TensorFlow's functions do.
 _ORDERS = {
+    "ConditionalAccumulator": "container shared_name",
     "Conv2D": _CONVOLUTION,
     "Conv2DBackpropFilter": _CONVOLUTION,
     "Conv2DBackpropInput": _CONVOLUTION,
+    "CudnnRNNParamsSize": "T S",
+    "ExtractImagePatches": "ksizes strides rates",
     "FixedLengthRecordReaderV2": "header_bytes footer_bytes hop_bytes container shared_name encoding",
     "FixedUnigramCandidateSampler": "vocab_file distortion num_reserved_ids num_shards shard unigrams seed seed2",
-    "IteratorV2": "shared_name container",
     "OneShotIterator": "container shared_name",
     "ParallelMapDataset": "use_inter_op_parallelism sloppy",
     "SampleDistortedBoundingBox": "seed seed2",
+    "SparseConditionalAccumulator": "container shared_name",
+    "SummaryWriter": "shared_name container",
     "TFRecordReaderV2": "container shared_name",
     "VarHandleOp": "dtype shape",
 }
@@ -74,7 +78,7 @@ def _wrapper(definition: OpDef, label: str, keywords_only: bool) -> Callable[...
 
     inputs = [spelling(argument.name) for argument in definition.input_args]
     attrs = {spelling(name): name for name in _stated_attrs(definition)}
-    defaults = dict.fromkeys(inputs, inspect.Parameter.empty)
+    defaults: dict[str, Any] = dict.fromkeys(inputs, inspect.Parameter.empty)
     defaults |= {name: _default(definition.attr_kinds[own]) for name, own in attrs.items()} | {"name": None}
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     signature = inspect.Signature([inspect.Parameter(name, kind, default=value) for name, value in defaults.items()])

@@ -123,6 +123,12 @@ def decoding(tf):
     unshaped = tf.compat.v1.placeholder_with_default(example, None)
     parsed = [tf.io.parse_example(x, features) for x in (given(tf, [example] * 2), given(tf, example), unshaped)]
     image = tf.io.decode_image(tf.io.encode_png(np.uint8(abs(values(2, 3, 3)) * 255)), expand_animations=False)
+    steps = tf.train.FeatureList(feature=[numbers, numbers])
+    sequence = tf.train.SequenceExample(
+        context={"feature": {"a": numbers}}, feature_lists={"feature_list": {"a": steps, "b": steps}}
+    )
+    steps = {"a": tf.io.FixedLenSequenceFeature([2], tf.int64), "b": features["b"]}
+    parsed.append(tf.io.parse_single_sequence_example(given(tf, sequence.SerializeToString()), features, steps)[1])
     return [image, *[part for each in parsed for part in (each["a"], each["b"].indices, each["b"].dense_shape)]]
 
 

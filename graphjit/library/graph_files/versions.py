@@ -10,7 +10,8 @@ import importlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from graphjit.graph import Tensor, registry, resource, string
+from graphjit.formats import protos
+from graphjit.graph import Tensor, dtypes, registry, resource, string
 from graphjit.library.graph_files.rewrites import REWRITES, Rewrite
 
 
@@ -39,16 +40,16 @@ _RENAMED = {
     **_family("{}Table", "{}TableV2", "Hash,Initialize,MutableHash,MutableDenseHash"),
     **_family("{}", "{}V2", "InitializeTableFromTextFile,MutableHashTableOfTensors,RandomPoisson"),
     **_family("LookupTable{}", "LookupTable{}V2", "Export,Find,Import,Insert,Size"),
-    **_family("Batch{}", "{}", "Cholesky,CholeskyGrad,SelfAdjointEig,SelfAdjointEigV2,Svd"),
+    **_family("Batch{}", "{}", "Cholesky,SelfAdjointEigV2,Svd"),
     **_family("Batch{}", "{}", "FFT,FFT2D,FFT3D,IFFT,IFFT2D,IFFT3D"),
     **_family("BatchMatrix{}", "Matrix{}", "BandPart,Determinant,Diag,DiagPart,Inverse,SetDiag"),
     **_family("BatchMatrix{}", "Matrix{}", "Solve,SolveLs,TriangularSolve"),
+    "ExperimentalNumaMapAndBatchDataset": _Renaming("ExperimentalMapAndBatchDataset"),
     "HostConst": _Renaming("Const"),
     "DebugGradientIdentity": _Renaming("Identity"),
     "DebugGradientRefIdentity": _Renaming("RefIdentity"),
     **dict.fromkeys(("Copy", "CopyHost"), _Renaming("Snapshot", dropped_attrs=("tensor_name", "debug_ops_spec"))),
     # After 1.14.
-    "AnonymousIteratorV3": _Renaming("AnonymousIterator"),
     "CacheDatasetV2": _Renaming("CacheDataset", _LAST),
     "CheckNumericsV2": _Renaming("CheckNumerics"),
     "OptimizeDatasetV2": _Renaming("OptimizeDataset", slice(2, None)),
@@ -60,6 +61,8 @@ _RENAMED = {
     "ShuffleAndRepeatDatasetV2": _Renaming("ShuffleAndRepeatDataset", _LAST),
     "ShuffleDatasetV3": _Renaming("ShuffleDataset", _LAST),
 }
+# graphjit has no quantized dtypes. A constant of one is imported as plain integers, for Dequantize to take.
+_QUANTIZED = {11: dtypes.int8, 12: dtypes.uint8, 13: dtypes.int32, 15: dtypes.int16, 16: dtypes.uint16}
 _CARRIERS = ("Enter", "Exit", "Identity", "Merge", "NextIteration", "Switch")
 # Types of graphjit's whose nodes need a rewrite if they have certain attrs.
 _SOMETIMES_REWRITTEN = ("AddN", "ZerosLike", "FusedBatchNorm", "SparseSegment", "TopKV2", "MaxPool", "DepthwiseConv2d",
@@ -92,6 +95,12 @@ def upgrade(op_type: str, inputs: list[Tensor], attrs: dict[str, Any]) -> str:
         if op_type == "RandomPoisson" and "dtype" in attrs:
             attrs["R"] = attrs["dtype"]
         return renaming.op_type
+    if op_type == "Dequantize":
+        attrs.pop("T", None)
+    if op_type == "Const" and "value" in attrs and attrs["value"].tensor.dtype in _QUANTIZED:
+        plain = _QUANTIZED[attrs["value"].tensor.dtype].as_datatype_enum
+        attrs["dtype"], attrs["value"] = protos.AttrValue(type=plain), protos.AttrValue(tensor=attrs["value"].tensor)
+        attrs["value"].tensor.dtype = plain
     carries_old_handle = inputs and inputs[0].dtype is resource and "T" in attrs
     if carries_old_handle and op_type.removeprefix("Ref") in _CARRIERS and attrs["T"].type == string.as_datatype_enum:
         del attrs["T"]

@@ -26,7 +26,8 @@ def strip_unused(
     result = protos.GraphDef(node=input_graph_def.node, library=input_graph_def.library)
     for node in result.node:
         if node.name in dtypes:
-            placeholder = protos.NodeDef(name=node.name, op="Placeholder", attr={"dtype": {"type": dtypes[node.name]}})
+            placeholder = protos.NodeDef(name=node.name, op="Placeholder")
+            placeholder.attr["dtype"].type = dtypes[node.name]
             for key in {"_output_shapes", "shape"}.intersection(node.attr):
                 placeholder.attr[key].CopyFrom(node.attr[key])
             node.CopyFrom(placeholder)

@@ -84,3 +84,28 @@ def convolutions_that_a_tool_has_fused(tf, tmp):
     constants = {"image": arr(1, 3, 3, 2), "kernel": arr(2, 2, 2, 1), "size": [4, 5]}
     constants["paddings"] = [[0, 0], [1, 1], [2, 0], [0, 0]]
     return _import(tf, constants, nodes, 38).run(["padded:0", "resized:0"])
+
+
+def retired_linear_algebra(tf, tmp):
+    nodes = [
+        ("eig", "SelfAdjointEig", "matrix", {"T": FLOAT}),
+        ("lower", "Cholesky", "matrix", {"T": FLOAT}),
+        ("grad", "CholeskyGrad", "lower other", {"T": FLOAT}),
+        ("exponential", "MatrixExponential", "other", {"T": FLOAT}),
+        ("nearest", "NearestNeighbors", "matrix other two", {}),
+    ]
+    constants = {"matrix": arr(3, 3).dot(arr(3, 3).T) + np.float32(np.eye(3)), "other": arr(3, 3, seed=1), "two": np.int64(2)}
+    eig, *rest = _import(tf, constants, nodes, 10).run(["eig:0", "grad:0", "exponential:0", "nearest:0", "nearest:1"])
+    return [abs(eig), rest]
+
+
+def quantized_weights(tf, tmp):
+    nodes = []
+    for dtype, values in ("DT_QUINT8", [0, 7, 255]), ("DT_QINT8", [-128, 7, 127]):
+        tensor = "tensor { dtype: %s tensor_shape { dim { size: 3 } } int_val: %s }" % (dtype, values)
+        nodes.append((dtype, "Const", "", {"dtype": "type: " + dtype, "value": tensor}))
+        for mode in "MIN_COMBINED", "MIN_FIRST", "SCALED":
+            attrs = {"T": "type: " + dtype, "mode": "s: '%s'" % mode}
+            nodes.append((dtype + mode, "Dequantize", dtype + " least most", attrs))
+    sess = _import(tf, {"least": -1.7, "most": 0.6}, nodes, 38)
+    return sess.run([node[0] + ":0" for node in nodes if node[1] == "Dequantize"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graphjit.graph import DType, Tensor, TensorShape, build, constant, dtypes, int32
@@ -11,13 +11,25 @@ from graphjit.library.graph_files.rewriting.diagonals import known
 from graphjit.library.image import codecs
 from graphjit.ops import array, math
 
+_SEQUENCE_KEYS = [
+    f"{part}_{kind}_keys" for part in ("context", "feature_list") for kind in ("sparse", "dense", "ragged")
+]
+
 # These stand for the state that TensorFlow 2 keeps between iterations. The ops that take them are imported without.
 rewrite("DummyMemoryCache DummySeedGenerator")(lambda: constant(0))
 
 
-@rewrite("OptionsDataset FinalizeDataset")
-def with_options(dataset: Tensor, **options: Any) -> Tensor:
+@rewrite("OptionsDataset FinalizeDataset AssertNextDataset AssertPrevDataset AssertCardinalityDataset")
+@rewrite("ThreadPoolDataset ChooseFastestDataset ExperimentalThreadPoolDataset ExperimentalChooseFastestDataset")
+@rewrite("ExperimentalAssertNextDataset ExperimentalBytesProducedStatsDataset ExperimentalLatencyStatsDataset")
+def unchanged(dataset: Tensor, *settings: Tensor, **options: Any) -> Tensor:
+    """These tune, measure or check TensorFlow's own machinery, and hand on the elements that they get."""
     return dataset
+
+
+@rewrite("ThreadPoolHandle ExperimentalThreadPoolHandle")
+def thread_pool(**settings: Any) -> Tensor:
+    return constant(0)
 
 
 @rewrite("ParallelMapDatasetV2")
@@ -56,6 +68,17 @@ def _refuse_ragged(*types: Sequence[DType]) -> None:
         raise ValueError("it parses ragged features, and graphjit has no ragged tensors")
 
 
+def _unbatched(groups: Mapping[str, Sequence[Tensor]], extra: Tensor) -> dict[str, list[Tensor]]:
+    """A parser's results without the batch's axis if `extra` is 1, and as they are if it is 0."""
+
+    def part(name: str, x: Tensor) -> Tensor:
+        if "sparse" not in name:
+            return array.reshape(x, array.shape(x)[extra:])
+        return x[:, extra:] if name.endswith("indices") else x[extra:] if name.endswith("shapes") else x
+
+    return {name: [part(name, x) for x in group] for name, group in groups.items()}
+
+
 @rewrite("ParseExampleV2")
 def parse_example(
     serialized: Tensor, names: Tensor, sparse_keys: Tensor, dense_keys: Tensor, ragged_keys: Tensor, *defaults: Tensor,
@@ -71,16 +94,32 @@ def parse_example(
     if serialized.shape.rank == 0:
         attrs |= {"num_sparse": num_sparse, "sparse_keys": keys[0], "dense_keys": keys[1]}
         return build("ParseSingleExample", serialized, list(defaults), **attrs)
-    indices, values, shapes, dense = build(
-        "ParseExample", array.reshape(serialized, [-1]), array.reshape(names, [-1]), *keys, list(defaults), **attrs
+    batch = [array.reshape(x, [-1]) for x in (serialized, names)]
+    return _unbatched(
+        build("ParseExample", *batch, *keys, list(defaults), **attrs)._asdict(), 1 - array.rank(serialized)
     )
-    extra = 1 - array.rank(serialized)  # the batch's axis, if there is no batch
-    return {
-        "sparse_indices": [x[:, extra:] for x in indices],
-        "sparse_values": values,
-        "sparse_shapes": [x[extra:] for x in shapes],
-        "dense_values": [array.reshape(x, array.shape(x)[extra:]) for x in dense],
-    }
+
+
+@rewrite("ParseSequenceExampleV2")
+def parse_sequence_example(serialized: Tensor, names: Tensor, *rest: Tensor, **attrs: Any) -> dict[str, Any]:
+    """It takes a vector of examples or a single one."""
+    _refuse_ragged(*[attrs.pop(name) for name in list(attrs) if "ragged" in name])
+    for name, keys in zip(_SEQUENCE_KEYS, rest):
+        if "ragged" not in name:
+            attrs[name] = known(keys, name)
+    optional = zip(attrs["feature_list_dense_keys"], known(rest[6], "feature_list_dense_missing_assumed_empty"))
+    attrs["feature_list_dense_missing_assumed_empty"] = [key for key, may_be_missing in optional if may_be_missing]
+    attrs["Ncontext_dense"] = len(rest[7:])
+    batch = [array.reshape(x, [-1]) for x in (serialized, names)]
+    groups = rebuild("ParseSequenceExample", [*batch, *rest[7:]], attrs)
+    return groups if serialized.shape.rank else _unbatched(groups, 1 - array.rank(serialized))
+
+
+@rewrite("ImageProjectiveTransformV3")
+def projective_transform(images: Tensor, transforms: Tensor, size: Tensor, filler: Tensor, **attrs: Any) -> Any:
+    if known(filler, "fill_value"):
+        raise ValueError("fill_value is newer than TensorFlow 1.14, and must be zero")
+    return rebuild("ImageProjectiveTransformV2", [images, transforms, size], attrs)
 
 
 @rewrite("DecodeImage")
