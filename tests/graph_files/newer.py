@@ -98,6 +98,8 @@ def layers(tf):
     return [
         *normalized, *tf.gradients(tf.sin(normalized[0] / 4), [x]), rounded, *tf.gradients(rounded, [x]),
         tf.nn.max_pool2d(x, 2, 2, padding), tf.nn.depthwise_conv2d(x, values(2, 2, 3, 1), [1] * 4, padding),
+        tf.nn.conv2d(x, values(2, 2, 1, 6), 1, "SAME"),
+        tf.nn.conv2d(tf.tile(x, [1, 1, 1, 2]), values(2, 2, 3, 4), 2, "VALID"),
     ]  # fmt: skip
 
 

@@ -86,6 +86,22 @@ def is_known(op_type: str) -> bool:
     return bool(registry.find(op_type) or _renaming(op_type) or _rewrite(op_type))
 
 
+def _layout(attrs: Mapping[str, Any]) -> str:
+    return "NCHW" if "data_format" in attrs and attrs["data_format"].s == b"NCHW" else "NHWC"
+
+
+def channel_groups(x: Tensor, weights: Tensor, layout: str) -> int:
+    """In TensorFlow 2, a filter for a fraction of the channels is applied to each such group of them."""
+    if x.shape.rank != 4 or weights.shape.rank != 4:
+        return 1
+    channels, taken, made = x.shape.as_list()[layout.index("C")], *weights.shape.as_list()[2:]
+    return (
+        channels // taken
+        if channels and taken and made and not channels % taken and not made % (channels // taken)
+        else 1
+    )
+
+
 def upgrade(op_type: str, inputs: list[Tensor], attrs: dict[str, Any]) -> str:
     """The type as which a node is imported. Changes its inputs and its AttrValues to fit that."""
     if (renaming := _renaming(op_type)) is not None:
@@ -95,6 +111,8 @@ def upgrade(op_type: str, inputs: list[Tensor], attrs: dict[str, Any]) -> str:
         if op_type == "RandomPoisson" and "dtype" in attrs:
             attrs["R"] = attrs["dtype"]
         return renaming.op_type
+    if op_type == "Conv2D" and len(inputs) == 2 and channel_groups(*inputs, _layout(attrs)) > 1:
+        return "_GroupedConv2D"
     if op_type == "Dequantize":
         attrs.pop("T", None)
     if op_type == "Const" and "value" in attrs and attrs["value"].tensor.dtype in _QUANTIZED:

@@ -25,6 +25,7 @@ from graphjit.library.control_flow import list_ops, scan, while_loop
 from graphjit.library.distributions import special_math
 from graphjit.library.graph_files.rewrites import rebuild, rewrite
 from graphjit.library.graph_files.rewriting.diagonals import known
+from graphjit.library.graph_files.versions import channel_groups
 from graphjit.ops import array, control, math
 from graphjit.ops.control import tensor_lists
 
@@ -160,6 +161,18 @@ for _type in "MaxPool", "DepthwiseConv2dNative":
     rewrite(_type, lambda attrs: "padding" in attrs and attrs["padding"].s == b"EXPLICIT")(
         functools.partial(_padded, _type)
     )
+
+
+@rewrite("_GroupedConv2D")
+def grouped_convolution(x: Tensor, weights: Tensor, **attrs: Any) -> Tensor:
+    layout = attrs.get("data_format", "NHWC")
+    groups, axis = channel_groups(x, weights, layout), layout.index("C")
+    if weights.shape[2] == 1 and attrs["padding"] != "EXPLICIT":
+        kernel = array.reshape(weights, [*array.unstack(array.shape(weights)[:2]), groups, -1])
+        own = {name: attrs[name] for name in ("strides", "padding", "data_format", "dilations") if name in attrs}
+        return build("DepthwiseConv2dNative", x, kernel, **own)
+    pairs = zip(array.split(x, groups, axis), array.split(weights, groups, 3))
+    return array.concat([rebuild("Conv2D", pair, attrs)["output"] for pair in pairs], axis)
 
 
 @rewrite("ResourceApplyAdagradV2 ResourceSparseApplyAdagradV2")
