@@ -72,6 +72,8 @@ _OP_TYPES = {
     "data.sources": "ExperimentalMatchingFilesDataset FixedLengthRecordDataset FixedLengthRecordDatasetV2"
     " GeneratorDataset RangeDataset SparseTensorSliceDataset TFRecordDataset TensorDataset TensorSliceDataset"
     " TextLineDataset",
+    "data.statistics": "ExperimentalBytesProducedStatsDataset ExperimentalLatencyStatsDataset"
+    " ExperimentalSetStatsAggregatorDataset ExperimentalStatsAggregatorHandle ExperimentalStatsAggregatorSummary",
     "data.tables": "ExperimentalCSVDataset ExperimentalSqlDataset",
     "images.boxes": "DrawBoundingBoxes DrawBoundingBoxesV2 NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3"
     " NonMaxSuppressionV4 NonMaxSuppressionWithOverlaps SampleDistortedBoundingBox SampleDistortedBoundingBoxV2",
@@ -199,6 +201,7 @@ _OP_TYPES = {
     "strings.hashing": "StringToHashBucket StringToHashBucketFast StringToHashBucketStrong",
     "strings.patterns": "RegexFullMatch RegexReplace StaticRegexFullMatch StaticRegexReplace",
     "strings.pieces": "ReduceJoin StringSplit StringSplitV2",
+    "strings.unicode": "UnicodeDecode UnicodeDecodeWithOffsets UnicodeEncode UnicodeTranscode",
     "summaries.definitions": "AudioSummaryV2 HistogramSummary ImageSummary MergeSummary ScalarSummary TensorSummaryV2",
     "summaries.writers": "CloseSummaryWriter CreateSummaryFileWriter FlushSummaryWriter ImportEvent SummaryWriter"
     " WriteAudioSummary WriteGraphSummary WriteHistogramSummary WriteImageSummary WriteRawProtoSummary"

@@ -2,7 +2,20 @@
 
 from graphjit.ops.parsing import string_to_number as to_number
 from graphjit.ops.persistence import string_join as join
-from graphjit.ops.strings import as_string, reduce_join, regex_full_match, regex_replace, substr
+from graphjit.ops.strings import (
+    as_string,
+    bytes_split,
+    reduce_join,
+    regex_full_match,
+    regex_replace,
+    substr,
+    unicode_decode,
+    unicode_decode_with_offsets,
+    unicode_encode,
+    unicode_split,
+    unicode_split_with_offsets,
+    unicode_transcode,
+)
 from graphjit.ops.strings import string_format as format
 from graphjit.ops.strings import string_length as length
 from graphjit.ops.strings import string_lower as lower
@@ -15,8 +28,10 @@ from graphjit.ops.strings import string_upper as upper
 from graphjit.tf._namespace import publish
 
 __all__ = [
-    "as_string", "format", "join", "length", "lower", "reduce_join", "regex_full_match", "regex_replace", "split",
-    "strip", "substr", "to_hash_bucket", "to_hash_bucket_fast", "to_hash_bucket_strong", "to_number", "upper",
+    "as_string", "bytes_split", "format", "join", "length", "lower", "reduce_join", "regex_full_match", "regex_replace",
+    "split", "strip", "substr", "to_hash_bucket", "to_hash_bucket_fast", "to_hash_bucket_strong", "to_number",
+    "unicode_decode", "unicode_decode_with_offsets", "unicode_encode", "unicode_split", "unicode_split_with_offsets",
+    "unicode_transcode", "upper",
 ]  # fmt: skip
 
 publish(__name__)

@@ -97,15 +97,13 @@ def test_an_error_in_a_function_shows_its_line_and_its_element(session):
 
 
 def test_what_is_not_supported_says_so(session):
-    with pytest.raises(ValueError, match="make it outside"):
-        Dataset.range(2).map(lambda x: tf.Variable(1))
     with pytest.raises(tf.errors.UnimplementedError, match="without a file name"):
         elements(session, Dataset.from_tensors(tf.SparseTensor([[0]], [1], [2])).cache("cache"))
     with pytest.raises(tf.errors.InvalidArgumentError, match="RangeDataset"):
         session.run(Dataset.range(2)._variant_tensor)
 
 
-def test_a_saved_graph_works_apart_from_its_functions(tmp_path):
+def test_a_saved_graph_holds_its_functions(tmp_path):
     with tf.Graph().as_default(), tf.Session() as session:
         dataset = Dataset.range(5).map(tf.square).filter(lambda x: x > 0).shuffle(2).batch(2)
         weight = tf.Variable(3, dtype=tf.int64)
@@ -117,9 +115,8 @@ def test_a_saved_graph_works_apart_from_its_functions(tmp_path):
     with tf.Session() as session:
         tf.train.import_meta_graph(tmp_path / "model.meta").restore(session, tmp_path / "model")
         assert session.run("result:0", {"next:0": [1, 2]}).tolist() == [3, 6]
-        for fetch in ("result:0", "MakeIterator"):
-            with pytest.raises(tf.errors.UnimplementedError, match="not in this process"):
-                session.run(fetch)
+        session.run("MakeIterator")
+        assert sorted(x for _ in range(2) for x in session.run("result:0")) == [3, 12, 27, 48]
 
 
 def test_ignore_errors_leaves_out_a_file_that_cannot_be_opened(session, tmp_path):

@@ -19,6 +19,7 @@ from graphjit.formats.checksums import masked_crc32c
 from graphjit.graph import build
 from graphjit.library.contrib.learn.preprocessing.text import VocabularyProcessor
 from graphjit.library.keras.datasets import idx, mnist
+from graphjit.ops.parsing.messages import tensor_bytes
 from tests.checkpoints.tables import compressed
 from tests.foreign.mutants import FLOATS, INTEGERS, STRINGS
 from tests.foreign.trials import refusals
@@ -175,6 +176,87 @@ def examples(random):
     return trial
 
 
+def _fed_strings(build_results):
+    """Runs a graph on one string."""
+    with tf.Graph().as_default():
+        text, session = tf.placeholder(tf.string, []), tf.Session()
+        results = build_results(text)
+    return lambda number, data: session.run(results[number], {text: data})
+
+
+def sequence_examples(random):
+    steps = {"feature": [{"float_list": {"value": [1, 2]}}] * 2}
+    lists = {"feature_list": {"f": steps, "s": {"feature": [{"bytes_list": {"value": [b"x"]}}]}}}
+    example = protos.SequenceExample(context={"feature": {"i": {"int64_list": {"value": [3]}}}}, feature_lists=lists)
+    wanted = {"f": tf.FixedLenSequenceFeature([2], tf.float32), "s": tf.VarLenFeature(tf.string)}
+    features = {"i": tf.FixedLenFeature([], tf.int64)}, wanted
+    run = _fed_strings(
+        lambda x: [tf.parse_single_sequence_example(x, *features), tf.io.parse_sequence_example([x, x], *features)]
+    )
+
+    def trial():
+        with refusals(tf.errors.InvalidArgumentError, "Parse"):
+            run(random.randrange(2), _damage_message(random, protos.SequenceExample, example.SerializeToString()))
+
+    return trial
+
+
+def packed_strings(random):
+    indices, words, shape = np.int64([[0], [1]]), np.array([b"a", b"bc"], object), np.int64([2])
+    parts = [tensor_bytes(x, packs_strings=True) for x in (indices, words, shape)]
+    text = b'{"features": {"feature": {"a": {"int64List": {"value": [1]}}}}}'
+
+    def results(x):
+        sparse = [tf.deserialize_many_sparse([[*parts[:k], x, *parts[k + 1 :]]], tf.string) for k in range(3)]
+        others = tf.decode_compressed(x, "GZIP"), tf.decode_json_example(x), tf.strings.unicode_decode(x, "UTF-16")
+        return [*sparse, tf.parse_tensor(x, tf.int64), *others]
+
+    run, wholes = _fed_strings(results), [*parts, parts[0], gzip.compress(text), text, "a\U0001f600".encode("utf-16")]
+
+    def trial():
+        number = random.randrange(len(wholes))
+        data = wholes[number]
+        with refusals((tf.errors.InvalidArgumentError, tf.errors.DataLossError)):
+            run(number, _damage_message(random, protos.TensorProto, data) if number < 4 else damage_bytes(random, data))
+
+    return trial
+
+
+def csv_files(random):
+    whole = b'n,s\r\n1,"a,""b""\nc"\n,x\n3.5e1,\n'
+    with tf.Graph().as_default():
+        kind, session = tf.placeholder(tf.string, []), tf.Session()
+        rows = tf.data.experimental.CsvDataset("rows", [[0.0], [""]], kind, header=True)
+        count = rows.apply(tf.data.experimental.ignore_errors()).reduce(0, lambda total, _: total + 1)
+
+    def trial():
+        data, compression = damage_bytes(random, whole), random.choice(["", "GZIP"])
+        Path("rows").write_bytes(damage_bytes(random, gzip.compress(data)) if compression else data)
+        session.run(count, {kind: compression})
+
+    return trial
+
+
+def iterator_positions(random):
+    with tf.Graph().as_default():
+        values, session = tf.placeholder(tf.int32, [None]), tf.Session()
+        iterator = tf.data.Dataset.from_tensor_slices(values).shuffle(2).make_initializable_iterator()
+        saveable = tf.data.experimental.make_saveable_from_iterator(iterator)
+        state, element = saveable.specs[0].tensor, iterator.get_next()
+        given = tf.placeholder(tf.string, [])
+        restore = saveable.restore([given], None)
+    session.run(iterator.initializer, {values: [1, 2, 3]})
+    session.run(element)
+    whole = session.run(state)
+
+    def trial():
+        with refusals((tf.errors.InvalidArgumentError, tf.errors.OutOfRangeError)):
+            session.run(restore, {given: _damage_message(random, protos.IteratorPosition, whole)})
+            session.run(element)
+
+    return trial
+
+
 def record_files(random):
     event = protos.Event(step=3, summary={"value": [{"tag": "loss", "simple_value": 1}]}).SerializeToString()
 
@@ -327,7 +409,7 @@ def sounds(random):
 
 READERS = [
     sounds, checkpoints, single_file_checkpoints, examples, record_files, saved_models, graph_files, data_sets,
-    vocabularies,
+    vocabularies, sequence_examples, packed_strings, csv_files, iterator_positions,
 ]  # fmt: skip
 
 

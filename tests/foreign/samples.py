@@ -149,7 +149,7 @@ def _rare_ops():
     yield build("UniqueWithCounts", row)[0]
     values = {"grad": matrix, "delta": matrix, "indices": [0, 2, 1], "global_step": np.int64(1)}
     for kind, definition in sorted(registry.registered().items()):
-        if "Apply" in kind:
+        if "Apply" in kind and "Accumulator" not in kind:
             resource = kind.startswith("Resource")
             variables = [x.name for x in definition.input_args if x.is_ref or x.dtype is tf.resource]
             made = {name: tf.Variable(matrix, use_resource=resource).op.outputs[0] for name in variables}

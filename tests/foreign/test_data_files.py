@@ -68,11 +68,26 @@ def small_limit(monkeypatch):
     monkeypatch.setattr(records, "_LARGEST_READ", 1000)
 
 
-@pytest.mark.parametrize("dataset", [tf.data.TFRecordDataset, tf.data.TextLineDataset])
+def csv_dataset(name, compression):
+    return tf.data.experimental.CsvDataset(name, [""], compression)
+
+
+@pytest.mark.parametrize("dataset", [tf.data.TFRecordDataset, tf.data.TextLineDataset, csv_dataset])
 def test_one_record_or_line_cannot_inflate_without_end(session, small_limit, dataset):
     Path("bomb").write_bytes(gzip.compress(records.frame(bytes(10**6))))
     with pytest.raises(tf.errors.DataLossError, match="bomb.*limit|limit.*bomb"):
         session.run(dataset("bomb", "GZIP").batch(9).make_one_shot_iterator().get_next())
+
+
+def test_one_string_cannot_inflate_without_end(session, small_limit):
+    with pytest.raises(tf.errors.DataLossError, match="limit"):
+        session.run(tf.decode_compressed(gzip.compress(bytes(10**6)), "GZIP"))
+
+
+def test_a_serialized_tensor_cannot_claim_much_memory(session):
+    message = protos.TensorProto(dtype=1, tensor_shape={"dim": [{"size": 2**32}]}, float_val=[1])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="cannot fill"):
+        session.run(tf.parse_tensor(message.SerializeToString(), tf.float32))
 
 
 def test_a_long_record_that_is_hardly_compressed_is_read(small_limit):

@@ -49,6 +49,11 @@ def as_seeds(seed: Any) -> tuple[Tensor, Tensor]:
 
 def as_sizes(shape: Any) -> Tensor:
     """An int64 vector, with -1 for each size that is not known."""
+    rule = f"Padded shape {shape} must be a 1-D tensor of tf.int64 values, but its"
+    if isinstance(shape, Tensor) and not shape.dtype.is_integer:
+        raise TypeError(f"{rule} element type was {shape.dtype.name}.")
+    if isinstance(shape, list | tuple) and any(isinstance(size, list | tuple) for size in shape):
+        raise ValueError(f"{rule} shape was {np.array(shape, object).shape}.")
     if isinstance(shape, Tensor):
         sizes = math.cast(shape, int64) if shape.dtype is int32 else convert_to_tensor(shape, int64)
     elif isinstance(shape, list | tuple) and any(isinstance(size, Tensor) for size in shape):
@@ -58,6 +63,8 @@ def as_sizes(shape: Any) -> Tensor:
         if shape is None or isinstance(known, TensorShape) and known.rank is None:
             raise ValueError("A padded shape needs a known rank; use None for a size that is not known")
         listed = known.as_list() if isinstance(known, TensorShape) else [getattr(x, "value", x) for x in known]
+        for size in (size for size in listed if size is not None and size < -1):
+            raise ValueError(f"Dimension {size} must be >= 0, or None or -1 if it is not known")
         sizes = constant([-1 if size is None else size for size in listed], int64)
     return sizes
 

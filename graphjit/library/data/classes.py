@@ -33,6 +33,10 @@ def _parallel_map(
     return input_dataset._map(map_func, num_parallel_calls, **attrs)
 
 
+def _prefetch(input_dataset: Dataset, buffer_size: Any, slack_period: int | None = None) -> Dataset:
+    return input_dataset.prefetch(buffer_size)
+
+
 DatasetV1Adapter = _class_for("DatasetV1Adapter", lambda dataset: dataset)
 BatchDataset = _class_for("BatchDataset", Dataset.batch)
 CacheDataset = _class_for("CacheDataset", Dataset.cache)
@@ -44,7 +48,7 @@ MapDataset = _class_for("MapDataset", _map)
 PaddedBatchDataset = _class_for("PaddedBatchDataset", Dataset.padded_batch)
 ParallelInterleaveDataset = _class_for("ParallelInterleaveDataset", Dataset.interleave)
 ParallelMapDataset = _class_for("ParallelMapDataset", _parallel_map)
-PrefetchDataset = _class_for("PrefetchDataset", Dataset.prefetch)
+PrefetchDataset = _class_for("PrefetchDataset", _prefetch)
 RangeDataset = _class_for("RangeDataset", Dataset.range)
 RepeatDataset = _class_for("RepeatDataset", Dataset.repeat)
 ShardDataset = _class_for("ShardDataset", Dataset.shard)

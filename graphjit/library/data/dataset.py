@@ -8,6 +8,7 @@ from __future__ import annotations
 import builtins
 import functools
 import os
+import reprlib
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -42,16 +43,30 @@ from graphjit.library.data.file_names import as_file_names
 from graphjit.library.data.iterator import Iterator
 from graphjit.library.data.nest import flatten, flatten_like, pack
 from graphjit.library.data.options import DEFAULT_OPTIMIZATIONS, Options
+from graphjit.library.data.statistics import set_stats_aggregator
 from graphjit.library.data.structure import Container, ContainerSpec, HasElements, Structure, TensorStructure
 from graphjit.ops.data.functions import Function
 from graphjit.ops.parsing import SparseTensor
 
 
+def _components(output_types: Any, item: Any) -> list[Any]:
+    try:
+        return flatten_like(output_types, item)
+    except (TypeError, ValueError):
+        raise TypeError(f"The expected structure was {output_types}, but the element is {reprlib.repr(item)}") from None
+
+
 class Dataset(HasElements, Container):
     """A sequence of elements of one structure. Start from a static method or a reader; methods give new datasets."""
 
-    def __init__(self, variant_tensor: Tensor, element_structure: Any, options: Options | None = None) -> None:
-        self._variant_tensor, self._structure, self._options = variant_tensor, element_structure, options
+    def __init__(self, variant_tensor: Tensor, element_structure: Any, sources: Sequence[Dataset] = ()) -> None:
+        """It has the options of all the `sources`, from which it is made."""
+        self._variant_tensor, self._structure, self._sources = variant_tensor, element_structure, sources
+        given = [source._options for source in sources if source._options is not None]
+        self._options: Options | None = functools.reduce(Options.merge, given) if given else None
+
+    def _inputs(self) -> list[Dataset]:
+        return list(self._sources)
 
     @property
     def _graph(self) -> Graph:
@@ -62,16 +77,14 @@ class Dataset(HasElements, Container):
 
     def _become(self, other: Dataset) -> None:
         """For the `__init__` of a subclass."""
-        Dataset.__init__(self, other._variant_tensor, other._structure, other._options)
+        Dataset.__init__(self, other._variant_tensor, other._structure, other._sources)
+        self._options = other._options
 
     @staticmethod
     def _make(
         op_type: str, inputs: Sequence[Any], specs: Any, sources: Sequence[Dataset] = (), **attrs: Any
     ) -> Dataset:
-        """It has the options of all its `sources`."""
-        given = [source._options for source in sources if source._options is not None]
-        options = functools.reduce(Options.merge, given) if given else None
-        return Dataset(build(op_type, *inputs, **structure.attrs_of(specs), **attrs), specs, options)
+        return Dataset(build(op_type, *inputs, **structure.attrs_of(specs), **attrs), specs, sources)
 
     def _then(self, op_type: str, *inputs: Any, specs: Any = None, **attrs: Any) -> Dataset:
         specs = self._structure if specs is None else specs
@@ -81,11 +94,16 @@ class Dataset(HasElements, Container):
         return Options().merge(self._options or Options())
 
     def with_options(self, options: Options) -> Dataset:
-        return Dataset(self._variant_tensor, self._structure, self.options().merge(options))
+        dataset = Dataset(self._variant_tensor, self._structure, [self])
+        dataset._options = self.options().merge(options)
+        return dataset
 
     def _apply_options(self) -> Dataset:
         names = constant(self.options()._static_optimizations(), string, name="optimizations")
-        return self._then("OptimizeDataset", names)._then("ModelDataset")
+        tuned, stats = self._then("OptimizeDataset", names)._then("ModelDataset"), self.options().experimental_stats
+        if stats.aggregator is None:
+            return tuned
+        return tuned.apply(set_stats_aggregator(stats.aggregator, stats.prefix, stats.counter_prefix))
 
     def __repr__(self) -> str:
         shapes = str(structure.map_leaves(str, self.output_shapes)).replace("'", "")
@@ -145,7 +163,7 @@ class Dataset(HasElements, Container):
             raise TypeError(f"generator must be callable, not {type(generator).__name__}; pass the function, uncalled")
         specs = structure.declared(output_types, output_shapes)
         inputs = [convert_to_tensor(value, name=f"args_{number}") for number, value in enumerate(args or ())]
-        attrs = {"generator": generator, "flatten": functools.partial(flatten_like, specs)}
+        attrs = {"generator": generator, "flatten": functools.partial(_components, output_types)}
         return Dataset.from_tensors(0).flat_map(lambda _: Dataset._make("GeneratorDataset", [inputs], specs, **attrs))
 
     @staticmethod
@@ -243,7 +261,7 @@ class Dataset(HasElements, Container):
         handle = build(
             "PaddedBatchDatasetV2", self._variant_tensor, size, shapes, paddings, drop, output_shapes=results
         )
-        return Dataset(handle, pack(self._structure, map(TensorStructure.with_shape, specs, results)), self._options)
+        return Dataset(handle, pack(self._structure, map(TensorStructure.with_shape, specs, results)), [self])
 
     def window(self, size: Any, shift: Any = None, stride: Any = 1, drop_remainder: Any = False) -> Dataset:
         """For each component, a dataset of `size` elements that lie `stride` apart. Windows start `shift` apart."""
@@ -305,7 +323,10 @@ class Dataset(HasElements, Container):
     def make_one_shot_iterator(self) -> Iterator:
         """An iterator that makes one pass, with no initializer. The dataset cannot use placeholders or variables."""
         with self._graph.as_default():
-            is_usual = self.options()._static_optimizations() == DEFAULT_OPTIMIZATIONS
+            options = self.options()
+            is_usual = (
+                options._static_optimizations() == DEFAULT_OPTIMIZATIONS and not options.experimental_stats.aggregator
+            )
             factory = Function("Dataset_factory", (), (self if is_usual else self._apply_options())._variant_tensor)
         unfit = [op for op in factory.ops if op.definition.stateful or op.type == "Placeholder"]
         unfit += [op for x in factory.with_nested() for op in x.ops if op.type in ("VariableV2", "VarHandleOp")]

@@ -127,7 +127,7 @@ def assert_element_shape(expected_shapes: Any) -> Transformation:
             return tuple(array.ensure_shape(x, shape) if isinstance(x, Tensor) else x for x, shape in pairs)
 
         result = dataset.map(checked)
-        return Dataset(result._variant_tensor, pack(dataset._structure, merged), result._options)
+        return Dataset(result._variant_tensor, pack(dataset._structure, merged), [result])
 
     return apply
 
@@ -246,3 +246,14 @@ def copy_to_device(target_device: str, source_device: str = "/cpu:0") -> Transfo
 
 def prefetch_to_device(device: str, buffer_size: Any = None) -> Transformation:
     return lambda dataset: dataset.prefetch(buffer_size)
+
+
+class PrivateThreadPool:
+    """Has no effect: a pipeline starts the threads that it needs."""
+
+    def __init__(self, num_threads: int, display_name: str | None = None, max_intra_op_parallelism: int = 1) -> None:
+        self.num_threads = num_threads
+
+
+def override_threadpool(dataset: Dataset, thread_pool: PrivateThreadPool) -> Dataset:
+    return dataset._then("ExperimentalPrivateThreadPoolDataset", as_count(thread_pool.num_threads, "num_threads"))

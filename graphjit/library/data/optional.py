@@ -44,6 +44,8 @@ class OptionalStructure(ContainerSpec):
     def __init__(self, value_structure: Structure) -> None:
         super().__init__(value_structure)
 
+    _value_structure = property(lambda self: self.inner)
+
     def value_of(self, tensor: Tensor) -> Optional:
         return Optional(tensor, self.inner)
 

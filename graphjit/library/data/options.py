@@ -1,8 +1,10 @@
-"""`tf.data.Options`. Only the two fusions can change what a program sees; the rest tunes TensorFlow's own threads."""
+"""`tf.data.Options`. Two fusions, the order and the aggregator take effect; the rest would only tune speed."""
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from graphjit.library.data.statistics import StatsAggregator
 
 
 class OptionsBase:
@@ -21,6 +23,10 @@ class OptionsBase:
         if not isinstance(value, self._kinds[name]):
             raise TypeError(f'Property "{name}" must be of type {self._kinds[name]}, got: {value!r}')
         vars(self)[name] = value
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
     def __eq__(self, other: object) -> bool:
         return vars(self) == vars(other) if isinstance(other, type(self)) else NotImplemented
@@ -75,9 +81,8 @@ class OptimizationOptions(OptionsBase):
 
 
 class StatsOptions(OptionsBase):
-    _kinds = {"prefix": str, "counter_prefix": str, "latency_all_edges": bool}
+    _kinds = {"aggregator": StatsAggregator, "prefix": str, "counter_prefix": str, "latency_all_edges": bool}
     _defaults = {"prefix": "", "counter_prefix": ""}
-    aggregator = None  # there are no statistics to collect, so it cannot be set
 
 
 class ThreadingOptions(OptionsBase):
@@ -100,7 +105,8 @@ class Options(OptionsBase):
     }
 
     def _static_optimizations(self) -> list[str]:
-        """Those of the default ones that are on."""
-        chosen = vars(vars(self)["experimental_optimization"])
+        """Those that are on, of the ones that a program can notice."""
+        chosen = vars(self.experimental_optimization)
         by_default = chosen["apply_default_optimizations"] is not False
-        return [name for name in DEFAULT_OPTIMIZATIONS if (by_default if chosen[name] is None else chosen[name])]
+        names = [name for name in DEFAULT_OPTIMIZATIONS if (by_default if chosen[name] is None else chosen[name])]
+        return names + ["make_sloppy"] * (self.experimental_deterministic is False)

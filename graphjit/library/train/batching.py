@@ -8,11 +8,10 @@ each a thread. The `maybe` forms leave out the examples for which `keep_input` i
 from __future__ import annotations
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from typing import Any
 
-from graphjit.graph import UNKNOWN, Operation, Tensor, TensorShape, build, convert_to_tensor, name_scope, variant
+from graphjit.graph import Operation, Tensor, TensorShape, build, convert_to_tensor, name_scope, variant
 from graphjit.library.control_flow import smart_cond
 from graphjit.library.train.producers import summarize_fullness
 from graphjit.library.train.queue_runner import QueueRunner, add_queue_runner
@@ -25,13 +24,23 @@ def _keys(example: Any) -> list[Any] | None:
     return sorted(example, key=str) if isinstance(example, dict) else None
 
 
-def _boxed(x: Tensor | SparseTensor, many: bool) -> Tensor:
+def _as_tensor_list(tensors: Any) -> list[Any]:
+    return list(tensors) if (keys := _keys(tensors)) is None else [tensors[key] for key in keys]
+
+
+def _as_original_type(original_tensors: Any, tensor_list: list[Any]) -> Any:
+    if (keys := _keys(original_tensors)) is not None:
+        return dict(zip(keys, tensor_list))
+    return tensor_list if len(tensor_list) > 1 else tensor_list[0]
+
+
+def boxed(x: Tensor | SparseTensor, many: bool) -> Tensor:
     if isinstance(x, Tensor):
         return x
     return build("SerializeManySparse" if many else "SerializeSparse", *x._components(), out_type=variant)
 
 
-def _unboxed(batch: Tensor, like: Tensor | SparseTensor, many: bool) -> Tensor | SparseTensor:
+def unboxed(batch: Tensor, like: Tensor | SparseTensor, many: bool) -> Tensor | SparseTensor:
     if isinstance(like, Tensor):
         return batch
     indices, values, shape = build("DeserializeSparse", batch, dtype=like.dtype.base_dtype)
@@ -41,9 +50,14 @@ def _unboxed(batch: Tensor, like: Tensor | SparseTensor, many: bool) -> Tensor |
     return SparseTensor(indices, values, shape)
 
 
-def _element_shape(tensors: Sequence[Tensor], many: bool) -> TensorShape:
-    shapes = [x.shape.with_rank_at_least(1)[1:] if many else x.shape for x in tensors]
-    return functools.reduce(TensorShape.merge_with, shapes, UNKNOWN)
+def element_shape(tensors: Sequence[Tensor], many: bool) -> TensorShape:
+    """The first example's. The others must fit it, but cannot narrow it: with padding, their sizes may differ."""
+    for x in (x for x in tensors if x.shape.rank is None):
+        raise ValueError(f"Cannot infer Tensor's rank: {x}; give `shapes`, or use set_shape")
+    first, *others = (x.shape.with_rank_at_least(1)[1:] if many else x.shape for x in tensors)
+    for other in others:
+        first.assert_is_compatible_with(other)
+    return first
 
 
 def _enqueue(queue: QueueBase, tensors: list[Tensor], keep: Tensor, many: bool) -> Any:
@@ -72,7 +86,7 @@ class _Batching:
             raise TypeError(f"The examples differ in their dtypes: {[dtypes, *others]}")
         shapes, capacity, reserve = self.shapes, self.capacity, self.min_after_dequeue
         if shapes is None:
-            shapes = [_element_shape(column, self.enqueue_many) for column in zip(*examples)]
+            shapes = [element_shape(column, self.enqueue_many) for column in zip(*examples)]
         if reserve is None:
             kind = PaddingFIFOQueue if self.dynamic_pad else FIFOQueue
             return kind(capacity, dtypes, shapes, shared_name=self.shared_name)
@@ -82,8 +96,12 @@ class _Batching:
 
     def _keep(self) -> Tensor:
         keep = convert_to_tensor(self.keep_input)
-        if keep.shape.rank not in (0, int(self.enqueue_many)):
-            raise ValueError(f"keep_input must be a scalar, or with enqueue_many a vector, but has shape {keep.shape}")
+        if keep.shape.rank is None:
+            raise ValueError("The rank of `keep_input` must be known at graph construction")
+        if keep.shape.rank > 1:
+            raise ValueError(f"`keep_input` must be 0 or 1 dimensions, but has shape {keep.shape}")
+        if keep.shape.rank and not self.enqueue_many:
+            raise ValueError("`keep_input` cannot be a vector without enqueue_many")
         return keep
 
     def build(self, sources: Sequence[Any], name: str | None, default_name: str) -> Any:
@@ -91,19 +109,19 @@ class _Batching:
             raise ValueError(f"{default_name} needs at least one tensor")
         keys, many = _keys(sources[0]), self.enqueue_many
         if any(_keys(source) != keys for source in sources):
-            raise ValueError("The examples must all be lists, or all dictionaries with the same keys")
-        lists = [list(source) if keys is None else [source[key] for key in keys] for source in sources]
+            raise ValueError("The examples must all be lists, or all dictionaries, which must have the same keys")
+        lists = list(map(_as_tensor_list, sources))
         with name_scope(name, default_name, lists[0]) as scope:
             given = [list(map(convert_to_tensor_or_sparse_tensor, values)) for values in lists]
-            keep, examples = self._keep(), [[_boxed(x, many) for x in values] for values in given]
+            keep, examples = self._keep(), [[boxed(x, many) for x in values] for values in given]
             queue = self._queue(examples)
             enqueues: list[Operation] = [_enqueue(queue, example, keep, many) for example in examples]
             add_queue_runner(QueueRunner(queue, enqueues * self.num_threads))
             summarize_fullness(queue, self.capacity, self.min_after_dequeue)
             dequeue = queue.dequeue_up_to if self.allow_smaller_final_batch else queue.dequeue_many
             taken = dequeue(self.batch_size, scope)
-            parts = [_unboxed(x, like, many) for x, like in zip(taken if len(given[0]) > 1 else [taken], given[0])]
-        return dict(zip(keys, parts)) if keys is not None else parts if len(parts) > 1 else parts[0]
+            parts = [unboxed(x, like, many) for x, like in zip(taken if len(given[0]) > 1 else [taken], given[0])]
+        return _as_original_type(sources[0], parts)
 
 
 def batch(

@@ -73,7 +73,7 @@ def input_producer(
         rows = convert_to_tensor(input_tensor, name="input_tensor")
         shape = rows.shape[1:].merge_with(element_shape)
         if not shape.is_fully_defined():
-            raise ValueError(f"The rows have shape {shape}, which is not fully defined; give element_shape")
+            raise ValueError(f"The rows need a fully defined shape, but have {shape}; give element_shape")
         rows = limit_epochs(random_shuffle(rows, seed) if shuffle else rows, num_epochs)
         queue = FIFOQueue(capacity, [rows.dtype.base_dtype], [shape], shared_name=shared_name, name=scope)
         add_queue_runner(QueueRunner(queue, [queue.enqueue_many([rows])], cancel_op=cancel_op))

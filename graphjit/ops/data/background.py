@@ -34,7 +34,10 @@ class _Task:
 class _Workers:
     """Each thread takes the next item of the stream, and applies `work` to it while others take theirs."""
 
-    def __init__(self, shared: Pass, stream: Stream, room: int, threads: int, work: Callable[[Item], Item]) -> None:
+    def __init__(
+        self, shared: Pass, stream: Stream, room: int, threads: int, work: Callable[[Item], Item], sloppy: bool
+    ) -> None:
+        self._sloppy = sloppy
         self._shared, self._stream, self._room, self._work = shared, stream, room, work
         self._tasks: collections.deque[_Task] = collections.deque()
         self._changed, self._reading = threading.Condition(), threading.Lock()
@@ -78,16 +81,23 @@ class _Workers:
                 self._tasks.append(task)
             return task
 
+    def _finished(self) -> _Task | None:
+        """The first task, once it is done. If the order is free, any other element may go before it."""
+        if self._tasks and self._tasks[0].done:
+            return self._tasks[0]
+        others = self._tasks if self._sloppy else ()
+        return next((x for x in others if x.done and not isinstance(x.result, BaseException | None)), None)
+
     def next_result(self) -> Item | None:
         with self._changed:
-            while not (self._tasks and self._tasks[0].done):
+            while (task := self._finished()) is None:
                 if self._stopped or not any(thread.is_alive() for thread in self._threads):  # as after a fork
                     raise errors.CancelledError(None, None, "the iterator was closed while it was being read")
                 try:
                     self._changed.wait(deadline.patience(_PATIENCE))
                 except errors.DeadlineExceededError as error:
                     return error
-            task = self._tasks.popleft()
+            self._tasks.remove(task)
             self._room += task.size
             self._changed.notify_all()
         if isinstance(task.result, BaseException) and not isinstance(task.result, OpError):
@@ -108,10 +118,15 @@ class _Workers:
 
 
 def ahead(
-    shared: Pass, stream: Stream, room: int, threads: int = 1, work: Callable[[Item], Item] = lambda item: item
+    shared: Pass,
+    stream: Stream,
+    room: int,
+    threads: int = 1,
+    work: Callable[[Item], Item] = lambda item: item,
+    sloppy: bool = False,
 ) -> Stream:
-    """`work` of each block, in order. From the first request on, about `room` elements are kept ready."""
-    workers = _Workers(shared, stream, room, threads, work)
+    """`work` of each block, in order unless `sloppy`. From the first request on, about `room` elements are ready."""
+    workers = _Workers(shared, stream, room, threads, work, sloppy)
     del stream
     try:
         while (item := workers.next_result()) is not None:

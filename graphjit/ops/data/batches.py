@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -24,6 +25,7 @@ from graphjit.ops.data.pipelines import (
     scalar,
 )
 from graphjit.ops.parsing.serialized import boxes
+from graphjit.ops.queues.storage import compact
 
 
 def _batches(
@@ -61,6 +63,11 @@ def _batches(
     return Pipeline(stream, source)
 
 
+def unequal_shapes(component: int, first: Sequence[int], place: int, other: Sequence[int]) -> str:
+    shapes = f"First element had shape {compact(first)} and element {place} had shape {compact(other)}."
+    return f"Cannot batch tensors with different shapes in component {component}. {shapes}"
+
+
 def _stacked(op: Operation, source: Pipeline, settings: Sequence[np.ndarray]) -> Pipeline:
     def combine(scope: Scope, parts: list[Block]) -> Item:
         # A batch that spans two epochs is copied, so that the step reads it in place like any other.
@@ -69,8 +76,8 @@ def _stacked(op: Operation, source: Pipeline, settings: Sequence[np.ndarray]) ->
             return joined.group(joined.count)
         pairs = [pair for part in parts for pair in enumerate(zip(parts[0].shapes, part.shapes))]
         number, (first, other) = next(pair for pair in pairs if pair[1][0] != pair[1][1])
-        cause = f"Cannot batch tensors with different shapes in component {number}: {list(first)} and {list(other)}"
-        return invalid(op, f"{cause}; padded_batch can")
+        place = sum(x.count for x in itertools.takewhile(lambda x: x.shapes == parts[0].shapes, parts))
+        return invalid(op, f"{unequal_shapes(number, first, place, other)} Use padded_batch for these")
 
     return _batches(op, source, settings, combine, plain=True)
 
@@ -133,8 +140,8 @@ class PaddedBatch(DatasetOp):
         paddings: list[np.ndarray],
         *drop_remainder: np.ndarray,
     ) -> Pipeline:
-        if any(shape.ndim != 1 for shape in shapes) or any(padding.ndim for padding in paddings):
-            raise invalid(op, "each padded shape must be a vector, and each padding value a scalar")
+        if any(shape.ndim != 1 or (shape < -1).any() for shape in shapes) or any(padding.ndim for padding in paddings):
+            raise invalid(op, "each padded shape must be a vector of sizes or -1, and each padding value a scalar")
 
         def combine(scope: Scope, parts: list[Block]) -> Item:
             columns = zip(zip(*map(scope.values, parts)), shapes, paddings)
@@ -157,11 +164,13 @@ class DenseToSparseBatch(DatasetOp):
         def combine(scope: Scope, parts: list[Block]) -> Item:
             runs = [scope.values(part)[0] for part in parts]
             for shape in (list(run.shape[1:]) for run in runs):
-                cause = f"an element has shape {shape} that is"
+                cause = f"Input element had shape ({compact(shape)}) that is"
                 if len(shape) != len(wanted):
-                    return invalid(op, f"{cause} incompatible with the row shape {wanted}")
+                    return invalid(op, f"{cause} incompatible with the row shape ({compact(wanted)})")
                 if any(0 <= most < size for size, most in zip(shape, wanted)):
-                    return errors.at_op(errors.DataLossError, op, f"{cause} larger than the row shape {wanted}")
+                    return errors.at_op(
+                        errors.DataLossError, op, f"{cause} larger than the row shape ({compact(wanted)})"
+                    )
             places, start = [np.indices(run.shape, np.int64).reshape(run.ndim, -1).T for run in runs], 0
             for run, indices in zip(runs, places):
                 indices[:, 0] += start

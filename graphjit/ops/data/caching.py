@@ -82,7 +82,7 @@ def _writing(scope: Scope, source: Pipeline, prefix: str, components: int) -> St
 
 
 def _reading(op: Operation, prefix: str) -> Stream:
-    checkpoint, dtypes, shapes = reader.Reader(prefix), op.attrs["output_types"], op.attrs["output_shapes"]
+    checkpoint, dtypes, shapes = reader.open_checkpoint(prefix), op.attrs["output_types"], op.attrs["output_shapes"]
     names = set(checkpoint.names)
     for number in itertools.count():
         keys = [_key(number, k, len(dtypes)) for k in range(len(dtypes))]

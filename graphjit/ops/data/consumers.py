@@ -18,7 +18,7 @@ from graphjit.compiler.state.observations import Observations
 from graphjit.compiler.state.session_state import State
 from graphjit.errors import OpError
 from graphjit.formats import records
-from graphjit.graph import Operation, Tensor, TensorShape, attr, op
+from graphjit.graph import Operation, Tensor, TensorShape, attr, op, resource
 from graphjit.ops.data.calling import Caller
 from graphjit.ops.data.functions import TakesDatasets, arguments_of, is_dataset
 from graphjit.ops.data.pipelines import (
@@ -76,7 +76,7 @@ class Consumer(TakesDatasets):
 
     def lower(self, ctx: Lowering, *inputs: Any) -> list[Node]:
         op, tensors = ctx.op, self.extra_inputs(ctx.op)
-        nodes = dict(zip(tensors, map(ctx.value_of, tensors)))
+        nodes = {x: ctx.values[x] if x.dtype is resource else ctx.value_of(x) for x in tensors}
         flat = (x for group in inputs for x in (group if isinstance(group, list) else [group]))
         nodes |= {tensor: x for tensor, x in zip(op.inputs, flat) if not is_dataset(tensor)}
         if not all(isinstance(node, Node) for node in nodes.values()):

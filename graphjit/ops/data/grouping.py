@@ -9,6 +9,7 @@ import numpy as np
 
 from graphjit.errors import OpError
 from graphjit.graph import Operation, attr, op
+from graphjit.ops.data.batches import unequal_shapes
 from graphjit.ops.data.blocks import Block, Table
 from graphjit.ops.data.calling import Caller, properties
 from graphjit.ops.data.pipelines import (
@@ -98,9 +99,11 @@ class Window(DatasetOp):
             if is_nested:
                 return single([boxed(Stored([Table([x]) for x in column])) for column in zip(*runs)])
             for number, column in enumerate(zip(*runs)):
-                if len(shapes := list(dict.fromkeys(x.shape[1:] for x in column))) > 1:
-                    cause = f"Cannot batch tensors with different shapes in component {number}"
-                    return invalid(op, f"{cause}: {list(shapes[0])} and {list(shapes[1])}")
+                first, place = column[0].shape[1:], 0
+                for run in column:
+                    if run.shape[1:] != first:
+                        return invalid(op, unequal_shapes(number, first, place, run.shape[1:]))
+                    place += len(run)
             return single([np.concatenate(column) for column in zip(*runs)])
 
         def stream(scope: Scope) -> Stream:

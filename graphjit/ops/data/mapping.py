@@ -16,6 +16,7 @@ from graphjit.ops.data.background import AUTOTUNE, ahead
 from graphjit.ops.data.calling import Caller, properties
 from graphjit.ops.data.pipelines import (
     ELEMENT_ATTRS,
+    SLOPPY,
     DatasetOp,
     Item,
     Pipeline,
@@ -70,7 +71,8 @@ def map_pipeline(op: Operation, source: Pipeline, captured: list[np.ndarray], *s
         items = source.open(scope.for_thread() if in_threads else scope, scope.grain)
         if in_threads:
             elements = (x for item in items for x in ([item] if isinstance(item, OpError) else pieces(item, 1)))
-            mapped = ahead(scope.shared, elements, threads, threads, caller.one_or_error)
+            sloppy = op.attrs.get("sloppy", False) or SLOPPY in scope.fusions
+            mapped = ahead(scope.shared, elements, threads, threads, caller.one_or_error, sloppy)
         else:
             mapped = results(caller, items)
         if op.attrs["preserve_cardinality"]:

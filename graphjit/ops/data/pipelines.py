@@ -35,6 +35,7 @@ ELEMENT_ATTRS: dict[str, Any] = {"output_types": attr.Types(), "output_shapes": 
 PIECE_BYTES = 1 << 22  # of values that are computed ahead of their use
 # The rewrites of TensorFlow's optimizer that a program can notice, in what an error costs and in a shuffle's order.
 FUSIONS = frozenset(["map_and_batch_fusion", "shuffle_and_repeat_fusion"])
+SLOPPY = "make_sloppy"  # one more, which is off by default: parallel calls may give their elements out of order
 
 
 def resource(state: State, name: str, make: Callable[[], Any]) -> Any:
@@ -153,6 +154,7 @@ class Scope(NamedTuple):
     cut_short: bool = False  # and also be left before its end, so that reading ahead would move its random streams on
     drops_errors: bool = False  # whether `ignore_errors` lies above it
     fusions: frozenset[str] = FUSIONS  # as in `instantiate`, for the datasets that functions give
+    record: Callable[[bytes, float], None] | None = None  # takes a tag and a measurement, if statistics are wanted
 
     def for_thread(self) -> Scope:
         """For a stream that another thread reads, whose draws must not depend on how the threads take turns."""
@@ -292,14 +294,16 @@ def scalar(op: Operation, array: np.ndarray, name: str, least: int | None = None
         raise invalid(op, f"{name} must be a scalar, but has shape {list(array.shape)}")
     value = array.item()
     if least is not None and value < least:
-        raise invalid(op, f"{name} must be {'greater than zero' if least == 1 else f'at least {least}'}, not {value}")
+        raise invalid(
+            op, f"{name} must be {'greater than zero' if least == 1 else f'at least {least}'}, but got {value}."
+        )
     return value
 
 
 def function_of(op: Operation, name: str) -> Any:
     function = op.attrs[name]
     if function is None:
-        cause = "its function is not in this process: a graph file does not hold those of datasets. "
+        cause = "its function is not in this process: a graph file cannot hold a Python generator. "
         raise errors.at_op(errors.UnimplementedError, op, cause + "Build the dataset again, or feed its tensors")
     return function
 
@@ -340,7 +344,9 @@ def instantiate(dataset: Tensor, arguments: Mapping[Tensor, np.ndarray], fusions
     ops, made = dataset_ops(dataset), dict[Tensor, Any](arguments)
     for op in ops:
         if op.type == "OptimizeDataset":
-            fusions = FUSIONS & {name.decode(errors="replace") for name in input_values(op, made, 1)[0].flat}
+            fusions = (FUSIONS | {SLOPPY}) & {
+                name.decode(errors="replace") for name in input_values(op, made, 1)[0].flat
+            }
     for op in ops:
         inputs = input_values(op, made)
         if isinstance(op.definition, DatasetOp):

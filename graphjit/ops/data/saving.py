@@ -14,13 +14,14 @@ from graphjit import errors
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.state.session_state import State
-from graphjit.formats import protos, tensors
+from graphjit.formats import protos
 from graphjit.graph import SCALAR, OpDef, Operation, Tensor, TensorShape, attr, op, string, variant
 from graphjit.ops.data.consumers import call_for_outputs
 from graphjit.ops.data.cursors import Position
 from graphjit.ops.data.functions import Function, arguments_of, dataset_ops
 from graphjit.ops.data.iterators import Origin, SessionIterator, as_handle, find
 from graphjit.ops.data.pipelines import invalid
+from graphjit.ops.parsing.messages import tensor_bytes, tensor_from_bytes
 from graphjit.ops.parsing.serialized import VariantItem
 
 _STATE_TYPE = attr.Type([variant, string], default=variant)  # a checkpoint holds the state as a string
@@ -57,20 +58,24 @@ def _encode(op: Operation, iterator: SessionIterator) -> bytes:
     for tensor in _given(origin):
         value, saved = origin.arguments[tensor], message.arguments.add()
         if tensor.dtype is not variant:
-            tensors.write_tensor(value, saved.value)
+            saved.value.ParseFromString(tensor_bytes(value))
             continue
         if not all(isinstance(x, VariantItem) for x in value.flat):
             raise errors.at_op(errors.UnimplementedError, op, f"the dataset in {tensor.name} cannot be saved")
         saved.sizes.extend(value.shape)
         for item in value.flat:
-            tensors.write_tensor(item.content, saved.items.add())
+            saved.items.add().ParseFromString(tensor_bytes(item.content))
     return message.SerializeToString()
+
+
+def _array(message: Any) -> np.ndarray:
+    return tensor_from_bytes(message.SerializeToString(), "a saved argument")
 
 
 def _argument(tensor: Tensor, saved: Any) -> np.ndarray:
     if tensor.dtype is variant:
-        return np.array([VariantItem(tensors.read_tensor(x)) for x in saved.items], object).reshape(list(saved.sizes))
-    value = tensors.make_ndarray(saved.value)
+        return np.array([VariantItem(_array(x)) for x in saved.items], object).reshape(list(saved.sizes))
+    value = np.array(_array(saved.value), order="C")
     if value.dtype != tensor.dtype.numpy or not tensor.shape.is_compatible_with(value.shape):
         raise ValueError(f"its value for {tensor.name} is of another type or shape")
     return value

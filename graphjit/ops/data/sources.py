@@ -118,16 +118,23 @@ class Generated(DatasetOp):
         dtypes, shapes = op.attrs["output_types"], op.attrs["output_shapes"]
         try:
             parts = op.attrs["flatten"](item)
-            arrays = [_as_array(part, dtype) for part, dtype in zip(parts, dtypes)]
-        except (OverflowError, TypeError, ValueError) as error:
-            names = ", ".join(dtype.name for dtype in dtypes)
-            raise invalid(
-                op, f"the generator yielded an element that does not fit its types ({names}): {error}"
-            ) from None
+        except (TypeError, ValueError) as error:
+            cause = f"the generator yielded an element that does not fit its types. {error}"
+            raise invalid(op, cause) from None
+        arrays = []
+        for part, dtype in zip(parts, dtypes):
+            try:
+                arrays.append(_as_array(part, dtype))
+            except (OverflowError, TypeError, ValueError) as error:
+                cause = (
+                    f"the generator yielded an element that does not fit its types. The expected type was {dtype.name}"
+                )
+                raise invalid(op, f"{cause}: {error}") from None
         for array, shape in zip(arrays, shapes):
             sizes = shape.sizes
             if sizes is not None and sizes != array.shape and not shape.is_compatible_with(array.shape):
-                raise invalid(op, f"the generator yielded an element of shape {array.shape} where {shape} was expected")
+                cause = f"the generator yielded an element of shape {array.shape}"
+                raise invalid(op, f"{cause} where an element of shape {shape} was expected")
         return single(arrays)
 
 

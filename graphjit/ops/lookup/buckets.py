@@ -53,8 +53,10 @@ class _DenseTable(Table):
 
     def _leading(self, keys: np.ndarray) -> tuple[int, ...]:
         leading = keys.shape[: max(keys.ndim - len(self._key_shape), 0)]
-        if leading + self._key_shape != keys.shape:
-            raise invalid(f"Expected key shape {list(self._key_shape)} after the batch's, but got {list(keys.shape)}")
+        if leading + self._key_shape != keys.shape or len(leading) > 1:
+            raise invalid(
+                f"Expected key shape {list(self._key_shape)} after at most one batch size, but got {list(keys.shape)}"
+            )
         return leading
 
     def _tuples(self, keys: np.ndarray) -> list[tuple[Any, ...]]:

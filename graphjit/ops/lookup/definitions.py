@@ -49,8 +49,8 @@ class Table(Resource):
     def _values(self, values: np.ndarray, leading: tuple[int, ...]) -> list[Any]:
         shape = (*leading, *self.value_shape)
         if values.dtype != self.value_dtype.numpy or values.shape != shape:
-            wanted = f"{self.value_dtype.name} values of shape {list(shape)}"
-            raise invalid(f"the {self} needs {wanted}, but got {values.dtype} of shape {list(values.shape)}")
+            wanted = f"Expected shape {list(shape)} and type {self.value_dtype.name} for the values of the {self}"
+            raise invalid(f"{wanted}, but got {values.dtype} of shape {list(values.shape)}")
         return values.reshape(int(np.prod(leading)), *self.value_shape).tolist()
 
     def _stacked(self, values: list[Any], leading: tuple[int, ...]) -> np.ndarray:
@@ -89,7 +89,7 @@ class Table(Resource):
 
     def load(self, keys: np.ndarray, values: np.ndarray) -> None:
         if not self.mutable and not keys.size:
-            raise invalid(f"the {self} cannot be initialized with no keys")
+            raise invalid(f"the {self} cannot be initialized with no keys: keys and values cannot be empty")
         self.fill(zip(self._keys(keys), self._values(values, keys.shape)))
 
     def fill(self, pairs: Iterable[tuple[Any, Any]]) -> None:
@@ -160,7 +160,7 @@ def _field(line: bytes, number: int, index: int, delimiter: bytes, dtype: DType)
         return number
     fields = [line] if index == WHOLE_LINE else line.split(delimiter)
     if index >= len(fields):
-        raise ValueError(f"it has {len(fields)} columns, and none with the index {index}")
+        raise ValueError(f"Invalid number of columns: it has {len(fields)}, and none with the index {index}")
     text = fields[max(index, 0)]
     if dtype is string:
         return text
@@ -173,6 +173,10 @@ def _field(line: bytes, number: int, index: int, delimiter: bytes, dtype: DType)
     value_index=attr.Int(minimum=WHOLE_LINE), vocab_size=attr.Int(-1, minimum=-1),
     delimiter=attr.String(default="\t"))  # fmt: skip
 class FromTextFile(_TableOp):
+    def shape(self, op: Operation) -> TensorShape:
+        op.inputs[1].shape.assert_has_rank(0)
+        return SCALAR
+
     def lower(self, ctx: Lowering, *inputs: Any) -> list[Node]:
         key_index, value_index, size, delimiter = (ctx.attr(name) for name in self.attr_kinds)
         ctx.require(len(encode(delimiter)) == 1, "the delimiter must be one character, not '{}'", delimiter)
@@ -190,7 +194,7 @@ class FromTextFile(_TableOp):
                     raise invalid(f"Invalid content in line {count} of {decode(path)}: {cause}") from None
                 yield key, value
             if count < size:
-                raise invalid(f"vocab_size is {size}, but {decode(path)} has {count} lines")
+                raise invalid(f"Invalid vocab_size: it is {size}, but {decode(path)} has {count} lines")
             if not count:
                 raise errors.OutOfRangeError(None, None, f"the vocabulary file {decode(path)} is empty")
 

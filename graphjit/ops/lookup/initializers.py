@@ -13,8 +13,11 @@ from graphjit.graph import (
     as_dtype,
     build,
     convert_to_tensor,
+    get_collection,
+    init_scope,
     int64,
     name_scope,
+    static_value,
     string,
 )
 from graphjit.ops.lookup import definitions
@@ -49,8 +52,9 @@ class KeyValueTensorInitializer(TableInitializerBase):
     def __init__(
         self, keys: Any, values: Any, key_dtype: Any = None, value_dtype: Any = None, name: str | None = None
     ) -> None:
-        self._keys = convert_to_tensor(keys, key_dtype, "keys")
-        self._values = convert_to_tensor(values, value_dtype, "values")
+        with init_scope():
+            self._keys = convert_to_tensor(keys, key_dtype, "keys")
+            self._values = convert_to_tensor(values, value_dtype, "values")
         self._name = "key_value_init" if name is None else name
         super().__init__(self._keys.dtype, self._values.dtype)
 
@@ -86,7 +90,8 @@ class TextFileInitializer(TableInitializerBase):
         if not isinstance(filename, Tensor) and not filename:
             raise ValueError("The table needs the name of a file")
         if vocab_size is not None and vocab_size <= 0:
-            raise ValueError(f"vocab_size must be positive, not {vocab_size}")
+            known = static_value(filename) if isinstance(filename, Tensor) else filename
+            raise ValueError(f"vocab_size must be greater than 0, got {vocab_size}. vocabulary_file: {known}")
         _check_column("key", key_index, self.key_dtype)
         _check_column("value", value_index, self.value_dtype)
         self._name = "text_file_init" if name is None else name
@@ -97,10 +102,14 @@ class TextFileInitializer(TableInitializerBase):
             "delimiter": delimiter,
         }
         filename = os.fspath(filename) if isinstance(filename, os.PathLike) else filename
-        self._filename = convert_to_tensor(filename, string, "asset_path")
+        with init_scope():
+            self._filename = convert_to_tensor(filename, string, "asset_path")
+            assets = get_collection(GraphKeys.ASSET_FILEPATHS)
+            if self._filename.op.type == "Const" and not any(asset is self._filename for asset in assets):
+                add_to_collection(GraphKeys.ASSET_FILEPATHS, self._filename)
         if not isinstance(filename, Tensor):
-            add_to_collection(GraphKeys.ASSET_FILEPATHS, self._filename)
-            settings = [filename, *self._attrs.values(), self.key_dtype.name, self.value_dtype.name]
+            settings = [filename, *filter(None, [vocab_size]), key_index, value_index]
+            settings += [delimiter, self.key_dtype.name, self.value_dtype.name]
             self._shared_name = "_".join(["hash_table", *map(str, settings)])
 
     def initialize(self, table: Any) -> Operation:

@@ -125,6 +125,12 @@ class MutableHashTable(_StoredTable):
         if checkpoint:
             add_to_collection(GraphKeys.SAVEABLE_OBJECTS, self.resource_handle)
 
+    def _as_keys(self, keys: Any) -> Any:
+        try:
+            return super()._as_keys(keys)
+        except TypeError as error:  # TensorFlow's mutable tables raise this class
+            raise ValueError(str(error)) from None
+
     def insert(self, keys: Any, values: Any, name: str | None = None) -> Operation:
         with self._scope(name, "lookup_table_insert", keys, values):
             keys, values = self._as_keys(keys), convert_to_tensor(values, self.value_dtype, "values")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from graphjit.graph import Tensor, as_dtype, constant, convert_to_tensor, int64, name_scope, string
+from graphjit.graph import Tensor, as_dtype, constant, convert_to_tensor, init_scope, int64, name_scope, string
 from graphjit.ops import array, control, math, strings
 from graphjit.ops.lookup.initializers import (
     KeyValueTensorInitializer,
@@ -34,6 +35,8 @@ class StrongHashSpec(HasherSpec):
     def __new__(cls, key: Sequence[int]) -> StrongHashSpec:
         if len(key) != 2:
             raise ValueError(f"The key must be two integers, not {key!r}")
+        if not all(isinstance(part, numbers.Integral) for part in key):
+            raise TypeError(f"Invalid key {key!r}: it must be two integers")
         return super().__new__(cls, "stronghash", key)
 
 
@@ -50,7 +53,7 @@ class IdTableWithHashBuckets(LookupInterface):
     ) -> None:
         super().__init__(key_dtype or (string if table is None else table.key_dtype), int64)
         if self.key_dtype is not string and not self.key_dtype.is_integer:
-            raise TypeError(f"The keys must be strings or integers, not {self.key_dtype.name}")
+            raise TypeError(f"Invalid key_dtype: the keys must be strings or integers, not {self.key_dtype.name}")
         if table is None and num_oov_buckets <= 0:
             raise ValueError("Without a table, num_oov_buckets must be positive")
         stored = string if self.key_dtype is string else int64
@@ -58,8 +61,6 @@ class IdTableWithHashBuckets(LookupInterface):
             raise TypeError(f"The table must map {stored.name} to int64")
         if not isinstance(hasher_spec, HasherSpec):
             raise TypeError(f"hasher_spec must be a HasherSpec, not {hasher_spec!r}")
-        if hasher_spec.hasher not in ("fasthash", "legacy", "stronghash"):
-            raise ValueError(f"There is no hasher named {hasher_spec.hasher!r}")
         self._table, self._buckets, self._hasher = table, num_oov_buckets, hasher_spec
         self.name = ((name or "").rstrip("/") or ("hash_bucket" if table is None else table.name)).rpartition("/")[2]
         self.resource_handle = None if table is None else table.resource_handle
@@ -80,6 +81,8 @@ class IdTableWithHashBuckets(LookupInterface):
             return strings.string_to_hash_bucket_strong(texts, self._buckets, self._hasher.key, "hash_bucket")
         if self._hasher.hasher == "legacy":
             return strings.string_to_hash_bucket(texts, self._buckets, "hash_bucket")
+        if self._hasher.hasher != "fasthash":
+            raise ValueError(f"There is no hasher named {self._hasher.hasher!r}")
         return strings.string_to_hash_bucket_fast(texts, self._buckets, "hash_bucket")
 
     def lookup(self, keys: Any, name: str | None = None) -> Any:
@@ -152,9 +155,9 @@ def index_table_from_tensor(
 ) -> Any:
     """From each element of a vector to its position. Other keys get a bucket, or if there are none, `default_value`."""
     if vocabulary_list is None:
-        raise ValueError("The table needs a vocabulary")
+        raise ValueError("vocabulary_list must be specified")
     stored = _stored_dtype(dtype, num_oov_buckets)
-    with name_scope(name, "string_to_index"):
+    with init_scope(), name_scope(name, "string_to_index"):
         keys = convert_to_tensor(vocabulary_list)
         if (keys.dtype.base_dtype is not string) if stored is string else not keys.dtype.is_integer:
             raise ValueError(f"The vocabulary is of {keys.dtype.name}, but dtype is {as_dtype(dtype).name}")
@@ -186,7 +189,7 @@ def index_to_string_table_from_tensor(
 ) -> StaticHashTable:
     """From each int64 position in a vector of strings to the string."""
     if vocabulary_list is None:
-        raise ValueError("The table needs a vocabulary")
-    with name_scope(name, "index_to_string"):
+        raise ValueError("vocabulary_list must be specified")
+    with init_scope(), name_scope(name, "index_to_string"):
         words = convert_to_tensor(vocabulary_list, string)
         return StaticHashTable(KeyValueTensorInitializer(_positions(words), words, name="table_init"), default_value)

@@ -29,7 +29,10 @@ from graphjit.kernels.symbolic import Dim
 from graphjit.ops import array
 from graphjit.ops.parsing.features import Features
 from graphjit.ops.parsing.sparse import SparseTensor
-from graphjit.ops.parsing.specs import Wanted
+from graphjit.ops.parsing.specs import FixedLenFeature, FixedLenSequenceFeature, VarLenFeature, Wanted
+
+# Pickles name this module for the three classes.
+__all__ = ["FixedLenFeature", "FixedLenSequenceFeature", "VarLenFeature", "parse_example", "parse_single_example"]
 
 FEATURE_TYPES = (float32, int64, string)
 FEATURE_ATTRS: dict[str, Any] = {

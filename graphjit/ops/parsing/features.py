@@ -153,7 +153,7 @@ class FeatureLists(_Batch):
     def dense(self, key: str, sizes: Sequence[int], dtype: np.dtype, may_lack: bool) -> tuple[np.ndarray, np.ndarray]:
         """The values, padded with zeros or empty strings to the most steps, and the number of steps of each."""
         for number in () if may_lack else (k for k, lists in enumerate(self._maps) if key not in lists):
-            cause = f"Feature list '{key}' is required but could not be found; allow_missing=True makes it empty"
+            cause = f"Feature list '{key}' is required but could not be found. allow_missing=True makes it empty"
             raise self._invalid(number, cause)
         counts, steps = self._steps(key, dtype, sizes)
         longest = counts.max(initial=0)

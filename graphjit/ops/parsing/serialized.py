@@ -85,7 +85,7 @@ def _joined(tensors: Sequence[Parts], leading: tuple[int, ...], dtype: np.dtype)
             )
         if (rank := len(parts[2])) != (first := len(tensors[0][2])):
             cause = f"rank prior to SparseTensor[{number}] was: {first} but rank of SparseTensor[{number}] is: {rank}"
-            raise invalid(f"Inconsistent rank across SparseTensors: {cause}")
+            raise invalid(f"the ranks differ. Inconsistent shape across SparseTensors: {cause}")
     indices, values, shapes = zip(*tensors)
     places = np.array(list(np.ndindex(leading)), np.int64).reshape(math.prod(leading), len(leading))
     coordinates = np.hstack([np.repeat(places, list(map(len, values)), 0), np.concatenate(indices)])

@@ -92,6 +92,9 @@ class SparseTensor(TensorLike):
 
         return apply_dense("Mul", self, dense, "mul")
 
+    def __rmul__(self, dense: Any) -> SparseTensor:
+        return self * dense if isinstance(dense, TensorLike) else NotImplemented
+
     def __div__(self, dense: Any) -> SparseTensor:
         from graphjit.ops.sparse.arithmetic import apply_dense
 

@@ -109,12 +109,14 @@ def decode_raw(
     little_endian: bool = True,
     name: str | None = None,
     bytes: Any = None,
+    fixed_length: Any = None,
 ) -> Tensor:
-    """Reads each string as a vector of `out_type`. All must be of one length."""
+    """Reads each string as a vector of `out_type`. All must be of one length, or be fitted to `fixed_length`."""
     if out_type is None:
         raise ValueError("decode_raw needs an out_type")
     texts = _either(input_bytes, bytes, "input_bytes and bytes")
-    return build("DecodeRaw", texts, out_type=out_type, little_endian=little_endian, name=name)
+    op_type, lengths = ("DecodeRaw", []) if fixed_length is None else ("DecodePaddedRaw", [fixed_length])
+    return build(op_type, texts, *lengths, out_type=out_type, little_endian=little_endian, name=name)
 
 
 def _float(text: bytes) -> float:

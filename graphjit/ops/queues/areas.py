@@ -151,8 +151,9 @@ class Barrier:
     def __init__(self, types: Any, shapes: Any = None, shared_name: str | None = None, name: str = "barrier") -> None:
         self._types = list(map(as_dtype, listed(types)))
         self._shapes = shape_list(shapes) or [UNKNOWN] * len(self._types)
-        if any(shape.num_elements() == 0 for shape in self._shapes):
-            raise ValueError(f"Empty tensors are not supported, but the shapes are {self._shapes}")
+        for place, shape in enumerate(self._shapes):
+            if shape.num_elements() == 0:
+                raise ValueError(f"Empty tensors are not supported, but received shape '{shape}' at index {place}")
         attrs = {"component_types": self._types, "shapes": self._shapes, "shared_name": shared_name}
         self.barrier_ref = build("Barrier", name=name, **attrs)
         self.name = self.barrier_ref.op.name

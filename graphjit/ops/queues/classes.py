@@ -82,10 +82,12 @@ class QueueBase:
         return f"{self.name.rpartition('/')[2]}_{action}" if name is None else name
 
     def _enqueue(self, op_type: str, values: Any, name: str, many: bool) -> Operation:
-        if isinstance(values, dict) != bool(self.names):
-            raise ValueError("A queue takes dictionaries if its components have names, and only then")
+        if isinstance(values, dict) and not self.names:
+            raise ValueError("A queue's components must have names for it to take a dictionary")
+        if self.names and not isinstance(values, dict):
+            raise ValueError("You must enqueue a dictionary in a queue whose components have names")
         if self.names and sorted(values) != sorted(self.names):
-            raise ValueError(f"The keys {sorted(values)} are not the queue's names, {sorted(self.names)}")
+            raise ValueError(f"The keys {sorted(values)} do not match names of Queue {self.name}: {sorted(self.names)}")
         values = [values[key] for key in self.names] if self.names else listed(values)
         with name_scope(name, None, [self.queue_ref, *values]) as scope:
             parts = [convert_to_tensor(*pair, f"component_{k}") for k, pair in enumerate(zip(values, self.dtypes))]

@@ -188,14 +188,15 @@ class _AreaOp(OpDef):
             results = self._method(area, *width, *arrays) or ()
             held = [x for x in results if isinstance(x, np.ndarray)]
             if len(results) != len(op.outputs) or any(
-                x.dtype != y.dtype.numpy or not y.shape.is_compatible_with(x.shape)
-                for x, y in zip(reversed(held), reversed(op.outputs))
+                x.dtype != y.dtype.numpy for x, y in zip(reversed(held), reversed(op.outputs))
             ):
                 found = ", ".join(f"{x.dtype} {list(x.shape)}" for x in held)
-                raise invalid(f"the element ({found}) is not of the types and shapes that the op gives")
+                raise invalid(f"the element ({found}) is not of the types that the op gives")
             return results
 
-        return call(ctx, self._kind, run, [declared(ctx, self._kind, name), *nodes])
+        return call(
+            ctx, self._kind, run, [declared(ctx, self._kind, name), *nodes], [shape.sizes for shape in self.shape(op)]
+        )
 
 
 def _register() -> None:

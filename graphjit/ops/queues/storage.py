@@ -11,7 +11,7 @@ import heapq
 import itertools
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,11 @@ from graphjit.ops.resources import invalid
 
 Element = tuple[Any, ...]
 _WORDS = 1024  # that are drawn at a time
+
+
+def compact(sizes: Iterable[int | None]) -> str:
+    """A shape as TensorFlow's kernels write it in the messages that programs match on."""
+    return f"[{','.join('?' if size is None or size < 0 else str(size) for size in sizes)}]"
 
 
 def component_shapes(op: Operation) -> Sequence[TensorShape]:
@@ -84,7 +89,9 @@ class Queue(Monitor):
             while not self.closed and len(self._elements) >= self.capacity:
                 yield
             if self.closed:
-                raise errors.CancelledError(None, None, f"the {self} is closed")
+                raise errors.CancelledError(
+                    None, None, f"the {self} is closed" + "; the enqueue was cancelled" * self._ended
+                )
             self._put(element)
 
     def _removing(self, count: int, fewer: bool) -> Steps:
@@ -92,7 +99,7 @@ class Queue(Monitor):
         try:
             while len(taken) < count:
                 if self._ended:
-                    raise errors.CancelledError(None, None, "the Session has been closed")
+                    raise errors.CancelledError(None, None, "the dequeue was cancelled: the Session has been closed")
                 if len(self._elements) > (0 if self.closed else self.reserve):
                     if self.closed and not fewer and len(taken) + len(self._elements) < count:
                         break
@@ -126,7 +133,8 @@ class Queue(Monitor):
             raise invalid(f"the components need one first size, but have shapes {[list(x.shape) for x in components]}")
         for number, (x, shape) in enumerate(zip(components, self.shapes)):
             if x.shape[many:] != shape.sizes and not shape.is_compatible_with(x.shape[many:]):
-                raise invalid(f"component {number} has shape {list(x.shape[many:])}, but the {self} holds {shape}")
+                sizes = f"Expected {compact([*x.shape[:many], *shape.as_list()])}, got {compact(x.shape)}"
+                raise invalid(f"Shape mismatch in tuple component {number}. {sizes}, for the {self}")
         copies = [x.copy() for x in components]
         elements = list(zip(*copies)) if many else [tuple(x[()] for x in copies)]
         self._request(self._enqueues, self._adding(elements))
@@ -156,7 +164,7 @@ class Queue(Monitor):
         if count < 0:
             raise invalid(f"cannot dequeue {count} elements")
         if not self.shapes:
-            raise invalid(f"to give several elements at once, the {self} needs the shapes of its components")
+            raise invalid(f"to give several elements at once, the {self} needs components of specified shapes")
         elements = self._request(self._dequeues, self._removing(count, fewer))
         kinds = enumerate(zip(self.dtypes, self.shapes))
         return [_stack([element[k] for element in elements], dtype.numpy, shape) for k, (dtype, shape) in kinds]

@@ -27,6 +27,7 @@ from graphjit.graph import (
     name_scope,
     op,
 )
+from graphjit.kernels import symbolic
 from graphjit.ops import array, math
 from graphjit.ops.array.operands import either, require_rank
 from graphjit.ops.math.elementwise import widen
@@ -120,6 +121,13 @@ class WithDense(OpDef):
         x = Entries.read(ctx, indices, values, shape)
         if dense.rank:
             sizes = x.checked_sizes(ctx)
+            cause = (
+                "it broadcasts dense to sparse only; got incompatible shapes: {} for the sparse and {} for the dense"
+            )
+            ctx.require(dense.rank <= x.rank, cause, tuple(sizes), dense.shape)
+            for own, other in zip(reversed(dense.shape), reversed(sizes)):
+                if isinstance(own, int) and own != 1:
+                    ctx.require(symbolic.equal(own, other), cause, tuple(sizes), dense.shape)
             stretched = prim.stretched_axes(ctx.program, dense.shape, tuple(sizes))
             axes = [axis for axis in range(x.rank) if axis not in stretched]
             places = flat_places(x.indices, axes, [*[1] * (x.rank - dense.rank), *dense.shape])
@@ -157,9 +165,9 @@ def _keys_of_each(*lists: Node) -> list[Node]:
 def _aligned(ctx: Lowering, *operands: Node) -> tuple[Entries, Node, Node]:
     """The first tensor with an entry wherever either has one, the second's values there, and where both have one."""
     a, b = Entries.read(ctx, *operands[:3]), Entries.read(ctx, *operands[3:])
-    ctx.require(a.rank == b.rank, "the operands have ranks {} and {}", a.rank, b.rank)
+    ctx.require(a.rank == b.rank, "Operands do not have the same ranks: they have {} and {}", a.rank, b.rank)
     differ = prim.not_equal(a.shape, b.shape)
-    prim.check(differ, lambda x, y: f"the operands have shapes {x.tolist()} and {y.tolist()}", a.shape, b.shape)
+    prim.check(differ, lambda x, y: f"Operands' shapes do not match: {x.tolist()} and {y.tolist()}", a.shape, b.shape)
     if a.indices is b.indices:  # as in attention over the edges of a graph
         return a, b.values, ctx.constant(True)
     indices = prim.concat([a.indices, b.indices], 0)

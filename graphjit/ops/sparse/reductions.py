@@ -29,7 +29,7 @@ from graphjit.graph import (
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops import array, math
-from graphjit.ops.array.operands import checked_axis, either, static_axis
+from graphjit.ops.array.operands import either, static_axis
 from graphjit.ops.math.elementwise import widen
 from graphjit.ops.math.segments import count_ids
 from graphjit.ops.parsing.sparse import SparseTensor
@@ -61,7 +61,10 @@ class _Reduction(OpDef):
 
     def axes(self, ctx: Lowering, x: Entries, given: Node) -> tuple[list[int], list[int]]:
         """The axes that are not reduced, and those that the result has."""
-        reduced = {checked_axis(ctx, axis, x.rank) for axis in prim.static_values(given)}
+        listed = prim.static_values(given)
+        for axis in listed:
+            ctx.require(-x.rank <= axis < x.rank, "Invalid reduction dimension {} for a rank of {}", axis, x.rank)
+        reduced = {axis % x.rank for axis in listed}
         kept = [axis for axis in range(x.rank) if axis not in reduced]
         return kept, list(range(x.rank)) if ctx.attr("keep_dims") else kept
 
@@ -70,7 +73,7 @@ class _Reduction(OpDef):
 class ToDense(_Reduction):
     def shape(self, op: Operation) -> TensorShape:
         sizes, axes = constant_value_as_shape(op.inputs[2]).sizes, static_value(op.inputs[3])
-        if sizes is None or axes is None:
+        if sizes is None or axes is None or not all(-len(sizes) <= axis < len(sizes) for axis in axes.flat):
             return UNKNOWN
         reduced, keep = {static_axis(axis, len(sizes)) for axis in axes.flat}, op.attrs["keep_dims"]
         return TensorShape([1 if k in reduced else size for k, size in enumerate(sizes) if keep or k not in reduced])

@@ -148,10 +148,10 @@ def sparse_reset_shape(sp_input: Any, new_shape: Any = None) -> SparseTensor:
     sizes.shape.assert_is_compatible_with(x.dense_shape.shape.with_rank(1))
     old, new = static_value(x.dense_shape), static_value(sizes)
     if old is None or new is None:
-        checks = [control.assert_equal(array.size(x.dense_shape), array.size(sizes))]
-        sizes = control.with_dependencies([*checks, control.assert_less_equal(x.dense_shape, sizes)], sizes)
+        sizes = control.with_dependencies([control.assert_equal(array.size(x.dense_shape), array.size(sizes))], sizes)
+        sizes = control.with_dependencies([control.assert_less_equal(x.dense_shape, sizes)], sizes)
     elif (new < old).any():
-        raise ValueError(f"The new shape {new.tolist()} is smaller than the old, {old.tolist()}")
+        raise ValueError(f"The new shape {new.tolist()} should have dimension sizes no smaller than {old.tolist()}")
     return SparseTensor(x.indices, x.values, sizes)
 
 

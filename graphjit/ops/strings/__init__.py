@@ -12,3 +12,12 @@ from graphjit.ops.strings.hashing import (
 )
 from graphjit.ops.strings.patterns import regex_full_match, regex_replace
 from graphjit.ops.strings.pieces import reduce_join, string_format, string_split, string_split_v2
+from graphjit.ops.strings.unicode import (
+    bytes_split,
+    unicode_decode,
+    unicode_decode_with_offsets,
+    unicode_encode,
+    unicode_split,
+    unicode_split_with_offsets,
+    unicode_transcode,
+)

@@ -1,5 +1,6 @@
 """`tf.contrib.training`: hyperparameters, and training ops and loops."""
 
+from graphjit.library.contrib.training.buckets import bucket, bucket_by_sequence_length
 from graphjit.library.contrib.training.evaluation import (
     SummaryAtEndHook,
     checkpoints_iterator,
@@ -19,9 +20,10 @@ from graphjit.library.train.evaluation import StopAfterNEvalsHook, evaluate_once
 from graphjit.tf._namespace import publish
 
 __all__ = [
-    "HParams", "StopAfterNEvalsHook", "SummaryAtEndHook", "add_gradients_summaries", "checkpoints_iterator",
-    "clip_gradient_norms", "clip_gradient_norms_fn", "create_train_op", "evaluate_once", "evaluate_repeatedly",
-    "get_or_create_eval_step", "multiply_gradients", "parse_values", "train", "wait_for_new_checkpoint",
+    "HParams", "StopAfterNEvalsHook", "SummaryAtEndHook", "add_gradients_summaries", "bucket",
+    "bucket_by_sequence_length", "checkpoints_iterator", "clip_gradient_norms", "clip_gradient_norms_fn",
+    "create_train_op", "evaluate_once", "evaluate_repeatedly", "get_or_create_eval_step", "multiply_gradients",
+    "parse_values", "train", "wait_for_new_checkpoint",
 ]  # fmt: skip
 
 publish(__name__)

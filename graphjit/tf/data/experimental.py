@@ -34,6 +34,7 @@ from graphjit.library.data.options import (
 )
 from graphjit.library.data.readers import CsvDataset, SqlDataset, TFRecordWriter
 from graphjit.library.data.sampling import RandomDataset, choose_from_datasets, rejection_resample, sample_from_datasets
+from graphjit.library.data.statistics import StatsAggregator, bytes_produced_stats, latency_stats
 from graphjit.library.data.structure import (
     NestedStructure,
     SparseTensorStructure,
@@ -47,14 +48,15 @@ from graphjit.tf._namespace import publish
 __all__ = [
     "AUTOTUNE", "CheckpointInputPipelineHook", "Counter", "CsvDataset", "DatasetStructure", "DistributeOptions",
     "INFINITE_CARDINALITY", "MapVectorizationOptions", "NestedStructure", "OptimizationOptions", "Optional",
-    "OptionalStructure", "RandomDataset", "Reducer", "SparseTensorStructure", "SqlDataset", "StatsOptions", "Structure",
-    "TFRecordWriter", "TensorStructure", "ThreadingOptions", "UNKNOWN_CARDINALITY", "bucket_by_sequence_length",
-    "cardinality", "choose_from_datasets", "copy_to_device", "dense_to_sparse_batch", "enumerate_dataset",
-    "from_variant", "get_next_as_optional", "get_single_element", "get_structure", "group_by_reducer",
-    "group_by_window", "ignore_errors", "make_batched_features_dataset", "make_csv_dataset",
-    "make_saveable_from_iterator", "map_and_batch", "map_and_batch_with_legacy_function", "parallel_interleave",
-    "parse_example_dataset", "prefetch_to_device", "rejection_resample", "sample_from_datasets", "scan",
-    "shuffle_and_repeat", "take_while", "to_variant", "unbatch", "unique",
+    "OptionalStructure", "RandomDataset", "Reducer", "SparseTensorStructure", "SqlDataset", "StatsAggregator",
+    "StatsOptions", "Structure", "TFRecordWriter", "TensorStructure", "ThreadingOptions", "UNKNOWN_CARDINALITY",
+    "bucket_by_sequence_length", "bytes_produced_stats", "cardinality", "choose_from_datasets", "copy_to_device",
+    "dense_to_sparse_batch", "enumerate_dataset", "from_variant", "get_next_as_optional", "get_single_element",
+    "get_structure", "group_by_reducer", "group_by_window", "ignore_errors", "latency_stats",
+    "make_batched_features_dataset", "make_csv_dataset", "make_saveable_from_iterator", "map_and_batch",
+    "map_and_batch_with_legacy_function", "parallel_interleave", "parse_example_dataset", "prefetch_to_device",
+    "rejection_resample", "sample_from_datasets", "scan", "shuffle_and_repeat", "take_while", "to_variant", "unbatch",
+    "unique",
 ]  # fmt: skip
 
 publish(__name__)

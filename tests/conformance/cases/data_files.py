@@ -196,3 +196,23 @@ def compressed_json_and_padded_strings(tf, tmp):
     ]
     wrong = [tf.decode_compressed("not packed", "ZLIB"), tf.decode_json_example("{]")]
     return run(tf, results), [run_raises(tf, x) for x in wrong]
+
+
+def unicode_text(tf, tmp):
+    S, text = tf.strings, "a\u00e9\t\u4e2d\U0001f600".encode("utf-8")
+    broken = fed(tf, np.array([text, b"x\xffy\xe4\xb8", b""], object))
+    results = [S.unicode_transcode(broken, "UTF-8", x) for x in ("UTF-8", "UTF-16-BE", "UTF-32-BE")]
+    results += [
+        S.unicode_transcode(broken, "UTF-8", "UTF-8", "ignore", replace_control_characters=True),
+        S.unicode_transcode(broken, "UTF-8", "UTF-8", replacement_char=ord("?"), replace_control_characters=True),
+        S.unicode_transcode([b"\xff\xfea\x00", b"\x00a"], "UTF-16", "UTF-8"),
+        S.unicode_transcode(b"\xe9", "ISO-8859-1", "UTF-8"),
+        list(tf.raw_ops.UnicodeDecodeWithOffsets(input=broken, input_encoding="UTF-8")),
+        S.unicode_decode(text, "UTF-8"),
+        list(S.unicode_split_with_offsets(text, "UTF-8")),
+        S.unicode_encode([[97, 0x4E2D], [0x110000, 98]], "UTF-8"),
+        S.unicode_encode([97, 98], "UTF-16-BE"),
+        S.bytes_split(text[:3]),
+    ]
+    wrong = [S.unicode_transcode(broken, "UTF-8", "UTF-8", "strict"), S.unicode_transcode("a", "no such", "UTF-8")]
+    return run(tf, results), [run_raises(tf, x) for x in wrong]

@@ -313,3 +313,47 @@ def cache_files(tf, tmp):
     other = elements(tf, _ragged(tf, [9]).map(lambda x: (x, "t")).cache(prefix))
     names = sorted(tf.train.NewCheckpointReader(prefix).get_variable_to_shape_map())
     return first, other, names, elements(tf, D.range(0).cache(prefix + "_empty"))
+
+
+def statistics(tf, tmp):
+    E, options = tf.data.experimental, tf.data.Options()
+    options.experimental_stats.aggregator = aggregator = E.StatsAggregator()
+    options.experimental_stats.prefix, options.experimental_stats.latency_all_edges = "train", False
+    dataset = _ragged(tf, [1, 3, 2]).apply(E.bytes_produced_stats("size")).apply(E.latency_stats("delay"))
+    iterator = dataset.with_options(options).make_initializable_iterator()
+    element, summary = iterator.get_next(), aggregator.get_summary()
+    with tf.Session() as sess:
+        sess.run(iterator.initializer)
+        found = drain(tf, sess, element)
+        histograms = {value.tag: value.histo for value in tf.Summary.FromString(sess.run(summary)).value}
+    return (
+        found,
+        {tag: x.num for tag, x in histograms.items()},
+        [x.sum for tag, x in histograms.items() if "size" in tag],
+    )
+
+
+def tables_made_inside_a_function(tf, tmp):
+    path = os.path.join(tmp, "words")
+    with open(path, "w") as file:
+        file.write("a\nb\n")
+
+    def tables():
+        lookup = tf.contrib.lookup
+        return lookup.index_table_from_file(path), lookup.HashTable(lookup.KeyValueTensorInitializer(["b"], [5]), 0)
+
+    dataset = tf.data.Dataset.from_tensor_slices(["b", "?"])
+    iterator = dataset.map(lambda x: tuple(table.lookup(x) for table in tables())).make_initializable_iterator()
+    element = iterator.get_next()
+    with tf.Session() as sess:
+        sess.run(tf.tables_initializer())
+        sess.run(iterator.initializer)
+        return drain(tf, sess, element)
+
+
+def variables_made_inside_a_function(tf, tmp):
+    def counted(x):
+        calls = tf.get_variable("calls", [], tf.int64, tf.zeros_initializer(), use_resource=True)
+        return x + calls.assign_add(10)
+
+    return passes(tf, tf.data.Dataset.range(3).map(counted)), [v.name for v in tf.global_variables()]

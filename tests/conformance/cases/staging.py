@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from kit import arr, raised, session, submodule
+from kit import arr, drain, raised, session, submodule
 
 
 def a_staged_pipeline(tf, tmp):
@@ -91,3 +91,29 @@ def dense_tables(tf, tmp):
     with tf.Session() as sess:
         saver.restore(sess, path)
         return exported, sess.run([found, [table.size() for table in tables]]), refused
+
+
+def queued_buckets(tf, tmp):
+    def batches(make):
+        with tf.Graph().as_default():
+            length = tf.train.input_producer(np.int32([1, 5, 2, 6, 4, 3, 7]), num_epochs=1, shuffle=False).dequeue()
+            fetches = make(length, tf.range(length))
+            with session(tf) as sess:
+                coordinator = tf.train.Coordinator()
+                threads = tf.train.start_queue_runners(sess, coordinator)
+                found = drain(tf, sess, fetches)
+                coordinator.request_stop()
+                coordinator.join(threads)
+        return sorted(found, key=lambda batch: repr(np.ravel(batch[0]).tolist()))
+
+    training, options = tf.contrib.training, {"dynamic_pad": True, "allow_smaller_final_batch": True}
+    return [
+        batches(lambda n, x: training.bucket_by_sequence_length(n, {"x": x, "n": n}, 2, [3, 6], **options)),
+        batches(lambda n, x: training.bucket_by_sequence_length(n, [x], [1, 9], [3], dynamic_pad=True)),
+        batches(lambda n, x: training.bucket([n, x], n % 2, 9, 2, keep_input=n > 1, **options)),
+    ]
+
+
+def joined_batches_are_padded(tf, tmp):
+    rows = tf.train.batch_join([[tf.placeholder(tf.int32, [None])], [tf.zeros([9], tf.int32)]], 2, dynamic_pad=True)
+    return rows.shape.as_list()

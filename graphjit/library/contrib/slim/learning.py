@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphjit import errors
-from graphjit.graph import Graph, Tensor, constant, get_default_graph, name_scope
+from graphjit.formats import protos
+from graphjit.formats.file_io import write_string_to_file
+from graphjit.graph import Graph, GraphKeys, Tensor, constant, get_collection, get_default_graph, name_scope
 from graphjit.library.contrib.training import gradients
 from graphjit.library.contrib.training.gradients import (
     USE_DEFAULT,
@@ -17,11 +21,14 @@ from graphjit.library.contrib.training.gradients import (
     is_default,
     multiply_gradients,
 )
+from graphjit.library.timeline import Timeline
 from graphjit.library.train.optimizer import Optimizer
+from graphjit.library.train.replicas import SyncReplicasOptimizer
 from graphjit.library.train.saver import Saver
 from graphjit.library.train.steps import get_or_create_global_step
 from graphjit.library.train.supervisor import Supervisor
-from graphjit.ops import math
+from graphjit.library.variables import local_variables_initializer
+from graphjit.ops import array, control, math
 from graphjit.util import logs
 
 
@@ -53,11 +60,29 @@ def create_train_op(
     )  # fmt: skip
 
 
+def _write_trace(metadata: Any, step: int, settings: dict[str, Any]) -> None:
+    path = os.path.join(settings["logdir"], f"tf_trace-{step}.json")
+    logs.info("Writing trace to %s", path)
+    write_string_to_file(path, Timeline(metadata.step_stats).generate_chrome_trace_format())
+    if "summary_writer" in settings:
+        settings["summary_writer"].add_run_metadata(metadata, f"run_metadata-{step}")
+
+
 def train_step(sess: Any, train_op: Any, global_step: Any, train_step_kwargs: dict[str, Any]) -> tuple[Any, Any]:
-    """Takes a step. Returns the loss, and whether to stop. The keys "should_log" and "should_stop" hold tensors."""
-    start = time.time()
-    loss, step = sess.run([train_op, global_step])
+    """Takes a step. Returns the loss, and whether to stop.
+
+    The keys "should_log", "should_stop" and "should_trace" hold tensors. A trace is written into "logdir".
+    """
+    start, tracing = time.time(), {}
+    if "should_trace" in train_step_kwargs:
+        if "logdir" not in train_step_kwargs:
+            raise ValueError("With should_trace, train_step_kwargs needs a logdir")
+        if sess.run(train_step_kwargs["should_trace"]):
+            tracing = {"options": protos.RunOptions(trace_level="FULL_TRACE"), "run_metadata": protos.RunMetadata()}
+    loss, step = sess.run([train_op, global_step], **tracing)
     seconds = time.time() - start
+    if tracing:
+        _write_trace(tracing["run_metadata"], step, train_step_kwargs)
     verdicts = sess.run(
         {key: train_step_kwargs[key] for key in ("should_log", "should_stop") if key in train_step_kwargs}
     )
@@ -66,12 +91,25 @@ def train_step(sess: Any, train_op: Any, global_step: Any, train_step_kwargs: di
     return loss, verdicts.get("should_stop", False)
 
 
-def _step_conditions(global_step: Any, number_of_steps: int | None, log_every_n_steps: int) -> dict[str, Any]:
+def _step_conditions(global_step: Any, last: int | None, log_every: int, trace_every: int | None) -> dict[str, Any]:
     with name_scope("train_step"):
-        conditions = {"should_stop": global_step >= number_of_steps if number_of_steps else constant(False)}
-        if log_every_n_steps > 0:
-            conditions["should_log"] = math.equal(global_step % log_every_n_steps, 0)
+        conditions = {"should_stop": global_step >= last if last else constant(False)}
+        if log_every > 0:
+            conditions["should_log"] = math.equal(global_step % log_every, 0)
+        if trace_every is not None:
+            conditions["should_trace"] = math.equal(global_step % trace_every, 0)
     return conditions
+
+
+def _replica_setup(optimizers: Sequence[Any], local_init_op: Any, is_chief: bool) -> dict[str, Any]:
+    """The Supervisor's arguments that also start each optimizer's local step, once the variables are ready."""
+    if is_default(local_init_op):
+        local_init_op = control.group(local_variables_initializer(), *get_collection(GraphKeys.TABLE_INITIALIZERS))
+    starts = [optimizer.chief_init_op if is_chief else optimizer.local_step_init_op for optimizer in optimizers]
+    return {
+        "local_init_op": control.group(*starts, *[] if local_init_op is None else [local_init_op]),
+        "ready_for_local_init_op": array.concat([optimizer.ready_for_local_init_op for optimizer in optimizers], 0),
+    }
 
 
 def train(
@@ -90,12 +128,15 @@ def train(
     """
     if train_op is None:
         raise ValueError("train_op cannot be None")
-    if logdir is None and (saver is not None or not is_default(summary_op)):
-        raise ValueError("A saver or a summary_op needs a logdir")
+    if logdir is None and (saver is not None or not is_default(summary_op) or trace_every_n_steps is not None):
+        raise ValueError("A saver, a summary_op or trace_every_n_steps needs a logdir")
     if number_of_steps is not None and number_of_steps <= 0:
         raise ValueError(f"number_of_steps must be positive or None, not {number_of_steps}")
-    if sync_optimizer is not None or trace_every_n_steps is not None or (startup_delay_steps and not is_chief):
-        raise NotImplementedError("graphjit has no replicas or traces for slim.learning.train to wait for or record")
+    synchronized = [sync_optimizer] if isinstance(sync_optimizer, Optimizer) else sync_optimizer or []
+    if not all(isinstance(optimizer, SyncReplicasOptimizer) for optimizer in synchronized):
+        raise ValueError(f"sync_optimizer must be a SyncReplicasOptimizer or a list of them, not {sync_optimizer!r}")
+    if synchronized and startup_delay_steps > 0:
+        raise ValueError("startup_delay_steps must be zero when there is a sync_optimizer")
     parts = {
         "init_op": init_op, "local_init_op": local_init_op, "ready_op": ready_op, "summary_op": summary_op,
         "summary_writer": summary_writer,
@@ -103,7 +144,13 @@ def train(
     with (graph or get_default_graph()).as_default():
         global_step = get_or_create_global_step() if global_step is None else global_step
         if is_default(train_step_kwargs):
-            train_step_kwargs = _step_conditions(global_step, number_of_steps, log_every_n_steps)
+            traces = trace_every_n_steps if is_chief else None
+            train_step_kwargs = _step_conditions(global_step, number_of_steps, log_every_n_steps, traces)
+            train_step_kwargs |= {} if traces is None else {"logdir": logdir}
+        if synchronized:
+            parts |= _replica_setup(synchronized, local_init_op, is_chief)
+        leading = synchronized if is_chief else []
+        tokens, runners = [x.get_init_tokens_op() for x in leading], [x.get_chief_queue_runner() for x in leading]
         supervisor = Supervisor(
             is_chief=is_chief, logdir=logdir, init_feed_dict=init_feed_dict, init_fn=init_fn, global_step=global_step,
             saver=saver or Saver(), save_summaries_secs=save_summaries_secs, save_model_secs=save_interval_secs,
@@ -116,7 +163,12 @@ def train(
         session = plain if session_wrapper is None else session_wrapper(plain)
         if is_chief and logdir:
             supervisor.start_standard_services(session)
+        while not is_chief and session.run(global_step) < min(startup_delay_steps, number_of_steps or sys.maxsize):
+            time.sleep(1)
         supervisor.start_queue_runners(session)
+        if leading:
+            supervisor.start_queue_runners(session, runners)
+            session.run(tokens)
         with contextlib.suppress(errors.OutOfRangeError):
             while not done and not supervisor.should_stop():
                 loss, done = train_step_fn(session, train_op, global_step, train_step_kwargs)
