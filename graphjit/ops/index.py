@@ -199,6 +199,7 @@ _OP_TYPES = {
     "strings.editing": "StringLength StringLower StringStrip StringUpper Substr",
     "strings.files": "MatchingFiles ReadFile WriteFile",
     "strings.hashing": "StringToHashBucket StringToHashBucketFast StringToHashBucketStrong",
+    "strings.old_crosses": "SparseFeatureCross SparseFeatureCrossV2",
     "strings.patterns": "RegexFullMatch RegexReplace StaticRegexFullMatch StaticRegexReplace",
     "strings.pieces": "ReduceJoin StringSplit StringSplitV2",
     "strings.unicode": "UnicodeDecode UnicodeDecodeWithOffsets UnicodeEncode UnicodeTranscode",

@@ -270,7 +270,7 @@ class Estimator:
         with session:  # outside the graph's scope, which would otherwise stay open in the caller between yields
             while not session.should_stop():
                 batch = session.run(wanted)
-                yield from _examples(batch) if yield_single_examples else [batch]
+                yield from examples_of(batch) if yield_single_examples else [batch]
 
     def export_saved_model(
         self, export_dir_base: Any, serving_input_receiver_fn: Callable[[], Any], assets_extra: Any = None,
@@ -333,7 +333,7 @@ def _selected(predictions: Any, keys: Any) -> Any:
     return chosen
 
 
-def _examples(batch: Any) -> Any:
+def examples_of(batch: Any) -> Any:
     if not isinstance(batch, dict):
         return batch
     lengths = {key: len(value) for key, value in batch.items()}

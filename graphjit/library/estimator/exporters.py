@@ -39,7 +39,7 @@ class LatestExporter(Exporter):
         self._name, self._arguments = name, (serving_input_receiver_fn, assets_extra, as_text)
         self._exports_to_keep = exports_to_keep
 
-    name = property(lambda self: self._name)  # type: ignore[assignment]
+    name = property(lambda self: self._name)
 
     def _is_wanted(self, estimator: Estimator, result: _Result, is_final: bool) -> bool:
         return True

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.formats.files import Path, file_errors
+from graphjit.formats.files import file_errors
 from graphjit.graph import DType, Tensor, as_dtype, float32, int64, string
 from graphjit.library.feature_column.columns import CategoricalColumn, Features, IdWeightPair
 from graphjit.library.feature_column.numeric import check_key
@@ -53,10 +53,12 @@ class KeyedColumn(CategoricalColumn):
             raise ValueError(f"The dtype must be compatible: column '{self.key}' has {mine}, and its feature {given}")
         return feature
 
-    def _transform_feature(self, inputs: Features) -> SparseTensor:
+    def _sparse_feature(self, inputs: Features) -> SparseTensor:
         feature = self._feature(inputs)
-        if not isinstance(feature, SparseTensor):
-            feature = sparse.dense_to_sparse(feature, _absent(feature.dtype))
+        return feature if isinstance(feature, SparseTensor) else sparse.dense_to_sparse(feature, _absent(feature.dtype))
+
+    def _transform_feature(self, inputs: Features) -> SparseTensor:
+        feature = self._sparse_feature(inputs)
         return SparseTensor(feature.indices, self._ids(feature.values), feature.dense_shape)
 
     def _get_sparse_tensors(
@@ -135,7 +137,7 @@ class VocabularyFileCategoricalColumn(KeyedColumn):
         return table.lookup(keys)
 
 
-def _count_lines(key: str, path: Path) -> int:
+def _count_lines(key: str, path: Any) -> int:
     if not os.path.exists(path):
         raise ValueError(f"The vocabulary_file of column '{key}' does not exist: {os.fsdecode(path)}")
     with file_errors(path) as name, open(name, "rb") as file:

@@ -158,7 +158,7 @@ class EmbeddingColumn(_FromIds):
         )  # fmt: skip
         if self.ckpt_to_load_from is not None:
             parts = list(table) if hasattr(table, "_get_variable_list") else table
-            init_from_checkpoint(self.ckpt_to_load_from, {self.tensor_name_in_ckpt: parts})
+            init_from_checkpoint(self.ckpt_to_load_from, {str(self.tensor_name_in_ckpt): parts})
         return table
 
     def _floats(self, inputs: Features, weight_collections: Any, trainable: Any) -> Tensor:

@@ -47,7 +47,7 @@ class DenseFeatures(_FeaturesLayer):
 
     _column_kind = DenseColumn
 
-    def call(self, features: Any, cols_to_output_tensors: dict[Any, Any] | None = None) -> Tensor:  # type: ignore[override]
+    def call(self, features: Any, cols_to_output_tensors: dict[Any, Any] | None = None) -> Tensor:
         inputs, rows = self._inputs(features), {}
         for column in self._feature_columns:
             with name_scope(column.name):
@@ -65,7 +65,7 @@ class SequenceFeatures(_FeaturesLayer):
 
     _column_kind = SequenceDenseColumn
 
-    def call(self, features: Any) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def call(self, features: Any) -> tuple[Tensor, Tensor]:
         inputs, parts = self._inputs(features), []
         for column in self._feature_columns:
             with name_scope(column.name):

@@ -55,6 +55,9 @@ def broadcast_weights(weights: Any, values: Any) -> Tensor:
             fits = math.equal(rank, 0) | math.equal(rank, array.rank(values))
             shown = ["weights can not be broadcast to values: shapes", array.shape(weights), array.shape(values)]
             weights = control.with_dependencies([control.Assert(fits, shown, summarize=8)], weights)
+            # Weights of the wrong rank are cut down to a scalar, so that it is the check that fails the run.
+            sizes = array.shape(weights)[: rank * math.cast(fits, int32)]
+            weights = array.reshape(array.reshape(weights, [-1])[: math.reduce_prod(sizes)], sizes)
         spread = array.broadcast_to(weights, array.shape(values), name=scope)
         spread.set_shape(values.shape)
         return spread

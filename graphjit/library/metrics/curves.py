@@ -16,12 +16,10 @@ _TINY = 1e-7
 
 
 def _over_thresholds(
-    formula: Callable[..., Tensor], labels: Any, predictions: Any, weights: Any, num_thresholds: int,
-    are_probabilities: bool = False,
-) -> Metric:  # fmt: skip
-    """`formula` takes the counts of true positives, false negatives and false positives, and a name."""
-    totals = counts_at(spanning(num_thresholds), [TP, FN, FP], labels, predictions, weights, are_probabilities)
-    return derive(formula, totals)
+    formula: Callable[..., Tensor], labels: Any, predictions: Any, weights: Any, num_thresholds: int
+) -> Metric:
+    """`formula` takes the counts of the four outcomes at each threshold, and a name."""
+    return derive(formula, counts_at(spanning(num_thresholds), [TP, FN, TN, FP], labels, predictions, weights, False))
 
 
 def f1_score(
@@ -35,8 +33,8 @@ def f1_score(
         return math.reduce_max(2.0 * precision * recall / (precision + recall + _TINY), name=name)
 
     with variable_scope(name, "f1", [labels, predictions, weights]):
-        score = _over_thresholds(best, labels, predictions, weights, num_thresholds, are_probabilities=True)
-        return publish(score, metrics_collections, updates_collections)
+        totals = counts_at(spanning(num_thresholds), [TP, FN, FP], labels, predictions, weights)
+        return publish(derive(best, totals), metrics_collections, updates_collections)
 
 
 def recall_at_precision(
@@ -47,7 +45,7 @@ def recall_at_precision(
     """At the threshold whose precision is closest. In `strict_mode` it must not be lower, or else the result is 0."""
     check_rate(precision, "precision")
 
-    def recall(tp: Tensor, fn: Tensor, fp: Tensor, name: str) -> Tensor:
+    def recall(tp: Tensor, fn: Tensor, tn: Tensor, fp: Tensor, name: str) -> Tensor:
         excess, recalls = rate(tp, fp) - precision, rate(tp, fn)
         if not strict_mode:
             return array.gather(recalls, math.argmin(math.abs(excess), 0), name=name)
@@ -66,7 +64,7 @@ def precision_at_recall(
     """At the highest threshold whose recall is at least `target_recall`."""
     check_rate(target_recall, "target_recall")
 
-    def precision(tp: Tensor, fn: Tensor, fp: Tensor, name: str) -> Tensor:
+    def precision(tp: Tensor, fn: Tensor, tn: Tensor, fp: Tensor, name: str) -> Tensor:
         place = math.reduce_sum(math.cast(rate(tp, fn) >= target_recall, int32)) - 1
         return math.div(tp[place] + _TINY, tp[place] + fp[place] + _TINY, name)
 

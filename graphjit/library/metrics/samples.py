@@ -131,5 +131,5 @@ def auc_with_confidence_intervals(
             ends = [math.sigmoid(middle - reach), math.sigmoid(middle + reach)]
         ends = [array.where((area > 0) & (area < 1), end, area) for end in ends]
         known = (totals[0] > 0) & (totals[1] > 0) & (totals[0] + totals[1] >= 1)
-        data: Any = AucData(*(array.where(known, math.cast(x, float32), 0.0) for x in (area, *ends)))
+        data = AucData(*(array.where(known, math.cast(x, float32), 0.0) for x in (area, *ends)))
         return publish((data, update), metrics_collections, updates_collections)

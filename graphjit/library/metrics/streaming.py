@@ -35,7 +35,7 @@ def running_total(name: str, amount: Tensor, shape: Any = ()) -> Total:
     return Total(variable, state.assign_add(variable, amount))
 
 
-def publish(metric: Metric, metrics_collections: Any, updates_collections: Any) -> Metric:
+def publish(metric: tuple[Any, Any], metrics_collections: Any, updates_collections: Any) -> tuple[Any, Any]:
     for collections, tensor in zip((metrics_collections, updates_collections), metric):
         if collections:
             add_to_collections(collections, tensor)

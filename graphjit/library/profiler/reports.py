@@ -104,7 +104,7 @@ class Profiler:
         kinds = views.pruned(views.grouped(self._accounted(timed), lambda op: op.type), timed).children[:3]
         reports = [f"top {k} operation type: {x.name}, {x.total['micros']}us" for k, x in enumerate(kinds, 1)]
         print("ExpensiveOperationChecker:", *reports, sep="\n")
-        return protos.AdviceProto(checkers={"ExpensiveOperationChecker": {"reports": reports}})
+        return protos.AdviceProto(checkers={"ExpensiveOperationChecker": protos.AdviceProto.Checker(reports=reports)})
 
     def serialize_to_string(self) -> NoReturn:
         raise NotImplementedError("graphjit writes no files for the tfprof program; use with_timeline_output")

@@ -68,9 +68,9 @@ class RunConfig(run_config.RunConfig):
         super().__init__(**kwargs)
         if master is not None and cluster is not None:
             raise ValueError("Both master and cluster are set; give only one")
-        if cluster:
+        if cluster and cluster.cluster_spec():
             raise NotImplementedError("graphjit cannot train on a cluster: give RunConfig cluster=None")
-        self._tpu_config, self._cluster, self._master = tpu_config or TPUConfig(), None, master or ""
+        self._tpu_config, self._cluster, self._master = tpu_config or TPUConfig(), cluster, master or ""
         self._evaluation_master = self._master if evaluation_master is None else evaluation_master
 
     def replace(self, **kwargs: Any) -> Self:

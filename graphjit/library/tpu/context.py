@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphjit.library.estimator.model_fn import ModeKeys
-from graphjit.library.tpu.config import RunConfig
+from graphjit.library.estimator.run_config import RunConfig
 from graphjit.library.tpu.hardware import no_tpu
 
 

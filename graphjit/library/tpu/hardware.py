@@ -30,7 +30,41 @@ def core(num: int) -> str:
     return f"device:TPU_REPLICATED_CORE:{num}"
 
 
-TPUClusterResolver, TPUStrategy = _class("TPUClusterResolver"), _class("TPUStrategy")
+class TPUClusterResolver:
+    """Finds no TPU. As in TensorFlow, the names "" and "local" mean this process, and those two work."""
+
+    def __init__(self, tpu: Any = None, zone: Any = None, project: Any = None, *args: Any, **kwargs: Any) -> None:
+        if tpu not in ("", "local", b"", b"local"):
+            raise no_tpu(f"TPUClusterResolver({tpu!r})")
+
+    def master(self, task_type: str | None = None, task_id: int | None = None, rpc_layer: str | None = None) -> str:
+        return ""
+
+    get_master = master
+
+    def cluster_spec(self) -> None:
+        return None
+
+
+class TensorTracer:
+    """It would trace the values inside a TPU computation, so it is never on."""
+
+    __init__ = _function("TensorTracer")
+
+    @staticmethod
+    def is_enabled() -> bool:
+        return False
+
+
+TPUStrategy, TPUContext = _class("TPUStrategy"), _class("TPUContext")
+_PartitionedInfeedQueue = _class("_PartitionedInfeedQueue")
+GracefulShutdownHook, ShutdownLameWorkers = _class("GracefulShutdownHook"), _class("ShutdownLameWorkers")
+RestartComputation = _class("RestartComputation")
+MultiHostDatasetInitializerHook = _class("MultiHostDatasetInitializerHook")
+start_worker_watchdog = _function("start_worker_watchdog")
+split_compile_and_shard = _function("split_compile_and_shard")
+repeat, while_loop = _function("tpu.repeat"), _function("tpu.while_loop")
+tpu_replicated_input = _function("tpu_replicated_input")
 DeviceAssignment, Topology, InfeedQueue = _class("DeviceAssignment"), _class("Topology"), _class("InfeedQueue")
 initialize_system, shutdown_system = _function("initialize_system"), _function("shutdown_system")
 initialize_tpu_system, device_assignment = _function("initialize_tpu_system"), _function("device_assignment")

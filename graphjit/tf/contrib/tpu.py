@@ -19,10 +19,12 @@ from graphjit.library.tpu.hardware import (
     outfeed_dequeue_tuple,
     outfeed_enqueue,
     outfeed_enqueue_tuple,
+    repeat,
     replicate,
     rewrite,
     shard,
     shutdown_system,
+    while_loop,
 )
 from graphjit.library.tpu.replicas import CrossShardOptimizer, bfloat16_scope, cross_replica_sum, outside_compilation
 from graphjit.tf._namespace import publish
@@ -32,7 +34,8 @@ __all__ = [
     "TPUEstimator", "TPUEstimatorSpec", "Topology", "batch_parallel", "bfloat16_scope", "core", "cross_replica_sum",
     "device_assignment", "infeed_dequeue", "infeed_dequeue_tuple", "infeed_enqueue", "infeed_enqueue_tuple",
     "initialize_system", "keras_to_tpu_model", "outfeed_dequeue", "outfeed_dequeue_tuple", "outfeed_enqueue",
-    "outfeed_enqueue_tuple", "outside_compilation", "replicate", "rewrite", "shard", "shutdown_system",
+    "outfeed_enqueue_tuple", "outside_compilation", "repeat", "replicate", "rewrite", "shard", "shutdown_system",
+    "while_loop",
 ]  # fmt: skip
 
 publish(__name__)

@@ -22,11 +22,6 @@ def summarize_layer(values: Tensor, tag: str) -> None:
     summaries.histogram(f"{tag}/activation", values)
 
 
-def _whole_statistics(getter: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """A moving average is assigned as a whole, so it cannot be in parts."""
-    return getter(*args, **kwargs if kwargs["trainable"] else kwargs | {"partitioner": None})
-
-
 def dnn_logit_fn_builder(
     units: int, hidden_units: Sequence[int], feature_columns: Any, activation_fn: Any, dropout: float | None,
     input_layer_partitioner: Any, batch_norm: bool,
@@ -45,8 +40,8 @@ def dnn_logit_fn_builder(
                 if dropout is not None and training:
                     values = layers.dropout(values, dropout, training=True)
                 if batch_norm:
-                    with variable_scope(f"batchnorm_{number}", custom_getter=_whole_statistics) as inner:
-                        values = layers.batch_normalization(values, momentum=0.999, training=training, name=inner)
+                    name = f"batchnorm_{number}"
+                    values = layers.batch_normalization(values, momentum=0.999, training=training, name=name)
             summarize_layer(values, scope.name)
         with variable_scope("logits") as scope:
             logits = layers.dense(values, units, kernel_initializer=GlorotUniform(), name=scope)

@@ -88,7 +88,7 @@ class MultiHead(Head):
 def _export_outputs(specs: Mapping[str, EstimatorSpec]) -> dict[str, ExportOutput]:
     """Each head's under its name. The first head's default is the default, and "predict" has all predictions."""
     outputs = {"serving_default": next(iter(specs.values())).export_outputs["serving_default"]}
-    predicted = {}
+    predicted: dict[str, Tensor] = {}
     for name, spec in specs.items():
         for key, output in spec.export_outputs.items():
             outputs[name if key == "serving_default" else f"{name}/{key}"] = output

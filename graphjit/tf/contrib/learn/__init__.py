@@ -2,12 +2,31 @@
 
 from typing import TYPE_CHECKING
 
+from graphjit.library.contrib.learn.arrays import (
+    infer_real_valued_columns_from_input,
+    infer_real_valued_columns_from_input_fn,
+)
+from graphjit.library.contrib.learn.canned import (
+    DNNClassifier,
+    DNNLinearCombinedClassifier,
+    DNNLinearCombinedRegressor,
+    DNNRegressor,
+    LinearClassifier,
+    LinearRegressor,
+)
+from graphjit.library.contrib.learn.estimator import Estimator, NotFittedError, RunConfig, SKCompat
+from graphjit.library.contrib.learn.model_fn import MetricSpec, ModelFnOps, PredictionKey
 from graphjit.library.contrib.learn.modes import ModeKeys
 from graphjit.tf._namespace import publish
 
 if TYPE_CHECKING:
-    from graphjit.tf.contrib.learn import datasets, preprocessing
+    from graphjit.tf.contrib.learn import datasets, monitors, preprocessing
 
-__all__ = ["ModeKeys", "datasets", "preprocessing"]
+__all__ = [
+    "DNNClassifier", "DNNLinearCombinedClassifier", "DNNLinearCombinedRegressor", "DNNRegressor", "Estimator",
+    "LinearClassifier", "LinearRegressor", "MetricSpec", "ModeKeys", "ModelFnOps", "NotFittedError", "PredictionKey",
+    "RunConfig", "SKCompat", "datasets", "infer_real_valued_columns_from_input",
+    "infer_real_valued_columns_from_input_fn", "monitors", "preprocessing",
+]  # fmt: skip
 
 publish(__name__)
