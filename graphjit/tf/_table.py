@@ -196,7 +196,8 @@ DEFINED_IN = {
     "contrib.framework.python.framework": "library.train.checkpoints",
     "contrib.framework.python.ops": "graph.scopes",
     "contrib.layers.python.ops.sparse_feature_cross_op": "ops.strings.old_crosses",
-    "contrib.learn.python.learn.estimators.model_fn": "library.contrib.learn.modes",
+    "contrib.learn.python.learn.estimators.model_fn": "library.contrib.learn.modes library.contrib.learn.model_fn",
+    "contrib.losses.python.metric_learning.metric_loss_ops": "library.contrib.metric_learning",
     "contrib.predictor.core_estimator_predictor": "library.contrib.predictor",
     "contrib.predictor.predictor": "library.contrib.predictor",
     "contrib.predictor.predictor_factories": "library.contrib.predictor",
@@ -205,6 +206,7 @@ DEFINED_IN = {
     "contrib.slim.python.slim.nets.inception_v2": "tf.contrib.slim.nets.inception",
     "contrib.slim.python.slim.nets.inception_v3": "tf.contrib.slim.nets.inception",
     "contrib.tensorboard.plugins.projector.projector_config_pb2": "formats.protos",
+    "contrib.tpu.python.tpu.async_checkpoint": "tf.contrib.tpu",
     "contrib.training.python.training.bucket_ops": "library.contrib.training.buckets",
     "core.protobuf.trackable_object_graph_pb2": "formats.protos",
     "python.client.session": "runtime.session.composites",
@@ -221,6 +223,7 @@ DEFINED_IN = {
     "python.data.util.options": "library.data.options",
     "python.data.util.structure": "library.data.structure",
     "python.eager.context": "library.internal.context",
+    "python.estimator.export.export_lib": "library.estimator.export",
     "python.feature_column.feature_column_lib": (
         "library.feature_column.columns library.feature_column.numeric library.feature_column.categorical"
         " library.feature_column.embedding library.feature_column.sequences library.feature_column.private_names"
@@ -275,7 +278,7 @@ DEFINED_IN = {
     "python.ops.linalg_ops_impl": "ops.array.matrices",
     "python.ops.lookup_ops": "ops.lookup",
     "python.ops.math_ops": "library.internal.operations ops.math.bits ops.math.buckets",
-    "python.ops.metrics_impl": "library.metrics.streaming library.internal.operations",
+    "python.ops.metrics_impl": "library.metrics.streaming library.internal.operations library.metrics.private_names",
     "python.ops.nn_ops": "library.internal.operations ops.convolution.fractional ops.nn.selection",
     "python.ops.parsing_ops": "ops.parsing",
     "python.ops.resource_variable_ops": "library.variables library.internal.framework library.variables.internals",

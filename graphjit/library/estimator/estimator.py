@@ -21,6 +21,7 @@ from graphjit.library.estimator.model_fn import (
     EstimatorSpec,
     ModeKeys,
     checked_hooks,
+    metric_pairs,
     verify_model_fn_args,
 )
 from graphjit.library.estimator.results import record_evaluation
@@ -49,6 +50,12 @@ class WarmStartSettings(NamedTuple):
     vars_to_warm_start: Any = ".*"
     var_name_to_vocab_info: Any = None
     var_name_to_prev_var_name: Any = None
+
+
+def _load_global_step_from_checkpoint_dir(checkpoint_dir: Any) -> int:
+    """0 if there is no checkpoint. Training scripts import it by this name."""
+    path = state.latest_checkpoint(checkpoint_dir)
+    return 0 if path is None else int(load_variable(path, GraphKeys.GLOBAL_STEP))
 
 
 def _check_positive(**counts: int | None) -> None:
@@ -111,9 +118,6 @@ class Estimator:
     def get_variable_value(self, name: str) -> Any:
         return load_variable(self._trained(), name)
 
-    def _saved_step(self) -> int:
-        return 0 if self.latest_checkpoint() is None else int(self.get_variable_value(GraphKeys.GLOBAL_STEP))
-
     # Building
 
     @contextlib.contextmanager
@@ -163,7 +167,7 @@ class Estimator:
         if steps is not None and max_steps is not None:
             raise ValueError("Give only one of steps and max_steps")
         _check_positive(steps=steps, max_steps=max_steps)
-        if max_steps is not None and max_steps <= self._saved_step():
+        if max_steps is not None and max_steps <= _load_global_step_from_checkpoint_dir(self.model_dir):
             logs.info("Skipping training, since the checkpoint has reached max_steps.")
             return self
         hooks = [*checked_hooks(hooks), *self._convert_train_steps_to_hooks(steps, max_steps)]
@@ -244,7 +248,7 @@ class Estimator:
         spec, input_hooks = self._model(input_fn, ModeKeys.EVAL)
         if reserved := sorted(spec.eval_metric_ops.keys() & {LOSS_METRIC_KEY, GraphKeys.GLOBAL_STEP}):
             raise ValueError(f"A metric cannot be named '{reserved[0]}', since the Estimator reports that itself")
-        pairs = sorted((spec.eval_metric_ops | {LOSS_METRIC_KEY: means.mean(spec.loss)}).items())
+        pairs = sorted((metric_pairs(spec.eval_metric_ops) | {LOSS_METRIC_KEY: means.mean(spec.loss)}).items())
         update = control.group(*(update for _, (_, update) in pairs))
         values = {key: value for key, (value, _) in pairs} | {GraphKeys.GLOBAL_STEP: get_global_step()}
         self._maybe_warm_start(checkpoint_path)

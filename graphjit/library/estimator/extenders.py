@@ -9,7 +9,7 @@ from graphjit.graph import Tensor
 from graphjit.library.estimator.calling import call_with, parameters
 from graphjit.library.estimator.estimator import Estimator
 from graphjit.library.estimator.export import PredictOutput
-from graphjit.library.estimator.model_fn import EstimatorSpec, ModeKeys
+from graphjit.library.estimator.model_fn import EstimatorSpec, ModeKeys, metric_pairs
 from graphjit.library.train.optimizer import Optimizer
 from graphjit.library.train.wrapping import WrappingOptimizer
 from graphjit.ops import math, sparse
@@ -31,7 +31,7 @@ def add_metrics(estimator: Estimator, metric_fn: Callable[..., Mapping[str, Any]
         if spec.mode != ModeKeys.EVAL:
             return spec
         added = call_with(metric_fn, features=features, labels=labels, predictions=spec.predictions, config=config)
-        return spec._replace(eval_metric_ops={**spec.eval_metric_ops, **added})
+        return spec._replace(eval_metric_ops=spec.eval_metric_ops | metric_pairs(added))
 
     return _extended(estimator, with_metrics)
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from graphjit.graph import Operation, get_default_graph, is_tensor
+from graphjit.graph import GraphKeys, Operation, add_to_collection, get_collection, get_default_graph, is_tensor
 from graphjit.library.estimator import export
 from graphjit.library.estimator.calling import parameters
 from graphjit.library.saved_model.signature_constants import DEFAULT_SERVING_SIGNATURE_DEF_KEY
 from graphjit.library.train.hooks import SessionRunHook
 from graphjit.library.train.scaffold import Scaffold
-from graphjit.ops import array
+from graphjit.ops import array, control
 from graphjit.util import nest
 
 LOSS_METRIC_KEY, AVERAGE_LOSS_METRIC_KEY = "loss", "average_loss"
@@ -44,6 +44,26 @@ def _check_tensors(what: str, values: Any, ops_too: bool = False) -> None:
             raise TypeError(f"{what} must be a Tensor{' or an Operation' * ops_too}, not {value!r}")
         if value.graph is not get_default_graph():
             raise ValueError(f"{what} must be from the default graph: make it inside the model function")
+
+
+def _as_pair(name: str, metric: Any) -> Any:
+    if not hasattr(metric, "update_state"):
+        return metric
+    if not metric.updates:
+        raise ValueError(f"Please call update_state on the metric '{name}' in the model function")
+    for variable in metric.variables:  # Keras keeps them out of the collections, where an evaluation looks for them
+        if variable not in get_collection(GraphKeys.LOCAL_VARIABLES):
+            add_to_collection(GraphKeys.LOCAL_VARIABLES, variable)
+    return metric.result(), control.group(*metric.updates)
+
+
+def metric_pairs(metrics: Any) -> dict[str, tuple[Any, Any]]:
+    """Each metric's value and update. A metric is given as that pair, or as a Keras Metric."""
+    pairs = {name: _as_pair(name, metric) for name, metric in metrics.items()} if isinstance(metrics, dict) else None
+    if pairs is None or not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs.values()):
+        raise TypeError(f"eval_metric_ops must be a dict of (value, update op) pairs, not {metrics!r}")
+    _check_tensors("Each part of eval_metric_ops", pairs, ops_too=True)
+    return pairs
 
 
 def _served(outputs: Any, predictions: Any) -> dict[str, export.ExportOutput]:
@@ -88,10 +108,7 @@ class EstimatorSpec(_SpecFields):
             if given.loss.shape.num_elements() not in (None, 1):
                 raise ValueError(f"Loss must be scalar, but has shape {given.loss.shape}")
             fields["loss"] = given.loss if given.loss.shape.rank == 0 else array.reshape(given.loss, [])
-        metrics = fields["eval_metric_ops"] = {} if given.eval_metric_ops is None else given.eval_metric_ops
-        if not isinstance(metrics, dict) or not all(isinstance(m, tuple) and len(m) == 2 for m in metrics.values()):
-            raise TypeError(f"eval_metric_ops must be a dict of (value, update op) pairs, not {metrics!r}")
-        _check_tensors("Each part of eval_metric_ops", metrics, ops_too=True)
+        fields["eval_metric_ops"] = metric_pairs({} if given.eval_metric_ops is None else given.eval_metric_ops)
         if not isinstance(given.scaffold, Scaffold | None):
             raise TypeError(f"scaffold must be a Scaffold, not {given.scaffold!r}")
         fields |= {name: checked_hooks(value) for name, value in fields.items() if name.endswith("_hooks")}

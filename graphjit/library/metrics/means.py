@@ -123,15 +123,20 @@ def _flattened(labels: Any, predictions: Any, weights: Any, dtype: Any) -> list[
     return [*flat[:2], array.broadcast_to(flat[2], array.shape(flat[0]))]
 
 
+def running_confusion_matrix(labels: Any, predictions: Any, num_classes: int, weights: Any = None) -> Total:
+    """The total weight of each pair of a label and a prediction, in float64."""
+    labels, predictions, weights = _flattened(labels, predictions, weights, float64)
+    batch = math.confusion_matrix(labels, predictions, num_classes, float64, weights=weights)
+    return running_total("total_confusion_matrix", batch, [num_classes, num_classes])
+
+
 def mean_iou(
     labels: Any, predictions: Any, num_classes: int, weights: Any = None,
     metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
 ) -> Metric:  # fmt: skip
     """Intersection over union, averaged over the classes that occur. The update gives the confusion matrix."""
     with variable_scope(name, "mean_iou", [predictions, labels, weights]):
-        labels, predictions, weights = _flattened(labels, predictions, weights, float64)
-        batch = math.confusion_matrix(labels, predictions, num_classes, float64, weights=weights)
-        matrix, update = running_total("total_confusion_matrix", batch, [num_classes, num_classes])
+        matrix, update = running_confusion_matrix(labels, predictions, num_classes, weights)
         matrix = convert_to_tensor(matrix)
         both = math.cast(array.diag_part(matrix), float32)
         either = math.cast(math.reduce_sum(matrix, 0) + math.reduce_sum(matrix, 1), float32) - both

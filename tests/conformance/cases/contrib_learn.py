@@ -104,3 +104,16 @@ def a_model_function_and_validation(tf, tmp):
     estimator.fit(X, X[:, 0], steps=30, monitors=[monitor])
     stopped = monitor.early_stopped, int(estimator.get_variable_value("global_step")) < 12
     return stopped, np.shape(list(estimator.predict(X)))
+
+
+@tolerance(2e-4, 1e-5)
+def experiments(tf, tmp):
+    inputs = tf.contrib.learn.io.numpy_input_fn({"x": X}, X[:, 0], 6, None, shuffle=False)
+
+    def experiment(run_config, hparams):
+        estimator = tf.estimator.LinearRegressor([tf.feature_column.numeric_column("x", 3)], config=run_config)
+        return tf.contrib.learn.Experiment(estimator, inputs, inputs, None, hparams.n, 1, train_steps_per_iteration=1)
+
+    runner, config = submodule(tf, "contrib.learn.python.learn.learn_runner"), tf.contrib.learn.RunConfig(model_dir=tmp)
+    schedules = (None, 2), ("continuous_train_and_eval", 3)
+    return [runner.run(experiment, None, name, config, tf.contrib.training.HParams(n=n)) for name, n in schedules]

@@ -112,6 +112,15 @@ def stopping_when_a_metric_stalls(tf, tmp):
     return steps
 
 
+def keras_metrics_in_an_evaluation(tf, tmp):
+    def metrics(labels):
+        mean = tf.keras.metrics.Mean()
+        mean.update_state(labels)
+        return {"labels": mean}
+
+    return tf.estimator.add_metrics(_estimator(tf, tmp), metrics).evaluate(_input(tf, 2))
+
+
 def evaluating_in_memory(tf, tmp):
     estimator = _estimator(tf, tmp)
     hook = tf.estimator.experimental.InMemoryEvaluatorHook(estimator, _input(tf, 1), every_n_iter=2)

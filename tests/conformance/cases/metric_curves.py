@@ -1,9 +1,9 @@
-"""The metrics that only tf.contrib.metrics has, and tf.profiler's counts."""
+"""The metrics and losses that only tf.contrib has, tf.profiler's counts, and strategies for one device."""
 
 import os
 
 import numpy as np
-from kit import arr, f32, raised, session, tolerance
+from kit import arr, f32, fed, raised, session, submodule, tolerance, with_grads
 
 LABELS = np.array([[1, 0, 1, 1, 0, 0], [0, 1, 1, 0, 1, 0]])
 SCORES = f32([[0.9, 0.4, 0.4, 0.65, 0.1, 0.7], [0.3, 0.8, 0.2, 0.65, 0.95, 0.05]])
@@ -64,6 +64,37 @@ def counts_and_ranks(tf, tmp):
         ]  # fmt: skip
 
     return _streamed(tf, metrics)
+
+
+def parts_of_metrics(tf, tmp):
+    parts = submodule(tf, "python.ops.metrics_impl")
+
+    def metrics(labels, scores, weights):
+        totals, updates = parts._confusion_matrix_at_thresholds(labels, scores, [0.5], weights, ["fp", "tp"])
+        _, _, column = parts._remove_squeezable_dimensions(scores[:, None], None, weights)
+        return [parts._streaming_confusion_matrix(labels, scores * 2, 2, weights), (totals, updates), (column, [])]
+
+    return _streamed(tf, metrics)
+
+
+@tolerance(1e-4, 1e-5)
+def metric_learning(tf, tmp):
+    losses, labels = tf.contrib.losses.metric_learning, fed(tf, [0, 1, 0, 2, 1, 0])
+    x, y = fed(tf, arr(6, 3)), fed(tf, arr(6, 3, seed=1))
+    sets = [tf.SparseTensor([[k % 3], [3 + k % 2]], [1, 1], [5]) for k in range(6)]
+    each = [
+        losses.contrastive_loss(LABELS[0], x, y, 1.5), losses.triplet_semihard_loss(labels, x),
+        losses.lifted_struct_loss(labels, x), losses.npairs_loss(labels, x, y),
+        losses.npairs_loss_multilabel(sets, x, y),
+    ]  # fmt: skip
+    return with_grads(tf, tf.stack(each), [x, y])
+
+
+def placement_strategies(tf, tmp):
+    training = tf.contrib.training
+    ops = [tf.Variable(tf.zeros([size]), name="v%d" % size).op for size in (9, 2, 3, 4, 5)]
+    strategies = training.GreedyLoadBalancingStrategy(2, training.byte_size_load_fn), training.RandomStrategy(5, 1)
+    return [[int(strategy(op)) for op in ops] for strategy in strategies]
 
 
 def _tree(node):

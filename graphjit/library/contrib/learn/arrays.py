@@ -11,6 +11,7 @@ import numpy as np
 from graphjit.graph import Graph, TensorShape, as_dtype, is_tensor, string
 from graphjit.library.contrib.layers.feature_column_ops import infer_real_valued_columns
 from graphjit.library.data.dataset import Dataset
+from graphjit.library.estimator import inputs
 from graphjit.util import nest
 
 _SEED = 42  # TensorFlow's, which makes the batches the same
@@ -45,6 +46,22 @@ def input_fn_for(x: Any, y: Any, batch_size: int | None, training: bool) -> Call
     dtypes = nest.map_structure(lambda array: string if array.dtype.kind in "OSU" else as_dtype(array.dtype), data)
     shapes = nest.map_structure(lambda array: TensorShape([None, *array.shape[1:]]), data)
     return lambda: Dataset.from_generator(batches, dtypes, shapes).make_one_shot_iterator().get_next()
+
+
+def numpy_input_fn(
+    x: Any, y: Any = None, batch_size: int = 128, num_epochs: int | None = 1, shuffle: bool = True,
+    queue_capacity: int = 1000, num_threads: int = 1,
+) -> Callable[[], Any]:  # fmt: skip
+    """That of `tf.estimator.inputs`, but it shuffles by default."""
+    return inputs.numpy_input_fn(x, y, batch_size, num_epochs, shuffle, queue_capacity, num_threads)
+
+
+def pandas_input_fn(
+    x: Any, y: Any = None, batch_size: int = 128, num_epochs: int | None = 1, shuffle: bool = True,
+    queue_capacity: int = 1000, num_threads: int = 1, target_column: str = "target",
+) -> Callable[[], Any]:  # fmt: skip
+    """That of `tf.estimator.inputs`, but it shuffles by default."""
+    return inputs.pandas_input_fn(x, y, batch_size, num_epochs, shuffle, queue_capacity, num_threads, target_column)
 
 
 def infer_real_valued_columns_from_input_fn(input_fn: Callable[[], Any]) -> list[Any]:
