@@ -125,7 +125,8 @@ def convert_to_tensor_or_indexed_slices(value: Any, dtype: Any = None, name: str
 
 def _shape_to_tensor(value: TensorShape | Dimension, dtype: DType | None, name: str | None, as_ref: bool) -> Tensor:
     if not TensorShape(value).is_fully_defined():
-        raise ValueError(f"Cannot convert a partially known {type(value).__name__} to a Tensor: {value}")
+        what = "an unknown Dimension" if isinstance(value, Dimension) else "a partially known TensorShape"
+        raise ValueError(f"Cannot convert {what} to a Tensor: {value}")
     if dtype is not None and dtype not in INDEX:
         raise TypeError(f"A {type(value).__name__} can become int32 or int64, but not {dtype.name}")
     sizes = np.array(value.as_list() if isinstance(value, TensorShape) else value.value, np.int64)

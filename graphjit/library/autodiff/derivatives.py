@@ -15,6 +15,7 @@ from graphjit.graph import (
     convert_to_tensor_or_indexed_slices,
     name_scope,
     resource,
+    variant,
 )
 from graphjit.library.autodiff.backprop import Options, backpropagate
 from graphjit.library.autodiff.sparse import Gradient
@@ -62,7 +63,7 @@ def seed_for(y: Tensor, grad_y: Any, name: str) -> Gradient:
         return build("Fill", array.shape(y), constant(1, y.dtype.base_dtype, name=name))
     grad = convert_to_tensor_or_indexed_slices(grad_y, name="grad_y")
     are_real = all(x.dtype.is_floating or x.dtype.is_integer for x in (y, grad))
-    if y.dtype is not resource and not are_real and not (y.dtype.is_complex and grad.dtype.is_complex):
+    if y.dtype not in (resource, variant) and not are_real and not (y.dtype.is_complex and grad.dtype.is_complex):
         raise TypeError(f"{y.name} has type {y.dtype.name}, so its gradient cannot have type {grad.dtype.name}")
     # A copy, because the walk adds to the static shapes of gradients.
     if isinstance(grad, IndexedSlices):

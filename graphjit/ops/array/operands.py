@@ -32,6 +32,7 @@ from graphjit.kernels.symbolic import Dim, equal
 
 INDEX_TYPE = attr.Type(INDEX, default=int32)
 MOST_FOLDED = 1 << 16  # elements of a value that is worked out for a shape rule
+_BAD_AXIS = "Expected axis in the range [{}, {}), but got {}, which is out of valid range"
 _Item = TypeVar("_Item")
 
 
@@ -128,7 +129,7 @@ def divided(size: int | None, divisor: int | None) -> int | None:
 
 
 def checked_axis(ctx: Lowering, axis: int, rank: int) -> int:
-    ctx.require(-rank <= axis < rank, "axis {} is out of valid range: it is not in [{}, {})", axis, -rank, rank)
+    ctx.require(-rank <= axis < rank, _BAD_AXIS, -rank, rank, axis)
     return axis % rank
 
 

@@ -125,17 +125,22 @@ def _flip(x: Node, axes: Collection[int]) -> Node:
     return prim.view(x, x.shape, lambda *index: [x.shape[k] - 1 - i if k in axes else i for k, i in enumerate(index)])
 
 
+def _repeated(axes: list[int]) -> list[int]:
+    return [axis for axis in axes if axes.count(axis) > 1]
+
+
 @op("ReverseV2", "tensor: T, axis: Tidx", "output: T", Tidx=INDEX_TYPE, T=_T)
 class ReverseV2(_Reversal):
     def shape(self, op: Operation) -> TensorShape:
         given, axes = op.inputs[0].shape, static_list(op.inputs[1])
-        if axes and given.rank is not None and len({static_axis(axis, given.rank) for axis in axes}) < len(axes):
-            raise ValueError(f"an axis is specified more than once in {axes}")
+        if axes and given.rank is not None and (twice := _repeated([static_axis(k, given.rank) for k in axes])):
+            raise ValueError(f"axis {twice[0]} specified more than once in {axes}")
         return given
 
     def lower(self, ctx: Lowering, x: Node, axis: Node) -> Node:
         axes = [checked_axis(ctx, k, x.rank) for k in prim.static_values(require_rank(ctx, axis, 1, "axis"))]
-        ctx.require(len(set(axes)) == len(axes), "an axis is specified more than once in {}", axes)
+        if twice := _repeated(axes):
+            raise ctx.fail("axis {} specified more than once in {}", twice[0], axes)
         return _flip(x, axes)
 
 

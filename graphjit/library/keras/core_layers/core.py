@@ -50,8 +50,10 @@ class Dense(Affine):
         return self.activation(nn.bias_add(y, self.bias) if self.use_bias else y)
 
     def compute_output_shape(self, input_shape: Any) -> TensorShape:
-        self._channels(input_shape, -1)
-        return as_shape(input_shape).with_rank_at_least(2)[:-1].concatenate([self.units])
+        shape = as_shape(input_shape).with_rank_at_least(2)
+        if shape[-1].value is None:
+            raise ValueError(f"The innermost dimension of input_shape must be defined, but it is {shape}")
+        return shape[:-1].concatenate([self.units])
 
 
 class Dropout(Elementwise):

@@ -153,7 +153,7 @@ class Permute(Layer):
         super().__init__(**kwargs)
         self.dims, self.input_spec = tuple(dims), InputSpec(ndim=len(dims) + 1)
         if sorted(dims) != list(range(1, len(dims) + 1)):
-            raise ValueError(f"Invalid permutation: dims must hold each of 1 to {len(dims)}, but is {dims}")
+            raise ValueError(f"Invalid permutation `dims`: {dims} must hold each of 1 to {len(dims)}")
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | configs.entries(self, "dims")
