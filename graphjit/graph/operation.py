@@ -247,7 +247,8 @@ class Tensor(TensorLike, TensorOperators):
     __nonzero__ = __bool__
 
     def __iter__(self) -> NoReturn:
-        self._refuse("iterated over", "It is not iterable; use tf.unstack or tf.map_fn.")
+        advice = "Tensor objects are only iterable in eager execution; use tf.unstack or tf.map_fn."
+        self._refuse("iterated over", advice)
 
     def __repr__(self) -> str:
         return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>"

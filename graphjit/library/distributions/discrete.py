@@ -23,6 +23,10 @@ from graphjit.library.distributions.parameters import (
 from graphjit.ops import array, control, math, nn, random
 
 
+def _at_most_one(x: Tensor) -> Any:
+    return control.assert_less_equal(x, array.ones_like(x), message="Elements cannot exceed 1.")
+
+
 class WithLogits(Distribution):
     _logits: Tensor
     _probs: Tensor
@@ -56,7 +60,7 @@ class Bernoulli(WithLogits, ScalarDistribution):
 
     def _log_prob(self, event: Tensor) -> Tensor:
         x = math.cast(event, self.logits.dtype.base_dtype)
-        x = self._checked(x, lambda: [control.assert_equal(x * (1 - x), array.zeros_like(x), message="not 0 or 1")])
+        x = self._checked(x, lambda: [*whole_and_not_negative(x), _at_most_one(x)])
         return -nn.sigmoid_cross_entropy_with_logits(labels=self._for_batch(x), logits=self.logits * array.ones_like(x))
 
     def _entropy(self) -> Tensor:
@@ -160,11 +164,13 @@ def between_choices(a: Choice, b: Choice, name: str | None = None) -> Tensor:
 class _Counts(VectorDistribution):
     """How often each class comes up in `total_count` choices, whose probabilities are `_shares` on average."""
 
+    _wrong_total = "counts must sum to `self.total_count`"
+
     def _set_up(self, arguments: dict[str, Any], scope: str, shares: Tensor) -> None:
         count = convert_to_tensor(arguments["total_count"], name="total_count")
         if arguments["validate_args"]:
             count = control.with_dependencies(whole_and_not_negative(count), count)
-        self._total_count, self._shares = count, shares * array.ones_like(count)[..., None]
+        self._total_count, self._shares = count, shares * array.ones_like(count, shares.dtype)[..., None]
         self._begin(arguments, scope, self._shares.dtype, NOT_REPARAMETERIZED, self._shares)
 
     total_count = property(lambda self: self._total_count)
@@ -184,21 +190,9 @@ class _Counts(VectorDistribution):
 
     def _log_orderings(self, counts: Tensor) -> Tensor:
         """The logarithm of the number of sequences that have these counts."""
-        counts = self._checked(counts, lambda: [*whole_and_not_negative(counts), sums_to(counts, self.total_count)])
+        total, cause = self.total_count, self._wrong_total
+        counts = self._checked(counts, lambda: [*whole_and_not_negative(counts), sums_to(counts, total, cause)])
         return math.lgamma(self.total_count + 1) - math.reduce_sum(math.lgamma(counts + 1), -1)
-
-    def _spread(self) -> Tensor:
-        """The covariance, in units of that of one choice."""
-        return self.total_count
-
-    def _mean(self) -> Tensor:
-        return self.total_count[..., None] * self._shares
-
-    def _variance(self) -> Tensor:
-        return self._spread()[..., None] * self._shares * (1 - self._shares)
-
-    def _covariance(self) -> Tensor:
-        return self._spread()[..., None, None] * spread_of_shares(self._shares)
 
 
 class Multinomial(WithLogits, _Counts):
@@ -224,9 +218,20 @@ class Multinomial(WithLogits, _Counts):
     def _log_prob(self, counts: Tensor) -> Tensor:
         return math.reduce_sum(counts * nn.log_softmax(self.logits), -1) + self._log_orderings(counts)
 
+    def _mean(self) -> Tensor:
+        return self.total_count[..., None] * self._shares
+
+    def _variance(self) -> Tensor:
+        return self._mean() * (1 - self._shares)
+
+    def _covariance(self) -> Tensor:
+        return self.total_count[..., None, None] * spread_of_shares(self._shares)
+
 
 class DirichletMultinomial(_Counts):
     """A Multinomial whose probabilities are drawn from a Dirichlet."""
+
+    _wrong_total = "The counts' last-dimension must sum to `self.total_count`"
 
     def __init__(
         self,
@@ -252,5 +257,25 @@ class DirichletMultinomial(_Counts):
     def _log_prob(self, counts: Tensor) -> Tensor:
         return math.lbeta(self.concentration + counts) - math.lbeta(self.concentration) + self._log_orderings(counts)
 
-    def _spread(self) -> Tensor:
-        return self.total_count * (self.total_count + self.total_concentration) / (1 + self.total_concentration)
+    def _moments(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The count, the mean probabilities, and the covariance in units of that of one choice.
+
+        TensorFlow's statistics take a count that has an axis for the classes. One that does not fit that gets it here.
+        """
+        count, total = self.total_count, self.total_concentration[..., None]
+        last, classes = (x.shape[-1].value if x.shape.rank else 1 for x in (count, self.concentration))
+        count = count if last in (1, classes) else count[..., None]
+        return count, self.concentration / total, count * (count + total) / (1 + total)
+
+    def _mean(self) -> Tensor:
+        count, shares, _ = self._moments()
+        return count * shares
+
+    def _variance(self) -> Tensor:
+        _, shares, spread = self._moments()
+        return spread * shares * (1 - shares)
+
+    def _covariance(self) -> Tensor:
+        _, shares, spread = self._moments()
+        scaled = math.sqrt(spread) * shares
+        return array.matrix_set_diag(-scaled[..., None] * scaled[..., None, :], self._variance())

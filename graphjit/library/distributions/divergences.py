@@ -20,9 +20,9 @@ class RegisterKL:
 
     def __call__(self, kl_fn: _Function) -> _Function:
         if not callable(kl_fn):
-            raise TypeError(f"A divergence must be a function, not {kl_fn!r}")
+            raise TypeError(f"A divergence must be callable, not {kl_fn!r}")
         if self._key in _DIVERGENCES:
-            raise ValueError(f"KL({self._key[0].__name__} || {self._key[1].__name__}) is registered already")
+            raise ValueError(f"KL({self._key[0].__name__} || {self._key[1].__name__}) has already been registered")
         _DIVERGENCES[self._key] = kl_fn
         return kl_fn
 
@@ -40,7 +40,7 @@ def kl_divergence(
         result = _DIVERGENCES[nearest](distribution_a, distribution_b, name=name)
         if allow_nan_stats:
             return result
-        cause = f"The divergence of {distribution_a.name} from {distribution_b.name} is NaN"
+        cause = f"KL calculation between {distribution_a.name} and {distribution_b.name} returned NaN values"
         with control_dependencies([control.Assert(~math.reduce_any(math.is_nan(result)), [cause])]):
             return array.identity(result, name="checked_kl")
 

@@ -147,7 +147,13 @@ class Beta(ScalarDistribution):
         return first / (first + second)
 
     def _in_support(self, x: Tensor) -> Tensor:
-        return self._checked(x, lambda: [control.assert_positive(x), control.assert_less(x, array.ones_like(x))])
+        return self._checked(
+            x,
+            lambda: [
+                control.assert_positive(x, message="The sample must be positive"),
+                control.assert_less(x, array.ones_like(x), message="The sample must be less than `1`"),
+            ],
+        )
 
     def _log_prob(self, x: Tensor) -> Tensor:
         a, b, x = self.concentration1, self.concentration0, self._in_support(x)
@@ -199,7 +205,7 @@ class Dirichlet(VectorDistribution):
         return draws / math.reduce_sum(draws, -1, keepdims=True)
 
     def _log_prob(self, x: Tensor) -> Tensor:
-        x = self._checked(x, lambda: [control.assert_positive(x), sums_to(x, 1)])
+        x = self._checked(x, lambda: [control.assert_positive(x, message="samples must be positive"), sums_to(x, 1)])
         return math.reduce_sum(math.xlogy(self.concentration - 1, x), -1) - math.lbeta(self.concentration)
 
     def _entropy(self) -> Tensor:

@@ -9,6 +9,8 @@ from typing import Any
 from graphjit.graph import Tensor, control_dependencies, convert_to_tensor
 from graphjit.ops import array, control, math, nn
 
+_ABOVE_ONE = "probs has components greater than 1."
+
 
 def float_parameters(validate_args: bool, positive: Collection[str], **values: Any) -> list[Tensor]:
     """Tensors of one float dtype, of which those named in `positive` are checked if `validate_args`."""
@@ -20,13 +22,15 @@ def float_parameters(validate_args: bool, positive: Collection[str], **values: A
 
 
 def whole_and_not_negative(x: Tensor) -> list[Any]:
-    checks = [control.assert_non_negative(x)]
-    return checks + [control.assert_equal(x, math.floor(x), message="not whole")] if x.dtype.is_floating else checks
+    checks = [control.assert_non_negative(x, message="Counts and classes must be non-negative.")]
+    if x.dtype.is_floating:
+        checks.append(control.assert_equal(x, math.floor(x), message="They cannot contain fractional components."))
+    return checks
 
 
-def sums_to(x: Tensor, total: Any) -> Any:
+def sums_to(x: Tensor, total: Any, message: str = "The sample last-dimension must sum to `1`") -> Any:
     sums = math.reduce_sum(x, -1)
-    return control.assert_near(sums, math.cast(total, sums.dtype), message="wrong sum along the last axis")
+    return control.assert_near(sums, math.cast(total, sums.dtype), message=message)
 
 
 def get_logits_and_probs(
@@ -44,7 +48,10 @@ def get_logits_and_probs(
     if probs is None:
         return given, (nn.softmax if multidimensional else math.sigmoid)(given, name="probs")
     if validate_args:
-        bounded = sums_to(given, 1) if multidimensional else control.assert_less_equal(given, array.ones_like(given))
+        if multidimensional:
+            bounded = sums_to(given, 1, "probs does not sum to 1.")
+        else:
+            bounded = control.assert_less_equal(given, array.ones_like(given), message=_ABOVE_ONE)
         given = control.with_dependencies([control.assert_non_negative(given), bounded], given)
     return math.log(given) if multidimensional else math.log(given) - math.log1p(-1.0 * given), given
 

@@ -204,20 +204,21 @@ def reverse_sequence(
 @op("Roll", "input: T, shift: Tshift, axis: Taxis", "output: T", T=_T, Tshift=attr.Type(INDEX), Taxis=attr.Type(INDEX))
 class Roll(Foldable):
     def shape(self, op: Operation) -> TensorShape:
-        op.inputs[1].shape.merge_with(op.inputs[2].shape).with_rank_at_most(1)
+        op.inputs[1].shape.with_rank_at_most(1).merge_with(op.inputs[2].shape.with_rank_at_most(1))
         return op.inputs[0].shape.with_rank_at_least(1)
 
     def gradient(self, op: Operation, grad: Any) -> list[Any]:
         return [roll(grad, -op.inputs[1], op.inputs[2]), None, None]
 
     def lower(self, ctx: Lowering, x: Node, shift: Node, axis: Node) -> Node:
-        require_rank_at_least(ctx, x, 1)
-        cause = ("shift and axis must be scalars or vectors of one length, not {} and {}", shift.shape, axis.shape)
-        ctx.require(axis.rank <= 1, *cause)
+        ctx.require(x.rank >= 1, "the input must be 1-D or higher")
+        for what, given in (("shift", shift), ("axis", axis)):
+            ctx.require(given.rank <= 1, "{} must be a scalar or a 1-D vector, but has shape {}", what, given.shape)
+        cause = ("shift and axis must have the same size, but have shapes {} and {}", shift.shape, axis.shape)
         back: dict[int, Dim] = {}
         for k, amount in zip(prim.static_values(axis), prim.as_integers(prim.conform(shift, axis.shape, *cause))):
-            k = checked_axis(ctx, k, x.rank)
-            back[k] = back.get(k, 0) - amount
+            ctx.require(-x.rank <= k < x.rank, "axis {} is out of range for shape {}", k, x.shape)
+            back[k % x.rank] = back.get(k % x.rank, 0) - amount
         if 0 in x.shape:
             return x
 

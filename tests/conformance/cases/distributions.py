@@ -320,3 +320,20 @@ def bad_arguments(tf, tmp):
         D.kl_divergence(D.Normal(minus * nan, 1.0), D.Normal(0.0, 1.0), allow_nan_stats=False),
     ]
     return [[raised(tf, action) for action in built], [run_raises(tf, y) for y in failing]]
+
+
+@tolerance(1e-5, 1e-6)
+def parameters_through_softplus(tf, tmp):
+    D, a, b = tf.contrib.distributions, fed(tf, arr(3)), fed(tf, 9 * arr(3, seed=1))
+    made = [
+        D.NormalWithSoftplusScale(a, b), D.LaplaceWithSoftplusScale(a, b), D.ExponentialWithSoftplusRate(a),
+        D.GammaWithSoftplusConcentrationRate(a, b), D.BetaWithSoftplusConcentration(a, b),
+        D.StudentTWithAbsDfSoftplusScale(b, a, a),
+    ]  # fmt: skip
+    return [run(tf, [d.log_prob(0.5) for d in made]), [d.name for d in made]]
+
+
+@tolerance(1e-5, 1e-6)
+def counts_with_an_axis_for_the_classes(tf, tmp):
+    d = tf.distributions.DirichletMultinomial(f32([[2], [5]]), fed(tf, arr(2, 3) + 2))
+    return run(tf, [d.mean(), d.variance(), d.covariance()])
