@@ -17,7 +17,7 @@ import functools
 import importlib
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from graphjit.formats import protos
@@ -85,7 +85,17 @@ def publish(module_name: str, path: str | None = None) -> None:
     for helper in ("TYPE_CHECKING", "publish"):
         vars(module).pop(helper, None)
     vars(module).setdefault("__path__", [])  # only a package can have composed namespaces below it
+    for name in vars(module)["__all__"]:
+        if type(function := vars(module).get(name)) is FunctionType and function.__module__.startswith("graphjit"):
+            _present(function, module_name, name)
     module.__class__ = Namespace
+
+
+def _present(function: FunctionType, module_name: str, name: str) -> None:
+    """Libraries read the signatures of TensorFlow's functions and pickle them, so ours must look as plain."""
+    function.__annotations__ = {}
+    if getattr(sys.modules.get(function.__module__), "__dict__", {}).get(function.__qualname__) is not function:
+        function.__module__, function.__qualname__ = module_name, name  # it was made by another function
 
 
 def tensorflow_path(namespace: Namespace, name: str) -> str | None:

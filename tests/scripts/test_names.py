@@ -122,6 +122,12 @@ def test_private_paths_hold_the_public_objects(installed, path, name, public):
     assert getattr(module, name) is operator.attrgetter(public)(tf)
 
 
+def test_public_functions_pickle_and_have_no_annotations():
+    for namespace in (tf.tf, tf.nn, tf.math, tf.layers, tf.image, tf.keras.backend):
+        for function in filter(inspect.isfunction, (getattr(namespace, name) for name in namespace.__all__)):
+            assert pickle.loads(pickle.dumps(function)) is function and not function.__annotations__
+
+
 def test_names_that_only_a_private_path_has(installed):
     from tensorflow.python.framework import tensor_shape
 

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 from pathlib import Path
 from types import ModuleType
 
@@ -84,6 +85,7 @@ def test_a_public_object_has_each_of_its_public_names():
     lacking = [
         f"{path}.{name} is {synonym}"
         for path in PUBLIC
+        if not re.match(r"contrib\.\w+\.", path)  # these are source files, which also list what they import
         for name, entry in _names.members(path).items()
         for synonym in entry.synonyms
         if synonym.rpartition(".")[0] in PUBLIC and not hasattr(resolve(path), name)

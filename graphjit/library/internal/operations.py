@@ -10,11 +10,13 @@ from graphjit.graph import (
     Tensor,
     TensorShape,
     as_shape,
+    convert_to_tensor,
     int32,
     int64,
     is_tensor,
 )
 from graphjit.library.autodiff import gradients, sparse
+from graphjit.library.losses import alignment
 from graphjit.ops import array, convolution, math
 from graphjit.ops.array import slicing
 
@@ -98,6 +100,17 @@ class Convolution:
 
     def __call__(self, inp: Any, filter: Any) -> Tensor:
         return convolution.convolution(inp, filter, *self._settings)
+
+
+def _remove_squeezable_dimensions(predictions: Any, labels: Any, weights: Any) -> tuple[Any, Any, Any]:
+    predictions = convert_to_tensor(predictions)
+    if labels is not None:
+        labels, predictions = alignment.remove_squeezable_dimensions(labels, predictions)
+        predictions.shape.assert_is_compatible_with(labels.shape)
+    if weights is not None:
+        weights = alignment.squeezed_against(convert_to_tensor(weights), predictions)
+        weights = alignment.expanded_against(weights, predictions)
+    return predictions, labels, weights
 
 
 def _safe_scalar_div(numerator: Any, denominator: Any, name: str | None) -> Tensor:

@@ -34,7 +34,6 @@ from graphjit.ops.array.operands import (
     either,
     replaced,
     require_rank,
-    require_rank_at_least,
     static_axis,
     static_list,
 )

@@ -19,7 +19,7 @@ from graphjit.library.contrib.distributions.one_hot import (
     OneHotCategorical,
     RelaxedOneHotCategorical,
 )
-from graphjit.library.contrib.distributions.scalars import Logistic, NormalWithSoftplusScale, Poisson, RelaxedBernoulli
+from graphjit.library.contrib.distributions.scalars import Logistic, Poisson, RelaxedBernoulli
 from graphjit.library.distributions.base import (
     FULLY_REPARAMETERIZED,
     NOT_REPARAMETERIZED,
@@ -30,16 +30,26 @@ from graphjit.library.distributions.continuous import Laplace, Normal, StudentT,
 from graphjit.library.distributions.discrete import Bernoulli, Categorical, DirichletMultinomial, Multinomial
 from graphjit.library.distributions.divergences import RegisterKL, kl_divergence
 from graphjit.library.distributions.gammas import Beta, Dirichlet, Exponential, Gamma
+from graphjit.library.distributions.softplus import (
+    BetaWithSoftplusConcentration,
+    ExponentialWithSoftplusRate,
+    GammaWithSoftplusConcentrationRate,
+    LaplaceWithSoftplusScale,
+    NormalWithSoftplusScale,
+    StudentTWithAbsDfSoftplusScale,
+)
 from graphjit.tf._namespace import publish
 
 __all__ = [
-    "Bernoulli", "Beta", "Categorical", "Dirichlet", "DirichletMultinomial", "Distribution",
-    "ExpRelaxedOneHotCategorical", "Exponential", "FULLY_REPARAMETERIZED", "Gamma", "Independent", "Laplace",
-    "Logistic", "Mixture", "MixtureSameFamily", "Multinomial", "MultivariateNormalDiag",
+    "Bernoulli", "Beta", "BetaWithSoftplusConcentration", "Categorical", "Dirichlet", "DirichletMultinomial",
+    "Distribution", "ExpRelaxedOneHotCategorical", "Exponential", "ExponentialWithSoftplusRate",
+    "FULLY_REPARAMETERIZED", "Gamma", "GammaWithSoftplusConcentrationRate", "Independent", "Laplace",
+    "LaplaceWithSoftplusScale", "Logistic", "Mixture", "MixtureSameFamily", "Multinomial", "MultivariateNormalDiag",
     "MultivariateNormalDiagWithSoftplusScale", "MultivariateNormalFullCovariance", "MultivariateNormalTriL",
     "NOT_REPARAMETERIZED", "Normal", "NormalWithSoftplusScale", "OneHotCategorical", "Poisson", "RegisterKL",
-    "RelaxedBernoulli", "RelaxedOneHotCategorical", "ReparameterizationType", "StudentT", "Uniform", "fill_triangular",
-    "fill_triangular_inverse", "kl_divergence", "matrix_diag_transform", "percentile", "softplus_inverse",
+    "RelaxedBernoulli", "RelaxedOneHotCategorical", "ReparameterizationType", "StudentT",
+    "StudentTWithAbsDfSoftplusScale", "Uniform", "fill_triangular", "fill_triangular_inverse", "kl_divergence",
+    "matrix_diag_transform", "percentile", "softplus_inverse",
 ]  # fmt: skip
 
 publish(__name__)

@@ -324,7 +324,7 @@ def bad_arguments(tf, tmp):
 
 @tolerance(1e-5, 1e-6)
 def parameters_through_softplus(tf, tmp):
-    D, a, b = tf.contrib.distributions, fed(tf, arr(3)), fed(tf, 9 * arr(3, seed=1))
+    D, a, b = tf.contrib.distributions, fed(tf, arr(3)), fed(tf, 4 * arr(3, seed=1))
     made = [
         D.NormalWithSoftplusScale(a, b), D.LaplaceWithSoftplusScale(a, b), D.ExponentialWithSoftplusRate(a),
         D.GammaWithSoftplusConcentrationRate(a, b), D.BetaWithSoftplusConcentration(a, b),

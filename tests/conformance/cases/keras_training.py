@@ -197,3 +197,13 @@ def statistics_are_not_partitioned(tf, tmp):
     with tf.variable_scope("a", partitioner=tf.fixed_size_partitioner(2)):
         tf.layers.batch_normalization(tf.ones([2, 4]), training=True)
     return names(tf.global_variables())
+
+
+@tolerance(1e-4, 1e-5)
+def local_and_convolutional_recurrent_layers(tf, tmp):
+    L, x = tf.keras.layers, fed(tf, arr(1, 2, 4, 4, 2), [None, 2, 4, 4, 2])
+    layers = [L.LocallyConnected1D(3, 2, data_format="channels_first"), L.LocallyConnected2D(2, (2, 3), (2, 1))]
+    ys = [layers[0](x[:, 0, :, :, 0]), layers[1](x[:, 0]), L.ConvLSTM2D(2, 2, (2, 1), return_state=True)(x)]
+    ys.append(L.ConvLSTM2D(1, 3, padding="same", return_sequences=True, dropout=0.5)(x, training=False))
+    shapes = [[v.name, v.shape.as_list()] for v in tf.global_variables()]
+    return [run_fixed(tf, ys), shapes, [str(y.shape) for y in tf.nest.flatten(ys)], sorted(layers[1].get_config())]

@@ -130,3 +130,11 @@ def init_scope_leaves_a_function(tf, tmp):
     with session(tf) as sess:
         sess.run(iterator.initializer)
         return [names(tf.global_variables()), sess.run(element), sess.run(element)]
+
+
+def reductions_over_devices(tf, tmp):
+    reduce = submodule(tf, "python.distribute.all_reduce")
+    with tf.device("/cpu:0"):
+        parts = [fed(tf, arr(4, seed=k)) for k in range(2)]
+    ring = reduce.build_ring_all_reduce(parts, 1, 1, [0, 1], tf.add, lambda x: x / 2)
+    return run(tf, [ring, reduce.build_shuffle_all_reduce(parts, ["/cpu:0"], tf.add_n)])

@@ -7,7 +7,7 @@ from typing import Any
 
 from graphjit.graph import Tensor, name_scope
 from graphjit.library.distributions.base import FULLY_REPARAMETERIZED, NOT_REPARAMETERIZED, ScalarDistribution
-from graphjit.library.distributions.continuous import LocationScale, Normal
+from graphjit.library.distributions.continuous import LocationScale
 from graphjit.library.distributions.discrete import WithLogits
 from graphjit.library.distributions.gammas import open_uniform
 from graphjit.library.distributions.parameters import float_parameters, get_logits_and_probs, whole_and_not_negative
@@ -16,23 +16,6 @@ from graphjit.ops import math, nn, random
 
 def _logit(p: Tensor) -> Tensor:
     return math.log(p) - math.log1p(-p)
-
-
-class NormalWithSoftplusScale(Normal):
-    """A Normal whose standard deviation is `softplus(scale)`."""
-
-    def __init__(
-        self,
-        loc: Any,
-        scale: Any,
-        validate_args: bool = False,
-        allow_nan_stats: bool = True,
-        name: str = "NormalWithSoftplusScale",
-    ) -> None:
-        arguments = dict(locals())
-        with name_scope(name, "NormalWithSoftplusScale", [scale]) as scope:
-            super().__init__(loc, nn.softplus(scale, name="softplus_scale"), validate_args, allow_nan_stats, scope)
-        self._parameters = arguments
 
 
 class Logistic(LocationScale):

@@ -16,7 +16,9 @@ from graphjit.library.keras.layers.advanced_activations import (
 from graphjit.library.keras.layers.attention import AdditiveAttention, Attention
 from graphjit.library.keras.layers.cells import AbstractRNNCell, GRUCell, LSTMCell, SimpleRNNCell, StackedRNNCells
 from graphjit.library.keras.layers.convolutional import *
+from graphjit.library.keras.layers.convolutional_recurrent import ConvLSTM2D
 from graphjit.library.keras.layers.core import *
+from graphjit.library.keras.layers.local import LocallyConnected1D, LocallyConnected2D
 from graphjit.library.keras.layers.merge import *
 from graphjit.library.keras.layers.noise import *
 from graphjit.library.keras.layers.normalization import BatchNormalization, LayerNormalization
