@@ -8,7 +8,7 @@ from graphjit.graph import Dimension, Tensor, TensorShape, build, constant, dime
 from graphjit.ops import math
 
 
-def _as_sizes(shape: Any) -> Any:
+def _build_element_shape(shape: Any) -> Any:
     if isinstance(shape, Tensor):
         return shape
     sizes = shape.sizes if isinstance(shape, TensorShape) else shape
@@ -22,19 +22,21 @@ def empty_tensor_list(
     element_shape: Any, element_dtype: Any, max_num_elements: Any = None, name: str | None = None
 ) -> Tensor:
     most = -1 if max_num_elements is None else max_num_elements
-    return build("EmptyTensorList", _as_sizes(element_shape), most, element_dtype=element_dtype, name=name)
+    return build("EmptyTensorList", _build_element_shape(element_shape), most, element_dtype=element_dtype, name=name)
 
 
 def tensor_list_reserve(element_shape: Any, num_elements: Any, element_dtype: Any, name: str | None = None) -> Tensor:
-    return build("TensorListReserve", _as_sizes(element_shape), num_elements, element_dtype=element_dtype, name=name)
+    return build(
+        "TensorListReserve", _build_element_shape(element_shape), num_elements, element_dtype=element_dtype, name=name
+    )
 
 
 def tensor_list_from_tensor(tensor: Any, element_shape: Any, name: str | None = None) -> Tensor:
-    return build("TensorListFromTensor", tensor, _as_sizes(element_shape), name=name)
+    return build("TensorListFromTensor", tensor, _build_element_shape(element_shape), name=name)
 
 
 def tensor_list_split(tensor: Any, element_shape: Any, lengths: Any, name: str | None = None) -> Tensor:
-    return build("TensorListSplit", tensor, _as_sizes(element_shape), lengths, name=name)
+    return build("TensorListSplit", tensor, _build_element_shape(element_shape), lengths, name=name)
 
 
 def tensor_list_scatter(
@@ -42,7 +44,7 @@ def tensor_list_scatter(
 ) -> Tensor:
     if input_handle is not None:
         return build("TensorListScatterIntoExistingList", input_handle, tensor, indices, name=name)
-    return build("TensorListScatterV2", tensor, indices, _as_sizes(element_shape), -1, name=name)
+    return build("TensorListScatterV2", tensor, indices, _build_element_shape(element_shape), -1, name=name)
 
 
 def tensor_list_push_back(input_handle: Any, tensor: Any, name: str | None = None) -> Tensor:
@@ -57,7 +59,7 @@ def tensor_list_pop_back(input_handle: Any, element_dtype: Any, name: str | None
 def tensor_list_get_item(
     input_handle: Any, index: Any, element_dtype: Any, element_shape: Any = None, name: str | None = None
 ) -> Tensor:
-    shape = _as_sizes(element_shape)
+    shape = _build_element_shape(element_shape)
     return build("TensorListGetItem", input_handle, index, shape, element_dtype=element_dtype, name=name)
 
 
@@ -72,7 +74,7 @@ def tensor_list_set_item(
 def tensor_list_gather(
     input_handle: Any, indices: Any, element_dtype: Any, element_shape: Any = None, name: str | None = None
 ) -> Tensor:
-    shape = _as_sizes(element_shape)
+    shape = _build_element_shape(element_shape)
     return build("TensorListGather", input_handle, indices, shape, element_dtype=element_dtype, name=name)
 
 
@@ -80,13 +82,13 @@ def tensor_list_stack(
     input_handle: Any, element_dtype: Any, num_elements: int = -1, element_shape: Any = None, name: str | None = None
 ) -> Tensor:
     attrs = {"element_dtype": element_dtype, "num_elements": num_elements}
-    return build("TensorListStack", input_handle, _as_sizes(element_shape), name=name, **attrs)
+    return build("TensorListStack", input_handle, _build_element_shape(element_shape), name=name, **attrs)
 
 
 def tensor_list_concat(
     input_handle: Any, element_dtype: Any, element_shape: Any = None, name: str | None = None
 ) -> Tensor:
-    shape, leading = _as_sizes(element_shape), constant([], int64)
+    shape, leading = _build_element_shape(element_shape), constant([], int64)
     return build("TensorListConcatV2", input_handle, shape, leading, element_dtype=element_dtype, name=name)[0]
 
 

@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from graphjit.formats import protos
 from graphjit.formats.attrs import kind_of, write_attr
-from graphjit.formats.functions import Library, StoredFunction, library_of
+from graphjit.formats.functions import Library, StoredFunction, library_of, read_library
 from graphjit.formats.graph_def import digest, function_def
 from graphjit.graph import DType, Graph, Tensor, as_dtype, convert_to_tensor, get_default_graph, name_scope
 from graphjit.library.functions.tracing import TracingGraph, get_extra_args, get_extra_inputs, get_extra_vars
@@ -16,7 +17,7 @@ from graphjit.library.graph_files import calls
 from graphjit.library.graph_files.importer import Callee
 from graphjit.library.variables.scopes import bare_variable_scope, get_variable_scope
 
-__all__ = ["Defun", "get_extra_args", "get_extra_inputs", "get_extra_vars"]
+__all__ = ["Defun", "from_library", "get_extra_args", "get_extra_inputs", "get_extra_vars"]
 
 _Python = Callable[..., Any]
 
@@ -56,13 +57,14 @@ class DefinedFunction:
         self.declared_input_types = [as_dtype(dtype) for dtype in input_types]
         self._parameter_names = [*argnames, *(f"arg{k}" for k in range(len(argnames), len(input_types)))]
         self._reads_resources, self._attrs = capture_resource_var_by_value, attrs
+        self.__doc__ = func.__doc__
         self._stored: StoredFunction | None = None
         self._captured: list[Tensor] = []
 
     name = property(lambda self: self.stored.name)
     definition = property(lambda self: self.stored.definition)
     _signature = property(lambda self: self.definition.signature)
-    grad_func_name = property(lambda self: self._grad_func.name if self._grad_func else None)
+    grad_func_name = property(lambda self: self.stored.gradient or None)
 
     @property
     def captured_inputs(self) -> list[Tensor]:
@@ -206,6 +208,29 @@ class Defun:
         if count < len(names) or (count > len(names) and not takes_more):
             raise ValueError(f"{func!r} has {len(names)} arguments, which is not the number of specified input types")
         return DefinedFunction(func, names, self._input_types, **self._options)
+
+
+def _of_stored(stored: StoredFunction) -> DefinedFunction:
+    function = DefinedFunction(_of_stored, (), [argument.type for argument in stored.definition.signature.input_arg])
+    function._stored = stored
+    return function
+
+
+def from_library(lib: Any) -> list[DefinedFunction]:
+    """The functions of a FunctionDefLibrary, ready to be called."""
+    stored = read_library(protos.GraphDef(library=lib), {})
+    for entry in lib.gradient:
+        if missing := {entry.function_name, entry.gradient_func} - stored.keys():
+            raise ValueError(f"FunctionDefLibrary missing '{missing.pop()}' FunctionDef")
+    return list(map(_of_stored, stored.values()))
+
+
+def _from_definition(fdef: Any, grad_func: DefinedFunction | None = None) -> DefinedFunction:
+    """The function of a FunctionDef. Those that it calls must be in the default graph."""
+    graph_def = protos.GraphDef(library=protos.FunctionDefLibrary(function=[fdef]))
+    function = _of_stored(read_library(graph_def, library_of(get_default_graph()).functions)[fdef.signature.name])
+    function._grad_func = grad_func
+    return function
 
 
 _DefinedFunction, _OverloadedFunction = DefinedFunction, OverloadedFunction

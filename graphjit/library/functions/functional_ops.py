@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from graphjit.graph import Tensor, convert_n_to_tensor, convert_to_tensor, int32, name_scope
+from graphjit.formats.functions import StoredFunction, library_of
+from graphjit.graph import Tensor, convert_n_to_tensor, convert_to_tensor, get_default_graph, int32, name_scope
 from graphjit.library.functions.defun import DefinedFunction, Defun, OverloadedFunction
 from graphjit.library.graph_files.calls import publish
 from graphjit.library.graph_files.importer import Callee
@@ -80,12 +81,22 @@ def For(
     return results if inputs else []
 
 
-def Gradient(inputs: Sequence[Any], f: DefinedFunction, name: str | None = None) -> Any:
+def _named(name: str) -> StoredFunction:
+    graph = get_default_graph()
+    while name not in library_of(graph).functions:
+        if not graph.building_function:
+            raise ValueError(f"The graph has no function named '{name}'")
+        graph = graph.outer  # type: ignore[attr-defined]
+    return library_of(graph).functions[name]
+
+
+def Gradient(inputs: Sequence[Any], f: DefinedFunction | str, name: str | None = None) -> Any:
     """The gradients of `f`'s inputs. `inputs` has those inputs, and then the gradient of each result."""
-    return _built(name, "SymbolicGradient", inputs, lambda x: Built(functional.gradient(*x, f=Callee(f.stored))))
+    function = Callee(_named(f) if isinstance(f, str) else f.stored)
+    return _built(name, "SymbolicGradient", inputs, lambda x: Built(functional.gradient(*x, f=function)))
 
 
-def symbolic_gradient(input: Sequence[Any], Tout: Any, f: DefinedFunction, name: str | None = None) -> Any:
+def symbolic_gradient(input: Sequence[Any], Tout: Any, f: DefinedFunction | str, name: str | None = None) -> Any:
     return Gradient(input, f, name)
 
 

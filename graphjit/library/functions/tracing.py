@@ -6,20 +6,22 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from graphjit.graph import DType, Graph, OpDef, Operation, Tensor, build, get_default_graph
+from graphjit.graph import DType, Graph, OpDef, Operation, Tensor, build, get_default_graph, resource
 
 _VARIABLES = ("VariableV2", "VarHandleOp")
 
 
 class TracingGraph(Graph):
-    """A tensor from outside becomes a further parameter. `captures` leads from the one to the other."""
+    """A tensor from outside becomes a further parameter. `captures` leads from the one to the other.
+
+    As in TensorFlow, it does not have the outer graph's seed, with which each call would draw the same numbers.
+    """
 
     building_function = True
 
     def __init__(self, name: str, reads_resources: bool = True) -> None:
         super().__init__()
         self.name, self.outer, self._reads_resources = name, get_default_graph(), reads_resources
-        self.seed = self.outer.seed
         self.captures: dict[Tensor, Tensor] = {}
         self.variables: list[Any] = []
         # What the function adds to a collection is a tensor of this graph, so it must not reach the outer one.
@@ -44,7 +46,12 @@ class TracingGraph(Graph):
             if definition.writes_state:
                 raise TypeError(f"'{name}' cannot update a variable from outside its function; use a resource variable")
             return self.create_op(definition.name.removeprefix("Ref"), inputs, name=f"{name}/", attrs=attrs)
-        return super().add_op(definition, name, [self.capture(x) for x in inputs], attrs)
+        op = super().add_op(definition, name, [self.capture(x) for x in inputs], attrs)
+        if any(x.dtype is resource and x.graph is not self for x in inputs):  # only the handle itself has the shape
+            captured, op.inputs = op.inputs, tuple(inputs)
+            self._infer_shapes(op)
+            op.inputs = captured
+        return op
 
     def control_dependencies(self, control_inputs: Iterable[Any] | None) -> AbstractContextManager[None]:
         if control_inputs is None:
@@ -56,7 +63,7 @@ class TracingGraph(Graph):
 
     def get_variable(self, getter: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """A custom getter, which makes the variable in the outer graph."""
-        with self.outer.as_default():
+        with self.outer.as_default(), self.outer.name_scope(None):
             variable = getter(*args, **kwargs)
             self.variables.append(variable)
             return variable.value() if self._reads_resources and getattr(variable, "_is_resource", False) else variable

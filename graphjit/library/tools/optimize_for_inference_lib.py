@@ -83,7 +83,8 @@ def fold_batch_norms(input_graph_def: Any) -> Any:
     result = protos.GraphDef(library=input_graph_def.library)
     for node in nodes.values():
         result.node.extend((node.name not in with_statistics_in_use and _folded(node, nodes)) or [node])
-    return extract_sub_graph(result, nodes.keys() - {name for name, _ in edges})
+    needed = extract_sub_graph(result, nodes.keys() - {name for name, _ in edges})
+    return protos.GraphDef(node=needed.node, library=needed.library if needed.library.function else None)
 
 
 def fuse_resize_and_conv(input_graph_def: Any, output_node_names: Sequence[str]) -> Any:

@@ -165,7 +165,10 @@ class Reading(NamedTuple):
             sizes = [theirs if ours is None else ours for ours, theirs in zip(sizes or given, given)]
         if sizes is not None and None not in sizes:
             return list(sizes)  # type: ignore[arg-type]
-        shape, cause = self._shape_of(numbers), "it needs the shape of an uninitialized element, which is not known"
+        shape, cause = (
+            self._shape_of(numbers),
+            "it needs the shape of an uninitialized element, but has a non-fully-defined one",
+        )
         if sizes is None:
             rank, likely = _integer(prim.narrow(shape, 0, 0, 1)) - 1, self.likely_rank
             if likely is None or not (may_be_unknown or prim.assume(program, equal(rank, likely))):
@@ -207,7 +210,10 @@ class Reading(NamedTuple):
         )
 
     def lengths(self, leading: Node | None) -> Node:
-        """The size of each element's first axis. `leading` may give it for those that were never set."""
+        """The size of each element's first axis. `leading` may give it for those that were never set.
+
+        Failing that, they are as long as the others, if those agree.
+        """
         ctx, count = self.ctx, self.items.length
         shapes = prim.get(ctx.program, _key(ctx, _SHAPES), prim.absolute(self.items.numbers), [_SHAPE], INT64)[0]
         stated = [self.items.shape] + ([] if self.stated is None else [_kept_shape(ctx, self.stated)])
@@ -215,7 +221,9 @@ class Reading(NamedTuple):
         if leading is not None:
             ctx.require(leading.rank == 1, "leading_dims must be a vector, but has shape {}", leading.shape)
             sources.append(prim.view(leading + 1, [count], lambda i: [i], lambda i: [leading.shape[0] - 1 - i]))
-        lengths = functools.reduce(_either, sources) - 1
+        longest = prim.reduce("max", sources[0])
+        differ = prim.reduce("max", prim.cast((sources[0] > 0) & (sources[0] < longest), INT64))
+        lengths = functools.reduce(_either, [*sources, prim.select(differ > 0, 0, longest)]) - 1
         prim.check(lengths < 0, "it joins a scalar, or an uninitialized element whose length is not known")
         return lengths
 

@@ -7,6 +7,7 @@ the same length, in which an element that was never set is zero.
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -66,10 +67,21 @@ def _stated(op: Operation) -> TensorShape:
     return UNKNOWN
 
 
+def _keeps_its_list(merge: Operation) -> bool:
+    """Whether it is a loop's Merge, to which the same list comes back, with no choice between lists on the way."""
+    first, last = merge.inputs[0], merge.inputs[-1]
+    if first.op.type != "Enter":
+        return False
+    others = itertools.takewhile(lambda op: op is not merge, _history(last))
+    return first is last or (
+        merge in _history(last) and all(x.inputs[0].op.type == "Enter" for x in others if x.type == "Merge")
+    )
+
+
 def _element_shape(op: Operation) -> TensorShape:
     """What the graph says of the elements that `op` reads."""
     ops = list(_history(op.inputs[0]))
-    is_certain = not any(x.type == "Merge" and x.inputs[0].op.type != "Enter" for x in ops)
+    is_certain = all(map(_keeps_its_list, (x for x in ops if x.type == "Merge")))
     return _stated(op).merge_with(_stated(ops[-1]) if is_certain and isinstance(ops[-1].definition, _New) else UNKNOWN)
 
 

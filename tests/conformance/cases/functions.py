@@ -50,7 +50,8 @@ def captured_tensors_and_variables(tf, tmp):
         bias = tf.get_variable("bias", initializer=f32([1, 2]), use_resource=True)
         return tf.matmul(weights, table) * scale + bias
 
-    y = rows(fed(tf, arr(3, 4)))
+    with tf.variable_scope("layer"):
+        y = rows(fed(tf, arr(3, 4)))
     grads = tf.gradients(y, [scale] + tf.trainable_variables())
     return [[v.name for v in tf.trainable_variables()], [type(g).__name__ for g in grads], run(tf, [y, grads])]
 
@@ -113,6 +114,21 @@ def an_export_holds_calls_and_their_gradients(tf, tmp):
     (y,) = tf.import_graph_def(graph_def, {"x:0": x}, ["y:0"])
     names = sorted(f.signature.name for f in tf.get_default_graph().as_graph_def().library.function)
     return [graph_def.node[-1].op, names, with_grads(tf, y, [x])]
+
+
+def each_call_draws_its_own_numbers(tf, tmp):
+    Defun, _ = _modules(tf)
+    tf.set_random_seed(1)
+    noise = Defun(func_name="Noise")(lambda: tf.random_uniform([8]))
+    return bool(np.array_equal(*run(tf, [noise(), noise()])))
+
+
+def functions_come_back_from_a_library(tf, tmp):
+    module = submodule(tf, "python.framework.function")
+    with tf.Graph().as_default() as source:
+        module.Defun(tf.float32, func_name="Cube")(lambda x: x * x * x).add_to_graph(source)
+    (cube,), x = module.from_library(source.as_graph_def().library), fed(tf, arr(2))
+    return with_grads(tf, cube(x), [x])
 
 
 def wrong_calls(tf, tmp):
