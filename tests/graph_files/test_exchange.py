@@ -79,14 +79,16 @@ def test_op_types_have_tensorflows_arguments_attrs_and_defaults(tensorflow):
         return list(signature.input_arg), list(signature.output_arg), attrs
 
     def is_ours(name, rules):
-        """Other tests register types of their own. A dataset's ops are not exchanged, as docs/datasets.md says."""
+        """Other tests register types of their own. Horovod's are not TensorFlow's, and datasets hold Python values."""
         module = type(rules).__module__
         for_datasets = module.startswith("graphjit.ops.data") or "erialize" in name and "Sparse" in name
-        return module.startswith("graphjit.") and not name.startswith("Test") and not for_datasets
+        is_horovod = module == "graphjit.ops.collectives"
+        return module.startswith("graphjit.") and not (name.startswith("Test") or for_datasets or is_horovod)
 
     ours = [op_def(rules) for name, rules in registry.registered().items() if is_ours(name, rules)]
     assert len(ours) > 300
-    assert [x.name for x in ours if x.name not in theirs or facts(x) != facts(theirs[x.name])] == []
+    differing = [x.name for x in ours if x.name not in theirs or facts(x) != facts(theirs[x.name])]
+    assert not differing, " ".join(differing)
 
 
 _RUN_RESULTS = """if True:

@@ -218,7 +218,8 @@ class Importer:
         if node.back_edges:
             op.outputs[0].shape = UNKNOWN
         for tensor, shape in zip(op.outputs, shapes):
-            if tensor.dtype not in (resource, variant):  # a handle's shape has changed from one release to the next
+            is_handle = tensor.dtype in (resource, variant) or (tensor.dtype.is_ref and op.type == "Barrier")
+            if not is_handle:  # a handle's shape has changed from one release to the next
                 tensor.set_shape(shape)
         if any((tensor.shape.rank or 0) > limits.MOST_AXES for tensor in op.outputs):
             raise ValueError(f"its result has more axes than the limit of {limits.MOST_AXES}")

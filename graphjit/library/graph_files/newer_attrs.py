@@ -42,6 +42,7 @@ _DEFAULTS: dict[str, Any] = {
     "T": dtypes.float32,
     "Tcomplex": dtypes.complex64,
     "Treal": dtypes.float32,
+    "Tsplits": dtypes.int64,
 }
 
 

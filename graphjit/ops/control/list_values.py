@@ -47,7 +47,8 @@ def _either(first: Node, second: Node) -> Node:
 
 
 def _spelt(shape: np.ndarray) -> str:
-    return str(TensorShape([size - 1 if size else None for size in shape[1 : shape[0]].tolist()] if shape[0] else None))
+    sizes = [size - 1 if size > 0 else None for size in shape[1 : shape[0]].tolist()]
+    return str(TensorShape(sizes if shape[0] > 0 else None))
 
 
 def _kept_shape(ctx: Lowering, sizes: Node) -> Node:
@@ -59,6 +60,7 @@ def _kept_shape(ctx: Lowering, sizes: Node) -> Node:
     rank = prim.static_size(ctx.program, sizes.shape[0])
     if rank > _MOST_AXES:
         raise ctx.fail("a list's elements may have {} axes, not {}", _MOST_AXES, rank, error=errors.UnimplementedError)
+    prim.check(sizes < -1, "a size in a shape must be at least -1")
     known = prim.concat([ctx.constant([rank], INT64), prim.cast(prim.conform(sizes, [rank]), INT64)], 0) + 1
     return prim.pad(known, [(0, _MOST_AXES - rank)])
 

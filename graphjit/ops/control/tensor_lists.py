@@ -6,6 +6,7 @@ the same length, in which an element that was never set is zero.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
@@ -62,8 +63,9 @@ def _history(handle: Tensor) -> Iterator[Operation]:
 
 def _stated(op: Operation) -> TensorShape:
     for argument, tensor in zip(op.definition.input_args, op.inputs):
-        if argument.name == "element_shape" and tensor.shape.rank is not None:
-            return constant_value_as_shape(tensor) if tensor.shape.rank else UNKNOWN
+        if argument.name == "element_shape" and tensor.shape.rank == 1:
+            with contextlib.suppress(ValueError):  # a run reports what is wrong with it
+                return constant_value_as_shape(tensor)
     return UNKNOWN
 
 
