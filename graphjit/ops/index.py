@@ -167,6 +167,7 @@ _OP_TYPES = {
     "random.rejection": "RandomGamma RandomGammaGrad RandomPoissonV2",
     "random.stateless": "StatelessMultinomial StatelessRandomNormal StatelessRandomUniform StatelessRandomUniformInt"
     " StatelessTruncatedNormal",
+    "random.truncated": "ParameterizedTruncatedNormal",
     "recurrent.blocks": "BlockLSTM BlockLSTMGrad GRUBlockCell GRUBlockCellGrad LSTMBlockCell LSTMBlockCellGrad",
     "recurrent.cudnn": "CudnnRNN CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNBackpropV3 CudnnRNNV2 CudnnRNNV3",
     "recurrent.cudnn_params": "CudnnRNNCanonicalToParams CudnnRNNParamsSize CudnnRNNParamsToCanonical",

@@ -169,6 +169,7 @@ DEFINED_IN = {
     "compat.v2.keras.layers": "library.v2.layers",
     "compat.v2.keras.losses": "library.keras.loss_classes",
     "compat.v2.math": "library.v2.core",
+    "compat.v2.nn": "library.recurrent.keras_wrappers",
     "compat.v2.sparse": "library.v2.sparse",
     "compat.v2.summary": "library.summary.v2",
     "compat.v2.summary.experimental": "library.summary.recording",
@@ -273,6 +274,8 @@ DEFINED_IN = {
     "python.ops.gradient_checker_v2": "library.gradient_checker library.internal.testing",
     "python.ops.gradients_impl": "library.internal.operations",
     "python.ops.gradients_util": "library.internal.operations",
+    "python.ops.image_ops": "library.image.private_names",
+    "python.ops.image_ops_impl": "library.image.private_names",
     "python.ops.init_ops": (
         "library.variables.initializers library.variables.orthogonal_kernels library.variables.internals"
     ),
@@ -281,8 +284,11 @@ DEFINED_IN = {
     "python.ops.lookup_ops": "ops.lookup",
     "python.ops.math_ops": "library.internal.operations ops.math.bits ops.math.buckets",
     "python.ops.metrics_impl": "library.metrics.streaming library.internal.operations library.metrics.private_names",
+    "python.ops.nn_grad": "library.internal.nn_grad",
+    "python.ops.nn_impl": "ops.nn.sampled",
     "python.ops.nn_ops": "library.internal.operations ops.convolution.fractional ops.nn.selection",
     "python.ops.parsing_ops": "ops.parsing",
+    "python.ops.random_ops": "ops.random.truncated",
     "python.ops.resource_variable_ops": "library.variables library.internal.framework library.variables.internals",
     "python.ops.resources": "library.internal.resources",
     "python.ops.sparse_ops": "ops.sparse",

@@ -7,17 +7,22 @@ from typing import Any
 from graphjit.graph import Tensor, convert_to_tensor, is_tensor
 from graphjit.ops import array, control
 
+EMPTY = "An image cannot be empty: all dims of 'image.shape' must be > 0"
+_RANKS = "For most ops, 'image' must have either 3 or 4 dimensions."
+
 
 def checked_image(image: Any) -> Tensor:
     """A tensor of three axes or more, none of them empty."""
     image = convert_to_tensor(image, name="image")
     sizes = image.shape.sizes
-    if sizes is not None and (len(sizes) < 3 or 0 in sizes):
-        raise ValueError(f"'image' must be at least three-dimensional, and not empty, but has shape {image.shape}")
+    if sizes is not None and len(sizes) < 3:
+        raise ValueError(f"'image' must be at least three-dimensional, but has shape {image.shape}. {_RANKS}")
+    if 0 in (sizes or ()):
+        raise ValueError(f"{EMPTY}, but it is {image.shape}")
     checks = []
     if not image.shape.is_fully_defined():
         # These make as many ops as TensorFlow's checks, on which the stream of a later random flip depends.
-        checks.append(control.assert_positive(array.shape(image), ["'image' must not be empty"]))
+        checks.append(control.assert_positive(array.shape(image), [EMPTY]))
         rank = array.rank(image)
         cause = ["'image' must have at least", 3, "axes, but has", rank]
         checks.append(control.assert_greater_equal(rank, 3, cause))
@@ -29,7 +34,7 @@ def is_batch(image: Tensor) -> bool:
     if image.shape.rank is None:
         image.set_shape([None] * 3)
     if image.shape.rank not in (3, 4):
-        raise ValueError(f"'image' must have either 3 or 4 dimensions, but has shape {image.shape}")
+        raise ValueError(f"{_RANKS} This one has shape {image.shape}")
     return image.shape.rank == 4
 
 

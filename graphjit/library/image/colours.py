@@ -68,7 +68,7 @@ def adjust_gamma(image: Any, gamma: Any = 1, gain: Any = 1) -> Tensor:
     """`gain * image ** gamma`."""
 
     def change(x: Tensor, _: str) -> Tensor:
-        return gain * provided(x, (gamma >= 0, "gamma must not be negative")) ** gamma
+        return gain * provided(x, (gamma >= 0, "Gamma should be a non-negative real number")) ** gamma
 
     return _adjusted(image, change, "adjust_gamma", saturate=True)
 
@@ -148,7 +148,10 @@ def grayscale_to_rgb(images: Any, name: str | None = None) -> Tensor:
     """Repeats the one channel three times."""
     with name_scope(name, "grayscale_to_rgb", [images]) as scope:
         images = convert_to_tensor(images, name="images")
-        images.shape[-1:].assert_is_compatible_with([1])
+        if images.shape.rank in (0, 1):
+            raise ValueError(f"A grayscale image must be at least two-dimensional, but the shape is {images.shape}")
+        if not images.shape[-1:].is_compatible_with([1]):
+            raise ValueError(f"Last dimension of a grayscale image should be size 1, but the shape is {images.shape}")
         return array.concat([images] * 3, -1, name=scope)
 
 

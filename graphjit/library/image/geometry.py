@@ -103,8 +103,8 @@ def crop_to_bounding_box(
             (offset_width >= 0, "offset_width must be >= 0"),
             (target_height > 0, "target_height must be > 0"),
             (target_width > 0, "target_width must be > 0"),
-            (offset_height + target_height <= height, "The crop reaches beyond the image's height"),
-            (offset_width + target_width <= width, "The crop reaches beyond the image's width"),
+            (offset_height + target_height <= height, "The image's height must be >= target + offset"),
+            (offset_width + target_width <= width, "The image's width must be >= target + offset"),
         )
         return _window(image, offset_height, offset_width, target_height, target_width)
 
@@ -121,8 +121,8 @@ def pad_to_bounding_box(
             image,
             (offset_height >= 0, "offset_height must be >= 0"),
             (offset_width >= 0, "offset_width must be >= 0"),
-            (below >= 0, "The image reaches beyond target_height"),
-            (beside >= 0, "The image reaches beyond target_width"),
+            (below >= 0, "The image's height must be <= target - offset"),
+            (beside >= 0, "The image's width must be <= target - offset"),
         )
         amounts = array.stack([0, 0] * batch + [offset_height, below, offset_width, beside, 0, 0])
         padded = array.pad(image, array.reshape(amounts, [-1, 2]))

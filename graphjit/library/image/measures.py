@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.graph import Tensor, broadcast_shape, constant, convert_to_tensor, float32, name_scope
+from graphjit.graph import Operation, Tensor, broadcast_shape, constant, convert_to_tensor, float32, name_scope
 from graphjit.library.image.colours import convert_image_dtype
 from graphjit.ops import array, control, convolution, math, nn
 
@@ -54,14 +54,19 @@ def sobel_edges(image: Any) -> Tensor:
     return edges
 
 
-def _comparable(a: Any, b: Any, max_val: Any) -> list[Tensor]:
-    """Two images of one size, whose batch axes broadcast, and their peak value, all on the float32 scale."""
-    a, b = convert_to_tensor(a), convert_to_tensor(b)
+def comparable_shapes(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, list[Operation]]:
+    """The shapes of two batches, and the checks that their images have one size. Their batch axes must broadcast."""
     a.shape.with_rank_at_least(3)[-3:].assert_is_compatible_with(b.shape.with_rank_at_least(3)[-3:])
     broadcast_shape(a.shape, b.shape)
     shapes = array.shape(a), array.shape(b)
-    alike = math.reduce_all(math.equal(shapes[0][-3:], shapes[1][-3:]))
-    a = control.with_dependencies([control.Assert(alike, ["The images differ in size:", *shapes], 8)], a)
+    alike = (array.size(shapes[0]) >= 3) & math.reduce_all(math.equal(shapes[0][-3:], shapes[1][-3:]))
+    return *shapes, [control.Assert(alike, ["The images differ in size:", *shapes], 8)]
+
+
+def _comparable(a: Any, b: Any, max_val: Any) -> list[Tensor]:
+    """The two batches and their peak value, all on the float32 scale."""
+    a, b = convert_to_tensor(a), convert_to_tensor(b)
+    a = control.with_dependencies(comparable_shapes(a, b)[2], a)
     return [convert_image_dtype(x, float32) for x in (a, b, math.cast(max_val, a.dtype.base_dtype))]
 
 

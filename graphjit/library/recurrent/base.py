@@ -27,6 +27,8 @@ from graphjit.graph import (
 from graphjit.library.keras.engine import base_layer
 from graphjit.library.keras.engine.base_layer import distinct
 from graphjit.library.layers.base import Layer
+from graphjit.library.tracking.base import TrackableReference
+from graphjit.library.tracking.object_graph import dependencies
 from graphjit.library.variables import VariableScope, get_variable_scope, variable_scope
 from graphjit.ops import array
 from graphjit.util import nest
@@ -128,13 +130,13 @@ class RNNCell(Layer):
         """`zero_state`, for the batch size and dtype of `inputs` if that is given."""
         if inputs is not None:
             inputs = convert_to_tensor(inputs, name="inputs")
-            if batch_size is not None:
-                inputs.shape[:1].assert_is_compatible_with(static_shape_of(batch_size))
+            if batch_size is not None and not inputs.shape[:1].is_compatible_with(static_shape_of(batch_size)):
+                raise ValueError(f"The batch size from input tensor is different from {batch_size}: {inputs!r}")
             if dtype is not None and inputs.dtype != dtype:
-                raise ValueError(f"dtype is {dtype!r}, which is not that of the inputs, {inputs!r}")
+                raise ValueError(f"The dtype from input tensor is different from {dtype!r}: {inputs!r}")
             batch_size, dtype = dimension_value(inputs.shape[0]) or array.shape(inputs)[0], inputs.dtype
         if batch_size is None or dtype is None:
-            raise ValueError("An initial state needs inputs, or else both a batch_size and a dtype")
+            raise ValueError("Without inputs, batch_size and dtype cannot be None for an initial state")
         return self.zero_state(batch_size, dtype)
 
     def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
@@ -151,6 +153,10 @@ class RNNCell(Layer):
         weights = self._trainable_weights if getattr(variable, "trainable", False) else self._non_trainable_weights
         weights[:] = distinct([*weights, variable])
         return variable
+
+    @property
+    def _checkpoint_dependencies(self) -> list[TrackableReference]:
+        return [TrackableReference(*item) for item in dependencies(self).items()]
 
     def _inner_layers(self) -> list[base_layer.Layer]:
         members = [x for value in vars(self).values() for x in (value if isinstance(value, list | tuple) else [value])]

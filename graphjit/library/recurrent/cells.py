@@ -50,7 +50,7 @@ class UnitCell(LayerRNNCell):
 
     def _check_dtype(self) -> None:
         if self.dtype is not None and not as_dtype(self.dtype).is_floating:
-            raise ValueError(f"{type(self).__name__} works on floating-point values, not on {self.dtype}")
+            raise ValueError(f"An RNN cell only supports floating-point values; {type(self).__name__} got {self.dtype}")
 
     def _input_depth(self, inputs_shape: Any) -> int:
         self._check_dtype()

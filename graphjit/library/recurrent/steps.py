@@ -34,7 +34,9 @@ def best_effort_input_batch_size(flat_input: list[Any]) -> Any:
 def as_lengths(sequence_length: Any) -> Tensor:
     lengths = math.cast(sequence_length, int32)
     if lengths.shape.rank not in (None, 1):
-        raise ValueError(f"sequence_length must have one length for each sequence, but has shape {lengths.shape}")
+        raise ValueError(
+            f"sequence_length must be a vector, with a length for each sequence, not of shape {lengths.shape}"
+        )
     return lengths
 
 

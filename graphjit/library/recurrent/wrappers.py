@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import numbers
 import operator
@@ -15,6 +16,8 @@ from graphjit.library.variables import variable_scope
 from graphjit.ops import array, math, nn
 from graphjit.ops.random import random_uniform
 from graphjit.util import nest
+
+Step = Callable[[Any, Any], Any]
 
 
 class MultiRNNCell(RNNCell):
@@ -47,7 +50,7 @@ class MultiRNNCell(RNNCell):
 
     def call(self, inputs: Any, state: Any) -> Any:
         if self._state_is_tuple and not (nest.is_nested(state) and len(state) >= len(self._cells)):
-            raise ValueError(f"The state must be a tuple with a part for each of {len(self._cells)} cells: {state!r}")
+            raise ValueError(f"Expected state to be a tuple of {len(self._cells)} parts, one for each cell: {state!r}")
         states, start = [], 0
         for level, cell in enumerate(self._cells):
             with variable_scope(f"cell_{level}"):
@@ -58,6 +61,16 @@ class MultiRNNCell(RNNCell):
                 inputs, own = cell(inputs, own)
                 states.append(own)
         return inputs, tuple(states) if self._state_is_tuple else array.concat(states, 1)
+
+
+class Surrounding(Wrapper):
+    """A wrapper that only does something before and after its cell's step."""
+
+    def _around(self, step: Step, inputs: Any, state: Any) -> Any:
+        raise NotImplementedError
+
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+        return self._around(functools.partial(self._cell, scope=scope), inputs, state)
 
 
 def _all_but_memory(state: Any) -> Any:
@@ -77,7 +90,7 @@ def drops_anything(keep_prob: Any) -> bool:
     return not isinstance(keep_prob, numbers.Real) or float(keep_prob) < 1
 
 
-class DropoutWrapper(Wrapper):
+class DropoutWrapper(Surrounding):
     """Dropout on the input, the output, and the parts of the state that `dropout_state_filter_visitor` picks.
 
     With `variational_recurrent`, a run has one mask for all its steps and for the whole batch.
@@ -147,8 +160,8 @@ class DropoutWrapper(Wrapper):
 
         return nest.map_structure_up_to(chosen, drop, chosen, values, self._noise.get(role, values))
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
-        output, state = self._cell(self._drop("input", inputs, self._input_keep_prob), state, scope=scope)
+    def _around(self, step: Step, inputs: Any, state: Any) -> Any:
+        output, state = step(self._drop("input", inputs, self._input_keep_prob), state)
         state = self._drop("state", state, self._state_keep_prob)
         return self._drop("output", output, self._output_keep_prob), state
 
@@ -159,21 +172,21 @@ def combine_alike(combine: Callable[[Any, Any], Any], inputs: Any, outputs: Any)
     return nest.map_structure(combine, inputs, outputs)
 
 
-class ResidualWrapper(Wrapper):
+class ResidualWrapper(Surrounding):
     """The output is `residual_fn(inputs, outputs)`: by default, their sum."""
 
     def __init__(self, cell: Any, residual_fn: Callable[[Any, Any], Any] | None = None) -> None:
         super().__init__(cell)
         self._residual_fn = residual_fn
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
-        outputs, state = self._cell(inputs, state, scope=scope)
+    def _around(self, step: Step, inputs: Any, state: Any) -> Any:
+        outputs, state = step(inputs, state)
         if self._residual_fn is None:
             return combine_alike(operator.add, inputs, outputs), state
         return self._residual_fn(inputs, outputs), state
 
 
-class DeviceWrapper(Wrapper):
+class DeviceWrapper(Surrounding):
     """Makes the cell's ops under `tf.device(device)`."""
 
     def __init__(self, cell: Any, device: Any) -> None:
@@ -184,6 +197,6 @@ class DeviceWrapper(Wrapper):
         with device(self._device):
             return super().zero_state(batch_size, dtype)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def _around(self, step: Step, inputs: Any, state: Any) -> Any:
         with device(self._device):
-            return self._cell(inputs, state, scope=scope)
+            return step(inputs, state)

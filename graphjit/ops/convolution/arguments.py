@@ -25,7 +25,7 @@ def spatial_rank(*tensors: Tensor) -> int:
     """The number of spatial axes, from the first of the tensors whose rank is known."""
     rank = next((tensor.shape.rank for tensor in tensors if tensor.shape.rank is not None), None)
     if rank is None or rank - 2 not in SPACE:
-        raise ValueError(f"The rank must be known, and be 3, 4 or 5, but the input is {tensors[0]!r}")
+        raise ValueError(f"Input tensor must be of rank 3, 4 or 5 but was {rank}: {tensors[0]!r}")
     return rank - 2
 
 

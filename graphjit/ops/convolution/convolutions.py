@@ -152,9 +152,11 @@ def conv_transpose(
     dilations: Any = None, name: str | None = None,
 ) -> Tensor:  # fmt: skip
     """The transpose of a convolution with 1, 2 or 3 spatial axes."""
+    if not is_tensor(output_shape) and not hasattr(output_shape, "__len__"):
+        raise ValueError(f"output_shape must be a tensor or sized collection, not {output_shape!r}")
     rank = output_shape.shape[0].value if is_tensor(output_shape) else len(output_shape)
     if rank not in (3, 4, 5):
-        raise ValueError(f"output_shape must have 3, 4 or 5 elements, but is {output_shape!r}")
+        raise ValueError(f"output_shape must be of length 3, 4 or 5 but was {rank}: {output_shape!r}")
     function: Any = (conv1d_transpose, conv2d_transpose, conv3d_transpose)[rank - 3]
     with name_scope(name, "conv_transpose", [input, filters, output_shape]) as scope:
         data_format = layout(data_format, rank - 2)

@@ -36,7 +36,10 @@ class _Pooling(Windowed):
     def checked_slides(self, ctx: Lowering, image: Sequence[Dim]) -> list[SlidingWindow]:
         window, strides = self.per_axis(ctx.op, "ksize"), self.per_axis(ctx.op, "strides")
         if (window[0], window[-1], strides[0], strides[-1]) != (1, 1, 1, 1):
-            cause = "ksize {} and strides {} must be 1 for the batch and the channels"
+            cause = (
+                "ksize {} and strides {} must be 1 for the batch. MaxPool does exactly one of pooling across depth and"
+                " across space, and needs a depth window to equal the depth stride"
+            )
             raise ctx.fail(cause, ctx.attr("ksize"), ctx.attr("strides"), error=errors.UnimplementedError)
         return self.slides(ctx, image, window[1:-1])
 
@@ -103,7 +106,7 @@ class MaxPool(_Pooling):
             return self.result(ctx, _peaks(x, self.checked_slides(ctx, x.shape)))
         channels, depth = x.shape[-1], ctx.attr("ksize")[-1]
         if not prim.assume(ctx.program, symbolic.equal(channels % depth, 0)):
-            raise ctx.fail("{} channels do not make groups of {}", channels, depth, error=errors.UnimplementedError)
+            raise ctx.fail("{} does not evenly divide {} channels", depth, channels, error=errors.UnimplementedError)
         return prim.reduce("max", prim.reshape(x, [*x.shape[:-1], channels // depth, depth]), [x.rank])
 
 

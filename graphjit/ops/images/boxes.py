@@ -74,7 +74,7 @@ class NonMaxSuppression(OpDef):
     def shape(self, op: Operation) -> list[TensorShape]:
         boxes, scores, *numbers = op.inputs
         count = scores.shape.with_rank(1)[0]
-        boxes.shape.assert_is_compatible_with([count, count if self._has_overlaps else 4])
+        boxes.shape.with_rank(2).assert_is_compatible_with([count, count if self._has_overlaps else 4])
         for number in numbers:
             number.shape.assert_has_rank(0)
         size = static_value(numbers[0]) if op.attrs.get("pad_to_max_output_size") else None

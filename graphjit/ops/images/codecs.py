@@ -55,7 +55,8 @@ def _decode(attrs: Mapping[str, Any], contents: np.ndarray, window: np.ndarray |
         if image.format == "PNG":
             pixels = png.decode(image, contents.item(), attrs["channels"], wide)
         elif image.format in ("GIF", "BMP"):
-            demand(getattr(image, "n_frames", 1) == 1, "a GIF of several frames needs decode_gif or decode_image")
+            frames = getattr(image, "n_frames", 1)
+            demand(frames == 1, f"Got {frames} frames of a GIF; several need decode_gif or decode_image")
             pixels = _pixels(image, channels)
         else:
             demand(channels in (1, 3), f"a JPEG can be decoded to 1 or 3 channels, not {channels}")
@@ -64,7 +65,7 @@ def _decode(attrs: Mapping[str, Any], contents: np.ndarray, window: np.ndarray |
         return pixels
     top, left, height, width = window.tolist()
     inside = 0 <= top < top + height <= pixels.shape[0] and 0 <= left < left + width <= pixels.shape[1]
-    demand(inside, f"the crop window {window.tolist()} does not lie in an image of shape {list(pixels.shape)}")
+    demand(inside, f"Invalid JPEG data or crop window: {window.tolist()} is not inside shape {list(pixels.shape)}")
     return pixels[top : top + height, left : left + width]
 
 
@@ -95,7 +96,7 @@ class Decode(_Decoder):
         size = [None, None]
         for window in op.inputs[1:]:
             window.shape.assert_is_compatible_with([4])
-            size = size if (known := static_value(window)) is None else known[2:].tolist()
+            size = size if (known := static_value(window)) is None or known.min() < 0 else known[2:].tolist()
         return TensorShape([*size, op.attrs["channels"] or None])
 
     def lower(self, ctx: Lowering, contents: Node, *window: Node) -> Node:
@@ -115,6 +116,8 @@ class DecodeGif(_Decoder):
     def lower(self, ctx: Lowering, contents: Node) -> Node:
         def frames(contents: np.ndarray) -> np.ndarray:
             with _opened(contents) as image:
+                if image.format != "GIF":
+                    return _decode({"channels": 3}, contents)[None]
                 return np.stack([image.seek(k) or _pixels(image, 3) for k in range(getattr(image, "n_frames", 1))])
 
         return self.call(ctx, frames, [None, None, None, 3], contents)
@@ -164,7 +167,7 @@ class EncodePng(_Encoder):
     def encode(self, attrs: Mapping[str, Any], pixels: np.ndarray, *others: Any) -> bytes:
         demand(pixels.shape[2] in _MODES, f"a PNG has 1 to 4 channels, not {pixels.shape[2]}")
         demand(-1 <= attrs["compression"] <= 9, "compression must be in [-1, 9]")
-        return encode_png(pixels, attrs["compression"])
+        return encode_png(pixels, attrs["compression"], predict=True)
 
 
 @op("EncodeJpegVariableQuality", "images: uint8, quality: int32", "contents: string")

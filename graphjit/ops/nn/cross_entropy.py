@@ -71,6 +71,11 @@ class SoftmaxCrossEntropyWithLogits(OpDef):
         return [prim.cast(x, logits.dtype) for x in (loss, rows.probabilities() - labels)]
 
 
+def _bad_label(labels: np.ndarray, classes: np.ndarray) -> str:
+    row = np.argmax((labels < 0) | (labels >= classes))
+    return f"Received a label value of {labels[row]}: labels[{row}] = {labels[row]} is not in [0, {classes})"
+
+
 @op("SparseSoftmaxCrossEntropyWithLogits", "features: T, labels: Tlabels", "loss: T, backprop: T",
     T=attr.Type(FLOATS), Tlabels=attr.Type(INDEX, default=int64))  # fmt: skip
 class SparseSoftmaxCrossEntropyWithLogits(OpDef):
@@ -84,10 +89,11 @@ class SparseSoftmaxCrossEntropyWithLogits(OpDef):
     def lower(self, ctx: Lowering, logits: Node, labels: Node) -> list[Node]:
         ctx.require(logits.rank == 2, "the logits must be a matrix, but have shape {}", logits.shape)
         batch, classes = logits.shape
-        cause = "logits of shape {} need one label per row, but the labels have shape {}"
+        cause = "for logits of shape {}, labels must be 1-D with one for each row, but have shape {}"
         labels = prim.conform(labels, [batch], cause, logits.shape, labels.shape)
         ctx.require(classes >= 1, "logits of shape {} have no classes", logits.shape)
-        prim.check_range(labels, classes, "labels")
+        wide, limit = prim.cast(labels, np.int64), prim.from_sizes(ctx.program, classes, np.int64)
+        prim.check((wide < 0) | (wide >= limit), _bad_label, wide, limit)
         rows = Rows(ctx, logits)
         # A comparison, unlike a gather, stays in the row's kernel. int32 fills the same vector lanes as float32.
         column = prim.iota(ctx.program, logits.shape, 1, np.int32)
@@ -167,7 +173,7 @@ def sparse_softmax_cross_entropy_with_logits(
     with name_scope(name, "SparseSoftmaxCrossEntropyWithLogits", [labels, logits]):
         labels, logits = convert_to_tensor(labels), convert_to_tensor(logits)
         if logits.shape.rank == 0:
-            raise ValueError(f"The logits must not be a scalar: {logits!r}")
+            raise ValueError(f"Logits cannot be scalars, but got {logits!r}")
         leading = logits.shape[:-1]
         if None not in (labels.shape.rank, leading.rank) and labels.shape.rank != leading.rank:
             raise ValueError(f"Rank mismatch: {labels!r} must have one axis fewer than {logits!r}")

@@ -20,10 +20,10 @@ def _accidental_hits(labels: Tensor, sampled: Tensor, num_sampled: int) -> Tenso
     return math.reduce_any(math.equal(last, places), 1)
 
 
-def _sampled_logits(
-    weights: Any, biases: Any, labels: Any, inputs: Any, num_sampled: int, num_classes: int, num_true: int,
-    sampled_values: Any, remove_accidental_hits: bool, partition_strategy: str, name: str | None,
-    seed: int | None = None,
+def _compute_sampled_logits(
+    weights: Any, biases: Any, labels: Any, inputs: Any, num_sampled: int, num_classes: int, num_true: int = 1,
+    sampled_values: Any = None, subtract_log_q: bool = True, remove_accidental_hits: bool = False,
+    partition_strategy: str = "mod", name: str | None = None, seed: int | None = None,
 ) -> tuple[Tensor, Tensor]:  # fmt: skip
     """The logits of the true classes and then the candidates, less the logs of their expected counts; and targets."""
     with name_scope(name, "compute_sampled_logits", [biases, inputs, labels]):
@@ -46,8 +46,9 @@ def _sampled_logits(
         if remove_accidental_hits:
             hits = _accidental_hits(array.reshape(labels, [-1, num_true]), sampled, num_sampled)
             sampled_logits += math.cast(hits, dtype) * max(float32.min, dtype.min)
-        true_logits -= math.cast(math.log(true_counts), dtype)
-        sampled_logits -= math.cast(math.log(sampled_counts), dtype)
+        if subtract_log_q:
+            true_logits -= math.cast(math.log(true_counts), dtype)
+            sampled_logits -= math.cast(math.log(sampled_counts), dtype)
         targets = [array.ones_like(true_logits) / num_true, array.zeros_like(sampled_logits)]
         return array.concat([true_logits, sampled_logits], 1), array.concat(targets, 1)
 
@@ -61,7 +62,7 @@ def nce_loss(
 
     `weights` has a row for each class. Without `sampled_values`, the candidates are distinct and log-uniform.
     """
-    logits, targets = _sampled_logits(**locals())
+    logits, targets = _compute_sampled_logits(**locals())
     return math.reduce_sum(sigmoid_cross_entropy_with_logits(labels=targets, logits=logits, name="sampled_losses"), 1)
 
 
@@ -71,5 +72,5 @@ def sampled_softmax_loss(
     name: str | None = "sampled_softmax_loss", seed: int | None = None,
 ) -> Tensor:  # fmt: skip
     """As `nce_loss`, but the cross entropy of a softmax over the true classes and the candidates."""
-    logits, targets = _sampled_logits(**locals())
+    logits, targets = _compute_sampled_logits(**locals())
     return softmax_cross_entropy_with_logits_v2(array.stop_gradient(targets, name="labels_stop_gradient"), logits)

@@ -87,7 +87,7 @@ class RandomUniformInt(OpDef):
         unsigned = np.dtype(f"u{low.dtype.itemsize}")  # holds the width of any range
         bits = ctx.random("uniform", requested_sizes(ctx, shape), unsigned)
         prim.check((low >= high) & (prim.from_sizes(ctx.program, bits.size, np.int64) > 0),
-                   "Need minval < maxval, but got {} and {}".format, low, high)  # fmt: skip
+                   "Need minval < maxval, got {} >= {}".format, low, high)  # fmt: skip
         start = prim.bitcast(low, unsigned)
         return prim.bitcast(start + prim.rem(bits, prim.bitcast(high, unsigned) - start), low.dtype)
 

@@ -43,7 +43,9 @@ def model_scope(given: Given, default_name: str, renames: bool = True) -> variab
 def channel_order(data_format: str | None, allowed: tuple[str | None, ...]) -> str:
     """The data_format as `tf.layers` spells it."""
     if data_format not in allowed:
-        raise ValueError(f"data_format must be one of {', '.join(filter(None, allowed))}, not {data_format!r}")
+        raise ValueError(
+            f"data_format has to be either {' or '.join(sorted(filter(None, allowed)))}, not {data_format!r}"
+        )
     return "channels_first" if data_format and data_format.startswith("NC") else "channels_last"
 
 

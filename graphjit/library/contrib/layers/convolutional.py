@@ -51,7 +51,9 @@ def _geometry(given: Given, formats: tuple[str | None, ...]) -> dict[str, Any]:
 def _convolve(given: Given, rank: int | None) -> Tensor:
     def make_layer(inputs: Tensor, **options: Any) -> layers.Layer:
         if rank not in (None, spatial_rank(inputs)):
-            raise ValueError(f"A {rank}-D convolution needs an input of rank {(rank or 0) + 2}, not {inputs!r}")
+            raise ValueError(
+                f"Convolution expects input with rank {(rank or 0) + 2}, got {inputs.shape.rank}: {inputs!r}"
+            )
         layer_class = _CONVOLUTIONS[spatial_rank(inputs)]
         return layer_class(**_geometry(given, _ANY_FORMAT), dilation_rate=given["rate"], **options)
 

@@ -124,15 +124,18 @@ def legacy_fully_connected(
     """The `fully_connected` of 2016, whose variables are "weights" and "bias"."""
     with variable_scope(name, "fully_connected", [x]):
         x = convert_to_tensor(x)
-        if (x.shape.rank or 0) < 2 or x.shape[-1].value is None:
-            raise ValueError(f"The rank of x must be at least 2, and the last dimension of x must be known: {x!r}")
+        if (x.shape.rank or 0) < 2:
+            raise ValueError(f"The rank of x must be at least 2 not: {x.shape.rank}")
+        if x.shape[-1].value is None:
+            raise ValueError(f"The last dimension of x must be known but is None in shape {x.shape}")
 
         def variable(name: str, shape: list[Any], initializer: Any, regularizer: Any, collections: Any) -> Any:
             everywhere = {*(collections or ()), GraphKeys.GLOBAL_VARIABLES}
             return get_variable(name, shape, x.dtype.base_dtype, initializer, regularizer, trainable, everywhere)
 
         shape = [x.shape[-1], num_output_units]
-        y = math.tensordot(x, variable("weights", shape, weight_init, weight_regularizer, weight_collections), 1)
+        weights = variable("weights", shape, weight_init, weight_regularizer, weight_collections)
+        y = math.matmul(x, weights) if x.shape.rank == 2 else math.tensordot(x, weights, 1)
         if bias_init is not None:
             y = nn.bias_add(y, variable("bias", shape[1:], bias_init, bias_regularizer, bias_collections))
         y = y if activation_fn is None else activation_fn(y)
@@ -163,7 +166,7 @@ def maxout(inputs: Any, num_units: int, axis: int = -1, scope: Any = None) -> Te
         x = convert_to_tensor(inputs)
         sizes = x.shape.as_list()
         if sizes[axis] is None or sizes[axis] % num_units:
-            raise ValueError(f"The size of axis {axis} must be a multiple of {num_units}, but the shape is {x.shape}")
+            raise ValueError(f"The number of features, on axis {axis} of {x.shape}, must be a multiple of {num_units}")
         run, sizes[axis] = sizes[axis] // num_units, num_units
         shape = [array.shape(x)[i] if size is None else size for i, size in enumerate(sizes)]
         return math.reduce_max(array.reshape(x, [*shape, run]), -1)

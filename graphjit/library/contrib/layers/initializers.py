@@ -15,7 +15,7 @@ _TRUNCATION_MAKEUP = 1.3  # contrib's round figure for the variance that truncat
 
 def _floating(dtype: Any) -> Any:
     if not as_dtype(dtype).is_floating:
-        raise TypeError(f"Variance scaling needs a floating-point dtype, not {as_dtype(dtype).name}")
+        raise TypeError(f"Variance scaling cannot initialise the non-floating point type {as_dtype(dtype).name}")
     return dtype
 
 

@@ -15,7 +15,7 @@ from graphjit.ops import array, math, nn
 
 def _rank(x: Tensor) -> int:
     if x.shape.rank is None:
-        raise ValueError(f"The rank of {x.name} must be known to normalise it")
+        raise ValueError(f"{x.name} has an undefined rank, so it cannot be normalised")
     return x.shape.rank
 
 
@@ -40,9 +40,9 @@ def layer_norm(
     with variable_scope(scope, "LayerNorm", [inputs], reuse=reuse) as opened:
         x = convert_to_tensor(inputs)
         if max(begin_norm_axis, begin_params_axis) >= _rank(x):
-            raise ValueError(f"begin_norm_axis and begin_params_axis must be axes of an input of shape {x.shape}")
+            raise ValueError(f"begin_norm_axis and begin_params_axis must be < rank(inputs), of shape {x.shape}")
         if not x.shape[begin_params_axis:].is_fully_defined():
-            raise ValueError(f"The sizes from axis {begin_params_axis} on must be known, but the shape is {x.shape}")
+            raise ValueError(f"The shape {x.shape} is not fully defined from axis {begin_params_axis} on")
         beta, gamma = _beta_and_gamma(given, x, x.shape[begin_params_axis:])
         mean, variance = nn.moments(x, list(range(_rank(x)))[begin_norm_axis:], keepdims=True)
         y = nn.batch_normalization(x, mean, variance, beta, gamma, 1e-3 if x.dtype == float16 else 1e-12)
@@ -77,12 +77,20 @@ def group_norm(
     """Normalises over `reduction_axes` and over each of `groups` runs of channels (Wu and He, 2018)."""
     given, x = dict(locals()), convert_to_tensor(inputs)
     rank = _rank(x)
-    split, *reduced = named = [axis % rank for axis in (channels_axis, *reduction_axes) if -rank <= axis < rank] or [0]
-    if len(set(named)) != len(reduction_axes) + 1:
-        raise ValueError(f"channels_axis and reduction_axes must be distinct axes of an input of shape {x.shape}")
+    if not all(-rank <= axis < rank for axis in (channels_axis, *reduction_axes)):
+        raise ValueError(f"Axis is out of bounds: {channels_axis} and {reduction_axes} must be axes of shape {x.shape}")
+    split, *reduced = named = [axis % rank for axis in (channels_axis, *reduction_axes)]
+    if len(set(named)) != len(named):
+        raise ValueError(
+            f"channels_axis {channels_axis} and reduction_axes {reduction_axes} must be mutually exclusive"
+        )
     channels = x.shape[split].value
-    if channels is None or groups < 1 or channels % groups:
-        raise ValueError(f"The size of axis {channels_axis} must be a multiple of {groups}, but the shape is {x.shape}")
+    if channels is None:
+        raise ValueError(f"An input of shape {x.shape} has an undefined channel dimension, axis {channels_axis}")
+    if not 0 < groups <= channels:
+        raise ValueError(f"Invalid groups {groups} for {channels} channels: each group needs at least one")
+    if channels % groups:
+        raise ValueError(f"An input of {channels} channels is not commensurate with {groups} groups of equal size")
     actual, grouping = array.shape(x), [groups, channels // groups]
     sizes = [actual[axis] if size is None else size for axis, size in enumerate(x.shape.as_list())]
     grouped = array.reshape(x, [*sizes[:split], *grouping, *sizes[split + 1 :]])

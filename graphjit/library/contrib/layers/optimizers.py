@@ -8,14 +8,15 @@ from typing import Any
 
 from graphjit.graph import GraphKeys, IndexedSlices, Tensor, convert_to_tensor, get_collection
 from graphjit.library.contrib.framework.variables import assert_or_get_global_step
-from graphjit.library.contrib.training.gradients import Pairs, multiply_gradients, values_of
+from graphjit.library.contrib.training.gradients import Pairs, values_of
 from graphjit.library.train.accumulating import AdagradOptimizer, FtrlOptimizer
 from graphjit.library.train.adaptive import AdamOptimizer, RMSPropOptimizer
+from graphjit.library.train.averages import assign_moving_average
 from graphjit.library.train.descent import GradientDescentOptimizer, MomentumOptimizer
 from graphjit.library.train.optimizer import Optimizer
 from graphjit.library.variables import get_variable, variable_scope
 from graphjit.library.variables.initializers import Constant
-from graphjit.ops import control, math, random
+from graphjit.ops import array, control, math, random
 from graphjit.ops import summaries as summary
 
 OPTIMIZER_CLS_NAMES: dict[str, Callable[..., Optimizer]] = {
@@ -55,6 +56,46 @@ def _with_noise(gradient: Any, scale: Any) -> Any:
         return None
     shape = gradient.dense_shape if isinstance(gradient, IndexedSlices) else gradient.shape
     return gradient + random.truncated_normal(shape) * scale
+
+
+def _scaled(gradient: Any, factor: Any) -> Any:
+    if isinstance(gradient, IndexedSlices):
+        return IndexedSlices(_scaled(gradient.values, factor), gradient.indices, gradient.dense_shape)
+    return None if gradient is None else gradient * math.cast(factor, gradient.dtype)
+
+
+def _multiplied(gradient: Any, variable: Any, multipliers: Any) -> Any:
+    factor = multipliers.get(variable, multipliers.get(variable.name))
+    return gradient if factor is None else _scaled(gradient, factor)
+
+
+def adaptive_clipping_fn(
+    std_factor: float = 2.0, decay: float = 0.95, static_max_norm: Any = None, global_step: Any = None,
+    report_summary: bool = False, epsilon: float = 1e-8, name: Any = None,
+) -> Callable[[Pairs], Pairs]:  # fmt: skip
+    """For `clip_gradients`: a norm whose log is `std_factor` deviations above its running mean is cut to that mean."""
+
+    def running_mean(title: str, value: Tensor, kept: Any) -> Tensor:
+        average = get_variable(title, value.shape, value.dtype, Constant(0), trainable=False)
+        return assign_moving_average(average, value, kept, zero_debias=False)
+
+    def clip(pairs: Pairs) -> Pairs:
+        norm, kept = math.global_norm([gradient for gradient, _ in pairs]), decay
+        with variable_scope(name, "AdaptiveMaxNorm", [norm]):
+            if global_step is not None:
+                steps = math.cast(global_step, norm.dtype)
+                kept = math.minimum(decay, steps / (steps + 1))
+            log_norm = math.log(norm + epsilon)
+            mean, squares = running_mean("mean", log_norm, kept), running_mean("sq_mean", math.square(log_norm), kept)
+            limit = math.exp(mean + std_factor * math.sqrt(math.maximum(squares - math.square(mean), epsilon)))
+        if report_summary:
+            summary.scalar("global_norm/adaptive_max_gradient_norm", limit)
+        factor = array.where(norm < limit, array.ones_like(norm), math.exp(mean) / norm)
+        if static_max_norm is not None:
+            factor = math.minimum(static_max_norm / norm, factor)
+        return [(_scaled(gradient, factor), variable) for gradient, variable in pairs]
+
+    return clip
 
 
 def _clipped(pairs: Pairs, clip_gradients: Any) -> Pairs:
@@ -98,7 +139,7 @@ def optimize_loss(
         rate = _rate(learning_rate)
         if rate is not None and learning_rate_decay_fn is not None:
             if global_step is None:
-                raise ValueError("learning_rate_decay_fn needs a global step")
+                raise ValueError("A global_step is required for learning_rate_decay_fn")
             rate = learning_rate_decay_fn(rate, global_step)
             if "learning_rate" in wanted:
                 summary.scalar("learning_rate", rate)
@@ -107,7 +148,7 @@ def optimize_loss(
         if gradient_noise_scale is not None:
             pairs = [(_with_noise(gradient, gradient_noise_scale), variable) for gradient, variable in pairs]
         if gradient_multipliers:
-            pairs = multiply_gradients(pairs, gradient_multipliers, key=lambda variable: variable.name)
+            pairs = [(_multiplied(*pair, gradient_multipliers), pair[1]) for pair in pairs]
         _summarize_norm("gradient_norm", pairs, wanted)
         if clip_gradients is not None:
             pairs = _clipped(pairs, clip_gradients)

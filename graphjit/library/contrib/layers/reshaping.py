@@ -10,7 +10,8 @@ from graphjit.library.contrib.framework.arguments import add_arg_scope
 from graphjit.library.contrib.layers import utils
 from graphjit.library.contrib.layers.building import channel_order
 from graphjit.library.image.arguments import sizes_of
-from graphjit.ops import array, math
+from graphjit.ops import array, math, sparse
+from graphjit.ops.parsing.sparse import SparseTensor
 
 
 @add_arg_scope
@@ -37,6 +38,23 @@ def sequence_to_images(
         columns = array.reshape(inputs, [width, rows // height, height, depth])
         images = array.transpose(columns, [1, 3, 2, 0] if output_data_format == "channels_first" else [1, 2, 0, 3])
         return utils.collect_named_outputs(outputs_collections, opened, images)
+
+
+@add_arg_scope
+def _inner_flatten(inputs: Any, new_rank: Any, output_collections: Any = None, scope: str | None = None) -> Any:
+    """Joins the axes of a dense or sparse tensor from `new_rank - 1` on."""
+    with name_scope(scope, "InnerFlatten", [inputs, new_rank]) as opened:
+        is_sparse = isinstance(inputs, SparseTensor)
+        x = inputs if is_sparse else convert_to_tensor(inputs)
+        is_static = isinstance(new_rank, int) and x.shape.rank is not None
+        if is_static and x.shape.rank < new_rank:
+            raise ValueError(f"inputs has rank less than new_rank, {new_rank}: {x!r}")
+        sizes = x.dense_shape if is_sparse else array.shape(x)
+        shape = array.concat([sizes[: new_rank - 1], [math.reduce_prod(sizes[new_rank - 1 :])]], 0)
+        flat = sparse.sparse_reshape(x, shape) if is_sparse else array.reshape(x, shape)
+        if is_static and not is_sparse:
+            flat.set_shape([*x.shape[: new_rank - 1], x.shape[new_rank - 1 :].num_elements()])
+        return utils.collect_named_outputs(output_collections, opened, flat)
 
 
 def scale_gradient(inputs: Any, gradient_multiplier: Any) -> Tensor:

@@ -74,11 +74,13 @@ def get_variable_collections(variables_collections: Any, name: str) -> Any:
 
 def _dimension(shape: Any, axis: int, min_rank: int) -> int:
     shape = as_shape(shape)
-    if shape.rank is None or shape.rank < min_rank:
-        raise ValueError(f"The rank must be known and at least {min_rank}, but the shape is {shape}")
+    if shape.rank is None:
+        raise ValueError("The input has an undefined rank, but the layer needs the number of its channels")
+    if shape.rank < min_rank:
+        raise ValueError(f"The rank of the input must be at least {min_rank}, but its shape is {shape}")
     size = shape[axis].value
     if size is None:
-        raise ValueError(f"The size of axis {axis} must be known, but the shape is {shape}")
+        raise ValueError(f"An input of shape {shape} has an undefined channels dimension, axis {axis}")
     return size
 
 

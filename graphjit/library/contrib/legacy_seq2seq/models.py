@@ -111,3 +111,28 @@ def embedding_attention_seq2seq(
             )  # fmt: skip
 
         return _decode(decoder, feed_previous)
+
+
+def one2many_rnn_seq2seq(
+    encoder_inputs: Any, decoder_inputs_dict: Any, enc_cell: Any, dec_cells_dict: Any, num_encoder_symbols: int,
+    num_decoder_symbols_dict: Any, embedding_size: int, feed_previous: Any = False, dtype: Any = None,
+    scope: Any = None,
+) -> tuple[dict[Any, Any], dict[Any, Any]]:  # fmt: skip
+    """One encoder, and a decoder for each key. Gives the logits and the last states by key."""
+    if set(dec_cells_dict) != set(decoder_inputs_dict):
+        raise ValueError(
+            f"There are decoder cells for {list(dec_cells_dict)}, but inputs for {list(decoder_inputs_dict)}"
+        )
+
+    def decode(key: Any) -> tuple[list[Any], Any]:
+        symbols = num_decoder_symbols_dict[key]
+        with variable_scope(f"one2many_decoder_{key}"):
+            cell = OutputProjectionWrapper(dec_cells_dict[key], symbols)
+            arguments = decoder_inputs_dict[key], state, cell, symbols, embedding_size
+            return _decode(lambda feeds, _: embedding_rnn_decoder(*arguments, feed_previous=feeds), feed_previous)
+
+    with variable_scope(scope or "one2many_rnn_seq2seq", dtype=dtype) as opened:
+        encoder = EmbeddingWrapper(enc_cell, num_encoder_symbols, embedding_size)
+        _, state = static_rnn(encoder, encoder_inputs, dtype=opened.dtype)
+        decoded = {key: decode(key) for key in decoder_inputs_dict}
+    return {key: pair[0] for key, pair in decoded.items()}, {key: pair[1] for key, pair in decoded.items()}

@@ -28,7 +28,8 @@ class _IndependentCell(UnitCell):
 
     def _sums(self, inputs: Any, state: Any, weights: Any) -> Tensor:
         kernel, factors, bias = weights
-        repeated = array.tile(state, [1, int(bias.shape[0]) // self._num_units])
+        count = int(bias.shape[0]) // self._num_units
+        repeated = state if count == 1 else array.tile(state, [1, count])
         return nn.bias_add(math.matmul(inputs, kernel) + repeated * factors, bias)
 
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from graphjit.graph import Tensor
 from graphjit.library.contrib.rnn.cells import NormalizingCell
 from graphjit.library.recurrent import LSTMStateTuple, RNNCell
@@ -133,13 +131,13 @@ class PhasedLSTMCell(NormalizingCell):
         super().__init__(num_units, None, reuse, None, None)
         self.input_spec, self._use_peepholes, self._leak = None, use_peepholes, leak
         self._ratio_on, self._trainable_ratio_on = ratio_on, trainable_ratio_on
-        self._log_periods = np.log([period_init_min, period_init_max]).tolist()
+        self._period_range = period_init_min, period_init_max
 
     def _openness(self, time: Tensor) -> Tensor:
         """It rises from 0 to 1 and falls back while the unit is on, and otherwise only leaks."""
 
         def periods(shape: Any, dtype: Any, partition_info: Any = None) -> Tensor:
-            return math.exp(random_uniform(shape, *self._log_periods, dtype))
+            return math.exp(random_uniform(shape, *map(math.log, self._period_range), dtype))
 
         shape = [self._num_units]
         period = get_variable("period", shape, initializer=periods)
@@ -158,8 +156,8 @@ class PhasedLSTMCell(NormalizingCell):
         admit, keep = array.split(math.sigmoid(gates), 2, 1)
         updated = memory * keep + admit * math.tanh(_in_scope("new_input", [x, output], units))
         emit = math.sigmoid(_in_scope("output_gate", [x, output, *[updated] * self._use_peepholes], units))
-        share = self._openness(time)
-        output = share * math.tanh(updated) * emit + (1 - share) * output
+        shown, share = math.tanh(updated) * emit, self._openness(time)
+        output = share * shown + (1 - share) * output
         return output, LSTMStateTuple(share * updated + (1 - share) * memory, output)
 
 

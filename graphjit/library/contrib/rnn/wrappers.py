@@ -107,9 +107,12 @@ class AttentionCellWrapper(RNNCell):
         super().__init__(_reuse=reuse)
         assert_like_rnncell("cell", cell)
         if nest.is_nested(cell.state_size) and not state_is_tuple:
-            raise ValueError("The cell has a tuple for a state, so state_is_tuple must be set")
+            raise ValueError(
+                "Cell returns tuple of states, but the flag state_is_tuple is not set."
+                f" State size is: {cell.state_size}"
+            )
         if attn_length <= 0:
-            raise ValueError(f"attn_length must be positive, not {attn_length}")
+            raise ValueError(f"attn_length should be greater than zero, got {attn_length}")
         self._cell, self._attn_length, self._attn_size = cell, attn_length, attn_size or cell.output_size
         self._attn_vec_size, self._input_size = attn_vec_size or self._attn_size, input_size
         self._state_is_tuple = state_is_tuple

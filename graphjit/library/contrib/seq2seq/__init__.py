@@ -7,6 +7,7 @@ from graphjit.library.contrib.seq2seq.attention import (
     _compute_attention,
     _luong_score,
 )
-from graphjit.library.contrib.seq2seq.helpers import _unstack_ta
+from graphjit.library.contrib.seq2seq.beam_search import _mask_probs, gather_tree_from_array
+from graphjit.library.contrib.seq2seq.helpers import _unstack_ta, bernoulli_sample, categorical_sample
 from graphjit.library.contrib.seq2seq.monotonic import _BaseMonotonicAttentionMechanism, _monotonic_probability_fn
 from graphjit.library.recurrent import _transpose_batch_time, _zero_state_tensors

@@ -52,12 +52,14 @@ class _BaseAttentionMechanism(AttentionMechanism):
                 raise ValueError(f"All sizes of the memory but those of the batch and time must be known: {values!r}")
             if memory_sequence_length is not None:
                 lengths = convert_to_tensor(memory_sequence_length, name="memory_sequence_length")
-                check = control.assert_positive(lengths, message="Every memory_sequence_length must be positive")
-                with control_dependencies([check]):
-                    self._mask = array.sequence_mask(lengths, size_along([values], 1))
-                factors = math.cast(self._mask, values.dtype)
-                values = values * factors[(..., *[None] * (len(values.shape) - 2))]
+                self._mask = array.sequence_mask(lengths, array.shape(values)[1])
+                # This takes as many ops as in TensorFlow, on which the memory layer's seeded weights depend.
+                factors, ones = math.cast(self._mask, values.dtype), array.ones(len(values.shape) - 2, int32)
+                values = values * array.reshape(factors, array.concat([array.shape(factors), ones], 0))
             self._keys, self._values = memory_layer(values) if memory_layer else values, values
+            if self._mask is not None:
+                check = control.assert_positive(lengths, message="Every memory_sequence_length must be positive")
+                self._mask = control.with_dependencies([check], self._mask)
             if custom_key_value_fn is not None:
                 self._keys, self._values = custom_key_value_fn(self._keys, self._values)
             self._batch_size, self._alignments_size = size_along([self._keys], 0), size_along([self._keys], 1)

@@ -46,6 +46,25 @@ def tile_batch(t: Any, multiplier: Any, name: str | None = None) -> Any:
         return nest.map_structure(tile, t)
 
 
+def gather_tree_from_array(t: Any, parent_ids: Any, sequence_length: Any) -> Tensor:
+    """Values of each step and beam, rearranged so that each last beam has those of its own past."""
+    parents = convert_to_tensor(parent_ids)
+    time, _, width = array.unstack(array.shape(parents), 3)
+    own = array.zeros_like(parents) + math.range(width)
+    traced = nn.gather_tree(own, parents, math.cast(math.reduce_max(sequence_length, 1), int32), width)
+    within = array.transpose(array.sequence_mask(sequence_length, time), [2, 0, 1])
+    starts = array.reshape(math.range(array.size(parents)), array.shape(parents)) - own
+    rows = array.reshape(t, [array.size(parents), -1])
+    return array.reshape(array.gather(rows, starts + array.where(within, traced, own)), array.shape(t))
+
+
+def _mask_probs(probs: Tensor, eos_token: Any, finished: Any) -> Tensor:
+    """A finished beam can only go on with the end token, which costs it nothing."""
+    words = probs.shape[2].value or array.shape(probs)[2]
+    only_end = math.cast(math.not_equal(math.range(words), eos_token), probs.dtype) * probs.dtype.min
+    return array.where_v2(array.expand_dims(finished, 2), only_end, probs)
+
+
 def _for_beams(function: Any, state: Any) -> Any:
     """Applies `function` to those parts of a state that have a row for each beam."""
 
@@ -146,9 +165,7 @@ class BeamSearchDecoder(CellDecoder):
             logits = self._project(nest.map_structure(self._split, outputs))
             words, dtype = logits.shape[2].value or array.shape(logits)[2], logits.dtype
             is_end = math.equal(math.range(words), self._end_token)
-            # A finished beam can only go on with the end token, which costs it nothing.
-            only_end = math.cast(math.logical_not(is_end), dtype) * dtype.min
-            gains = array.where_v2(array.expand_dims(state.finished, 2), only_end, nn.log_softmax(logits))
+            gains = _mask_probs(nn.log_softmax(logits), self._end_token, state.finished)
             log_probs = array.expand_dims(state.log_probs, 2) + gains
             coverage = state.accumulated_attention_probs
             if isinstance(coverage, Tensor):
@@ -173,23 +190,15 @@ class BeamSearchDecoder(CellDecoder):
             inputs = cond(math.reduce_all(finished), lambda: self._start_inputs, lambda: self._embedding_fn(ids))
         return BeamSearchDecoderOutput(scores, ids, parents), state, inputs, finished
 
-    def _along_beams(self, history: Any, parents: Tensor, lengths: Tensor) -> Any:
-        """A TensorArray of the state as a tensor, in which each last beam has the values of its own past."""
-        if not isinstance(history, TensorArray):
-            return history
-        values, width = history.stack(), self._beam_width
-        own = array.zeros_like(parents) + math.range(width)
-        traced = nn.gather_tree(own, parents, math.cast(math.reduce_max(lengths, 1), int32), width)
-        within = array.transpose(array.sequence_mask(lengths, array.shape(parents)[0]), [2, 0, 1])
-        starts = array.reshape(math.range(array.size(parents)), array.shape(parents)) - own
-        rows = array.reshape(values, [array.size(parents), -1])
-        return array.reshape(array.gather(rows, starts + array.where(within, traced, own)), array.shape(values))
-
     def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Any) -> Any:
         parents, lengths = outputs.parent_ids, final_state.lengths
         longest = math.cast(math.reduce_max(lengths, 1), int32)
         ids = nn.gather_tree(outputs.predicted_ids, parents, longest, self._end_token)
         if self._reorder_tensor_arrays:
-            cell_state = nest.map_structure(lambda x: self._along_beams(x, parents, lengths), final_state.cell_state)
+
+            def along_beams(part: Any) -> Any:
+                return gather_tree_from_array(part.stack(), parents, lengths) if isinstance(part, TensorArray) else part
+
+            cell_state = nest.map_structure(along_beams, final_state.cell_state)
             final_state = final_state._replace(cell_state=cell_state)
         return FinalBeamSearchDecoderOutput(ids, outputs), final_state

@@ -8,6 +8,7 @@ from typing import Any
 
 from graphjit.graph import SCALAR, Tensor, as_shape, convert_to_tensor, int32, name_scope
 from graphjit.library.control_flow import TensorArray, cond
+from graphjit.library.distributions.discrete import Bernoulli, Categorical
 from graphjit.library.recurrent.steps import transpose_batch_time
 from graphjit.ops import array, math, nn
 from graphjit.ops.random import multinomial, random_uniform
@@ -245,3 +246,13 @@ class InferenceHelper(_BuiltIn):
     def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None) -> Any:
         inputs = sample_ids if self._next_inputs_fn is None else self._next_inputs_fn(sample_ids)
         return self._end_fn(sample_ids), inputs, state
+
+
+def bernoulli_sample(
+    probs: Any = None, logits: Any = None, dtype: Any = int32, sample_shape: Any = (), seed: int | None = None
+) -> Tensor:
+    return Bernoulli(logits if probs is None else None, probs, dtype).sample(sample_shape, seed)
+
+
+def categorical_sample(logits: Any, dtype: Any = int32, sample_shape: Any = (), seed: int | None = None) -> Tensor:
+    return Categorical(logits, dtype=dtype).sample(sample_shape, seed)
