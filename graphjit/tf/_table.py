@@ -174,6 +174,8 @@ DEFINED_IN = {
     "compat.v2.summary": "library.summary.v2",
     "compat.v2.summary.experimental": "library.summary.recording",
     "compat.v2.test": "library.v2.testing",
+    "contrib.all_reduce": "library.all_reduce",
+    "contrib.all_reduce.python.all_reduce": "library.all_reduce",
     "contrib.cudnn_rnn.python.layers": "tf.contrib.cudnn_rnn",
     "contrib.data.python.ops.batching": "tf.contrib.data",
     "contrib.data.python.ops.counter": "tf.contrib.data",
@@ -223,7 +225,7 @@ DEFINED_IN = {
     "python.data.util.nest": "library.internal.data_nest",
     "python.data.util.options": "library.data.options",
     "python.data.util.structure": "library.data.structure",
-    "python.distribute.all_reduce": "library.internal.all_reduce",
+    "python.distribute.all_reduce": "library.internal.all_reduce library.all_reduce",
     "python.eager.context": "library.internal.context",
     "python.estimator.export.export_lib": "library.estimator.export",
     "python.feature_column.feature_column_lib": (
