@@ -163,7 +163,7 @@ class Dataset(HasElements, Container):
             raise TypeError(f"generator must be callable, not {type(generator).__name__}; pass the function, uncalled")
         specs = structure.declared(output_types, output_shapes)
         inputs = [convert_to_tensor(value, name=f"args_{number}") for number, value in enumerate(args or ())]
-        attrs = {"generator": generator, "flatten": functools.partial(_components, output_types)}
+        attrs: dict[str, Any] = {"generator": generator, "flatten": functools.partial(_components, output_types)}
         return Dataset.from_tensors(0).flat_map(lambda _: Dataset._make("GeneratorDataset", [inputs], specs, **attrs))
 
     @staticmethod

@@ -88,7 +88,7 @@ def make_batched_features_dataset(
 ) -> Dataset:  # fmt: skip
     """Batches of parsed Examples: dictionaries, or with `label_key` pairs of a dictionary and that feature."""
     files = _files(_file_names(file_pattern), shuffle, shuffle_seed)
-    if isinstance(reader, type) and issubclass(reader, ReaderBase):
+    if ReaderBase in getattr(reader, "__mro__", ()):
         raise TypeError("The `reader` argument must return a `Dataset` object, as TFRecordDataset does")
     if label_key and label_key not in features:
         raise ValueError(f"The `label_key` provided ({label_key!r}) must be one of the `features` keys.")

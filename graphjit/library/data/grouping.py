@@ -59,7 +59,7 @@ def group_by_window(
     def apply(dataset: Dataset) -> Dataset:
         name, graph = "group_by_window", dataset._graph
         key = dataset._trace(key_func, name, tracing.as_scalar(int64, "key_func", converts=True))
-        finish = functools.partial(tracing.as_dataset, role="reduce_func")
+        finish: tracing.Finish = functools.partial(tracing.as_dataset, role="reduce_func")
         reduce = tracing.trace(reduce_func, name, (_KEY, dataset._spec()), graph, finish)
         finish = tracing.as_scalar(int64, "window_size_func", converts=True)
         size = tracing.trace(window_size_func or (lambda key: window_size), name, _KEY, graph, finish)

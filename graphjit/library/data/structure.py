@@ -143,7 +143,7 @@ class ContainerSpec(Spec):
         return f"{type(self).__name__}({self.inner!r})"
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self.inner == other.inner  # type: ignore[attr-defined]
+        return type(other) is type(self) and self.inner == other.inner
 
     def __hash__(self) -> int:
         return hash(self.inner)

@@ -131,7 +131,10 @@ class Caller:
     def scalars(self, op: Operation, stream: Stream, kind: str) -> Iterator[tuple[Block, np.ndarray] | OpError]:
         """The blocks of the stream, each with the one number or flag that the function gives for each element."""
         for item in stream:
-            for part, result in [(item, item)] if isinstance(item, OpError) else self.many(item, defer=False):
+            if isinstance(item, OpError):
+                yield item
+                continue
+            for part, result in self.many(item, defer=False):
                 if isinstance(result, OpError):
                     yield result
                 elif result.shapes != ((),):

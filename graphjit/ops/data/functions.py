@@ -82,6 +82,7 @@ class FunctionGraph(Graph):
     """`captures` leads from outer tensors to the parameters that stand for them."""
 
     building_function = True
+    outer: Graph
 
     def __init__(self, outer: Graph, name: str) -> None:
         super().__init__()

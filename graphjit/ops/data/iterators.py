@@ -36,6 +36,8 @@ from graphjit.ops.data.pipelines import (
 )
 from graphjit.ops.resources import NAME_ATTRS
 
+_ATTRS: dict[str, Any] = {**NAME_ATTRS, **ELEMENT_ATTRS}
+
 
 class Origin(NamedTuple):
     """What a pass was started from."""
@@ -124,7 +126,7 @@ class SessionIterator:
         if not pipeline.in_memory:
             return None
         try:
-            return Cursor(pipeline, self._state, cursor and cursor.shared.seed).draw(self.op)
+            return Cursor(pipeline, self._state, None if cursor is None else cursor.shared.seed).draw(self.op)
         except OpError:
             return None
 
@@ -153,9 +155,9 @@ def as_handle(ctx: Lowering, value: Any) -> Node:
     return value
 
 
-@op("Iterator", outputs="handle: resource", **NAME_ATTRS, **ELEMENT_ATTRS)
-@op("IteratorV2", outputs="handle: resource", **NAME_ATTRS, **ELEMENT_ATTRS)
-@op("OneShotIterator", outputs="handle: resource", dataset_factory=attr.Object(), **NAME_ATTRS, **ELEMENT_ATTRS)
+@op("Iterator", outputs="handle: resource", **_ATTRS)
+@op("IteratorV2", outputs="handle: resource", **_ATTRS)
+@op("OneShotIterator", outputs="handle: resource", dataset_factory=attr.Object(), **_ATTRS)
 class ResourceOp(OpDef):
     stateful = True
 

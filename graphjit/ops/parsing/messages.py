@@ -55,7 +55,9 @@ def tensor_from_bytes(data: bytes, what: str) -> np.ndarray:
         if as_dtype(message.dtype) is string and message.tensor_content:
             sizes = tensors.read_shape(message.tensor_shape)
             sizes.assert_is_fully_defined()
-            return np.array(_unpacked(message.tensor_content, math.prod(sizes.as_list())), object).reshape(sizes.sizes)
+            return np.array(_unpacked(message.tensor_content, math.prod(sizes.as_list())), object).reshape(
+                sizes.as_list()
+            )
         array = tensors.read_tensor(message)
         if array.nbytes > max(limits.MOST_PADDING, 16 * len(data)):
             raise ValueError(f"so few values cannot fill a tensor of shape {list(array.shape)}")

@@ -125,6 +125,21 @@ def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -
     return SparseTensor(part(int64, [None, dense_shape.shape.num_elements()], "indices"), values, dense_shape)
 
 
+def _listed(numbers: np.ndarray) -> str:
+    return f"[{','.join(map(str, numbers.tolist()))}]"
+
+
+def _out_of_bounds(bad: np.ndarray, indices: np.ndarray, shape: np.ndarray) -> str:
+    place = np.argmax(bad)
+    return f"indices[{place}] = {_listed(indices[place])} is out of bounds: need 0 <= index < {_listed(shape)}"
+
+
+def _out_of_order(bad: np.ndarray, indices: np.ndarray) -> str:
+    place = np.argmax(bad) + 1
+    flaw = "repeated" if (indices[place] == indices[place - 1]).all() else "out of order; use sparse_reorder"
+    return f"indices[{place}] = {_listed(indices[place])} is {flaw}"
+
+
 @op("SparseToDense", "sparse_indices: Tindices, output_shape: Tindices, sparse_values: T, default_value: T", "dense: T",
     validate_indices=attr.Bool(True), T=attr.Type(ALL), Tindices=attr.Type(INDEX))  # fmt: skip
 class SparseToDense(OpDef):
@@ -149,12 +164,13 @@ class SparseToDense(OpDef):
         places = prim.zeros(ctx.program, (count,), np.int64)
         for axis, size in enumerate(sizes):
             column = prim.reshape(prim.narrow(indices, 1, axis, 1), (count,))
-            prim.check_range(column, size, f"along axis {axis}, indices")
+            outside = (column < 0) | (column >= size)
+            prim.check(outside, _out_of_bounds, outside, indices, shape)
             places = places * size + column
         if ctx.attr("validate_indices"):
             pairs = symbolic.maximum(count - 1, 0)
             unordered = prim.narrow(places, 0, 1, pairs) <= prim.narrow(places, 0, 0, pairs)
-            prim.check(unordered, lambda bad: f"indices[{np.argmax(bad) + 1}] is repeated or out of order", unordered)
+            prim.check(unordered, _out_of_order, unordered, indices)
         base = prim.broadcast_to(default, [symbolic.product(sizes)])
         return prim.reshape(prim.scatter(base, places, prim.broadcast_to(values, (count,))), sizes)
 

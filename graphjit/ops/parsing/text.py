@@ -49,8 +49,14 @@ def _either(new: Any, old: Any, names: str) -> Any:
     return old if new is None else new
 
 
+def _unequal_sizes(sizes: list[int]) -> str:
+    place = next(k for k, size in enumerate(sizes) if size != sizes[0])
+    rule = "DecodeRaw requires input strings to all be the same size"
+    return f"{rule}, but element {place} has size {sizes[0]} != {sizes[place]}"
+
+
 @op("DecodeRaw", "bytes: string", "output: out_type",
-    out_type=attr.Type((*FLOATS, *INTS, dtypes.bool)), little_endian=attr.Bool(True))  # fmt: skip
+    out_type=attr.Type((*FLOATS, *INTS, *dtypes.COMPLEX, dtypes.bool)), little_endian=attr.Bool(True))  # fmt: skip
 class DecodeRaw(OpDef):
     differentiable = False
 
@@ -65,12 +71,11 @@ class DecodeRaw(OpDef):
         def decode(texts: np.ndarray) -> list[np.ndarray]:
             lengths = sorted(set(map(len, texts.flat))) or [0]
             if len(lengths) > 1:
-                raise _invalid(
-                    f"all strings must be of the same size, but some have {lengths[0]} and {lengths[1]} bytes"
-                )
+                raise _invalid(_unequal_sizes(list(map(len, texts.flat))))
             if lengths[0] % dtype.itemsize:
                 raise _invalid(
-                    f"a string of {lengths[0]} bytes is not a multiple of {dtype.itemsize}, the size of {dtype}"
+                    f"Input to DecodeRaw has length {lengths[0]} that is not a multiple of {dtype.itemsize}, "
+                    f"the size of {dtype}"
                 )
             numbers = np.frombuffer(b"".join(texts.flat), stored)
             return [numbers.astype(dtype, copy=False).reshape(*texts.shape, lengths[0] // dtype.itemsize)]
@@ -139,13 +144,17 @@ def parse_numbers(texts: Sequence[bytes], dtype: np.dtype) -> np.ndarray | None:
         return None
 
 
+def _first_bad(texts: Sequence[bytes], dtype: np.dtype) -> tuple[int, str]:
+    position = next(k for k, text in enumerate(texts) if parse_numbers([text], dtype) is None)
+    return position, texts[position][:80].decode(errors="replace") + encoding_hint(texts[position])
+
+
 def _numbers(texts: Sequence[bytes], dtype: np.dtype, what: str) -> np.ndarray:
     """`what` describes one of the texts, given its position."""
     numbers = parse_numbers(texts, dtype)
     if numbers is None:
-        position = next(k for k, text in enumerate(texts) if parse_numbers([text], dtype) is None)
-        shown = texts[position][:80].decode(errors="replace") + encoding_hint(texts[position])
-        raise _invalid(f"{what.format(position)} is not a valid {dtype}: {shown}")
+        position, shown = _first_bad(texts, dtype)
+        raise _invalid(f"{what.format(position)} is not a valid {'float' if dtype == np.float32 else dtype}: {shown}")
     return numbers
 
 
@@ -161,7 +170,10 @@ class StringToNumber(OpDef):
 
         @takes_batches
         def convert(texts: np.ndarray) -> list[np.ndarray]:
-            return [_numbers(list(texts.flat), dtype, "string {}").reshape(texts.shape)]
+            if (numbers := parse_numbers(list(texts.flat), dtype)) is None:
+                shown = _first_bad(list(texts.flat), dtype)[1]
+                raise _invalid(f"StringToNumberOp could not correctly convert string: {shown} (to {dtype})")
+            return [numbers.reshape(texts.shape)]
 
         return prim.host(ctx.program, convert, [strings], [(dtype, strings.shape)])
 
@@ -179,6 +191,7 @@ class _Splitter:
 
     def __init__(self, delimiter: bytes, quoting: bool) -> None:
         self._delimiter, escaped = delimiter, re.escape(delimiter)
+        self._quoting = quoting
         forbidden = b'\r\n"' if quoting else b"\r\n"
         self._special = re.compile(b"[%s]" % forbidden)
         quoted = rb'"((?:[^"]|"")*+)"' if quoting else rb"(?!)()"
@@ -194,7 +207,10 @@ class _Splitter:
                 return fields
             position = match.end()
         shown, hint = record[:80].decode(errors="replace"), encoding_hint(record)
-        raise _invalid(f"field {len(fields)} has a stray quote, or a line break outside quotes, in {shown!r}{hint}")
+        rule = "Unquoted fields cannot have quotes/CRLFs inside"
+        if self._quoting and record[position : position + 1] == b'"':
+            rule = "Quoted field has to end with quote followed by a delimiter or the end"
+        raise _invalid(f"field {len(fields)} has a stray quote or line break, in {shown!r}{hint}. {rule}")
 
 
 def csv_column(what: str, texts: Sequence[bytes], default: np.ndarray, not_available: bytes) -> np.ndarray:

@@ -94,7 +94,7 @@ class _Barrier(Monitor):
 
 
 @op("Barrier", outputs="handle: Ref(string)", component_types=attr.Types(), shapes=attr.Shapes(default=()),
-    capacity=attr.Int(-1), **NAME_ATTRS)  # fmt: skip
+    capacity=attr.Int(-1), container=NAME_ATTRS["container"], shared_name=NAME_ATTRS["shared_name"])  # fmt: skip
 class Declare(OpDef):
     """Its handle is a reference, which only the ops below can read."""
 

@@ -200,7 +200,11 @@ class _AreaOp(OpDef):
 
 
 def _register() -> None:
-    attrs = {"capacity": attr.Int(0, minimum=0), "memory_limit": attr.Int(0, minimum=0), "dtypes": attr.Types()}
+    attrs: dict[str, Any] = {
+        "capacity": attr.Int(0, minimum=0),
+        "memory_limit": attr.Int(0, minimum=0),
+        "dtypes": attr.Types(),
+    }
     attrs |= NAME_ATTRS
     values, size, keyed = "values: dtypes", "size: int32", "key: int64, indices: int32"
     register(_AreaOp(_Line, _Line.put), "Stage", values, **attrs)

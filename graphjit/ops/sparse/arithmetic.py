@@ -27,6 +27,7 @@ from graphjit.graph import (
     name_scope,
     op,
 )
+from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.kernels import symbolic
 from graphjit.ops import array, math
 from graphjit.ops.array.operands import either, require_rank
@@ -47,7 +48,7 @@ from graphjit.ops.sparse.entries import (
     static_rank,
 )
 
-_T = attr.Type(NUMBERS)
+_T, _REAL = attr.Type(ARITHMETIC), attr.Type(NUMBERS)
 _BOTH = f"{operand('a_')}, {operand('b_')}"
 
 
@@ -63,6 +64,8 @@ class MatMul(OpDef):
 
     def gradient(self, op: Operation, grad: Any) -> list[Tensor | None]:
         indices, values, shape, b = op.inputs
+        if b.dtype.is_complex:
+            raise NotImplementedError("As in TensorFlow, a sparse product of complex numbers has no gradient")
         flip_a, flip_b, grad = op.attrs["adjoint_a"], op.attrs["adjoint_b"], convert_to_tensor(grad)
         rows, columns = indices[:, int(flip_a)], indices[:, 1 - flip_a]
         pairs = array.gather(grad, rows) * array.gather(array.transpose(b) if flip_b else b, columns)
@@ -73,7 +76,8 @@ class MatMul(OpDef):
         a, flip_a = Entries.read(ctx, indices, values, shape), int(ctx.attr("adjoint_a"))
         ctx.require(a.rank == 2, "the sparse operand must be a matrix, but has rank {}", a.rank)
         sizes, given = a.checked_sizes(ctx), require_rank(ctx, b, 2, "the dense operand")
-        b = prim.permute(b, [1, 0]) if ctx.attr("adjoint_b") else b
+        b = prim.conj(prim.permute(b, [1, 0])) if ctx.attr("adjoint_b") else b
+        a = a._replace(values=prim.conj(a.values)) if flip_a else a
         inner = prim.common_size(ctx.program, b.shape[0], sizes[1 - flip_a])
         ctx.require(inner is not None, "cannot multiply matrices of shapes {} and {}", sizes, given.shape)
         terms = prim.expand_dims(widen(a.values), 1) * widen(prim.gather(b, column(a.indices, 1 - flip_a)))
@@ -180,7 +184,7 @@ def _aligned(ctx: Lowering, *operands: Node) -> tuple[Entries, Node, Node]:
     return Entries(union, first, a.shape), second, count_ids(places, empty.size, np.int32) > 1
 
 
-@op("SparseAdd", f"{_BOTH}, thresh: Treal", "sum_indices: int64, sum_values: T, sum_shape: int64", T=_T, Treal=_T)
+@op("SparseAdd", f"{_BOTH}, thresh: Treal", "sum_indices: int64, sum_values: T, sum_shape: int64", T=_T, Treal=_REAL)
 class Add(OpDef):
     def shape(self, op: Operation) -> list[TensorShape]:
         return sparse_shapes(static_rank(*op.inputs[:3]))
@@ -232,12 +236,12 @@ def sparse_add(a: Any, b: Any, threshold: Any = None, thresh: Any = None) -> Any
     if not first or not second:
         return build("SparseTensorDenseAdd", *parts(a if first else b), b if first else a)
     a = as_sparse(a)
-    limit = convert_to_tensor(0 if threshold is None else threshold, a.dtype.base_dtype, "threshold")
+    limit = convert_to_tensor(0 if threshold is None else threshold, a.dtype.base_dtype.real_dtype, "threshold")
     return SparseTensor(*build("SparseAdd", *parts(a), *parts(b), limit))
 
 
-@op("SparseSparseMaximum", _BOTH, "output_indices: int64, output_values: T", T=_T)
-@op("SparseSparseMinimum", _BOTH, "output_indices: int64, output_values: T", T=_T)
+@op("SparseSparseMaximum", _BOTH, "output_indices: int64, output_values: T", T=_REAL)
+@op("SparseSparseMinimum", _BOTH, "output_indices: int64, output_values: T", T=_REAL)
 class Extremum(OpDef):
     def shape(self, op: Operation) -> list[TensorShape]:
         return sparse_shapes(static_rank(*op.inputs[:3]))[:2]

@@ -125,8 +125,11 @@ def sparse_split(
 ) -> list[SparseTensor]:
     """If the axis does not divide evenly, the first pieces are longer by one."""
     axis = either("axis", axis, "split_dim", split_dim)
-    if keyword_required is not None or sp_input is None or num_split is None or axis is None:
-        raise ValueError("sparse_split needs sp_input, num_split and axis, all given by keyword")
+    if keyword_required is not None:
+        raise ValueError("Keyword arguments are required for sparse_split")
+    for argument, value in {"sp_input": sp_input, "num_split": num_split, "axis": axis}.items():
+        if value is None:
+            raise ValueError(f"{argument} is required by sparse_split")
     return list(map(SparseTensor, *build("SparseSplit", axis, *parts(sp_input), num_split=num_split, name=name)))
 
 

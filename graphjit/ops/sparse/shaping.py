@@ -74,6 +74,14 @@ def sparse_transpose(sp_input: Any, perm: Any = None, name: str | None = None) -
         return sparse_reorder(SparseTensor(array.gather(indices, order, axis=1), values, array.gather(shape, order)))
 
 
+def _cannot_reshape(old: np.ndarray, new: np.ndarray) -> str:
+    start = f"cannot reshape a sparse tensor of shape {old.tolist()} to {new.tolist()}"
+    if (new == -1).sum() > 1 or (new < -1).any():
+        return f"{start}: only one output dimension may be -1, and none less"
+    need = f"requires a multiple of {-new.prod()}" if -1 in new else f"has {new.prod()}"
+    return f"{start}. Input to reshape is a tensor with {old.prod()} dense values, but the requested shape {need}"
+
+
 @op("SparseReshape", "input_indices: int64, input_shape: int64, new_shape: int64",
     "output_indices: int64, output_shape: int64")  # fmt: skip
 class Reshape(OpDef):
@@ -88,7 +96,7 @@ class Reshape(OpDef):
         count, new = constant_value_as_shape(op.inputs[1]).num_elements(), constant_value_as_shape(op.inputs[2])
         given = static_value(op.inputs[2])
         if given is not None and (given == -1).sum() > 1:
-            raise ValueError(f"At most one size can be -1, but the shape is {given.tolist()}")
+            raise ValueError(f"At most one dimension can be -1, but the shape is {given.tolist()}")
         if given is not None and -1 in given:
             missing = divided(count, int(-given.prod()))
             return TensorShape([missing if size is None else size for size in new.as_list()])
@@ -104,7 +112,7 @@ class Reshape(OpDef):
         wrong = prim.not_equal(prim.reduce("mul", sizes), count) | (prim.reduce("add", prim.cast(free, np.int32)) > 1)
         prim.check(
             wrong | prim.reduce("or", new < -1),
-            lambda a, b: f"cannot reshape a sparse tensor of shape {a.tolist()} to {b.tolist()}",
+            _cannot_reshape,
             old,
             new,
         )
@@ -182,7 +190,7 @@ class Concat(OpDef):
         along = ctx.constant(np.arange(rank) == checked_axis(ctx, ctx.attr("concat_dim"), rank))
         shapes = prim.stack([x.shape for x in pieces], 0)
         differ = prim.not_equal(shapes, pieces[0].shape) & ~along
-        prim.check(differ, lambda found: f"cannot join sparse tensors of shapes {found.tolist()}", shapes)
+        prim.check(differ, lambda found: f"Input shapes must match apart from that axis: {found.tolist()}", shapes)
         offset, moved = prim.zeros(ctx.program, [rank], np.int64), []
         for x in pieces:
             moved.append(x.indices + offset)

@@ -16,27 +16,33 @@ _PRINTABLE = (dtypes.int8, dtypes.int16, dtypes.int32, dtypes.int64, dtypes.floa
 _BASE64_DIGITS = re.compile(rb"[A-Za-z0-9_-]*")
 
 
-@op("AsString", "input: T", "output: string", T=attr.Type(_PRINTABLE), precision=attr.Int(-1),
+@op("AsString", "input: T", "output: string", T=attr.Type((*_PRINTABLE, *dtypes.COMPLEX)), precision=attr.Int(-1),
     scientific=attr.Bool(False), shortest=attr.Bool(False), width=attr.Int(-1),
     fill=attr.String(default=""))  # fmt: skip
 class AsString(EachElement):
     def function(self, op: Operation) -> Callable[[Any], bytes]:
         names = "T", "precision", "scientific", "shortest", "width", "fill"
         dtype, precision, scientific, shortest, width, fill = (op.attrs[name] for name in names)
-        if not dtype.is_floating and (precision >= 0 or scientific or shortest):
-            raise invalid(f"precision, scientific and shortest are for floats, and not for {dtype.name}")
+        is_inexact = dtype.is_floating or dtype.is_complex
+        if not is_inexact and (precision >= 0 or scientific or shortest):
+            setting = "precision" if precision >= 0 else "scientific and shortest"
+            raise invalid(f"{setting} not supported for {dtype.name}, but only for floats")
         if scientific and shortest:
-            raise invalid("scientific and shortest exclude each other")
+            raise invalid("Cannot select both scientific and shortest notation")
         if fill not in ("", "0", " ", "+", "-", "#"):
             raise invalid(f"fill must be one of printf's flags '0', ' ', '+', '-' and '#', not {fill!r}")
         if dtype is dtypes.bool:
             return lambda truth: b"true" if truth else b"false"
-        letter = "e" if scientific else "g" if shortest else "f" if dtype.is_floating else "d"
+        letter = "e" if scientific else "g" if shortest else "f" if is_inexact else "d"
         template = (
             f"%{f'{fill}{width}' if width >= 0 else ''}{f'.{precision}' if precision >= 0 else ''}{letter}".encode()
         )
         unfilled = template.replace(b"%0", b"%")  # C never puts zeros before a word
-        return lambda number: (template if math.isfinite(number) else unfilled) % number
+
+        def text(number: float) -> bytes:
+            return (template if math.isfinite(number) else unfilled) % number
+
+        return (lambda z: b"(%s,%s)" % (text(z.real), text(z.imag))) if dtype.is_complex else text
 
 
 def as_string(
@@ -62,7 +68,9 @@ class EncodeBase64(EachElement):
 
 def _from_base64(text: bytes) -> bytes:
     digits = text if len(text) % 4 else text.removesuffix(b"=").removesuffix(b"=")
-    if len(digits) % 4 == 1 or not _BASE64_DIGITS.fullmatch(digits):
+    if len(digits) % 4 == 1:
+        raise invalid(f"{text[:80]!r} is not base64, whose length cannot be 1 modulo 4")
+    if not _BASE64_DIGITS.fullmatch(digits):
         raise invalid(f"{text[:80]!r} is not web-safe base64, which has '-' and '_' for '+' and '/'")
     return base64.urlsafe_b64decode(digits + b"==")
 

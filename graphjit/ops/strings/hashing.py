@@ -23,7 +23,7 @@ class HashBucket(EachElement):
         digest: Callable[[bytes], int] = hashes.fingerprint if self.name.endswith("Fast") else hashes.murmur
         if key is not None:
             if len(key) != 2:
-                raise invalid(f"key must have 2 elements, but has {len(key)}")
+                raise invalid(f"Key must have 2 elements, but has {len(key)}")
             digest = hashes.keyed_siphash(key)
         return lambda text: digest(text) % count
 

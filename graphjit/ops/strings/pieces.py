@@ -30,7 +30,7 @@ from graphjit.graph import (
     string,
 )
 from graphjit.ops import array, printing  # noqa: F401  (printing defines StringFormat)
-from graphjit.ops.array.operands import checked_axis, either, require_rank, static_axis
+from graphjit.ops.array.operands import either, require_rank
 from graphjit.ops.sparse import SparseTensor, sparse_reshape
 from graphjit.ops.strings.elementwise import encode
 
@@ -134,6 +134,12 @@ def _reduced(sizes: tuple[Any, ...], axes: list[int], keep: bool) -> list[Any]:
     return [1 if k in axes else size for k, size in enumerate(sizes) if keep or k not in axes]
 
 
+def _joined_axis(axis: int, rank: int) -> int:
+    if not -rank <= axis < rank:
+        raise ValueError(f"Invalid reduction dimension {axis}: an axis must be in [{-rank}, {rank})")
+    return int(axis) % rank
+
+
 @op("ReduceJoin", "inputs: string, reduction_indices: int32", "output: string",
     keep_dims=attr.Bool(False), separator=attr.String(default=""))  # fmt: skip
 class ReduceJoin(OpDef):
@@ -143,10 +149,13 @@ class ReduceJoin(OpDef):
         sizes, axes = op.inputs[0].shape.sizes, static_value(op.inputs[1])
         if sizes is None or axes is None:
             return UNKNOWN
-        return TensorShape(_reduced(sizes, [static_axis(k, len(sizes)) for k in axes.flat], op.attrs["keep_dims"]))
+        return TensorShape(_reduced(sizes, [_joined_axis(k, len(sizes)) for k in axes.flat], op.attrs["keep_dims"]))
 
     def lower(self, ctx: Lowering, texts: Node, given: Node) -> list[Node]:
-        axes = [checked_axis(ctx, axis, texts.rank) for axis in prim.static_values(given)]
+        try:
+            axes = [_joined_axis(axis, texts.rank) for axis in prim.static_values(given)]
+        except ValueError as error:
+            raise ctx.fail("{}", error) from None
         ctx.require(len(set(axes)) == len(axes), "the axes {} name one twice", axes)
         separator, keep = encode(ctx.attr("separator")), ctx.attr("keep_dims")
         order = [k for k in range(texts.rank) if k not in axes] + axes[::-1]  # the first axis named is joined first

@@ -115,7 +115,7 @@ class Decode(OpDef):
             pairs = np.array([pair for row in rows for pair in row], np.int64).reshape(-1, 2)
             return [np.cumsum([0, *map(len, rows)]), *pairs.T][: len(op.outputs)]
 
-        results = [(np.int64, [texts.size + 1]), (np.int32, [None]), (np.int64, [None])]
+        results: list[Any] = [(np.int64, [texts.size + 1]), (np.int32, [None]), (np.int64, [None])]
         return prim.host(ctx.program, decode, [texts], results[: len(op.outputs)])
 
 
@@ -162,7 +162,8 @@ def unicode_encode(
             )
         sizes = array.shape(points, out_type=int64)
         splits = math.range(math.reduce_prod(sizes[:-1]) + 1) * sizes[-1]
-        attrs = {"output_encoding": output_encoding, "errors": errors, "replacement_char": replacement_char}
+        attrs: dict[str, Any] = {"errors": errors, "replacement_char": replacement_char}
+        attrs["output_encoding"] = output_encoding
         texts = array.reshape(build("UnicodeEncode", array.reshape(points, [-1]), splits, **attrs), sizes[:-1])
     texts.set_shape(points.shape[:-1])
     return texts

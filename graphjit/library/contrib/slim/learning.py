@@ -132,7 +132,7 @@ def train(
         raise ValueError("A saver, a summary_op or trace_every_n_steps needs a logdir")
     if number_of_steps is not None and number_of_steps <= 0:
         raise ValueError(f"number_of_steps must be positive or None, not {number_of_steps}")
-    synchronized = [sync_optimizer] if isinstance(sync_optimizer, Optimizer) else sync_optimizer or []
+    synchronized: list[Any] = [sync_optimizer] if isinstance(sync_optimizer, Optimizer) else sync_optimizer or []
     if not all(isinstance(optimizer, SyncReplicasOptimizer) for optimizer in synchronized):
         raise ValueError(f"sync_optimizer must be a SyncReplicasOptimizer or a list of them, not {sync_optimizer!r}")
     if synchronized and startup_delay_steps > 0:
