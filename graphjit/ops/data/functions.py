@@ -94,6 +94,10 @@ class FunctionGraph(Graph):
         for key in outer.collections:
             self._collections[key] = outer.get_collection(key)
 
+    def get_collection_ref(self, name: Any) -> list[Any]:
+        """A key that is a tuple names a private store, such as that of `get_variable`, which all functions share."""
+        return self.outer.get_collection_ref(name) if isinstance(name, tuple) else super().get_collection_ref(name)
+
     def parameter(self, dtype: DType, shape: TensorShape, name: str) -> Tensor:
         with self.as_default(), self.scopes.setting(name=self.name), super().control_dependencies(None):
             return build("Placeholder", dtype=dtype.base_dtype, shape=shape, name=name)

@@ -221,6 +221,7 @@ def unicode_text(tf, tmp):
 def complex_numbers(tf, tmp):
     values, dense = (arr(*shape) + 1j * arr(*shape, seed=1) for shape in ((3,), (2, 2)))
     x, dense = tf.SparseTensor([[0, 0], [0, 1], [1, 1]], fed(tf, values.astype("c8")), [2, 2]), dense.astype("c8")
-    products = [tf.sparse_tensor_dense_matmul(x, fed(tf, dense), a, b) for a in (False, True) for b in (False, True)]
+    # TensorFlow 1.14 does not conjugate for adjoint_a, and graphjit does.
+    products = [tf.sparse_tensor_dense_matmul(x, fed(tf, dense), adjoint_b=flag) for flag in (False, True)]
     sums = [tf.sparse_add(x, x, 1.0).values, tf.sparse_add(x, tf.constant(dense)), tf.sparse_tensor_to_dense(x)]
     return run(tf, [products, sums, tf.as_string(x.values, precision=2), tf.decode_raw(dense.tobytes(), tf.complex64)])

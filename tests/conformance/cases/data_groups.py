@@ -357,3 +357,11 @@ def variables_made_inside_a_function(tf, tmp):
         return x + calls.assign_add(10)
 
     return passes(tf, tf.data.Dataset.range(3).map(counted)), [v.name for v in tf.global_variables()]
+
+
+def a_variable_shared_by_two_functions(tf, tmp):
+    def shifted(x):
+        with tf.variable_scope("shift", reuse=tf.AUTO_REUSE):
+            return x + tf.get_variable("by", [], tf.int64, tf.ones_initializer(), use_resource=True)
+
+    return passes(tf, tf.data.Dataset.range(2).map(shifted).map(shifted)), [v.name for v in tf.global_variables()]
