@@ -6,7 +6,11 @@ is `tf.add`) is found through its public name.
 """
 
 # These paths give the very module.
-SAME_MODULES = {"python.platform.app": "tf.app", "python.platform.flags": "tf.flags"}
+SAME_MODULES = {
+    "python.platform.app": "tf.app",
+    "python.platform.flags": "tf.flags",
+    "python.platform.tf_logging": "util.logs",
+}
 
 # These paths hold all that the modules define, private names included. The paths below them follow the submodules.
 WHOLE_MODULES = {
@@ -344,4 +348,8 @@ DEFINED_IN |= {
 }
 
 # The paths that `python -m` can run.
-PROGRAMS = {"python.tools.inspect_checkpoint": "graphjit.library.inspect_checkpoint"}
+PROGRAMS = {
+    "python.tools.freeze_graph": "graphjit.library.tools.freeze_graph",
+    "python.tools.inspect_checkpoint": "graphjit.library.inspect_checkpoint",
+    "python.tools.optimize_for_inference": "graphjit.library.tools.optimize_for_inference",
+}

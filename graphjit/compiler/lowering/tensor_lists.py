@@ -33,6 +33,7 @@ _MOST_UNEQUAL_PIECES = 1 << 14  # each is lowered by itself
 # Counters of a list, beside its elements. A rank is kept plus one, and the size of axis k at _SIZES - k.
 _LENGTH, _INSTANCES, _PIECES, _RANK, _SIZES = -1, -2, -3, -4, -5
 _UNWRITTEN = "it reads an element of a TensorArray that has not been written"
+_REWRITTEN = "Could not write to TensorArray index {} because it has already been written to."
 _NEVER_PUSHED = "it pops from a stack to which nothing has been pushed"
 _FORGET = -(1 << 32)  # added to a counter of ranks, so that it takes the next value whatever it was
 
@@ -270,6 +271,10 @@ def _read(ctx: Lowering, handle: _Handle, where: Dim | Node) -> Node:
     sizes = _element_sizes(ctx, forward, where)
     if sizes is None and isinstance(where, Node) and "element_shape" in ctx.op.attrs:
         sizes = ctx.attr("element_shape").sizes
+    if sizes is None and declared.forward is not None:  # gradients were written, but no elements
+        sizes = handle.items.sizes
+    if sizes is None and (rest := ctx.op.attrs.get("element_shape_except0")) and rest.is_fully_defined():
+        sizes = (0, *rest.as_list())
     if sizes is None:
         raise ctx.fail("it reads from a TensorArray to which nothing has been written, and whose shape is unknown")
     if declared.forward is not None and None in sizes:  # a missing gradient has the shape of its element
@@ -294,10 +299,11 @@ def _write(ctx: Lowering, handle: _Handle, where: Dim | Node, x: Node) -> Node:
             x, (*where.shape, *x.shape[1:]), "{} indices do not fit values of shape {}", where.size, x.shape
         )
     if declared.forward is not None:
+        handle.items.sizes = [_steady(ctx, size) for size in x.shape[many:]]
         prim.put(handle.key, where, x + prim.get(ctx.program, handle.key, where, x.shape[many:], x.dtype)[0])
     else:
         _note_shape(ctx, handle, where, x.shape[many:])
-        ctx.require(equal(prim.put(handle.key, where, x), 0), "it writes an element of a TensorArray a second time")
+        ctx.require(equal(prim.put(handle.key, where, x), 0), _REWRITTEN, "(one of several)" if many else where)
     return _flow(ctx)
 
 
@@ -367,6 +373,7 @@ def _concat(ctx: Lowering, handle: Any, flow: Node) -> list[Node]:
             cause = "it joins at most {} elements of unequal length, not {}"
             raise ctx.fail(cause, _MOST_UNEQUAL_PIECES, number, error=errors.ResourceExhaustedError)
         pieces = [_read(ctx, handle, k) for k in range(number)]
+        ctx.require(all(x.rank for x in pieces), "scalars cannot be concatenated; use stack")
         if pieces:
             lengths = prim.from_sizes(program, [piece.shape[0] for piece in pieces], np.int64)
             return [_of_dtype(ctx, prim.concat(pieces, 0)), lengths]

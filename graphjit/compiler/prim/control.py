@@ -128,7 +128,8 @@ class Key(NamedTuple):
 
 def tally(program: Program, key: Key, index: Dim, add: Dim = 0, least: Dim = 0) -> Dim:
     """Gives a counter's value, which starts at 0, and then sets it to `max(value + add, least)`."""
-    before = program.new_symbol()
+    # Another lowering of the op may need no counters, and must not take this one's value for a symbol of its own.
+    before = program.new_symbol(name=program.fresh_key(":tally"))
     program.add(Tally(*key, index, add, least), (), (), BOOL, [before])
     return before.expr
 

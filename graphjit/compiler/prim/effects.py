@@ -39,7 +39,8 @@ def check_range(indices: Node, limit: Dim, what: str = "indices") -> None:
 
     def describe(values: np.ndarray, size: np.ndarray) -> str:
         place = tuple(int(i) for i in np.unravel_index(np.argmax((values < 0) | (values >= size)), values.shape))
-        return f"{what}{list(place) if place else ''} = {values[place]} is not in [0, {size})"
+        position = f"[{','.join(map(str, place))}]" if place else ""
+        return f"{what}{position} = {values[place]} is not in [0, {size})"
 
     wide, size = cast(indices, INT64), from_sizes(indices.program, limit, INT64)
     check((wide < 0) | (wide >= size), describe, wide, size)

@@ -18,8 +18,9 @@ greater_equal = binary("GreaterEqual", _ORDERED, operator.ge, FLAT, "bool")
 equal = binary("Equal", ALL, prim.equal, FLAT, "bool")
 not_equal = binary("NotEqual", ALL, prim.not_equal, FLAT, "bool")
 
-# `constant_value` sees through just these two, which assertions rely on.
-registry.lookup("Equal").folds_for_shapes_only = registry.lookup("GreaterEqual").folds_for_shapes_only = False
+# `constant_value` sees through just these, which assertions rely on.
+for _op_type in ("Equal", "NotEqual", "GreaterEqual"):
+    registry.lookup(_op_type).folds_for_shapes_only = False
 
 logical_and = binary("LogicalAnd", [dtypes.bool], operator.and_, FLAT)
 logical_or = binary("LogicalOr", [dtypes.bool], operator.or_, FLAT)
