@@ -27,7 +27,10 @@ def _check(graph_def, expected):
     return graph.as_graph_def()
 
 
-@pytest.mark.parametrize("name", [program.__name__ for program in newer.PROGRAMS])
+_NAMES = [program.__name__ for program in newer.PROGRAMS]
+
+
+@pytest.mark.parametrize("name", [pytest.param(x, marks=[pytest.mark.slow] * ("nested" in x)) for x in _NAMES])
 def test_a_graph_gives_tensorflows_results(name):
     expected = _read(f"{name}.npz")
     _check(_check(_read(f"{name}.pb"), expected), expected)

@@ -84,9 +84,9 @@ def For(
 def _named(name: str) -> StoredFunction:
     graph = get_default_graph()
     while name not in library_of(graph).functions:
-        if not graph.building_function:
+        if graph.outer is None:
             raise ValueError(f"The graph has no function named '{name}'")
-        graph = graph.outer  # type: ignore[attr-defined]
+        graph = graph.outer
     return library_of(graph).functions[name]
 
 

@@ -18,6 +18,7 @@ class TracingGraph(Graph):
     """
 
     building_function = True
+    outer: Graph
 
     def __init__(self, name: str, reads_resources: bool = True) -> None:
         super().__init__()

@@ -111,7 +111,7 @@ def upgrade(op_type: str, inputs: list[Tensor], attrs: dict[str, Any]) -> str:
         if op_type == "RandomPoisson" and "dtype" in attrs:
             attrs["R"] = attrs["dtype"]
         return renaming.op_type
-    if op_type == "Conv2D" and len(inputs) == 2 and channel_groups(*inputs, _layout(attrs)) > 1:
+    if op_type == "Conv2D" and len(inputs) == 2 and channel_groups(inputs[0], inputs[1], _layout(attrs)) > 1:
         return "_GroupedConv2D"
     if op_type == "Dequantize":
         attrs.pop("T", None)

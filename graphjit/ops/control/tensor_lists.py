@@ -6,10 +6,8 @@ the same length, in which an element that was never set is zero.
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -30,8 +28,6 @@ from graphjit.graph import (
     TensorShape,
     attr,
     build,
-    constant_value_as_shape,
-    float32,
     graph_of,
     op,
     registry,
@@ -40,60 +36,13 @@ from graphjit.graph import (
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, equal
 from graphjit.ops import array
+from graphjit.ops.control.list_history import element_dtype, element_shape, family, history, stated_shape
 from graphjit.ops.control.list_values import Reading, TensorList, add_lists
 
 _OF: dict[str, Any] = {"element_dtype": attr.Type()}
 _NEW: dict[str, Any] = {"element_dtype": attr.Type(), "shape_type": attr.Type(INDEX)}
 _LIST, _RESULT, _STATED = "input_handle: variant", "output_handle: variant", "element_shape: shape_type"
-_MOST_TRACED = 200  # ops back from a list; a longer history costs more than it tells
 _MOST_UNEQUAL_PIECES = 1 << 14  # each is lowered by itself
-
-
-def _history(handle: Tensor) -> Iterator[Operation]:
-    """The ops that a list has come through, the latest first. Where there are several ways, it takes the first."""
-    for _ in range(_MOST_TRACED):
-        source = handle.op
-        yield source
-        position = handle.value_index if source.type == "IdentityN" else 0
-        is_element = source.type == "TensorListGetItem" or (source.type == "TensorListPopBack" and handle.value_index)
-        if is_element or not source.inputs or source.inputs[position].dtype is not variant:
-            return
-        handle = source.inputs[position]
-
-
-def _stated(op: Operation) -> TensorShape:
-    for argument, tensor in zip(op.definition.input_args, op.inputs):
-        if argument.name == "element_shape" and tensor.shape.rank == 1:
-            with contextlib.suppress(ValueError):  # a run reports what is wrong with it
-                return constant_value_as_shape(tensor)
-    return UNKNOWN
-
-
-def _keeps_its_list(merge: Operation) -> bool:
-    """Whether it is a loop's Merge, to which the same list comes back, with no choice between lists on the way."""
-    first, last = merge.inputs[0], merge.inputs[-1]
-    if first.op.type != "Enter":
-        return False
-    others = itertools.takewhile(lambda op: op is not merge, _history(last))
-    return first is last or (
-        merge in _history(last) and all(x.inputs[0].op.type == "Enter" for x in others if x.type == "Merge")
-    )
-
-
-def _element_shape(op: Operation) -> TensorShape:
-    """What the graph says of the elements that `op` reads."""
-    ops = list(_history(op.inputs[0]))
-    is_certain = all(map(_keeps_its_list, (x for x in ops if x.type == "Merge")))
-    return _stated(op).merge_with(_stated(ops[-1]) if is_certain and isinstance(ops[-1].definition, _New) else UNKNOWN)
-
-
-def _element_dtype(*handles: Tensor) -> DType:
-    found = [x.attrs["element_dtype"] for handle in handles for x in _history(handle) if "element_dtype" in x.attrs]
-    return next((dtype for dtype in found if dtype is not variant), found[0] if found else float32)
-
-
-def _family(handle: Tensor) -> str:
-    return list(_history(handle))[-1].name
 
 
 def _scalar(ctx: Lowering, x: Node, what: str) -> Dim:
@@ -102,13 +51,13 @@ def _scalar(ctx: Lowering, x: Node, what: str) -> Dim:
 
 
 def _reading(ctx: Lowering, value: Any, stated: Node | None, promised: TensorShape) -> Reading:
-    likely = ctx.findings.lists.ranks.get(_family(ctx.op.inputs[0]))
+    likely = ctx.findings.lists.ranks.get(family(ctx.op.inputs[0]))
     return Reading(ctx, TensorList.of(ctx, value), ctx.attr("element_dtype"), promised, stated, likely)
 
 
 def _store(ctx: Lowering, items: TensorList, rows: Node) -> Node:
     ctx.require(rows.rank > 0, "the tensor must be at least a vector")
-    ctx.findings.lists.ranks[_family(ctx.op.outputs[0])] = rows.rank - 1
+    ctx.findings.lists.ranks[family(ctx.op.outputs[0])] = rows.rank - 1
     return items.store(ctx, rows, ctx.attr("element_dtype"))
 
 
@@ -132,7 +81,7 @@ def _length_of(handle: Tensor) -> Tensor:
 
 def zero_gradient(handle: Tensor, dtype: DType | None = None) -> Tensor:
     """A list of as many zeros as `handle` has elements."""
-    return build("TensorListReserve", -1, _length_of(handle), element_dtype=dtype or _element_dtype(handle))
+    return build("TensorListReserve", -1, _length_of(handle), element_dtype=dtype or element_dtype(handle))
 
 
 class _ListOp(OpDef):
@@ -140,13 +89,9 @@ class _ListOp(OpDef):
         return SCALAR
 
 
-class _New(_ListOp):
-    """Makes a list whose elements must fit its input `element_shape`."""
-
-
 @op("EmptyTensorList", f"{_STATED}, max_num_elements: int32", "handle: variant", **_NEW)
 @op("TensorListReserve", f"{_STATED}, num_elements: int32", "handle: variant", **_NEW)
-class Empty(_New):
+class Empty(_ListOp):
     differentiable = False
 
     def lower(self, ctx: Lowering, shape: Node, number: Node) -> Node:
@@ -159,7 +104,7 @@ class Empty(_New):
 
 
 @op("TensorListFromTensor", f"tensor: element_dtype, {_STATED}", _RESULT, **_NEW)
-class FromTensor(_New):
+class FromTensor(_ListOp):
     def gradient(self, op: Operation, grad: Tensor) -> list[Any]:
         x = op.inputs[0]
         return [build("TensorListStack", grad, array.shape(x)[1:], element_dtype=x.dtype.base_dtype), None]
@@ -186,7 +131,7 @@ def _gathered(grad: Tensor, x: Tensor, indices: Tensor) -> Tensor:
 
 @op("TensorListScatter", f"tensor: element_dtype, indices: int32, {_STATED}", _RESULT, **_NEW)
 @op("TensorListScatterV2", f"tensor: element_dtype, indices: int32, {_STATED}, num_elements: int32", _RESULT, **_NEW)
-class Scatter(_New):
+class Scatter(_ListOp):
     def gradient(self, op: Operation, grad: Tensor) -> list[Any]:
         return [_gathered(grad, op.inputs[0], op.inputs[1]), *[None] * len(op.inputs[1:])]
 
@@ -208,7 +153,7 @@ class ScatterInto(_ListOp):
 
 
 @op("TensorListSplit", f"tensor: element_dtype, {_STATED}, lengths: int64", _RESULT, **_NEW)
-class Split(_New):
+class Split(_ListOp):
     def gradient(self, op: Operation, grad: Tensor) -> list[Any]:
         x, _, lengths = op.inputs
         shape = array.concat([[-1], array.shape(x)[1:]], 0)
@@ -239,7 +184,7 @@ class PushBack(_ListOp):
 @op("TensorListPopBack", f"{_LIST}, element_shape: int32", f"{_RESULT}, tensor: element_dtype", **_OF)
 class PopBack(_ListOp):
     def shape(self, op: Operation) -> list[TensorShape]:
-        return [SCALAR, _element_shape(op)]
+        return [SCALAR, element_shape(op)]
 
     def gradient(self, op: Operation, rest: Tensor | None, last: Tensor | None) -> list[Any]:
         rest = zero_gradient(op.outputs[0]) if rest is None else rest
@@ -258,7 +203,7 @@ class PopBack(_ListOp):
 @op("TensorListGetItem", f"{_LIST}, index: int32, element_shape: int32", "item: element_dtype", **_OF)
 class GetItem(_ListOp):
     def shape(self, op: Operation) -> TensorShape:
-        return _element_shape(op)
+        return element_shape(op)
 
     def gradient(self, op: Operation, grad: Tensor) -> list[Any]:
         return [build("TensorListSetItem", zero_gradient(op.inputs[0], grad.dtype), op.inputs[1], grad), None, None]
@@ -287,7 +232,7 @@ class SetItem(_ListOp):
 class Stack(_ListOp):
     def shape(self, op: Operation) -> TensorShape:
         count = op.attrs["num_elements"]
-        return TensorShape([None if count < 0 else count]).concatenate(_element_shape(op))
+        return TensorShape([None if count < 0 else count]).concatenate(element_shape(op))
 
     def gradient(self, op: Operation, grad: Tensor) -> list[Any]:
         return [build("TensorListFromTensor", grad, -1), None]
@@ -302,7 +247,7 @@ class Stack(_ListOp):
 @op("TensorListGather", f"{_LIST}, indices: int32, element_shape: int32", "values: element_dtype", **_OF)
 class Gather(_ListOp):
     def shape(self, op: Operation) -> TensorShape:
-        return op.inputs[1].shape.with_rank(1).concatenate(_element_shape(op))
+        return op.inputs[1].shape.with_rank(1).concatenate(element_shape(op))
 
     def gradient(self, op: Operation, grad: Tensor) -> list[Any]:
         zeros = zero_gradient(op.inputs[0], grad.dtype)
@@ -322,7 +267,7 @@ _JOINED = "tensor: element_dtype, lengths: int64"
 @op("TensorListConcatV2", f"{_LIST}, {_STATED}, leading_dims: int64", _JOINED, **_NEW)
 class Concat(_ListOp):
     def shape(self, op: Operation) -> list[TensorShape]:
-        element = _element_shape(op).merge_with(op.attrs.get("element_shape")).with_rank_at_least(1)
+        element = element_shape(op).merge_with(op.attrs.get("element_shape")).with_rank_at_least(1)
         return [TensorShape([None]).concatenate(element[1:]), TensorShape([None])]
 
     def gradient(self, op: Operation, grad: Tensor, _: Any) -> list[Any]:
@@ -384,8 +329,8 @@ class ElementShape(OpDef):
     differentiable = False
 
     def lower(self, ctx: Lowering, value: Any) -> Node:
-        items, source = TensorList.of(ctx, value), list(_history(ctx.op.inputs[0]))[-1]
-        return items.stated_shape(ctx, _stated(source).rank)
+        items, source = TensorList.of(ctx, value), list(history(ctx.op.inputs[0]))[-1]
+        return items.stated_shape(ctx, stated_shape(source).rank)
 
 
 class _Sum(_ListOp):
@@ -393,10 +338,10 @@ class _Sum(_ListOp):
         return [grad] * len(op.inputs)
 
     def lower(self, ctx: Lowering, terms: list[Any]) -> Node:
-        dtype, ranks = _element_dtype(*ctx.op.inputs), ctx.findings.lists.ranks
-        likely = next((ranks[name] for name in map(_family, ctx.op.inputs) if name in ranks), None)
+        dtype, ranks = element_dtype(*ctx.op.inputs), ctx.findings.lists.ranks
+        likely = next((ranks[name] for name in map(family, ctx.op.inputs) if name in ranks), None)
         if likely is not None:
-            ranks.setdefault(_family(ctx.op.outputs[0]), likely)
+            ranks.setdefault(family(ctx.op.outputs[0]), likely)
 
         def add(*values: Any) -> Node:
             return add_lists(*[Reading(ctx, TensorList.of(ctx, x), dtype, UNKNOWN, None, likely) for x in values])
