@@ -2,9 +2,11 @@
 
 import gzip
 import random
+import re
 
 import numpy as np
 import pytest
+from google.protobuf import text_format
 
 import graphjit as tf
 
@@ -123,3 +125,13 @@ def test_ignore_errors_leaves_out_a_file_that_cannot_be_opened(session, tmp_path
     (tmp_path / "text").write_text("a\n")
     lines = tf.data.TextLineDataset([tmp_path / "none", tmp_path / "text"]).prefetch(1)
     assert elements(session, lines.apply(tf.data.experimental.ignore_errors())) == [b"a"]
+
+
+def test_a_function_that_tensorflow_has_named_after_a_lambda_is_imported():
+    with tf.Graph().as_default() as graph:
+        Dataset.range(3, 4).map(tf.square).make_one_shot_iterator().get_next(name="next")
+    text = re.sub(r'name: "(Dataset_map\w*)"', r'name: "\1_<lambda>_9"', str(graph.as_graph_def()))
+    assert "<lambda>" in text
+    with tf.Session() as session:
+        tf.import_graph_def(text_format.Parse(text, tf.GraphDef()), name="")
+        assert session.run("next:0") == 9

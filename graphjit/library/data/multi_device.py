@@ -26,7 +26,7 @@ class MultiDeviceIterator(HasElements):
         source_device: str = "/cpu:0",
     ) -> None:
         self._devices, self._structure, attrs = list(devices), dataset._structure, structure.flat_structure(dataset)
-        handle = build("MultiDeviceIterator", devices=devices, **attrs)
+        handle = build("MultiDeviceIterator", devices=devices, shared_name="", container="", **attrs)
         source = dataset._apply_options()._variant_tensor
         incarnation = build("MultiDeviceIteratorInit", source, handle, max_buffer_size)
 

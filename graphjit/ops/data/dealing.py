@@ -18,7 +18,7 @@ from graphjit.graph import SCALAR, OpDef, Operation, Tensor, TensorShape, attr, 
 from graphjit.ops.data.consumers import Consumer, call_for_outputs, element_shapes
 from graphjit.ops.data.iterators import Origin, SessionIterator, as_handle
 from graphjit.ops.data.pipelines import ELEMENT_ATTRS, invalid, scalar
-from graphjit.ops.resources import NAME_ATTRS, Resource, ResourceOp, held
+from graphjit.ops.resources import Resource, ResourceOp, held
 
 
 class _Dealer(Resource):
@@ -67,7 +67,7 @@ class _Dealer(Resource):
 
 
 register(ResourceOp(_Dealer), "MultiDeviceIterator", "", "handle: resource",
-         devices=attr.Strings(), **NAME_ATTRS, **ELEMENT_ATTRS)  # fmt: skip
+         devices=attr.Strings(), shared_name=attr.String(), container=attr.String(), **ELEMENT_ATTRS)  # fmt: skip
 
 
 @op("MultiDeviceIteratorInit", "dataset: variant, multi_device_iterator: resource, max_buffer_size: int64",

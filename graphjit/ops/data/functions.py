@@ -6,6 +6,7 @@ parameter, whose value is taken when the iterator is initialised.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -88,7 +89,8 @@ class FunctionGraph(Graph):
         super().__init__()
         self.outer, self.seed = outer, outer.seed
         # A function that uses variables shares the Session's state, where ops are known by their names.
-        self.name = self.scopes.name = outer.unique_name(name)
+        # TensorFlow's name for a function may hold "<lambda>", which that of a scope cannot.
+        self.name = self.scopes.name = outer.unique_name(re.sub(r"[^\w.\-/]", "_", name, flags=re.ASCII))
         self.captures: dict[Tensor, Tensor] = {}
         self._inside: dict[Tensor, Tensor] = {}
         for key in outer.collections:

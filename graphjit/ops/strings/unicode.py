@@ -35,6 +35,7 @@ _ERRORS: dict[str, Any] = {
     "replacement_char": attr.Int(_REPLACEMENT),
 }
 _INPUT: dict[str, Any] = {"input_encoding": attr.String(), "replace_control_characters": attr.Bool(False), **_ERRORS}
+_SPLITS = attr.Type((int32, int64), default=int64)
 _OUTPUT = attr.String(("UTF-8", "UTF-16-BE", "UTF-32-BE"))
 
 
@@ -93,11 +94,12 @@ class Transcode(EachElement):
         return lambda data: _encoded(op, (point for point, _ in _characters(op, data)))
 
 
-_DECODED = "row_splits: int64, char_values: int32"
+_DECODED = "row_splits: Tsplits, char_values: int32"
 
 
-@op("UnicodeDecode", "input: string", _DECODED, **_INPUT)
-@op("UnicodeDecodeWithOffsets", "input: string", f"{_DECODED}, char_to_byte_starts: int64", **_INPUT)
+@op("UnicodeDecode", "input: string", _DECODED, Tsplits=_SPLITS, **_INPUT)
+@op("UnicodeDecodeWithOffsets", "input: string", f"{_DECODED}, char_to_byte_starts: int64",
+    Tsplits=_SPLITS, **_INPUT)  # fmt: skip
 class Decode(OpDef):
     """The code points of all strings in a row, and where those of each string start."""
 
@@ -115,11 +117,12 @@ class Decode(OpDef):
             pairs = np.array([pair for row in rows for pair in row], np.int64).reshape(-1, 2)
             return [np.cumsum([0, *map(len, rows)]), *pairs.T][: len(op.outputs)]
 
-        results: list[Any] = [(np.int64, [texts.size + 1]), (np.int32, [None]), (np.int64, [None])]
+        results: list[Any] = [(ctx.dtype(), [texts.size + 1]), (np.int32, [None]), (np.int64, [None])]
         return prim.host(ctx.program, decode, [texts], results[: len(op.outputs)])
 
 
-@op("UnicodeEncode", "input_values: int32, input_splits: int64", "output: string", output_encoding=_OUTPUT, **_ERRORS)
+@op("UnicodeEncode", "input_values: int32, input_splits: Tsplits", "output: string",
+    output_encoding=_OUTPUT, Tsplits=_SPLITS, **_ERRORS)  # fmt: skip
 class Encode(OpDef):
     differentiable = False
 
