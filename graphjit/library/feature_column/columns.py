@@ -15,6 +15,11 @@ from graphjit.ops import array, control, math, sparse
 from graphjit.ops.sparse import SparseTensor
 
 
+def _check_no_manager(state_manager: object) -> None:
+    if state_manager is not None:
+        raise NotImplementedError("Columns make their variables in the current scope; give None for the state_manager")
+
+
 class FeatureColumn(abc.ABC):
     @property
     @abc.abstractmethod
@@ -36,6 +41,9 @@ class FeatureColumn(abc.ABC):
 
     parse_example_spec = property(lambda self: self._parse_example_spec)
 
+    def transform_feature(self, transformation_cache: Features, state_manager: None = None) -> Any:
+        return transformation_cache.get(self, state_manager)
+
 
 class DenseColumn(FeatureColumn):
     @property
@@ -48,6 +56,10 @@ class DenseColumn(FeatureColumn):
         """Floats of shape [batch, *variable_shape]. It may make variables in the current scope."""
 
     variable_shape = property(lambda self: self._variable_shape)
+
+    def get_dense_tensor(self, transformation_cache: Features, state_manager: None = None) -> Tensor:
+        _check_no_manager(state_manager)
+        return self._get_dense_tensor(transformation_cache)
 
 
 class IdWeightPair(NamedTuple):
@@ -76,6 +88,10 @@ class CategoricalColumn(FeatureColumn):
 
     num_buckets = property(lambda self: self._num_buckets)
 
+    def get_sparse_tensors(self, transformation_cache: Features, state_manager: None = None) -> Any:
+        _check_no_manager(state_manager)
+        return self._get_sparse_tensors(transformation_cache)
+
 
 class TensorSequenceLengthPair(NamedTuple):
     dense_tensor: Tensor
@@ -91,6 +107,10 @@ class SequenceDenseColumn(FeatureColumn):
     ) -> Any:
         """Floats of shape [batch, steps, ...], and each example's number of steps."""
 
+    def get_sequence_dense_tensor(self, transformation_cache: Features, state_manager: None = None) -> Any:
+        _check_no_manager(state_manager)
+        return self._get_sequence_dense_tensor(transformation_cache)
+
 
 class Features:
     """Gives a feature for its key and a column's value for the column, and makes each only once.
@@ -103,7 +123,8 @@ class Features:
         self._made: dict[Any, Any] = {}
         self._dense_ids: dict[CategoricalColumn, Tensor | None] = {}
 
-    def get(self, key: Any) -> Any:
+    def get(self, key: Any, state_manager: None = None) -> Any:
+        _check_no_manager(state_manager)
         if key not in self._made:
             self._made[key] = self._make(key)
         return self._made[key]
@@ -123,6 +144,9 @@ class Features:
         if (value := key._transform_feature(self)) is None:
             raise ValueError(f"Column {key.name} is not supported: its _transform_feature gives None")
         return value
+
+
+FeatureTransformationCache = Features
 
 
 def _at_least_a_matrix(key: Any, feature: Any) -> Any:

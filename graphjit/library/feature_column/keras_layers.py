@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphjit.graph import Tensor, TensorShape, name_scope
+from graphjit.graph import Tensor, name_scope
 from graphjit.library.feature_column import models
 from graphjit.library.feature_column.columns import DenseColumn, Features, SequenceDenseColumn
 from graphjit.library.feature_column.embedding import EmbeddingColumn
@@ -56,8 +56,8 @@ class DenseFeatures(_FeaturesLayer):
             cols_to_output_tensors.update(rows)
         return models.joined_rows(list(rows.values()), self._feature_columns)
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
-        return TensorShape([input_shape[0], self._width])
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        return input_shape[0], self._width
 
 
 class SequenceFeatures(_FeaturesLayer):
@@ -72,5 +72,5 @@ class SequenceFeatures(_FeaturesLayer):
                 parts.append(models.dense_steps(column, inputs))
         return models.joined_steps(parts, self._feature_columns)
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
-        return TensorShape([input_shape[0], input_shape[1], self._width])
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        return input_shape[0], input_shape[1], self._width

@@ -52,6 +52,8 @@ class SequenceCategoricalColumn(CategoricalColumn):
     ) -> IdWeightPair:
         """With three axes, since the ids are combined along the last, and the steps must stay apart."""
         ids, weights = self.categorical_column._get_sparse_tensors(inputs)
+        if ids.shape.rank == 3:
+            return IdWeightPair(ids, weights)
         shape = [ids.dense_shape[0], ids.dense_shape[1], math.reduce_prod(ids.dense_shape[2:])]
         weights = None if weights is None else sparse.sparse_reshape(weights, shape)
         return IdWeightPair(sparse.sparse_reshape(ids, shape), weights)

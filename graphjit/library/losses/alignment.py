@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphjit.graph import Tensor, convert_to_tensor, int32, name_scope
+from graphjit.graph import Operation, Tensor, convert_to_tensor, int32, name_scope
 from graphjit.ops import array, control, math
 
 
@@ -40,23 +40,45 @@ def remove_squeezable_dimensions(
         return squeezed_against(labels, predictions, 1 - expected_rank_diff), predictions
 
 
+def _check_known_shapes(weights: Tensor, values: Tensor) -> None:
+    mine, theirs = weights.shape.sizes, values.shape.sizes
+    if mine and theirs is not None:
+        sizes_fit = all(a in (None, 1, b) or b is None for a, b in zip(mine, theirs))
+        if len(mine) != len(theirs) or not sizes_fit:
+            raise ValueError(f"weights can not be broadcast to values: shapes {weights.shape} and {values.shape}")
+
+
+def _ranks_fit(weights: Tensor, values: Tensor) -> Tensor:
+    return math.equal(array.rank(weights), 0) | math.equal(array.rank(weights), array.rank(values))
+
+
+def _assert_fit(fits: Tensor, weights: Tensor, values: Tensor) -> Operation:
+    shown = ["weights can not be broadcast to values: shapes", array.shape(weights), array.shape(values)]
+    return control.Assert(fits, shown, summarize=8)
+
+
+def assert_broadcastable(weights: Any, values: Any) -> Operation:
+    """Fails unless the weights are a scalar, or have the values' rank and on each axis their size or 1."""
+    with name_scope(None, "assert_broadcastable", [weights, values]):
+        weights, values = convert_to_tensor(weights), convert_to_tensor(values)
+        _check_known_shapes(weights, values)
+        wanted = array.shape(values)
+        sizes = array.concat([array.shape(weights), array.ones_like(wanted)], 0)[: array.rank(values)]
+        sizes_fit = math.reduce_all(math.equal(sizes, 1) | math.equal(sizes, wanted))
+        return _assert_fit(_ranks_fit(weights, values) & sizes_fit, weights, values)
+
+
 def broadcast_weights(weights: Any, values: Any) -> Tensor:
     """The weights in the shape of `values`. They must be a scalar, or else have the same rank."""
     with name_scope(None, "broadcast_weights", [weights, values]) as scope:
         values = convert_to_tensor(values, name="values")
         weights = convert_to_tensor(weights, values.dtype.base_dtype, "weights")
-        mine, theirs = weights.shape.sizes, values.shape.sizes
-        if mine and theirs is not None:
-            sizes_fit = all(a in (None, 1, b) or b is None for a, b in zip(mine, theirs))
-            if len(mine) != len(theirs) or not sizes_fit:
-                raise ValueError(f"weights can not be broadcast to values: shapes {weights.shape} and {values.shape}")
-        elif mine != ():
-            rank = array.rank(weights)
-            fits = math.equal(rank, 0) | math.equal(rank, array.rank(values))
-            shown = ["weights can not be broadcast to values: shapes", array.shape(weights), array.shape(values)]
-            weights = control.with_dependencies([control.Assert(fits, shown, summarize=8)], weights)
+        _check_known_shapes(weights, values)
+        if weights.shape.rank != 0 and None in (weights.shape.rank, values.shape.rank):
+            fits = _ranks_fit(weights, values)
+            weights = control.with_dependencies([_assert_fit(fits, weights, values)], weights)
             # Weights of the wrong rank are cut down to a scalar, so that it is the check that fails the run.
-            sizes = array.shape(weights)[: rank * math.cast(fits, int32)]
+            sizes = array.shape(weights)[: array.rank(weights) * math.cast(fits, int32)]
             weights = array.reshape(array.reshape(weights, [-1])[: math.reduce_prod(sizes)], sizes)
         spread = array.broadcast_to(weights, array.shape(values), name=scope)
         spread.set_shape(values.shape)

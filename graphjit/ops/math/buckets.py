@@ -35,7 +35,7 @@ class Bucketize(OpDef):
 
 def bucketize(input: Any, boundaries: Sequence[float], name: str | None = None) -> Tensor:
     """For each number, how many of the sorted boundaries it has reached."""
-    return build("Bucketize", input, boundaries=[float(x) for x in boundaries], name=name)
+    return build("Bucketize", input, boundaries=boundaries, name=name)
 
 
 _bucketize = bucketize  # its name in `tensorflow.python.ops.math_ops`

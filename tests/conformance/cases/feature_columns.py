@@ -91,6 +91,14 @@ def keras_layers(tf, tmp):
     return _run(tf, [rows, steps]), names(layer.trainable_weights), names(tf.global_variables())
 
 
+def columns_called_directly(tf, tmp):
+    fc, inner = tf.feature_column, submodule(tf, "python.feature_column.feature_column_v2")
+    cache = inner.FeatureTransformationCache({"words": fed(tf, WORDS), "x": fed(tf, arr(3))})
+    ids = fc.categorical_column_with_hash_bucket("words", 5).get_sparse_tensors(cache, None).id_tensor
+    buckets = fc.bucketized_column(fc.numeric_column("x"), [0.2])
+    return run(tf, [ids.indices, ids.values, buckets.get_dense_tensor(cache, None), cache.get(buckets, None)])
+
+
 def parse_specs(tf, tmp):
     fc = tf.feature_column
     columns = [

@@ -90,6 +90,15 @@ def metric_learning(tf, tmp):
     return with_grads(tf, tf.stack(each), [x, y])
 
 
+def weights_that_do_not_fit(tf, tmp):
+    weights, values = tf.placeholder(tf.float32), tf.zeros([2, 3])
+    check = submodule(tf, "python.ops.weights_broadcast_ops").assert_broadcastable(weights, values)
+    loss = tf.losses.compute_weighted_loss(values, weights)
+    trials = [(check, shape) for shape in ([], [1, 3], [2, 2], [3])] + [(loss, [3]), (loss, [2, 1])]
+    with tf.Session() as sess:
+        return [raised(tf, lambda x=x, n=n: sess.run(x, {weights: np.ones(n)}), "broadcast") for x, n in trials]
+
+
 def placement_strategies(tf, tmp):
     training = tf.contrib.training
     ops = [tf.Variable(tf.zeros([size]), name="v%d" % size).op for size in (9, 2, 3, 4, 5)]
