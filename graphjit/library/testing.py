@@ -320,7 +320,8 @@ class TestCase(absltest.TestCase):
         self.assertEqual(list(np_array.shape), tf_tensor.shape.as_list(), msg)
 
     def assertDeviceEqual(self, device1: str | None, device2: str | None, msg: Any = None) -> None:
-        self.assertEqual(*[DeviceSpec.from_string(name or "").to_string() for name in (device1, device2)], msg=msg)
+        first, second = (DeviceSpec.from_string(name or "").to_string() for name in (device1, device2))
+        self.assertEqual(first, second, msg)
 
     def assertProtoEquals(self, expected_message_maybe_ascii: Any, message: Any, msg: Any = None) -> None:
         expected = expected_message_maybe_ascii

@@ -1,1 +1,1 @@
-"""TensorFlow's private names that programs import, as thin views of graphjit's own objects. Nothing else uses them."""
+"""TensorFlow's private names that programs import, as thin views of graphjit's own objects. The engine uses none."""

@@ -83,6 +83,7 @@ class ConvLSTM2DCell(cells.LSTMCell):
 
 
 class ConvLSTM2D(_OfCell):
+    cell: ConvLSTM2DCell
     _CELL_SETTINGS = _OfCell._CELL_SETTINGS | set(_GEOMETRY)
 
     def __init__(
