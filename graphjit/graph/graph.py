@@ -350,6 +350,10 @@ class Graph:
         merged = {**self.scopes.attrs, **plain_attrs({}, attr_map)}
         return self.scopes.setting(attrs={name: value for name, value in merged.items() if value is not None})
 
+    def _kernel_label_map(self, op_to_kernel_label_map: Mapping[str, str]) -> AbstractContextManager[None]:
+        """Would choose among TensorFlow's kernels for an op type, which all give the same results."""
+        return contextlib.nullcontext()
+
     def _get_control_flow_context(self) -> Any:
         return self.scopes.control_flow_context
 

@@ -255,6 +255,7 @@ DEFINED_IN = {
     "python.framework.tensor_util": "graph.static library.internal.framework",
     "python.framework.test_util": "library.internal.testing",
     "python.framework.versions": "graph.version",
+    "python.keras.engine.network": "library.internal.keras_classes",
     "python.keras.layers.dense_attention": "library.keras.layers.attention",
     "python.keras.losses": "library.keras.loss_classes",
     "python.keras.utils.conv_utils": "library.internal.conv_utils library.internal.layer_utils",

@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import inspect
+import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -43,6 +44,22 @@ from graphjit.library.variables import (
 from graphjit.library.variables.variable import is_trainable
 from graphjit.util import nest
 
+_style = types.SimpleNamespace(is_keras=False)
+
+
+def set_keras_style() -> None:
+    """Layers and RNN cells made from now on follow Keras' rules, and so can be parts of Keras models."""
+    _style.is_keras = True
+
+
+@contextlib.contextmanager
+def keras_style_scope() -> Iterator[None]:
+    before, _style.is_keras = _style.is_keras, True
+    try:
+        yield
+    finally:
+        _style.is_keras = before
+
 
 class Layer(base_layer.Layer):
     """A subclass makes its variables in `build`, with `add_weight`, and its ops in `call`."""
@@ -51,6 +68,10 @@ class Layer(base_layer.Layer):
 
     def __init__(self, trainable: bool = True, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
         scope, self._reuse = kwargs.pop("_scope", None), kwargs.pop("_reuse", None)
+        if _style.is_keras:
+            if scope is not None or self._reuse is not None:
+                raise ValueError("The scope and reuse arguments are not allowed when keras style layers are enabled")
+            self._keras_style = True
         super().__init__(trainable, name, dtype, **kwargs)
         self._scope: VariableScope | None = None
         self.__updates_collected = 0
@@ -93,9 +114,10 @@ class Layer(base_layer.Layer):
     # Variables
 
     def _sublayers(self) -> list[Any]:
-        return []
+        return super()._sublayers() if self._keras_style else []
 
-    _other_holders = _sublayers
+    def _other_holders(self) -> list[Any]:
+        return super()._other_holders() if self._keras_style else []
 
     def _own_weights(self, trainable: bool) -> list[Any]:
         return list(self._trainable_weights if trainable else self._non_trainable_weights)
@@ -116,7 +138,9 @@ class Layer(base_layer.Layer):
         **options: Any,
     ) -> Any:
         """A variable of this layer: a new one, or the one of that name if the scope reuses."""
-
+        if self._keras_style:
+            settings = regularizer, trainable, constraint, partitioner, use_resource, synchronization, aggregation
+            return super().add_weight(name, shape, dtype, initializer, *settings, **options)
         home = f"{scope}/" if (scope := get_default_graph().get_name_scope()) else ""
 
         def regularize(variable: Any) -> Any:
@@ -135,7 +159,8 @@ class Layer(base_layer.Layer):
                 partitioner=partitioner, use_resource=use_resource, constraint=constraint,
                 synchronization=synchronization, aggregation=aggregation, **options,
             )  # fmt: skip
-        weights = self._trainable_weights if trainable else self._non_trainable_weights
+        is_frozen_by_getter = self.trainable and isinstance(variable, Variable) and not variable.trainable
+        weights = self._trainable_weights if trainable and not is_frozen_by_getter else self._non_trainable_weights
         for part in variable if isinstance(variable, PartitionedVariable) else [variable]:
             if not any(part is weight for weight in weights):
                 weights.append(part)
@@ -173,6 +198,10 @@ class Layer(base_layer.Layer):
             yield scope
 
     def __call__(self, inputs: Any, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
+        if self._keras_style:
+            if scope is not None:
+                raise ValueError("The scope argument is not allowed when keras style layers are enabled")
+            return super().__call__(inputs, *args, **kwargs)
         graph = graph_of([x for x in nest.flatten(inputs) if is_tensor(x)])
         if self.__graph not in (None, graph):
             raise ValueError(f"Layer {self.name} was first called in another graph than that of its inputs")

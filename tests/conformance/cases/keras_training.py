@@ -207,3 +207,11 @@ def local_and_convolutional_recurrent_layers(tf, tmp):
     ys.append(L.ConvLSTM2D(1, 3, padding="same", return_sequences=True, dropout=0.5)(x, training=False))
     shapes = [[v.name, v.shape.as_list()] for v in tf.global_variables()]
     return [run_fixed(tf, ys), shapes, [str(y.shape) for y in tf.nest.flatten(ys)], sorted(layers[1].get_config())]
+
+
+def layers_in_keras_style(tf, tmp):
+    with tf.layers.experimental.keras_style_scope():
+        _, dense, cell = tf.layers.Dense(1), tf.layers.Dense(2), tf.nn.rnn_cell.GRUCell(2)
+    with tf.variable_scope("ignored"):
+        cell(dense(tf.ones([1, 3])), tf.ones([1, 2]))
+    return [[[v.name, v.op.type] for v in tf.global_variables()], names(cell.trainable_weights)]

@@ -1,0 +1,5 @@
+"""The base classes that TensorFlow's Keras keeps apart from the public ones."""
+
+from graphjit.library.keras.engine.network import Model
+
+Network = Model
