@@ -229,7 +229,7 @@ DEFINED_IN = {
     "python.data.util.nest": "library.internal.data_nest",
     "python.data.util.options": "library.data.options",
     "python.data.util.structure": "library.data.structure",
-    "python.distribute.all_reduce": "library.internal.all_reduce library.all_reduce",
+    "python.distribute.all_reduce": "library.all_reduce",
     "python.eager.context": "library.internal.context",
     "python.estimator.export.export_lib": "library.estimator.export",
     "python.feature_column.feature_column_lib": (
