@@ -167,13 +167,13 @@ WHOLE_MODULES |= {
 # These paths take from the modules only the names that TensorFlow has there, and that have no public name.
 DEFINED_IN = {
     "compat.v2": "library.v2.core",
-    "compat.v2.image": "library.v2.image",
+    "compat.v2.image": "library.v2.image library.v2.windows",
     "compat.v2.initializers": "library.v2.initializers",
     "compat.v2.keras.backend": "library.v2.core",
     "compat.v2.keras.layers": "library.v2.layers",
     "compat.v2.keras.losses": "library.keras.loss_classes",
     "compat.v2.math": "library.v2.core",
-    "compat.v2.nn": "library.recurrent.keras_wrappers",
+    "compat.v2.nn": "library.recurrent.keras_wrappers library.v2.windows",
     "compat.v2.sparse": "library.v2.sparse",
     "compat.v2.summary": "library.summary.v2",
     "compat.v2.summary.experimental": "library.summary.recording",
@@ -203,6 +203,7 @@ DEFINED_IN = {
     "contrib.framework.python.framework": "library.train.checkpoints",
     "contrib.framework.python.ops": "graph.scopes",
     "contrib.layers.python.ops.sparse_feature_cross_op": "ops.strings.old_crosses",
+    "contrib.layers.python.ops.sparse_ops": "library.contrib.layers.core",
     "contrib.learn.python.learn.estimators.model_fn": "library.contrib.learn.modes library.contrib.learn.model_fn",
     "contrib.losses.python.metric_learning.metric_loss_ops": "library.contrib.metric_learning",
     "contrib.predictor.core_estimator_predictor": "library.contrib.predictor",

@@ -17,7 +17,6 @@ from graphjit.graph import dtypes
 _REDUCTION = "input_tensor axis= keepdims=False name="
 _COMPARISON = "x y message= summarize= name="
 _SIGN = "x message= summarize= name="
-_FRACTIONAL = "value pooling_ratio pseudo_random=False overlapping=False seed=0 name="
 _SEGMENTS = "data indices segment_ids num_segments= name="
 _TRANSPOSED = "input:value filters:filter output_shape strides padding='SAME' data_format={!r} dilations= name="
 _SAMPLED = "weights biases labels inputs num_sampled num_classes num_true=1 sampled_values= remove_accidental_hits="
@@ -75,8 +74,6 @@ _PARAMETERS = {
     "nn.depth_to_space": "input block_size data_format='NHWC' name=",
     "nn.depthwise_conv2d": "input filter strides padding data_format= dilations:rate= name=",
     "nn.dropout": "x rate noise_shape= seed= name=",
-    "nn.fractional_avg_pool": _FRACTIONAL,
-    "nn.fractional_max_pool": _FRACTIONAL,
     "nn.max_pool_with_argmax": "input ksize strides padding data_format='NHWC' output_dtype=int64"
     " include_batch_in_index=False name=",
     "nn.moments": "x axes shift= keepdims:keep_dims=False name=",

@@ -18,7 +18,7 @@ AREAS = [
     "array_ops", "math_ops", "nn_ops", "control_ops", "convolution", "data_ops", "images", "linalg_ops",
     "normalization", "optimizers", "queues", "random_ops", "sampling", "sequences", "sparse_ops", "strings",
     "variables", "inspection", "math", "nn", "control", "data", "random", "persistence", "records",
-    "variable_scopes", "effects", "tensor_lists", "quantization",
+    "variable_scopes", "effects", "speech", "vision", "recurrent_blocks", "tensor_lists", "quantization",
 ]  # fmt: skip
 
 

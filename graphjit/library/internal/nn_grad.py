@@ -41,5 +41,5 @@ def _BatchNormGrad(
         pop_mean, pop_var = nn.moments(
             math.cast(x, float32), [0, 1, 2] if data_format in ("NHWC", b"NHWC") else [0, 2, 3]
         )
-    settings = {"epsilon": epsilon, "data_format": data_format, "is_training": is_training}
+    settings: dict[str, Any] = {"epsilon": epsilon, "data_format": data_format, "is_training": is_training}
     return build("FusedBatchNormGradV2", grad_y, x, scale, pop_mean, pop_var, **settings)[:3]

@@ -19,7 +19,7 @@ from graphjit.kernels.symbolic import Dim
 from graphjit.ops import array
 from graphjit.ops.array.operands import read_sizes, require_rank, static_sizes
 from graphjit.ops.random.choices import shuffled_order
-from graphjit.ops.random.seeds import SEED_ATTRS, seed_attrs
+from graphjit.ops.random.seeds import SEED_ATTRS
 
 _TAPS = (3, 4)  # their axes in [batch, rows, columns, taps down, taps across, channels]
 
@@ -166,21 +166,3 @@ def fractional_avg_pool(
 ) -> Any:  # fmt: skip
     """As `fractional_max_pool`, with the mean of each cell."""
     return _pool("FractionalAvgPool", **locals())
-
-
-def _seeding(seed: int) -> dict[str, Any]:
-    return {"deterministic": True, **seed_attrs(seed)} if seed else {}
-
-
-def fractional_max_pool_v2(
-    value: Any, pooling_ratio: Any, pseudo_random: bool = False, overlapping: bool = False, seed: int = 0,
-    name: str | None = None,
-) -> Any:  # fmt: skip
-    return fractional_max_pool(value, pooling_ratio, pseudo_random, overlapping, name=name, **_seeding(seed))
-
-
-def fractional_avg_pool_v2(
-    value: Any, pooling_ratio: Any, pseudo_random: bool = False, overlapping: bool = False, seed: int = 0,
-    name: str | None = None,
-) -> Any:  # fmt: skip
-    return fractional_avg_pool(value, pooling_ratio, pseudo_random, overlapping, name=name, **_seeding(seed))

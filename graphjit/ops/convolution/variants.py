@@ -81,7 +81,8 @@ class FusedConv2D(OpDef):
         sizes = x.shape.with_rank(4).as_list()
         if size:
             sizes[1:3] = static_sizes(size[0]).with_rank(2).as_list()
-        padded = [total(size, *pair) for size, pair in zip(sizes, static_pairs(paddings, 4) or [[None]] * 4)]
+        pairs = static_pairs(paddings, 4)
+        padded = [None if pairs is None else total(size, *pairs[k]) for k, size in enumerate(sizes)]
         restated = _restated(op)
         restated.inputs = SimpleNamespace(shape=TensorShape(padded)), filters
         return lookup("Conv2D").shape(restated)  # type: ignore[return-value]

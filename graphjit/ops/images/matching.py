@@ -54,7 +54,7 @@ class CombinedNonMaxSuppression(OpDef):
         batch, count, _ = require_rank(ctx, scores, 3, "the scores").shape
         boxes = prim.conform(boxes, [batch, count, require_rank(ctx, boxes, 4, "the boxes").shape[2], 4])
         inputs = [boxes, scores, *[require_rank(ctx, x, 0, "each size and threshold") for x in numbers]]
-        results = [(np.float32, [batch, None, 4]), *[(np.float32, [batch, None])] * 2, (np.int32, [batch])]
+        results: list[Any] = [(np.float32, [batch, None, 4]), *[(np.float32, [batch, None])] * 2, (np.int32, [batch])]
         return prim.host(ctx.program, functools.partial(_detect, ctx.op.attrs), inputs, results)
 
 

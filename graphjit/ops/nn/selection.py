@@ -16,8 +16,10 @@ from graphjit.ops.array.operands import read_scalar, require_rank_at_least, stat
 class NthElement(OpDef):
     def shape(self, op: Operation) -> TensorShape:
         shape, n = op.inputs[0].shape.with_rank_at_least(1), static_list(op.inputs[1], rank=0)
-        if n is not None and not 0 <= n < (shape[-1].value or n + 1):
-            raise ValueError(f"n must be non-negative, and Input must have last dimension > n = {n}, but is {shape}")
+        if n is not None and n < 0:
+            raise ValueError(f"n must be non-negative but is {n}")
+        if n is not None and n >= (shape[-1].value or n + 1):
+            raise ValueError(f"Input must have last dimension > n = {n}, but has shape {shape}")
         return shape if shape.rank is None else shape[:-1]
 
     def gradient(self, op: Operation, grad: Tensor) -> list[Tensor | None]:

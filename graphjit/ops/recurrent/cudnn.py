@@ -143,7 +143,7 @@ class CudnnRNN(OpDef):
     def lower(self, ctx: Lowering, x: Node, h: Node, c: Node, params: Node, lengths: Node | None = None) -> list[Node]:
         ctx.require(0 <= ctx.attr("dropout") <= 1, "dropout must be in [0, 1], but is {}", ctx.attr("dropout"))
         network, keeps = _Network(ctx, x, h, c, params, lengths), is_used(ctx, 3)
-        x, finals, reserved = network.x, [], list[Node]()
+        x, finals, reserved = network.x, list[list[Node]](), list[Node]()
         for layer in range(network.layout.layers):
             if layer:
                 mask = self._mask(ctx, x)

@@ -26,9 +26,6 @@ from graphjit.library.keras.backend import (
     conv2d_transpose,
     conv3d,
     count_params,
-    ctc_batch_cost,
-    ctc_decode,
-    ctc_label_dense_to_sparse,
     cumprod,
     cumsum,
     dot,
@@ -124,6 +121,7 @@ from graphjit.library.keras.backend import (
     zeros,
     zeros_like,
 )
+from graphjit.library.keras.backend.ctc import ctc_batch_cost, ctc_decode, ctc_label_dense_to_sparse
 from graphjit.library.keras.engine.phase import learning_phase, learning_phase_scope, set_learning_phase
 from graphjit.ops.math import (
     abs,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kit import arr, f32, fed, i32, run, run_fixed, submodule, tolerance, with_grads
+from kit import after, arr, f32, fed, i32, run, run_fixed, submodule, tolerance, with_grads
 
 
 def _described(tf, fetches):
@@ -97,3 +97,31 @@ def scale_and_translate(tf, tmp):
     kinds = "lanczos1", "lanczos5", "gaussian", "box", "triangle", "keyscubic", "mitchellcubic"
     others = [resample(x, [3, 5], [0.4, 1.25], [0, 0.0], kind, kind != "triangle") for kind in kinds]
     return [run(tf, others), with_grads(tf, resample(x, i32([4, 6]), fed(tf, f32([0.5, 1.5])), [0.3, -1.2]), [x])]
+
+
+@tolerance(1e-4, 1e-5)
+def adaptive_clipping(tf, tmp):
+    weight, step = tf.Variable([1.0, -2.0]), tf.train.get_or_create_global_step()
+    clip = submodule(tf, "contrib.layers.python.layers.optimizers").adaptive_clipping_fn(0.5, global_step=step)
+    loss = tf.reduce_sum(weight**4) * tf.cast(step + 1, tf.float32)
+    return after(tf, tf.contrib.layers.optimize_loss(loss, step, 0.01, "SGD", clip_gradients=clip), weight, 4)
+
+
+@tolerance(1e-4, 1e-5)
+def one_encoder_with_two_decoders(tf, tmp):
+    ids, cells = [tf.constant([1, 2])], {key: tf.nn.rnn_cell.BasicRNNCell(2) for key in "abc"}
+    model = tf.contrib.legacy_seq2seq.one2many_rnn_seq2seq
+    return _described(tf, model(ids, {"a": ids, "b": ids}, cells.pop("c"), cells, 3, {"a": 3, "b": 4}, 2))
+
+
+@tolerance(1e-4, 1e-5)
+def wrappers_as_keras_cells(tf, tmp):
+    cell = tf.compat.v2.nn.RNNCellResidualWrapper(tf.keras.layers.SimpleRNNCell(3))
+    return _described(tf, tf.keras.layers.RNN(cell)(fed(tf, arr(2, 2, 3))))
+
+
+@tolerance(0.02, 0.02)
+def truncated_normal_moments(tf, tmp):
+    draw = submodule(tf, "python.ops.random_ops").parameterized_truncated_normal
+    x = draw([4, 40000], [0.0, 1.0, 0.0, 0.0], 2.0, [-1.0, 6.0, -9.0, -3.0], [0.5, 99.0, -8.5, 9.0], seed=1)
+    return run(tf, tf.nn.moments(x, [1]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kit import arr, f32, fed, i32, raised, run, run_raises, submodule, tolerance, with_grads
+from kit import arr, elements, f32, fed, i32, raised, run, run_raises, submodule, tolerance, with_grads
 
 LABELS = [[0, 1, 1, 2], [3], [2, 2], [1, 0, 4]]  # the last ends with a blank
 
@@ -118,3 +118,26 @@ def spectrogram_and_mfcc(tf, tmp):
             audio_ops.mfcc(power, 8000, 3000, 100, 10, 4),
         ],
     )
+
+
+@tolerance(1e-4, 1e-5)
+def ctc_loss_in_a_branch_of_a_loop(tf, tmp):
+    x, labels = _logits(tf, 7, 4, 5), _sparse(tf, LABELS)
+
+    def body(k, total):
+        loss = tf.cond(k > 0, lambda: tf.nn.ctc_loss(labels, x[k:], tf.fill([4], 7 - k)), lambda: tf.ones([4]))
+        return k + 1, total + tf.reduce_sum(loss)
+
+    return with_grads(tf, tf.while_loop(lambda k, _: k < 3, body, [0, 0.0])[1], [x])
+
+
+@tolerance(1e-4, 1e-5)
+def features_and_losses_in_a_dataset(tf, tmp):
+    audio_ops = submodule(tf, "contrib.framework.python.ops.audio_ops")
+
+    def score(samples):
+        sound = tf.audio.decode_wav(tf.audio.encode_wav(samples, 8000))
+        features = audio_ops.mfcc(audio_ops.audio_spectrogram(sound.audio, 64, 32, True), 8000, 4000, 20, 8, 3)
+        return tf.nn.ctc_loss(tf.SparseTensor([[0, 0]], [1], [1, 1]), features, [3], time_major=False)
+
+    return elements(tf, tf.data.Dataset.from_tensor_slices(arr(3, 128, 1)).map(score).batch(2))

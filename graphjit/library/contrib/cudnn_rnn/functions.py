@@ -47,7 +47,8 @@ def _cudnn_rnn(
     dropout: float = 0.0, seed: int | None = 0, name: str | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:  # fmt: skip
     """The outputs, the last h and the last c. A state is [layers * directions, batch, units] if `time_major`."""
-    attrs = _attrs(rnn_mode, input_mode, direction, dropout, seed) | {"is_training": is_training, "name": name}
+    attrs = _attrs(rnn_mode, input_mode, direction, dropout, seed)
+    attrs.update(is_training=is_training, name=name)
     if input_c is None:
         input_c = constant([], convert_to_tensor(input_h).dtype)
     if sequence_lengths is None and time_major:

@@ -29,4 +29,5 @@ def random_hsv_in_yiq(
     if max_delta_hue < 0 or not 0 <= lower_saturation <= upper_saturation or not 0 <= lower_value <= upper_value:
         raise ValueError("The bounds must be non-negative, and no lower one may be above its upper one")
     bounds = (-max_delta_hue, max_delta_hue), (lower_saturation, upper_saturation), (lower_value, upper_value)
-    return adjust_hsv_in_yiq(image, *[a if a == b else random_uniform([], a, b, seed=seed) for a, b in bounds])
+    hue, saturation, value = (a if a == b else random_uniform([], a, b, seed=seed) for a, b in bounds)
+    return adjust_hsv_in_yiq(image, hue, saturation, value)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from graphjit.graph import Tensor, constant, convert_to_tensor, int32, int64, name_scope
-from graphjit.library.image.arguments import provided, sizes_of
-from graphjit.ops import array, linalg, math
+from graphjit.library.image.arguments import sizes_of
+from graphjit.ops import array, control, linalg, math
 
 _LEAST_SQUARED_DISTANCE = 1e-10
 
@@ -23,9 +23,12 @@ def _interpolate_bilinear(
         grid, points = convert_to_tensor(grid), convert_to_tensor(query_points)
         grid.set_shape([None] * 4)
         batch, height, width, channels = sizes_of(grid)
-        grid = provided(
-            grid, (height >= 2, "Grid height must be at least 2."), (width >= 2, "Grid width must be at least 2.")
-        )
+        message = "Grid {} must be at least 2."
+        checks = [
+            control.assert_greater_equal(size, 2, message=message.format(name))
+            for name, size in (("height", height), ("width", width))
+        ]
+        grid = control.with_dependencies(checks, grid)
         starts, shares = [], []
         for place, size in zip(array.unstack(points, 2, 2)[:: 1 if indexing == "ij" else -1], (height, width)):
             start = math.minimum(

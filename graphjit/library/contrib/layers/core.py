@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.graph import GraphKeys, Tensor, convert_to_tensor, float32, int32, int64, name_scope
+from graphjit.graph import GraphKeys, Tensor, convert_to_tensor, float32, int32, int64, name_scope, string
 from graphjit.library import layers
 from graphjit.library.contrib.framework.arguments import add_arg_scope
 from graphjit.library.contrib.framework.variables import model_variable
@@ -157,6 +157,12 @@ def dense_to_sparse(
         indices = array.where(math.not_equal(tensor, convert_to_tensor(eos_token, tensor.dtype)))
         result = SparseTensor(indices, array.gather_nd(tensor, indices), array.shape(tensor, out_type=int64))
         return utils.collect_named_outputs(outputs_collections, opened.name, result)
+
+
+def dense_to_sparse_tensor(dense_tensor: Any, ignore_value: Any = None) -> SparseTensor:
+    """`dense_to_sparse`, which by default leaves out zeros or empty strings."""
+    x = convert_to_tensor(dense_tensor)
+    return dense_to_sparse(x, ("" if x.dtype == string else 0) if ignore_value is None else ignore_value)
 
 
 @add_arg_scope

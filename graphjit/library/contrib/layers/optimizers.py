@@ -80,7 +80,8 @@ def adaptive_clipping_fn(
         return assign_moving_average(average, value, kept, zero_debias=False)
 
     def clip(pairs: Pairs) -> Pairs:
-        norm, kept = math.global_norm([gradient for gradient, _ in pairs]), decay
+        norm = math.global_norm([gradient for gradient, _ in pairs])
+        kept: float | Tensor = decay
         with variable_scope(name, "AdaptiveMaxNorm", [norm]):
             if global_step is not None:
                 steps = math.cast(global_step, norm.dtype)

@@ -45,13 +45,13 @@ def _inner_flatten(inputs: Any, new_rank: Any, output_collections: Any = None, s
     """Joins the axes of a dense or sparse tensor from `new_rank - 1` on."""
     with name_scope(scope, "InnerFlatten", [inputs, new_rank]) as opened:
         is_sparse = isinstance(inputs, SparseTensor)
-        x = inputs if is_sparse else convert_to_tensor(inputs)
+        x: Any = inputs if is_sparse else convert_to_tensor(inputs)
         is_static = isinstance(new_rank, int) and x.shape.rank is not None
         if is_static and x.shape.rank < new_rank:
             raise ValueError(f"inputs has rank less than new_rank, {new_rank}: {x!r}")
         sizes = x.dense_shape if is_sparse else array.shape(x)
         shape = array.concat([sizes[: new_rank - 1], [math.reduce_prod(sizes[new_rank - 1 :])]], 0)
-        flat = sparse.sparse_reshape(x, shape) if is_sparse else array.reshape(x, shape)
+        flat: Any = sparse.sparse_reshape(x, shape) if is_sparse else array.reshape(x, shape)
         if is_static and not is_sparse:
             flat.set_shape([*x.shape[: new_rank - 1], x.shape[new_rank - 1 :].num_elements()])
         return utils.collect_named_outputs(output_collections, opened, flat)

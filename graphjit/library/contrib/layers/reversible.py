@@ -5,6 +5,8 @@ TensorFlow recomputes their activations for the gradient, to save memory. Here t
 
 from __future__ import annotations
 
+import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -14,8 +16,12 @@ from graphjit.library.variables import get_variable_scope, variable_scope
 
 
 def recompute_grad(fn: Callable[..., Any] | None = None, use_data_dep: Any = None, tupleize_grads: bool = False) -> Any:
-    """A decorator, with or without arguments, that here leaves the function as it is."""
-    return recompute_grad if fn is None else fn
+    """A decorator, with or without arguments. A function that takes `is_recomputing` always gets False."""
+    if fn is None:
+        return recompute_grad
+    if "is_recomputing" not in inspect.signature(fn).parameters:
+        return fn
+    return functools.wraps(fn)(functools.partial(fn, is_recomputing=False))
 
 
 class RevBlock(Layer):

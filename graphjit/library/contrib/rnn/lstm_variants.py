@@ -137,7 +137,8 @@ class PhasedLSTMCell(NormalizingCell):
         """It rises from 0 to 1 and falls back while the unit is on, and otherwise only leaks."""
 
         def periods(shape: Any, dtype: Any, partition_info: Any = None) -> Tensor:
-            return math.exp(random_uniform(shape, *map(math.log, self._period_range), dtype))
+            low, high = map(math.log, self._period_range)
+            return math.exp(random_uniform(shape, low, high, dtype))
 
         shape = [self._num_units]
         period = get_variable("period", shape, initializer=periods)

@@ -54,7 +54,7 @@ class _BaseAttentionMechanism(AttentionMechanism):
                 lengths = convert_to_tensor(memory_sequence_length, name="memory_sequence_length")
                 self._mask = array.sequence_mask(lengths, array.shape(values)[1])
                 # This takes as many ops as in TensorFlow, on which the memory layer's seeded weights depend.
-                factors, ones = math.cast(self._mask, values.dtype), array.ones(len(values.shape) - 2, int32)
+                factors, ones = math.cast(self._mask, values.dtype), array.fill([len(values.shape) - 2], 1)
                 values = values * array.reshape(factors, array.concat([array.shape(factors), ones], 0))
             self._keys, self._values = memory_layer(values) if memory_layer else values, values
             if self._mask is not None:
