@@ -75,6 +75,7 @@ class OpDef:
     writes_state = False  # changes a variable, so it runs after every op that need not wait for it
     calls_out = False  # runs the user's code or uses an object of the Session, so it comes between two plans
     blocks = False  # it calls out and may wait for another op, so the rest of its run may go ahead meanwhile
+    may_stall = False  # it calls out to code that may wait for anything, which it runs through `util.detached`
     has_own_state = False  # keeps values between runs that are not variables. So does any stateful op with seeds
     keeps_refs = False  # True: `lower` gets a ref variable itself, unread, as Identity must
     differentiable = True  # False: gradients are None. True without a `gradient` method: asking is a LookupError

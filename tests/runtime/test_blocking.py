@@ -1,12 +1,15 @@
 """An op that blocks never waits for another op of its own run that is ready."""
 
+import queue
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import graphjit as tf
+from graphjit.util import detached
 from tests.runtime.test_updates import after
 
 
@@ -87,3 +90,44 @@ def test_a_run_that_fails_takes_back_its_waiting_requests(session):
         session.run([take, tf.py_func(lambda: 1 // 0, [], [])])
     session.run(queue.enqueue(3))
     assert session.run(take) == 3
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(detached, "_HEAD_START_SECONDS", 0.05)
+
+
+def test_two_python_calls_may_wait_for_each_other(session, impatient):
+    there, back = queue.Queue(), queue.Queue()
+    asking = tf.py_func(lambda x: (there.put(x), back.get(timeout=20))[1], [tf.constant(3)], tf.int32)
+    answering = tf.py_func(lambda: back.put(2 * there.get(timeout=20)) or np.int32(1), [], tf.int32)
+    assert [session.run([asking, answering]) for _ in range(2)] == [[6, 1]] * 2
+
+
+def test_a_python_call_in_a_loop_may_wait_for_one_outside(session, impatient):
+    values = queue.Queue()
+
+    def add_next(i, total):
+        return i + 1, total + tf.reshape(tf.py_func(lambda: values.get(timeout=20), [], tf.int64), [])
+
+    total = tf.while_loop(lambda i, total: i < 3, add_next, [0, np.int64(0)])[1]
+    supply = tf.py_func(lambda: [values.put(np.int64(x)) for x in (1, 2, 4)].clear(), [], [])
+    assert session.run([total, supply])[0] == 7
+
+
+def test_a_dataset_may_read_what_its_own_run_enqueues(session, impatient):
+    numbers, x = tf.FIFOQueue(2, tf.int32, ()), tf.placeholder(tf.int32, [])
+    element = tf.data.Dataset.range(3).map(lambda _: numbers.dequeue() + 1).make_one_shot_iterator().get_next()
+    fetches, options = [element, numbers.enqueue(x)], tf.RunOptions(timeout_in_ms=20_000)
+    assert [session.run(fetches, {x: k}, options)[0] for k in (5, 7)] == [6, 8]
+
+
+def test_quick_python_calls_keep_their_order_and_their_errors(session):
+    seen = []
+    calls = [tf.py_func(lambda k=k: seen.append(k), [], []) for k in range(4)]
+    failing = tf.py_func(lambda: 1 // 0, [], [])
+    last = tf.py_func(lambda: seen.append(threading.current_thread()), [], [])
+    session.run([*calls, last])
+    assert seen == [0, 1, 2, 3, threading.current_thread()]
+    with pytest.raises(tf.errors.UnknownError, match="ZeroDivisionError"):
+        session.run([failing, last])

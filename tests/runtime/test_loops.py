@@ -157,3 +157,10 @@ def test_a_loop_that_updates_a_variable_gives_its_last_values(session, rounds):
         assert list(session.run(alternating)) == [rounds, 3 * rounds - rounds // 2]
         assert list(session.run(steady)) == [rounds, 2 * rounds]
     assert session.run(total) == 2 * rounds * (rounds - 1)
+
+
+def test_a_tensor_array_holds_elements_of_different_ranks(session):
+    x = tf.placeholder(tf.float32, [2])
+    values = tf.TensorArray(tf.float32, 3, infer_shape=False).write(0, x[None]).write(1, x[0]).write(2, x)
+    results = session.run([values.read(k) for k in range(3)], {x: [1, 2]})
+    assert [result.tolist() for result in results] == [[[1, 2]], 1, [1, 2]]

@@ -74,7 +74,8 @@ class StateAnalysis:
         calls = [op for op in self._step.ops if self.calls_out(op)]
         if calls and (self._declarations or any(map(has_own_state, self._step.ops))):
             return True
-        return any(op.definition.blocks for op in calls) and not self._wait_for_each_other(calls)
+        stalls = not self._step.keeps_order and any(op.type == "PyFunc" for op in calls)
+        return (stalls or any(op.definition.blocks for op in calls)) and not self._wait_for_each_other(calls)
 
     def _wait_for_each_other(self, calls: list[Operation]) -> bool:
         """Whether each needs the one before it."""

@@ -15,7 +15,7 @@ from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import ALL, OpDef, attr, build, graph_of, register
-from graphjit.util import as_bytes
+from graphjit.util import as_bytes, detached
 from graphjit.util.tokens import unique_token
 
 # An op names its function by a token, which is random so that a graph file from elsewhere cannot name one.
@@ -34,7 +34,14 @@ _ERRORS: list[tuple[Any, type[errors.OpError]]] = [
 
 def call_python(function: Callable[..., Any], arrays: Sequence[np.ndarray]) -> Any:
     """Calls the user's code with copies of the arrays. What it raises becomes an OpError."""
-    arguments = [np.array(array, order="C") if array.ndim else array[()] for array in arrays]
+    return _invoke(function, _copies(arrays))
+
+
+def _copies(arrays: Sequence[np.ndarray]) -> list[Any]:
+    return [np.array(array, order="C") if array.ndim else array[()] for array in arrays]
+
+
+def _invoke(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
     try:
         return function(*arguments)
     except Exception as error:
@@ -85,7 +92,7 @@ class PyFunc(OpDef):
     differentiable = False
 
     def __init__(self, stateful: bool) -> None:
-        self.stateful = stateful
+        self.stateful = self.may_stall = stateful
 
     def lower(self, ctx: Lowering, inputs: list[Node]) -> list[Node]:
         function = _FUNCTIONS.get(ctx.attr("token"))
@@ -94,7 +101,8 @@ class PyFunc(OpDef):
         dtypes = [tensor.dtype.numpy for tensor in ctx.op.outputs]
 
         def call(*arrays: np.ndarray) -> list[np.ndarray]:
-            return _results(call_python(function, arrays), dtypes)
+            arguments = _copies(arrays)  # now, since a run that is stopped may leave the call behind
+            return detached.call(lambda: _results(_invoke(function, arguments), dtypes))
 
         # The ranks that `set_shape` promised are believed until a call shows otherwise, since TF never checks them.
         ranks, results = [x.shape.rank for x in ctx.op.outputs], [(dtype, None) for dtype in dtypes]

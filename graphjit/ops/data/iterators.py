@@ -35,6 +35,7 @@ from graphjit.ops.data.pipelines import (
     resource,
 )
 from graphjit.ops.resources import NAME_ATTRS
+from graphjit.util import detached
 
 _ATTRS: dict[str, Any] = {**NAME_ATTRS, **ELEMENT_ATTRS}
 
@@ -195,6 +196,16 @@ class MakeIterator(Consumer):
         return []
 
 
+def _may_be_fed_by_its_step(reader: Operation, ops: Sequence[Operation]) -> bool:
+    """Whether the step, in running order, has an enqueue or a call of Python that does not need the element."""
+    suppliers = [op for op in ops if op.type == "PyFunc" or op.definition.blocks and not op.outputs]
+    later = {reader}
+    for each in ops if suppliers else ():
+        if any(x.op in later for x in each.inputs) or not later.isdisjoint(each.control_inputs):
+            later.add(each)
+    return not later.issuperset(suppliers)
+
+
 class _IteratorSource:
     def __init__(self, op: Operation, find: Callable[[Sequence[np.ndarray]], SessionIterator]) -> None:
         self._op, self._find = op, find
@@ -209,7 +220,7 @@ class _IteratorSource:
 @op("IteratorGetNext", "iterator: resource", "components: output_types", **ELEMENT_ATTRS)
 @op("IteratorGetNextSync", "iterator: resource", "components: output_types", **ELEMENT_ATTRS)
 class GetNext(InputOp):
-    stateful = calls_out = True
+    stateful = calls_out = may_stall = True
     differentiable = False
 
     def shape(self, op: Operation) -> Sequence[TensorShape]:
@@ -221,9 +232,9 @@ class GetNext(InputOp):
         source = op.inputs[0].op
         if op.control_inputs or source.control_inputs or op.control_flow_context or op.inputs[0] in fed:
             return None
-        if any(
-            x.type in ("MakeIterator", "DeserializeIterator") for x in ops
-        ):  # the element must come from the new pass
+        if any(x.type in ("MakeIterator", "DeserializeIterator") for x in ops):  # the element comes from the new pass
+            return None
+        if _may_be_fed_by_its_step(op, ops):
             return None
         if isinstance(source.definition, ResourceOp):
             iterator = _declare(source, state)
@@ -236,5 +247,8 @@ class GetNext(InputOp):
 
     def lower(self, ctx: Lowering, handle: Any) -> list[Node]:
         op = ctx.op
-        inputs = [as_handle(ctx, handle)]
-        return call_for_outputs(ctx, lambda state, name: find(state, name, op).next_element(op), inputs)
+
+        def next_element(state: State, name: np.ndarray) -> list[np.ndarray]:
+            return detached.call(functools.partial(find(state, name, op).next_element, op))
+
+        return call_for_outputs(ctx, next_element, [as_handle(ctx, handle)])

@@ -175,10 +175,10 @@ class _Cutter:
 
 
 class PartitionRunner:
-    """Runs the entries of a partition."""
+    """Runs the entries of a partition. With `has_company`, they may be waiting for something outside it."""
 
-    def __init__(self, partition: Partition, environment: Environment) -> None:
-        self._partition, self._environment = partition, environment
+    def __init__(self, partition: Partition, environment: Environment, has_company: bool = False) -> None:
+        self._partition, self._environment, self._has_company = partition, environment, has_company
         self._runners: dict[Segment, SegmentRunner] = {}
         self._stops: dict[int, Callable[[Run], Coroutine | None]] = {}
 
@@ -189,11 +189,13 @@ class PartitionRunner:
         partition, entry = self._partition, self._partition.entries[number]
         if isinstance(entry, Cut):
             return lambda run: None
+        has_company = self._has_company or partition.has_company(number)
         if isinstance(entry, Stepwise):
-            return StepwiseLoop(entry.frame, partition.step, partition.analysis, self._environment).run
+            return StepwiseLoop(entry.frame, partition.step, partition.analysis, self._environment, has_company).run
         assert isinstance(entry, Operation)
         segment = partition.call_segment(number)
-        return functools.partial(_call_blocking if entry.definition.blocks else _call, self._runner(segment), segment)
+        may_wait = entry.definition.blocks or entry.definition.may_stall and has_company
+        return functools.partial(_call_blocking if may_wait else _call, self._runner(segment), segment)
 
     def run(self, run: Run) -> Coroutine:
         """Gives the fetches."""
@@ -236,7 +238,7 @@ def _call(runner: SegmentRunner, segment: Segment, run: Run) -> None:
 
 
 def _call_blocking(runner: SegmentRunner, segment: Segment, run: Run) -> Coroutine:
-    """The op leaves its request with the queue, and runs again when that has been served."""
+    """The op leaves its request with a queue or a worker thread, and runs again when that has been served."""
     with waiting.Waiter(run.alarm) as waiter:
         while not waiter.attempt(lambda: runner.run(run)):
             while not waiter.is_served:
@@ -246,7 +248,9 @@ def _call_blocking(runner: SegmentRunner, segment: Segment, run: Run) -> Corouti
 class StepwiseLoop:
     """A loop whose every iteration is a run of its body's segments. Its values may change shape and rank freely."""
 
-    def __init__(self, frame: LoopFrame, step: WholeStep, analysis: StateAnalysis, environment: Environment) -> None:
+    def __init__(
+        self, frame: LoopFrame, step: WholeStep, analysis: StateAnalysis, environment: Environment, has_company: bool
+    ) -> None:
         merges, enters = frame.merges(), frame.ops(*ENTER)
         self._name, self._locks, self._fed = enters[0].name, environment.state.locks, step.fed
         self._entering: list[Key] = [*enters, *[op.outputs[0] for op in enters]]
@@ -262,7 +266,7 @@ class StepwiseLoop:
         wanted = [*following, *([] if self._condition is None else [self._condition])]
         carried = tuple(zip(self._variables, following))
         partition = Partition(step, analysis, items, (), wanted, self._name, carried=carried)
-        self._body = PartitionRunner(partition, environment)
+        self._body = PartitionRunner(partition, environment, has_company)
 
     def run(self, run: Run) -> Coroutine:
         arrays, statics = run.arrays, run.statics

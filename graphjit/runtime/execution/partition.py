@@ -234,6 +234,16 @@ class Partition:
         inputs = [x for x in self._graph.sources[stop] if isinstance(x, Tensor) and isinstance(entry, Operation)]
         return tuple(Reading(x) for x in inputs if self.analysis.declarations(x) and x.dtype.name != "resource")
 
+    def has_company(self, stop: int) -> bool:
+        """Whether it might wait for a later stop that does not need it: a call of Python, or an op of a queue."""
+        dependent = {stop}
+        for number in range(stop + 1, 0 if self.step.keeps_order else len(self.entries)):
+            if not dependent.isdisjoint(self._graph.needs[number]):
+                dependent.add(number)
+            elif any(op.definition.blocks or op.type == "PyFunc" for op in _ops(self.entries[number])):
+                return True
+        return False
+
     def call_segment(self, stop: int) -> Segment:
         """The one for an op that calls out."""
         readings = {key.tensor: key for key in self._variables_passed_to(stop)}
