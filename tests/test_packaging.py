@@ -49,7 +49,7 @@ def test_the_wheel_holds_every_file_and_nothing_else(checkout):
     (checkout / "kernels/cpu/__pycache__/stale.pyc").touch()
     with zipfile.ZipFile(build_wheel(checkout)) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
-    assert {"graphjit/py.typed", "graphjit/tf/_names.txt.gz", "graphjit/kernels/cpu/jit.py"} <= expected
+    assert {"graphjit/py.typed", "graphjit/compat/names.txt.gz", "graphjit/kernels/cpu/jit.py"} <= expected
 
 
 def test_a_checkout_needs_no_links_and_no_installation(checkout):

@@ -100,7 +100,7 @@ def _as_number(leaf: Any, dtype: DType | None) -> Any:
     if isinstance(leaf, numbers.Real | np.bool_):
         return float(leaf) if floating else leaf
     if isinstance(leaf, numbers.Complex) or isinstance(leaf, np.generic) and leaf.dtype.name == "bfloat16":
-        return complex(leaf) if isinstance(leaf, numbers.Complex) else float(leaf)  # type: ignore[arg-type]
+        return complex(leaf) if isinstance(leaf, numbers.Complex) else float(leaf)
     raise _mismatch(leaf, dtype)
 
 

@@ -20,17 +20,17 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import FunctionType, ModuleType
 from typing import Any
 
+from graphjit.compat import names as _names
+from graphjit.compat.names import join
 from graphjit.formats import protos
 from graphjit.graph.version import GIT_VERSION, VERSION
-from graphjit.tf import _names, _stand_ins, _table
-from graphjit.tf._names import join
+from graphjit.tf import _stand_ins, _table
 
 ROOT = "graphjit.tf"
 ABSENT: Any = object()
 _paths: dict[str, str] = {}  # each namespace's path in TensorFlow, by its module's name
 _composed: dict[str, Namespace] = {}
-_SAME_MODULES = {**_table.SAME_MODULES, "compat.v2.compat": "compat"}
-_TABLE_PATHS = (*_SAME_MODULES, *_table.WHOLE_MODULES, *_table.DEFINED_IN)
+_TABLE_PATHS = (*_table.SAME_MODULES, *_table.WHOLE_MODULES, *_table.DEFINED_IN)
 
 
 class MissingNameError(AttributeError):
@@ -278,8 +278,8 @@ def _composed_member(path: str, name: str) -> Any:
 
 
 def _compose(path: str) -> ModuleType:
-    if path in _SAME_MODULES:
-        return importlib.import_module(f"graphjit.{_SAME_MODULES[path]}")
+    if path in _table.SAME_MODULES:
+        return importlib.import_module(f"graphjit.{_table.SAME_MODULES[path]}")
     for module in _whole_modules(path) if path.startswith("contrib.slim.python.slim.") else ():
         if isinstance(module, Namespace) and not module.__path__:
             return module  # TensorFlow's `slim.learning` and its kin are these very modules

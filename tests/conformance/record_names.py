@@ -1,6 +1,6 @@
-"""Lists TensorFlow 1.14's names for graphjit.tf._names, which describes the format. Run it under TensorFlow 1.14:
+"""Lists TensorFlow 1.14's names for graphjit.compat.names, which describes the format. Run it under TensorFlow 1.14:
 
-python record_names.py ../../graphjit/tf/_names.txt.gz
+python record_names.py ../../graphjit/compat/names.txt.gz
 """
 
 import ast

@@ -10,7 +10,8 @@ import pytest
 
 import graphjit as tf
 from graphjit.compat import importer
-from graphjit.tf import _names, _namespace, _table, _twins
+from graphjit.compat import names as _names
+from graphjit.tf import _namespace, _table, _twins
 
 LACKING = "TensorFlow 1.14 has {}, but graphjit does not implement it"
 
@@ -273,6 +274,6 @@ def test_importing_graphjit_loads_nothing_heavy_and_claims_no_other_name(python)
     source = """if True:
         import sys, graphjit
         heavy = "numba llvmlite rich tensorflow google.protobuf graphjit.library.keras graphjit.bench"
-        print([name for name in heavy.split() if name in sys.modules], graphjit.tf._names._lines.cache_info().misses)
+        print([name for name in heavy.split() if name in sys.modules], graphjit.compat.names._lines.cache_info().misses)
     """
     assert python("-c", source).stdout == "[] 0\n"

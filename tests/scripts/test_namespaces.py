@@ -11,7 +11,7 @@ import jedi
 import pytest
 
 import graphjit
-from graphjit.tf import _names
+from graphjit.compat import names as _names
 
 TREE = Path(graphjit.tf.__file__).parent
 # The namespaces that have a file, and the two that are also part of the engine.

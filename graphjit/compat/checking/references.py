@@ -13,7 +13,7 @@ import functools
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from graphjit.tf import _names
+from graphjit.compat import names as _names
 
 # The path of the package `graphjit`, which has TensorFlow's names and these packages of its own.
 _GRAPHJIT = "<graphjit>"

@@ -1,4 +1,4 @@
-"""The names that TensorFlow 1.14 has, read from _names.txt.gz when first asked for.
+"""The names that TensorFlow 1.14 has, read from names.txt.gz when first asked for.
 
 A path is a dotted name without the leading `tensorflow`, so the top level is "". The file has a line per namespace,
 `path:entries | constants | imports`, and tests/conformance/record_names.py writes it.
@@ -30,7 +30,7 @@ def _lines() -> dict[str, str]:
     import gzip
     import pkgutil
 
-    text = gzip.decompress(pkgutil.get_data(__name__, "_names.txt.gz") or b"").decode()
+    text = gzip.decompress(pkgutil.get_data(__name__, "names.txt.gz") or b"").decode()
     return {path: entries for path, _, entries in (line.partition(":") for line in text.splitlines())}
 
 
