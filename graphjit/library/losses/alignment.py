@@ -36,8 +36,8 @@ def remove_squeezable_dimensions(
     """Drops the last axis of whichever has one more than the expected difference in rank allows."""
     with name_scope(name, "remove_squeezable_dimensions", [labels, predictions]):
         labels, predictions = convert_to_tensor(labels), convert_to_tensor(predictions)
-        predictions = squeezed_against(predictions, labels, 1 + expected_rank_diff)
-        return squeezed_against(labels, predictions, 1 - expected_rank_diff), predictions
+        squeezed = squeezed_against(predictions, labels, 1 + expected_rank_diff)
+        return squeezed_against(labels, predictions, 1 - expected_rank_diff), squeezed
 
 
 def _check_known_shapes(weights: Tensor, values: Tensor) -> None:
