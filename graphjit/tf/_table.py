@@ -7,6 +7,7 @@ is `tf.add`) is found through its public name.
 
 # These paths give the very module.
 SAME_MODULES = {
+    "compat.v2.compat": "compat",
     "python.platform.app": "tf.app",
     "python.platform.flags": "tf.flags",
     "python.platform.tf_logging": "util.logs",
@@ -178,7 +179,6 @@ DEFINED_IN = {
     "compat.v2.summary": "library.summary.v2",
     "compat.v2.summary.experimental": "library.summary.recording",
     "compat.v2.test": "library.v2.testing",
-    "contrib.all_reduce": "library.all_reduce",
     "contrib.all_reduce.python.all_reduce": "library.all_reduce",
     "contrib.cudnn_rnn.python.layers": "tf.contrib.cudnn_rnn",
     "contrib.data.python.ops.batching": "tf.contrib.data",

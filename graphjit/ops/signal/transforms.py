@@ -40,7 +40,7 @@ def padded_to(x: Tensor, sizes: Sequence[Any]) -> Tensor:
     count, static = len(sizes), x.shape.with_rank_at_least(len(sizes)).sizes
     have, want = static and static[-count:], [constant_value(convert_to_tensor(size)) for size in sizes]
     if static is not None and have and None not in have and all(size is not None for size in want):
-        missing = [max(int(size) - length, 0) for size, length in zip(want, have)]  # type: ignore[arg-type, operator]
+        missing = [max(int(size) - length, 0) for size, length in zip(want, have)]  # type: ignore[operator]
         return array.pad(x, [(0, 0)] * (len(static) - count) + [(0, k) for k in missing]) if any(missing) else x
     after = math.maximum(array.stack(sizes) - array.shape(x)[-count:], 0)
     after = array.concat([array.zeros([array.rank(x) - count], int32), after], 0)

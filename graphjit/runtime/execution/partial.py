@@ -66,7 +66,7 @@ class PartialStep:
         for x in fetches:
             if x in unfed or graph.maker(x) not in (None, *ready):
                 raise _invalid(f"Fetch {x.name} can't be computed from the feeds that have been fed so far.")
-        found = {number for x in fetches if (number := graph.maker(x)) is not None} - done
+        found = {maker for x in fetches if (maker := graph.maker(x)) is not None} - done
         stack = list(found)
         while stack:
             number = stack.pop()
