@@ -185,3 +185,11 @@ def test_threads_in_a_host_call_do_not_start_from_the_same_state(session):
         list(threads.map(session.run, [step] * 40))
     assert session.run(count) == 40
     assert [len(set(map(float, column))) for column in zip(*seen)] == [40, 40]
+
+
+def test_an_assertion_speaks_before_the_shape_error_that_it_guards(session):
+    x = tf.placeholder(tf.float32, [None])
+    with tf.control_dependencies([tf.Assert(tf.reduce_min(x) > 0, ["the weights must be positive"])]):
+        pairs = tf.reshape(tf.identity(x), [2, 2])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="must be positive"):
+        session.run(pairs, {x: [1, -1, 1]})

@@ -145,6 +145,21 @@ def export_meta_graph(
     return meta
 
 
+def create_meta_graph_def(
+    meta_info_def: Any = None, graph_def: Any = None, saver_def: Any = None,
+    collection_list: Iterable[str] | None = None, graph: Graph | None = None, export_scope: str | None = None,
+    exclude_nodes: Iterable[str] | None = None, clear_extraneous_savers: bool = False,
+    strip_default_attrs: bool = False,
+) -> Any:  # fmt: skip
+    """`export_meta_graph`, without a file."""
+    if exclude_nodes:
+        raise NotImplementedError("create_meta_graph_def does not take exclude_nodes")
+    return export_meta_graph(
+        None, meta_info_def, graph_def, saver_def, collection_list, False, graph, export_scope, False,
+        clear_extraneous_savers, strip_default_attrs,
+    )  # fmt: skip
+
+
 def _clear_devices(graph_def: Any) -> None:
     for node in graph_def.node:
         node.device = ""

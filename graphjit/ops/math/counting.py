@@ -33,7 +33,7 @@ from graphjit.ops.math.arithmetic import maximum, minimum
 from graphjit.ops.math.axes import lowered_count, static_count
 from graphjit.ops.math.casts import cast
 from graphjit.ops.math.clipping import clip_by_value
-from graphjit.ops.math.reductions import reduce_max
+from graphjit.ops.math.reductions import reduce_all, reduce_max
 from graphjit.ops.math.segments import count_ids, unsorted_segment_sum
 from graphjit.ops.math.unary import floor
 
@@ -140,4 +140,9 @@ def confusion_matrix(
         pairs = array.stack([_as_vector(labels, predictions), _as_vector(predictions, labels)], 1)
         size = _bins_needed(pairs) if num_classes is None else cast(num_classes, int64)
         amounts = array.ones(array.shape(pairs)[:1], dtype) if weights is None else cast(weights, dtype)
-        return build("ScatterNd", pairs, amounts, array.stack([size, size]))
+        checks = []
+        for what, classes in ("labels", pairs[:, 0]), ("predictions", pairs[:, 1]):
+            for holds, fault in (classes >= 0, "has negative values"), (classes < size, "fails x < y for num_classes"):
+                checks.append(build("Assert", reduce_all(holds), [f"`{what}` {fault}:", classes]))
+        with pairs.graph.control_dependencies(checks):
+            return build("ScatterNd", pairs, amounts, array.stack([size, size]))

@@ -10,6 +10,7 @@ import numpy as np
 from graphjit.compiler import options
 from graphjit.compiler.ir.exports import Static
 from graphjit.compiler.ir.nodes import ancestors, is_call
+from graphjit.compiler.ir.primitives import Prim
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.lowering.context import Findings
 from graphjit.compiler.lowering.driver import Incomplete, lower
@@ -25,7 +26,9 @@ def _observe(program: Program, feeds: Sequence[np.ndarray | None], observations:
     """Runs the effects of an unfinished program to learn the sizes that it guessed. Says whether any was new."""
     calls_out = any(is_call(node) and node.call.stateful for node in program.all_nodes())
     arrays = [feed for feed in feeds if feed is not None]
-    if program.barrier is None or dry and calls_out or len(arrays) < len(feeds):
+    # A check that comes first, such as an Assert, may explain the error better than the op that follows it.
+    has_checks = not dry and any(node.prim is Prim.CHECK for node in program.effects)
+    if program.barrier is None and not has_checks or dry and calls_out or len(arrays) < len(feeds):
         return False
     state, before = observations.state, observations.knowledge()
     if not dry:
