@@ -147,6 +147,15 @@ def _rare_ops():
     yield build("SelectV2", row > 0, matrix, 0.0)
     yield build("TopK", matrix, k=2)[0]
     yield build("UniqueWithCounts", row)[0]
+    steps, state, params = tf.reshape(matrix, [3, 2, 2]), tf.ones([1, 2, 1]), tf.ones([20])
+    outputs = build("CudnnRNNV3", steps, state, state, params, [3, 1])
+    yield outputs[0]
+    yield build("CudnnRNNBackpropV3", *outputs[0].op.inputs, *outputs[:3], *outputs[:3], *outputs[3:])[0]
+    weights, biases = build("CudnnRNNParamsToCanonical", 1, 1, 2, params, num_params=8)
+    yield weights[0]
+    yield build("CudnnRNNCanonicalToParams", 1, 1, 2, weights, biases)
+    yield build("ParameterizedTruncatedNormal", [4, 2], row, 1.0, -1.0, 2.0)
+    yield build("ScaleAndTranslate", matrix[None, :, :, None], [2, 5], [0.5, 1.0], [0.0, 1.0])
     values = {"grad": matrix, "delta": matrix, "indices": [0, 2, 1], "global_step": np.int64(1)}
     for kind, definition in sorted(registry.registered().items()):
         if "Apply" in kind and "Accumulator" not in kind:
