@@ -299,6 +299,7 @@ DEFINED_IN = {
     "python.ops.random_ops": "ops.random.truncated",
     "python.ops.resource_variable_ops": "library.variables library.internal.framework library.variables.internals",
     "python.ops.resources": "library.internal.resources",
+    "python.ops.rnn_cell_impl": "library.recurrent.keras_wrappers",
     "python.ops.sparse_ops": "ops.sparse",
     "python.ops.state_ops": "library.variables.internals library.variables",
     "python.ops.string_ops": "ops.strings",

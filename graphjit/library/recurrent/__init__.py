@@ -6,7 +6,6 @@ Programs also import this package as `tensorflow.python.ops.rnn`, `rnn_cell` and
 from graphjit.library.recurrent import base, linear, steps
 from graphjit.library.recurrent.base import LayerRNNCell, LSTMStateTuple, RNNCell, assert_like_rnncell
 from graphjit.library.recurrent.cells import BasicLSTMCell, BasicRNNCell, GRUCell, LSTMCell
-from graphjit.library.recurrent.keras_wrappers import DeviceWrapperV2, DropoutWrapperV2, ResidualWrapperV2
 from graphjit.library.recurrent.looped import bidirectional_dynamic_rnn, dynamic_rnn, raw_rnn
 from graphjit.library.recurrent.unrolled import static_bidirectional_rnn, static_rnn, static_state_saving_rnn
 from graphjit.library.recurrent.wrappers import DeviceWrapper, DropoutWrapper, MultiRNNCell, ResidualWrapper

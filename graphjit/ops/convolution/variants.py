@@ -62,8 +62,9 @@ for _type, _inputs in (
     ("MaxPoolGradV2", "orig_input: T, orig_output: T, grad: T"),
     ("MaxPoolGradGradV2", "orig_input: T, orig_output: T, grad: T"),
 ):
+    _dtype = attr.Type(NUMBERS) if _type == "MaxPoolGradGradV2" else attr.Type(NUMBERS, default=float32)
     register(MaxPoolV2(), _type, f"{_inputs}, ksize: int32, strides: int32", "output: T",
-             T=attr.Type(NUMBERS, default=float32), padding=_PADDING, data_format=format_attr(2))  # fmt: skip
+             T=_dtype, padding=_PADDING, data_format=format_attr(2))  # fmt: skip
 
 _FUSED: dict[str, attr.Attr] = {
     "T": attr.Type(FLOATS), "mode": attr.String(("REFLECT", "SYMMETRIC")), "strides": attr.Ints(), "padding": _PADDING,
