@@ -149,7 +149,7 @@ def _member(namespace: Namespace, name: str) -> Any:
         return value
     if name in _children(path):
         return _compose(join(path, name)) if _has_content(join(path, name)) else ABSENT
-    home = _names.imports(path).get(name) if _composed.get(path) is namespace else None
+    home = _names.imports(path).get(name)
     return _module_at(home) if home and _has_content(home) else ABSENT
 
 

@@ -211,6 +211,13 @@ def test_a_module_has_the_modules_that_tensorflows_imports(installed):
     assert rnn_cell_impl.math_ops is importlib.import_module("tensorflow.python.ops.math_ops")
 
 
+def test_slim_has_the_modules_that_its_star_imports_bring_in(installed):
+    slim = tf.contrib.slim
+    assert slim.init_ops.zeros_initializer is tf.zeros_initializer
+    assert slim.nn.relu is tf.nn.relu and slim.variable_scope.variable_scope is tf.variable_scope
+    assert not hasattr(tf.nn, "init_ops")
+
+
 def test_the_generated_functions_are_tensorflows_and_no_others(installed, session):
     from tensorflow.python.ops import gen_nn_ops, math_ops
 
