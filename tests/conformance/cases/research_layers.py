@@ -59,7 +59,7 @@ def monotonic_attention(tf, tmp):
         seq2seq.LuongMonotonicAttention(4, memory, scale=True, mode="recursive"),
         seq2seq.LuongMonotonicAttention(4, memory, mode="hard"),
     ]
-    return _described(tf, [each(query, each.initial_alignments(2, tf.float32))[0] for each in mechanisms])
+    return _described(tf, [each(query, each.initial_state(2, tf.float32))[0] for each in mechanisms])
 
 
 @tolerance(1e-4, 1e-5)

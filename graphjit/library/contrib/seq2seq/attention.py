@@ -81,7 +81,7 @@ class _BaseAttentionMechanism(AttentionMechanism):
         return zero_tensors(self._alignments_size, batch_size, dtype)
 
     def initial_state(self, batch_size: Any, dtype: Any) -> Any:
-        return zero_tensors(self.state_size, batch_size, dtype)
+        return self.initial_alignments(batch_size, dtype)
 
 
 def _of_scores_alone(probability_fn: Callable[[Any], Any] | None) -> Callable[[Any, Any], Any]:
