@@ -53,6 +53,7 @@ class Findings:
     shared: set[str] = field(default_factory=set)  # the lists that a later segment uses
     lists: ListNotes = field(default_factory=ListNotes)
     slots: dict[Hashable, Slot] = field(default_factory=dict)
+    resizable: set[Hashable] = field(default_factory=set)  # the keys of the variables that may change their shape
     computed: dict[Operation, Any] = field(default_factory=dict)  # see `Lowering.once`
 
     def tie_sizes(self, equalities: dict[Atom, Dim]) -> None:
@@ -141,6 +142,8 @@ class Lowering:
             if (stored := self.facts.slots.get(key)) is not None:
                 dtype, shape = stored.array.dtype, None if stored.is_resizable else stored.array.shape
             self.findings.slots[key] = Slot(key, self.op.name, dtype, shape, self.op)
+        if key in self.findings.resizable and not self.findings.slots[key].is_resizable:
+            self.findings.slots[key] = replace(self.findings.slots[key], shape=None)
         return Ref(self.findings.slots[key], self.op)
 
     def own_state(self, purpose: str, initial: np.ndarray, is_entropy: bool = False) -> Slot:
@@ -212,6 +215,7 @@ class Lowering:
             pairs = zip(value.shape, fixed)
             if value.rank != len(fixed) or not all(prim.assume(self.program, symbolic.equal(*p)) for p in pairs):
                 self.findings.slots[slot.key] = replace(slot, shape=None)
+                self.findings.resizable |= self._freely_assigned()
                 self.findings.loops.clear()  # they name the old slot
                 raise Restart
             value = prim.conform(value, fixed)
@@ -221,6 +225,17 @@ class Lowering:
             prim.static_size(self.program, self.program.when)
         else:
             self.update(slot, value)
+
+    def _freely_assigned(self) -> set[Hashable]:
+        """The variables that the step may give any shape.
+
+        Once one has changed, the others are likely to. Streaming metrics have dozens, and to find them one by one would
+        cost a lowering or a plan for each.
+        """
+        ops = () if self.segment is None else self.segment.step.ops
+        free = (op.inputs for op in ops if op.type == "Assign" and not op.attrs["validate_shape"])
+        targets = (ref.op for ref, value in free if not value.shape.is_fully_defined())
+        return {variable_key(op) for op in targets if op.type in ("Variable", "VariableV2")}
 
     def random_stream(self, count: Dim) -> tuple[Node, Node]:
         """Takes the blocks for `count` values from this op's stream. Gives uint64 [seed, seed2] and the first block.
