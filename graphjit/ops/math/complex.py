@@ -39,6 +39,11 @@ def _define_part(op_type: str, formula: Callable[[Node], Node], derivative: Deri
     register(definition, op_type, f"{given}: T", f"{made}: Tout", T=_WHOLES, Tout=_PARTS)
 
 
+def _direction(z: Tensor, magnitude: Tensor) -> Tensor:
+    """Like `sign`, but with a gradient."""
+    return build("DivNoNan", z, from_real(magnitude))
+
+
 def _times_i(x: Tensor) -> Tensor:
     return complex(array.zeros_like(x), x)
 
@@ -46,7 +51,7 @@ def _times_i(x: Tensor) -> Tensor:
 _define_part("Real", lambda z: prim.parts(z)[0], lambda grad, z, y: from_real(grad))
 _define_part("Imag", lambda z: prim.parts(z)[1], lambda grad, z, y: _times_i(grad))
 _define_part("Angle", lambda z: prim.atan2(*prim.parts(z)[::-1]), lambda grad, z, y: _times_i(grad) / conj(z))
-_define_part("ComplexAbs", prim.absolute, lambda grad, z, y: from_real(grad) * build("Sign", z), "x y")
+_define_part("ComplexAbs", prim.absolute, lambda grad, z, y: from_real(grad) * _direction(z, y), "x y")
 register(
     Elementwise(prim.as_complex, [lambda grad, *_: real(grad), lambda grad, *_: imag(grad)], holomorphic=False),
     "Complex", "real: T, imag: T", "out: Tout", T=_PARTS, Tout=_WHOLES,

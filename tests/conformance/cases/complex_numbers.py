@@ -65,7 +65,7 @@ def functions_of_two_numbers(tf, tmp):
 
 def second_derivatives(tf, tmp):
     z = fed(tf, _z(3, dtype=np.complex128))
-    firsts = [_slopes(tf, f(z), [z])[1][0] for f in (tf.sqrt, tf.reciprocal, tf.exp)]
+    firsts = [_slopes(tf, f(z), [z])[1][0] for f in (tf.sqrt, tf.reciprocal, tf.exp, tf.abs, tf.angle)]
     return run(tf, [_slopes(tf, first, [z]) for first in firsts])
 
 
