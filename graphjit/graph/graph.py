@@ -292,7 +292,7 @@ class Graph:
         outer = scopes.name
         scopes.name = inner = self.claim_name(name)
         try:
-            yield inner + "/" if inner else ""
+            yield inner + "/" if name else ""
         finally:
             scopes.name = outer
 

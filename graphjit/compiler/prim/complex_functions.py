@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
+from graphjit.compiler.ir.dtypes import COMPLEX128
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.prim import elementwise as real
 from graphjit.compiler.prim.elementwise import as_complex, parts, select
@@ -77,7 +78,9 @@ def _sqrt(z: Node) -> Node:
 
 
 def _power(z: Node, w: Node) -> Node:
-    return select(real.equal(w, 0), 1, select(real.equal(z, 0) & (parts(w)[0] > 0), 0, _exp(w * _log(z))))
+    """In double precision, because the exponential magnifies the logarithm's rounding."""
+    power = real.cast(_exp(real.cast(w, COMPLEX128) * _log(real.cast(z, COMPLEX128))), z.dtype)
+    return select(real.equal(w, 0), 1, select(real.equal(z, 0) & (parts(w)[0] > 0), 0, power))
 
 
 def _sinh(z: Node) -> Node:

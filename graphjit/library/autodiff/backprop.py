@@ -176,6 +176,8 @@ class _BackwardPass:
         members = self.members[loop]
         exits = [op for op in members if op.type in EXITS and op not in self.options.stop_at]
         finals = {op.inputs[0].op: op.outputs[0] for op in exits if self.total(op.outputs[0]) is not None}
+        if finals:  # as in TensorFlow, a result that only reaches a stop_gradient then counts with zeros
+            finals = {op.inputs[0].op: op.outputs[0] for op in exits if op.outputs[0].dtype.is_floating} | finals
 
         def passes(op: Operation) -> bool:
             is_inside = op in self.ops and encloses(loop, op.control_flow_context)

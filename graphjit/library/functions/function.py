@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.graph import SCALAR, Graph, GraphKeys, Operation, Tensor, constant, convert_to_tensor, name_scope
+from graphjit.graph import SCALAR, Graph, GraphKeys, Operation, Tensor, build, constant, convert_to_tensor, name_scope
 from graphjit.graph.graph import get_default_graph
 from graphjit.library.control_flow import structures
 from graphjit.library.control_flow.contexts import Branch, Context, Loop, LoopVariable, encloses, inside
@@ -72,7 +72,9 @@ def _fitted(value: Any, spec: Any) -> Tensor:
     tensor = convert_to_tensor(value, spec.dtype)
     if not tensor.shape.is_compatible_with(spec.shape):
         raise ValueError(f"Python inputs incompatible with input_signature: {tensor!r} does not fit {spec!r}")
-    return tensor
+    # The function's code sees the shape of its signature, whatever the caller knows.
+    is_same = tensor.shape.sizes == spec.shape.sizes
+    return tensor if is_same else build("PlaceholderWithDefault", tensor, shape=spec.shape)
 
 
 def _as_argument(value: Any) -> Any:

@@ -23,6 +23,8 @@ from graphjit.library.train.hooks import (
 )
 from graphjit.util import logs
 
+_MOST_IDLE_RUNS = 20  # in which the global step stays as it is, before a warning
+
 
 def record_graph(graph: Graph, saver: Any, folder: str | None, writer: Any) -> None:
     """Writes graph.pbtxt into the folder, and the graph and meta graph to the FileWriter. Either may be None."""
@@ -152,6 +154,16 @@ class StepCounterHook(_PeriodicHook):
         summary_writer: Any = None,
     ) -> None:
         super().__init__(every_n_secs, every_n_steps, output_dir, summary_writer)
+        self._last_step, self._idle_runs = -1, 0
+
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
+        super().after_run(run_context, run_values)
+        step = int(run_values.results)
+        self._last_step, self._idle_runs = step, self._idle_runs + 1 if step == self._last_step else 0
+        if self._idle_runs >= _MOST_IDLE_RUNS:
+            self._idle_runs = 0
+            advice = "The global step has not been increased from %d for a while. Pass it to the optimizer's minimize"
+            logs.log_first_n(logs.WARN, advice, 5, step)
 
     def _act(self, run_context: SessionRunContext, step: int) -> None:
         seconds, steps = self._timer.update_last_triggered_step(step)

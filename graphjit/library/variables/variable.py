@@ -338,7 +338,7 @@ class Variable(TensorLike, TensorOperators, Trackable, metaclass=_VariableMetacl
 
     def __getitem__(self, key: Any) -> Tensor:
         """A slice, whose `assign(value)` updates that part of the variable."""
-        return array.slice_by_spec(self.value(), key, self)
+        return array.getitem(self.value(), key, self)
 
     def __iter__(self) -> NoReturn:
         raise TypeError(f"Variable '{self.name}' is not iterable. Use tf.unstack or tf.map_fn.")

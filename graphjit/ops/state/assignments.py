@@ -117,6 +117,8 @@ class StridedSliceAssign(Update):
     def updated(self, ctx: Lowering, ref: Ref, begin: Node, end: Node, strides: Node, value: Node) -> Node:
         old = current_value(ctx, ref)
         chosen = array.resolve_slice(ctx, old.shape, begin, end, strides)
+        if 0 in chosen.shape:  # TensorFlow then does not look at the value
+            return old
         if value.rank != len(chosen.shape) or not all(
             prim.assume(ctx.program, symbolic.equal(a, b)) for a, b in zip(value.shape, chosen.shape)
         ):

@@ -186,3 +186,9 @@ def custom_gradient_mistakes(tf, tmp):
         differentiate(lambda x: (x * 2, lambda dy: (dy, dy))),
         differentiate(lambda x: (x * 2, lambda dy: tf.ones([3]))),
     ]
+
+
+def a_loops_result_behind_stop_gradient_counts_with_zeros(tf, tmp):
+    a, b = fed(tf, f32(2)), fed(tf, f32(3))
+    first, second = tf.scan(lambda last, _: (last[0] + a, last[1] + b), tf.zeros(3), (0.0, 0.0))
+    return run(tf, tf.gradients(first + tf.stop_gradient(second), [a, b]))

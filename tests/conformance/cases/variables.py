@@ -337,3 +337,8 @@ def helper_ops_and_collections(tf, tmp):
     lists = [tf.all_variables(), tf.model_variables(), tf.moving_average_variables("s"), tf.trainable_variables("s")]
     lists += [scope.global_variables(), scope.local_variables(), scope.trainable_variables()]
     return [names(empty), run(tf, empty), nothing, [names(found) for found in lists]]
+
+
+def a_mask_as_an_index_and_an_empty_slice(tf, tmp):
+    v = tf.Variable(arr(2, 3))
+    return run(tf, [v[np.array([False, True])], v[v > 0], v[0:0, 0:0].assign(np.zeros((1, 0), np.float32))])
