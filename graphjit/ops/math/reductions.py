@@ -169,6 +169,8 @@ class EuclideanNorm(Reduction):
     differentiable = False
 
     def combine(self, x: Node, axes: list[int], keep: bool) -> Node:
+        if not axes:  # TensorFlow leaves the signs alone too
+            return x
         total = prim.reduce("add", widen(x) * prim.conj(widen(x)), axes, keep)
         return prim.sqrt(prim.cast(total, np.float64) if x.dtype.kind in "iu" else total)
 

@@ -74,7 +74,7 @@ def reductions(tf, tmp):
     sloped = [tf.reduce_sum(z, 0), tf.reduce_mean(z, 1), tf.reduce_prod(z, 1), tf.cumsum(z, 1, reverse=True)]
     sloped += [tf.unsorted_segment_sum(z, ids, 4), tf.norm(z, axis=1)]
     others = [tf.cumprod(z), tf.segment_mean(z, ids), tf.segment_prod(z, ids), tf.norm(z, 1), tf.count_nonzero(z)]
-    return run(tf, [[_slopes(tf, y, [z]) for y in sloped], others, tf.math.reduce_euclidean_norm(z)])
+    return run(tf, [[_slopes(tf, y, [z]) for y in sloped], others, [tf.math.reduce_euclidean_norm(z, axes) for axes in (None, [])]])
 
 
 def products(tf, tmp):
