@@ -1496,6 +1496,502 @@ class IteratorPosition(_message.Message):
     failures: int
     def __init__(self, initializer: _Optional[str] = ..., arguments: _Optional[_Iterable[_Union[IteratorPosition.Argument, _Mapping]]] = ..., seed: _Optional[bytes] = ..., elements: _Optional[int] = ..., failures: _Optional[int] = ...) -> None: ...
 
+class RunMetadata(_message.Message):
+    __slots__ = ("step_stats", "cost_graph", "partition_graphs", "function_graphs")
+    class FunctionGraphs(_message.Message):
+        __slots__ = ("partition_graphs", "pre_optimization_graph", "post_optimization_graph")
+        PARTITION_GRAPHS_FIELD_NUMBER: _ClassVar[int]
+        PRE_OPTIMIZATION_GRAPH_FIELD_NUMBER: _ClassVar[int]
+        POST_OPTIMIZATION_GRAPH_FIELD_NUMBER: _ClassVar[int]
+        partition_graphs: _containers.RepeatedCompositeFieldContainer[GraphDef]
+        pre_optimization_graph: GraphDef
+        post_optimization_graph: GraphDef
+        def __init__(self, partition_graphs: _Optional[_Iterable[_Union[GraphDef, _Mapping]]] = ..., pre_optimization_graph: _Optional[_Union[GraphDef, _Mapping]] = ..., post_optimization_graph: _Optional[_Union[GraphDef, _Mapping]] = ...) -> None: ...
+    STEP_STATS_FIELD_NUMBER: _ClassVar[int]
+    COST_GRAPH_FIELD_NUMBER: _ClassVar[int]
+    PARTITION_GRAPHS_FIELD_NUMBER: _ClassVar[int]
+    FUNCTION_GRAPHS_FIELD_NUMBER: _ClassVar[int]
+    step_stats: StepStats
+    cost_graph: CostGraphDef
+    partition_graphs: _containers.RepeatedCompositeFieldContainer[GraphDef]
+    function_graphs: _containers.RepeatedCompositeFieldContainer[RunMetadata.FunctionGraphs]
+    def __init__(self, step_stats: _Optional[_Union[StepStats, _Mapping]] = ..., cost_graph: _Optional[_Union[CostGraphDef, _Mapping]] = ..., partition_graphs: _Optional[_Iterable[_Union[GraphDef, _Mapping]]] = ..., function_graphs: _Optional[_Iterable[_Union[RunMetadata.FunctionGraphs, _Mapping]]] = ...) -> None: ...
+
+class StepStats(_message.Message):
+    __slots__ = ("dev_stats",)
+    DEV_STATS_FIELD_NUMBER: _ClassVar[int]
+    dev_stats: _containers.RepeatedCompositeFieldContainer[DeviceStepStats]
+    def __init__(self, dev_stats: _Optional[_Iterable[_Union[DeviceStepStats, _Mapping]]] = ...) -> None: ...
+
+class DeviceStepStats(_message.Message):
+    __slots__ = ("device", "node_stats", "thread_names")
+    class ThreadNamesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: str
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[str] = ...) -> None: ...
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    NODE_STATS_FIELD_NUMBER: _ClassVar[int]
+    THREAD_NAMES_FIELD_NUMBER: _ClassVar[int]
+    device: str
+    node_stats: _containers.RepeatedCompositeFieldContainer[NodeExecStats]
+    thread_names: _containers.ScalarMap[int, str]
+    def __init__(self, device: _Optional[str] = ..., node_stats: _Optional[_Iterable[_Union[NodeExecStats, _Mapping]]] = ..., thread_names: _Optional[_Mapping[int, str]] = ...) -> None: ...
+
+class NodeExecStats(_message.Message):
+    __slots__ = ("node_name", "all_start_micros", "op_start_rel_micros", "op_end_rel_micros", "all_end_rel_micros", "memory", "output", "timeline_label", "scheduled_micros", "thread_id", "referenced_tensor", "memory_stats", "all_start_nanos", "op_start_rel_nanos", "op_end_rel_nanos", "all_end_rel_nanos", "scheduled_nanos")
+    NODE_NAME_FIELD_NUMBER: _ClassVar[int]
+    ALL_START_MICROS_FIELD_NUMBER: _ClassVar[int]
+    OP_START_REL_MICROS_FIELD_NUMBER: _ClassVar[int]
+    OP_END_REL_MICROS_FIELD_NUMBER: _ClassVar[int]
+    ALL_END_REL_MICROS_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    TIMELINE_LABEL_FIELD_NUMBER: _ClassVar[int]
+    SCHEDULED_MICROS_FIELD_NUMBER: _ClassVar[int]
+    THREAD_ID_FIELD_NUMBER: _ClassVar[int]
+    REFERENCED_TENSOR_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_STATS_FIELD_NUMBER: _ClassVar[int]
+    ALL_START_NANOS_FIELD_NUMBER: _ClassVar[int]
+    OP_START_REL_NANOS_FIELD_NUMBER: _ClassVar[int]
+    OP_END_REL_NANOS_FIELD_NUMBER: _ClassVar[int]
+    ALL_END_REL_NANOS_FIELD_NUMBER: _ClassVar[int]
+    SCHEDULED_NANOS_FIELD_NUMBER: _ClassVar[int]
+    node_name: str
+    all_start_micros: int
+    op_start_rel_micros: int
+    op_end_rel_micros: int
+    all_end_rel_micros: int
+    memory: _containers.RepeatedCompositeFieldContainer[AllocatorMemoryUsed]
+    output: _containers.RepeatedCompositeFieldContainer[NodeOutput]
+    timeline_label: str
+    scheduled_micros: int
+    thread_id: int
+    referenced_tensor: _containers.RepeatedCompositeFieldContainer[AllocationDescription]
+    memory_stats: MemoryStats
+    all_start_nanos: int
+    op_start_rel_nanos: int
+    op_end_rel_nanos: int
+    all_end_rel_nanos: int
+    scheduled_nanos: int
+    def __init__(self, node_name: _Optional[str] = ..., all_start_micros: _Optional[int] = ..., op_start_rel_micros: _Optional[int] = ..., op_end_rel_micros: _Optional[int] = ..., all_end_rel_micros: _Optional[int] = ..., memory: _Optional[_Iterable[_Union[AllocatorMemoryUsed, _Mapping]]] = ..., output: _Optional[_Iterable[_Union[NodeOutput, _Mapping]]] = ..., timeline_label: _Optional[str] = ..., scheduled_micros: _Optional[int] = ..., thread_id: _Optional[int] = ..., referenced_tensor: _Optional[_Iterable[_Union[AllocationDescription, _Mapping]]] = ..., memory_stats: _Optional[_Union[MemoryStats, _Mapping]] = ..., all_start_nanos: _Optional[int] = ..., op_start_rel_nanos: _Optional[int] = ..., op_end_rel_nanos: _Optional[int] = ..., all_end_rel_nanos: _Optional[int] = ..., scheduled_nanos: _Optional[int] = ...) -> None: ...
+
+class AllocatorMemoryUsed(_message.Message):
+    __slots__ = ("allocator_name", "total_bytes", "peak_bytes", "live_bytes", "allocation_records", "allocator_bytes_in_use")
+    ALLOCATOR_NAME_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PEAK_BYTES_FIELD_NUMBER: _ClassVar[int]
+    LIVE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    ALLOCATION_RECORDS_FIELD_NUMBER: _ClassVar[int]
+    ALLOCATOR_BYTES_IN_USE_FIELD_NUMBER: _ClassVar[int]
+    allocator_name: str
+    total_bytes: int
+    peak_bytes: int
+    live_bytes: int
+    allocation_records: _containers.RepeatedCompositeFieldContainer[AllocationRecord]
+    allocator_bytes_in_use: int
+    def __init__(self, allocator_name: _Optional[str] = ..., total_bytes: _Optional[int] = ..., peak_bytes: _Optional[int] = ..., live_bytes: _Optional[int] = ..., allocation_records: _Optional[_Iterable[_Union[AllocationRecord, _Mapping]]] = ..., allocator_bytes_in_use: _Optional[int] = ...) -> None: ...
+
+class AllocationRecord(_message.Message):
+    __slots__ = ("alloc_micros", "alloc_bytes")
+    ALLOC_MICROS_FIELD_NUMBER: _ClassVar[int]
+    ALLOC_BYTES_FIELD_NUMBER: _ClassVar[int]
+    alloc_micros: int
+    alloc_bytes: int
+    def __init__(self, alloc_micros: _Optional[int] = ..., alloc_bytes: _Optional[int] = ...) -> None: ...
+
+class NodeOutput(_message.Message):
+    __slots__ = ("slot", "tensor_description")
+    SLOT_FIELD_NUMBER: _ClassVar[int]
+    TENSOR_DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    slot: int
+    tensor_description: TensorDescription
+    def __init__(self, slot: _Optional[int] = ..., tensor_description: _Optional[_Union[TensorDescription, _Mapping]] = ...) -> None: ...
+
+class TensorDescription(_message.Message):
+    __slots__ = ("dtype", "shape", "allocation_description")
+    DTYPE_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    ALLOCATION_DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    dtype: DataType
+    shape: TensorShapeProto
+    allocation_description: AllocationDescription
+    def __init__(self, dtype: _Optional[_Union[DataType, int, str]] = ..., shape: _Optional[_Union[TensorShapeProto, _Mapping]] = ..., allocation_description: _Optional[_Union[AllocationDescription, _Mapping]] = ...) -> None: ...
+
+class AllocationDescription(_message.Message):
+    __slots__ = ("requested_bytes", "allocated_bytes", "allocator_name", "allocation_id", "has_single_reference", "ptr")
+    REQUESTED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    ALLOCATED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    ALLOCATOR_NAME_FIELD_NUMBER: _ClassVar[int]
+    ALLOCATION_ID_FIELD_NUMBER: _ClassVar[int]
+    HAS_SINGLE_REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    PTR_FIELD_NUMBER: _ClassVar[int]
+    requested_bytes: int
+    allocated_bytes: int
+    allocator_name: str
+    allocation_id: int
+    has_single_reference: bool
+    ptr: int
+    def __init__(self, requested_bytes: _Optional[int] = ..., allocated_bytes: _Optional[int] = ..., allocator_name: _Optional[str] = ..., allocation_id: _Optional[int] = ..., has_single_reference: _Optional[bool] = ..., ptr: _Optional[int] = ...) -> None: ...
+
+class MemoryStats(_message.Message):
+    __slots__ = ("temp_memory_size", "persistent_memory_size", "persistent_tensor_alloc_ids", "device_temp_memory_size", "device_persistent_memory_size", "device_persistent_tensor_alloc_ids")
+    TEMP_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PERSISTENT_TENSOR_ALLOC_IDS_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_TEMP_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_PERSISTENT_TENSOR_ALLOC_IDS_FIELD_NUMBER: _ClassVar[int]
+    temp_memory_size: int
+    persistent_memory_size: int
+    persistent_tensor_alloc_ids: _containers.RepeatedScalarFieldContainer[int]
+    device_temp_memory_size: int
+    device_persistent_memory_size: int
+    device_persistent_tensor_alloc_ids: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, temp_memory_size: _Optional[int] = ..., persistent_memory_size: _Optional[int] = ..., persistent_tensor_alloc_ids: _Optional[_Iterable[int]] = ..., device_temp_memory_size: _Optional[int] = ..., device_persistent_memory_size: _Optional[int] = ..., device_persistent_tensor_alloc_ids: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class CostGraphDef(_message.Message):
+    __slots__ = ("node",)
+    class Node(_message.Message):
+        __slots__ = ("name", "device", "id", "input_info", "output_info", "temporary_memory_size", "persistent_memory_size", "host_temp_memory_size", "device_temp_memory_size", "device_persistent_memory_size", "compute_cost", "compute_time", "memory_time", "is_final", "control_input", "inaccurate")
+        class InputInfo(_message.Message):
+            __slots__ = ("preceding_node", "preceding_port")
+            PRECEDING_NODE_FIELD_NUMBER: _ClassVar[int]
+            PRECEDING_PORT_FIELD_NUMBER: _ClassVar[int]
+            preceding_node: int
+            preceding_port: int
+            def __init__(self, preceding_node: _Optional[int] = ..., preceding_port: _Optional[int] = ...) -> None: ...
+        class OutputInfo(_message.Message):
+            __slots__ = ("size", "alias_input_port", "shape", "dtype")
+            SIZE_FIELD_NUMBER: _ClassVar[int]
+            ALIAS_INPUT_PORT_FIELD_NUMBER: _ClassVar[int]
+            SHAPE_FIELD_NUMBER: _ClassVar[int]
+            DTYPE_FIELD_NUMBER: _ClassVar[int]
+            size: int
+            alias_input_port: int
+            shape: TensorShapeProto
+            dtype: DataType
+            def __init__(self, size: _Optional[int] = ..., alias_input_port: _Optional[int] = ..., shape: _Optional[_Union[TensorShapeProto, _Mapping]] = ..., dtype: _Optional[_Union[DataType, int, str]] = ...) -> None: ...
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        DEVICE_FIELD_NUMBER: _ClassVar[int]
+        ID_FIELD_NUMBER: _ClassVar[int]
+        INPUT_INFO_FIELD_NUMBER: _ClassVar[int]
+        OUTPUT_INFO_FIELD_NUMBER: _ClassVar[int]
+        TEMPORARY_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
+        PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
+        HOST_TEMP_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
+        DEVICE_TEMP_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
+        DEVICE_PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
+        COMPUTE_COST_FIELD_NUMBER: _ClassVar[int]
+        COMPUTE_TIME_FIELD_NUMBER: _ClassVar[int]
+        MEMORY_TIME_FIELD_NUMBER: _ClassVar[int]
+        IS_FINAL_FIELD_NUMBER: _ClassVar[int]
+        CONTROL_INPUT_FIELD_NUMBER: _ClassVar[int]
+        INACCURATE_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        device: str
+        id: int
+        input_info: _containers.RepeatedCompositeFieldContainer[CostGraphDef.Node.InputInfo]
+        output_info: _containers.RepeatedCompositeFieldContainer[CostGraphDef.Node.OutputInfo]
+        temporary_memory_size: int
+        persistent_memory_size: int
+        host_temp_memory_size: int
+        device_temp_memory_size: int
+        device_persistent_memory_size: int
+        compute_cost: int
+        compute_time: int
+        memory_time: int
+        is_final: bool
+        control_input: _containers.RepeatedScalarFieldContainer[int]
+        inaccurate: bool
+        def __init__(self, name: _Optional[str] = ..., device: _Optional[str] = ..., id: _Optional[int] = ..., input_info: _Optional[_Iterable[_Union[CostGraphDef.Node.InputInfo, _Mapping]]] = ..., output_info: _Optional[_Iterable[_Union[CostGraphDef.Node.OutputInfo, _Mapping]]] = ..., temporary_memory_size: _Optional[int] = ..., persistent_memory_size: _Optional[int] = ..., host_temp_memory_size: _Optional[int] = ..., device_temp_memory_size: _Optional[int] = ..., device_persistent_memory_size: _Optional[int] = ..., compute_cost: _Optional[int] = ..., compute_time: _Optional[int] = ..., memory_time: _Optional[int] = ..., is_final: _Optional[bool] = ..., control_input: _Optional[_Iterable[int]] = ..., inaccurate: _Optional[bool] = ...) -> None: ...
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    node: _containers.RepeatedCompositeFieldContainer[CostGraphDef.Node]
+    def __init__(self, node: _Optional[_Iterable[_Union[CostGraphDef.Node, _Mapping]]] = ...) -> None: ...
+
+class EntryValue(_message.Message):
+    __slots__ = ("double_value", "string_value")
+    DOUBLE_VALUE_FIELD_NUMBER: _ClassVar[int]
+    STRING_VALUE_FIELD_NUMBER: _ClassVar[int]
+    double_value: float
+    string_value: str
+    def __init__(self, double_value: _Optional[float] = ..., string_value: _Optional[str] = ...) -> None: ...
+
+class MetricEntry(_message.Message):
+    __slots__ = ("name", "value", "min_value", "max_value")
+    class Bound(_message.Message):
+        __slots__ = ("value",)
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        value: float
+        def __init__(self, value: _Optional[float] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    MIN_VALUE_FIELD_NUMBER: _ClassVar[int]
+    MAX_VALUE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    value: float
+    min_value: MetricEntry.Bound
+    max_value: MetricEntry.Bound
+    def __init__(self, name: _Optional[str] = ..., value: _Optional[float] = ..., min_value: _Optional[_Union[MetricEntry.Bound, _Mapping]] = ..., max_value: _Optional[_Union[MetricEntry.Bound, _Mapping]] = ...) -> None: ...
+
+class BenchmarkEntry(_message.Message):
+    __slots__ = ("name", "iters", "cpu_time", "wall_time", "throughput", "extras", "metrics")
+    class ExtrasEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: EntryValue
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[EntryValue, _Mapping]] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ITERS_FIELD_NUMBER: _ClassVar[int]
+    CPU_TIME_FIELD_NUMBER: _ClassVar[int]
+    WALL_TIME_FIELD_NUMBER: _ClassVar[int]
+    THROUGHPUT_FIELD_NUMBER: _ClassVar[int]
+    EXTRAS_FIELD_NUMBER: _ClassVar[int]
+    METRICS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    iters: int
+    cpu_time: float
+    wall_time: float
+    throughput: float
+    extras: _containers.MessageMap[str, EntryValue]
+    metrics: _containers.RepeatedCompositeFieldContainer[MetricEntry]
+    def __init__(self, name: _Optional[str] = ..., iters: _Optional[int] = ..., cpu_time: _Optional[float] = ..., wall_time: _Optional[float] = ..., throughput: _Optional[float] = ..., extras: _Optional[_Mapping[str, EntryValue]] = ..., metrics: _Optional[_Iterable[_Union[MetricEntry, _Mapping]]] = ...) -> None: ...
+
+class BenchmarkEntries(_message.Message):
+    __slots__ = ("entry",)
+    ENTRY_FIELD_NUMBER: _ClassVar[int]
+    entry: _containers.RepeatedCompositeFieldContainer[BenchmarkEntry]
+    def __init__(self, entry: _Optional[_Iterable[_Union[BenchmarkEntry, _Mapping]]] = ...) -> None: ...
+
+class CodeDef(_message.Message):
+    __slots__ = ("traces",)
+    class Trace(_message.Message):
+        __slots__ = ("file", "lineno", "function", "line", "func_start_line", "file_id", "function_id", "line_id")
+        FILE_FIELD_NUMBER: _ClassVar[int]
+        LINENO_FIELD_NUMBER: _ClassVar[int]
+        FUNCTION_FIELD_NUMBER: _ClassVar[int]
+        LINE_FIELD_NUMBER: _ClassVar[int]
+        FUNC_START_LINE_FIELD_NUMBER: _ClassVar[int]
+        FILE_ID_FIELD_NUMBER: _ClassVar[int]
+        FUNCTION_ID_FIELD_NUMBER: _ClassVar[int]
+        LINE_ID_FIELD_NUMBER: _ClassVar[int]
+        file: str
+        lineno: int
+        function: str
+        line: str
+        func_start_line: int
+        file_id: int
+        function_id: int
+        line_id: int
+        def __init__(self, file: _Optional[str] = ..., lineno: _Optional[int] = ..., function: _Optional[str] = ..., line: _Optional[str] = ..., func_start_line: _Optional[int] = ..., file_id: _Optional[int] = ..., function_id: _Optional[int] = ..., line_id: _Optional[int] = ...) -> None: ...
+    TRACES_FIELD_NUMBER: _ClassVar[int]
+    traces: _containers.RepeatedCompositeFieldContainer[CodeDef.Trace]
+    def __init__(self, traces: _Optional[_Iterable[_Union[CodeDef.Trace, _Mapping]]] = ...) -> None: ...
+
+class Tuple(_message.Message):
+    __slots__ = ("int64_values",)
+    INT64_VALUES_FIELD_NUMBER: _ClassVar[int]
+    int64_values: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, int64_values: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Memory(_message.Message):
+    __slots__ = ("bytes", "ptr")
+    BYTES_FIELD_NUMBER: _ClassVar[int]
+    PTR_FIELD_NUMBER: _ClassVar[int]
+    bytes: int
+    ptr: int
+    def __init__(self, bytes: _Optional[int] = ..., ptr: _Optional[int] = ...) -> None: ...
+
+class ExecTime(_message.Message):
+    __slots__ = ("times",)
+    TIMES_FIELD_NUMBER: _ClassVar[int]
+    times: _containers.RepeatedCompositeFieldContainer[Tuple]
+    def __init__(self, times: _Optional[_Iterable[_Union[Tuple, _Mapping]]] = ...) -> None: ...
+
+class ExecMemory(_message.Message):
+    __slots__ = ("memory_micros", "host_temp_bytes", "host_persistent_bytes", "accelerator_temp_bytes", "accelerator_persistent_bytes", "requested_bytes", "peak_bytes", "residual_bytes", "output_bytes", "allocator_bytes_in_use", "output_memory")
+    class OutputMemoryEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: Memory
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[_Union[Memory, _Mapping]] = ...) -> None: ...
+    MEMORY_MICROS_FIELD_NUMBER: _ClassVar[int]
+    HOST_TEMP_BYTES_FIELD_NUMBER: _ClassVar[int]
+    HOST_PERSISTENT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    ACCELERATOR_TEMP_BYTES_FIELD_NUMBER: _ClassVar[int]
+    ACCELERATOR_PERSISTENT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    REQUESTED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PEAK_BYTES_FIELD_NUMBER: _ClassVar[int]
+    RESIDUAL_BYTES_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    ALLOCATOR_BYTES_IN_USE_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_MEMORY_FIELD_NUMBER: _ClassVar[int]
+    memory_micros: int
+    host_temp_bytes: int
+    host_persistent_bytes: int
+    accelerator_temp_bytes: int
+    accelerator_persistent_bytes: int
+    requested_bytes: int
+    peak_bytes: int
+    residual_bytes: int
+    output_bytes: int
+    allocator_bytes_in_use: int
+    output_memory: _containers.MessageMap[int, Memory]
+    def __init__(self, memory_micros: _Optional[int] = ..., host_temp_bytes: _Optional[int] = ..., host_persistent_bytes: _Optional[int] = ..., accelerator_temp_bytes: _Optional[int] = ..., accelerator_persistent_bytes: _Optional[int] = ..., requested_bytes: _Optional[int] = ..., peak_bytes: _Optional[int] = ..., residual_bytes: _Optional[int] = ..., output_bytes: _Optional[int] = ..., allocator_bytes_in_use: _Optional[int] = ..., output_memory: _Optional[_Mapping[int, Memory]] = ...) -> None: ...
+
+class ExecProfile(_message.Message):
+    __slots__ = ("run_count", "all_start_micros", "latest_end_micros", "accelerator_execs", "cpu_execs", "devices", "memory_execs", "allocations")
+    class AcceleratorExecsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: ExecTime
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[ExecTime, _Mapping]] = ...) -> None: ...
+    class CpuExecsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: ExecTime
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[ExecTime, _Mapping]] = ...) -> None: ...
+    RUN_COUNT_FIELD_NUMBER: _ClassVar[int]
+    ALL_START_MICROS_FIELD_NUMBER: _ClassVar[int]
+    LATEST_END_MICROS_FIELD_NUMBER: _ClassVar[int]
+    ACCELERATOR_EXECS_FIELD_NUMBER: _ClassVar[int]
+    CPU_EXECS_FIELD_NUMBER: _ClassVar[int]
+    DEVICES_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_EXECS_FIELD_NUMBER: _ClassVar[int]
+    ALLOCATIONS_FIELD_NUMBER: _ClassVar[int]
+    run_count: int
+    all_start_micros: int
+    latest_end_micros: int
+    accelerator_execs: _containers.MessageMap[str, ExecTime]
+    cpu_execs: _containers.MessageMap[str, ExecTime]
+    devices: _containers.RepeatedScalarFieldContainer[str]
+    memory_execs: _containers.RepeatedCompositeFieldContainer[ExecMemory]
+    allocations: _containers.RepeatedCompositeFieldContainer[AllocationRecord]
+    def __init__(self, run_count: _Optional[int] = ..., all_start_micros: _Optional[int] = ..., latest_end_micros: _Optional[int] = ..., accelerator_execs: _Optional[_Mapping[str, ExecTime]] = ..., cpu_execs: _Optional[_Mapping[str, ExecTime]] = ..., devices: _Optional[_Iterable[str]] = ..., memory_execs: _Optional[_Iterable[_Union[ExecMemory, _Mapping]]] = ..., allocations: _Optional[_Iterable[_Union[AllocationRecord, _Mapping]]] = ...) -> None: ...
+
+class ProfileNode(_message.Message):
+    __slots__ = ("name", "inputs", "outputs", "shape", "op_types", "canonical_device", "host_device", "float_ops", "op", "trace", "attrs", "execs", "id", "src_output_index", "output_shapes", "input_shapes")
+    class InputsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: int
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
+    class OutputsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: int
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
+    class AttrsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: AttrValue
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[AttrValue, _Mapping]] = ...) -> None: ...
+    class ExecsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: ExecProfile
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[_Union[ExecProfile, _Mapping]] = ...) -> None: ...
+    class SrcOutputIndexEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: int
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
+    class OutputShapesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: Tuple
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[_Union[Tuple, _Mapping]] = ...) -> None: ...
+    class InputShapesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: Tuple
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[_Union[Tuple, _Mapping]] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    OP_TYPES_FIELD_NUMBER: _ClassVar[int]
+    CANONICAL_DEVICE_FIELD_NUMBER: _ClassVar[int]
+    HOST_DEVICE_FIELD_NUMBER: _ClassVar[int]
+    FLOAT_OPS_FIELD_NUMBER: _ClassVar[int]
+    OP_FIELD_NUMBER: _ClassVar[int]
+    TRACE_FIELD_NUMBER: _ClassVar[int]
+    ATTRS_FIELD_NUMBER: _ClassVar[int]
+    EXECS_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SRC_OUTPUT_INDEX_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_SHAPES_FIELD_NUMBER: _ClassVar[int]
+    INPUT_SHAPES_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    inputs: _containers.ScalarMap[int, int]
+    outputs: _containers.ScalarMap[int, int]
+    shape: _containers.RepeatedScalarFieldContainer[int]
+    op_types: _containers.RepeatedScalarFieldContainer[str]
+    canonical_device: str
+    host_device: str
+    float_ops: int
+    op: str
+    trace: CodeDef
+    attrs: _containers.MessageMap[str, AttrValue]
+    execs: _containers.MessageMap[int, ExecProfile]
+    id: int
+    src_output_index: _containers.ScalarMap[int, int]
+    output_shapes: _containers.MessageMap[int, Tuple]
+    input_shapes: _containers.MessageMap[int, Tuple]
+    def __init__(self, name: _Optional[str] = ..., inputs: _Optional[_Mapping[int, int]] = ..., outputs: _Optional[_Mapping[int, int]] = ..., shape: _Optional[_Iterable[int]] = ..., op_types: _Optional[_Iterable[str]] = ..., canonical_device: _Optional[str] = ..., host_device: _Optional[str] = ..., float_ops: _Optional[int] = ..., op: _Optional[str] = ..., trace: _Optional[_Union[CodeDef, _Mapping]] = ..., attrs: _Optional[_Mapping[str, AttrValue]] = ..., execs: _Optional[_Mapping[int, ExecProfile]] = ..., id: _Optional[int] = ..., src_output_index: _Optional[_Mapping[int, int]] = ..., output_shapes: _Optional[_Mapping[int, Tuple]] = ..., input_shapes: _Optional[_Mapping[int, Tuple]] = ...) -> None: ...
+
+class ProfileProto(_message.Message):
+    __slots__ = ("nodes", "has_trace", "steps", "id_to_string", "miss_accelerator_stream")
+    class NodesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: ProfileNode
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[_Union[ProfileNode, _Mapping]] = ...) -> None: ...
+    class IdToStringEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: str
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[str] = ...) -> None: ...
+    NODES_FIELD_NUMBER: _ClassVar[int]
+    HAS_TRACE_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    ID_TO_STRING_FIELD_NUMBER: _ClassVar[int]
+    MISS_ACCELERATOR_STREAM_FIELD_NUMBER: _ClassVar[int]
+    nodes: _containers.MessageMap[int, ProfileNode]
+    has_trace: bool
+    steps: _containers.RepeatedScalarFieldContainer[int]
+    id_to_string: _containers.ScalarMap[int, str]
+    miss_accelerator_stream: bool
+    def __init__(self, nodes: _Optional[_Mapping[int, ProfileNode]] = ..., has_trace: _Optional[bool] = ..., steps: _Optional[_Iterable[int]] = ..., id_to_string: _Optional[_Mapping[int, str]] = ..., miss_accelerator_stream: _Optional[bool] = ...) -> None: ...
+
 class SavedModel(_message.Message):
     __slots__ = ("saved_model_schema_version", "meta_graphs")
     SAVED_MODEL_SCHEMA_VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -1802,218 +2298,3 @@ class SpriteMetadata(_message.Message):
     image_path: str
     single_image_dim: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, image_path: _Optional[str] = ..., single_image_dim: _Optional[_Iterable[int]] = ...) -> None: ...
-
-class RunMetadata(_message.Message):
-    __slots__ = ("step_stats", "cost_graph", "partition_graphs", "function_graphs")
-    class FunctionGraphs(_message.Message):
-        __slots__ = ("partition_graphs", "pre_optimization_graph", "post_optimization_graph")
-        PARTITION_GRAPHS_FIELD_NUMBER: _ClassVar[int]
-        PRE_OPTIMIZATION_GRAPH_FIELD_NUMBER: _ClassVar[int]
-        POST_OPTIMIZATION_GRAPH_FIELD_NUMBER: _ClassVar[int]
-        partition_graphs: _containers.RepeatedCompositeFieldContainer[GraphDef]
-        pre_optimization_graph: GraphDef
-        post_optimization_graph: GraphDef
-        def __init__(self, partition_graphs: _Optional[_Iterable[_Union[GraphDef, _Mapping]]] = ..., pre_optimization_graph: _Optional[_Union[GraphDef, _Mapping]] = ..., post_optimization_graph: _Optional[_Union[GraphDef, _Mapping]] = ...) -> None: ...
-    STEP_STATS_FIELD_NUMBER: _ClassVar[int]
-    COST_GRAPH_FIELD_NUMBER: _ClassVar[int]
-    PARTITION_GRAPHS_FIELD_NUMBER: _ClassVar[int]
-    FUNCTION_GRAPHS_FIELD_NUMBER: _ClassVar[int]
-    step_stats: StepStats
-    cost_graph: CostGraphDef
-    partition_graphs: _containers.RepeatedCompositeFieldContainer[GraphDef]
-    function_graphs: _containers.RepeatedCompositeFieldContainer[RunMetadata.FunctionGraphs]
-    def __init__(self, step_stats: _Optional[_Union[StepStats, _Mapping]] = ..., cost_graph: _Optional[_Union[CostGraphDef, _Mapping]] = ..., partition_graphs: _Optional[_Iterable[_Union[GraphDef, _Mapping]]] = ..., function_graphs: _Optional[_Iterable[_Union[RunMetadata.FunctionGraphs, _Mapping]]] = ...) -> None: ...
-
-class StepStats(_message.Message):
-    __slots__ = ("dev_stats",)
-    DEV_STATS_FIELD_NUMBER: _ClassVar[int]
-    dev_stats: _containers.RepeatedCompositeFieldContainer[DeviceStepStats]
-    def __init__(self, dev_stats: _Optional[_Iterable[_Union[DeviceStepStats, _Mapping]]] = ...) -> None: ...
-
-class DeviceStepStats(_message.Message):
-    __slots__ = ("device", "node_stats", "thread_names")
-    class ThreadNamesEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: int
-        value: str
-        def __init__(self, key: _Optional[int] = ..., value: _Optional[str] = ...) -> None: ...
-    DEVICE_FIELD_NUMBER: _ClassVar[int]
-    NODE_STATS_FIELD_NUMBER: _ClassVar[int]
-    THREAD_NAMES_FIELD_NUMBER: _ClassVar[int]
-    device: str
-    node_stats: _containers.RepeatedCompositeFieldContainer[NodeExecStats]
-    thread_names: _containers.ScalarMap[int, str]
-    def __init__(self, device: _Optional[str] = ..., node_stats: _Optional[_Iterable[_Union[NodeExecStats, _Mapping]]] = ..., thread_names: _Optional[_Mapping[int, str]] = ...) -> None: ...
-
-class NodeExecStats(_message.Message):
-    __slots__ = ("node_name", "all_start_micros", "op_start_rel_micros", "op_end_rel_micros", "all_end_rel_micros", "memory", "output", "timeline_label", "scheduled_micros", "thread_id", "referenced_tensor", "memory_stats", "all_start_nanos", "op_start_rel_nanos", "op_end_rel_nanos", "all_end_rel_nanos", "scheduled_nanos")
-    NODE_NAME_FIELD_NUMBER: _ClassVar[int]
-    ALL_START_MICROS_FIELD_NUMBER: _ClassVar[int]
-    OP_START_REL_MICROS_FIELD_NUMBER: _ClassVar[int]
-    OP_END_REL_MICROS_FIELD_NUMBER: _ClassVar[int]
-    ALL_END_REL_MICROS_FIELD_NUMBER: _ClassVar[int]
-    MEMORY_FIELD_NUMBER: _ClassVar[int]
-    OUTPUT_FIELD_NUMBER: _ClassVar[int]
-    TIMELINE_LABEL_FIELD_NUMBER: _ClassVar[int]
-    SCHEDULED_MICROS_FIELD_NUMBER: _ClassVar[int]
-    THREAD_ID_FIELD_NUMBER: _ClassVar[int]
-    REFERENCED_TENSOR_FIELD_NUMBER: _ClassVar[int]
-    MEMORY_STATS_FIELD_NUMBER: _ClassVar[int]
-    ALL_START_NANOS_FIELD_NUMBER: _ClassVar[int]
-    OP_START_REL_NANOS_FIELD_NUMBER: _ClassVar[int]
-    OP_END_REL_NANOS_FIELD_NUMBER: _ClassVar[int]
-    ALL_END_REL_NANOS_FIELD_NUMBER: _ClassVar[int]
-    SCHEDULED_NANOS_FIELD_NUMBER: _ClassVar[int]
-    node_name: str
-    all_start_micros: int
-    op_start_rel_micros: int
-    op_end_rel_micros: int
-    all_end_rel_micros: int
-    memory: _containers.RepeatedCompositeFieldContainer[AllocatorMemoryUsed]
-    output: _containers.RepeatedCompositeFieldContainer[NodeOutput]
-    timeline_label: str
-    scheduled_micros: int
-    thread_id: int
-    referenced_tensor: _containers.RepeatedCompositeFieldContainer[AllocationDescription]
-    memory_stats: MemoryStats
-    all_start_nanos: int
-    op_start_rel_nanos: int
-    op_end_rel_nanos: int
-    all_end_rel_nanos: int
-    scheduled_nanos: int
-    def __init__(self, node_name: _Optional[str] = ..., all_start_micros: _Optional[int] = ..., op_start_rel_micros: _Optional[int] = ..., op_end_rel_micros: _Optional[int] = ..., all_end_rel_micros: _Optional[int] = ..., memory: _Optional[_Iterable[_Union[AllocatorMemoryUsed, _Mapping]]] = ..., output: _Optional[_Iterable[_Union[NodeOutput, _Mapping]]] = ..., timeline_label: _Optional[str] = ..., scheduled_micros: _Optional[int] = ..., thread_id: _Optional[int] = ..., referenced_tensor: _Optional[_Iterable[_Union[AllocationDescription, _Mapping]]] = ..., memory_stats: _Optional[_Union[MemoryStats, _Mapping]] = ..., all_start_nanos: _Optional[int] = ..., op_start_rel_nanos: _Optional[int] = ..., op_end_rel_nanos: _Optional[int] = ..., all_end_rel_nanos: _Optional[int] = ..., scheduled_nanos: _Optional[int] = ...) -> None: ...
-
-class AllocatorMemoryUsed(_message.Message):
-    __slots__ = ("allocator_name", "total_bytes", "peak_bytes", "live_bytes", "allocation_records", "allocator_bytes_in_use")
-    ALLOCATOR_NAME_FIELD_NUMBER: _ClassVar[int]
-    TOTAL_BYTES_FIELD_NUMBER: _ClassVar[int]
-    PEAK_BYTES_FIELD_NUMBER: _ClassVar[int]
-    LIVE_BYTES_FIELD_NUMBER: _ClassVar[int]
-    ALLOCATION_RECORDS_FIELD_NUMBER: _ClassVar[int]
-    ALLOCATOR_BYTES_IN_USE_FIELD_NUMBER: _ClassVar[int]
-    allocator_name: str
-    total_bytes: int
-    peak_bytes: int
-    live_bytes: int
-    allocation_records: _containers.RepeatedCompositeFieldContainer[AllocationRecord]
-    allocator_bytes_in_use: int
-    def __init__(self, allocator_name: _Optional[str] = ..., total_bytes: _Optional[int] = ..., peak_bytes: _Optional[int] = ..., live_bytes: _Optional[int] = ..., allocation_records: _Optional[_Iterable[_Union[AllocationRecord, _Mapping]]] = ..., allocator_bytes_in_use: _Optional[int] = ...) -> None: ...
-
-class AllocationRecord(_message.Message):
-    __slots__ = ("alloc_micros", "alloc_bytes")
-    ALLOC_MICROS_FIELD_NUMBER: _ClassVar[int]
-    ALLOC_BYTES_FIELD_NUMBER: _ClassVar[int]
-    alloc_micros: int
-    alloc_bytes: int
-    def __init__(self, alloc_micros: _Optional[int] = ..., alloc_bytes: _Optional[int] = ...) -> None: ...
-
-class NodeOutput(_message.Message):
-    __slots__ = ("slot", "tensor_description")
-    SLOT_FIELD_NUMBER: _ClassVar[int]
-    TENSOR_DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
-    slot: int
-    tensor_description: TensorDescription
-    def __init__(self, slot: _Optional[int] = ..., tensor_description: _Optional[_Union[TensorDescription, _Mapping]] = ...) -> None: ...
-
-class TensorDescription(_message.Message):
-    __slots__ = ("dtype", "shape", "allocation_description")
-    DTYPE_FIELD_NUMBER: _ClassVar[int]
-    SHAPE_FIELD_NUMBER: _ClassVar[int]
-    ALLOCATION_DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
-    dtype: DataType
-    shape: TensorShapeProto
-    allocation_description: AllocationDescription
-    def __init__(self, dtype: _Optional[_Union[DataType, int, str]] = ..., shape: _Optional[_Union[TensorShapeProto, _Mapping]] = ..., allocation_description: _Optional[_Union[AllocationDescription, _Mapping]] = ...) -> None: ...
-
-class AllocationDescription(_message.Message):
-    __slots__ = ("requested_bytes", "allocated_bytes", "allocator_name", "allocation_id", "has_single_reference", "ptr")
-    REQUESTED_BYTES_FIELD_NUMBER: _ClassVar[int]
-    ALLOCATED_BYTES_FIELD_NUMBER: _ClassVar[int]
-    ALLOCATOR_NAME_FIELD_NUMBER: _ClassVar[int]
-    ALLOCATION_ID_FIELD_NUMBER: _ClassVar[int]
-    HAS_SINGLE_REFERENCE_FIELD_NUMBER: _ClassVar[int]
-    PTR_FIELD_NUMBER: _ClassVar[int]
-    requested_bytes: int
-    allocated_bytes: int
-    allocator_name: str
-    allocation_id: int
-    has_single_reference: bool
-    ptr: int
-    def __init__(self, requested_bytes: _Optional[int] = ..., allocated_bytes: _Optional[int] = ..., allocator_name: _Optional[str] = ..., allocation_id: _Optional[int] = ..., has_single_reference: _Optional[bool] = ..., ptr: _Optional[int] = ...) -> None: ...
-
-class MemoryStats(_message.Message):
-    __slots__ = ("temp_memory_size", "persistent_memory_size", "persistent_tensor_alloc_ids", "device_temp_memory_size", "device_persistent_memory_size", "device_persistent_tensor_alloc_ids")
-    TEMP_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
-    PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
-    PERSISTENT_TENSOR_ALLOC_IDS_FIELD_NUMBER: _ClassVar[int]
-    DEVICE_TEMP_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
-    DEVICE_PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
-    DEVICE_PERSISTENT_TENSOR_ALLOC_IDS_FIELD_NUMBER: _ClassVar[int]
-    temp_memory_size: int
-    persistent_memory_size: int
-    persistent_tensor_alloc_ids: _containers.RepeatedScalarFieldContainer[int]
-    device_temp_memory_size: int
-    device_persistent_memory_size: int
-    device_persistent_tensor_alloc_ids: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, temp_memory_size: _Optional[int] = ..., persistent_memory_size: _Optional[int] = ..., persistent_tensor_alloc_ids: _Optional[_Iterable[int]] = ..., device_temp_memory_size: _Optional[int] = ..., device_persistent_memory_size: _Optional[int] = ..., device_persistent_tensor_alloc_ids: _Optional[_Iterable[int]] = ...) -> None: ...
-
-class CostGraphDef(_message.Message):
-    __slots__ = ("node",)
-    class Node(_message.Message):
-        __slots__ = ("name", "device", "id", "input_info", "output_info", "temporary_memory_size", "persistent_memory_size", "host_temp_memory_size", "device_temp_memory_size", "device_persistent_memory_size", "compute_cost", "compute_time", "memory_time", "is_final", "control_input", "inaccurate")
-        class InputInfo(_message.Message):
-            __slots__ = ("preceding_node", "preceding_port")
-            PRECEDING_NODE_FIELD_NUMBER: _ClassVar[int]
-            PRECEDING_PORT_FIELD_NUMBER: _ClassVar[int]
-            preceding_node: int
-            preceding_port: int
-            def __init__(self, preceding_node: _Optional[int] = ..., preceding_port: _Optional[int] = ...) -> None: ...
-        class OutputInfo(_message.Message):
-            __slots__ = ("size", "alias_input_port", "shape", "dtype")
-            SIZE_FIELD_NUMBER: _ClassVar[int]
-            ALIAS_INPUT_PORT_FIELD_NUMBER: _ClassVar[int]
-            SHAPE_FIELD_NUMBER: _ClassVar[int]
-            DTYPE_FIELD_NUMBER: _ClassVar[int]
-            size: int
-            alias_input_port: int
-            shape: TensorShapeProto
-            dtype: DataType
-            def __init__(self, size: _Optional[int] = ..., alias_input_port: _Optional[int] = ..., shape: _Optional[_Union[TensorShapeProto, _Mapping]] = ..., dtype: _Optional[_Union[DataType, int, str]] = ...) -> None: ...
-        NAME_FIELD_NUMBER: _ClassVar[int]
-        DEVICE_FIELD_NUMBER: _ClassVar[int]
-        ID_FIELD_NUMBER: _ClassVar[int]
-        INPUT_INFO_FIELD_NUMBER: _ClassVar[int]
-        OUTPUT_INFO_FIELD_NUMBER: _ClassVar[int]
-        TEMPORARY_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
-        PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
-        HOST_TEMP_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
-        DEVICE_TEMP_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
-        DEVICE_PERSISTENT_MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
-        COMPUTE_COST_FIELD_NUMBER: _ClassVar[int]
-        COMPUTE_TIME_FIELD_NUMBER: _ClassVar[int]
-        MEMORY_TIME_FIELD_NUMBER: _ClassVar[int]
-        IS_FINAL_FIELD_NUMBER: _ClassVar[int]
-        CONTROL_INPUT_FIELD_NUMBER: _ClassVar[int]
-        INACCURATE_FIELD_NUMBER: _ClassVar[int]
-        name: str
-        device: str
-        id: int
-        input_info: _containers.RepeatedCompositeFieldContainer[CostGraphDef.Node.InputInfo]
-        output_info: _containers.RepeatedCompositeFieldContainer[CostGraphDef.Node.OutputInfo]
-        temporary_memory_size: int
-        persistent_memory_size: int
-        host_temp_memory_size: int
-        device_temp_memory_size: int
-        device_persistent_memory_size: int
-        compute_cost: int
-        compute_time: int
-        memory_time: int
-        is_final: bool
-        control_input: _containers.RepeatedScalarFieldContainer[int]
-        inaccurate: bool
-        def __init__(self, name: _Optional[str] = ..., device: _Optional[str] = ..., id: _Optional[int] = ..., input_info: _Optional[_Iterable[_Union[CostGraphDef.Node.InputInfo, _Mapping]]] = ..., output_info: _Optional[_Iterable[_Union[CostGraphDef.Node.OutputInfo, _Mapping]]] = ..., temporary_memory_size: _Optional[int] = ..., persistent_memory_size: _Optional[int] = ..., host_temp_memory_size: _Optional[int] = ..., device_temp_memory_size: _Optional[int] = ..., device_persistent_memory_size: _Optional[int] = ..., compute_cost: _Optional[int] = ..., compute_time: _Optional[int] = ..., memory_time: _Optional[int] = ..., is_final: _Optional[bool] = ..., control_input: _Optional[_Iterable[int]] = ..., inaccurate: _Optional[bool] = ...) -> None: ...
-    NODE_FIELD_NUMBER: _ClassVar[int]
-    node: _containers.RepeatedCompositeFieldContainer[CostGraphDef.Node]
-    def __init__(self, node: _Optional[_Iterable[_Union[CostGraphDef.Node, _Mapping]]] = ...) -> None: ...

@@ -24,6 +24,7 @@ _OP_TYPES = {
     "array.shaping": "Bitcast ExpandDims Rank Reshape Shape ShapeN Size Squeeze",
     "array.slicing": "Slice StridedSlice StridedSliceGrad TensorStridedSliceUpdate",
     "collectives": "AccumulatePasses HorovodAllgather HorovodAllreduce HorovodBroadcast HorovodGroupedAllreduce",
+    "control.abort": "Abort",
     "control.branches": "Merge RefMerge RefSwitch Switch",
     "control.checks": "Assert CheckNumerics",
     "control.clock": "Timestamp",
@@ -47,6 +48,7 @@ _OP_TYPES = {
     "convolution.pooling": "AvgPool AvgPool3D AvgPool3DGrad AvgPoolGrad MaxPool MaxPool3D MaxPool3DGrad"
     " MaxPool3DGradGrad MaxPoolGrad MaxPoolGradGrad MaxPoolGradGradWithArgmax MaxPoolGradWithArgmax MaxPoolWithArgmax",
     "convolution.variants": "FusedPadConv2D FusedResizeAndPadConv2D MaxPoolGradGradV2 MaxPoolGradV2 MaxPoolV2",
+    "data.anonymous_iterators": "AnonymousIterator AnonymousIteratorV2 DeleteIterator",
     "data.background": "PrefetchDataset",
     "data.batches": "BatchDataset BatchDatasetV2 ExperimentalDenseToSparseBatchDataset ExperimentalMapAndBatchDataset"
     " ExperimentalUnbatchDataset PaddedBatchDataset PaddedBatchDatasetV2",
@@ -163,7 +165,10 @@ _OP_TYPES = {
     " OrderedMapIncompleteSize OrderedMapPeek OrderedMapSize OrderedMapStage OrderedMapUnstage OrderedMapUnstageNoKey"
     " Stage StageClear StagePeek StageSize Unstage",
     "random.basic": "RandomStandardNormal RandomUniform RandomUniformInt TruncatedNormal",
+    "random.centers": "KMC2ChainInitialization KmeansPlusPlusInitialization",
     "random.choices": "Multinomial RandomShuffle",
+    "random.generators": "NonDeterministicInts RngSkip StatefulStandardNormal StatefulStandardNormalV2"
+    " StatefulTruncatedNormal StatefulUniform StatefulUniformFullInt StatefulUniformInt",
     "random.rejection": "RandomGamma RandomGammaGrad RandomPoissonV2",
     "random.stateless": "StatelessMultinomial StatelessRandomNormal StatelessRandomUniform StatelessRandomUniformInt"
     " StatelessTruncatedNormal",
@@ -200,9 +205,11 @@ _OP_TYPES = {
     "strings.editing": "StringLength StringLower StringStrip StringUpper Substr",
     "strings.files": "MatchingFiles ReadFile WriteFile",
     "strings.hashing": "StringToHashBucket StringToHashBucketFast StringToHashBucketStrong",
+    "strings.messages": "DecodeProtoV2 EncodeProto",
     "strings.old_crosses": "SparseFeatureCross SparseFeatureCrossV2",
     "strings.patterns": "RegexFullMatch RegexReplace StaticRegexFullMatch StaticRegexReplace",
     "strings.pieces": "ReduceJoin StringSplit StringSplitV2",
+    "strings.scripts": "UnicodeScript",
     "strings.unicode": "UnicodeDecode UnicodeDecodeWithOffsets UnicodeEncode UnicodeTranscode",
     "summaries.definitions": "AudioSummaryV2 HistogramSummary ImageSummary MergeSummary ScalarSummary TensorSummaryV2",
     "summaries.writers": "CloseSummaryWriter CreateSummaryFileWriter FlushSummaryWriter ImportEvent SummaryWriter"

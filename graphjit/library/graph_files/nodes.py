@@ -19,6 +19,7 @@ LOCATION = "loc:@"
 # A node and one of its outputs. In a function, that is given as an output argument and a position in it.
 Edge = tuple[str, "int | tuple[str, int]"]
 
+_MOST_JOINED = 2**19
 _EDGE = re.compile(r"\^([^:]+)|([^:^]+)(?::(\d{1,9}))?")
 _FUNCTION_EDGE = re.compile(r"([^:^]+):([^:\d][^:]*)(?::(\d{1,9}))?")
 _NAME = re.compile(r"[A-Za-z0-9._][A-Za-z0-9_.\-/>]*")
@@ -71,7 +72,22 @@ def read_nodes(messages: Iterable[Any], parse: Callable[[str], Edge]) -> dict[st
             raise ValueError(f"Node '{message.name}' is not unique")
         with blaming(message):
             nodes[message.name] = Node(message, [parse(text) for text in message.input])
+    _join_all_reduces([node for node in nodes.values() if node.message.op == "NcclAllReduce"])
     return nodes
+
+
+def _join_all_reduces(nodes: list[Node]) -> None:
+    """Those with one `shared_name` exchange their values, so each gets the inputs of them all."""
+    groups: dict[bytes, list[Node]] = {}
+    for node in nodes:
+        attrs = node.message.attr
+        groups.setdefault(attrs["shared_name"].s if "shared_name" in attrs else b"", []).append(node)
+    if sum(len(group) * sum(len(node.inputs) for node in group) for group in groups.values()) > _MOST_JOINED:
+        raise ValueError(f"The graph's NcclAllReduce nodes come to more than the limit of {_MOST_JOINED} inputs")
+    for group in groups.values():
+        edges = sorted((edge for node in group for edge in node.inputs), key=lambda edge: edge[1] == CONTROL)
+        for node in group:
+            node.inputs = list(edges)
 
 
 def in_order(nodes: dict[str, Node], mapped: Mapping[Edge, Any]) -> list[str]:

@@ -34,7 +34,8 @@ def tile_grad(x: Tensor, multiples: Tensor) -> Tensor:
 
 @rewrite("AdjustContrast")
 def adjust_contrast(images: Tensor, factor: Tensor, least: Tensor, most: Tensor) -> Tensor:
-    return math.minimum(math.maximum(build("AdjustContrastv2", math.cast(images, float32), factor), least), most)
+    """If the bounds cross, the lower one wins."""
+    return math.maximum(math.minimum(build("AdjustContrastv2", math.cast(images, float32), factor), most), least)
 
 
 @rewrite("RandomCrop")
@@ -70,6 +71,11 @@ def global_normalization_grad(
         "db": total,
         "dg": dg,
     }
+
+
+@rewrite("Fact")
+def fact() -> Tensor:
+    return constant("0! == 1")
 
 
 @rewrite("AudioSummary")

@@ -1,5 +1,7 @@
 """`tf.random`: the random ops under their shorter names."""
 
+from typing import TYPE_CHECKING
+
 from graphjit.ops.nn import (
     all_candidate_sampler,
     fixed_unigram_candidate_sampler,
@@ -26,8 +28,11 @@ from graphjit.ops.random import stateless_random_normal as stateless_normal
 from graphjit.ops.random import stateless_random_uniform as stateless_uniform
 from graphjit.tf._namespace import publish
 
+if TYPE_CHECKING:
+    from graphjit.tf.random import experimental
+
 __all__ = [
-    "all_candidate_sampler", "categorical", "fixed_unigram_candidate_sampler", "gamma", "get_seed",
+    "all_candidate_sampler", "categorical", "experimental", "fixed_unigram_candidate_sampler", "gamma", "get_seed",
     "learned_unigram_candidate_sampler", "log_uniform_candidate_sampler", "multinomial", "normal", "poisson",
     "set_random_seed", "shuffle", "stateless_categorical", "stateless_multinomial", "stateless_normal",
     "stateless_truncated_normal", "stateless_uniform", "truncated_normal", "uniform", "uniform_candidate_sampler",
