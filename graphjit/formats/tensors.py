@@ -27,6 +27,7 @@ _FIELDS = {
     "bool": "bool_val",
     "string": "string_val",
     **dict.fromkeys(["int8", "int16", "int32", "uint8", "uint16"], "int_val"),
+    **dict.fromkeys(["qint8", "qint16", "qint32", "quint8", "quint16"], "int_val"),
 }
 _NEVER_RAW = ("float16", "bfloat16", "uint16", "complex64", "complex128", "bool", "string")
 
@@ -109,11 +110,11 @@ def read_tensor(message: Any) -> np.ndarray:
     if content:
         if dtype.numpy.hasobject or len(content) != count * dtype.size:
             raise ValueError(f"{len(content)} bytes do not make a {dtype.name} tensor of shape {shape}")
-        flat = np.frombuffer(content, np.uint8) != 0 if dtype.is_bool else np.frombuffer(content, dtype.numpy)
+        flat = np.frombuffer(content, np.uint8) != 0 if dtype.is_bool else np.frombuffer(content, dtype.marked)
     else:
         items = list(getattr(message, field))
         flat = np.array(items, np.int64 if field in ("int_val", "half_val") else stored).astype(stored)
-        flat = flat.view(dtype.numpy)
+        flat = flat.view(dtype.marked)
         if 1 < flat.size < count and padding_size(message) > limits.MOST_PADDING:
             raise ValueError(f"{flat.size} values cannot fill a tensor of shape {shape}")
         if flat.size < count or flat.size > count > 0:

@@ -47,9 +47,9 @@ def to_array(value: Any, dtype: Any = None, shape: Any = None, verify_shape: boo
 
 def _cast(array: np.ndarray, dtype: DType) -> np.ndarray:
     if array.dtype.kind != "f" or array.dtype == dtype.numpy:
-        return array.astype(dtype.numpy, order="C")
+        return array.astype(dtype.marked, order="C")
     with np.errstate(over="ignore", invalid="ignore"):
-        return array.astype(dtype.numpy, order="C")
+        return array.astype(dtype.marked, order="C")
 
 
 def _from_numpy(array: np.ndarray, dtype: DType | None) -> np.ndarray:
@@ -80,7 +80,7 @@ def _from_python(value: Any, dtype: DType | None) -> np.ndarray:
     except ValueError:
         raise _ragged(value) from None
     if array.size == 0:
-        return np.empty(array.shape, (dtype or dtypes.float32).numpy)
+        return np.empty(array.shape, (dtype or dtypes.float32).marked)
     if array.dtype.kind not in "biufc":
         leaves = np.array(value, object)
         if any(isinstance(leaf, list | tuple) for leaf in leaves.flat):
@@ -90,7 +90,16 @@ def _from_python(value: Any, dtype: DType | None) -> np.ndarray:
         array = np.array([_as_number(leaf, dtype) for leaf in leaves.flat]).reshape(leaves.shape)
     if array.dtype.kind not in _ACCEPTED_KINDS.get((dtype.numpy if dtype else array.dtype).kind, ""):
         raise _mismatch(value, dtype)
+    if dtype is not None and dtype.is_quantized and array.shape[-1:] == (1,) and _ends_in_tuple(value):
+        array = array[..., 0]
     return _cast(array, dtype or _default_dtype(array))
+
+
+def _ends_in_tuple(value: Any) -> bool:
+    """TensorFlow writes a quantized number as a tuple of one."""
+    while isinstance(value, list | tuple) and isinstance(value[0], list | tuple):
+        value = value[0]
+    return isinstance(value, tuple)
 
 
 def _as_number(leaf: Any, dtype: DType | None) -> Any:
@@ -123,4 +132,4 @@ def _fill(array: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
     if array.size == 1:
         return np.broadcast_to(array.reshape(()), sizes)
     flat = array.reshape(-1)
-    return np.concatenate([flat, np.repeat(flat[-1:], count - flat.size)]).reshape(sizes)
+    return np.concatenate([flat, np.repeat(flat[-1:], count - flat.size)], dtype=flat.dtype).reshape(sizes)

@@ -22,8 +22,7 @@ class DType:
     base_dtype: DType
     as_ref: DType
     is_ref: builtins.bool
-    is_quantized = False
-    _kind: str  # NumPy's letter
+    _kind: str  # NumPy's letter, or "q" for a quantized type
 
     def __new__(cls, type_enum: int) -> DType:
         return as_dtype(int(type_enum))
@@ -37,7 +36,14 @@ class DType:
 
     @property
     def as_numpy_dtype(self) -> Any:
+        if self.is_quantized:
+            return np.dtype([(self.base_dtype.name, self.numpy)])
         return object if self._kind == "O" else self.numpy.type
+
+    @property
+    def marked(self) -> np.dtype[Any]:
+        """Equals `numpy`. A constant's array has it, so that `as_dtype` can tell quantized values from integers."""
+        return np.dtype(self.numpy, metadata={"quantized": self.base_dtype.name}) if self.is_quantized else self.numpy
 
     @property
     def real_dtype(self) -> DType:
@@ -68,6 +74,11 @@ class DType:
         return self._kind == "c"
 
     @property
+    def is_quantized(self) -> builtins.bool:
+        """Such values are stored as plain integers."""
+        return self._kind == "q"
+
+    @property
     def size(self) -> int:
         return self.numpy.itemsize if self.is_numpy_compatible else 1
 
@@ -90,6 +101,8 @@ class DType:
     @property
     def limits(self) -> tuple[Any, Any]:
         """The range of an image's intensities in this type."""
+        if self.is_quantized:
+            return 0, np.iinfo(self.numpy).max
         return (0, self.max) if self.is_integer else (0, 1)
 
     def is_compatible_with(self, other: Any) -> builtins.bool:
@@ -127,6 +140,10 @@ def as_dtype(type_value: Any) -> DType:
         kind = type_value.kind
         found = string if kind in "OSUT" else _BY_LAYOUT.get((kind, type_value.itemsize))
         found = bfloat16 if found is None and type_value.name == "bfloat16" else found
+        if type_value.metadata:
+            found = _BY_KEY.get(type_value.metadata.get("quantized"), found)
+        elif type_value.names:
+            found = next((dtype for dtype in QUANTIZED if dtype.as_numpy_dtype == type_value), None)
     elif isinstance(type_value, type) and issubclass(type_value, np.generic):
         return as_dtype(np.dtype(type_value))
     elif isinstance(type_value, str | int | type):
@@ -136,17 +153,18 @@ def as_dtype(type_value: Any) -> DType:
     return found
 
 
-def _define(name: str, number: int, numpy: str | None, *aliases: str | type) -> DType:
+def _define(name: str, number: int, numpy: str | None, *aliases: str | type, quantized: builtins.bool = False) -> DType:
+    kind = "q" if quantized else np.dtype(numpy or "f").kind
     base, ref = object.__new__(DType), object.__new__(DType)
     for dtype, suffix, offset in ((base, "", 0), (ref, "_ref", _REF_OFFSET)):
-        dtype.name, dtype.as_datatype_enum, dtype._kind = name + suffix, number + offset, np.dtype(numpy or "f").kind
+        dtype.name, dtype.as_datatype_enum, dtype._kind = name + suffix, number + offset, kind
         if numpy is not None:
             dtype.numpy = np.dtype(numpy)
         dtype.base_dtype, dtype.as_ref, dtype.is_ref = base, ref, dtype is ref
         _BY_KEY[number + offset] = dtype
         _BY_KEY.update({alias + suffix: dtype for alias in (name, *aliases) if isinstance(alias, str)})
     _BY_KEY.update(dict.fromkeys(aliases, base))
-    if numpy not in (None, "O"):
+    if numpy not in (None, "O") and not quantized:
         _BY_LAYOUT[base.numpy.kind, base.numpy.itemsize] = base
     return base
 
@@ -169,6 +187,11 @@ variant = _define("variant", 21, "O")
 complex64 = _define("complex64", 8, "c8")
 complex128 = _define("complex128", 18, "c16")
 bfloat16 = _define("bfloat16", 14, None)
+qint8 = _define("qint8", 11, "i1", quantized=True)
+quint8 = _define("quint8", 12, "u1", quantized=True)
+qint16 = _define("qint16", 15, "i2", quantized=True)
+quint16 = _define("quint16", 16, "u2", quantized=True)
+qint32 = _define("qint32", 13, "i4", quantized=True)
 
 FLOATS: tuple[DType, ...] = (float16, float32, float64)
 INTS: tuple[DType, ...] = (int8, int16, int32, int64, uint8, uint16, uint32, uint64)
@@ -176,5 +199,7 @@ NUMBERS: tuple[DType, ...] = FLOATS + INTS
 INDEX: tuple[DType, ...] = (int32, int64)
 COMPLEX: tuple[DType, ...] = (complex64, complex128)
 ARITHMETIC: tuple[DType, ...] = (*NUMBERS, *COMPLEX, bfloat16)  # all that can be added and multiplied
-ALL: tuple[DType, ...] = (*ARITHMETIC, bool, string)
+QUANTIZED: tuple[DType, ...] = (qint8, quint8, qint16, quint16, qint32)
+QUANTIZED_DTYPES = frozenset(each for dtype in QUANTIZED for each in (dtype, dtype.as_ref))
+ALL: tuple[DType, ...] = (*ARITHMETIC, bool, string, *QUANTIZED)
 ANY: tuple[DType, ...] = (*ALL, resource, variant)

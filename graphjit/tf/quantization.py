@@ -1,4 +1,4 @@
-"""`tf.quantization`: rounding for training. graphjit has no quantized dtypes."""
+"""`tf.quantization`."""
 
 from graphjit.ops.quantization import (
     fake_quant_with_min_max_args,
@@ -9,12 +9,14 @@ from graphjit.ops.quantization import (
     fake_quant_with_min_max_vars_per_channel_gradient,
     quantize_and_dequantize,
 )
+from graphjit.ops.quantized.conversions import dequantize, quantize
+from graphjit.ops.quantized.layers import quantized_concat
 from graphjit.tf._namespace import publish
 
 __all__ = [
-    "fake_quant_with_min_max_args", "fake_quant_with_min_max_args_gradient", "fake_quant_with_min_max_vars",
-    "fake_quant_with_min_max_vars_gradient", "fake_quant_with_min_max_vars_per_channel",
-    "fake_quant_with_min_max_vars_per_channel_gradient", "quantize_and_dequantize",
+    "dequantize", "fake_quant_with_min_max_args", "fake_quant_with_min_max_args_gradient",
+    "fake_quant_with_min_max_vars", "fake_quant_with_min_max_vars_gradient", "fake_quant_with_min_max_vars_per_channel",
+    "fake_quant_with_min_max_vars_per_channel_gradient", "quantize", "quantize_and_dequantize", "quantized_concat",
 ]  # fmt: skip
 
 publish(__name__)

@@ -10,8 +10,7 @@ import importlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from graphjit.formats import protos
-from graphjit.graph import Tensor, dtypes, registry, resource, string
+from graphjit.graph import Tensor, registry, resource, string
 from graphjit.library.graph_files.rewrites import REWRITES, Rewrite
 
 
@@ -61,8 +60,6 @@ _RENAMED = {
     "ShuffleAndRepeatDatasetV2": _Renaming("ShuffleAndRepeatDataset", _LAST),
     "ShuffleDatasetV3": _Renaming("ShuffleDataset", _LAST),
 }
-# graphjit has no quantized dtypes. A constant of one is imported as plain integers, for Dequantize to take.
-_QUANTIZED = {11: dtypes.int8, 12: dtypes.uint8, 13: dtypes.int32, 15: dtypes.int16, 16: dtypes.uint16}
 _CARRIERS = ("Enter", "Exit", "Identity", "Merge", "NextIteration", "Switch")
 # Types of graphjit's whose nodes need a rewrite if they have certain attrs.
 _SOMETIMES_REWRITTEN = ("AddN", "ZerosLike", "FusedBatchNorm", "SparseSegment", "TopKV2", "MaxPool", "DepthwiseConv2d",
@@ -113,12 +110,6 @@ def upgrade(op_type: str, inputs: list[Tensor], attrs: dict[str, Any]) -> str:
         return renaming.op_type
     if op_type == "Conv2D" and len(inputs) == 2 and channel_groups(inputs[0], inputs[1], _layout(attrs)) > 1:
         return "_GroupedConv2D"
-    if op_type == "Dequantize":
-        attrs.pop("T", None)
-    if op_type == "Const" and "value" in attrs and attrs["value"].tensor.dtype in _QUANTIZED:
-        plain = _QUANTIZED[attrs["value"].tensor.dtype].as_datatype_enum
-        attrs["dtype"], attrs["value"] = protos.AttrValue(type=plain), protos.AttrValue(tensor=attrs["value"].tensor)
-        attrs["value"].tensor.dtype = plain
     carries_old_handle = inputs and inputs[0].dtype is resource and "T" in attrs
     if carries_old_handle and op_type.removeprefix("Ref") in _CARRIERS and attrs["T"].type == string.as_datatype_enum:
         del attrs["T"]

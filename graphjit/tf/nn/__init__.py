@@ -91,6 +91,8 @@ from graphjit.ops.nn import (
 )
 from graphjit.ops.normalization import fused_batch_norm, local_response_normalization
 from graphjit.ops.normalization import local_response_normalization as lrn
+from graphjit.ops.quantized.arithmetic import quantized_conv2d
+from graphjit.ops.quantized.layers import quantized_avg_pool, quantized_max_pool
 from graphjit.ops.sparse import embedding_lookup_sparse, safe_embedding_lookup_sparse
 from graphjit.ops.speech.ctc_decoders import ctc_beam_search_decoder, ctc_beam_search_decoder_v2, ctc_greedy_decoder
 from graphjit.ops.speech.ctc_loss import ctc_loss
@@ -113,9 +115,10 @@ __all__ = [
     "fractional_max_pool", "fused_batch_norm", "in_top_k", "l2_loss", "l2_normalize", "leaky_relu",
     "learned_unigram_candidate_sampler", "local_response_normalization", "log_poisson_loss", "log_softmax",
     "log_uniform_candidate_sampler", "lrn", "max_pool", "max_pool1d", "max_pool2d", "max_pool3d", "max_pool_v2",
-    "max_pool_with_argmax", "moments", "nce_loss", "normalize_moments", "pool", "raw_rnn", "relu", "relu6",
-    "relu_layer", "rnn_cell", "safe_embedding_lookup_sparse", "sampled_softmax_loss", "selu", "separable_conv2d",
-    "sigmoid", "sigmoid_cross_entropy_with_logits", "softmax", "softmax_cross_entropy_with_logits",
+    "max_pool_with_argmax", "moments", "nce_loss", "normalize_moments", "pool", "quantized_avg_pool",
+    "quantized_conv2d", "quantized_max_pool", "raw_rnn", "relu", "relu6", "relu_layer", "rnn_cell",
+    "safe_embedding_lookup_sparse", "sampled_softmax_loss", "selu", "separable_conv2d", "sigmoid",
+    "sigmoid_cross_entropy_with_logits", "softmax", "softmax_cross_entropy_with_logits",
     "softmax_cross_entropy_with_logits_v2", "softplus", "softsign", "space_to_batch", "space_to_depth",
     "sparse_softmax_cross_entropy_with_logits", "static_bidirectional_rnn", "static_rnn", "static_state_saving_rnn",
     "sufficient_statistics", "swish", "tanh", "top_k", "uniform_candidate_sampler",

@@ -1,10 +1,8 @@
-"""Retired ops of linear algebra, and the weights that a graph tool has packed into integers."""
+"""Retired ops of linear algebra."""
 
 from __future__ import annotations
 
-import numpy as np
-
-from graphjit.graph import Tensor, build, constant, float32, int64
+from graphjit.graph import Tensor, build, int64
 from graphjit.library.graph_files.rewrites import rewrite
 from graphjit.library.linalg.exponential import expm
 from graphjit.ops import array, math
@@ -33,19 +31,3 @@ def nearest_neighbors(points: Tensor, centers: Tensor, k: Tensor) -> dict[str, T
     distances = math.reduce_sum(math.squared_difference(points[:, None], centers), -1)
     values, indices = build("TopKV2", -distances, math.minimum(math.cast(k, "int32"), array.shape(centers)[0]))
     return {"nearest_center_indices": math.cast(indices, int64), "nearest_center_distances": -values}
-
-
-@rewrite("Dequantize")
-def dequantize(x: Tensor, least: Tensor, most: Tensor, *, mode: str = "MIN_COMBINED") -> Tensor:
-    """`x` is a quantized constant, which has been imported as plain integers."""
-    lowest, highest, levels = float(x.dtype.min), float(x.dtype.max), math.cast(x, float32)
-    step = (most - least) / (highest - lowest)
-    if mode == "MIN_COMBINED":
-        return (levels - lowest) * step + least
-    if mode == "MIN_FIRST":  # the range is moved so that zero is one of its levels
-        steps = build("DivNoNan", least, step)
-        rounded = math.sign(steps) * math.floor(math.abs(steps) + 0.5) * step
-        return array.where(math.equal(step, 0), least, rounded) - lowest * step + levels * step
-    if mode != "SCALED":
-        raise ValueError(f"mode must be MIN_COMBINED, MIN_FIRST or SCALED, not {mode!r}")
-    return levels * math.maximum(least / lowest if lowest else constant(-np.inf), most / highest)
