@@ -99,7 +99,9 @@ class QuantizedBiasAdd(OpDef):
         first, second = _ranges(ctx, ends)
         bound = prim.maximum(prim.maximum(first.high, -first.low), prim.maximum(second.high, -second.low)) * 2.0**17
         new = Range(-bound, bound)
-        return [new.encode(first.decode(x), np.int32) + new.encode(second.decode(bias), np.int32), *new]
+        # Rounding can put zero at level -1, and TensorFlow adds that level too.
+        offsets = new.encode(second.decode(bias), np.int32) + new.encode_precisely(0.0, np.int32)
+        return [new.encode(first.decode(x), np.int32) + offsets, *new]
 
 
 @op("QuantizedMatMul", "a: T1, b: T2, " + floats("min_a max_a min_b max_b"),
