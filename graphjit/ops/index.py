@@ -154,6 +154,10 @@ _OP_TYPES = {
     "quantization": "FakeQuantWithMinMaxArgs FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVars"
     " FakeQuantWithMinMaxVarsGradient FakeQuantWithMinMaxVarsPerChannel FakeQuantWithMinMaxVarsPerChannelGradient"
     " QuantizeAndDequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3",
+    "quantized.arithmetic": "QuantizedAdd QuantizedBiasAdd QuantizedConv2D QuantizedMatMul QuantizedMul",
+    "quantized.conversions": "Dequantize QuantizeDownAndShrinkRange QuantizeV2 RequantizationRange Requantize",
+    "quantized.layers": "QuantizedAvgPool QuantizedBatchNormWithGlobalNormalization QuantizedConcat"
+    " QuantizedInstanceNorm QuantizedMaxPool QuantizedRelu QuantizedRelu6 QuantizedReshape QuantizedResizeBilinear",
     "queues.barriers": "Barrier BarrierClose BarrierIncompleteSize BarrierInsertMany BarrierReadySize BarrierTakeMany",
     "queues.definitions": "FIFOQueueV2 PaddingFIFOQueueV2 PriorityQueueV2 QueueCloseV2 QueueDequeueManyV2"
     " QueueDequeueUpToV2 QueueDequeueV2 QueueEnqueueManyV2 QueueEnqueueV2 QueueIsClosedV2 QueueSizeV2"

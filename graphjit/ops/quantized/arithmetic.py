@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def _product(total: Node, first: Range, second: Range) -> list[Node]:
 
 class _Elementwise(OpDef):
     def shape(self, op: Operation) -> list[TensorShape]:
-        return with_range(lookup("Mul").shape(op), op.inputs[2:])
+        return with_range(cast(TensorShape, lookup("Mul").shape(op)), op.inputs[2:])
 
     def checked_ranges(self, ctx: Lowering, x: Node, y: Node, ends: tuple[Node, ...]) -> tuple[Range, Range]:
         """Refuses the broadcasts for which TensorFlow has an error, or pairs the wrong elements."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -34,7 +34,10 @@ _ACTIVATION = (
     "features: Tinput, " + floats("min_features max_features"),
     "activations: out_type, " + floats("min_activations max_activations"),
 )
-_ACTIVATION_TYPES = {"Tinput": attr.Type(_UNSIGNED_OR_WIDE), "out_type": attr.Type(_UNSIGNED_OR_WIDE, dtypes.quint8)}
+_ACTIVATION_TYPES: dict[str, Any] = {
+    "Tinput": attr.Type(_UNSIGNED_OR_WIDE),
+    "out_type": attr.Type(_UNSIGNED_OR_WIDE, dtypes.quint8),
+}
 
 
 @op("QuantizedRelu", *_ACTIVATION, **_ACTIVATION_TYPES)
@@ -80,7 +83,7 @@ for _name in ("QuantizedAvgPool", "QuantizedMaxPool"):
     T=attr.Type(dtypes.QUANTIZED), Tshape=INDEX_TYPE)  # fmt: skip
 class QuantizedReshape(OpDef):
     def shape(self, op: Operation) -> list[TensorShape]:
-        return with_range(lookup("Reshape").shape(op), op.inputs[2:])
+        return with_range(cast(TensorShape, lookup("Reshape").shape(op)), op.inputs[2:])
 
     def lower(self, ctx: Lowering, x: Node, sizes: Node, *ends: Node) -> list[Node]:
         return [lookup("Reshape").lower(ctx, x, sizes), *Range.read(ctx, *ends)]

@@ -101,7 +101,7 @@ def layers(tf, tmp):
     operands = _levels(tf, 1, 2, 2, 3)
     for seed in range(4):
         operands += _levels(tf, 3, low=0.0, seed=seed + 1)
-    names = " ".join("{0} {0}_min {0}_max".format(name) for name in ("t", "m", "v", "beta", "gamma"))
+    names = " ".join(f"{name} {name}_min {name}_max" for name in ("t", "m", "v", "beta", "gamma"))
     attrs = {"out_type": tf.qint32, "variance_epsilon": 0.01, "scale_after_normalization": True}
     found.append(_op(tf, "QuantizedBatchNormWithGlobalNormalization", operands, names, **attrs))
     return _plain(run(tf, found))
