@@ -196,6 +196,7 @@ _OP_TYPES = {
     " SparseConditionalAccumulator",
     "state.assignments": "Assign AssignAdd AssignAddVariableOp AssignSub AssignSubVariableOp AssignVariableOp"
     " CountUpTo ResourceCountUpTo ResourceStridedSliceAssign StridedSliceAssign",
+    "state.destruction": "DestroyResourceOp",
     "state.rows": "ResourceGather ResourceGatherNd ResourceScatterAdd ResourceScatterDiv ResourceScatterMax"
     " ResourceScatterMin ResourceScatterMul ResourceScatterNdAdd ResourceScatterNdSub ResourceScatterNdUpdate"
     " ResourceScatterSub ResourceScatterUpdate ScatterAdd ScatterDiv ScatterMax ScatterMin ScatterMul ScatterNdAdd"

@@ -41,6 +41,10 @@ class Resource:
         """Called when the Session closes, perhaps while other threads use the object."""
 
 
+class Destroyed(Resource):
+    """Takes the place of a destroyed object, so that no later step makes a new one."""
+
+
 @dataclass(frozen=True)
 class Handle:
     """Names a resource in any Session. `op` is one of those that declare it."""
@@ -92,6 +96,8 @@ def held(state: State, handle: np.ndarray, kind: type[Resource]) -> Any:
     """The object behind a handle."""
     name = None if handle.ndim else handle.item()
     resource = state.session.resources.get(name.key) if isinstance(name, Handle) else None
+    if isinstance(resource, Destroyed):
+        raise errors.NotFoundError(None, None, f"{resource} does not exist: it has been destroyed")
     if not isinstance(resource, kind):
         raise invalid(f"expected the handle of one {kind.kind}, but got {handle}")
     return resource

@@ -15,6 +15,8 @@ from graphjit.compiler.reference import philox
 from graphjit.graph import SCALAR, OpDef, Operation, TensorShape, op
 from graphjit.ops.resources import invalid
 
+_MOST_RETRIES = 1024  # a handful is usual, and a run cannot be stopped in the middle of them
+
 
 def _words(seed: np.ndarray) -> Iterator[int]:
     for start in itertools.count(0, 1024):
@@ -34,6 +36,8 @@ def _spread_out(points: np.ndarray, count: np.ndarray, seed: np.ndarray, retries
     """Of the candidates for each centre, the one that leaves the least total distance is kept."""
     if not 0 < count <= len(points):
         raise invalid(f"Expected num_to_sample > 0 and at most the {len(points)} points, but it is {count}")
+    if retries > _MOST_RETRIES:
+        raise invalid(f"num_retries_per_sample is {retries}, and the limit is {_MOST_RETRIES}")
     tries = 1 + int(retries if retries >= 0 else 2 + math.log(count))
     words, nearest = _words(seed), np.full(len(points), np.inf, np.float32)
     chosen: list[int] = []

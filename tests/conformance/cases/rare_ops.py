@@ -115,6 +115,28 @@ def anonymous_iterators(tf, tmp):
     return [steps(tf, [values, delete], 2), run_raises(tf, unstarted, "initialized")]
 
 
+def destroyed_variables(tf, tmp):
+    v = tf.Variable([1.0, 2.0], use_resource=True)
+    doubled, exists, step = v * 2, v.is_initialized(), v.assign_add([1.0, 1.0])
+    destroy = tf.raw_ops.DestroyResourceOp(resource=v.handle)
+    strict = tf.raw_ops.DestroyResourceOp(resource=v.handle, ignore_lookup_error=False)
+    with tf.control_dependencies([destroy]):
+        gone = v.is_initialized()
+        with tf.control_dependencies([v.assign([7.0, 8.0], read_value=False)]):
+            reborn = v.read_value()
+    with session(tf) as sess:
+        found = [sess.run(x) for x in (step, doubled, doubled, exists, strict, destroy, exists)]
+        found += [raised(tf, lambda: sess.run(x)) for x in (doubled, strict)]
+        return found + [sess.run(x) for x in (v.initializer, doubled, gone, reborn, reborn, exists, doubled)]
+
+
+def destroyed_queue(tf, tmp):
+    queue = tf.FIFOQueue(2, tf.int32)
+    size, destroy = queue.size(), tf.raw_ops.DestroyResourceOp(resource=queue.queue_ref)
+    with tf.Session() as sess:
+        return [sess.run(size), sess.run(destroy), raised(tf, lambda: sess.run(size))]
+
+
 def scripts(tf, tmp):
     points = [ord(x) for x in "a1 \u03b1\u0416\u4e2d\u3042\u30a2\ud55c\u0627\u0301\u0e01\U00010330"]
     return run(tf, tf.strings.unicode_script(fed(tf, np.int32([points + [-1, 0, 0xD800, 0xE000, 0x110000]]))))
