@@ -29,7 +29,8 @@ class Const(OpDef):
         return op.attrs["value"]
 
     def lower(self, ctx: Any) -> Any:
-        return ctx.constant(ctx.attr("value"))
+        value = ctx.attr("value")  # the compiler sees a quantized value as plain integers, without its mark
+        return ctx.constant(value.view(ctx.dtype()) if value.dtype.metadata else value)
 
 
 def constant(

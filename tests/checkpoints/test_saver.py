@@ -270,3 +270,14 @@ with tf.Session() as session:
         saver.save(session, "m", write_meta_graph=False)
     subprocess.run([tf1_python, "-c", program], check=True, capture_output=True)
     assert tf.train.load_variable(".", "table").tolist() == [[8, 8]] * 5
+
+
+def test_a_quantized_variable_keeps_its_type(session, tmp_path):
+    levels = tf.Variable(tf.constant([1, -2], tf.qint8))
+    saver = tf.train.Saver()
+    session.run(levels.initializer)
+    path = saver.save(session, str(tmp_path / "model"))
+    assert list(tf.train.load_checkpoint(path).get_variable_to_dtype_map().values()) == [tf.qint8]
+    session.run(levels.assign(tf.constant([0, 0], tf.qint8)))
+    saver.restore(session, path)
+    assert session.run(tf.bitcast(levels, tf.uint8)).tolist() == [1, 254]

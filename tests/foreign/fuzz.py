@@ -19,7 +19,7 @@ AREAS = [
     "normalization", "optimizers", "queues", "random_ops", "sampling", "sequences", "sparse_ops", "strings",
     "variables", "inspection", "math", "nn", "control", "data", "random", "persistence", "records",
     "variable_scopes", "effects", "speech", "vision", "recurrent_blocks", "tensor_lists", "quantization",
-    "quantized_ops",
+    "quantized_ops", "rare_ops",
 ]  # fmt: skip
 
 

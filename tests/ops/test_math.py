@@ -106,7 +106,7 @@ def test_operators_defer_to_classes_that_know_tensors():
     assert tf.constant(1.0, name="one") * Scaled() == "one:0"
 
 
-@pytest.mark.parametrize("equation", ["ijji", "a...a", "ijik->kj"])
+@pytest.mark.parametrize("equation", ["ijji->", "a...a", "ijik->kj"])
 def test_einsum_sums_along_the_diagonal_of_a_repeated_axis(session, equation):
     value = np.arange(81.0).reshape(3, 3, 3, 3) ** 2
     np.testing.assert_array_equal(session.run(tf.einsum(equation, value)), np.einsum(equation, value))

@@ -22,6 +22,7 @@ _DEFAULTS: dict[str, Any] = {
     "bad_indices_policy": "",
     "blank_index": -1,
     "drop_remainder": True,
+    "dtype": dtypes.float32,
     "explicit_paddings": (),
     "exponential_avg_factor": 1.0,
     "fill_mode": "CONSTANT",

@@ -28,7 +28,7 @@ from graphjit.graph import (
     op,
     static_value,
 )
-from graphjit.graph.dtypes import ARITHMETIC
+from graphjit.graph.dtypes import ARITHMETIC, QUANTIZED
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops.array.operands import (
@@ -228,7 +228,10 @@ def squeeze(input: Any, axis: Any = None, name: str | None = None, squeeze_dims:
     return build("Squeeze", input, name=name, squeeze_dims=[axis] if np.isscalar(axis) else axis)
 
 
-@op("Bitcast", "input: T", "output: type", T=attr.Type(ARITHMETIC), type=attr.Type(ARITHMETIC))
+_BITS = attr.Type((*ARITHMETIC, *QUANTIZED))
+
+
+@op("Bitcast", "input: T", "output: type", T=_BITS, type=_BITS)
 class Bitcast(Foldable):
     def shape(self, op: Operation) -> TensorShape:
         given, old, new = op.inputs[0].shape, op.attrs["T"].size, op.attrs["type"].size

@@ -178,7 +178,9 @@ def einsum(equation: str, *inputs: Any, name: str | None = None) -> Tensor:
         raise ValueError(f"The equation {equation!r} needs {len(terms)} operands, but got {len(inputs)}")
     with name_scope(name, "einsum", inputs):
         tensors = [convert_to_tensor(x) for x in inputs]
-        if re.fullmatch(r"([a-zA-Z])\1", left) and not right:
+        # TensorFlow takes any palindrome, such as "ijji", for the trace of the last two axes.
+        is_palindrome = left.isalpha() and left == left[::-1] and 2 in Counter(left).values()
+        if is_palindrome and (not arrow or len(left) == 2 and not right):
             return trace(tensors[0])
         operands = [_traced(x, _labels(term, x.shape.rank, None, len(terms) == 1)) for x, term in zip(tensors, terms)]
         output = _output_labels(right if arrow else None, operands)

@@ -63,9 +63,11 @@ class SaveV2(OpDef):
 
     def lower(self, ctx: Lowering, prefix: Node, names: Node, specs: Node, tensors: list[Node]) -> None:
         def save(prefix: np.ndarray, names: np.ndarray, specs: np.ndarray, *values: np.ndarray) -> list[Any]:
-            writer.write(local_path(prefix.item()), zip(names, map(Slice.parse, specs), values))
+            marked = [x.view(dtype.marked) if dtype.is_quantized else x for x, dtype in zip(values, dtypes)]
+            writer.write(local_path(prefix.item()), zip(names, map(Slice.parse, specs), marked))
             return []
 
+        dtypes = ctx.attr("dtypes")
         listing = checked_listing(ctx, len(tensors), prefix, names, specs)
         prim.host(ctx.program, save, [*listing, *tensors], [], stateful=True)
 

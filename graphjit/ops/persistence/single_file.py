@@ -36,9 +36,11 @@ class Save(OpDef):
             listing.append(ctx.constant(np.full(len(tensors), b"", object)))
 
         def save(path: np.ndarray, names: np.ndarray, specs: np.ndarray, *values: np.ndarray) -> list[Any]:
-            single_file.write(local_path(path.item()), zip(names, map(Slice.parse, specs), values))
+            marked = [x.view(dtype.marked) if dtype.is_quantized else x for x, dtype in zip(values, dtypes)]
+            single_file.write(local_path(path.item()), zip(names, map(Slice.parse, specs), marked))
             return []
 
+        dtypes = ctx.attr("T")
         prim.host(ctx.program, save, [*checked_listing(ctx, len(tensors), *listing), *tensors], [], stateful=True)
 
 
