@@ -164,3 +164,12 @@ def test_a_tensor_array_holds_elements_of_different_ranks(session):
     values = tf.TensorArray(tf.float32, 3, infer_shape=False).write(0, x[None]).write(1, x[0]).write(2, x)
     results = session.run([values.read(k) for k in range(3)], {x: [1, 2]})
     assert [result.tolist() for result in results] == [[[1, 2]], 1, [1, 2]]
+
+
+def test_a_loops_next_value_cannot_go_to_a_merge_outside_it(session):
+    x = tf.placeholder(tf.float32, [], name="x")
+    tf.while_loop(lambda h: h < 9, lambda h: h * 2, [x], name="loop")
+    graph = tf.get_default_graph().as_graph_def()
+    graph.node.add(name="y", op="Merge", input=["loop/Exit", "loop/NextIteration"], attr={"N": {"i": 2}})
+    with pytest.raises(tf.errors.InvalidArgumentError, match="a Merge of its own loop"):
+        session.run(tf.import_graph_def(graph, {"x": x}, ["y:0"]), {x: 1})

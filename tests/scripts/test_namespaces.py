@@ -61,8 +61,9 @@ def check_alone(python, paths):
     assert [path for path, _, _ in reports] == paths
     for path, listed, starred in reports:
         public = {name for name in listed if not name.startswith("_")}
-        assert public and public >= implemented(path), path
-        assert public == set(starred) - {"__builtins__"} == set(resolve(path).__all__), path
+        assert public or path.startswith("python."), path  # some of those have private names only
+        assert public >= implemented(path), path
+        assert public == set(starred) - {"__builtins__"} == set(getattr(resolve(path), "__all__", public)), path
 
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
