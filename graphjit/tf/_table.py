@@ -73,7 +73,9 @@ WHOLE_MODULES = {
     "contrib.tpu.python.tpu.tpu_function": "library.tpu.replicas",
     "contrib.tpu.python.tpu.training_loop": "library.tpu.hardware",
     "contrib.tpu.python.tpu.util": "library.tpu.config library.tpu.hardware",
-    "contrib.training.python.training.evaluation": "library.contrib.training.evaluation library.train.evaluation",
+    "contrib.training.python.training.evaluation": (
+        "library.contrib.training.evaluation library.train.evaluation library.train.checkpoints"
+    ),
     "contrib.training.python.training.hparam": "library.contrib.training.hparam",
     "contrib.training.python.training.training": "library.contrib.training.gradients",
     "python.client.device_lib": "library.device_lib",

@@ -166,10 +166,12 @@ def test_a_tensor_array_holds_elements_of_different_ranks(session):
     assert [result.tolist() for result in results] == [[[1, 2]], 1, [1, 2]]
 
 
-def test_a_loops_next_value_cannot_go_to_a_merge_outside_it(session):
+def test_a_loops_next_value_cannot_go_to_another_loop(session):
     x = tf.placeholder(tf.float32, [], name="x")
-    tf.while_loop(lambda h: h < 9, lambda h: h * 2, [x], name="loop")
+    for name in "first", "second":
+        tf.while_loop(lambda h: h < 9, lambda h: h * 2, [x], name=name)
     graph = tf.get_default_graph().as_graph_def()
-    graph.node.add(name="y", op="Merge", input=["loop/Exit", "loop/NextIteration"], attr={"N": {"i": 2}})
+    merges = [node for node in graph.node if node.op == "Merge"]
+    merges[0].input[1], merges[1].input[1] = merges[1].input[1], merges[0].input[1]
     with pytest.raises(tf.errors.InvalidArgumentError, match="a Merge of its own loop"):
-        session.run(tf.import_graph_def(graph, {"x": x}, ["y:0"]), {x: 1})
+        session.run(tf.import_graph_def(graph, {"x": x}, ["second/Exit:0"]), {x: 1})

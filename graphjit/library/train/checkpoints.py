@@ -169,11 +169,13 @@ def wait_for_new_checkpoint(
     timeout: float | None = None,
 ) -> str | None:
     """The folder's latest checkpoint, once it has one other than `last_checkpoint`. None if that takes too long."""
+    logs.info("Waiting for new checkpoint at %s", checkpoint_dir)
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     while (prefix := latest_checkpoint(checkpoint_dir)) in (None, last_checkpoint):
         if time.monotonic() + seconds_to_sleep > deadline:
             return None
         time.sleep(seconds_to_sleep)
+    logs.info("Found new checkpoint at %s", prefix)
     return prefix
 
 
@@ -192,4 +194,5 @@ def checkpoints_iterator(
             yield prefix
             time.sleep(max(due - time.monotonic(), 0))
         elif timeout_fn is None or timeout_fn():
+            logs.info("Timed out waiting for a checkpoint.")
             return

@@ -1,12 +1,7 @@
 """`tf.contrib.training`: hyperparameters, and training ops and loops."""
 
 from graphjit.library.contrib.training.buckets import bucket, bucket_by_sequence_length
-from graphjit.library.contrib.training.evaluation import (
-    SummaryAtEndHook,
-    checkpoints_iterator,
-    evaluate_repeatedly,
-    wait_for_new_checkpoint,
-)
+from graphjit.library.contrib.training.evaluation import SummaryAtEndHook, evaluate_repeatedly
 from graphjit.library.contrib.training.gradients import (
     add_gradients_summaries,
     clip_gradient_norms,
@@ -17,6 +12,7 @@ from graphjit.library.contrib.training.gradients import (
 )
 from graphjit.library.contrib.training.hparam import HParams, parse_values
 from graphjit.library.contrib.training.placement import GreedyLoadBalancingStrategy, RandomStrategy, byte_size_load_fn
+from graphjit.library.train.checkpoints import checkpoints_iterator, wait_for_new_checkpoint
 from graphjit.library.train.evaluation import StopAfterNEvalsHook, evaluate_once, get_or_create_eval_step
 from graphjit.tf._namespace import publish
 

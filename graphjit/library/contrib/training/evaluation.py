@@ -3,50 +3,17 @@
 from __future__ import annotations
 
 import itertools
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from graphjit.formats.checkpoint.state import latest_checkpoint
 from graphjit.formats.files import Path
 from graphjit.library.summary.writer import FileWriterCache
+from graphjit.library.train.checkpoints import checkpoints_iterator
 from graphjit.library.train.evaluation import Evaluation
 from graphjit.library.train.hooks import SessionRunHook
 from graphjit.library.train.scaffold import Scaffold
 from graphjit.library.train.steps import get_or_create_global_step
 from graphjit.ops import summaries
-from graphjit.util import logs
-
-
-def wait_for_new_checkpoint(
-    checkpoint_dir: Path, last_checkpoint: str | None = None, seconds_to_sleep: float = 1, timeout: float | None = None
-) -> str | None:
-    """The folder's latest checkpoint, once it is not `last_checkpoint`. Gives None after `timeout` seconds."""
-    logs.info("Waiting for new checkpoint at %s", checkpoint_dir)
-    start = time.monotonic()
-    while (path := latest_checkpoint(checkpoint_dir)) in (None, last_checkpoint):
-        if timeout is not None and time.monotonic() - start + seconds_to_sleep > timeout:
-            return None
-        time.sleep(seconds_to_sleep)
-    logs.info("Found new checkpoint at %s", path)
-    return path
-
-
-def checkpoints_iterator(
-    checkpoint_dir: Path, min_interval_secs: float = 0, timeout: float | None = None,
-    timeout_fn: Callable[[], Any] | None = None,
-) -> Iterator[str]:  # fmt: skip
-    """Yields the latest checkpoint whenever it changes. A `timeout` ends it, unless `timeout_fn()` is false."""
-    last = None
-    while True:
-        path = wait_for_new_checkpoint(checkpoint_dir, last, timeout=timeout)
-        if path is not None:
-            last, due = path, time.monotonic() + min_interval_secs
-            yield path
-            time.sleep(max(due - time.monotonic(), 0))
-        elif timeout_fn is None or timeout_fn():
-            logs.info("Timed out waiting for a checkpoint.")
-            return
 
 
 class SummaryAtEndHook(SessionRunHook):
