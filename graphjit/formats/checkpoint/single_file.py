@@ -151,7 +151,9 @@ def _encode(name: bytes, part: Slice, value: np.ndarray) -> bytes:
         tensor = _delimited(number, value.tobytes()) if value.size else b""
     else:
         items = value.ravel().view(np.uint16) if field == "half_val" else value.ravel()
-        tensor = protos.TensorProto(**{field: items.tolist()}).SerializeToString()
+        message = protos.TensorProto()
+        getattr(message, field).extend(items.tolist())
+        tensor = message.SerializeToString()
     head = protos.SavedSlice(name=key_text(name))
     part.fill_proto(head.slice)
     if len(tensor) + head.ByteSize() >= MESSAGE_LIMIT - 16:

@@ -120,7 +120,7 @@ class BucketizedColumn(DenseColumn, CategoricalColumn):
 
     def _get_dense_ids(self, inputs: Features) -> Tensor:
         """Each of an example's numbers has a range of ids to itself."""
-        buckets, starts = inputs.get(self), np.arange(0, self._num_buckets, len(self.boundaries) + 1, np.int32)
+        buckets, starts = inputs.get(self), np.arange(0, self._num_buckets, len(self.boundaries) + 1, dtype=np.int32)
         return array.reshape(buckets, [array.shape(buckets)[0], len(starts)]) + starts
 
     def _get_sparse_tensors(

@@ -20,7 +20,7 @@ from graphjit.library.variables import PartitionedVariable, Variable
 from graphjit.library.variables.parts import SaveSliceInfo, part_of, parts_of_one
 from graphjit.library.variables.store import get_store
 from graphjit.ops import persistence
-from graphjit.util import as_bytes, as_text
+from graphjit.util import as_bytes, as_text, logs
 
 _POLL_SECONDS = 1.0
 
