@@ -93,9 +93,9 @@ def nest(ops: Sequence[Operation], fed: Collection[Tensor]) -> list[Operation | 
             around.writes_state, around = True, around.parent
 
     for op in ops:
-        for source in (x.op for x in op.inputs if x.op.type in NEXT and x not in fed):
-            if op.type not in MERGE or homes[source] is not homes[op]:
-                cause = f"it takes {source.name}, whose value can only go to a Merge of its own loop"
+        for back in (x.op for x in op.inputs if x.op.type in NEXT and x not in fed):
+            if op.type not in MERGE or homes[back] is not homes[op]:
+                cause = f"it takes {back.name}, whose value can only go to a Merge of its own loop"
                 raise errors.at_op(errors.InvalidArgumentError, op, cause)
 
     def priority(item: Operation | LoopFrame) -> tuple[bool, int]:
