@@ -457,8 +457,7 @@ from graphjit.ops.quantization import (
     fake_quant_with_min_max_vars_per_channel,
     fake_quant_with_min_max_vars_per_channel_gradient,
 )
-from graphjit.ops.quantized.conversions import dequantize, quantize, quantize_v2
-from graphjit.ops.quantized.layers import quantized_concat
+from graphjit.ops.quantized.conversions import dequantize, quantize, quantize_v2, quantized_concat
 from graphjit.ops.queues import (
     FIFOQueue,
     FixedLengthRecordReader,

@@ -9,8 +9,7 @@ from graphjit.ops.quantization import (
     fake_quant_with_min_max_vars_per_channel_gradient,
     quantize_and_dequantize,
 )
-from graphjit.ops.quantized.conversions import dequantize, quantize
-from graphjit.ops.quantized.layers import quantized_concat
+from graphjit.ops.quantized.conversions import dequantize, quantize, quantized_concat
 from graphjit.tf._namespace import publish
 
 __all__ = [

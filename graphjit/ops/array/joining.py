@@ -191,9 +191,6 @@ class Pack(Foldable):
             return UNKNOWN
         return TensorShape(inserted(sizes, static_axis(op.attrs["axis"], len(sizes) + 1), len(op.inputs)))
 
-    def constant(self, op: Operation) -> Any:
-        return super().constant(op) if op.attrs["axis"] == 0 else None  # as in TensorFlow
-
     def as_shape(self, op: Operation) -> TensorShape:
         values = map(constant_value, op.inputs)
         return TensorShape([None if value is None or value < 0 else int(value) for value in values])

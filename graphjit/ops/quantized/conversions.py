@@ -128,3 +128,8 @@ def dequantize(
 ) -> Tensor:
     """The floats that quantized levels stand for."""
     return build("Dequantize", input, min_range, max_range, mode=mode, name=name)
+
+
+def quantized_concat(concat_dim: Any, values: Any, input_mins: Any, input_maxes: Any, name: str | None = None) -> Any:
+    """Joins tensors that each have a range. Returns the result and the two ends of a range that covers them all."""
+    return build("QuantizedConcat", concat_dim, values, input_mins, input_maxes, name=name)

@@ -202,11 +202,6 @@ class QuantizedInstanceNorm(OpDef):
         return [new.encode(y, np.uint8), *new]
 
 
-def quantized_concat(concat_dim: Any, values: Any, input_mins: Any, input_maxes: Any, name: str | None = None) -> Any:
-    """Joins tensors that each have a range. Returns the result and the two ends of a range that covers them all."""
-    return build("QuantizedConcat", concat_dim, values, input_mins, input_maxes, name=name)
-
-
 def quantized_avg_pool(
     input: Any, min_input: Any, max_input: Any, ksize: Any, strides: Any, padding: str, name: str | None = None
 ) -> Any:
