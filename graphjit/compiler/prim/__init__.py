@@ -95,6 +95,7 @@ from graphjit.compiler.prim.movement import (
     stack,
     stretched_axes,
     strided,
+    transposed,
     view,
     zeros,
 )

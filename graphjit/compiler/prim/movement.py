@@ -152,6 +152,11 @@ def permute(x: Node, axes: Sequence[int]) -> Node:
     return view(x, [x.shape[k] for k in order], lambda *i: [i[order.index(k)] for k in range(x.rank)])
 
 
+def transposed(x: Node) -> Node:
+    """Swaps the last two axes."""
+    return permute(x, [*range(x.rank - 2), x.rank - 1, x.rank - 2])
+
+
 def strided(x: Node, starts: Sequence[Dim], shape: Sequence[Dim], steps: Sequence[Dim] | None = None) -> Node:
     """A slice. The caller has made sure that it lies inside x."""
     strides = steps or [1] * x.rank

@@ -36,12 +36,8 @@ _BATCHED: dict[str, Any] = {
 }
 
 
-def _swapped(x: Node) -> Node:
-    return prim.permute(x, [*range(x.rank - 2), x.rank - 1, x.rank - 2])
-
-
 def adjoint_of(x: Node) -> Node:
-    return prim.conj(_swapped(x))
+    return prim.conj(prim.transposed(x))
 
 
 def _rows_and_columns(shape: TensorShape, transposed: bool) -> tuple[int | None, ...]:
@@ -91,7 +87,7 @@ class MatMul(OpDef):
     def lower(self, ctx: Lowering, a: Node, b: Node) -> Node:
         ctx.require(min(a.rank, b.rank) >= 2, "needs matrices, but got shapes {} and {}", a.shape, b.shape)
         self.check_batches(ctx, a, b)
-        flip = adjoint_of if self.takes_adjoints else _swapped
+        flip = adjoint_of if self.takes_adjoints else prim.transposed
         operands = [flip(x) if ctx.attr(flag) else x for x, flag in zip((a, b), self.flags)]
         return prim.matmul(*[prim.cast(x, ctx.dtype()) for x in operands])
 

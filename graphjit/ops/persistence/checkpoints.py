@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,6 +52,14 @@ def checked_listing(ctx: Lowering, count: int, prefix: Node, *lists: Node) -> li
     return [scalar(ctx, prefix, "the prefix"), *[prim.conform(x, [count], cause, count, x.shape) for x in lists]]
 
 
+def saved_entries(
+    names: np.ndarray, specs: np.ndarray, values: Sequence[np.ndarray], dtypes: Sequence[DType]
+) -> Iterator[tuple[bytes, Slice | None, np.ndarray]]:
+    """What a writer takes. A quantized value gets back the mark of its type, which the compiler does not carry."""
+    marked = [x.view(dtype.marked) if dtype.is_quantized else x for x, dtype in zip(values, dtypes)]
+    return zip(names, map(Slice.parse, specs), marked)
+
+
 @op("SaveV2", f"{_LISTING}, tensors: dtypes", dtypes=attr.Types(ALL))
 class SaveV2(OpDef):
     stateful = True
@@ -63,8 +71,7 @@ class SaveV2(OpDef):
 
     def lower(self, ctx: Lowering, prefix: Node, names: Node, specs: Node, tensors: list[Node]) -> None:
         def save(prefix: np.ndarray, names: np.ndarray, specs: np.ndarray, *values: np.ndarray) -> list[Any]:
-            marked = [x.view(dtype.marked) if dtype.is_quantized else x for x, dtype in zip(values, dtypes)]
-            writer.write(local_path(prefix.item()), zip(names, map(Slice.parse, specs), marked))
+            writer.write(local_path(prefix.item()), saved_entries(names, specs, values, dtypes))
             return []
 
         dtypes = ctx.attr("dtypes")

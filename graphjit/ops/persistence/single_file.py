@@ -11,10 +11,9 @@ from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.formats.checkpoint import single_file
-from graphjit.formats.checkpoint.slices import Slice
 from graphjit.formats.files import local_path
 from graphjit.graph import ALL, UNKNOWN, OpDef, Operation, Tensor, TensorShape, attr, build, op
-from graphjit.ops.persistence.checkpoints import checked_listing, lower_restore, restored_shapes
+from graphjit.ops.persistence.checkpoints import checked_listing, lower_restore, restored_shapes, saved_entries
 from graphjit.ops.persistence.filenames import scalar
 
 
@@ -36,8 +35,7 @@ class Save(OpDef):
             listing.append(ctx.constant(np.full(len(tensors), b"", object)))
 
         def save(path: np.ndarray, names: np.ndarray, specs: np.ndarray, *values: np.ndarray) -> list[Any]:
-            marked = [x.view(dtype.marked) if dtype.is_quantized else x for x, dtype in zip(values, dtypes)]
-            single_file.write(local_path(path.item()), zip(names, map(Slice.parse, specs), marked))
+            single_file.write(local_path(path.item()), saved_entries(names, specs, values, dtypes))
             return []
 
         dtypes = ctx.attr("T")

@@ -37,14 +37,10 @@ def _roots(rows: int, columns: int, period: int, inverse: bool) -> np.ndarray:
     return np.where(4 * steps % period == 0, roots.round(), roots)
 
 
-def _swapped(x: Node) -> Node:
-    return prim.permute(x, [*range(x.rank - 2), x.rank - 1, x.rank - 2])
-
-
 def _by_products(x: Node, length: int, dtype: np.dtype, inverse: bool) -> Node:
     first = _factors(length)[0]
     rest, batch = length // first, x.shape[:-1]
-    columns = _swapped(prim.reshape(x, (*batch, first, rest)))
+    columns = prim.transposed(prim.reshape(x, (*batch, first, rest)))
     matrix = prim.constant(x.program, _roots(first, first, first, inverse), dtype)
     if is_complex(x.dtype):
         mixed = prim.matmul(columns, matrix)
@@ -52,7 +48,7 @@ def _by_products(x: Node, length: int, dtype: np.dtype, inverse: bool) -> Node:
         mixed = prim.as_complex(*[prim.matmul(columns, part) for part in prim.parts(matrix)])
     if rest > 1:
         twiddled = mixed * prim.constant(x.program, _roots(rest, first, length, inverse), dtype)
-        mixed = _swapped(_by_products(_swapped(twiddled), rest, dtype, inverse))
+        mixed = prim.transposed(_by_products(prim.transposed(twiddled), rest, dtype, inverse))
     return prim.reshape(mixed, x.shape)
 
 
