@@ -64,12 +64,11 @@ def limits(threads: int) -> Limits:
 def _traces(text: str, seconds: float) -> list[list[tracing.Span]]:
     compat.install()
     import graphjit
-    from graphjit.bench.models import tensorflow
 
     name, sizes = workloads.parse(text)
     workload = workloads.WORKLOADS[name](**sizes)
     with graphjit.Graph().as_default():
-        model = tensorflow.build(workload, "")
+        model = workloads.models_of(name, "graphjit").build(workload, "")
     model.step(*workload.inputs)
     traces: list[list[tracing.Span]] = []
     end = time.perf_counter() + seconds

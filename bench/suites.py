@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from graphjit.bench.workloads import REAL
+
 HEADLINE = ["tiny", "softmax", "dataset", "mlp", "cnn", "lstm", "pinn", "chain"]
 
 # Rows, depth, columns and batch.
@@ -13,6 +15,7 @@ _SHAPES = [
 ]  # fmt: skip
 
 SUITES = {
+    "real": REAL,
     "headline": HEADLINE,
     "smaller": [
         "softmax:batch=256,features=392", "dataset:batch=256,features=392", "mlp:batch=64,hidden=128,layers=1",

@@ -19,7 +19,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from .models import Model
-from .workloads import WORKLOADS, Workload
+from .workloads import WORKLOADS, Workload, models_of
 
 CHECKED_STEPS = 3
 # Relative errors, in the Euclidean norm. The weights' is wider because Adam divides by the gradient's magnitude, which
@@ -96,7 +96,7 @@ def _measure(request: dict[str, Any], result: dict[str, Any]) -> Iterator[None]:
         return
     else:
         result["version"] = str(importlib.import_module(library).__version__)
-    module = importlib.import_module(".models." + ("tensorflow" if library == "graphjit" else library), __package__)
+    module = models_of(request["workload"], library)
     workload = WORKLOADS[request["workload"]](**request["sizes"])
 
     start = time.perf_counter()

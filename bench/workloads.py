@@ -2,28 +2,20 @@
 
 from __future__ import annotations
 
+import importlib
 import inspect
-from dataclasses import dataclass, field, replace
-from typing import Callable
+from dataclasses import replace
+from types import ModuleType
+from typing import Any, Callable
 
 import numpy as np
+
+from .models import Workload
+from .models.real import workloads as real
 
 VISCOSITY = 0.01 / np.pi
 LAYER_NORM_EPSILON = 1e-5
 ADAM_BETA1, ADAM_BETA2, ADAM_EPSILON = 0.9, 0.999, 1e-8
-
-
-@dataclass
-class Workload:
-    formula: str  # the function that each module of `models` has for it, from weights and inputs to the step's result
-    weights: list[np.ndarray]
-    inputs: list[np.ndarray]
-    optimizer: str | None = None  # "sgd" or "adam"
-    learning_rate: float = 0.0
-    # Arrays whose batches the steps take in turn, if each is not to get `inputs`, which is then the first batch.
-    rows: list[np.ndarray] | None = None
-    through_dataset: bool = False  # whether a library that has tf.data reads the rows through it
-    settings: dict[str, bool] = field(default_factory=dict)  # the formula's keyword arguments
 
 
 def _uniform(seed: int, low: float, high: float, *shape: int) -> np.ndarray:
@@ -133,17 +125,24 @@ def matmul(
     return Workload("product", [b], [a], settings={"flip_a": form > 2, "flip_b": form % 2 == 0})
 
 
-WORKLOADS: dict[str, Callable[..., Workload]] = {
-    make.__name__: make
-    for make in (tiny, softmax, dataset, mlp, cnn, lstm, pinn, chain, dataset_fed, dynamic_rnn, transformer, matmul)
-}
+_SMALL = (tiny, softmax, dataset, mlp, cnn, lstm, pinn, chain, dataset_fed, dynamic_rnn, transformer, matmul)
+_REAL = (*real.INFERENCE, *real.TRAINING, *real.INPUT)
+WORKLOADS: dict[str, Callable[..., Workload]] = {make.__name__: make for make in (*_SMALL, *_REAL)}
+REAL = [make.__name__ for make in _REAL]
+FORMATS = ("nhwc", "nchw")
 
 
-def default_sizes(name: str) -> dict[str, int]:
+def models_of(name: str, library: str) -> ModuleType:
+    """The module whose `build` makes this workload's model in this library."""
+    module = "tensorflow" if library == "graphjit" else library
+    return importlib.import_module(f".models.real.{module}" if name in REAL else f".models.{module}", __package__)
+
+
+def default_sizes(name: str) -> dict[str, Any]:
     return {size: parameter.default for size, parameter in inspect.signature(WORKLOADS[name]).parameters.items()}
 
 
-def parse(text: str) -> tuple[str, dict[str, int]]:
+def parse(text: str) -> tuple[str, dict[str, Any]]:
     """The name and all the sizes that `mlp` or `mlp:batch=64,hidden=32` stands for."""
     name, _, settings = text.partition(":")
     if name not in WORKLOADS:
@@ -153,7 +152,10 @@ def parse(text: str) -> tuple[str, dict[str, int]]:
         size, _, value = setting.partition("=")
         if size not in sizes:
             raise ValueError(f"{name} has no size {size!r}; it has {', '.join(sizes) or 'none'}")
-        if not value.isdecimal() or int(value) < 1:
+        if size == "format":
+            if value not in FORMATS:
+                raise ValueError(f"format must be {' or '.join(FORMATS)}, not {value!r}")
+        elif not value.isdecimal() or int(value) < 1:
             raise ValueError(f"{size} must be a positive integer, not {value!r}")
-        sizes[size] = int(value)
+        sizes[size] = value if size == "format" else int(value)
     return name, sizes

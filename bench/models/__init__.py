@@ -2,8 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Callable, Sequence
+
+import numpy as np
+
+
+@dataclass
+class Workload:
+    formula: str  # the function that each module of `models` has for it, from weights and inputs to the step's result
+    weights: list[np.ndarray]
+    inputs: list[np.ndarray]
+    optimizer: str | None = None  # "sgd" or "adam"
+    learning_rate: float = 0.0
+    # Arrays whose batches the steps take in turn, if each is not to get `inputs`, which is then the first batch.
+    rows: list[np.ndarray] | None = None
+    through_dataset: bool = False  # whether a library that has tf.data reads the rows through it
+    settings: dict[str, Any] = field(default_factory=dict)  # the formula's keyword arguments
+    # A real model has no `weights` here. It makes its own variables, and `real.weights` gives them values by this gain.
+    gain: float = 0.0
 
 
 @dataclass
