@@ -6,12 +6,6 @@ import pytest
 import graphjit as tf
 
 
-@pytest.mark.parametrize("method", ["compile", "fit", "evaluate", "save_weights"])
-def test_a_keras_model_says_that_it_does_not_train_or_save_itself(method):
-    with pytest.raises(NotImplementedError, match=f"leaves out Keras' Model.{method}"):
-        getattr(tf.keras.Sequential(), method)()
-
-
 @pytest.mark.parametrize(
     "reach",
     [

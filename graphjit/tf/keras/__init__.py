@@ -3,8 +3,7 @@
 from typing import TYPE_CHECKING
 
 from graphjit.library.keras.engine.input_layer import Input
-from graphjit.library.keras.engine.network import Model
-from graphjit.library.keras.engine.sequential import Sequential
+from graphjit.library.keras.models import Model, Sequential
 from graphjit.tf._namespace import publish
 
 if TYPE_CHECKING:

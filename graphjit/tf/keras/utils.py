@@ -7,12 +7,13 @@ from graphjit.library.keras.engine.lookup import (
     get_custom_objects,
 )
 from graphjit.library.keras.engine.lookup import serialize as serialize_keras_object
+from graphjit.library.keras.engine.nodes import get_source_inputs
 from graphjit.library.keras.utils import Progbar, Sequence, get_file, normalize, to_categorical
 from graphjit.tf._namespace import publish
 
 __all__ = [
     "CustomObjectScope", "Progbar", "Sequence", "custom_object_scope", "deserialize_keras_object", "get_custom_objects",
-    "get_file", "normalize", "serialize_keras_object", "to_categorical",
+    "get_file", "get_source_inputs", "normalize", "serialize_keras_object", "to_categorical",
 ]  # fmt: skip
 
 publish(__name__)

@@ -1,6 +1,7 @@
 """`tf.keras.backend`: Keras' settings and session, and its spellings of common ops."""
 
 from graphjit.graph import name_scope
+from graphjit.library.keras.backend.function import function
 from graphjit.library.keras.backend.neural import *
 from graphjit.library.keras.backend.recurrence import rnn
 from graphjit.library.keras.backend.sequences import *

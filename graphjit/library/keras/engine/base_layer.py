@@ -1,13 +1,15 @@
 """The base class of all layers: objects that make their variables on the first call, and use them on every call.
 
 A Keras layer ignores variable scopes: its variables are resource variables, named by the name scope of its first call.
-Its losses and updates join no collection. Layers and variables among its attributes count as its own. Each output
-remembers the call that made it, from which a Model finds its layers. `tf.layers.Layer` overrides each of these rules.
+Its losses and updates join no collection. Layers and variables among its attributes count as its own.
+`tf.layers.Layer` overrides each of these rules.
 """
 
 from __future__ import annotations
 
+import contextlib
 import inspect
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -15,9 +17,18 @@ import numpy as np
 
 from graphjit.graph import Tensor, TensorShape, as_dtype, as_shape, convert_to_tensor, graph_of, is_tensor, name_scope
 from graphjit.library.keras import backend, constraints, initializers, regularizers
-from graphjit.library.keras.backend.state import track_variable
+from graphjit.library.keras.backend.state import graph_state, track_variable
 from graphjit.library.keras.engine import configs, naming
-from graphjit.library.keras.engine.calls import Call, accepts, apart_from_inputs, as_inputs, following, mask_of
+from graphjit.library.keras.engine.calls import (
+    accepts,
+    apart_from_inputs,
+    as_inputs,
+    following,
+    in_call,
+    is_in_call,
+    mask_of,
+)
+from graphjit.library.keras.engine.nodes import Call, Connected, are_keras_tensors, record_call
 from graphjit.library.keras.engine.specs import check_inputs
 from graphjit.library.module import Module
 from graphjit.library.variables import Variable, VariableAggregation, VariableSynchronization
@@ -40,13 +51,31 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-class Layer(Module):
+def _placeholders(shapes: Any, dtypes: Iterator[Any]) -> Any:
+    if isinstance(shapes, dict):
+        return {key: _placeholders(shapes[key], dtypes) for key in sorted(shapes)}
+    if isinstance(shapes, list | tuple) and shapes and isinstance(shapes[0], list | tuple | dict | TensorShape):
+        return nest.sequence_like(shapes, [_placeholders(shape, dtypes) for shape in shapes])
+    return backend.placeholder(shapes, dtype=next(dtypes))
+
+
+def _adopt_ops(inputs: Any) -> None:
+    """Makes layers of the plain ops between Keras tensors and these inputs."""
+    if not is_in_call() and graph_state().has_inputs and not are_keras_tensors(inputs):
+        from graphjit.library.keras.engine.op_layers import create_keras_history  # which are themselves layers
+
+        create_keras_history(inputs)
+
+
+class Layer(Connected, Module):
     """A subclass makes its variables in `build`, with `add_weight`, and its ops in `call`."""
 
     supports_masking = stateful = False
     _batch_input_shape: tuple[Any, ...] | None = None
     _keras_style = True  # False in the layers of `tf.layers`
     _TF_MODULE_IGNORED_PROPERTIES = frozenset({"_keras_calls", "_keras_initial_weights", "_keras_metrics"})
+    _marks_own_masks = False  # whether `call` gives outputs that have their masks, so that `compute_mask` is not needed
+    _keras_is_probing = False
     _scope_name = property(lambda self: self.name)
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -80,6 +109,7 @@ class Layer(Module):
         self._keras_losses: list[tuple[Any, bool]] = []  # each with whether it depends on inputs
         self._keras_updates: list[tuple[Any, bool]] = []
         self._keras_metrics: dict[str, Any] = {}
+        self._keras_metric_results: list[tuple[str, Any]] = []
 
     def _choose_name(self, given: Any) -> str:
         return given or naming.unique_name(naming.snake_case(type(self).__name__))
@@ -103,8 +133,8 @@ class Layer(Module):
         return config if self._batch_input_shape is None else config | {"batch_input_shape": self._batch_input_shape}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> Any:
-        return cls(**configs.revived(config, custom_objects) if configs.is_built_in(cls) else config)
+    def from_config(cls, config: dict[str, Any]) -> Any:
+        return cls(**config)
 
     # Nested layers and weights
 
@@ -247,16 +277,13 @@ class Layer(Module):
     def _update_entries(self) -> list[tuple[Any, bool]]:
         return [entry for layer in self._family(only_trainable=True) for entry in layer._keras_updates]
 
-    def _relevant(self, entries: list[tuple[Any, bool]]) -> list[Any]:
-        return [item for item, _ in entries]
-
     @property
     def losses(self) -> list[Any]:
-        return self._relevant(self._loss_entries())
+        return [loss for loss, _ in self._loss_entries()]
 
     @property
     def updates(self) -> list[Any]:
-        return self._relevant(self._update_entries())
+        return [update for update, _ in self._update_entries()]
 
     def get_losses_for(self, inputs: Any) -> list[Any]:
         return following(self._loss_entries(), inputs)
@@ -268,20 +295,30 @@ class Layer(Module):
         """Adds the metric that gave `value`, or else its running mean, which values of one name share."""
         from graphjit.library.keras.metrics.base import Mean  # which is itself a layer
 
-        if (metric := getattr(value, "_metric_obj", None)) is not None:
-            self._keras_metrics.setdefault(metric.name, metric)
-            return
-        if aggregation != "mean" or name is None:
-            raise ValueError(f"A metric needs aggregation='mean' and a name, but got {aggregation!r} and {name!r}")
-        if name not in self._keras_metrics:
-            self._keras_metrics[name] = Mean(name, value.dtype)
-        self._keras_metrics[name](value)
+        if aggregation not in (None, "mean"):
+            raise ValueError(f"We currently support only `mean` sample-wise metric aggregation, not {aggregation!r}")
+        metric = getattr(value, "_metric_obj", None)
+        if metric is None and name is None:
+            raise ValueError("Please provide a name for your metric, as in add_metric(x, 'mean', name='mean_x')")
+        if not is_tensor(value) and not is_in_call():
+            raise ValueError(f"Expected a symbolic Tensor for the metric value, not {value!r}")
+        if aggregation is None and metric is None:
+            raise ValueError(
+                "We do not support adding an aggregated metric result tensor that is not the output of a "
+                "`tf.keras.metrics.Metric` metric instance. Pass aggregation='mean' to average the tensor"
+            )
+        if aggregation is not None:
+            metric = self._keras_metrics.get(name) or Mean(name)  # type: ignore[arg-type]
+            value = metric(value)
+        assert metric is not None
+        self._keras_metrics.setdefault(metric.name, metric)
+        self._keras_metric_results.append((metric.name, value))
 
     @property
     def metrics(self) -> list[Any]:
         from graphjit.library.keras.metrics.base import Metric
 
-        found = [[*layer._keras_metrics.values(), *layer._held(Metric)] for layer in self._family()]
+        found = [[*layer._held(Metric), *layer._keras_metrics.values()] for layer in self._family()]
         return distinct(metric for metrics in found for metric in metrics)
 
     # Calling
@@ -297,16 +334,30 @@ class Layer(Module):
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         """Found by calling the layer on placeholders."""
-        outputs = self(self._placeholders(input_shape))
-        self._keras_calls.pop()
-        return nest.map_structure(lambda y: y.shape, outputs)
+        with self._probing(input_shape) as inputs:
+            return nest.map_structure(lambda y: y.shape, self(inputs))
 
-    def _placeholders(self, shapes: Any) -> Any:
-        if isinstance(shapes, dict):
-            return {key: self._placeholders(shape) for key, shape in shapes.items()}
-        if isinstance(shapes, list | tuple) and shapes and isinstance(shapes[0], list | tuple | dict | TensorShape):
-            return nest.sequence_like(shapes, map(self._placeholders, shapes))
-        return backend.placeholder(shapes, dtype=self.dtype)
+    @contextlib.contextmanager
+    def _probing(self, shapes: Any, dtypes: Iterable[Any] = ()) -> Iterator[Any]:
+        """Gives placeholders to call the layer on. The losses, updates and metrics that need them are dropped."""
+        inputs = _placeholders(shapes, itertools.chain(dtypes, itertools.repeat(self.dtype)))
+        before = {layer: vars(layer).get("_keras_is_probing", False) for layer in self._family()}
+        for layer in before:
+            layer._keras_is_probing = True
+        try:
+            yield inputs
+        finally:
+            for layer, was_probing in before.items():
+                layer._keras_is_probing = was_probing
+            self._forget_what_follows(inputs)
+
+    def _forget_what_follows(self, inputs: Any) -> None:
+        lists = [(x._keras_losses, x._keras_updates, x._keras_metric_results) for x in self._family()]
+        entries = [entry for group in lists for each in group for entry in each]
+        items = [(item, True) for entry in entries for item in entry if hasattr(item, "graph")]
+        lost = set(map(id, following(items, inputs)))
+        for each in (each for group in lists for each in group):
+            each[:] = [entry for entry in each if lost.isdisjoint(map(id, entry))]
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         if not self._is_constructed():
@@ -340,68 +391,45 @@ class Layer(Module):
 
     def _build_and_call(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """The steps of a call, once the caller has opened the layer's scope."""
-        check_inputs(self.input_spec, inputs, self.name)
-        if not self.built:
-            self._build_for(inputs)
+        _adopt_ops([inputs, args])
+        self._check_inputs(inputs)
         mask, extra = kwargs.get("mask"), {}
+        by_position = dict(zip(list(inspect.signature(self.call).parameters)[1:], args)) if args else {}
         if mask is None and any(mask_of(x) is not None for x in nest.flatten(inputs)):
             mask = nest.map_structure(mask_of, inputs)
-            by_position = list(inspect.signature(self.call).parameters)[: 1 + len(args)]
             if accepts(self.call, "mask") and "mask" not in by_position:
                 extra["mask"] = mask
-        outputs = self.call(inputs, *args, **kwargs | extra)
-        if outputs is None:
-            raise ValueError(f"The call method of layer {self.name} returned None")
-        if self._keras_style:
-            outputs = apart_from_inputs(outputs, inputs)
-        self._regularize_activity(outputs)
-        self._remember(Call(self, inputs, args, kwargs, outputs), mask)
+        with in_call():
+            if not self.built:
+                self._build_for(inputs)
+            outputs = self.call(inputs, *args, **kwargs | extra)
+            if outputs is None:
+                raise ValueError(f"The call method of layer {self.name} returned None; it should return a Tensor")
+            if self._keras_style:
+                outputs = apart_from_inputs(outputs, inputs)
+            self._regularize_activity(outputs)
+            self._mark_masks(inputs, outputs, mask)
+        if are_keras_tensors(inputs):
+            arguments = {name: value for name, value in kwargs.items() if name != "mask"}
+            if are_keras_tensors(args):
+                record_call(self, [inputs, *args], outputs, arguments).is_spread = True
+            else:
+                record_call(self, inputs, outputs, by_position | arguments)
+        elif not self._keras_is_probing:
+            self._keras_calls.append(Call(inputs, outputs))
         return outputs
+
+    def _check_inputs(self, inputs: Any) -> None:
+        check_inputs(self.input_spec, inputs, self.name)
 
     def _set_initial_weights(self) -> None:
         if self._keras_initial_weights is not None:
             self.set_weights(self._keras_initial_weights)
             self._keras_initial_weights = None
 
-    def _remember(self, call: Call, mask: Any = None) -> None:
-        """Records the call, and marks its outputs with their masks and, for Model's sake, with their origin."""
-        self._keras_calls.append(call)
-        outputs = nest.flatten(call.outputs)
-        masks = nest.flatten(self.compute_mask(call.inputs, mask))
-        for y, own_mask in zip(outputs, masks + [None] * len(outputs)):
+    def _mark_masks(self, inputs: Any, outputs: Any, mask: Any) -> None:
+        flat = nest.flatten(outputs)
+        masks = [] if self._marks_own_masks else nest.flatten(self.compute_mask(inputs, mask))
+        for y, own_mask in zip(flat, masks + [None] * len(flat)):
             if isinstance(y, Tensor):
                 vars(y)["_keras_mask"] = mask_of(y) if own_mask is None else own_mask
-                if self._keras_style:
-                    vars(y)["_keras_call"] = call
-
-    # The inputs and outputs of past calls
-
-    def _call_at(self, index: int) -> Call:
-        if not self._keras_calls:
-            raise AttributeError(f"Layer {self.name} has no input or output, since it has never been called")
-        return self._keras_calls[index]
-
-    def get_input_at(self, node_index: int) -> Any:
-        return self._call_at(node_index).inputs
-
-    def get_output_at(self, node_index: int) -> Any:
-        return self._call_at(node_index).outputs
-
-    def get_input_shape_at(self, node_index: int) -> Any:
-        return nest.map_structure(backend.int_shape, self.get_input_at(node_index))
-
-    def get_output_shape_at(self, node_index: int) -> Any:
-        return nest.map_structure(backend.int_shape, self.get_output_at(node_index))
-
-    def get_input_mask_at(self, node_index: int) -> Any:
-        return nest.map_structure(mask_of, self.get_input_at(node_index))
-
-    def get_output_mask_at(self, node_index: int) -> Any:
-        return nest.map_structure(mask_of, self.get_output_at(node_index))
-
-    input = property(lambda self: self.get_input_at(0))
-    output = property(lambda self: self.get_output_at(0))
-    input_shape = property(lambda self: self.get_input_shape_at(0))
-    output_shape = property(lambda self: self.get_output_shape_at(0))
-    input_mask = property(lambda self: self.get_input_mask_at(0))
-    output_mask = property(lambda self: self.get_output_mask_at(0))

@@ -1,30 +1,36 @@
-"""The record of one call of a layer, and what can be read from the tensors that go in and come out."""
+"""What can be read from a layer's `call`, and from the tensors that go in and come out."""
 
 from __future__ import annotations
 
 import collections
-import dataclasses
+import contextlib
+import contextvars
 import inspect
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from graphjit.graph import convert_to_tensor, graph_of, is_tensor
 from graphjit.ops import array
+from graphjit.ops.parsing import SparseTensor
 from graphjit.util import nest
 
-if TYPE_CHECKING:
-    from graphjit.library.keras.engine.base_layer import Layer
+_is_in_call = contextvars.ContextVar("is_in_call", default=False)
 
 
-@dataclasses.dataclass(eq=False)
-class Call:
-    layer: Layer
-    inputs: Any
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-    outputs: Any
+def is_in_call() -> bool:
+    """Whether a layer's `call` is running. Its ops belong to that layer, and so get no layers of their own."""
+    return _is_in_call.get()
+
+
+@contextlib.contextmanager
+def in_call() -> Iterator[None]:
+    token = _is_in_call.set(True)
+    try:
+        yield
+    finally:
+        _is_in_call.reset(token)
 
 
 def mask_of(x: Any) -> Any:
@@ -45,7 +51,15 @@ def apart_from_inputs(outputs: Any, inputs: Any) -> Any:
     given = {id(x) for x in nest.flatten(inputs) if is_tensor(x)}
     if not any(id(y) in given for y in nest.flatten(outputs)):
         return outputs
-    return nest.map_structure(lambda y: array.identity(y) if id(y) in given else y, outputs)
+    return nest.map_structure(lambda y: _copy(y) if id(y) in given else y, outputs)
+
+
+def _copy(x: Any) -> Any:
+    return SparseTensor(x.indices, x.values, x.dense_shape) if isinstance(x, SparseTensor) else array.identity(x)
+
+
+def _parts(x: Any) -> list[Any]:
+    return [x.indices, x.values] if isinstance(x, SparseTensor) else [convert_to_tensor(x)]
 
 
 def following(entries: list[tuple[Any, bool]], inputs: Any) -> list[Any]:
@@ -55,7 +69,7 @@ def following(entries: list[tuple[Any, bool]], inputs: Any) -> list[Any]:
     """
     if inputs is None:
         return [item for item, conditional in entries if not conditional]
-    tensors = nest.flatten(inputs)
+    tensors = [part for x in nest.flatten(inputs) for part in _parts(x)]
     followers = collections.defaultdict(list)
     for op in graph_of(tensors).get_operations() if entries and tensors else ():
         for source in (*(x.op for x in op.inputs), *op.control_inputs):

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 import inspect
-from collections.abc import Mapping
+import reprlib
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from graphjit.library.keras.engine import lookup
 
 WEIGHT_OPTIONS = ("initializer", "regularizer", "constraint")
 _NAMED_KINDS = ("activation", *WEIGHT_OPTIONS)
+_HOMES = ("keras.layers", "keras.models", "keras.layers.cudnn", "feature_column.keras_layers")
 _BUILT_IN: dict[str, type] = {}
 
 
@@ -19,7 +23,7 @@ def is_built_in(cls: type) -> bool:
 
 def register(cls: type) -> None:
     """Lets `deserialize` find Keras' own classes by name. Those of `tf.layers` have the same names, and stay out."""
-    if cls.__module__.startswith("graphjit.library.keras."):
+    if cls.__module__.startswith(("graphjit.library.keras.", "graphjit.library.feature_column.")):
         _BUILT_IN[cls.__name__] = cls
 
 
@@ -53,27 +57,55 @@ def serialize(layer: Any) -> dict[str, Any]:
     return {"class_name": type(layer).__name__, "config": layer.get_config()}
 
 
+def copied(config: Any) -> Any:
+    """The config with new lists and dicts. Objects that have no plain form are shared."""
+    if type(config) in (list, tuple):
+        return type(config)(map(copied, config))
+    return {key: copied(value) for key, value in config.items()} if type(config) is dict else config
+
+
+@contextlib.contextmanager
+def naming_layer(name: Any) -> Iterator[None]:
+    """An error of the block says which layer it is about."""
+    try:
+        yield
+    except Exception as error:
+        if not hasattr(error, "layer_name"):
+            vars(error)["layer_name"] = name
+            error.add_note(f"This is in layer {name} of the config.")
+        raise
+
+
+def _built_in(name: str) -> type | None:
+    for module in _HOMES:
+        if name not in _BUILT_IN:
+            importlib.import_module(f"graphjit.library.{module}")
+    return _BUILT_IN.get(name)
+
+
 def deserialize(config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
     """A new layer from what `serialize` gave. `custom_objects` has the program's own classes and functions by name."""
-    known = {**_BUILT_IN, **lookup.get_custom_objects(), **(custom_objects or {})}
-    if (cls := known.get(config["class_name"])) is None:
-        raise ValueError(f"Unknown layer: {config['class_name']}")
-    if "custom_objects" in inspect.signature(cls.from_config).parameters:
-        return cls.from_config(dict(config["config"]), custom_objects=custom_objects)
-    return cls.from_config(dict(config["config"]))
+    if not (isinstance(config, Mapping) and isinstance(config.get("class_name"), str) and "config" in config):
+        raise ValueError(f"Improper config format: {reprlib.repr(config)}")
+    custom, settings = {**lookup.get_custom_objects(), **(custom_objects or {})}, copied(config["config"])
+    name = settings.get("name") if isinstance(settings, dict) else None
+    with naming_layer(name or config["class_name"]), lookup.CustomObjectScope(custom):
+        if (cls := custom.get(config["class_name"]) or _built_in(config["class_name"])) is None:
+            raise ValueError(f"Unknown layer: {config['class_name']}")
+        if not hasattr(cls, "from_config"):
+            return cls(**settings)
+        if "custom_objects" in inspect.signature(cls.from_config).parameters:
+            return cls.from_config(settings, custom_objects=custom)
+        return cls.from_config(settings)
 
 
 def revived(config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None) -> dict[str, Any]:
-    """The config as a constructor's arguments. Constructors look up the built-in activations and the like."""
+    """The config with new layers in place of the configs of inner ones."""
 
     def argument(name: str, value: Any) -> Any:
         if name == "cells":
             return [argument("cell", cell) for cell in value]
-        if name in ("cell", "layer", "backward_layer") and isinstance(value, dict):
-            return deserialize(value, custom_objects)
-        key = value.get("class_name") if isinstance(value, dict) else value
-        if name.endswith(_NAMED_KINDS) and custom_objects and isinstance(key, str) and key in custom_objects:
-            return lookup.look_up(value, {}, name, custom_objects=custom_objects)
-        return value
+        is_config = name in ("cell", "layer", "backward_layer") and isinstance(value, dict)
+        return deserialize(value, custom_objects) if is_config else value
 
     return {name: argument(name, value) for name, value in config.items()}

@@ -1,83 +1,109 @@
-"""The steps that lead from a model's inputs to its outputs, which can be taken again from other inputs.
-
-A step is the call of a layer, or a plain op between layers.
-"""
+"""The calls of layers that lead from a model's inputs to its outputs, which can be made again from other inputs."""
 
 from __future__ import annotations
 
+import collections
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from graphjit.graph import Operation, Tensor, get_default_graph
+from graphjit.graph import is_tensor
 from graphjit.library.keras.engine.base_layer import Layer, distinct
-from graphjit.library.keras.engine.calls import Call, accepts
-from graphjit.library.keras.engine.input_layer import InputLayer
+from graphjit.library.keras.engine.calls import accepts
+from graphjit.library.keras.engine.nodes import Node
 from graphjit.util import nest
 
 
-def _step_of(tensor: Tensor) -> Any:
-    return getattr(tensor, "_keras_call", tensor.op)
-
-
-def _operands(step: Any) -> list[Tensor]:
-    if isinstance(step, Operation):
-        return list(step.inputs)
-    return [x for x in nest.flatten([step.inputs, step.args, step.kwargs]) if isinstance(x, Tensor)]
+def _search(ends: Iterable[Node], enters: Callable[[Node], bool]) -> tuple[list[Node], list[Node]]:
+    """The nodes behind `ends`: in the order in which they are met, and with each after its sources."""
+    met: dict[Node, None] = {}
+    finished = []
+    pending: list[tuple[Any, bool]] = [(node, False) for node in reversed(list(ends))]
+    while pending:
+        node, is_explored = pending.pop()
+        if is_explored:
+            finished.append(node)
+        elif node not in met and enters(node):
+            met[node] = None
+            pending += [(node, True), *((source, False) for source in reversed(node.sources))]
+    return list(met), finished
 
 
 class Topology:
-    def __init__(self, inputs: list[Tensor], outputs: Any) -> None:
-        self._inputs, self._outputs = inputs, outputs
-        self._starts = {_step_of(x) for x in inputs}
-        self._steps: list[Any] = []  # each after those that it needs
-        met: dict[Any, None] = {}  # in the order of a search from the outputs
-        live: set[Any] = set()
-        pending = [(_step_of(y), False) for y in reversed(nest.flatten(outputs))]
-        while pending:
-            step, is_explored = pending.pop()
-            if is_explored:
-                if isinstance(step, Call) or step in self._starts or live.intersection(self._sources(step)):
-                    live.add(step)
-                    self._steps.append(step)
-            elif step not in met:
-                if isinstance(step, Call) and isinstance(step.layer, InputLayer) and step not in self._starts:
-                    raise ValueError(f"Graph disconnected: the outputs need {step.layer.name}, which is not an input")
-                met[step] = None
-                pending += [(step, True), *((source, False) for source in reversed(self._sources(step)))]
-        depths = self._depths()
-        layers = distinct(step.layer for step in met if isinstance(step, Call))
-        self.layers: list[Layer] = sorted(layers, key=lambda layer: -depths[layer])
+    """`layers` are in Keras' order, on which files of weights depend: the farthest from the outputs come first."""
 
-    def _sources(self, step: Any) -> list[Any]:
-        return [] if step in self._starts else [_step_of(x) for x in _operands(step)]
+    def __init__(self, inputs: Any, outputs: Any) -> None:
+        self.inputs, self.outputs = inputs, outputs
+        self.starts: list[Node] = [x._keras_call for x in nest.flatten(inputs)]
+        self.ends: list[Node] = [y._keras_call for y in nest.flatten(outputs)]
+        met, finished = _search(self.ends, lambda node: True)
+        for node in met:
+            if not node.sources and node not in self.starts:
+                needed = nest.flatten(node.output_tensors)[0]
+                raise ValueError(f"Graph disconnected: cannot obtain value for {needed} at layer {node.layer.name}")
+        self.depths: dict[Node, int] = {}  # each node's longest way to an output
+        layer_depths: dict[Layer, int] = {}
+        for node in reversed(finished):
+            depth = max(self.depths.get(node, 0), layer_depths.get(node.layer, 0))
+            self.depths[node] = layer_depths[node.layer] = depth
+            for source in node.sources:
+                self.depths[source] = max(self.depths.get(source, 0), depth + 1)
+        unused = [node for node in self.starts if node not in self.depths]
+        self.depths |= dict.fromkeys(unused, 0)
+        self.nodes = sorted(self.depths, key=lambda node: -self.depths[node])  # each after its sources
+        layers = distinct(node.layer for node in unused + met)
+        self.layers: list[Layer] = sorted(layers, key=lambda layer: -layer_depths.get(layer, 0))
+        self._check_layers()
 
-    def _depths(self) -> dict[Any, int]:
-        """For each step and each layer, the longest way to an output."""
-        depths: dict[Any, int] = {}
-        for step in reversed(self._steps):
-            owner = getattr(step, "layer", step)
-            depth = depths[owner] = max(depths.get(step, 0), depths.get(owner, 0))
-            for source in self._sources(step):
-                depths[source] = max(depths.get(source, 0), depth + 1)
-        return depths
+    def _check_layers(self) -> None:
+        for name, count in collections.Counter(layer.name for layer in self.layers).items():
+            if count > 1:
+                raise ValueError(
+                    f'The name "{name}" is used {count} times in the model. All layer names should be unique.'
+                )
+        check_keras_style(self.layers)
 
-    def repeat(self, inputs: list[Any], training: Any) -> Any:
-        values = dict(zip(self._inputs, inputs))
+    def add(self, end: Node) -> None:
+        """Adds a call that no output needs, such as that of a loss, with the calls that lead to it.
+
+        As in TensorFlow, that brings no new inputs or weights into the model.
+        """
+
+        def enters(node: Node) -> bool:
+            is_harmless = node is end or node.layer in self.layers or (node.sources and not node.layer.weights)
+            return node not in self.depths and bool(is_harmless)
+
+        for node in _search([end], enters)[1]:
+            self.depths[node] = min([0, *(self.depths.get(source, 0) for source in node.sources)]) - 1
+            self.nodes.append(node)
+            self.layers += [node.layer] * (node.layer not in self.layers)
+
+    def repeat(self, inputs: list[Any], training: Any = None, stand_in: Callable[[Layer], Any] | None = None) -> Any:
+        """The outputs for other inputs. `stand_in` gives what is called in a layer's place."""
+        values = {id(old): new for old, new in zip(nest.flatten(self.inputs), inputs)}
 
         def now(x: Any) -> Any:
-            return values.get(x, x) if isinstance(x, Tensor) else x
+            return values.get(id(x), x) if is_tensor(x) else x
 
-        for step in self._steps:
-            if step in self._starts:
+        for node in self.nodes:
+            if node in self.starts or not all(id(x) in values for x in nest.flatten(node.input_tensors)):
                 continue
-            if isinstance(step, Call):
-                x, args, kwargs = nest.map_structure(now, (step.inputs, step.args, step.kwargs))
-                if training is not None and accepts(step.layer.call, "training") and not args:
-                    kwargs.setdefault("training", training)
-                results = nest.flatten(step.layer(x, *args, **kwargs))
-            elif step.type in ("Enter", "Switch", "Merge"):
-                raise NotImplementedError("To call this model again, put its tf.cond or loop into a Lambda layer")
-            else:
-                operands = [now(x) for x in step.inputs]
-                results = list(get_default_graph().create_op(step.type, operands, attrs=step.attrs).outputs)
-            values.update(zip(nest.flatten(step.outputs if isinstance(step, Call) else list(step.outputs)), results))
-        return nest.map_structure(now, self._outputs)
+            x = nest.map_structure(now, node.input_tensors)
+            arguments = {name: _mapped(now, value) for name, value in (node.arguments or {}).items()}
+            if training is not None and accepts(node.layer.call, "training"):
+                arguments.setdefault("training", training)
+            layer = node.layer if stand_in is None else stand_in(node.layer)
+            outputs = layer(*x, **arguments) if node.is_spread else layer(x, **arguments)
+            values.update(zip(map(id, nest.flatten(node.output_tensors)), nest.flatten(outputs)))
+        return nest.map_structure(now, self.outputs)
+
+
+def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
+    return nest.map_structure(function, value) if any(map(is_tensor, nest.flatten(value))) else value
+
+
+def check_keras_style(layers: Iterable[Any]) -> None:
+    if names := [layer.name for layer in layers if not layer._keras_style]:
+        raise TypeError(
+            f"The following are legacy tf.layers.Layers: {names}. A Keras model needs those of tf.keras.layers, "
+            "or layers that were made within tf.layers.experimental.keras_style_scope()"
+        )

@@ -273,6 +273,10 @@ class StackedRNNCells(Layer):
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | configs.entries(self, "cells")
 
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> Any:
+        return cls(**configs.revived(config, custom_objects))
+
     state_size = property(lambda self: tuple(cell.state_size for cell in self.cells))
     output_size = property(lambda self: output_size(self.cells[-1]))
 

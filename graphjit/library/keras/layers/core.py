@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import sys
+import types
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from graphjit.graph import TensorShape, as_shape
 from graphjit.library.keras import backend
 from graphjit.library.keras.backend.state import track_variable
 from graphjit.library.keras.core_layers.bases import Elementwise
 from graphjit.library.keras.core_layers.core import Dense, Dropout, Flatten
-from graphjit.library.keras.engine import configs
+from graphjit.library.keras.engine import code, configs, lookup
 from graphjit.library.keras.engine.base_layer import Layer
 from graphjit.library.keras.engine.calls import accepts
 from graphjit.library.keras.engine.specs import InputSpec
@@ -19,6 +23,8 @@ from graphjit.ops import array, math, nn
 from graphjit.util import nest
 
 __all__ = ["Dense", "Dropout", "Embedding", "Flatten", "Lambda", "Masking", "Permute", "RepeatVector", "Reshape"]
+
+_MODULE_KEYS = {"function": "module", "output_shape": "output_shape_module", "mask": "mask_module"}
 
 
 class Masking(Elementwise):
@@ -87,8 +93,39 @@ class Lambda(Layer):
         self._made: dict[str | None, Any] = {}
 
     def get_config(self) -> dict[str, Any]:
-        settings = configs.entries(self, "function", "mask", "arguments")
-        return super().get_config() | settings | {"output_shape": self._output_shape}
+        config = super().get_config() | {"arguments": self.arguments}
+        functions = {"function": self.function, "output_shape": self._output_shape}
+        for key, value in (functions if self.mask is None else functions | {"mask": self.mask}).items():
+            if isinstance(value, types.FunctionType):
+                stored, kind = code.func_dump(value), "lambda"
+            else:
+                stored, kind = (getattr(value, "__name__", value), "function") if callable(value) else (value, "raw")
+            module = getattr(value, "__module__", None) if callable(value) else None
+            config |= {key: stored, f"{key}_type": kind, _MODULE_KEYS[key]: module}
+        return config
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> Lambda:
+        """A function in `custom_objects` under the layer's name takes the place of the config's bytecode."""
+        config, custom = dict(config), {**lookup.get_custom_objects(), **(custom_objects or {})}
+        is_replaced = config.get("name") in custom
+        for key, module_key in _MODULE_KEYS.items():
+            kind, module = config.pop(f"{key}_type", "raw"), sys.modules.get(config.pop(module_key, None))
+            if is_replaced and key == "function":
+                config[key] = custom[config["name"]]
+            elif is_replaced and key == "output_shape" and kind == "lambda":
+                config[key] = None  # calling the function shows it
+            elif kind == "lambda":
+                names = {"K": backend, "np": np} | (vars(module) if module else {}) | custom
+                config[key] = code.stored_function(config[key], f"The Lambda layer {config.get('name')}", names)
+            elif kind == "function":
+                config[key] = lookup.look_up(config[key], {}, "function in Lambda layer", custom_objects=custom)
+            elif kind != "raw":
+                raise TypeError(f"Unknown function type: {kind!r}")
+        for name, value in (config.get("arguments") or {}).items():
+            if isinstance(value, dict) and value.get("type") == "ndarray":  # as Keras writes an array
+                config["arguments"] = config["arguments"] | {name: np.array(value["value"])}
+        return cls(**config)
 
     def _shared_variable(self, create: Callable[..., Any], **arguments: Any) -> Any:
         if (name := arguments["name"]) not in self._made:

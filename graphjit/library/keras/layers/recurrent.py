@@ -12,6 +12,7 @@ from graphjit.library.keras.backend.tensors import sizes_of
 from graphjit.library.keras.engine import configs
 from graphjit.library.keras.engine.base_layer import Layer
 from graphjit.library.keras.engine.calls import accepts
+from graphjit.library.keras.engine.nodes import are_keras_tensors, only
 from graphjit.library.keras.layers import cells
 from graphjit.util import nest
 
@@ -34,7 +35,14 @@ class TakesStates(Layer):
     def __call__(self, inputs: Any, initial_state: Any = None, constants: Any = None, **kwargs: Any) -> Any:
         given = {"initial_state": _as_list(initial_state), "constants": _as_list(constants)}
         self._num_constants = len(given["constants"]) or self._num_constants
+        if are_keras_tensors(more := [*given["initial_state"], *given["constants"]]):
+            # As inputs, they are part of the graph of layers.
+            return super().__call__([only(inputs), *more], **kwargs)
         return super().__call__(inputs, **kwargs, **{name: value for name, value in given.items() if value})
+
+    def _check_inputs(self, inputs: Any) -> None:
+        is_alone = isinstance(inputs, list) and len(nest.flatten(self.input_spec)) == 1
+        super()._check_inputs(inputs[0] if is_alone else inputs)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | ({"num_constants": self._num_constants} if self._num_constants else {})
@@ -42,7 +50,7 @@ class TakesStates(Layer):
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> Any:
         settings = {name: value for name, value in config.items() if name != "num_constants"}
-        layer = super().from_config(settings, custom_objects)
+        layer = cls(**configs.revived(settings, custom_objects))
         layer._num_constants = config.get("num_constants")
         return layer
 

@@ -55,6 +55,10 @@ class Wrapper(Layer):
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | configs.entries(self, "layer")
 
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> Any:
+        return cls(**configs.revived(config, custom_objects))
+
 
 class TimeDistributed(Wrapper):
     """Applies the layer to every step of [batch, time, ...]."""
