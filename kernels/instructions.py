@@ -14,6 +14,17 @@ ARITHMETIC_WORDS = 4  # the length of each instruction from ADD to MAX
 TRACE_WORDS = 3  # each launch of a traced run leaves its address, and when it started and ended
 
 
+class Address(int):
+    """A value that holds in this process only. `of` is what it points at or, for code, its description."""
+
+    of: object
+
+    def __new__(cls, address: int, of: object) -> Address:
+        made = super().__new__(cls, address)
+        made.of = of
+        return made
+
+
 class Op(enum.IntEnum):
     END = 0
     ADD = enum.auto()  # result, a, b; stops on overflow

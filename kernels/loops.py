@@ -154,7 +154,11 @@ class Pass:
     ordered: bool = False  # whether the first axis must be walked in order
 
     def values(self) -> list[Scalar]:
-        """Every value that the statements need, each after its operands."""
+        """Every value that the statements need, each after its operands. The statements must be complete."""
+        return self._values
+
+    @functools.cached_property
+    def _values(self) -> list[Scalar]:
         roots = []
         for statement in self.statements:
             roots.append(statement.value)
@@ -345,7 +349,7 @@ class Kernel:
         parameters = self.parameters
         return re.sub(r"\$(\d+)", lambda match: repr(parameters[int(match[1])][1]), self.template)
 
-    @property
+    @functools.cached_property
     def template(self) -> str:
         return "\n".join(self._text.lines)
 
@@ -363,7 +367,7 @@ class Kernel:
     def arguments(self) -> list[Buffer]:
         return [buffer for buffer in self.buffers if buffer.scope == "global"]
 
-    @property
+    @functools.cached_property
     def work(self) -> Dim:
         """About sixteen for each cycle that one core would take."""
         row: Dim = sum(step.cost * symbolic.product(axis.extent for axis in step.axes) for step in self.passes)

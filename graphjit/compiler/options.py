@@ -23,6 +23,10 @@ def checks_views() -> bool:
     return verifies() and os.environ["GRAPHJIT_VERIFY"] != "structure"
 
 
+def prints_passes() -> bool:
+    return _is_set("GRAPHJIT_PRINT_PASSES")
+
+
 def chosen(variable: str, names: Collection[str]) -> set[str]:
     """Those that the variable lists, with commas between them."""
     listed = {name.strip() for name in os.environ.get(variable, "").split(",")} - {""}

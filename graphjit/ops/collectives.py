@@ -66,6 +66,7 @@ def _scaled(x: Node, factor: float) -> Node:
 
 
 class _Collective(OpDef):
+    sees_outside = True  # the number of ranks
     stateful = True
 
     def shape(self, op: Operation) -> Sequence[TensorShape]:

@@ -7,7 +7,7 @@ from graphjit.kernels.cpu import ir, jit, target
 from graphjit.kernels.cpu.body import PARAMETERS, divide
 from graphjit.kernels.cpu.ir import I64, POINTER, Cell, Function
 from graphjit.kernels.cpu.machine import Machine
-from graphjit.kernels.instructions import START, THREADS, WAVE, WAVES, Op
+from graphjit.kernels.instructions import START, THREADS, WAVE, WAVES, Address, Op
 
 # Its arguments. The stretch starts at a word of the code, and learns its block and its memory from the last two.
 _CODE, _COUNT, _NEXT_BLOCK, _REGISTERS, _MEMORY, _MEMORY_EACH, _BLOCK, _OWN_MEMORY = range(8)
@@ -50,5 +50,8 @@ def _render(symbol: str) -> str:
     return str(module)
 
 
-def load() -> int:
-    return jit.function("blocks of rows", target.current(), _render).address
+SOURCE = jit.Source("blocks of rows", _render)
+
+
+def load() -> Address:
+    return Address(jit.function(SOURCE.description, target.current(), _render).address, SOURCE.description)

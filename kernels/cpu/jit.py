@@ -28,6 +28,19 @@ class Source(NamedTuple):
     render: Callable[[str], str]
 
 
+class NotCached(Exception):
+    pass
+
+
+def _refuse(symbol: str) -> str:
+    raise NotCached
+
+
+def cached(description: str) -> Source:
+    """For code that should be in a cache. If it is not, `functions` raises NotCached."""
+    return Source(description, _refuse)
+
+
 class Code(NamedTuple):
     address: int
     compiled: bool  # whether it came from neither cache
@@ -80,7 +93,7 @@ def _engine() -> _Engine:
 
 
 @functools.cache
-def _versions() -> str:
+def versions() -> str:
     import llvmlite
     import llvmlite.binding as llvm
 
@@ -90,11 +103,11 @@ def _versions() -> str:
 def prepare() -> None:
     """Loads LLVM, which takes ten times as long as a small step's first run from a warm cache."""
     with _lock:
-        _engine(), _versions()
+        _engine(), versions()
 
 
 def _key(description: str, target: Target) -> str:
-    return hashlib.sha256(f"{_versions()}\n{target}\n{description}".encode()).hexdigest()[:40]
+    return hashlib.sha256(f"{versions()}\n{target}\n{description}".encode()).hexdigest()[:40]
 
 
 def functions(sources: Iterable[Source], target: Target, threads: int = 1) -> dict[str, Code]:
@@ -105,6 +118,8 @@ def functions(sources: Iterable[Source], target: Target, threads: int = 1) -> di
         keys = {description: _key(description, target) for description in wanted if description not in engines}
         objects = {description: cache.read(key) for description, key in keys.items()}
         missing = dict.fromkeys(description for description, code in objects.items() if code is None)
+        if any(wanted[description].render is _refuse for description in missing):
+            raise NotCached  # before numba is imported
         if missing:
             from graphjit.kernels.cpu import codegen
 

@@ -11,6 +11,7 @@ from graphjit.kernels.cpu.body import PARAMETERS, Body
 from graphjit.kernels.cpu.gemm import blocks, methods
 from graphjit.kernels.cpu.rows import Rows
 from graphjit.kernels.cpu.target import Target
+from graphjit.kernels.instructions import Address
 from graphjit.kernels.loops import Call, Kernel, Product
 
 SCRATCH_BYTES = blocks.SCRATCH_BYTES + layout.ROW_SCRATCH_BYTES  # what every task may use
@@ -70,13 +71,13 @@ def compile_kernels(
     sources = [*others, *[source for needed in routines.values() for source in needed if source]]
     sources += [jit.Source(text, functools.partial(render, kernel, target)) for text, kernel in distinct.items()]
     codes = jit.functions(sources, target, threads)
-    addresses = {text: [codes[x.description].address if x else 0 for x in needed] for text, needed in routines.items()}
+    addresses = {description: Address(code.address, description) for description, code in codes.items()}
     engines: set[object] = {code.engine for code in codes.values()}
     return {
         kernel: Compiled(
-            codes[text].address,
+            addresses[text],
             codes[text].compiled and distinct[text] is kernel,
-            _bits(kernel) + addresses[text],
+            _bits(kernel) + [addresses[x.description] if x else 0 for x in routines[text]],
             engines,
         )
         for kernel, text in texts.items()

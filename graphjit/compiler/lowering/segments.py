@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from graphjit.compiler.ir.exports import DEAD, Exports, ListNotes, Static
 from graphjit.compiler.lowering.frames import Item
@@ -44,6 +44,7 @@ class WholeStep:
     fed: frozenset[Tensor] = field(init=False)
     needed: frozenset[Operation] = field(init=False)
     lists: ListNotes = field(default_factory=ListNotes)
+    fingerprints: list[Any] = field(default_factory=list)  # where the runtime remembers its one
     _statics: dict[Hashable, Static] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

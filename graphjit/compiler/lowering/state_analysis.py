@@ -10,7 +10,7 @@ from graphjit.compiler.lowering.pruning import needs_of
 from graphjit.compiler.lowering.segments import WholeStep
 from graphjit.graph import Operation, Tensor
 
-_DECLARATIONS = ("Variable", "VariableV2", "VarHandleOp")
+DECLARATIONS = ("Variable", "VariableV2", "VarHandleOp")
 _FORWARDERS = (*ENTER, *EXIT, *MERGE, *NEXT, *SWITCH)
 _TESTS = ("IsVariableInitialized", "VarIsInitializedOp")  # they count as writers only to keep their order among those
 _PRODUCTS = ("MatMul", "BatchMatMul", "Conv")
@@ -39,7 +39,7 @@ class StateAnalysis:
         self._drawn = {op for op, _ in step.signature.recipes}
         self._declarations: dict[Tensor, frozenset[Operation]] = {}
         for op in step.ops:
-            found = frozenset([op] if op.type in _DECLARATIONS else ())
+            found = frozenset([op] if op.type in DECLARATIONS else ())
             if self._declarations and (_forwards(op) or op.definition.writes_state):
                 found = found.union(*map(self.declarations, op.inputs[: None if op.type in MERGE else 1]))
             if found:

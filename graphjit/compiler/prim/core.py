@@ -56,14 +56,18 @@ def constant(program: Program, value: Any, dtype: Any = None) -> Node:
         array = np.asarray(value, dtype)
     if array.size > 1 and (not any(array.strides) or array.size <= _SMALL and _is_uniform(array)):
         return splat(constant(program, array[(slice(1),) * array.ndim].reshape(())), array.shape)
-    if array.size > _SMALL:
-        identity: Any = id(array)
-    else:
+    identity: Any = id(array)
+    if is_known_by_value(array):
         identity = tuple(array.flat) if array.dtype.hasobject else array.tobytes()
     node = program.add(Const(identity), (), array.shape, array.dtype)
     if node.value is None:
         node.value = array
     return node
+
+
+def is_known_by_value(array: np.ndarray) -> bool:
+    """Whether a constant that holds it has the same identity in every process."""
+    return array.size <= _SMALL
 
 
 def _is_uniform(array: np.ndarray) -> bool:

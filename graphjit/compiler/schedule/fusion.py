@@ -8,8 +8,8 @@ first, since that saves a write and a read; then siblings that read the same mem
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
-from fractions import Fraction
 
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.ir.primitives import Prim
@@ -27,6 +27,8 @@ _SERIAL_WORK = 1 << 17  # that is not worth sharing anyway
 _LARGE_BATCH = 4096  # what an unknown size is taken for when parallelism is at stake
 _TINY = 256
 _MOST_UNKNOWN_LENGTHS = 4
+_LEAST_GAP = 1e-6  # between two places; floats tell those apart in any program that fits in memory
+_ORDER = operator.attrgetter("place", "number")
 
 
 def split_at(stage: Stage, rows: Dim) -> int | None:
@@ -44,7 +46,8 @@ class Group:
         self.rows: Dim = product(task.keep) if isinstance(task, Stage) else 1
         self.needs: set[Group] = set()
         self.followers: set[Group] = set()
-        self.place: int | Fraction = task.number  # grows along every edge
+        self.number = task.number
+        self.place: float = task.number  # grows along every edge
 
     @property
     def product(self) -> Stage | None:
@@ -140,11 +143,11 @@ class _Fuser:
                 if follower.place <= last.place and follower not in found:
                     found[follower] = None
                     stack.append(follower)
-        return sorted(found, key=lambda group: (group.place, group.task.number))
+        return sorted(found, key=_ORDER)
 
     def join(self, one: Task, other: Task) -> str | None:
         """Puts two tasks in one kernel, or says why not."""
-        first, last = sorted((self.groups[one], self.groups[other]), key=lambda group: (group.place, group.task.number))
+        first, last = sorted((self.groups[one], self.groups[other]), key=_ORDER)
         if first is last:
             return None
         rows = self._common_rows(first, last)
@@ -153,14 +156,23 @@ class _Fuser:
         between = self._between(first, last)
         if between is None:
             return "another step must run between them"
-        # What was between them moves to just after the joined group, keeping its order.
-        beyond = [x.place for group in between for x in group.followers if x.place > last.place]
-        gap = Fraction(min([last.place + 1, *beyond]) - last.place, len(between) + 1)
-        for count, group in enumerate(between, 1):
-            group.place = last.place + gap * count
+        if between:
+            self._move_after(last, between)
         self._absorb(last, first)
         last.rows = rows
         return None
+
+    def _move_after(self, last: Group, groups: list[Group]) -> None:
+        """They keep their order, and still come before all that follows them."""
+        beyond = [x.place for group in groups for x in group.followers if x.place > last.place]
+        gap = (min([last.place + 1, *beyond]) - last.place) / (len(groups) + 1)
+        if gap < _LEAST_GAP:
+            places = {place: rank for rank, place in enumerate(sorted({x.place for x in self.groups.values()}))}
+            for group in set(self.groups.values()):
+                group.place = places[group.place]
+            gap = 1 / (len(groups) + 1)
+        for count, group in enumerate(groups, 1):
+            group.place = last.place + gap * count
 
     def _absorb(self, group: Group, other: Group) -> None:
         for need in other.needs:
@@ -207,6 +219,6 @@ def fuse(schedule: Schedule) -> tuple[list[Group], list[tuple[Node, Node, str]]]
     # Counters and other scraps: a launch costs little, but each kernel takes milliseconds to compile.
     fuser.join_siblings(stage for stage in stages if _work(fuser.groups[stage].stages) <= _TINY)
 
-    groups = sorted(set(fuser.groups.values()), key=lambda group: (group.place, group.task.number))
+    groups = sorted(set(fuser.groups.values()), key=_ORDER)
     refusals = [(node, b.node, why) for a, b, node, why in refused if fuser.groups[a] is not fuser.groups[b]]
     return [group for group in groups if group.task.node is not None], list(dict.fromkeys(refusals))

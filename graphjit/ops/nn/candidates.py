@@ -191,6 +191,8 @@ def _alias_tables(weights_bytes: bytes) -> tuple[np.ndarray, np.ndarray]:
     num_reserved_ids=attr.Int(0, maximum=2**31 - 1), num_shards=attr.Int(1, minimum=1), shard=attr.Int(0, minimum=0),
     unigrams=attr.Floats(()))  # fmt: skip
 class FixedUnigramCandidateSampler(_Sampler):
+    sees_outside = True  # its vocabulary file
+
     def weights(self, ctx: Lowering) -> np.ndarray:
         return ctx.once(lambda: self._read_weights(ctx))
 

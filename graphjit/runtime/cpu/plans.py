@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.ir.primitives import STORE, Prim
+from graphjit.compiler.ir.primitives import STORE
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Slot
 from graphjit.compiler.reference.interpreter import copy_of
@@ -17,15 +17,17 @@ from graphjit.compiler.schedule.plan import Plan
 from graphjit.compiler.state.observations import Mismatch, Observations
 from graphjit.compiler.state.session_state import State, Storage
 from graphjit.kernels import instructions, symbolic, system
-from graphjit.kernels.cpu import driver, pool, render
+from graphjit.kernels.cpu import driver, jit, pool, render
 from graphjit.kernels.cpu import target as targets
 from graphjit.kernels.cpu.collectives import Field, Phase
 from graphjit.kernels.cpu.gemm import methods
+from graphjit.kernels.instructions import Address
 from graphjit.kernels.loops import Kernel
 from graphjit.runtime import tracing
 from graphjit.runtime.cpu.workspace import CpuFrame, Workspace
 from graphjit.runtime.execution.division import Divide
-from graphjit.runtime.machine.assembly import Loaded, Stop
+from graphjit.runtime.machine.assembler import assemble
+from graphjit.runtime.machine.assembly import Assembly, Loaded, Stop
 from graphjit.runtime.machine.compiled import CompiledPlan, StopHandler
 from graphjit.runtime.machine.raw_memory import array_at, out_of_memory
 from graphjit.util import deadline
@@ -40,24 +42,50 @@ class CpuBackend:
         return methods.panel_width(columns, itemsize, targets.current())
 
 
-class _Host:
+class Host:
     """The CPU as a device: kernels use arrays where they are."""
 
     is_host = True
 
-    def __init__(self, plan: Plan, state: State, threads: int) -> None:
+    def __init__(self, state: State) -> None:
         self._state = state
-        self._kept: list[np.ndarray] = []
+        self._kept: list[object] = []
         self.memory_bytes = system.memory_bytes()
+
+    def assemble(
+        self, program: Program, plan: Plan, feed_count: int, threads: int, carries: dict[int, int] | None
+    ) -> Assembly:
+        """With `carries`, a run may go on through several iterations of a loop, each as atomic as a run by itself.
+
+        It replaces those feeds by those results, in the caller's list.
+        """
         kernels, others = [launch.kernel for launch, _ in plan.launches()], [driver.SOURCE, pool.SOURCE][:threads]
         self._compiled = render.compile_kernels(kernels, targets.current(), threads, others)
+        repeats = carries is not None and _can_repeat(plan, self._state)
+        return assemble(program, plan, feed_count, self, carries if repeats else None)
+
+    def link(self, assembly: Assembly) -> bool:
+        """Gives an assembly from another process its addresses, unless some of its code is in neither cache."""
+        wanted = [jit.cached(x) for x in assembly.links.values() if isinstance(x, str)]
+        try:
+            codes = jit.functions(wanted, targets.current())
+        except jit.NotCached:
+            return False
+        self._kept += codes.values()
+        for register, x in assembly.links.items():
+            if isinstance(x, np.ndarray | Slot):
+                assembly.registers[register] = self.slot(x) if isinstance(x, Slot) else self.constant(x)
+            else:
+                assembly.registers[register] = codes[x].address if isinstance(x, str) else id(x)
+        assembly.kept.append(self)
+        return True
 
     def constant(self, array: np.ndarray) -> int:
         self._kept.append(array)
-        return array.ctypes.data
+        return Address(array.ctypes.data, array)
 
     def slot(self, slot: Slot) -> int:
-        return self.constant(self._state.storage(slot).array)
+        return Address(self.constant(self._state.storage(slot).array), slot)
 
     def load(self, kernel: Kernel) -> Loaded:
         return Loaded(*self._compiled[kernel][:3])
@@ -72,24 +100,16 @@ def _can_repeat(plan: Plan, state: State) -> bool:
 
 
 class CpuPlan(CompiledPlan):
-    def __init__(
-        self, program: Program, plan: Plan, feed_count: int, state: State, threads: int, workspaces: list[Workspace],
-        carries: dict[int, int] | None = None,
-    ) -> None:  # fmt: skip
-        """`workspaces` has those of the Session that are not in use.
-
-        With `carries`, a run may go on through several iterations of a loop, each as atomic as a run by itself. It
-        replaces those feeds by those results, in the caller's list.
-        """
-        carries = carries if carries is not None and _can_repeat(plan, state) else None
-        super().__init__(program, plan, feed_count, state, _Host(plan, state, threads), carries)
+    def __init__(self, assembly: Assembly, state: State, threads: int, workspaces: list[Workspace]) -> None:
+        """`workspaces` has those of the Session that are not in use."""
+        super().__init__(assembly, state)
         self._threads, self._workspaces = min(threads, pool.MOST_THREADS), workspaces
         self._code = np.array(self.assembly.code, np.int64)
         self._start = self._code.ctypes.data
         self._driver = driver.load()
         self._frames: dict[Workspace, CpuFrame] = {}
         self._shared = {home: register for home, register in self.assembly.stores.items() if isinstance(home, str)}
-        self.observes = any(node.prim not in (Prim.GUARD, Prim.CHECK) for node in program.effects)
+        self.observes = assembly.observes
 
     def _frame(self, workspace: Workspace) -> CpuFrame:
         frame = self._frames.pop(workspace, None)
@@ -99,6 +119,9 @@ class CpuPlan(CompiledPlan):
 
     def run(self, feeds: list[np.ndarray], observations: Observations | None) -> list[Any]:
         """`observations` may be None if the plan `observes` nothing."""
+        spans = tracing.current.get()
+        if spans is not None and self.assembly.source is None:
+            raise Mismatch
         try:
             workspace = self._workspaces.pop()
         except IndexError:
@@ -110,7 +133,6 @@ class CpuPlan(CompiledPlan):
             pool.POOL.grow(self._threads)
         results: list[Any] = self.no_results.copy()
         state, locks = self.state, self.state.locks
-        spans = tracing.current.get()
         if spans is not None:
             frame.start_trace()
         if exchanges := self.assembly.exchanges:

@@ -20,6 +20,7 @@ from graphjit.runtime.cuda.gpu import Gpu, Resource
 from graphjit.runtime.cuda.machine import Code, CudaRun
 from graphjit.runtime.cuda.memory import Memory
 from graphjit.runtime.execution.division import Divide
+from graphjit.runtime.machine.assembler import assemble
 from graphjit.runtime.machine.assembly import Loaded
 from graphjit.runtime.machine.compiled import CompiledPlan
 from graphjit.runtime.machine.raw_memory import out_of_memory
@@ -52,7 +53,7 @@ class _Device:
 
 class CudaPlan(CompiledPlan):
     def __init__(self, program: Program, plan: Plan, feed_count: int, state: State, memory: Memory) -> None:
-        super().__init__(program, plan, feed_count, state, _Device(memory, state))
+        super().__init__(assemble(program, plan, feed_count, _Device(memory, state)), state)
         self.frames: list[CudaFrame] = []  # threads that run the plan at once each have their own
         self._memory, self._code = memory, Code(self.assembly)
         self._written = [memory.mirror(state.storage(slot)) for slot in plan.program.updates if not slot.is_resizable]

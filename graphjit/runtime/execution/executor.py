@@ -115,7 +115,7 @@ class SegmentRunner:
         statics, feeds = self._imported(run.statics), [*self._imported(run.arrays)]
         observations = Observations(self._environment.state, run)
         try:
-            program, results = (self._caches.get(statics) or self.cache(statics)).run(feeds, observations)
+            plan, results = (self._caches.get(statics) or self.cache(statics)).run(feeds, observations)
         except (Divide, errors.OpError) as failure:
             run.arrays.update(zip(self._segment.imports, feeds))
             return self.recover(failure, run)
@@ -124,10 +124,10 @@ class SegmentRunner:
         if run.host_results:
             observations.settle()
         if exports := self._segment.exports:
-            new_statics, arrays = program.exports.collect(results, feeds)
+            new_statics, arrays = plan.exports.collect(results, feeds)
             run.statics.update(zip(exports, new_statics))
             run.arrays.update(zip(exports, arrays))
-        return results[: program.fetch_count]
+        return results[: plan.fetch_count]
 
     def recover(self, failure: Divide | errors.OpError, run: Run) -> list[Any]:
         """A plan that fails changes nothing. If some of its updates should have been made, its parts run instead."""

@@ -39,6 +39,7 @@ class InterpretedPlan:
 
     def __init__(self, program: Program, state: State) -> None:
         self.program, self.state = program, state
+        self.exports, self.fetch_count = program.exports, program.fetch_count
         self.ticket, self.layout = Ticket.of(program), state.adopt(program.slots_used())
         self.inputs = program.inputs
         self.nodes = program.live_nodes()

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.ir.exports import Static
+from graphjit.compiler.ir.exports import Exports, Static
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.ir.primitives import STORE, Prim
 from graphjit.compiler.ir.program import Program
@@ -24,23 +24,30 @@ from graphjit.compiler.schedule.plan import Plan
 from graphjit.compiler.state.observations import Mismatch, Observations
 from graphjit.graph import Operation
 from graphjit.kernels import symbolic, system
-from graphjit.runtime.cpu.plans import CpuBackend, CpuPlan
+from graphjit.runtime.cpu.plans import CpuBackend, CpuPlan, Host
 from graphjit.runtime.environment import Environment
 from graphjit.runtime.execution import reporting
 from graphjit.runtime.execution.direct_call import DirectCall, is_direct
 from graphjit.runtime.execution.division import Divide
 from graphjit.runtime.execution.interpreted import InterpretedPlan
 from graphjit.runtime.execution.specialization import specialize
+from graphjit.runtime.execution.stored_plans import Entry, Shelf
 from graphjit.runtime.machine.compiled import CompiledPlan
 from graphjit.util import deadline
 
 _MOVES = (*LEAVES, Prim.RESHAPE, Prim.SIZES, Prim.SIZE_OF, Prim.LET, Prim.GUARD, Prim.CHECK)
 _NO_PLAN = "no one plan fits this run: an axis, a rank or a broadcast changes each time that it is tried"
+_CAUSES = (
+    "no run has had these fetches and feeds",
+    "a variable has changed its shape or been initialised",
+    "a rank, a broadcast, an axis or a fed predicate differs from that of its earlier plans",
+)
 _MOST_PLANS = 64  # for one segment; the one unused for longest goes first
 
 
 class Runnable(Protocol):
-    program: Program
+    exports: Exports
+    fetch_count: int
     layout: int  # that of the state when it was made
     observes: bool  # False: a run learns nothing that another plan could use, and may be given no Observations
 
@@ -91,98 +98,119 @@ class PlanCache:
         self._can_cut, self._watcher = can_cut, watcher
         self.plans: list[Runnable] = []  # the last used first; replaced and never changed, as other threads read it
         self._planned = False
+        is_native = not environment.interpret and environment.accelerator is None
+        self._shelf = Shelf(segment, statics, environment.state) if is_native else None
         self.renew_lock()
         _caches.add(self)
 
     def renew_lock(self) -> None:
         self._planning = threading.RLock()
 
-    def run(self, feeds: list[np.ndarray], observations: Observations) -> tuple[Program, list[Any]]:
-        """The results, with the program that they come from. Raises Divide if no one plan can give them."""
+    def run(self, feeds: list[np.ndarray], observations: Observations) -> tuple[Runnable, list[Any]]:
+        """The results, with the plan that they come from. Raises Divide if no one plan can give them."""
         if not (plans := self.plans):
             return self.search(feeds, observations, None)
         try:
-            return plans[0].program, plans[0].run(feeds, observations)
+            return plans[0], plans[0].run(feeds, observations)
         except Mismatch:
             pass
         return self.search(feeds, observations, plans[0])
 
     def search(
         self, feeds: list[np.ndarray], observations: Observations, tried: Runnable | None
-    ) -> tuple[Program, list[Any]]:
+    ) -> tuple[Runnable, list[Any]]:
         """Runs the first plan that fits, making one if there is none."""
         failed, layout = [tried], self._environment.state.layout
         lowered_with: list[tuple[dict, dict]] = []
+        entry: Entry | None = None
+        may_be_stored = True
         observations.may_repeat = False  # what is known of these feeds would not hold for the next iteration's
         while True:
             with self._planning:
                 self.plans = [plan for plan in self.plans if plan.layout == self._environment.state.layout]
                 plan = next((plan for plan in self.plans if plan not in failed), None)
+                is_new, others_failed = plan is None, any(x is not None and x.layout == layout for x in failed)
+                if plan is None and may_be_stored:
+                    may_be_stored = False
+                    entry, plan = self._load(feeds, others_failed)
                 if plan is None:
                     knowledge = observations.knowledge()
                     if lowered_with.count(knowledge) > 1 and layout == self._environment.state.layout:
                         op = observations.failed_at
                         raise Divide([op], error=errors.at_op(errors.UnimplementedError, op, _NO_PLAN))
                     lowered_with.append(knowledge)
-                    others_failed = any(x is not None and x.layout == layout for x in failed)
-                    layout, plan = self._environment.state.layout, self._compile(feeds, observations, others_failed)
+                    layout, start = self._environment.state.layout, time.perf_counter()
+                    with _collector_paused(), deadline.suspended(), reporting.progress(len(self._segment.step.ops)):
+                        program = self._lower(feeds, observations)
+                        entry = entry if entry is not None and entry.is_current() else None
+                        plan = self._make(program)
+                    self._add(plan, program.reusable, feeds, start, others_failed)
             observations.rewind()
             try:
                 results = plan.run(feeds, observations)
             except Mismatch:
                 failed.append(plan)
                 continue
+            if is_new and entry is not None and isinstance(plan, CpuPlan):
+                entry.keep(plan.assembly)
             if plan in self.plans and not self._ends_loop(plan):
                 self.plans = [plan, *[other for other in self.plans if other is not plan]]
-            return plan.program, results
+            return plan, results
 
-    def _compile(self, feeds: list[np.ndarray], observations: Observations, others_failed: bool) -> Runnable:
-        start, segment, environment = time.perf_counter(), self._segment, self._environment
-        before, cause = environment.stats.compiled_kernels, "no run has had these fetches and feeds"
-        if self._planned:
-            misfit = "a rank, a broadcast, an axis or a fed predicate differs from that of its earlier plans"
-            cause = misfit if others_failed else "a variable has changed its shape or been initialised"
-        with _collector_paused(), deadline.suspended(), reporting.progress(len(segment.step.ops)):
-            try:
-                program = specialize(segment, self._statics, feeds, observations)
-            except errors.OpError as error:  # within a loop, it may be that only the loop as a whole is impossible
-                raise Divide([error.op], [error.op], error) from None
-            plan = self._make(program)
-        self._planned = True
-        if isinstance(plan, CompiledPlan) and reporting.is_logging():
-            counts = len({code.handle for code in plan.assembly.kernels}), environment.stats.compiled_kernels - before
-            fed = {x: array for x, array in zip(segment.imports, feeds) if x in segment.step.fed}
-            reporting.log(segment.step.signature, fed, cause, time.perf_counter() - start, *counts)
-        return plan
+    def _load(self, feeds: list[np.ndarray], others_failed: bool) -> tuple[Entry | None, Runnable | None]:
+        """Where the disk cache keeps the plan for such a run, and that plan if it is there."""
+        start, environment = time.perf_counter(), self._environment
+        with _collector_paused(), deadline.suspended():
+            entry = self._shelf and self._shelf.entry(feeds)
+            if entry is None or (assembly := entry.read()) is None:
+                return entry, None
+            assembly.exports = self._segment.step.adopt(assembly.exports)
+            plan = CpuPlan(assembly, environment.state, environment.threads, environment.workspaces)
+        self._add(plan, True, feeds, start, others_failed)
+        return entry, plan
+
+    def _lower(self, feeds: list[np.ndarray], observations: Observations) -> Program:
+        try:
+            return specialize(self._segment, self._statics, feeds, observations)
+        except errors.OpError as error:  # within a loop, it may be that only the loop as a whole is impossible
+            raise Divide([error.op], [error.op], error) from None
 
     def _make(self, program: Program) -> Runnable:
-        environment, state = self._environment, self._environment.state
-        plan: Runnable
-        if (planned := compiled_plan(program, self._segment, environment)) is None:
-            plan = DirectCall(program, state) if is_direct(program) else InterpretedPlan(program, state)
-        else:
+        environment, state, feed_count = self._environment, self._environment.state, len(self._segment.imports)
+        try:
+            if (planned := compiled_plan(program, self._segment, environment)) is None:
+                return DirectCall(program, state) if is_direct(program) else InterpretedPlan(program, state)
             if cuts := [op for node in planned.obstacles for op in node.origins[:1] if self._can_cut(op)]:
                 raise Divide(before=cuts)
-            parts, accelerator = (program, planned, len(self._segment.imports), state), environment.accelerator
-            if accelerator is None:
-                carries = self._segment.carries(program.exports, self._statics, len(program.outputs))
-                plan = CpuPlan(*parts, environment.threads, environment.workspaces, carries)
-            else:
-                plan = accelerator.plan(*parts)
-            plan.watcher = self._watcher
-            environment.kernels.update(code.handle for code in plan.assembly.kernels)
-            environment.stats.distinct_kernels = len(environment.kernels)
-            environment.stats.compiled_kernels += sum(code.compiled for code in plan.assembly.kernels)
-        symbolic.forget()
+            if environment.accelerator is not None:
+                return environment.accelerator.plan(program, planned, feed_count, state)
+            carries = self._segment.carries(program.exports, self._statics, len(program.outputs))
+            assembly = Host(state).assemble(program, planned, feed_count, environment.threads, carries)
+            return CpuPlan(assembly, state, environment.threads, environment.workspaces)
+        finally:
+            symbolic.forget()
+
+    def _add(self, plan: Runnable, is_reusable: bool, feeds: list[np.ndarray], start: float, is_misfit: bool) -> None:
+        segment, environment = self._segment, self._environment
         environment.stats.plans += 1
-        if program.reusable:
+        if is_reusable:
             others = self.plans[: _MOST_PLANS - 1]
             self.plans = [*others, plan] if self._ends_loop(plan) else [plan, *others]
-        return plan
+        if isinstance(plan, CompiledPlan):
+            assembly, plan.watcher = plan.assembly, self._watcher
+            environment.kernels.update(assembly.registers[register] for register in assembly.kernels)
+            environment.stats.distinct_kernels = len(environment.kernels)
+            environment.stats.compiled_kernels += assembly.compiled
+            if reporting.is_logging():
+                cause = _CAUSES[self._planned + (self._planned and is_misfit)]
+                fed = {x: array for x, array in zip(segment.imports, feeds) if x in segment.step.fed}
+                seconds = time.perf_counter() - start
+                reporting.log(segment.step.signature, fed, cause, seconds, len(assembly.kernels), assembly.compiled)
+        self._planned = True
 
     def _ends_loop(self, plan: Runnable) -> bool:
         """The next run of such a plan's segment is the loop's first iteration again, so it is not tried first."""
-        return any(test is not None and not test.value for test in self._segment.loop_tests(plan.program.exports))
+        return any(test is not None and not test.value for test in self._segment.loop_tests(plan.exports))
 
 
 _caches: weakref.WeakSet[PlanCache] = weakref.WeakSet()

@@ -20,10 +20,10 @@ from graphjit.compiler.schedule.plan import Plan, results_of, touched
 from graphjit.compiler.schedule.stages import Piece
 from graphjit.kernels import instructions, symbolic
 from graphjit.kernels.cpu import blocked
-from graphjit.kernels.instructions import Op
+from graphjit.kernels.instructions import Address, Op
 from graphjit.kernels.loops import Offset
 from graphjit.kernels.symbolic import Dim, Symbol
-from graphjit.runtime.machine.assembly import Assembly, Device, Stop
+from graphjit.runtime.machine.assembly import Assembly, Device, Source, Stop
 from graphjit.runtime.machine.raw_memory import padded
 from graphjit.runtime.mpi import Exchanges
 
@@ -45,13 +45,24 @@ class _Register:
         return self.assembler.compute(Op.MUL, self, other)
 
 
+def _empty_assembly(source: Program, plan: Plan, device: Device) -> Assembly:
+    count = source.fetch_count
+    return Assembly(
+        Source(source, plan), plan.program.slots_used(), list(plan.program.updates), len(plan.results), count,
+        scalars=[number for number, node in enumerate(source.outputs[:count]) if not node.shape],
+        exports=source.exports, kept=[device],
+        observes=any(node.prim not in (Prim.GUARD, Prim.CHECK) for node in source.effects),
+    )  # fmt: skip
+
+
 class Assembler:
     def __init__(self, source: Program, plan: Plan, feed_count: int, device: Device) -> None:
         """The arrays that go in and out have the dtypes and ranks of `source`, the program before any pass."""
         self._input_ranks = {node.source: node.rank for node in source.inputs}
         self._declared = results_of(source)
         self.plan, self.feed_count, self.device = plan, feed_count, device
-        self.outermost, self.out = plan, Assembly(kept=[device])
+        self.outermost, self.out = plan, _empty_assembly(source, plan, device)
+        self._linked: dict[int, int] = {}
         self._constants: dict[int, int] = {}
         self._computed: dict[tuple[Op, int, int], _Register] = {}
         self._results: dict[int, int] = {}  # the register of each result of the plan at hand
@@ -75,6 +86,11 @@ class Assembler:
     def number(self, value: _Register | int) -> int:
         if isinstance(value, _Register):
             return value.number
+        if isinstance(value, Address):
+            if value not in self._linked:
+                self._linked[value] = self.register(int(value))
+                self.out.links[self._linked[value]] = value.of
+            return self._linked[value]
         if value not in self._constants:
             self._constants[value] = self.register(max(min(value, 2**63 - 1), -(2**63)))
         return self._constants[value]
@@ -139,7 +155,8 @@ class Assembler:
             declared = self._declared[number]
             self.out.result_dtypes[number] = declared.dtype
             shape = [self.size(size) for size in node.shape[: declared.rank]]
-            self.emit(Op.RESULT, number, register, self.number(id(declared.dtype)), len(shape), *shape)
+            dtype = self.number(Address(id(declared.dtype), declared.dtype))
+            self.emit(Op.RESULT, number, register, dtype, len(shape), *shape)
         return self._results[number]
 
     def region(self, region: Region) -> int:
@@ -162,11 +179,18 @@ class Assembler:
                 self._bounded.add((size, most))
                 self.emit(Op.AT_LEAST, self.number(most), self.size(size), stop=Stop("size", node))
 
+    def limit_sizes(self, steps: Iterable[Launch | Node]) -> None:
+        computed = [node for step in steps if isinstance(step, Launch) for node in step.nodes]
+        self.require_room([x for x in computed if x in self.plan.places], self.device.memory_bytes)
+        self.require_room(computed, limits.MOST_UNSTORED_BYTES)
+
     def before_writing(self, steps: Sequence[Launch | Node]) -> None:
         """A run that is interrupted must change no variable. So from here on it pauses only if it has copies."""
         slots = [place for place in self.plan.places.values() if isinstance(place, Slot)]
         work = sum(step.kernel.work * step.when for step in steps if isinstance(step, Launch))
         short = max(_LONG_WORK, _WORK_PER_BYTE_COPIED * sum(slot.nbytes for slot in slots))
+        self.limit_sizes(step for step in steps if step.when == 1)
+        self.out.first_write = len(self.out.code)
         self.move(instructions.NO_PAUSES, self.number(1))
         if self.is_known(work) and not (isinstance(work, int) and work <= short):
             self.emit(Op.AT_LEAST, self.number(short), self.size(work), stop=Stop("backup", slots))
@@ -239,7 +263,8 @@ class Assembler:
                 checks.append((node, self.out.flags[-1][0]))
             arguments.append(self.out.flags[-1][1] if node.prim is Prim.CHECK else self.address(node))
         loaded = self.device.load(kernel)
-        self.out.kernels.append(loaded)
+        self.out.kernels.add(self.number(loaded.handle))
+        self.out.compiled += loaded.compiled
         arguments += [self.size(size.value if isinstance(size, Offset) else size.expr) for size in kernel.sizes] + [
             self.number(x) for x in loaded.extra
         ]
@@ -454,9 +479,7 @@ class Assembler:
                     if isinstance(plan.places.get(node), int):  # a result needs its room whichever branch writes it
                         self.address(node)
                 with self.only_if(when):
-                    computed = [node for step in steps if isinstance(step, Launch) for node in step.nodes]
-                    self.require_room([x for x in computed if x in plan.places], self.device.memory_bytes)
-                    self.require_room(computed, limits.MOST_UNSTORED_BYTES)
+                    self.limit_sizes(steps)
                     for step in steps:
                         self.exchanges.finish(touched(step))
                         if isinstance(step, Launch):

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from graphjit.compiler.ir.exports import Exports
 from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Slot
 from graphjit.compiler.schedule.memory import Region
 from graphjit.compiler.schedule.nests import Launch
+from graphjit.compiler.schedule.plan import Plan
 from graphjit.kernels import instructions
 from graphjit.kernels.loops import Kernel
 from graphjit.kernels.symbolic import Atom
@@ -49,10 +52,25 @@ class Stop:
     unbound: int = 0  # how many of the last have a register so far, but no value
 
 
+class Source(NamedTuple):
+    program: Program  # before any pass; a failed check's evidence is in terms of this
+    plan: Plan
+
+
 @dataclass
 class Assembly:
+    source: Source | None  # None if it comes from the disk cache
+    slots: list[Slot]  # all that it reads or updates
+    updated: list[Slot]
+    result_count: int
+    fetch_count: int
+    scalars: list[int]  # the fetches that are given as NumPy's scalars
+    exports: Exports
+    observes: bool  # whether a run can learn something that another plan could use
     code: list[int] = field(default_factory=list)
     registers: list[int] = field(default_factory=lambda: [0] * instructions.FIRST_FREE)  # their first values
+    links: dict[int, object] = field(default_factory=dict)  # what each that starts as an Address points at
+    first_write: int | None = None  # the place in the code from which variables change
     stops: dict[int, Stop] = field(default_factory=dict)
     symbols: dict[Atom, int] = field(default_factory=dict)  # the register of each, in order of binding
     addresses: dict[Node | Region, int] = field(default_factory=dict)  # the register of each
@@ -62,8 +80,9 @@ class Assembly:
     stores: dict[int | str, int] = field(default_factory=dict)  # the register that names each, by its home
     flags: list[tuple[int, int]] = field(default_factory=list)  # a register, and the one that points at it
     resizable: list[Slot] = field(default_factory=list)  # inputs that follow the feeds
-    result_dtypes: dict[int, np.dtype] = field(default_factory=dict)  # the registers hold their addresses
-    kernels: list[Loaded] = field(default_factory=list)
+    result_dtypes: dict[int, np.dtype] = field(default_factory=dict)
+    kernels: set[int] = field(default_factory=set)  # the registers of their handles
+    compiled: int = 0  # how many of them came from neither cache
     launches: dict[int, Launch | Node] = field(default_factory=dict)  # by their place in the code
     exchanges: list[Any] = field(default_factory=list)  # its native collectives
     through_python: int = 0  # the register that turns them into host calls

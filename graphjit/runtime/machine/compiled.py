@@ -18,20 +18,17 @@ from graphjit import errors
 from graphjit.compiler.ir import limits
 from graphjit.compiler.ir.nodes import Node, ancestors, is_call, storage
 from graphjit.compiler.ir.primitives import STORE, Prim
-from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Feed, Slot
 from graphjit.compiler.reference import functions
 from graphjit.compiler.reference.interpreter import Interpreter, run_host
 from graphjit.compiler.reference.lists import ListStores
-from graphjit.compiler.schedule.plan import Plan
 from graphjit.compiler.state.locks import Ticket
 from graphjit.compiler.state.observations import Mismatch, Observations
 from graphjit.compiler.state.session_state import State
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom
 from graphjit.runtime import tracing
-from graphjit.runtime.machine.assembler import assemble
-from graphjit.runtime.machine.assembly import Device, Stop
+from graphjit.runtime.machine.assembly import Assembly, Stop
 from graphjit.util import deadline
 
 
@@ -47,22 +44,18 @@ class CallFrame(Protocol):
 class CompiledPlan(abc.ABC):
     observes = True
 
-    def __init__(
-        self, program: Program, plan: Plan, feed_count: int, state: State, device: Device,
-        carries: dict[int, int] | None = None,
-    ) -> None:  # fmt: skip
-        self.program = program  # a failed check's evidence is in terms of this
-        self.plan, self.state = plan, state
-        self.ticket, self.layout = Ticket.of(plan.program), state.adopt(plan.program.slots_used())
-        self.assembly = assemble(program, plan, feed_count, device, carries)
-        self.resizable = [state.storage(slot) for slot in self.assembly.resizable]  # inputs that follow the feeds
-        updates = plan.program.updates
+    def __init__(self, assembly: Assembly, state: State) -> None:
+        self.assembly, self.state = assembly, state
+        self.exports, self.fetch_count, self.scalars = assembly.exports, assembly.fetch_count, assembly.scalars
+        self.ticket = Ticket([slot.key for slot in assembly.slots], [slot.key for slot in assembly.updated])
+        self.layout = state.adopt(assembly.slots)
+        self.resizable = [state.storage(slot) for slot in assembly.resizable]  # inputs that follow the feeds
         self.watcher: Any = None  # an op of a loop that may be waiting for another thread to change a variable
-        self.uninitialised = [stored for stored in map(state.storage, updates) if not stored.initialised]
-        self.replaced = [state.storage(slot) for slot in updates if slot.is_resizable]
-        self.no_results = [None] * len(plan.results)
-        self.scalars = [number for number, node in enumerate(program.outputs[: program.fetch_count]) if not node.shape]
-        self.strings = [(number, node) for number, node in enumerate(plan.results) if node.dtype.hasobject]
+        self.uninitialised = [stored for stored in map(state.storage, assembly.updated) if not stored.initialised]
+        self.replaced = [state.storage(slot) for slot in assembly.updated if slot.is_resizable]
+        self.no_results = [None] * assembly.result_count
+        results = () if assembly.source is None else assembly.source.plan.results
+        self.strings = [(number, node) for number, node in enumerate(results) if node.dtype.hasobject]
         self.host_results: dict[Node, list[Node]] = {}
         for node in self.assembly.addresses:
             if isinstance(node, Node) and node.prim is Prim.RESULT:
@@ -142,10 +135,11 @@ class StopHandler(abc.ABC):
 
     def _failure(self, check: Node) -> Exception:
         """No state has changed and host calls are not repeated, so the interpreter can find out the details."""
-        program, self.observations.replay_only = self.compiled.program, True
+        assert self.assembly.source is not None
+        (program, plan), self.observations.replay_only = self.assembly.source, True
         try:
             interpreter = Interpreter(program.inputs, self.inputs, self.observations)
-            if check.program is self.compiled.plan.program and not program.checks_numerics:
+            if check.program is plan.program and not program.checks_numerics:
                 return interpreter.error(check)
             interpreter.run(ancestors(program.effects))  # up to the iteration that fails, or the first check that does
         except errors.OpError as error:
