@@ -6,6 +6,7 @@ import pytest
 
 import graphjit as tf
 from graphjit.compat.legacy.patching import CURRENT_PACKAGES
+from graphjit.runtime.execution import fingerprints
 
 os.environ.setdefault("GRAPHJIT_VERIFY", "structure")
 # Some tests call install(). The others keep the installed NumPy's arithmetic, whether they run before those or after.
@@ -31,6 +32,12 @@ def session(fresh_default_graph):
     """A Session on the default graph, which is also the default Session."""
     with tf.Session() as sess:
         yield sess
+
+
+@pytest.fixture
+def fresh_plans(monkeypatch):
+    """For a test that patches the compiler, which a plan from the disk cache would not show."""
+    monkeypatch.setattr(fingerprints, "of", lambda step: None)
 
 
 @pytest.fixture

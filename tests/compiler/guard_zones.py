@@ -13,6 +13,7 @@ from graphjit.compiler.state import session_state as state
 from graphjit.kernels.cpu import driver
 from graphjit.runtime.cpu import plans as native
 from graphjit.runtime.cpu import workspace
+from graphjit.runtime.execution import fingerprints
 from graphjit.runtime.machine import raw_memory
 
 _NEW_ARRAY = ctypes.PYFUNCTYPE(
@@ -43,7 +44,7 @@ def fenced(value, at_end=True):
 @contextlib.contextmanager
 def everywhere(random):
     """For the variables, constants, temporaries, scratch memory and results of the plans that are made meanwhile."""
-    place, keep = workspace.CpuFrame.place, native._Host.constant
+    place, keep = workspace.CpuFrame.place, native.Host.constant
 
     def zeros(shape, dtype):
         return fenced_zeros(shape, dtype, at_end=random.random() < 0.7)
@@ -74,10 +75,11 @@ def everywhere(random):
 
     new_array = _NEW_ARRAY(lambda rank, shape, dtype, order: zeros(shape[:rank], dtype))
     with (
+        mock.patch.object(fingerprints, "of", lambda step: None),
         mock.patch.object(state, "aligned_zeros", zeros),
         mock.patch.object(raw_memory, "aligned_zeros", zeros),
         mock.patch.multiple(workspace.CpuFrame, place=place_apart, grow=grow_exactly),
-        mock.patch.multiple(native._Host, constant=constant, slot=slot),
+        mock.patch.multiple(native.Host, constant=constant, slot=slot),
         mock.patch.object(driver, "new_array_function", lambda: ctypes.cast(new_array, ctypes.c_void_p).value),
     ):
         yield

@@ -29,7 +29,7 @@ def test_each_compile_logs_its_cause_and_time(session, caplog):
 
 
 @pytest.mark.parametrize("terminal", [False, True])
-def test_a_long_compile_shows_progress_only_on_a_terminal(session, monkeypatch, terminal):
+def test_a_long_compile_shows_progress_only_on_a_terminal(fresh_plans, session, monkeypatch, terminal):
     stream, start = io.StringIO(), native.CpuPlan.__init__
 
     def slowly(*parts):

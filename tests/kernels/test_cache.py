@@ -104,6 +104,6 @@ def test_another_processor_or_version_has_other_keys(monkeypatch):
     keys = [jit._key("text", x) for x in (host, host._replace(cpu="other"), host._replace(features="+other"))]
     for name, value in ("llvmlite.__version__", "0.1"), ("graphjit.kernels.cache.generator_digest", lambda: "other"):
         monkeypatch.setattr(name, value)
-        monkeypatch.setattr(jit, "_versions", getattr(jit._versions, "__wrapped__", jit._versions))
+        monkeypatch.setattr(jit, "versions", getattr(jit.versions, "__wrapped__", jit.versions))
         keys.append(jit._key("text", host))
     assert len(set(keys)) == 5

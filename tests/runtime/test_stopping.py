@@ -87,7 +87,7 @@ def test_a_timeout_while_prefetching_loses_no_element():
 
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("layers", [1, 16], ids=["product", "blocks of rows"])
-def test_a_kernel_that_runs_in_waves_gives_the_same_values(monkeypatch, threads, layers):
+def test_a_kernel_that_runs_in_waves_gives_the_same_values(monkeypatch, fresh_plans, threads, layers):
     x = y = tf.placeholder(tf.float32, [None, 20])
     for _ in range(layers):
         y = tf.tanh(tf.matmul(y, np.random.default_rng(0).random((20, 20), np.float32) - 0.5))
