@@ -1,59 +1,57 @@
-"""Emits a kernel that finds the largest elements of each row, in O(length * log count).
-
-A row of the output is a heap of positions with the worst on top, and is sorted in place at the end.
-"""
+"""Emits the kernels that call a routine for each row: the largest elements, and the first of equal ones."""
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+
 from graphjit.kernels.cpu import ir, scalars
-from graphjit.kernels.cpu.body import divide
-from graphjit.kernels.cpu.ir import Cell, Value
+from graphjit.kernels.cpu.ir import I64, POINTER, Value
 from graphjit.kernels.cpu.rows import Rows
 from graphjit.kernels.loops import Call
 
+# A heap is quicker than a radix sort for fewer results than this, or for a smaller share of the row.
+_LEAST_SORTED, _SORTED_SHARE = 48, 24
+
+
+@contextlib.contextmanager
+def _each_row(rows: Rows, call: Call, task: Value, tasks: Value) -> Iterator[tuple[str, list]]:
+    """Gives the label that ends a row, and that row of each operand."""
+    from graphjit.kernels.cpu.routines.language import Array
+
+    body, function = rows.body, rows.function
+    sizes = [body.integer(operand.shape[0]) for operand in call.operands]
+    with function.when(sizes[-1] > 0), rows.own_rows(rows.kernel.outer, task, tasks):
+        row, end, arrays = body.integer(rows.kernel.outer[0].expr), function.label(), []
+        for operand, size in zip(call.operands, sizes):
+            element = scalars.memory_type(operand.buffer.dtype)
+            arrays.append(Array(body.pointers[operand.buffer].offset(element, row * size), element, (size,)))
+        yield end, arrays
+        function.start(end)
+
 
 def emit(rows: Rows, call: Call, task: Value, tasks: Value) -> None:
-    body, function = rows.body, rows.function
-    source, result = call.operands
-    element = scalars.memory_type(source.buffer.dtype)
-    length, count = body.integer(source.shape[0]), body.integer(result.shape[0])
-    with function.when(count > 0), rows.own_rows(rows.kernel.outer, task, tasks):
-        row = body.integer(rows.kernel.outer[0].expr)
-        values = body.pointers[source.buffer].offset(element, row * length)
-        heap = body.pointers[result.buffer].offset(ir.I32, row * count)
+    from graphjit.kernels.cpu.routines import language, sorting, translation
 
-        def entry(place: Value | int) -> Value:
-            return heap.offset(ir.I32, place).load(ir.I32).to(ir.I64)
+    function = rows.function
+    with _each_row(rows, call, task, tasks) as (end, (values, best)):
+        length, count = values.shape[0], best.shape[0]
+        with function.when((count >= _LEAST_SORTED) & (count * _SORTED_SHARE >= length)):
+            words = 2 * length + sorting.COUNTERS
+            room = function.call("malloc", POINTER, words * 8)
+            with function.when(room.to(I64).ne(0)):  # the heap needs no memory, so it serves if there is none
+                translation.inline(
+                    function, end, sorting.by_digits, [values, best, language.Array(room, I64, (words,))]
+                )
+                function.call_void("free", room)
+                function.jump(end)
+        translation.inline(function, end, sorting.by_heap, [values, best])
 
-        def put(place: Value, position: Value) -> None:
-            heap.offset(ir.I32, place).store(position.to(ir.I32))
 
-        def worse(p: Value, q: Value) -> Value:
-            a, b = (values.offset(element, position).load(element) for position in (p, q))
-            lower, higher = (a < b) | b.ne(b) & a.eq(a), (b < a) | a.ne(a) & b.eq(b)
-            return lower | ~higher & (p > q)
+def emit_first_equal(rows: Rows, call: Call, task: Value, tasks: Value) -> None:
+    """The result is three times as long as the keys. What follows the positions is the room for a hash table."""
+    from graphjit.kernels.cpu.routines import language, tables, translation
 
-        def sink(position: Value, start: Value, size: Value) -> None:
-            """Puts `position` at `start` or below it, moving worse entries up."""
-            place = Cell(start)
-            with function.forever() as settled:
-                left = place.get() * 2 + 1
-                function.jump_if(left >= size, settled)
-                right = ir.smaller(left + 1, size - 1)
-                child = ir.select(worse(entry(right), entry(left)), right, left)
-                function.jump_if(~worse(entry(child), position), settled)
-                put(place.get(), entry(child))
-                place.set(child)
-            put(place.get(), position)
-
-        with function.loop(0, count) as position:
-            put(position, position)
-        parents = divide(count, 2)
-        with function.loop(0, parents) as done:
-            sink(entry(parents - 1 - done), parents - 1 - done, count)
-        with function.loop(count, length) as position, function.when(worse(entry(0), position)):
-            sink(position, count.like(0), count)
-        with function.loop(1, count) as done:
-            displaced = entry(count - done)
-            put(count - done, entry(0))
-            sink(displaced, count.like(0), count - done)
+    with _each_row(rows, call, task, tasks) as (end, (keys, result)):
+        room = language.Array(result.pointer.offset(ir.I32, keys.shape[0]), ir.I32, (keys.shape[0] * 2,))
+        translation.inline(rows.function, end, tables.first_equal, [keys, result, room])
