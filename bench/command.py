@@ -18,7 +18,7 @@ from typing import Any
 
 from rich.console import Console
 
-from graphjit.bench import ranks, report, workloads
+from graphjit.bench import bandwidth, comparison, ranks, report, workloads
 from graphjit.bench.contenders import GPU_LIBRARIES, GRAPHJIT, NUMPY, PEERS, Contender, Effort, measure
 from graphjit.bench.report import Row
 from graphjit.bench.suites import SUITES
@@ -59,7 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("workloads", nargs="*", metavar="WORKLOAD", help="a name, one with sizes (mlp:batch=64), or a set")
-    add("--peers", action="store_true", help="add those of TensorFlow, JAX, PyTorch and PyTensor that are installed")
+    add("--peers", action="store_true", help="add the other libraries that are installed")
     add(
         "--peer-python",
         type=_interpreter,
@@ -92,14 +92,28 @@ def _chosen_peers(with_installed: bool, interpreters: list[tuple[str, str]], dev
 
 def _rows(text: str, peers: list[Contender], device: str, effort: Effort, console: Console) -> list[Row]:
     name, sizes = workloads.parse(text)
-    if name == "dataset":  # the others have no tf.data, and run dataset_fed
-        peers = [peer for peer in peers if peer.library == "tensorflow"]
+    peers = [peer for peer in peers if workloads.has_model(name, peer.library, peer.variant)]
     everyone = [GRAPHJIT, *[NUMPY] * (name == "matmul" and device == "cpu"), *peers]
     everyone = [dataclasses.replace(contender, device=device) for contender in everyone]
     with tempfile.TemporaryDirectory() as folder, console.status(text, refresh_per_second=1):  # it shares the CPU
         results = measure(everyone, name, sizes, Path(folder) / "reference.npz", effort)
+    if name == "gpt2" and sizes["batch"] == sizes["tokens"] == 1 and device == "cpu" and results[0]["status"] == "ok":
+        results[0]["memory_bytes_per_second"] = bandwidth.read_rate(results[0]["weight_bytes"], system.usable_cores())
     who = [{"contender": contender.label, "python": contender.python, "device": device} for contender in everyone]
     return [{"workload": text, "sizes": sizes, **names, **result} for names, result in zip(who, results)]
+
+
+def _is_real(text: str) -> bool:
+    return workloads.parse(text)[0] in workloads.REAL
+
+
+def _print_results(groups: list[list[Row]], console: Console) -> None:
+    if small := [rows for rows in groups if not _is_real(rows[0]["workload"])]:
+        console.print(report.table(small))
+    if real := [rows for rows in groups if _is_real(rows[0]["workload"])]:
+        console.print(*comparison.tables(real))
+    for note in report.notes(groups):
+        console.print(note)
 
 
 def _write_json(rows: list[Row], path: Path | None) -> None:
@@ -128,6 +142,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise ValueError("--ranks takes no peers, --plot or --profile")
         if options.ranks and (options.device != "cpu" or any(x.startswith(("chain", "matmul")) for x in chosen)):
             raise ValueError("--ranks takes workloads that train, on the CPU")
+        if options.ranks and any(map(_is_real, chosen)):
+            raise ValueError("--ranks does not take the real models")
         if options.plot and options.plot.suffix not in (".svg", ".png", ".pdf"):
             raise ValueError("--plot takes a file that ends in .svg, .png or .pdf")
         if options.plot and importlib.util.find_spec("matplotlib") is None:
@@ -162,10 +178,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     rows = [row for group in groups for row in group]
 
-    console.print(report.table(groups))
-    for note in report.notes(groups):
-        console.print(note)
-    if options.plot:
-        report.plot(groups, options.plot)
+    _print_results(groups, console)
     _write_json(rows, options.json)
+    if options.plot:
+        from graphjit.bench.plot import plot
+
+        plot(groups, options.plot)
     return 0 if all(group[0]["status"] == "ok" for group in groups) else 1

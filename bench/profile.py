@@ -5,8 +5,6 @@ from __future__ import annotations
 import ctypes
 import statistics
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +13,7 @@ from rich.table import Column, Table
 
 from graphjit import compat
 from graphjit.bench import workloads
+from graphjit.bench.bandwidth import best_seconds
 from graphjit.bench.report import duration
 from graphjit.compiler.schedule.nests import Launch
 from graphjit.kernels.cpu import ir, jit, target
@@ -42,22 +41,12 @@ def _render_arithmetic(symbol: str) -> str:
     return str(module)
 
 
-def _best_seconds(work: Callable[[int], object], threads: int) -> float:
-    times = []
-    with ThreadPoolExecutor(threads) as pool:
-        for _ in range(7):
-            start = time.perf_counter()
-            list(pool.map(work, range(threads)))
-            times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def limits(threads: int) -> Limits:
     address = jit.function("peak arithmetic", target.current(), _render_arithmetic).address
     multiply, rounds = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(address), 1 << 23
     source, copy = np.ones((2, threads, (1 << 25) // threads), np.float32)
-    arithmetic = _best_seconds(lambda k: multiply(copy[k].ctypes.data, rounds), threads)
-    copying = _best_seconds(lambda k: np.copyto(copy[k], source[k]), threads)
+    arithmetic = best_seconds(lambda k: multiply(copy[k].ctypes.data, rounds), threads)
+    copying = best_seconds(lambda k: np.copyto(copy[k], source[k]), threads)
     return Limits(2 * _CHAINS * target.current().lanes(4) * rounds * threads / arithmetic, 2 * source.nbytes / copying)
 
 

@@ -126,9 +126,9 @@ def matmul(
 
 
 _SMALL = (tiny, softmax, dataset, mlp, cnn, lstm, pinn, chain, dataset_fed, dynamic_rnn, transformer, matmul)
-_REAL = (*real.INFERENCE, *real.TRAINING, *real.INPUT)
-WORKLOADS: dict[str, Callable[..., Workload]] = {make.__name__: make for make in (*_SMALL, *_REAL)}
-REAL = [make.__name__ for make in _REAL]
+WORKLOADS: dict[str, Callable[..., Workload]] = {make.__name__: make for make in _SMALL}
+WORKLOADS.update(real.WORKLOADS)
+REAL = list(real.WORKLOADS)
 FORMATS = ("nhwc", "nchw")
 
 
@@ -136,6 +136,15 @@ def models_of(name: str, library: str) -> ModuleType:
     """The module whose `build` makes this workload's model in this library."""
     module = "tensorflow" if library == "graphjit" else library
     return importlib.import_module(f".models.real.{module}" if name in REAL else f".models.{module}", __package__)
+
+
+def has_model(name: str, library: str, variant: str) -> bool:
+    """Whether this workload is written for that peer."""
+    if name in REAL:
+        return name in real.PEERS.get(library, ()) and not variant
+    if name == "dataset":  # the others have no tf.data, and run dataset_fed
+        return library == "tensorflow"
+    return library != "openvino"
 
 
 def default_sizes(name: str) -> dict[str, Any]:

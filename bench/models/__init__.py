@@ -21,6 +21,7 @@ class Workload:
     settings: dict[str, Any] = field(default_factory=dict)  # the formula's keyword arguments
     # A real model has no `weights` here. It makes its own variables, and `real.weights` gives them values by this gain.
     gain: float = 0.0
+    frozen_graph: str = ""  # the file in which graphjit leaves a real model, for a peer that reads such graphs
 
 
 @dataclass
@@ -31,6 +32,10 @@ class Model:
     count_kernels: Callable[[], int | None] = lambda: None
     verify: Callable[[], None] = lambda: None  # raises if the model is not running the way its label says
     reads_rows: bool = False  # whether each step takes the next batch of the workload's rows by itself
+    # The rest are a real model's. `movements` stands for `weights`: how far each variable has moved, by its name.
+    movements: Callable[[], dict[str, np.ndarray]] = dict
+    freeze: Callable[[], None] = lambda: None  # writes the workload's `frozen_graph`
+    weight_bytes: int | None = None
 
 
 def dense_layers(weights: Sequence[Any], x: Any, affine: Callable[..., Any], activation: Callable[..., Any]) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
@@ -20,6 +20,11 @@ RMSPROP_DECAY, RMSPROP_EPSILON = 0.99, 1e-10
 BERT_BETAS, BERT_EPSILON, BERT_DECAY, BERT_NORM_EPSILON = (0.9, 0.999), 1e-6, 0.01, 1e-12
 BERT_CLIP, LANGUAGE_MODEL_CLIP = 1.0, 5.0
 _RELU_GAIN, _LINEAR_GAIN = 2.0, 0.5
+
+
+def atari_layers(width: int) -> list[tuple[int, int, int]]:
+    """The channels, window and stride of each convolution."""
+    return [(width, 8, 4), (2 * width, 4, 2), (2 * width, 3, 1)]
 
 
 def _workload(formula: str, inputs: list[np.ndarray], gain: float = _RELU_GAIN, **settings: Any) -> Workload:
@@ -166,6 +171,22 @@ def lines(batch: int = 64, tokens: int = 40, words: int = 10000) -> Workload:
     return _workload("lines", [], text=text, vocabulary=[f"word{k}" for k in range(words)], batch=batch)
 
 
-INFERENCE = (resnet50, mobilenet, bert, gpt2, dqn)
-TRAINING = (dqn_training, resnet20, unet, bert_training, language_model, word2vec, deepfm, gcn)
-INPUT = (records, lines)
+_INFERENCE: dict[Any, str] = {
+    resnet50: "ResNet-50, one image", mobilenet: "MobileNet v1, one image", bert: "BERT-base, 128 tokens",
+    gpt2: "GPT-2 124M, one token", dqn: "Atari DQN, one frame",
+}  # fmt: skip
+_OTHERS: dict[Any, str] = {
+    dqn_training: "Atari DQN, training", resnet20: "ResNet-20, training", unet: "U-Net, training",
+    bert_training: "Small BERT, training", language_model: "LSTM language model, training",
+    word2vec: "word2vec, training", deepfm: "DeepFM, training", gcn: "Graph convolution, training",
+    records: "Images from TFRecords", lines: "Lines of text to ids",
+}  # fmt: skip
+_ALL = {**_INFERENCE, **_OTHERS}
+WORKLOADS: dict[str, Callable[..., Workload]] = {make.__name__: make for make in _ALL}
+TITLES = {make.__name__: title for make, title in _ALL.items()}  # at the default sizes
+# The models that each peer has.
+PEERS = {
+    "tensorflow": list(WORKLOADS),
+    "openvino": [make.__name__ for make in _INFERENCE],
+    "torch": ["dqn_training", "resnet20", "bert_training", "language_model"],
+}

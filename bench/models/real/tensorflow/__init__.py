@@ -31,10 +31,15 @@ class Started(NamedTuple):
     feeds: dict[Any, np.ndarray]
 
 
-def _weights() -> list[Any]:
+def _weights(graph: Any) -> list[Any]:
     """The model's own variables, without the optimizer's, the largest first."""
-    moving = [variable for variable in tf.global_variables() if "/moving_" in variable.op.name]
-    return sorted(tf.trainable_variables() + moving, key=lambda variable: -variable.shape.num_elements())
+    moving = [x for x in graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES) if "/moving_" in x.op.name]
+    trained = graph.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES)
+    return sorted(trained + moving, key=lambda variable: -variable.shape.num_elements())
+
+
+def _initial(variable: Any, gain: float) -> np.ndarray:
+    return initial(variable.op.name, variable.shape.as_list(), gain)
 
 
 def _groups(variables: list[Any]) -> Iterator[list[Any]]:
@@ -49,15 +54,24 @@ def _groups(variables: list[Any]) -> Iterator[list[Any]]:
 
 def _initialise(session: Any, gain: float) -> None:
     """Feeds the weights a few at a time and the largest first, so that their copies do not set the peak of memory."""
-    with session.graph.as_default():
-        weights = _weights()
-        others = [variable for variable in tf.global_variables() if variable not in set(weights)]
+    weights = _weights(session.graph)
     for group in _groups(weights):
-        session.run(
-            [x.initializer for x in group],
-            {x.initializer.inputs[1]: initial(x.op.name, x.shape.as_list(), gain) for x in group},
-        )
-    session.run([variable.initializer for variable in others])
+        session.run([x.initializer for x in group], {x.initializer.inputs[1]: _initial(x, gain) for x in group})
+    loaded = set(weights)
+    session.run([x.initializer for x in session.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES) if x not in loaded])
+
+
+def _freeze(started: Started, path: str) -> None:
+    """Writes the graph with constants for its variables, inputs named input_0… and outputs named output_0…."""
+    session, fetches, feeds = started
+    with session.graph.as_default():
+        outputs = [tf.identity(fetch, f"output_{k}").op.name for k, fetch in enumerate(fetches)]
+    graph = tf.graph_util.convert_variables_to_constants(session, session.graph.as_graph_def(), outputs)
+    names = {placeholder.op.name: f"input_{k}" for k, placeholder in enumerate(feeds)}
+    for node in graph.node:
+        node.name, node.input[:] = names.get(node.name, node.name), [names.get(name, name) for name in node.input]
+    with open(path, "wb") as file:
+        file.write(graph.SerializeToString())
 
 
 def start(workload: Workload) -> Started:
@@ -73,12 +87,17 @@ def start(workload: Workload) -> Started:
 
 
 def build(workload: Workload, variant: str) -> Model:
-    session, fetches, feeds = start(workload)
-    model = Model(
-        step=lambda *values: session.run(fetches, dict(zip(feeds, values)))[0],
-        weights=list,
-        reset=lambda: _initialise(session, workload.gain),
-    )
+    session, fetches, feeds = started = start(workload)
+    weights = _weights(session.graph)
+    model = Model(lambda *values: session.run(fetches, dict(zip(feeds, values)))[0], list, list)
+    model.freeze = lambda: _freeze(started, workload.frozen_graph)
+    model.weight_bytes = sum(x.dtype.size * x.shape.num_elements() for x in weights)
+
+    def movements() -> dict[str, np.ndarray]:
+        return {x.op.name: now - _initial(x, workload.gain) for x, now in zip(weights, session.run(weights))}
+
+    if workload.learning_rate:
+        model.reset, model.movements = lambda: _initialise(session, workload.gain), movements
     if tf.__name__ == "graphjit.tf":
         model.count_kernels = lambda: len(session.explain(fetches, feeds).kernels)
     return model

@@ -6,14 +6,14 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 
-from ..workloads import ACTIONS, DISCOUNT, RMSPROP_DECAY, RMSPROP_EPSILON
+from ..workloads import ACTIONS, DISCOUNT, RMSPROP_DECAY, RMSPROP_EPSILON, atari_layers
 from .layers import CHANNELS, Program, in_layout
 
 
 def _q_values(scope: str, frames: Any, width: int, layout: str) -> Any:
     with tf.variable_scope(scope):
         x = in_layout(tf.cast(frames, tf.float32) / 255.0, layout)
-        for number, sizes in enumerate([(width, 8, 4), (2 * width, 4, 2), (2 * width, 3, 1)]):
+        for number, sizes in enumerate(atari_layers(width)):
             x = tf.layers.conv2d(x, *sizes, data_format=CHANNELS[layout], activation=tf.nn.relu, name=f"conv{number}")
         x = tf.layers.dense(tf.layers.flatten(x), 16 * width, tf.nn.relu, name="hidden")
         return tf.layers.dense(x, ACTIONS, name="values")
