@@ -30,6 +30,8 @@ class Const(OpDef):
 
     def lower(self, ctx: Any) -> Any:
         value = ctx.attr("value")  # the compiler sees a quantized value as plain integers, without its mark
+        if as_dtype(value.dtype) is not ctx.attr("dtype"):
+            raise ctx.fail("its value is {}, but its dtype is {}", value.dtype, ctx.attr("dtype").name)
         return ctx.constant(value.view(ctx.dtype()) if value.dtype.metadata else value)
 
 

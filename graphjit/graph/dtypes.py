@@ -22,6 +22,7 @@ class DType:
     base_dtype: DType
     as_ref: DType
     is_ref: builtins.bool
+    _as_ref, _is_ref_dtype = property(lambda self: self.as_ref), property(lambda self: self.is_ref)
     _kind: str  # NumPy's letter, or "q" for a quantized type
 
     def __new__(cls, type_enum: int) -> DType:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import itertools
 import re
 import threading
 import warnings
@@ -20,6 +21,7 @@ from graphjit.graph.defaults import graph_stack
 from graphjit.graph.devices import DeviceSpec, device_name, merge_devices
 from graphjit.graph.dtypes import as_dtype
 from graphjit.graph.operation import IndexedSlices, Operation, Tensor, TensorLike, plain_attrs
+from graphjit.graph.private_views import GraphViews
 from graphjit.graph.registry import OpDef
 from graphjit.graph.shapes import ShapeError, TensorShape
 from graphjit.util import as_str
@@ -27,6 +29,7 @@ from graphjit.util import as_str
 _ROOT_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/]*")
 _INNER_NAME = re.compile(r"[A-Za-z0-9_.\-/]*")
 _MOST_GROWTHS = 10  # times that one line may add ops right after a run
+_NUMBERS = itertools.count()
 
 
 class _Dependencies:
@@ -63,16 +66,18 @@ class Scopes(threading.local):
             vars(self).update(previous)
 
 
-class Graph:
+class Graph(GraphViews):
     building_function = False
     outer: Graph | None = None  # for the graph of a function, the one that it is traced in
     just_ran = False  # whether a Session has run since the last op was added
+    has_counted_seeds = False  # whether a random op has taken its seed from the number of ops
     in_order = True  # every op is newer than its inputs
 
     def __init__(self) -> None:
         self.seed: int | None = None
         self.scopes = Scopes()
         self.static_facts: dict[str, dict[Tensor, Any]] = {}  # the memory of `constant_value` and its kin
+        self._number = next(_NUMBERS)
         self._lock = threading.RLock()
         self._ops: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
@@ -80,6 +85,7 @@ class Graph:
         self._unfeedable: set[Tensor] = set()
         self._unfetchable: set[Operation] = set()
         self._finalized = False
+        self._omitted_ops = 0  # how many more ops TensorFlow would have made by now
         self._growths: collections.Counter[tuple[str, int]] | None = collections.Counter()  # None after a warning
 
     @property
@@ -89,7 +95,16 @@ class Graph:
 
     @property
     def _last_id(self) -> int:
-        return len(self._ops)
+        """The number of ops that TensorFlow would have made, which seeds a random op."""
+        return len(self._ops) + self._omitted_ops
+
+    @contextlib.contextmanager
+    def counted_as(self, count: int | None) -> Iterator[None]:
+        """For the seeds of later random ops, the block makes `count` ops. With None it counts as it is."""
+        start = self._last_id
+        yield
+        if count is not None:
+            self._omitted_ops += start + count - self._last_id
 
     @property
     def finalized(self) -> bool:
@@ -350,6 +365,10 @@ class Graph:
         merged = {**self.scopes.attrs, **plain_attrs({}, attr_map)}
         return self.scopes.setting(attrs={name: value for name, value in merged.items() if value is not None})
 
+    def _original_op(self, op: Operation) -> AbstractContextManager[None]:
+        """The errors of new ops also name `op`, from which they were derived."""
+        return self.scopes.setting(original_op=op)
+
     def _kernel_label_map(self, op_to_kernel_label_map: Mapping[str, str]) -> AbstractContextManager[None]:
         """Would choose among TensorFlow's kernels for an op type, which all give the same results."""
         return contextlib.nullcontext()
@@ -462,12 +481,15 @@ class Graph:
         self._collections.pop(name, None)
 
 
+def lasting_graph() -> Graph:
+    """This thread's default graph outside all `as_default` blocks."""
+    if graph_stack.fallback is None:
+        graph_stack.fallback = Graph()
+    return graph_stack.fallback
+
+
 def get_default_graph() -> Graph:
-    """The graph of this thread's innermost `as_default` block, or else the thread's own lasting one."""
-    graph = graph_stack.top()
-    if graph is None:
-        graph = graph_stack.fallback = Graph()
-    return graph
+    return graph_stack.top() or lasting_graph()
 
 
 def reset_default_graph() -> None:

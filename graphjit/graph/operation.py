@@ -17,6 +17,7 @@ from graphjit.graph.defaults import run_in_session
 from graphjit.graph.devices import DeviceSpec, device_name
 from graphjit.graph.dtypes import DType
 from graphjit.graph.operators import TensorOperators
+from graphjit.graph.private_views import OperationViews, TensorViews
 from graphjit.graph.registry import OpDef
 from graphjit.graph.shapes import UNKNOWN, TensorShape
 
@@ -55,7 +56,7 @@ def plain_attrs(kinds: Mapping[str, Attr], attrs: Mapping[str, Any]) -> dict[str
     return plain
 
 
-class Operation:
+class Operation(OperationViews):
     """One node. `attrs` holds plain values with defaults filled in, and `_id` grows in the order of creation."""
 
     _id = 0
@@ -178,7 +179,7 @@ def is_tensor(x: Any) -> bool:
     return isinstance(x, TensorLike)
 
 
-class Tensor(TensorLike, TensorOperators):
+class Tensor(TensorLike, TensorOperators, TensorViews):
     """One output of an op."""
 
     OVERLOADABLE_OPERATORS = {name for name, method in vars(TensorOperators).items() if callable(method)}

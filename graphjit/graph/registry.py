@@ -77,6 +77,7 @@ class OpDef:
     blocks = False  # it calls out and may wait for another op, so the rest of its run may go ahead meanwhile
     may_stall = False  # it calls out to code that may wait for anything, which it runs through `util.detached`
     has_own_state = False  # keeps values between runs that are not variables. So does any stateful op with seeds
+    sees_outside = False  # `lower` itself reads a file or the state of the process, so its plans are not kept on disk
     keeps_refs = False  # True: `lower` gets a ref variable itself, unread, as Identity must
     differentiable = True  # False: gradients are None. True without a `gradient` method: asking is a LookupError
     folds_for_shapes_only = False  # True: `constant` serves shape rules, but not the public `constant_value`

@@ -9,7 +9,8 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from graphjit.graph.conversion import convert_to_tensor
-from graphjit.graph.graph import get_default_graph, graph_of
+from graphjit.graph.defaults import graph_stack
+from graphjit.graph.graph import get_default_graph, graph_of, lasting_graph
 
 
 class name_scope(contextlib.ContextDecorator):
@@ -71,6 +72,9 @@ def init_scope() -> Iterator[None]:
     inner = graph = get_default_graph()
     while graph.outer is not None:
         graph = graph.outer
+    if graph.building_function:  # a plain graph that a library has marked as a function's
+        plain = [other for other in graph_stack.items if not other.building_function]
+        graph = plain[-1] if plain else lasting_graph()
     if graph is inner:
         with graph.control_dependencies(None):
             yield

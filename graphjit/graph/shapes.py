@@ -79,6 +79,8 @@ class Dimension:
     def __init__(self, value: Any) -> None:
         self.value = _as_size(value)
 
+    _value = property(lambda self: self.value)
+
     def is_compatible_with(self, other: Any) -> bool:
         size = _as_size(other)
         return self.value is None or size is None or self.value == size

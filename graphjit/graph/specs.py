@@ -27,6 +27,8 @@ class TensorSpec:
     def name(self) -> str | None:
         return self._name
 
+    _shape_tuple = property(lambda self: self.shape.sizes)
+
     @classmethod
     def from_spec(cls, spec: Any, name: str | None = None) -> TensorSpec:
         return cls(spec.shape, spec.dtype, name or spec.name)

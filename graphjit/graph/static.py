@@ -143,6 +143,11 @@ def constant_value(tensor: Any, partial: bool = False) -> Any:
     return value
 
 
+def is_for_shapes() -> bool:
+    """For `OpDef.constant`: whether it is a shape rule that asks."""
+    return _search.open[-1].for_shapes
+
+
 def static_value(tensor: Tensor) -> np.ndarray | None:
     """`constant_value` as a shape rule sees it: nothing becomes unfeedable, so use it for checks and static shapes."""
     return _ask(tensor, as_shape=False, for_shapes=True)

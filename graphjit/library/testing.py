@@ -244,7 +244,11 @@ class TestCase(absltest.TestCase):
     # Assertions
 
     def _array(self, value: Any) -> np.ndarray:
-        return np.asarray(self.evaluate(value) if is_tensor(value) else value)
+        def evaluated(leaf: Any) -> Any:
+            return self.evaluate(leaf) if is_tensor(leaf) else leaf
+
+        has_tensors = any(map(is_tensor, nest.flatten(value)))
+        return np.asarray(nest.map_structure(evaluated, value) if has_tensors else value)
 
     def _pairs(self, a: Any, b: Any, msg: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The arrays at the same places of two structures, which must agree in their shapes."""

@@ -28,6 +28,7 @@ from graphjit.graph import (
 )
 from graphjit.library.autodiff import sparse
 from graphjit.library.autodiff.crossings import captured, out_of_branch, out_of_loop, zeros_for
+from graphjit.library.autodiff.op_counts import gating_op_count, gradient_op_count
 from graphjit.library.autodiff.paths import carries_gradient, ops_between, producers, reachable
 from graphjit.library.autodiff.sparse import Gradient
 from graphjit.library.autodiff.tape import Tape
@@ -271,13 +272,16 @@ class _BackwardPass:
             return
         for tensor in op.outputs:
             if grads[tensor.value_index] is None and (tensor.dtype.is_floating or tensor.dtype.is_complex):
-                grads[tensor.value_index] = zeros = zeros_for(tensor, tensor.dtype)
+                with self.graph.counted_as(1):
+                    grads[tensor.value_index] = zeros = zeros_for(tensor, tensor.dtype)
                 self.terms[tensor] = [zeros]
         with self.graph.name_scope(op.name + "_grad"):
             results = _checked(op, self._call(function, op, grads))
             wanted = {k: grad for k, grad in enumerate(results) if grad is not None and op.inputs[k].op in self.ops}
-            if self.options.gate and len(wanted) > 1:
-                wanted = dict(zip(wanted, control.gated_tuple(list(wanted.values()))))
+            if self.options.gate and (given := sum(grad is not None for grad in results)) > 1:
+                with self.graph.counted_as(gating_op_count(op, given)):  # TensorFlow also gates those not wanted
+                    if len(wanted) > 1:
+                        wanted = dict(zip(wanted, control.gated_tuple(list(wanted.values()))))
         for position, grad in wanted.items():
             self.terms.setdefault(op.inputs[position], []).append(grad)
 
@@ -289,7 +293,8 @@ class _BackwardPass:
         with self.graph.scopes.setting(frame=op._frame, original_op=op):
             if any(isinstance(grad, IndexedSlices) for grad in grads):
                 return sparse.through(definition, op, grads)
-            return function(op, *grads)
+            with self.graph.counted_as(gradient_op_count(op) if definition is op.definition else None):
+                return function(op, *grads)
 
 
 def _loop_inputs(merge: Operation) -> tuple[Tensor, Tensor]:

@@ -50,7 +50,7 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
                     f"make {variable.name} with use_resource=True"
                 )
         outputs = [convert_to_tensor(output) for output in nest.flatten(result)]
-        variables = variables_read(outputs, version)
+        variables = [x for x in variables_read(outputs, version) if x._gradient_target not in inputs]
         if variables and not _takes_variables(grad_fn):
             raise TypeError(f"{label} reads {variables[0].name}, so its gradient function must take `variables=`")
 

@@ -55,8 +55,6 @@ def target_of(x: Any) -> Tensor:
 def seed_for(y: Tensor, grad_y: Any, name: str) -> Gradient:
     if grad_y is None:
         if y.dtype.is_complex:
-            raise TypeError(f"Gradients of complex tensors must set grad_ys, but {y.name} has none")
-        if y.dtype.is_complex:
             raise TypeError(f"Gradients of complex tensors must set grad_ys (y.dtype = {y.dtype!r}), as for {y.name}")
         if not (y.dtype.is_floating or y.dtype.is_integer):
             raise TypeError(f"Cannot differentiate {y.name}, which has type {y.dtype.name}")

@@ -11,7 +11,9 @@ from graphjit.graph import (
     Tensor,
     TensorShape,
     as_shape,
+    build,
     constant,
+    control_dependencies,
     convert_to_tensor,
     get_default_graph,
     name_scope,
@@ -59,10 +61,15 @@ def _invariants(loop_vars: Any, shape_invariants: Any) -> list[TensorShape]:
 def _next_value(value: Any, initial: Tensor, invariant: TensorShape) -> Tensor:
     if isinstance(value, Operation):
         raise TypeError(f"The body must return a value for {initial.name}, not the op {value.name}")
-    result = convert_to_tensor(value, preferred_dtype=initial.dtype.base_dtype)
+    result = convert_to_tensor(value, preferred_dtype=initial.dtype.base_dtype, as_ref=initial.dtype.is_ref)
     if result.dtype.base_dtype is not initial.dtype.base_dtype:
         raise ValueError(
             f"{initial.name} enters the loop as {initial.dtype.name}, but the body returns {result.dtype.name} for it"
+        )
+    if initial.dtype.is_ref and _variable_behind(result) is not _variable_behind(initial):
+        raise TypeError(
+            f"{initial.name} enters the loop as a reference to a variable, so the body must return a reference to that"
+            f" variable, and not {result.name}. To carry its value, pass tf.identity of it"
         )
     if not _fits(result.shape, invariant):
         raise ValueError(
@@ -70,6 +77,22 @@ def _next_value(value: Any, initial: Tensor, invariant: TensorShape) -> Tensor:
             " one iteration. Pass `shape_invariants` if its shape is to vary, or else use `set_shape` in the body"
         )
     return result
+
+
+def _with_refs(initial: list[Tensor], carried: list[Tensor]) -> list[Tensor]:
+    """A loop variable that starts as a reference stays one. The loop carries its value, for the sake of order."""
+
+    def ref(first: Tensor, value: Tensor) -> Tensor:
+        with control_dependencies([value]):
+            return build("RefIdentity", first)
+
+    return [ref(first, value) if first.dtype.is_ref else value for first, value in zip(initial, carried)]
+
+
+def _variable_behind(tensor: Tensor) -> Tensor:
+    while tensor.dtype.is_ref and tensor.op.inputs:
+        tensor = tensor.op.inputs[0]
+    return tensor
 
 
 def _iteration_limit(maximum_iterations: Any) -> Tensor:
@@ -116,11 +139,11 @@ def while_loop(
         with inside(graph, loop):
             merged = [variable.merged for variable in variables]
             below = None if limit is None else merged[0] < limit
-            holds = convert_to_tensor(cond(*structures.pack(loop_vars, merged[own])))
+            holds = convert_to_tensor(cond(*structures.pack(loop_vars, _with_refs(initial, merged)[own])))
             loop.set_condition(holds if below is None else math.logical_and(below, holds), back_prop)
             values = [variable.open() for variable in variables]
             counted = [value + 1 for value in values[: len(counters)]]
-            arguments = list(structures.pack(loop_vars, values[own]))
+            arguments = list(structures.pack(loop_vars, _with_refs(initial, values)[own]))
             returned = body(*arguments)
             result = returned if nest.is_nested(returned) else [returned]
             if counters and len(arguments) == 1 and nest.is_nested(arguments[0]):
@@ -129,7 +152,7 @@ def while_loop(
                 arguments, list(result), "The body must return the same number of elements as loop_vars"
             )
             following = [_next_value(*each) for each in zip(counted + structures.flatten(result), initial, shapes)]
-        finals = [variable.close(value) for variable, value in zip(variables, following)][own]
+        finals = _with_refs(initial, [variable.close(value) for variable, value in zip(variables, following)])[own]
         packed = structures.pack(result, finals)
     is_lone = len(arguments) == 1 if counters else len(finals) == 1 and not return_same_structure
     return packed[0] if is_lone else packed

@@ -1,6 +1,6 @@
 """The structure of a dataset's elements: a nest with a Spec at each leaf.
 
-Ops see the leaves as a flat list of tensors. A leaf that is not a dense tensor travels as one variant tensor.
+Ops see the leaves as a flat list of tensors. A sparse tensor or a dataset travels as one variant tensor.
 """
 
 from __future__ import annotations
@@ -21,7 +21,9 @@ from graphjit.graph import (
     name_scope,
     variant,
 )
+from graphjit.library.control_flow.tensor_array import TensorArray
 from graphjit.library.data.nest import assert_same_structure, flatten, flatten_like, is_sequence, pack
+from graphjit.ops import array
 from graphjit.ops.parsing import SparseTensor, SparseTensorValue
 
 
@@ -130,6 +132,30 @@ class SparseTensorStructure(Spec):
         indices.set_shape([None, self.shape.rank])
         dense_shape.set_shape([self.shape.rank])
         return SparseTensor(indices, values, dense_shape)
+
+
+class TensorArrayStructure(Spec):
+    """A TensorArray travels as the stack of its elements."""
+
+    def __init__(self, dtype: DType, element_shape: Any, dynamic_size: bool | None, infer_shape: bool | None) -> None:
+        super().__init__(dtype, TensorShape([None]).concatenate(element_shape))
+        self._dynamic_size, self._infer_shape = dynamic_size, infer_shape
+
+    def with_shape(self, shape: Any) -> Spec:
+        raise NotImplementedError("Batching and unbatching are not supported for a TensorArray; stack it first")
+
+    def covering(self, other: Spec) -> Spec:
+        shape = self.shape.most_specific_compatible_shape(other.shape)
+        return type(self)(self.dtype, shape[1:], self._dynamic_size, self._infer_shape)
+
+    @property
+    def described(self) -> tuple[Any, Any, Any]:
+        # This is how TensorFlow gets the two settings through `output_shapes`.
+        return self.dtype, TensorShape([self._dynamic_size, self._infer_shape]).concatenate(self.shape[1:]), TensorArray
+
+    def value_of(self, tensor: Tensor) -> TensorArray:
+        empty = TensorArray(self.dtype, array.shape(tensor)[0], self._dynamic_size, infer_shape=bool(self._infer_shape))
+        return empty.unstack(tensor)
 
 
 class ContainerSpec(Spec):
@@ -244,6 +270,9 @@ def declared(output_types: Any, output_shapes: Any = None, output_classes: Any =
     def leaf(dtype: Any, shape: Any, cls: Any) -> Spec:
         if isinstance(dtype, Spec):
             return dtype
+        if cls is TensorArray:
+            dynamic_size, infer_shape = (bool(size.value) for size in as_shape(shape)[:2])
+            return TensorArrayStructure(dtype, as_shape(shape)[2:], dynamic_size, infer_shape)
         return (SparseTensorStructure if cls is SparseTensor else TensorStructure)(dtype, shape)
 
     dtypes = flatten(output_types)
@@ -257,7 +286,7 @@ def convert_legacy_structure(output_types: Any, output_shapes: Any, output_class
 
 
 def convert(element: Any) -> tuple[Any, list[Any]]:
-    """The structure of an element, and its leaves as tensors, SparseTensors and Containers."""
+    """The structure of an element, and its leaves as tensors, SparseTensors, TensorArrays and Containers."""
     specs: list[Spec] = []
     leaves = []
     with name_scope("normalize_tensors"):
@@ -267,6 +296,8 @@ def convert(element: Any) -> tuple[Any, list[Any]]:
             elif isinstance(leaf, SparseTensor | SparseTensorValue):
                 leaf = SparseTensor.from_value(leaf)
                 specs.append(SparseTensorStructure(leaf.dtype.base_dtype, leaf.shape))
+            elif isinstance(leaf, TensorArray):
+                specs.append(TensorArrayStructure(leaf.dtype, leaf.element_shape, leaf.dynamic_size, leaf._infer_shape))
             else:
                 leaf = convert_to_tensor(leaf, name=f"component_{number}")
                 specs.append(TensorStructure(leaf.dtype.base_dtype, leaf.shape))
@@ -286,6 +317,8 @@ def boxed(leaves: Sequence[Any], op_type: str = "SerializeSparse") -> list[Tenso
     def tensor(leaf: Any) -> Tensor:
         if isinstance(leaf, SparseTensor):
             return build(op_type, *leaf._components(), out_type=variant)
+        if isinstance(leaf, TensorArray):
+            return leaf.stack()
         return leaf._variant_tensor if isinstance(leaf, Container) else leaf
 
     return list(map(tensor, leaves))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from graphjit.graph import SCALAR, DType, Graph, Tensor, convert_to_tensor
+from graphjit.graph import SCALAR, DType, Graph, GraphKeys, Tensor, convert_to_tensor
+from graphjit.graph.operation import user_frame
 from graphjit.library.data import structure
 from graphjit.library.data.nest import flatten, flatten_like
 from graphjit.library.data.structure import Container, HasElements, TensorStructure
@@ -21,17 +23,38 @@ class Traced(NamedTuple):
     specs: Any
 
 
+def _table_count(graph: Graph) -> int:
+    return len(graph.get_collection(GraphKeys.TABLE_INITIALIZERS))
+
+
+def _warn_of_surprises(graph: FunctionGraph, name: str, tables_before: int) -> None:
+    if _table_count(graph.outer) > tables_before:
+        message = (
+            f"Creating resources inside a function passed to Dataset.{name}() is not supported. Each tracing of the"
+            " function makes another table, so make it outside."
+        )
+        warnings.warn_explicit(message, UserWarning, *user_frame()[:2])
+    if graph.seed and graph.seed == graph.outer.seed and graph.has_counted_seeds:
+        message = (
+            f"The random ops of the function passed to Dataset.{name}() take the graph's seed, so every new"
+            " iterator repeats them. Explicitly set the seed in the function if this is not the intended behavior."
+        )
+        warnings.warn_explicit(message, UserWarning, *user_frame()[:2])
+
+
 def trace(func: Any, name: str, specs: Any, outer: Graph, finish: Finish) -> Traced:
     """`specs` is the structure of the argument. The items of a plain tuple are the arguments."""
     if not callable(func):
         raise TypeError(f"Dataset.{name} needs a function, not {type(func).__name__}")
     graph, flat = FunctionGraph(outer, f"Dataset_{name}"), structure.attrs_of(specs)
+    tables = _table_count(outer)
     with graph.as_default():
         pairs = enumerate(zip(flat["output_types"], flat["output_shapes"]))
         parameters = [graph.parameter(dtype, shape, f"args_{number}") for number, (dtype, shape) in pairs]
         element = structure.element_of(specs, parameters)
         specs, outputs = finish(func(*element) if type(element) is tuple else func(element))
         outputs = graph.capture(outputs) if isinstance(outputs, Tensor) else list(map(graph.capture, outputs))
+    _warn_of_surprises(graph, name, tables)
     return Traced(Function(graph.name, [*parameters, *graph.captures.values()], outputs), list(graph.captures), specs)
 
 

@@ -6,7 +6,7 @@ Exporting changes none of its arguments. Importing adds everything or nothing, a
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from graphjit import errors
@@ -28,7 +28,14 @@ _SAVING_OPS = ("SaveV2", "Save", "SaveSlices", "RestoreV2", "Restore", "RestoreS
 
 
 def ops_used_by_graph_def(graph_def: Any) -> list[str]:
-    return sorted({node.op for node in graph_def.node})
+    """The op types of the graph and of the functions that it calls."""
+    functions = {function.signature.name: function for function in graph_def.library.function}
+    used, unseen = set(), [node.op for node in graph_def.node]
+    while unseen:
+        if (op_type := unseen.pop()) not in used:
+            used.add(op_type)
+            unseen += [node.op for node in functions[op_type].node_def] if op_type in functions else []
+    return sorted(used - functions.keys())
 
 
 def stripped_op_list_for_graph(graph_def: Any) -> Any:
@@ -37,15 +44,25 @@ def stripped_op_list_for_graph(graph_def: Any) -> Any:
     return protos.OpList(op=[op_def(definition) for definition in definitions if definition is not None])
 
 
+def _attrs_with_defaults(graph_def: Any) -> Iterator[tuple[Any, Any]]:
+    """Each node, with each declaration of an attr of its type that has a default."""
+    signatures = {signature.name: signature.attr for signature in stripped_op_list_for_graph(graph_def).op}
+    for node in graph_def.node:
+        yield from ((node, declared) for declared in signatures.get(node.op, ()) if declared.HasField("default_value"))
+
+
+def _restore_default_attrs(graph_def: Any) -> None:
+    """As in TensorFlow, a message that has been imported holds its stripped attrs again."""
+    for node, declared in _attrs_with_defaults(graph_def):
+        if declared.name not in node.attr:
+            node.attr[declared.name].CopyFrom(declared.default_value)
+
+
 def strip_graph_default_valued_attrs(meta_graph_def: Any) -> None:
     """Removes the attrs that have their defaults, so that older readers, which may not know them, take the graph."""
-    signatures = {
-        signature.name: signature.attr for signature in stripped_op_list_for_graph(meta_graph_def.graph_def).op
-    }
-    for node in meta_graph_def.graph_def.node:
-        for declared in signatures.get(node.op, ()):
-            if declared.HasField("default_value") and node.attr.get(declared.name) == declared.default_value:
-                del node.attr[declared.name]
+    for node, declared in _attrs_with_defaults(meta_graph_def.graph_def):
+        if node.attr.get(declared.name) == declared.default_value:
+            del node.attr[declared.name]
     meta_graph_def.meta_info_def.stripped_default_attrs = True
 
 
@@ -251,6 +268,8 @@ def add_meta_graph(
         raise KeyError(f"{error.args[0]}{where}".replace("\n ", ",")) from None
     except ValueError as error:
         raise ValueError(f"{error}{where}") from None
+    if meta.meta_info_def.stripped_default_attrs:
+        _restore_default_attrs(meta.graph_def)
     return scope, found
 
 

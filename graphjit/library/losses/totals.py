@@ -12,6 +12,7 @@ from graphjit.graph import (
     convert_to_tensor,
     float32,
     get_collection,
+    is_tensor,
     name_scope,
 )
 from graphjit.library.losses.alignment import broadcast_weights
@@ -42,6 +43,28 @@ def presence(weights: Tensor) -> Tensor:
     return math.cast(math.not_equal(weights, 0.0), float32)
 
 
+# For a scalar weight, with one more for a second copy if that is a Python number. Later seeds depend on these.
+_OPS_IN_TENSORFLOW = {
+    Reduction.NONE: 6, Reduction.SUM: 8, Reduction.MEAN: 17, Reduction.SUM_OVER_BATCH_SIZE: 13,
+    Reduction.SUM_BY_NONZERO_WEIGHTS: 29,
+}  # fmt: skip
+
+
+def _reduced(values: Tensor, weights: Tensor, reduction: str) -> Tensor:
+    weighted = math.multiply(values, weights)
+    if reduction == Reduction.NONE:
+        return weighted
+    total = math.reduce_sum(weighted)
+    if reduction == Reduction.SUM:
+        return total
+    count = math.cast(array.size(values), float32)
+    if reduction != Reduction.SUM_OVER_BATCH_SIZE:
+        shares = weights if reduction == Reduction.MEAN else presence(weights)
+        count = count * shares if weights.shape.rank == 0 else math.reduce_sum(shares)
+    # The second sum costs nothing, and gives the gradient as many ops as TensorFlow's.
+    return math.div_no_nan(math.reduce_sum(total), count, name="value")
+
+
 def compute_weighted_loss(
     losses: Any,
     weights: Any = 1.0,
@@ -52,19 +75,12 @@ def compute_weighted_loss(
     """`losses * weights`, computed in float32, reduced, and added to the collection. A divisor of zero gives zero."""
     Reduction.validate(reduction)
     with name_scope(scope, "weighted_loss", [losses, weights]):
-        losses = convert_to_tensor(losses)
+        losses, copies = convert_to_tensor(losses), int(not is_tensor(weights))
         values, weights = math.cast(losses, float32), math.cast(weights, float32)
         uniform = weights.shape.rank == 0
         weights = weights if uniform else broadcast_weights(weights, values)
-        loss = math.multiply(values, weights)
-        if reduction != Reduction.NONE:
-            loss = math.reduce_sum(loss)
-        if reduction not in (Reduction.NONE, Reduction.SUM):
-            count = math.cast(array.size(values), float32)
-            if reduction != Reduction.SUM_OVER_BATCH_SIZE:
-                shares = weights if reduction == Reduction.MEAN else presence(weights)
-                count = count * shares if uniform else math.reduce_sum(shares)
-            loss = math.div_no_nan(loss, count, name="value")
+        with values.graph.counted_as(_OPS_IN_TENSORFLOW[reduction] + copies if uniform else None):
+            loss = _reduced(values, weights, reduction)
         loss = math.cast(loss, losses.dtype.base_dtype)
         add_loss(loss, loss_collection)
         return loss

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphjit.library.keras.engine.input_layer import InputLayer
-from graphjit.library.keras.engine.network import Model
-from graphjit.library.keras.engine.sequential import Sequential
+from graphjit.library.keras.engine.network import Network
+from graphjit.library.keras.engine.sequential import Stack
 from graphjit.library.tracking.base import attribute_references, links_of, references
 from graphjit.library.variables import Variable
 from graphjit.library.variables.parts import part_of
@@ -25,7 +25,7 @@ def _weights(layer: Any) -> Iterator[tuple[str, Any]]:
 
 def _numbered_layers(model: Any) -> list[tuple[str, Any]]:
     """A second numbering counts only layers with weights, so that adding one without keeps checkpoints valid."""
-    layers, is_connected = list(model.layers), not isinstance(model, Sequential)
+    layers, is_connected = list(model.layers), not isinstance(model, Stack)
     if model.inputs and not is_connected:
         first = getattr(getattr(model.inputs[0], "_keras_call", None), "layer", None)
         is_connected = isinstance(first, InputLayer)
@@ -37,7 +37,7 @@ def _numbered_layers(model: Any) -> list[tuple[str, Any]]:
 
 
 def _attributes(layer: Any) -> Iterator[tuple[str, Any]]:
-    own = (*_WEIGHT_LISTS, "_chain", *(("states", "_states") if "cell" in vars(layer) else ()))
+    own = (*_WEIGHT_LISTS, *(("states", "_states") if "cell" in vars(layer) else ()))
     return (item for item in attribute_references(layer) if item.name not in own and not item.name.startswith("_keras"))
 
 
@@ -60,7 +60,7 @@ def layer_dependencies(layer: Any) -> dict[str, Any]:
         theirs = set(_weights_of_cells(layer))  # which a wrapper lists again
         return {name: x for name, x in _weights(layer) if x not in theirs} | links_of(layer).declared | cells
     named = dict(_weights(layer)) | links_of(layer).declared
-    if isinstance(layer, Sequential) or (isinstance(layer, Model) and layer._keras_topology is not None):
+    if isinstance(layer, Stack) or (isinstance(layer, Network) and layer._keras_topology is not None):
         named.update(_numbered_layers(layer))
     named.update(_attributes(layer))
     if {"forward_layer", "backward_layer"} <= named.keys():  # TensorFlow's assert_consumed wants just these objects

@@ -187,8 +187,12 @@ def required_space_to_batch_paddings(
         known = all(value is not None for value in operands)
         sizes, block, base = operands if known else (sizes, block, base)
         extra = -(sizes + base[:, 0] + base[:, 1]) % block
-        paddings = stack([base[:, 0], base[:, 1] + extra], axis=1, name="paddings")
-        return paddings, stack([np.zeros(count, np.int32), extra], axis=1, name="crops")
+        pairs = {"paddings": [base[:, 0], base[:, 1] + extra], "crops": [np.zeros(count, np.int32), extra]}
+        paddings, crops = (
+            convert_to_tensor(np.stack(pair, 1), int32, title) if known else stack(pair, axis=1, name=title)
+            for title, pair in pairs.items()
+        )
+        return paddings, crops
 
 
 _DEPTH_ATTRS: dict[str, attr.Attr] = {

@@ -35,6 +35,7 @@ from graphjit.graph import (
     register_tensor_conversion_function,
     unknown_shape,
 )
+from graphjit.graph.static import is_for_shapes
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops.array import shaping
@@ -190,6 +191,10 @@ class Pack(Foldable):
         if sizes is None:
             return UNKNOWN
         return TensorShape(inserted(sizes, static_axis(op.attrs["axis"], len(sizes) + 1), len(op.inputs)))
+
+    def constant(self, op: Operation) -> Any:
+        """As in TensorFlow, only shape rules see through a stack along another axis than the first."""
+        return super().constant(op) if op.attrs["axis"] == 0 or is_for_shapes() else None
 
     def as_shape(self, op: Operation) -> TensorShape:
         values = map(constant_value, op.inputs)

@@ -276,7 +276,7 @@ class StridedSlice(Foldable):
         if op.inputs[0].shape.rank != 1 or starts is None or stops is None or steps is None:
             return None
         (entry, *others), sizes = _entries(op.attrs, len(steps), 1), constant_value_as_shape(op.inputs[0]).sizes
-        if others or sizes is None:
+        if others or sizes is None or op.attrs["ellipsis_mask"]:
             return None
         return TensorShape(sizes[_item(starts, entry.begin) : _item(stops, entry.end) : _stride(entry, steps)])
 

@@ -235,7 +235,9 @@ def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
         a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
         a_axes, b_axes = _tensordot_axes(axes)
         if a.shape and b.shape and not isinstance(a_axes, Tensor) and not isinstance(b_axes, Tensor):
-            operands = _label_for_dot(a, a_axes, "a"), _label_for_dot(b, b_axes, "b")
-            return array.identity(_multiply_matrices(*operands, [], list(range(len(a_axes)))).tensor, scope)
+            # TensorFlow makes 36, 25 or 11 ops, as none, one or both of the shapes are known.
+            with a.graph.counted_as((36, 25, 11)[a.shape.is_fully_defined() + b.shape.is_fully_defined()]):
+                operands = _label_for_dot(a, a_axes, "a"), _label_for_dot(b, b_axes, "b")
+                return array.identity(_multiply_matrices(*operands, [], list(range(len(a_axes)))).tensor, scope)
         (left, left_sizes), (right, right_sizes) = _as_matrix(a, a_axes), _as_matrix(b, b_axes)
         return array.reshape(matmul(left, right, transpose_b=True), array.concat([left_sizes, right_sizes], 0), scope)

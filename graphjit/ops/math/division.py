@@ -10,13 +10,14 @@ import numpy as np
 
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
-from graphjit.graph import NUMBERS, Tensor, build, convert_to_tensor, float32, float64, name_scope
+from graphjit.compiler.lowering import Lowering
+from graphjit.graph import NUMBERS, Tensor, attr, build, convert_to_tensor, float32, float64, name_scope, register
 from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Condition
 from graphjit.ops.math.arithmetic import build_on_pair
 from graphjit.ops.math.casts import cast
-from graphjit.ops.math.elementwise import FIELDS, FLAT, SIGNED, Binary, Derivative, binary, define
+from graphjit.ops.math.elementwise import FIELDS, FLAT, SIGNED, Binary, Derivative, Elementwise, binary, define, widen
 
 _BY_ZERO = "Integer division by zero"
 
@@ -97,12 +98,25 @@ xdivy: Binary = binary(
     lambda x, y: prim.select(prim.equal(x, 0), 0, x / y),
     [lambda grad, x, y, z: grad * xdivy(_is_nonzero(x), y), lambda grad, x, y, z: grad * xdivy(-x, y * y)],
 )
-xlogy: Binary = binary(
-    "Xlogy",
-    FIELDS,
-    lambda x, y: prim.select(prim.equal(x, 0), 0, x * prim.log(y)),
+
+
+class Xlogy(Elementwise):
+    def lower(self, ctx: Lowering, *inputs: Node) -> Node:
+        """TensorFlow rounds a float16 logarithm before it multiplies."""
+        x, y = inputs
+        return super().lower(ctx, x, prim.cast(prim.log(widen(y)), y.dtype))
+
+
+_XLOGY = Xlogy(
+    lambda x, log_y: prim.select(prim.equal(x, 0), 0, x * log_y),
     [lambda grad, x, y, z: grad * xlogy(_is_nonzero(x), y), lambda grad, x, y, z: grad * xdivy(x, y)],
 )
+register(_XLOGY, "Xlogy", "x: T, y: T", "z: T", T=attr.Type(FIELDS))
+
+
+def xlogy(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """x * log(y), but 0 where x is 0."""
+    return build("Xlogy", x, y, name=name)
 
 
 def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:

@@ -22,6 +22,7 @@ def get_seed(op_seed: Any) -> tuple[int, int] | tuple[None, None]:
     graph = get_default_graph()
     if graph.seed is None and op_seed is None:
         return None, None
+    graph.has_counted_seeds |= op_seed is None
     first = (_STAND_IN_GRAPH_SEED if graph.seed is None else graph.seed) % _MODULUS
     second = (graph._last_id if op_seed is None else op_seed) % _MODULUS
     return first, second if first or second else _MODULUS

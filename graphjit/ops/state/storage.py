@@ -58,10 +58,9 @@ class ResourceOp(OpDef):
 
 def handle_op(handle: Tensor) -> Operation | None:
     """The VarHandleOp whose handle this is, if that can be told."""
-    source = handle.op
-    while source.type in ("Identity", "Switch", "Enter"):
-        source = source.inputs[0].op
-    return source if source.type == "VarHandleOp" else None
+    while handle.op.type in ("Identity", "IdentityN", "Switch", "Enter"):
+        handle = handle.op.inputs[handle.value_index if handle.op.type == "IdentityN" else 0]
+    return handle.op if handle.op.type == "VarHandleOp" else None
 
 
 def stored_shape(variable: Tensor) -> TensorShape:

@@ -58,8 +58,9 @@ class _BaseAttentionMechanism(AttentionMechanism):
                 values = values * array.reshape(factors, array.concat([array.shape(factors), ones], 0))
             self._keys, self._values = memory_layer(values) if memory_layer else values, values
             if self._mask is not None:
-                check = control.assert_positive(lengths, message="Every memory_sequence_length must be positive")
-                self._mask = control.with_dependencies([check], self._mask)
+                with values.graph.counted_as(0):  # TensorFlow checks at each call instead
+                    check = control.assert_positive(lengths, message="Every memory_sequence_length must be positive")
+                    self._mask = control.with_dependencies([check], self._mask)
             if custom_key_value_fn is not None:
                 self._keys, self._values = custom_key_value_fn(self._keys, self._values)
             self._batch_size, self._alignments_size = size_along([self._keys], 0), size_along([self._keys], 1)
