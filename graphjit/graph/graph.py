@@ -254,9 +254,15 @@ class Graph(GraphViews):
             block.members.add(op)
         op.control_inputs = [other for other in dict.fromkeys(waits) if other not in producers]
 
-    def _place(self, op: Operation) -> None:
+    def _apply_device_functions(self, op: Any) -> None:
+        """Gives `op` the device of the open scopes. Keras passes a stand-in for an op, which wants a DeviceSpec."""
         for device in reversed(self.scopes.devices):
-            op._set_device(device(op) if callable(device) else merge_devices(device, op.device))
+            spec = device(op) if callable(device) else merge_devices(device, device_name(op.device))
+            is_plain = isinstance(op, Operation) or not isinstance(spec, str)
+            op._set_device(spec if is_plain else DeviceSpec.from_string(spec))
+
+    def _place(self, op: Operation) -> None:
+        self._apply_device_functions(op)
         if colocation := self.scopes.colocation:
             op.device = next((other.device for other in colocation if other.device), op.device)
             groups = {as_str(group) for other in colocation for group in other.colocation_groups()}

@@ -177,6 +177,7 @@ class CheckpointLoadStatus(_Status):
         self._handled = 0  # how many of those have their restore ops
         self._unused: list[str] = []  # keys of values that their bound objects do not take
         self._restores: list[tuple[Tensor, Operation]] = []
+        self._ran = 0  # how many of those `run_new_restore_ops` has run
         self._has_python_state = any(x.name == "py_state" for node in self._saved for x in node.attributes)
         self._history.open.add(self)
         self.advance()
@@ -189,6 +190,13 @@ class CheckpointLoadStatus(_Status):
             new, self._handled = list(self._bound.items())[self._handled :], len(self._bound)
             if saveables := [saveable for number, target in new for saveable in self._claim(number, target)]:
                 self._restores.append(self._ops.get(saveables))
+
+    def run_new_restore_ops(self, session: Any) -> None:
+        """Gives their saved values to the objects that have come to match since the last call."""
+        self._catch_up()
+        new, self._ran = self._restores[self._ran :], len(self._restores)
+        if new:
+            session.run([op for _, op in new], {prefix: os.fsencode(self._reader.prefix) for prefix, _ in new})
 
     def _bind_children(self) -> None:
         queue = list(self._bound)

@@ -12,6 +12,7 @@ from graphjit import errors
 from graphjit.graph import GraphKeys
 from graphjit.util import logs
 
+_START_SECONDS = 1.0
 _POLL_SECONDS = 0.05
 
 
@@ -80,7 +81,11 @@ class Coordinator:
         """Waits until the threads end, but once a stop is requested, only for the grace period."""
         with self._lock:
             awaited = [*self._registered_threads, *(threads or ())]
+        start_by = time.monotonic() + _START_SECONDS
         for thread in awaited:
+            # One of the threads may call this while the program is still starting the others.
+            while thread.ident is None and time.monotonic() < start_by and not self.should_stop():
+                time.sleep(0.001)
             while thread.is_alive() and not self.should_stop():
                 thread.join(_POLL_SECONDS)
         deadline = time.monotonic() + stop_grace_period_secs
