@@ -8,8 +8,7 @@ from typing import Any
 
 from graphjit.graph import convert_to_tensor
 from graphjit.library.keras import backend
-from graphjit.library.keras.engine.lookup import look_up
-from graphjit.library.keras.engine.lookup import serialize as serialize
+from graphjit.library.keras.engine import lookup
 from graphjit.ops import array, math, nn
 
 
@@ -117,10 +116,19 @@ kld = KLD = kullback_leibler_divergence
 cosine = cosine_proximity = cosine_similarity
 
 
+def is_categorical_crossentropy(loss: Any) -> bool:
+    """For a name, a function or a Loss."""
+    return "categorical_crossentropy" in (loss, getattr(getattr(loss, "fn", loss), "__name__", None))
+
+
+def serialize(loss: Any) -> Any:
+    return lookup.serialize(loss)
+
+
 def deserialize(name: Any, custom_objects: Mapping[str, Any] | None = None) -> Any:
     from graphjit.library.keras import loss_classes  # which wraps the functions here
 
-    return look_up(name, vars(loss_classes) | globals(), "loss function", custom_objects=custom_objects)
+    return lookup.look_up(name, vars(loss_classes) | globals(), "loss function", custom_objects=custom_objects)
 
 
 def get(identifier: Any) -> Any:

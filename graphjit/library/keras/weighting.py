@@ -15,7 +15,7 @@ from graphjit.library.losses.alignment import (
 from graphjit.ops import array, math
 
 
-def _ranked_like(weights: Any, values: Tensor) -> Tensor:
+def ranked_like(weights: Any, values: Tensor) -> Tensor:
     return expanded_against(squeezed_against(math.cast(weights, values.dtype), values), values)
 
 
@@ -32,14 +32,14 @@ def aligned(y_true: Any, y_pred: Any, weights: Any, dtype: Any) -> tuple[Tensor,
         if y_pred.shape.rank and y_pred.shape[-1].value not in (None, 1):
             squeezed = y_pred
         y_true, y_pred = squeezed_against(y_true, squeezed), squeezed
-    return y_true, y_pred, None if weights is None else _ranked_like(weights, y_pred)
+    return y_true, y_pred, None if weights is None else ranked_like(weights, y_pred)
 
 
 def weighted(values: Tensor, weights: Any, reduce: Callable[..., Tensor] = math.reduce_mean) -> tuple[Tensor, Tensor]:
     """The values, and a weight for each. Axes that the weights lack altogether are reduced first."""
     if weights is None:
         return values, array.ones_like(values)
-    weights = _ranked_like(weights, values)
+    weights = ranked_like(weights, values)
     if weights.shape.rank and values.shape.rank and weights.shape.rank < values.shape.rank:
         return reduce(values, list(range(weights.shape.rank, values.shape.rank))), weights
     return values, broadcast_weights(weights, values)

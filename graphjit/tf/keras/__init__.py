@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from graphjit.tf.keras import (
         activations,
         backend,
+        callbacks,
         constraints,
         datasets,
         experimental,
@@ -22,11 +23,13 @@ if TYPE_CHECKING:
         preprocessing,
         regularizers,
         utils,
+        wrappers,
     )
 
 __all__ = [
-    "Input", "Model", "Sequential", "activations", "backend", "constraints", "datasets", "experimental", "initializers",
-    "layers", "losses", "metrics", "models", "optimizers", "preprocessing", "regularizers", "utils",
+    "Input", "Model", "Sequential", "activations", "backend", "callbacks", "constraints", "datasets", "experimental",
+    "initializers", "layers", "losses", "metrics", "models", "optimizers", "preprocessing", "regularizers", "utils",
+    "wrappers",
 ]  # fmt: skip
 
 publish(__name__)

@@ -8,11 +8,12 @@ from graphjit.library.keras.optimizers.schedules import (
     LinearCosineDecay,
     NoisyLinearCosineDecay,
 )
+from graphjit.library.keras.training.sequences import terminate_keras_multiprocessing_pools
 from graphjit.tf._namespace import publish
 
 __all__ = [
     "CosineDecay", "CosineDecayRestarts", "LinearCosineDecay", "NoisyLinearCosineDecay", "PeepholeLSTMCell",
-    "SequenceFeatures",
+    "SequenceFeatures", "terminate_keras_multiprocessing_pools",
 ]  # fmt: skip
 
 publish(__name__)

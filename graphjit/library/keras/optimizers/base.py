@@ -33,6 +33,20 @@ from graphjit.ops import array, math, state
 from graphjit.util import logs, nest
 
 
+def clipped(grad: Any, optimizer: Any) -> Any:
+    if grad is not None and hasattr(optimizer, "clipnorm"):
+        grad = math.clip_by_norm(grad, optimizer.clipnorm)
+    if grad is not None and hasattr(optimizer, "clipvalue"):
+        grad = math.clip_by_value(grad, -optimizer.clipvalue, optimizer.clipvalue)
+    return grad
+
+
+def check_weight_shapes(name: str, variables: Sequence[Any], values: Sequence[Any]) -> None:
+    expected, given = [tuple(v.shape.as_list()) for v in variables], [np.shape(value) for value in values]
+    if expected != given:
+        raise ValueError(f"Optimizer {name} was expecting weights of the shapes {expected}, but got {given}")
+
+
 class Optimizer(Trackable):
     """A subclass states its hyperparameters with `_set_hyper`, and defines `_create_slots`, `_resource_apply_dense`
     and `_resource_apply_sparse`. Each hyperparameter is an attribute, and assigning to it changes its variable.
@@ -168,19 +182,10 @@ class Optimizer(Trackable):
         return backend.batch_get_value(self.weights)
 
     def set_weights(self, weights: Sequence[Any]) -> None:
-        expected, given = [tuple(v.shape.as_list()) for v in self.weights], [np.shape(w) for w in weights]
-        if expected != given:
-            raise ValueError(f"Optimizer {self._name} was expecting weights of the shapes {expected}, but got {given}")
+        check_weight_shapes(self._name, self.weights, weights)
         backend.batch_set_value(zip(self.weights, weights))
 
     # Gradients
-
-    def _clipped(self, grad: Any) -> Any:
-        if grad is not None and hasattr(self, "clipnorm"):
-            grad = math.clip_by_norm(grad, self.clipnorm)
-        if grad is not None and hasattr(self, "clipvalue"):
-            grad = math.clip_by_value(grad, -self.clipvalue, self.clipvalue)
-        return grad
 
     def _compute_gradients(self, loss: Callable[[], Any], var_list: Any, grad_loss: Any = None) -> list[Any]:
         if not callable(loss):
@@ -191,7 +196,7 @@ class Optimizer(Trackable):
             value = loss()
         variables = nest.flatten(self._call_if_callable(var_list))
         with name_scope(self._scope_ctx):
-            return list(zip(map(self._clipped, tape.gradient(value, variables, grad_loss)), variables))
+            return [(clipped(grad, self), v) for grad, v in zip(tape.gradient(value, variables, grad_loss), variables)]
 
     def get_gradients(self, loss: Any, params: Any) -> list[Any]:
         variables = nest.flatten(params)
@@ -200,7 +205,7 @@ class Optimizer(Trackable):
             for grad, variable in zip(grads, variables):
                 if grad is None:
                     raise ValueError(f"Variable {variable} has `None` for gradient")
-            return list(map(self._clipped, grads))
+            return [clipped(grad, self) for grad in grads]
 
     def minimize(self, loss: Callable[[], Any], var_list: Any, grad_loss: Any = None, name: str | None = None) -> Any:
         return self.apply_gradients(self._compute_gradients(loss, var_list, grad_loss), name=name)

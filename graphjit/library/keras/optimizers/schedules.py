@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from graphjit.graph import Tensor
-from graphjit.library.keras.engine.lookup import serialize as serialize
+from graphjit.library.keras.engine import lookup
 from graphjit.library.train import schedules
 
 
@@ -127,6 +127,10 @@ class NoisyLinearCosineDecay(_BuiltIn):
 
 
 _BUILT_IN = {cls.__name__: cls for cls in _BuiltIn.__subclasses__()}
+
+
+def serialize(learning_rate_schedule: Any) -> Any:
+    return lookup.serialize(learning_rate_schedule)
 
 
 def deserialize(config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> LearningRateSchedule:

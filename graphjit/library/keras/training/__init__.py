@@ -1,0 +1,1 @@
+"""What a Keras model does with data: `compile`, `fit`, `evaluate` and `predict`."""
