@@ -85,6 +85,7 @@ from graphjit.graph.version import (
 )
 from graphjit.library.autodiff import AggregationMethod, UnconnectedGradients, custom_gradient, gradients, hessians
 from graphjit.library.autodiff.gradient_tape import GradientTape
+from graphjit.library.autodiff.parallel_for import vectorized_map
 from graphjit.library.control_flow import TensorArray, case, cond, foldl, foldr, map_fn, scan, switch_case, while_loop
 from graphjit.library.functions.function import function
 from graphjit.library.functions.py_function import py_function
@@ -709,9 +710,9 @@ __all__ = [
     "uniform_unit_scaling_initializer", "unique", "unique_with_counts", "unravel_index", "unsorted_segment_max",
     "unsorted_segment_mean", "unsorted_segment_min", "unsorted_segment_prod", "unsorted_segment_sqrt_n",
     "unsorted_segment_sum", "unstack", "variable_axis_size_partitioner", "variable_creator_scope", "variable_op_scope",
-    "variable_scope", "variables_initializer", "variance_scaling_initializer", "variant", "verify_tensor_all_finite",
-    "version", "where", "where_v2", "while_loop", "write_file", "xla", "zeros", "zeros_initializer", "zeros_like",
-    "zeta",
+    "variable_scope", "variables_initializer", "variance_scaling_initializer", "variant", "vectorized_map",
+    "verify_tensor_all_finite", "version", "where", "where_v2", "while_loop", "write_file", "xla", "zeros",
+    "zeros_initializer", "zeros_like", "zeta",
 ]  # fmt: skip
 
 publish("graphjit.errors", "errors")

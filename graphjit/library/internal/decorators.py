@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import re
+import sys
 import types
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -50,6 +52,29 @@ def unwrap(maybe_tf_decorator: Any) -> tuple[list[TFDecorator], Any]:
         found.append(record)
         target = record.decorated_target
     return found, target
+
+
+def rewrap(decorator_func: Any, previous_target: Any, new_target: Any) -> Any:
+    """Swaps what the decorators around `previous_target` wrap. It counts for those that call `__wrapped__`."""
+    wrapper, record = None, None
+    target = decorator_func
+    while target is not previous_target and hasattr(target, "_tf_decorator"):
+        wrapper, record = target, target._tf_decorator
+        target = record.decorated_target
+    if record is None:
+        return new_target
+    record.decorated_target = record._decorated_target = new_target
+    vars(getattr(wrapper, "__func__", wrapper))["__wrapped__"] = new_target
+    return decorator_func
+
+
+def kwarg_only(f: _Function) -> _Function:
+    def by_name(*args: Any, **kwargs: Any) -> Any:
+        if args:
+            raise TypeError(f"{f.__name__} only takes keyword args")
+        return f(**kwargs)
+
+    return make_decorator(f, by_name)
 
 
 def contextmanager(target: _Function) -> _Function:
@@ -110,6 +135,13 @@ class LazyLoader(types.ModuleType):
 
     def __dir__(self) -> list[str]:
         return dir(self._load())
+
+
+def make_all(module_name: str, doc_string_modules: Any = None) -> list[str]:
+    """The module's names that its docstring, or those of the given modules, lists on lines such as `@@name`."""
+    module = sys.modules[module_name]
+    text = "\n".join(each.__doc__ or "" for each in ([module] if doc_string_modules is None else doc_string_modules))
+    return sorted({name for name in re.findall(r"^@@(\w+)$", text, re.MULTILINE) if hasattr(module, name)})
 
 
 def remove_undocumented(module_name: str, allowed_exception_list: Any = None, doc_string_modules: Any = None) -> None:

@@ -25,6 +25,7 @@ from graphjit.graph import (
 from graphjit.graph.devices import device_name, merge_devices
 from graphjit.graph.operation import TensorLike
 from graphjit.graph.shapes import broadcast_shape
+from graphjit.library.control_flow import smart_constant_value
 from graphjit.library.variables import Variable
 from graphjit.ops.parsing import SparseTensor, SparseTensorValue
 
@@ -108,7 +109,7 @@ def internal_convert_to_tensor(
     ctx: Any = None, accept_symbolic_tensors: bool = True, accept_composite_tensors: bool = False,
 ) -> Any:  # fmt: skip
     if accept_composite_tensors and hasattr(value, "_components"):
-        return convert_to_tensor_or_indexed_slices(value, dtype, name)
+        return convert_to_tensor_or_indexed_slices(value, dtype, name) if isinstance(value, TensorLike) else value
     return convert_to_tensor(value, dtype, name, preferred_dtype, as_ref=as_ref)
 
 
@@ -144,6 +145,11 @@ convert_n_to_tensor_or_indexed_slices = convert_n_to_tensor_or_composite
 
 def is_constant(tensor_or_op: Tensor | Operation) -> bool:
     return (tensor_or_op.op if isinstance(tensor_or_op, Tensor) else tensor_or_op).type == "Const"
+
+
+def TF_TryEvaluateConstant_wrapper(graph: Graph, output: Tensor) -> Any:
+    """The tensor's value if it is known without running, or else None."""
+    return smart_constant_value(output)
 
 
 def is_sparse(x: Any) -> bool:

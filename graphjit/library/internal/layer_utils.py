@@ -101,6 +101,10 @@ def is_tensor_or_tensor_list(v: Any) -> bool:
 is_symbolic_tensor = is_tensor_or_variable = is_tensor
 
 
+def register_symbolic_tensor_type(cls: type) -> None:
+    """Only eager execution has to tell symbolic values from others."""
+
+
 def are_all_symbolic_tensors(tensors: Iterable[Any]) -> bool:
     return all(map(is_tensor, tensors))
 

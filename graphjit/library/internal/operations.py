@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphjit.graph import (
@@ -16,6 +16,7 @@ from graphjit.graph import (
     is_tensor,
 )
 from graphjit.library.autodiff import gradients, sparse
+from graphjit.library.control_flow import conditionals
 from graphjit.library.losses import alignment
 from graphjit.ops import array, convolution, math
 from graphjit.ops.array import slicing
@@ -52,6 +53,19 @@ def _hessian_vector_product(ys: Any, xs: Sequence[Any], v: Sequence[Any]) -> lis
         raise ValueError(f"xs and v must have the same length, not {len(xs)} and {len(v)}")
     pairs = zip(gradients(ys, xs), v)
     return gradients([math.multiply(grad, array.stop_gradient(w)) for grad, w in pairs if grad is not None], xs)
+
+
+def _case_helper(
+    cond_fn: Callable[..., Any], pred_fn_pairs: Any, default: Any, exclusive: bool, name: str | None,
+    allow_python_preds: bool = False, **cond_kwargs: Any,
+) -> Any:  # fmt: skip
+    """`tf.case`, built from the caller's own kind of `cond`."""
+
+    def choose(pred: Any, true_fn: Any, false_fn: Any) -> Any:
+        return cond_fn(pred, true_fn=true_fn, false_fn=false_fn, **cond_kwargs)
+
+    pairs = conditionals._read_pairs(pred_fn_pairs, allow_python_preds)
+    return conditionals._case(choose, pairs, default, exclusive, name)
 
 
 def reduced_shape(input_shape: Any, axes: Any) -> Tensor:

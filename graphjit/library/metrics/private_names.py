@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphjit.graph import Tensor, convert_to_tensor
 from graphjit.library.losses.alignment import expanded_against, squeezed_against
-from graphjit.library.metrics import binary, means, streaming
+from graphjit.library.metrics import binary, means, ranking, streaming
+from graphjit.ops import array
 
 _streaming_confusion_matrix = means.running_confusion_matrix
+_streaming_sparse_average_precision_at_top_k = ranking.average_precision_at_top_k
+
+
+def _aggregate_across_replicas(metrics_collections: Any, metric_value_fn: Callable[..., Any], *args: Any) -> Any:
+    """There is one replica, and no strategy to pass to `metric_value_fn`."""
+    return streaming.publish((metric_value_fn(None, *args), None), metrics_collections, None)[0]
+
+
+def _aggregate_variable(v: Any, collections: Any) -> Tensor:
+    return _aggregate_across_replicas(collections, lambda _: array.identity(v))
 
 
 def _remove_squeezable_dimensions(predictions: Any, labels: Any, weights: Any) -> tuple[Tensor, Any, Any]:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         data,
         distribute,
         distributions,
+        eager,
         estimator,
         factorization,
         feature_column,
@@ -45,7 +46,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
-    "checkpoint", "cluster_resolver", "crf", "cudnn_rnn", "data", "distribute", "distributions", "estimator",
+    "checkpoint", "cluster_resolver", "crf", "cudnn_rnn", "data", "distribute", "distributions", "eager", "estimator",
     "factorization", "feature_column", "framework", "graph_editor", "image", "layers", "learn", "legacy_seq2seq",
     "lookup", "losses", "memory_stats", "metrics", "mixed_precision", "nccl", "nn", "opt", "predictor", "rnn",
     "seq2seq", "signal", "slim", "staging", "stateless", "summary", "tensorboard", "tpu", "training", "util",
