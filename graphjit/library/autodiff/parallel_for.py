@@ -16,8 +16,9 @@ from graphjit.ops import array, control, math
 from graphjit.util import nest
 
 
-def _stacked(loop: Loop, index: Tensor, value: Any, count: Tensor) -> Any:
-    """Adds a variable to a finished loop, which collects `value` in every iteration."""
+def _stacked(index: Tensor, value: Any, count: Tensor) -> Any:
+    """Adds a variable to the finished loop that `index` counts, which collects `value` in every iteration."""
+    loop: Loop = index.op.control_flow_context
     if value is None:
         return None
     if isinstance(value, Operation):
@@ -55,7 +56,7 @@ def pfor(loop_fn: Callable[[Tensor], Any], iters: Any, parallel_iterations: int 
         # The results' types are known only once the body is built, so they join the loop afterwards.
         while_loop(lambda index: index < count, body, [0])
         index, returned, leaves = traced
-        return nest.pack_sequence_as(returned, [_stacked(index.op.control_flow_context, index, x, count) for x in leaves])
+        return nest.pack_sequence_as(returned, [_stacked(index, value, count) for value in leaves])
 
 
 def for_loop(loop_fn: Callable[[Tensor], Any], loop_fn_dtypes: Any, iters: Any, parallel_iterations: Any = None) -> Any:

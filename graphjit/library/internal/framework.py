@@ -32,6 +32,7 @@ from graphjit.ops.parsing import SparseTensor, SparseTensorValue
 _uids = itertools.count(1)
 _dense_types: list[type] = [Tensor, Variable]
 
+DEFAULT_GRAPH_SEED = 87654321
 NullContextmanager = contextlib.nullcontext
 _TensorLike = TensorLike
 
