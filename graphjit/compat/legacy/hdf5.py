@@ -1,7 +1,8 @@
 """h5py 2's strings, its `Dataset.value`, and its default mode.
 
 h5py 2 gave a string of variable length as `bytes` if it was stored as ASCII, and as `str` if it was stored as UTF-8.
-h5py 3 gives `str` for every attribute and `bytes` for every dataset.
+h5py 3 gives `str` for every attribute and `bytes` for every dataset. It also stores a list of `bytes` with variable
+lengths, where h5py 2 stored the array of fixed width that NumPy makes of it.
 """
 
 from __future__ import annotations
@@ -21,6 +22,27 @@ def _converted(value: Any, kind: type) -> Any:
     if kind is bytes and isinstance(value, str):
         return value.encode(errors="surrogateescape")
     return value.decode(errors="surrogateescape") if kind is str and isinstance(value, bytes) else value
+
+
+def _fixed_width(data: Any) -> Any:
+    first = data
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    return np.asarray(data) if first is not data and isinstance(first, bytes) and called_by_program() else data
+
+
+def _assign(assign: Any, holder: Any, name: Any, value: Any) -> None:
+    assign(holder, name, _fixed_width(value))
+
+
+def _create_attribute(create: Any, attributes: Any, name: Any, data: Any, shape: Any = None, dtype: Any = None) -> None:
+    create(attributes, name, _fixed_width(data) if dtype is None else data, shape, dtype)
+
+
+def _create_dataset(
+    create: Any, group: Any, name: Any, shape: Any = None, dtype: Any = None, data: Any = None, **kwargs: Any
+) -> Any:
+    return create(group, name, shape, dtype, _fixed_width(data) if dtype is None else data, **kwargs)
 
 
 def restore(h5py: ModuleType) -> None:
@@ -47,5 +69,10 @@ def restore(h5py: ModuleType) -> None:
     wrap(h5py.Dataset, "__getitem__", read_dataset)
     wrap(h5py.Dataset, "__array__", read_dataset)
     wrap(h5py.Dataset, "__iter__", lambda rows, dataset: (as_stored(row, dataset.dtype) for row in rows(dataset)))
+    wrap(h5py.AttributeManager, "__setitem__", _assign)
+    wrap(h5py.AttributeManager, "create", _create_attribute)
+    wrap(h5py.Group, "__setitem__", _assign)
+    wrap(h5py.Group, "create_dataset", _create_dataset)
     wrap(h5py.File, "__init__", open_file)
+    add_missing(h5py.File, fid=property(lambda file: file.id))
     add_missing(h5py.Dataset, value=property(lambda dataset: dataset[()]))
