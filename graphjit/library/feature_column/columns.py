@@ -7,20 +7,19 @@ tensor and no variable: it serves any number of graphs, and equal columns are in
 from __future__ import annotations
 
 import abc
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from graphjit.graph import Tensor, TensorShape, convert_to_tensor, int32
+from graphjit.library.feature_column.state import StateManager
 from graphjit.ops import array, control, math, sparse
 from graphjit.ops.sparse import SparseTensor
 
 
-def _check_no_manager(state_manager: object) -> None:
-    if state_manager is not None:
-        raise NotImplementedError("Columns make their variables in the current scope; give None for the state_manager")
-
-
 class FeatureColumn(abc.ABC):
+    _is_v2_column = True
+
     @property
     @abc.abstractmethod
     def name(self) -> str:
@@ -41,8 +40,11 @@ class FeatureColumn(abc.ABC):
 
     parse_example_spec = property(lambda self: self._parse_example_spec)
 
-    def transform_feature(self, transformation_cache: Features, state_manager: None = None) -> Any:
+    def transform_feature(self, transformation_cache: Features, state_manager: StateManager | None = None) -> Any:
         return transformation_cache.get(self, state_manager)
+
+    def create_state(self, state_manager: StateManager) -> None:  # noqa: B027
+        """Makes the column's variables ahead of its use, if it has any."""
 
 
 class DenseColumn(FeatureColumn):
@@ -57,9 +59,8 @@ class DenseColumn(FeatureColumn):
 
     variable_shape = property(lambda self: self._variable_shape)
 
-    def get_dense_tensor(self, transformation_cache: Features, state_manager: None = None) -> Tensor:
-        _check_no_manager(state_manager)
-        return self._get_dense_tensor(transformation_cache)
+    def get_dense_tensor(self, transformation_cache: Features, state_manager: StateManager | None = None) -> Tensor:
+        return self._get_dense_tensor(transformation_cache.using(state_manager))
 
 
 class IdWeightPair(NamedTuple):
@@ -88,9 +89,8 @@ class CategoricalColumn(FeatureColumn):
 
     num_buckets = property(lambda self: self._num_buckets)
 
-    def get_sparse_tensors(self, transformation_cache: Features, state_manager: None = None) -> Any:
-        _check_no_manager(state_manager)
-        return self._get_sparse_tensors(transformation_cache)
+    def get_sparse_tensors(self, transformation_cache: Features, state_manager: StateManager | None = None) -> Any:
+        return self._get_sparse_tensors(transformation_cache.using(state_manager))
 
 
 class TensorSequenceLengthPair(NamedTuple):
@@ -107,27 +107,33 @@ class SequenceDenseColumn(FeatureColumn):
     ) -> Any:
         """Floats of shape [batch, steps, ...], and each example's number of steps."""
 
-    def get_sequence_dense_tensor(self, transformation_cache: Features, state_manager: None = None) -> Any:
-        _check_no_manager(state_manager)
-        return self._get_sequence_dense_tensor(transformation_cache)
+    def get_sequence_dense_tensor(
+        self, transformation_cache: Features, state_manager: StateManager | None = None
+    ) -> Any:
+        return self._get_sequence_dense_tensor(transformation_cache.using(state_manager))
 
 
 class Features:
     """Gives a feature for its key and a column's value for the column, and makes each only once.
 
-    `tables` holds the embedding tables that a layer has made in advance, by column.
+    `state` holds the variables that a layer has made in advance.
     """
 
-    def __init__(self, features: Mapping[Any, Any], tables: Mapping[Any, Any] | None = None) -> None:
-        self._features, self.tables = dict(features), tables or {}
+    def __init__(self, features: Mapping[Any, Any], state: StateManager | None = None) -> None:
+        self._features, self.state = dict(features), state or StateManager()
         self._made: dict[Any, Any] = {}
         self._dense_ids: dict[CategoricalColumn, Tensor | None] = {}
 
-    def get(self, key: Any, state_manager: None = None) -> Any:
-        _check_no_manager(state_manager)
+    def get(self, key: Any, state_manager: StateManager | None = None) -> Any:
         if key not in self._made:
-            self._made[key] = self._make(key)
+            self._made[key] = self.using(state_manager)._make(key)
         return self._made[key]
+
+    def using(self, state: StateManager | None) -> Features:
+        """The same features and values, with the variables that `state` holds."""
+        twin = copy.copy(self)
+        twin.state = state or self.state
+        return twin
 
     def dense_ids(self, column: CategoricalColumn) -> Tensor | None:
         if column not in self._dense_ids:

@@ -17,6 +17,7 @@ from graphjit.library.feature_column.columns import (
     TensorSequenceLengthPair,
 )
 from graphjit.library.feature_column.sequences import SequenceCategoricalColumn, sequence_length_from_sparse_tensor
+from graphjit.library.feature_column.state import StateManager
 from graphjit.library.train.checkpoints import init_from_checkpoint
 from graphjit.library.variables import get_variable
 from graphjit.library.variables.initializers import TruncatedNormal
@@ -161,8 +162,12 @@ class EmbeddingColumn(_FromIds):
             init_from_checkpoint(self.ckpt_to_load_from, {str(self.tensor_name_in_ckpt): parts})
         return table
 
+    def create_state(self, state_manager: StateManager) -> None:
+        state_manager.keep_variable(self, self._table_name(), self._table(None, state_manager._trainable))
+
     def _floats(self, inputs: Features, weight_collections: Any, trainable: Any) -> Tensor:
-        table = inputs.tables[self] if self in inputs.tables else self._table(weight_collections, trainable)
+        if (table := inputs.state.find(self, self._table_name())) is None:
+            table = self._table(weight_collections, trainable)
         with name_scope(None, f"{self.name}_weights"):
             return combined_rows(table, self.categorical_column, inputs, self.combiner, self.max_norm)
 

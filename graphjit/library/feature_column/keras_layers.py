@@ -7,8 +7,7 @@ from typing import Any
 from graphjit.graph import Tensor, name_scope
 from graphjit.library.feature_column import models
 from graphjit.library.feature_column.columns import DenseColumn, Features, SequenceDenseColumn
-from graphjit.library.feature_column.embedding import EmbeddingColumn
-from graphjit.library.keras.backend.state import track_variable
+from graphjit.library.feature_column.state import StateManager
 from graphjit.library.keras.engine.base_layer import Layer
 from graphjit.library.variables.scopes import bare_variable_scope
 
@@ -26,20 +25,16 @@ class _FeaturesLayer(Layer):
         self.build(None)
 
     def build(self, input_shape: Any) -> None:
-        tables = []
+        self._state_manager = StateManager(self, self.trainable)
         for column in self._feature_columns:
-            if isinstance(column, EmbeddingColumn):
-                with bare_variable_scope(self.name, use_resource=True), bare_variable_scope(column._var_scope_name):
-                    tables.append((column, table := column._table(None, self.trainable)))
-                weights = self._trainable_weights if column.trainable else self._non_trainable_weights
-                parts = list(table) if hasattr(table, "_get_variable_list") else [table]
-                weights += [track_variable(part) for part in parts if part not in weights]
-        self._tables, self.built = dict(tables), True
+            with bare_variable_scope(self.name, use_resource=True), bare_variable_scope(column._var_scope_name):
+                self._state_manager.prepare(column)
+        self.built = True
 
     def _inputs(self, features: Any) -> Features:
         if not isinstance(features, dict):
             raise ValueError(f"{type(self).__name__} expected a dictionary of features, not {features!r}")
-        return Features(features, self._tables)
+        return Features(features, self._state_manager)
 
 
 class DenseFeatures(_FeaturesLayer):

@@ -45,7 +45,10 @@ def columns_of_kind(feature_columns: Any, kind: type) -> list[Any]:
 
 def dense_rows(column: DenseColumn, inputs: Features, weight_collections: Any = None, trainable: bool = True) -> Tensor:
     """The column's floats, in one row for each example."""
-    values = column._get_dense_tensor(inputs, weight_collections=weight_collections, trainable=trainable)
+    if inputs.state.has_prepared(column) and column._is_v2_column:
+        values = column.get_dense_tensor(inputs, inputs.state)
+    else:
+        values = column._get_dense_tensor(inputs, weight_collections=weight_collections, trainable=trainable)
     return array.reshape(values, [array.shape(values)[0], column._variable_shape.num_elements()])
 
 

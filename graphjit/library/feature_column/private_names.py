@@ -1,12 +1,12 @@
 """The names that `tensorflow.python.feature_column.feature_column` has for TensorFlow's older set of columns.
 
-Programs import them to subclass columns and to call them directly. Here both sets are the same classes.
+Programs import them to subclass columns and to call them directly. The ready-made columns of both sets are the same.
 """
 
-from graphjit.library.feature_column import categorical, columns, embedding, models, numeric, sequences
+from graphjit.library.feature_column import bases, categorical, columns, embedding, models, numeric, sequences
 
-_FeatureColumn, _DenseColumn = columns.FeatureColumn, columns.DenseColumn
-_CategoricalColumn, _SequenceDenseColumn = columns.CategoricalColumn, columns.SequenceDenseColumn
+_FeatureColumn, _DenseColumn = bases._FeatureColumn, bases._DenseColumn
+_CategoricalColumn, _SequenceDenseColumn = bases._CategoricalColumn, bases._SequenceDenseColumn
 _LazyBuilder, _normalize_feature_columns = columns.Features, columns.checked_columns
 _verify_static_batch_size_equality = columns.check_batch_sizes
 _LinearModel, InputLayer, _transform_features = models.LinearModel, models.InputLayer, models.transform_features
