@@ -88,6 +88,34 @@ def test_h5py_gives_strings_as_they_were_written(output):
     assert output(program) == "[b'x', 'y', b'p', b'qq', 'z', b'z']\n"
 
 
+def test_h5py_stores_a_list_of_bytes_with_a_fixed_width(output):
+    pytest.importorskip("h5py")
+    program = """
+        import h5py
+        with h5py.File("new.h5") as file:
+            file.attrs["a"] = file["b"] = [b"p", b"qq"]
+            file.create_dataset("c", data=[[b"rrr"]])
+            file.create_dataset("d", data=[b"s"], dtype=h5py.special_dtype(vlen=bytes))
+            print(file.attrs["a"].dtype, *(file[name].dtype for name in "bcd"))
+    """
+    assert output(program) == "|S2 |S2 |S3 object\n"
+
+
+def test_scikit_image_resamples_masks_as_floats(output):
+    pytest.importorskip("skimage")
+    program = """
+        import numpy as np
+        from skimage import draw, measure, transform
+
+        assert transform.resize(np.array([[True, False]]), (1, 4), 1, "edge").tolist() == [[1, 0.75, 0.25, 0]]
+        image = np.random.RandomState(0).rand(8, 8, 3)
+        assert transform.rescale(image, 2, multichannel=True).shape == (16, 16, 3)
+        assert np.isclose(measure.compare_ssim(image, image, multichannel=True), 1)
+        assert np.isclose(measure.compare_psnr(image, image - 0.1), 20) and len(draw.circle(2, 2, 1.1)[0]) == 5
+    """
+    assert output(program) == ""
+
+
 def test_matplotlib_pandas_and_yaml(output):
     program = """
         import matplotlib
