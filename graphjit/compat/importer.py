@@ -15,7 +15,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from graphjit import tf
-from graphjit.compat import legacy, old_pickles
+from graphjit.compat import estimator_package, legacy, old_pickles
 from graphjit.tf import _namespace
 from graphjit.tf._namespace import Namespace
 
@@ -66,6 +66,8 @@ class _Finder:
         root = fullname.partition(".")[0]
         if root == "horovod" and _ALIAS in self.roots:
             return _horovod_spec(fullname)
+        if root == estimator_package.NAME and _ALIAS in self.roots:
+            return _spec_of_existing(fullname, estimator_package.module_named(fullname))
         if root not in self.roots or fullname == _PACKAGE:
             return None
         if fullname == _ALIAS:

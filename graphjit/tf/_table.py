@@ -92,6 +92,8 @@ WHOLE_MODULES = {
     "python.estimator.run_config": "library.estimator.run_config",
     "python.estimator.util": "library.estimator.calling",
     "python.feature_column.feature_column": "library.feature_column.private_names tf.feature_column",
+    "python.feature_column.feature_column_lib": "library.feature_column.bases",
+    "python.feature_column.feature_column_v2": "library.feature_column.bases",
     "python.framework.dtypes": "graph.dtypes",
     "python.framework.errors": "errors",
     "python.framework.errors_impl": "errors",

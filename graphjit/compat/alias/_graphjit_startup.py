@@ -14,10 +14,11 @@ class AliasFinder:
     """Finds the stand-ins in this folder, ahead of an installed TensorFlow."""
 
     folder = os.path.dirname(__file__)
+    names = ("horovod", "tensorflow", "tensorflow_estimator")
 
     @classmethod
     def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, [cls.folder]) if name in ("tensorflow", "horovod") else None
+        return PathFinder.find_spec(name, [cls.folder]) if name in cls.names else None
 
 
 def start() -> None:

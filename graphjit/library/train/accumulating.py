@@ -42,7 +42,7 @@ class AdagradOptimizer(Optimizer):
         return self._build_rule(rules.adagrad, ["accumulator"], grad, var, indices)
 
 
-class ProximalAdagradOptimizer(AdagradOptimizer):
+class ProximalAdagradOptimizer(Optimizer):
     """A step of Adagrad, followed by the shrinking that L1 and L2 penalties call for."""
 
     _hyperparameters = {"lr": LEARNING_RATE, "l1": L1, "l2": L2}
@@ -56,9 +56,15 @@ class ProximalAdagradOptimizer(AdagradOptimizer):
         use_locking: bool = False,
         name: str = "ProximalAdagrad",
     ) -> None:
-        super().__init__(learning_rate, initial_accumulator_value, use_locking, name)
+        super().__init__(use_locking, name)
+        self._learning_rate = learning_rate
+        self._initial_accumulator_value = _positive("initial_accumulator_value", initial_accumulator_value)
         self._l1_regularization_strength = l1_regularization_strength
         self._l2_regularization_strength = l2_regularization_strength
+
+    def _create_slots(self, var_list: list[Any]) -> None:
+        for var in var_list:
+            self._filled_slot(var, self._initial_accumulator_value, "accumulator", self._name)
 
     def _apply_rule(self, grad: Tensor, var: Any, indices: Tensor | None) -> Operation:
         return self._build_rule(rules.proximal_adagrad, ["accumulator"], grad, var, indices)

@@ -17,7 +17,7 @@ from graphjit.ops import array, control, state
 from graphjit.ops.queues import FIFOQueue
 
 
-class SyncReplicasOptimizer(WrappingOptimizer):
+class SyncReplicasOptimizer(Optimizer):
     """A training run hands in its gradients and waits for a token.
 
     A thread applies the mean of every `replicas_to_aggregate` gradients, and then hands out new tokens. The hook from
@@ -34,11 +34,16 @@ class SyncReplicasOptimizer(WrappingOptimizer):
         use_locking: bool = False,
         name: str = "sync_replicas",
     ) -> None:
-        super().__init__(opt, use_locking, name)
+        super().__init__(use_locking, name)
+        self._opt = opt
         self._replicas_to_aggregate = replicas_to_aggregate
         self._total_num_replicas = replicas_to_aggregate if total_num_replicas is None else total_num_replicas
         self._variable_averages, self._variables_to_average = variable_averages, variables_to_average
         self._runner: QueueRunner | None = None
+
+    # Libraries require that each optimizer in `tf.train` derives directly from Optimizer, as in TensorFlow.
+    compute_gradients, variables = WrappingOptimizer.compute_gradients, WrappingOptimizer.variables
+    get_slot, get_slot_names = WrappingOptimizer.get_slot, WrappingOptimizer.get_slot_names
 
     def _accumulate(self, grad: Any, var: Any) -> tuple[Any, Operation, Any]:
         """A new accumulator, the op that hands the gradient in, and the mean."""
