@@ -130,7 +130,9 @@ class Strategy:
     def make_dataset_iterator(self, dataset: Any) -> _Iterator:
         return _Iterator(dataset)
 
-    def make_input_fn_iterator(self, input_fn: Callable[..., Any], replication_mode: Any = None) -> _Iterator:
+    def make_input_fn_iterator(
+        self, input_fn: Callable[..., Any], replication_mode: Any = InputReplicationMode.PER_WORKER
+    ) -> _Iterator:
         return _Iterator(input_fn(InputContext()))
 
     def reduce(self, reduce_op: ReduceOp | str, value: Any, axis: int | None = None) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.graph import Tensor, as_dtype, build, convert_to_tensor, float32, int64, name_scope
+from graphjit.graph import Tensor, as_dtype, build, convert_to_tensor, float32, int32, int64, name_scope
 from graphjit.graph.dtypes import uint64
 from graphjit.library.tracking.base import AutoTrackable
 from graphjit.library.variables.variable import ResourceVariable
@@ -137,6 +137,12 @@ class Generator(AutoTrackable):
     def uniform_full_int(self, shape: Any, dtype: Any = uint64, name: str | None = None) -> Tensor:
         with name_scope(name, "stateful_uniform_full_int", [shape]) as scope:
             return self._draw("StatefulUniformFullInt", shape, dtype=dtype, name=scope)
+
+    def binomial(self, shape: Any, counts: Any, probs: Any, dtype: Any = int32, name: str | None = None) -> Tensor:
+        """`counts` and `probs` are scalars, or have a value for each place on the first axis."""
+        with name_scope(name, "binomial", [shape, counts, probs]) as scope:
+            parameters = convert_to_tensor(counts, name="counts"), convert_to_tensor(probs, name="probs")
+            return self._draw("StatefulRandomBinomial", shape, *parameters, dtype=dtype, name=scope)
 
     def make_seeds(self, count: int = 1) -> Tensor:
         """Each column is a seed for the stateless ops."""

@@ -18,6 +18,8 @@ from graphjit.ops.index import MODULES
 
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])")
 _CONVOLUTION = "use_cudnn_on_gpu explicit_paddings data_format dilations"
+_DECODING = "errors replacement_char replace_control_characters"
+_SEQUENCE_TYPES = "feature_list_dense_types context_dense_shapes feature_list_sparse_types"
 # The first attrs of the types whose declarations here list them in another order than TensorFlow's functions do.
 _ORDERS = {
     "ConditionalAccumulator": "container shared_name",
@@ -25,15 +27,27 @@ _ORDERS = {
     "Conv2DBackpropFilter": _CONVOLUTION,
     "Conv2DBackpropInput": _CONVOLUTION,
     "CudnnRNNParamsSize": "T S",
+    "CudnnRNNV3": "rnn_mode input_mode direction dropout seed seed2 is_training time_major",
+    "EncodeProto": "field_names message_type",
     "ExtractImagePatches": "ksizes strides rates",
     "FixedLengthRecordReaderV2": "header_bytes footer_bytes hop_bytes container shared_name encoding",
     "FixedUnigramCandidateSampler": "vocab_file distortion num_reserved_ids num_shards shard unigrams seed seed2",
+    "Iterator": "shared_name container",
+    "IteratorV2": "shared_name container",
     "OneShotIterator": "container shared_name",
     "ParallelMapDataset": "use_inter_op_parallelism sloppy",
+    "ParseSequenceExample": (
+        "Ncontext_sparse Ncontext_dense Nfeature_list_sparse Nfeature_list_dense context_sparse_types"
+        f" {_SEQUENCE_TYPES}"
+    ),
+    "ParseSingleSequenceExample": f"context_sparse_types {_SEQUENCE_TYPES}",
     "SampleDistortedBoundingBox": "seed seed2",
     "SparseConditionalAccumulator": "container shared_name",
     "SummaryWriter": "shared_name container",
     "TFRecordReaderV2": "container shared_name",
+    "UnicodeDecode": _DECODING,
+    "UnicodeDecodeWithOffsets": _DECODING,
+    "UnicodeTranscode": f"input_encoding output_encoding {_DECODING}",
     "VarHandleOp": "dtype shape",
 }
 # The inputs and attrs that go by another name in Python.

@@ -25,15 +25,17 @@ _OP_TYPES = {
     "array.slicing": "Slice StridedSlice StridedSliceGrad TensorStridedSliceUpdate",
     "collectives": "AccumulatePasses HorovodAllgather HorovodAllreduce HorovodBroadcast HorovodGroupedAllreduce",
     "control.abort": "Abort",
-    "control.branches": "Merge RefMerge RefSwitch Switch",
+    "control.branches": "Merge RefMerge RefSelect RefSwitch Switch",
     "control.checks": "Assert CheckNumerics",
     "control.clock": "Timestamp",
     "control.lists": "StackCloseV2 StackPopV2 StackPushV2 StackV2 TensorArrayCloseV3 TensorArrayConcatV3"
     " TensorArrayGatherV3 TensorArrayGradV3 TensorArrayReadV3 TensorArrayScatterV3 TensorArraySizeV3"
     " TensorArraySplitV3 TensorArrayV3 TensorArrayWriteV3",
     "control.loops": "ControlTrigger Enter Exit LoopCond NextIteration RefEnter RefExit RefNextIteration",
+    "control.mutexes": "ConsumeMutexLock MutexLock MutexV2",
     "control.ordering": "NoOp",
-    "control.python_calls": "PyFunc PyFuncStateless",
+    "control.python_calls": "EagerPyFunc PyFunc PyFuncStateless",
+    "control.rendezvous": "CollectiveBcastRecv CollectiveBcastSend CollectiveGather CollectiveReduce",
     "control.tensor_lists": "EmptyTensorList TensorListConcat TensorListConcatLists TensorListConcatV2"
     " TensorListElementShape TensorListFromTensor TensorListGather TensorListGetItem TensorListLength"
     " TensorListPopBack TensorListPushBack TensorListPushBackBatch TensorListReserve TensorListResize"
@@ -77,6 +79,7 @@ _OP_TYPES = {
     "data.statistics": "ExperimentalBytesProducedStatsDataset ExperimentalLatencyStatsDataset"
     " ExperimentalSetStatsAggregatorDataset ExperimentalStatsAggregatorHandle ExperimentalStatsAggregatorSummary",
     "data.tables": "ExperimentalCSVDataset ExperimentalSqlDataset",
+    "data.thinning": "ExperimentalSleepDataset FilterByLastComponentDataset SamplingDataset",
     "images.boxes": "DrawBoundingBoxes DrawBoundingBoxesV2 NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3"
     " NonMaxSuppressionV4 NonMaxSuppressionWithOverlaps SampleDistortedBoundingBox SampleDistortedBoundingBoxV2",
     "images.codecs": "DecodeAndCropJpeg DecodeBmp DecodeGif DecodeJpeg DecodePng EncodeJpeg EncodeJpegVariableQuality"
@@ -169,6 +172,7 @@ _OP_TYPES = {
     " OrderedMapIncompleteSize OrderedMapPeek OrderedMapSize OrderedMapStage OrderedMapUnstage OrderedMapUnstageNoKey"
     " Stage StageClear StagePeek StageSize Unstage",
     "random.basic": "RandomStandardNormal RandomUniform RandomUniformInt TruncatedNormal",
+    "random.binomial": "StatefulRandomBinomial",
     "random.centers": "KMC2ChainInitialization KmeansPlusPlusInitialization",
     "random.choices": "Multinomial RandomShuffle",
     "random.generators": "NonDeterministicInts RngSkip StatefulStandardNormal StatefulStandardNormalV2"
@@ -197,6 +201,8 @@ _OP_TYPES = {
     "state.assignments": "Assign AssignAdd AssignAddVariableOp AssignSub AssignSubVariableOp AssignVariableOp"
     " CountUpTo ResourceCountUpTo ResourceStridedSliceAssign StridedSliceAssign",
     "state.destruction": "DestroyResourceOp",
+    "state.handles": "DeleteSessionTensor GetSessionHandle GetSessionTensor",
+    "state.mapped": "ImmutableConst",
     "state.rows": "ResourceGather ResourceGatherNd ResourceScatterAdd ResourceScatterDiv ResourceScatterMax"
     " ResourceScatterMin ResourceScatterMul ResourceScatterNdAdd ResourceScatterNdSub ResourceScatterNdUpdate"
     " ResourceScatterSub ResourceScatterUpdate ScatterAdd ScatterDiv ScatterMax ScatterMin ScatterMul ScatterNdAdd"

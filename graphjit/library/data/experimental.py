@@ -97,6 +97,11 @@ def unique() -> Transformation:
     return apply
 
 
+def sleep(sleep_microseconds: Any) -> Transformation:
+    """Pauses before each element."""
+    return lambda dataset: dataset._then("ExperimentalSleepDataset", sleep_microseconds)
+
+
 def ignore_errors() -> Transformation:
     """Leaves out the elements that fail."""
     return lambda dataset: dataset._then("ExperimentalIgnoreErrorsDataset")

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from graphjit.graph import Operation, control_dependencies, convert_to_tensor
+from graphjit.graph import Operation, Tensor, constant, control_dependencies, convert_to_tensor, int32
 from graphjit.ops import array, control
 from graphjit.util import nest
 
@@ -24,6 +24,11 @@ def compile(computation: Callable[..., Any], inputs: Sequence[Any] | None = None
         raise ValueError("The computation must return zero or more Tensor values followed by zero or more Operations")
     with control_dependencies(ops):
         return [array.identity(x) for x in results[: len(results) - len(ops)]] or control.no_op("output_0")
+
+
+def replica_id(name: str | None = None) -> Tensor:
+    """A computation here has one replica."""
+    return constant(0, int32, name=name or "XlaReplicaId")
 
 
 @contextlib.contextmanager

@@ -26,7 +26,7 @@ from graphjit.ops.control.assertions import (
     is_numeric_tensor,
     is_strictly_increasing,
 )
-from graphjit.ops.control.branches import merge, switch
+from graphjit.ops.control.branches import merge, ref_select, switch
 from graphjit.ops.control.branches import switch as _SwitchRefOrTensor
 from graphjit.ops.control.checks import (
     Assert,

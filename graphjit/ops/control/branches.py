@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from graphjit.compiler import prim
+from graphjit.compiler.lowering import Lowering
 from graphjit.graph import (
     ANY,
     SCALAR,
+    UNKNOWN,
     OpDef,
     Operation,
+    Tensor,
     TensorLike,
     TensorShape,
     attr,
@@ -75,3 +79,24 @@ def merge(inputs: Sequence[Any], name: str | None = None) -> Any:
         merged = [merge(parts, name) for parts in zip(*[x._components() for x in inputs])]
         return inputs[0]._with_components([part for part, _ in merged]), merged[0][1]
     return build("Merge", list(inputs), name=name)
+
+
+@op("RefSelect", "index: int32, inputs: Ref(N*T)", "output: Ref(T)", T=attr.Type(ANY), N=attr.Int())
+class RefSelect(OpDef):
+    keeps_refs = True
+
+    def shape(self, op: Operation) -> TensorShape:
+        index, first, *others = (x.shape for x in op.inputs)
+        index.assert_has_rank(0)
+        return first if first.is_fully_defined() and all(x.sizes == first.sizes for x in others) else UNKNOWN
+
+    def lower(self, ctx: Lowering, index: Any, inputs: list[Any]) -> Any:
+        """Each value of the index gets a plan."""
+        (chosen,) = prim.static_values(prim.conform(ctx.value_of(ctx.op.inputs[0]), ()))
+        ctx.require(0 <= chosen < len(inputs), "Index must be in the range [0, {}) but got {}", len(inputs), chosen)
+        return inputs[chosen]
+
+
+def ref_select(index: Any, inputs: Sequence[Any], name: str | None = None) -> Tensor:
+    """A reference to one of several variables."""
+    return build("RefSelect", index, list(inputs), name=name)

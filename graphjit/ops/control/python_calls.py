@@ -109,9 +109,9 @@ class PyFunc(OpDef):
         return prim.host(ctx.program, call, inputs, results, self.stateful or ctx.dry, likely_ranks=ranks)
 
 
-for _type in ("PyFunc", "PyFuncStateless"):
+for _type in ("PyFunc", "PyFuncStateless", "EagerPyFunc"):
     register(
-        PyFunc(stateful=_type == "PyFunc"), _type, "input: Tin", "output: Tout",
+        PyFunc(stateful=_type != "PyFuncStateless"), _type, "input: Tin", "output: Tout",
         token=attr.String(), Tin=attr.Types(ALL), Tout=attr.Types(ALL),
     )  # fmt: skip
 

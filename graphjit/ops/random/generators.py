@@ -40,7 +40,7 @@ _INTEGERS = (int32, int64, uint32, uint64)
 _SIZES = attr.Type(INDEX, default=int64)
 
 
-class _VariableLowering(Lowering):
+class VariableLowering(Lowering):
     """A lowering whose random stream is in a variable. Without `algorithm`, the variable's first element names it."""
 
     def __init__(self, ctx: Lowering, handle: Any, algorithm: Node | None) -> None:
@@ -91,7 +91,7 @@ class _Draw(OpDef):
 
     def lower(self, ctx: Lowering, handle: Any, *inputs: Node) -> Node:
         others = list(inputs)
-        ctx = _VariableLowering(ctx, handle, others.pop(0) if self.shape_position == 2 else None)
+        ctx = VariableLowering(ctx, handle, others.pop(0) if self.shape_position == 2 else None)
         if self.twin:
             return lookup(self.twin).lower(ctx, *others)
         bits = ctx.random("uniform", requested_sizes(ctx, *others), f"u{ctx.dtype().itemsize}")
@@ -118,7 +118,7 @@ class RngSkip(OpDef):
     stateful = writes_state = True
 
     def lower(self, ctx: Lowering, handle: Any, algorithm: Node, delta: Node) -> None:
-        _VariableLowering(ctx, handle, algorithm).skip(prim.conform(delta, ()))
+        VariableLowering(ctx, handle, algorithm).skip(prim.conform(delta, ()))
 
 
 @op("NonDeterministicInts", "shape: shape_dtype", "output: dtype", dtype=attr.Type(_INTEGERS, default=int64),

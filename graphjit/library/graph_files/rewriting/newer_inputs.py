@@ -27,6 +27,18 @@ def unchanged(dataset: Tensor, *settings: Tensor, **options: Any) -> Tensor:
     return dataset
 
 
+@rewrite("ExperimentalRebatchDataset ExperimentalAutoShardDataset RebatchDataset AutoShardDataset")
+def for_one_worker(dataset: Tensor, num_workers: Tensor, *index: Tensor, **options: Any) -> Tensor:
+    if known(num_workers, "num_workers") != 1:
+        raise ValueError("it divides a dataset among several workers, and graphjit's strategies have only one")
+    return dataset
+
+
+@rewrite("ExperimentalIteratorGetDevice IteratorGetDevice")
+def iterator_device(iterator: Tensor) -> Tensor:
+    return constant("/job:localhost/replica:0/task:0/device:CPU:0")
+
+
 @rewrite("ThreadPoolHandle ExperimentalThreadPoolHandle")
 def thread_pool(**settings: Any) -> Tensor:
     return constant(0)

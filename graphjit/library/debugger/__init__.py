@@ -1,0 +1,1 @@
+"""TensorFlow's command-line debugger, which stops around a run to show its tensors."""
