@@ -32,8 +32,6 @@ _ORDERS = {
     "ExtractImagePatches": "ksizes strides rates",
     "FixedLengthRecordReaderV2": "header_bytes footer_bytes hop_bytes container shared_name encoding",
     "FixedUnigramCandidateSampler": "vocab_file distortion num_reserved_ids num_shards shard unigrams seed seed2",
-    "Iterator": "shared_name container",
-    "IteratorV2": "shared_name container",
     "OneShotIterator": "container shared_name",
     "ParallelMapDataset": "use_inter_op_parallelism sloppy",
     "ParseSequenceExample": (

@@ -87,6 +87,10 @@ class Context:
         while loop is not None:
             loop.writes_state, loop = True, loop_of(loop.outer)
 
+    def AddValue(self, val: Tensor) -> Tensor:
+        """TensorFlow's name for `capture`, which libraries call."""
+        return self.capture(val)
+
     def capture(self, tensor: Tensor) -> Tensor:
         """`tensor` as the ops of this context can use it."""
         if self.tape is not None:
