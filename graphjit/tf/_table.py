@@ -277,14 +277,37 @@ DEFINED_IN = {
     "python.framework.tensor_util": "graph.static library.internal.framework",
     "python.framework.test_util": "library.internal.testing",
     "python.framework.versions": "graph.version",
-    "python.keras.engine.network": "library.internal.keras_classes",
+    "python.keras.applications": "library.keras.applications",
+    "python.keras.applications.imagenet_utils": "library.keras.applications",
+    "python.keras.constraints": "library.keras.constraints",
+    "python.keras.datasets.cifar": "library.keras.datasets.cifar",
+    "python.keras.engine.base_layer": (
+        "library.keras.engine.nodes library.keras.engine.op_layers library.keras.generic_utils"
+    ),
+    "python.keras.engine.base_layer_utils": "library.keras.engine.op_layers library.keras.generic_utils",
+    "python.keras.engine.input_spec": "library.keras.generic_utils",
+    "python.keras.engine.network": "library.internal.keras_classes library.keras.engine.network",
+    "python.keras.layers.convolutional_recurrent": "library.keras.layers.convolutional_recurrent",
     "python.keras.layers.dense_attention": "library.keras.layers.attention",
+    "python.keras.layers.merge": "library.keras.layers.merge",
+    "python.keras.layers.recurrent": "library.keras.layers.cells",
     "python.keras.losses": "library.keras.loss_classes",
-    "python.keras.utils.conv_utils": "library.internal.conv_utils library.internal.layer_utils",
+    "python.keras.models": "library.keras.cloning",
+    "python.keras.saving.hdf5_format": (
+        "library.keras.saving.hdf5 library.keras.saving.weights library.keras.saving.conversions"
+        " library.keras.saving.save"
+    ),
+    "python.keras.utils.conv_utils": (
+        "library.internal.conv_utils library.internal.layer_utils library.keras.layers.connectivity"
+        " library.keras.saving.conversions"
+    ),
     "python.keras.utils.data_utils": "library.keras.training.sequences",
-    "python.keras.utils.generic_utils": "library.internal.layer_utils",
+    "python.keras.utils.generic_utils": "library.internal.layer_utils library.keras.generic_utils",
+    "python.keras.utils.io_utils": "library.keras.saving.hdf5",
+    "python.keras.utils.layer_utils": "library.keras.engine.summary library.keras.model_utils",
     "python.keras.utils.losses_utils": "library.keras.loss_classes",
-    "python.keras.utils.tf_utils": "library.internal.layer_utils",
+    "python.keras.utils.tf_utils": "library.internal.layer_utils library.keras.generic_utils",
+    "python.keras.utils.vis_utils": "library.keras.model_utils",
     "python.keras.wrappers.scikit_learn": "library.keras.training.scikit_learn",
     "python.layers.utils": "library.internal.layer_utils",
     "python.lib.io.file_io": "formats.file_io",
@@ -362,6 +385,7 @@ DEFINED_IN = {
     "python.util.dispatch": "library.internal.decorators",
     "python.util.function_utils": "library.internal.inspection",
     "python.util.lazy_loader": "library.internal.decorators",
+    "python.util.serialization": "library.keras.saving.model_config",
     "python.util.tf_contextlib": "library.internal.decorators",
     "python.util.tf_decorator": "library.internal.decorators",
     "python.util.tf_export": "library.internal.decorators",

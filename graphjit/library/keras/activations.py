@@ -5,10 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.library.keras.backend import elu, hard_sigmoid, relu, sigmoid, softplus, softsign, tanh
-from graphjit.library.keras.engine.lookup import look_up, serialize
-from graphjit.ops import nn
-from graphjit.ops.math import exp as exponential
-from graphjit.ops.nn import selu
+from graphjit.library.keras.engine import lookup
+from graphjit.ops import math, nn
 
 __all__ = [
     "deserialize", "elu", "exponential", "get", "hard_sigmoid", "linear", "relu", "selu", "serialize", "sigmoid",
@@ -16,8 +14,16 @@ __all__ = [
 ]  # fmt: skip
 
 
+def exponential(x: Any) -> Any:
+    return math.exp(x)
+
+
 def linear(x: Any) -> Any:
     return x
+
+
+def selu(x: Any) -> Any:
+    return nn.selu(x)
 
 
 def softmax(x: Any, axis: int = -1) -> Any:
@@ -26,8 +32,12 @@ def softmax(x: Any, axis: int = -1) -> Any:
     return nn.softmax(x, axis)
 
 
+def serialize(activation: Any) -> Any:
+    return lookup.serialize(activation)
+
+
 def deserialize(name: Any, custom_objects: dict[str, Any] | None = None) -> Any:
-    return look_up(name, globals(), "activation function", custom_objects=custom_objects) or linear
+    return lookup.look_up(name, globals(), "activation function", custom_objects=custom_objects) or linear
 
 
 def get(identifier: Any) -> Any:

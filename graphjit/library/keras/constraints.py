@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.library.keras.backend import epsilon
-from graphjit.library.keras.engine.lookup import look_up
-from graphjit.library.keras.engine.lookup import serialize as serialize
+from graphjit.library.keras.engine import lookup
 from graphjit.ops import math
 
 
@@ -56,10 +55,15 @@ class MinMaxNorm(Constraint):
 
 
 max_norm, min_max_norm, non_neg, unit_norm = MaxNorm, MinMaxNorm, NonNeg, UnitNorm
+maxnorm, nonneg, unitnorm = MaxNorm, NonNeg, UnitNorm
+
+
+def serialize(constraint: Any) -> Any:
+    return lookup.serialize(constraint)
 
 
 def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
-    return look_up(config, globals(), "constraint", instantiate=True, custom_objects=custom_objects)
+    return lookup.look_up(config, globals(), "constraint", instantiate=True, custom_objects=custom_objects)
 
 
 def get(identifier: Any) -> Any:

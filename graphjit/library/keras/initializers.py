@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import float32
-from graphjit.library.keras.engine.lookup import look_up
-from graphjit.library.keras.engine.lookup import serialize as serialize
+from graphjit.library.keras.engine import lookup
 from graphjit.library.variables import initializers as _base
 
 
@@ -43,8 +42,12 @@ uniform = random_uniform = RandomUniform
 truncated_normal = TruncatedNormal
 
 
+def serialize(initializer: Any) -> Any:
+    return lookup.serialize(initializer)
+
+
 def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
-    return look_up(config, globals(), "initializer", instantiate=True, custom_objects=custom_objects)
+    return lookup.look_up(config, globals(), "initializer", instantiate=True, custom_objects=custom_objects)
 
 
 def get(identifier: Any) -> Any:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from graphjit.library.keras.engine.network import Network
 from graphjit.library.keras.engine.sequential import Stack
+from graphjit.library.keras.saving.methods import Saving
 from graphjit.library.keras.training.model import Classifying, Training
 
 
-class Model(Training, Network):
+class Model(Training, Saving):
     """`Model(inputs, outputs)` is the graph of layers between those tensors. A subclass defines `call` instead."""
 
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import constant
-from graphjit.library.keras.engine.lookup import look_up
-from graphjit.library.keras.engine.lookup import serialize as serialize
+from graphjit.library.keras.engine import lookup
 from graphjit.ops import math
 
 
@@ -46,8 +45,12 @@ def l1_l2(l1: float = 0.01, l2: float = 0.01) -> L1L2:
     return L1L2(l1, l2)
 
 
+def serialize(regularizer: Any) -> Any:
+    return lookup.serialize(regularizer)
+
+
 def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
-    return look_up(config, globals(), "regularizer", instantiate=True, custom_objects=custom_objects)
+    return lookup.look_up(config, globals(), "regularizer", instantiate=True, custom_objects=custom_objects)
 
 
 def get(identifier: Any) -> Any:

@@ -1,19 +1,17 @@
-"""`tf.keras.utils`: helpers for arrays, downloads and training loops."""
+"""`tf.keras.utils`: helpers for arrays and downloads."""
 
 from __future__ import annotations
 
 import hashlib
-import sys
 import tarfile
-import time
 import zipfile
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from graphjit.library.keras.datasets import download
+from graphjit.library.keras.engine.nodes import get_source_inputs as get_source_inputs
 from graphjit.util import nest
 
 
@@ -72,51 +70,3 @@ def _extract(path: Path, folder: Path, formats: list[str]) -> None:
     elif "zip" in formats and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as zipped:
             zipped.extractall(folder)
-
-
-class Sequence:
-    """The base of a program's sequences of batches. A subclass defines `__getitem__` and `__len__`."""
-
-    def __getitem__(self, index: int) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} must define __getitem__")
-
-    def __len__(self) -> int:
-        raise NotImplementedError(f"{type(self).__name__} must define __len__")
-
-    def __iter__(self) -> Iterator[Any]:
-        return (self[index] for index in range(len(self)))
-
-    def on_epoch_end(self) -> None:
-        """A subclass may shuffle here."""
-
-
-class Progbar:
-    """Prints the progress of a loop, and the means of its figures. Those in `stateful_metrics` are not averaged."""
-
-    def __init__(
-        self, target: int | None, width: int = 30, verbose: int = 1, interval: float = 0.05,
-        stateful_metrics: Iterable[str] | None = None, unit_name: str = "step",
-    ) -> None:  # fmt: skip
-        self.target, self.width, self.verbose, self.interval = target, width, verbose, interval
-        self.stateful_metrics, self.unit_name = set(stateful_metrics or ()), unit_name
-        self._sums: dict[str, tuple[Any, int]] = {}
-        self._seen_so_far, self._start, self._shown = 0, time.monotonic(), -float("inf")
-
-    def update(self, current: int, values: Iterable[tuple[str, Any]] | None = None) -> None:
-        steps, self._seen_so_far = current - self._seen_so_far, current
-        for name, value in values or ():
-            total, count = self._sums.get(name, (0, 0))
-            self._sums[name] = (value, 1) if name in self.stateful_metrics else (total + value * steps, count + steps)
-        now, is_done = time.monotonic(), self.target is not None and current >= self.target
-        if not self.verbose or not (is_done or (self.verbose == 1 and now - self._shown >= self.interval)):
-            return
-        self._shown = now
-        parts = [f"{current}/{'Unknown' if self.target is None else self.target}"]
-        if self.target and self.verbose == 1:
-            parts[0] += f" [{'=' * (self.width * min(current, self.target) // self.target):.<{self.width}}]"
-        parts.append(f"{now - self._start:.0f}s {1e3 * (now - self._start) / max(current, 1):.0f}ms/{self.unit_name}")
-        parts += [f"{name}: {np.mean(total) / max(count, 1):.4f}" for name, (total, count) in self._sums.items()]
-        print(" - ".join(parts), end="\r" if sys.stdout.isatty() and not is_done else "\n", flush=True)
-
-    def add(self, n: int, values: Iterable[tuple[str, Any]] | None = None) -> None:
-        self.update(self._seen_so_far + n, values)

@@ -9,6 +9,7 @@ from graphjit.tf._namespace import publish
 if TYPE_CHECKING:
     from graphjit.tf.keras import (
         activations,
+        applications,
         backend,
         callbacks,
         constraints,
@@ -27,9 +28,9 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
-    "Input", "Model", "Sequential", "activations", "backend", "callbacks", "constraints", "datasets", "experimental",
-    "initializers", "layers", "losses", "metrics", "models", "optimizers", "preprocessing", "regularizers", "utils",
-    "wrappers",
+    "Input", "Model", "Sequential", "activations", "applications", "backend", "callbacks", "constraints", "datasets",
+    "experimental", "initializers", "layers", "losses", "metrics", "models", "optimizers", "preprocessing",
+    "regularizers", "utils", "wrappers",
 ]  # fmt: skip
 
 publish(__name__)

@@ -11,9 +11,9 @@ from graphjit.library.keras.constraints import (
     max_norm,
     min_max_norm,
     non_neg,
+    serialize,
     unit_norm,
 )
-from graphjit.library.keras.engine.lookup import serialize
 from graphjit.tf._namespace import publish
 
 __all__ = [

@@ -8,12 +8,13 @@ from graphjit.library.keras.optimizers.schedules import (
     LinearCosineDecay,
     NoisyLinearCosineDecay,
 )
+from graphjit.library.keras.saving.saved_model import export_saved_model, load_from_saved_model
 from graphjit.library.keras.training.sequences import terminate_keras_multiprocessing_pools
 from graphjit.tf._namespace import publish
 
 __all__ = [
     "CosineDecay", "CosineDecayRestarts", "LinearCosineDecay", "NoisyLinearCosineDecay", "PeepholeLSTMCell",
-    "SequenceFeatures", "terminate_keras_multiprocessing_pools",
+    "SequenceFeatures", "export_saved_model", "load_from_saved_model", "terminate_keras_multiprocessing_pools",
 ]  # fmt: skip
 
 publish(__name__)

@@ -1,6 +1,5 @@
 """`tf.keras.initializers`: TensorFlow's own, except that the plain random ones have a smaller range by default."""
 
-from graphjit.library.keras.engine.lookup import serialize
 from graphjit.library.keras.initializers import (
     Constant,
     Identity,
@@ -27,6 +26,7 @@ from graphjit.library.keras.initializers import (
     orthogonal,
     random_normal,
     random_uniform,
+    serialize,
     truncated_normal,
     uniform,
     zeros,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import dataclasses
 import types
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ _settings = types.SimpleNamespace(floatx="float32", epsilon=1e-7, layout="channe
 class _GraphState:
     unchecked: list[Any] = dataclasses.field(default_factory=list)  # variables that may still lack a value
     uids: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
+    late_loads: dict[int, Callable[[Session], None]] = dataclasses.field(default_factory=dict)  # by their model
     has_inputs: bool = False  # whether there is a Keras Input
     searched_ops: set[Any] = dataclasses.field(default_factory=set)  # those that became layers, or follow from no Input
 
@@ -133,6 +135,8 @@ def get_session(op_input_list: Any = ()) -> Session:
             ready = session.run([variables.is_variable_initialized(v) for v in state.unchecked])
         session.run([v.initializer for v, has_value in zip(state.unchecked, ready) if not has_value])
         state.unchecked = []
+        for load in state.late_loads.values():  # a checkpoint may have values for the new variables
+            load(session)
     return session
 
 

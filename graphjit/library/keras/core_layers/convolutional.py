@@ -8,7 +8,7 @@ from graphjit.graph import Tensor, TensorShape, as_shape, constant, convert_to_t
 from graphjit.library.keras.backend.tensors import sizes_of
 from graphjit.library.keras.core_layers.bases import Affine, data_format_of
 from graphjit.library.keras.engine import configs
-from graphjit.library.keras.engine.arguments import one_of, op_format, per_axis, window_count
+from graphjit.library.keras.engine.arguments import one_of, op_format, per_axis, window_count, with_defaults
 from graphjit.library.keras.engine.specs import InputSpec
 from graphjit.ops import array, convolution, nn
 from graphjit.ops.convolution.arguments import spatial_axes
@@ -198,6 +198,7 @@ class Conv1D(Conv):
     """Convolves sequences. With "causal" padding, an output depends on no later input."""
 
     rank = 1
+    __init__ = with_defaults(Conv.__init__, data_format="channels_last")
 
 
 class Conv2D(Conv):

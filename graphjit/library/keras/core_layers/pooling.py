@@ -7,7 +7,7 @@ from typing import Any
 from graphjit.graph import TensorShape, as_shape
 from graphjit.library.keras.core_layers.bases import data_format_of
 from graphjit.library.keras.engine import configs
-from graphjit.library.keras.engine.arguments import one_of, op_format, per_axis, window_count
+from graphjit.library.keras.engine.arguments import one_of, op_format, per_axis, window_count, with_defaults
 from graphjit.library.keras.engine.base_layer import Layer
 from graphjit.library.keras.engine.specs import InputSpec
 from graphjit.ops import array
@@ -61,6 +61,7 @@ class MaxPooling1D(Pooling):
     """The greatest value in each window of a sequence."""
 
     kind, rank = "MaxPool", 1
+    __init__ = with_defaults(Pooling.__init__, data_format="channels_last")
 
 
 class MaxPooling2D(Pooling):
@@ -79,6 +80,7 @@ class AveragePooling1D(Pooling):
     """The mean of each window of a sequence."""
 
     kind, rank = "AvgPool", 1
+    __init__ = with_defaults(Pooling.__init__, data_format="channels_last")
 
 
 class AveragePooling2D(Pooling):

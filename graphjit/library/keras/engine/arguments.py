@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import types
 from typing import Any
 
 from graphjit.ops.convolution.arguments import layout
@@ -30,3 +31,10 @@ def op_format(data_format: str, rank: int) -> str:
 
 def window_count(size: int | None, extent: int, stride: int, padding: str) -> int | None:
     return None if size is None else (size - (extent if padding == "valid" else 1)) // stride + 1
+
+
+def with_defaults(function: Any, **defaults: Any) -> Any:
+    """A copy of the function with other defaults, for a class that shares its constructor with those of other ranks."""
+    names = function.__code__.co_varnames[: function.__code__.co_argcount][-len(function.__defaults__) :]
+    values = tuple(defaults.get(name, value) for name, value in zip(names, function.__defaults__))
+    return types.FunctionType(function.__code__, function.__globals__, None, values, function.__closure__)

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.graph import Tensor, TensorShape, as_dtype, as_shape, convert_to_tensor, graph_of, is_tensor, name_scope
+from graphjit.graph import TensorShape, as_dtype, as_shape, convert_to_tensor, graph_of, is_tensor, name_scope
 from graphjit.library.keras import backend, constraints, initializers, regularizers
 from graphjit.library.keras.backend.state import graph_state, track_variable
 from graphjit.library.keras.engine import configs, naming
@@ -405,7 +405,7 @@ class Layer(Connected, Module):
             outputs = self.call(inputs, *args, **kwargs | extra)
             if outputs is None:
                 raise ValueError(f"The call method of layer {self.name} returned None; it should return a Tensor")
-            if self._keras_style:
+            if self._keras_style or are_keras_tensors(inputs):
                 outputs = apart_from_inputs(outputs, inputs)
             self._regularize_activity(outputs)
             self._mark_masks(inputs, outputs, mask)
@@ -431,5 +431,5 @@ class Layer(Connected, Module):
         flat = nest.flatten(outputs)
         masks = [] if self._marks_own_masks else nest.flatten(self.compute_mask(inputs, mask))
         for y, own_mask in zip(flat, masks + [None] * len(flat)):
-            if isinstance(y, Tensor):
+            if hasattr(y, "__dict__"):  # also what stands for a tensor, such as a distribution
                 vars(y)["_keras_mask"] = mask_of(y) if own_mask is None else own_mask

@@ -48,8 +48,6 @@ def plain(name: str, value: Any) -> Any:
         return [plain("cell", cell) for cell in value]
     if not holds_objects(name):
         return value
-    if isinstance(value, type):  # such as `tf.zeros_initializer`, given without a call
-        return value.__name__
     return lookup.serialize(value) if hasattr(value, "get_config") or hasattr(value, "__name__") else value
 
 

@@ -34,10 +34,12 @@ def custom_object_scope(*args: Mapping[str, Any]) -> CustomObjectScope:
     return CustomObjectScope(*args)
 
 
-def serialize(thing: Any) -> Any:
-    if hasattr(thing, "get_config"):
-        return {"class_name": type(thing).__name__, "config": thing.get_config()}
-    return None if thing is None else thing.__name__
+def serialize(instance: Any) -> Any:
+    if hasattr(instance, "get_config") and not isinstance(instance, type):
+        return {"class_name": type(instance).__name__, "config": instance.get_config()}
+    if not (instance is None or hasattr(instance, "__name__")):
+        raise ValueError(f"Cannot serialize {instance!r}: it has neither a get_config method nor a name")
+    return instance and instance.__name__
 
 
 def look_up(

@@ -8,7 +8,7 @@ from google.protobuf import json_format
 
 from graphjit.formats import protos
 from graphjit.formats.attrs import read_attr
-from graphjit.graph import Operation, Tensor, convert_to_tensor, registry
+from graphjit.graph import Operation, Tensor, constant_value, convert_to_tensor, registry
 from graphjit.library.keras import backend
 from graphjit.library.keras.backend.state import graph_state
 from graphjit.library.keras.engine import code
@@ -19,6 +19,11 @@ from graphjit.util import nest
 
 _PREFIX = "tf_op_layer_"
 _CALLS_PYTHON = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
+
+
+def _value_of(x: Any) -> Any:
+    known = constant_value(x) if isinstance(x, Tensor) else x
+    return backend.get_value(x) if known is None else known
 
 
 class TensorFlowOpLayer(Layer):
@@ -54,7 +59,7 @@ class TensorFlowOpLayer(Layer):
         graph = operands[0].graph
         for position, value in sorted(self.constants.items()):
             if isinstance(value, Tensor) and value.graph is not graph:
-                value = backend.get_value(value)
+                value = _value_of(value)
             operands.insert(
                 position, value if isinstance(value, Tensor) else convert_to_tensor(value, dtypes[position])
             )
@@ -62,7 +67,7 @@ class TensorFlowOpLayer(Layer):
         return only(list(op.outputs))
 
     def get_config(self) -> dict[str, Any]:
-        constants = {position: backend.get_value(value) for position, value in self.constants.items()}
+        constants = {position: _value_of(value) for position, value in self.constants.items()}
         return super().get_config() | {"node_def": json_format.MessageToDict(self.node_def), "constants": constants}
 
     @classmethod

@@ -14,7 +14,6 @@ from graphjit.library.keras.engine.calls import accepts
 from graphjit.library.keras.engine.input_layer import Input, InputLayer
 from graphjit.library.keras.engine.network import Network
 from graphjit.library.keras.engine.nodes import node_of, only
-from graphjit.library.keras.engine.topology import check_keras_style
 from graphjit.util import nest
 
 _ONE_OUTPUT = "All layers in a Sequential model should have a single output tensor; use the functional API for others"
@@ -73,7 +72,6 @@ class Stack(Network):
             layer = node.layer
         if not isinstance(layer, Layer):
             raise TypeError(f"The added layer must be an instance of class Layer, unlike {layer!r}")
-        check_keras_style([layer])
         is_first = not (self._keras_chain or self.inputs)
         if isinstance(layer, InputLayer):
             if not is_first:
@@ -134,6 +132,3 @@ class Stack(Network):
         for layer in self._keras_chain:
             x = layer(x, training=training) if training is not None and accepts(layer.call, "training") else layer(x)
         return x
-
-
-Sequential = Stack

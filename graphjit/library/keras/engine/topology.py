@@ -60,7 +60,6 @@ class Topology:
                 raise ValueError(
                     f'The name "{name}" is used {count} times in the model. All layer names should be unique.'
                 )
-        check_keras_style(self.layers)
 
     def add(self, end: Node) -> None:
         """Adds a call that no output needs, such as that of a loss, with the calls that lead to it.
@@ -82,7 +81,7 @@ class Topology:
         values = {id(old): new for old, new in zip(nest.flatten(self.inputs), inputs)}
 
         def now(x: Any) -> Any:
-            return values.get(id(x), x) if is_tensor(x) else x
+            return values.get(id(x), x)
 
         for node in self.nodes:
             if node in self.starts or not all(id(x) in values for x in nest.flatten(node.input_tensors)):
@@ -99,11 +98,3 @@ class Topology:
 
 def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
     return nest.map_structure(function, value) if any(map(is_tensor, nest.flatten(value))) else value
-
-
-def check_keras_style(layers: Iterable[Any]) -> None:
-    if names := [layer.name for layer in layers if not layer._keras_style]:
-        raise TypeError(
-            f"The following are legacy tf.layers.Layers: {names}. A Keras model needs those of tf.keras.layers, "
-            "or layers that were made within tf.layers.experimental.keras_style_scope()"
-        )

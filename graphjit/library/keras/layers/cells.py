@@ -14,6 +14,7 @@ from graphjit.library.keras import activations, backend
 from graphjit.library.keras.engine import configs
 from graphjit.library.keras.engine.base_layer import Layer
 from graphjit.library.keras.engine.calls import accepts
+from graphjit.library.keras.engine.nodes import only
 from graphjit.ops import array, math, nn
 from graphjit.util import nest
 
@@ -56,6 +57,9 @@ def build_cell(cell: Any, input_shape: Any) -> None:
 class AbstractRNNCell(Layer):
     """A subclass defines `state_size`, `output_size` and `call(inputs, states)`."""
 
+    def call(self, inputs: Any, states: Any) -> Any:  # type: ignore[override]
+        raise NotImplementedError(f"{type(self).__name__} must define call")
+
     def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
         if inputs is not None:
             batch_size, dtype = array.shape(inputs)[0], inputs.dtype
@@ -64,7 +68,36 @@ class AbstractRNNCell(Layer):
         return zero_state(self, batch_size, dtype)
 
 
-class _Cell(AbstractRNNCell):
+class DropoutRNNCellMixin:
+    """For a program's own cell that has the rates `dropout` and `recurrent_dropout`: masks that last for a sequence."""
+
+    dropout: float
+    recurrent_dropout: float
+    _dropout_mask: Any = None
+    _recurrent_dropout_mask: Any = None
+
+    def reset_dropout_mask(self) -> None:
+        self._dropout_mask = None
+
+    def reset_recurrent_dropout_mask(self) -> None:
+        self._recurrent_dropout_mask = None
+
+    def get_dropout_mask_for_cell(self, inputs: Any, training: Any, count: int = 1) -> Any:
+        if self.dropout and self._dropout_mask is None:
+            self._dropout_mask = _generate_dropout_mask(array.ones_like(inputs), self.dropout, training, count)
+        return self._dropout_mask
+
+    def get_recurrent_dropout_mask_for_cell(self, inputs: Any, training: Any, count: int = 1) -> Any:
+        if (rate := self.recurrent_dropout) and self._recurrent_dropout_mask is None:
+            self._recurrent_dropout_mask = _generate_dropout_mask(array.ones_like(inputs), rate, training, count)
+        return self._recurrent_dropout_mask
+
+
+def _generate_dropout_mask(ones: Any, rate: float, training: Any = None, count: int = 1) -> Any:
+    return only([backend.in_train_phase(lambda: backend.dropout(ones, rate), ones, training) for _ in range(count)])
+
+
+class _Cell(DropoutRNNCellMixin, AbstractRNNCell):
     """A cell with a kernel for the input, a kernel for the state, and an optional bias."""
 
     gates: int
@@ -107,7 +140,7 @@ class _Cell(AbstractRNNCell):
                 return []
             ones = array.ones([batch_size, int(kernel.shape[0])], kernel.dtype.base_dtype)
             count = self.gates if self.implementation == 1 else 1
-            return [backend.in_train_phase(lambda: backend.dropout(ones, rate), ones, training) for _ in range(count)]
+            return nest.flatten(_generate_dropout_mask(ones, rate, training, count))
 
         return masks(self.dropout, self.kernel), masks(self.recurrent_dropout, self.recurrent_kernel)
 
@@ -127,8 +160,12 @@ class _Cell(AbstractRNNCell):
 @contextlib.contextmanager
 def same_dropout(cell: Any, batch_size: Any, training: Any) -> Iterator[None]:
     """Within the block, the cell drops the same units at every step."""
-    cells = [each for each in (cell._family() if isinstance(cell, Layer) else ()) if isinstance(each, _Cell)]
-    cells = [each for each in cells if each.built]
+    family = cell._family() if isinstance(cell, Layer) else []
+    for each in family:
+        if isinstance(each, DropoutRNNCellMixin):
+            each.reset_dropout_mask()
+            each.reset_recurrent_dropout_mask()
+    cells = [each for each in family if isinstance(each, _Cell) and each.built]
     training = training if accepts(cell.call, "training") else None
     for each in cells:
         each._masks = each._new_masks(batch_size, training)
@@ -263,8 +300,7 @@ class StackedRNNCells(Layer):
     """
 
     def __init__(self, cells: Any, **kwargs: Any) -> None:
-        if kwargs.pop("reverse_state_order", False):
-            raise NotImplementedError("graphjit keeps the states of stacked cells in the cells' order")
+        self.reverse_state_order = kwargs.pop("reverse_state_order", False)
         if not all(hasattr(cell, "call") and hasattr(cell, "state_size") for cell in cells):
             raise ValueError(f"Each cell needs a call method and a state_size, but got {cells!r}")
         super().__init__(**kwargs)
@@ -277,13 +313,16 @@ class StackedRNNCells(Layer):
     def from_config(cls, config: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> Any:
         return cls(**configs.revived(config, custom_objects))
 
-    state_size = property(lambda self: tuple(cell.state_size for cell in self.cells))
+    def _in_state_order(self, items: Any) -> tuple[Any, ...]:
+        return tuple(items)[:: -1 if self.reverse_state_order else 1]
+
+    state_size = property(lambda self: self._in_state_order(cell.state_size for cell in self.cells))
     output_size = property(lambda self: output_size(self.cells[-1]))
 
     def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> tuple[Any, ...]:
         if inputs is not None:
             batch_size, dtype = array.shape(inputs)[0], inputs.dtype
-        return tuple(first_state(cell, batch_size, dtype) for cell in self.cells)
+        return self._in_state_order(first_state(cell, batch_size, dtype) for cell in self.cells)
 
     def build(self, input_shape: Any) -> None:
         shape = input_shape[0] if isinstance(input_shape, list) else input_shape
@@ -295,7 +334,8 @@ class StackedRNNCells(Layer):
 
     def call(self, inputs: Any, states: Any, constants: Any = None, **kwargs: Any) -> Any:
         new = []
-        for cell, own in zip(self.cells, nest.pack_sequence_as(self.state_size, nest.flatten(states))):
+        given = nest.pack_sequence_as(self.state_size, nest.flatten(states))
+        for cell, own in zip(self.cells, self._in_state_order(given)):
             inputs, after = step(cell, inputs, own if nest.is_nested(own) else [own], constants=constants, **kwargs)
-            new += nest.flatten(after)
-        return inputs, nest.pack_sequence_as(self.state_size, new)
+            new.append(after)
+        return inputs, nest.pack_sequence_as(self.state_size, nest.flatten(self._in_state_order(new)))

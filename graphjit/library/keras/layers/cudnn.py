@@ -42,6 +42,9 @@ class _CuDNNRNN(RNN):
         self.recurrent_kernel = self._add_configured("recurrent_kernel", [self.units, width], "recurrent")
         self.bias = self._add_configured("bias", [2 * width], initializer=self._initial_bias())
 
+    def get_losses_for(self, inputs: Any = None) -> list[Any]:
+        return super().get_losses_for(inputs)
+
     def _params(self) -> Tensor:
         """Each gate's columns are flattened as they are. cuDNN then reads them as [units, inputs]."""
         pieces = []

@@ -115,8 +115,16 @@ class Dot(_Merge):
 
 
 def _as_function(layer_class: type[Layer]) -> Callable[..., Any]:
-    return lambda inputs, *args, **kwargs: layer_class(*args, **kwargs)(inputs)
+    return lambda inputs, **kwargs: layer_class(**kwargs)(inputs)
 
 
 add, subtract, multiply, average = map(_as_function, (Add, Subtract, Multiply, Average))
-maximum, minimum, concatenate, dot = map(_as_function, (Maximum, Minimum, Concatenate, Dot))
+maximum, minimum = map(_as_function, (Maximum, Minimum))
+
+
+def concatenate(inputs: Any, axis: int = -1, **kwargs: Any) -> Any:
+    return Concatenate(axis, **kwargs)(inputs)
+
+
+def dot(inputs: Any, axes: Any, normalize: bool = False, **kwargs: Any) -> Any:
+    return Dot(axes, normalize, **kwargs)(inputs)

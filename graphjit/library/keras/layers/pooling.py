@@ -14,6 +14,7 @@ from graphjit.library.keras.core_layers.pooling import (
     MaxPooling3D,
 )
 from graphjit.library.keras.engine import configs
+from graphjit.library.keras.engine.arguments import with_defaults
 from graphjit.library.keras.engine.base_layer import Layer
 from graphjit.library.keras.engine.specs import InputSpec
 from graphjit.ops import array, math
@@ -51,6 +52,7 @@ class _GlobalPooling(Layer):
 
 class GlobalMaxPooling1D(_GlobalPooling):
     kind, rank = "MaxPool", 1
+    __init__ = with_defaults(_GlobalPooling.__init__, data_format="channels_last")
 
 
 class GlobalMaxPooling2D(_GlobalPooling):
@@ -63,6 +65,7 @@ class GlobalMaxPooling3D(_GlobalPooling):
 
 class GlobalAveragePooling1D(_GlobalPooling):
     kind, rank = "AvgPool", 1
+    __init__ = with_defaults(_GlobalPooling.__init__, data_format="channels_last")
 
 
 class GlobalAveragePooling2D(_GlobalPooling):

@@ -7,7 +7,7 @@ from typing import Any
 from graphjit.library.keras import backend
 from graphjit.library.keras.core_layers.bases import data_format_of
 from graphjit.library.keras.engine import configs
-from graphjit.library.keras.engine.arguments import one_of, op_format, per_axis
+from graphjit.library.keras.engine.arguments import one_of, op_format, per_axis, with_defaults
 from graphjit.library.keras.engine.base_layer import Layer
 from graphjit.library.keras.engine.specs import InputSpec
 from graphjit.ops import array
@@ -81,9 +81,9 @@ class _ZeroPadding(_Spatial):
 
 
 class _Cropping(_Spatial):
-    def __init__(self, cropping: Any = None, data_format: str | None = None, **kwargs: Any) -> None:
+    def __init__(self, cropping: Any = (1, 1), data_format: str | None = None, **kwargs: Any) -> None:
         super().__init__(data_format, **kwargs)
-        self.cropping = self._margins(int(self.rank != 2) if cropping is None else cropping, "cropping")
+        self.cropping = self._margins(cropping, "cropping")
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | configs.entries(self, "cropping")
@@ -123,7 +123,9 @@ class Cropping1D(_Cropping):
 
 class Cropping2D(_Cropping):
     rank = 2
+    __init__ = with_defaults(_Cropping.__init__, cropping=((0, 0),) * 2)
 
 
 class Cropping3D(_Cropping):
     rank = 3
+    __init__ = with_defaults(_Cropping.__init__, cropping=((1, 1),) * 3)

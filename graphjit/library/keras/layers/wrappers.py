@@ -52,6 +52,11 @@ class Wrapper(Layer):
         super().__init__(**kwargs)
         self.layer = layer
 
+    def build(self, input_shape: Any = None) -> None:
+        if input_shape is not None:
+            _build(self.layer, input_shape, self.dtype)
+        self.built = True
+
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | configs.entries(self, "layer")
 

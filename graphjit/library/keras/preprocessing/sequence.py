@@ -1,10 +1,22 @@
-"""`tf.keras.preprocessing.sequence`."""
+"""`tf.keras.preprocessing.sequence`. All but `pad_sequences` comes from Keras-Preprocessing."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
+
+from graphjit.library.keras.preprocessing import package
+from graphjit.library.keras.training.sequences import Sequence
+
+_sequence = package.module("sequence")
+
+make_sampling_table = _sequence.make_sampling_table
+skipgrams = _sequence.skipgrams
+
+
+class TimeseriesGenerator(_sequence.TimeseriesGenerator, Sequence):  # type: ignore[name-defined]
+    """Batches of windows of a series, each with the value that follows it."""
 
 
 def pad_sequences(

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from graphjit.tf._namespace import publish
 
 if TYPE_CHECKING:
-    from graphjit.tf.keras.preprocessing import sequence
+    from graphjit.tf.keras.preprocessing import image, sequence, text
 
-__all__ = ["sequence"]
+__all__ = ["image", "sequence", "text"]
 
 publish(__name__)
