@@ -28,10 +28,11 @@ def _judged(figure: str, met: bool) -> Text:
 
 
 def _side_by_side(groups: list[list[Row]], heading: str, key: str, show: Callable[[float], str]) -> Table:
-    """A column for each library, and the ratio of the best peer's figure to graphjit's."""
+    """A column for each library, the ratio of the best peer's figure to graphjit's, and any figure of the warm run."""
     titles = list(dict.fromkeys(title(row) for rows in groups for row in rows if row["status"] != "not installed"))
-    has_peers = len(titles) > 1
-    table = _table(heading, *(text.replace(" ", "\n") for text in titles), *["Best peer /\ngraphjit"] * has_peers)
+    has_peers, has_warm = len(titles) > 1, any(rows[0].get(f"warm_{key}") for rows in groups)
+    columns = [text.replace(" ", "\n") for text in titles] + ["Best peer /\ngraphjit"] * has_peers
+    table = _table(heading, *columns, *["graphjit,\nwarm"] * has_warm)
     for rows in groups:
         figures = {title(row): row[key] for row in rows if row.get(key)}
         cells: dict[str, Text] = {title(row): Text(row["status"], "red") for row in rows if row["status"] != "ok"}
@@ -40,6 +41,10 @@ def _side_by_side(groups: list[list[Row]], heading: str, key: str, show: Callabl
         if fastest_peer(rows) and len(figures) > 1:
             own, *others = figures.values()
             line.append(_judged(f"{min(others) / own:.2f}×", min(others) >= own))
+        elif has_peers:
+            line.append(Text())
+        if warm := rows[0].get(f"warm_{key}"):
+            line.append(Text(show(warm)))
         table.add_row(rows[0]["workload"], *line)
     return table
 

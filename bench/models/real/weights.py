@@ -14,7 +14,8 @@ import numpy as np
 _PERIOD = 262147  # a prime, so that the rows of a matrix differ
 # The middle and half the width of a variable's range, by the end of its name.
 _RANGES = {
-    # A small scale at the end of each residual branch keeps 16 blocks from doubling the variance 16 times.
+    # A small scale at the end of each residual branch keeps a ResNet's blocks from each doubling the variance.
+    "conv2_norm/gamma": (0.25, 0.05),
     "conv3/BatchNorm/gamma": (0.25, 0.05),
     "gamma": (1.0, 0.1),
     "moving_variance": (1.0, 0.2),

@@ -102,7 +102,9 @@ def dqn_training(batch: int = 32, side: int = 84, width: int = 32, format: str =
 
 def resnet20(batch: int = 64, side: int = 32, width: int = 16, blocks: int = 3, format: str = "nhwc") -> Workload:
     """ResNet-20 with batch norm and weight decay; momentum."""
-    inputs = [_floats(0, batch, side, side, 3), _integers(1, 10, batch)]
+    # Each class has a colour. With nothing to learn, the gradients would be sums of noise, which rounding can swing.
+    labels = _words(1, 10, batch)
+    inputs = [_floats(0, batch, side, side, 3) / 2 + _floats(2, 10, 1, 1, 3)[labels], labels]
     return _workload("resnet20", inputs, side=side, width=width, blocks=blocks, layout=format.upper())
 
 
