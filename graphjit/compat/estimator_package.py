@@ -11,16 +11,24 @@ from types import ModuleType
 
 NAME = "tensorflow_estimator"
 # The packages that only lead to others.
-_FOLDERS = ("", "api", "api._v1", "contrib", "python", "python.estimator", "python.estimator.api",
-            "python.estimator.api._v1")  # fmt: skip
-# Where TensorFlow has each of the rest. The first prefix that fits wins.
+_FOLDERS = {
+    "", "api", "api._v1", "contrib", "python", "python.estimator", "python.estimator.api", "python.estimator.api._v1",
+    "python.estimator.head",
+}  # fmt: skip
+# Where each of the rest is. The first prefix that fits wins.
 _HOMES = {
-    "api._v1.estimator": "estimator",
-    "contrib.estimator": "contrib.estimator",
-    "estimator": "estimator",
-    "python.estimator.api._v1.estimator": "estimator",
-    "python.estimator.tpu": "python.tpu",
-    "python.estimator": "python.estimator",
+    "api._v1.estimator": "tensorflow.estimator",
+    "contrib.estimator": "tensorflow.contrib.estimator",
+    "estimator": "tensorflow.estimator",
+    "python.estimator.api._v1.estimator": "tensorflow.estimator",
+    "python.estimator.head.base_head": "graphjit.library.estimator.canned.head",
+    "python.estimator.head.multi_head": "graphjit.library.estimator.canned.multi_head",
+    **{
+        f"python.estimator.head.{kind}_head": "graphjit.library.estimator.canned.heads"
+        for kind in ("binary_class", "multi_class", "multi_label", "regression")
+    },
+    "python.estimator.tpu": "tensorflow.python.tpu",
+    "python.estimator": "tensorflow.python.estimator",
 }
 
 
@@ -40,5 +48,5 @@ def module_named(fullname: str) -> ModuleType:
         return folder
     for prefix, home in _HOMES.items():
         if f"{path}.".startswith(f"{prefix}."):
-            return importlib.import_module(f"tensorflow.{home}{path.removeprefix(prefix)}")
+            return importlib.import_module(home + path.removeprefix(prefix))
     raise ModuleNotFoundError(f"No module named {fullname!r}", name=fullname)

@@ -19,7 +19,7 @@ _adapters: list[abc.Callable[[type], None]] = []
 
 def __getattr__(name: str) -> Any:
     # Tools probe modules for lower-case and dunder names; those must not load protobuf.
-    if name[:1].isupper():
+    if name.removeprefix("_")[:1].isupper():
         with _lock:
             if not _loaded:
                 _loaded.update(_load())
@@ -71,11 +71,17 @@ def _load() -> dict[str, Any]:
     pool = descriptor_pool.DescriptorPool()
     pool.AddSerializedFile(any_pb2.DESCRIPTOR.serialized_pb)
     names: dict[str, Any] = {}
+    whole = descriptor_pb2.FileDescriptorProto(name="tensorflow.proto")
     for source in descriptor_pb2.FileDescriptorSet.FromString(DESCRIPTOR_SET.read_bytes()).file:
+        whole.public_dependency.append(len(whole.dependency))
+        whole.dependency.append(source.name)
         file = pool.AddSerializedFile(source.SerializeToString())
         for name, message in file.message_types_by_name.items():
             names[name] = _message_class(message)
         for name, enum in file.enum_types_by_name.items():
             names[name] = EnumTypeWrapper(enum)
             names.update(names[name].items())
-    return names
+        # The `_pb2` files of other projects refer to TensorFlow's messages through these names.
+        parts = {**file.message_types_by_name, **file.enum_types_by_name}
+        names |= {f"_{name.upper()}": part for name, part in parts.items()}
+    return names | {"DESCRIPTOR": pool.AddSerializedFile(whole.SerializeToString())}

@@ -2171,6 +2171,14 @@ class SavedObjectGraph(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
+class NamedTensorProto(_message.Message):
+    __slots__ = ("name", "tensor")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TENSOR_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    tensor: TensorProto
+    def __init__(self, name: _Optional[str] = ..., tensor: _Optional[_Union[TensorProto, _Mapping]] = ...) -> None: ...
+
 class GraphNodeProto(_message.Message):
     __slots__ = ("name", "exec_micros", "requested_bytes", "parameters", "total_exec_micros", "total_requested_bytes", "total_parameters", "devices", "shapes", "children", "float_ops", "total_float_ops", "run_count", "total_run_count", "total_definition_count")
     NAME_FIELD_NUMBER: _ClassVar[int]

@@ -60,6 +60,7 @@ def test_old_calls_work(output):
         assert np.linspace(0, 1, 4 / 2).tolist() == [0, 1] and np.reshape(x, newshape=(2, 1)).shape == (2, 1)
         assert np.cast["f"](1).dtype == "float32" and np.lib.pad(x, 1, "constant").tolist() == [0, 1, 2, 0]
         assert (x != []) is True and (x == [1, 2, 3]) is False and (x == 1).tolist() == [True, False] and not x[:0]
+        assert type(np.meshgrid(x, x)) is type(np.atleast_2d(x, x)) is type(np.gradient(np.eye(2))) is list
         x.itemset(1, 7)
         np.set_printoptions(threshold=np.nan)
         print(x, np.percentile(x, 40, interpolation="lower"), "..." in str(np.zeros(2000)))

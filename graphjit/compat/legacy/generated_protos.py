@@ -8,7 +8,7 @@ instead, and the links are ignored. Messages stay protobuf's native ones, at the
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -67,14 +67,40 @@ def _real(value: Any) -> Any:
     return value._real if isinstance(value, _Settled) else value
 
 
+def _add_file(default_pool: Any, serialized: bytes, dependencies: Sequence[Any]) -> Any:
+    """A file that imports TensorFlow's messages joins them in their own pool, with copies of its other imports."""
+    pool = next((file.pool for file in dependencies if file.pool is not default_pool), default_pool)
+    if pool is default_pool:
+        return pool.AddSerializedFile(serialized)
+    from google.protobuf import descriptor_pb2
+
+    for file in dependencies:
+        _copy_file(file, pool)
+    schema = descriptor_pb2.FileDescriptorProto.FromString(serialized)
+    schema.dependency[:] = dict.fromkeys(file.name for file in dependencies)  # TensorFlow's go by another name here
+    del schema.public_dependency[:]
+    return pool.AddSerializedFile(schema.SerializeToString())
+
+
+def _copy_file(file: Any, pool: Any) -> None:
+    if file.pool is not pool:
+        for dependency in file.dependencies:
+            _copy_file(dependency, pool)
+        pool.AddSerializedFile(file.serialized_pb)
+
+
 def restore_descriptors(descriptor: ModuleType) -> None:
     if not descriptor._USE_C_DESCRIPTORS:  # protobuf's pure-Python form runs these files as they are
         return
-    pool = descriptor._message.default_pool
+    pool = descriptor._message.default_pool  # that of the latest file, whose parts follow it
 
     def new_file(kind: type, *args: Any, serialized_pb: bytes | None = None, **kwargs: Any) -> Any:
+        nonlocal pool
         if serialized_pb and "name" in kwargs and called_by_program():
-            return _Settled(pool.AddSerializedFile(serialized_pb))
+            dependencies = [_real(file) for file in kwargs.get("dependencies") or ()]
+            file = _add_file(descriptor._message.default_pool, serialized_pb, dependencies)
+            pool = file.pool
+            return _Settled(file)
         return original(kind, *args, serialized_pb=serialized_pb, **kwargs)
 
     def new_part(finder: str, kind: type, name: Any = None, full_name: Any = None, *args: Any, **kwargs: Any) -> Any:

@@ -19,6 +19,7 @@ _TAKE_AN_ARRAY = """
     append argsort array_equal array_split atleast_1d average copy delete expand_dims flip insert mean ndim ravel repeat
     reshape roll save savez savez_compressed shape size sort split squeeze sum take tile transpose unique
 """
+_GAVE_LISTS = "atleast_1d atleast_2d atleast_3d broadcast_arrays gradient meshgrid"
 _TAKE_ARRAYS = "column_stack concatenate dstack hstack stack vstack"
 
 
@@ -102,6 +103,11 @@ def _set_printoptions(set_options: Any, /, *args: Any, **kwargs: Any) -> None:
     set_options(*args, **kwargs)
 
 
+def _as_list(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    result = function(*args, **kwargs)
+    return list(result) if type(result) is tuple else result
+
+
 def _as_number(convert: Callable[[np.ndarray], Any], array: np.ndarray) -> Any:
     return convert(array.reshape(()) if array.size == 1 and type(array) is np.ndarray else array)
 
@@ -165,6 +171,8 @@ def restore(numpy: ModuleType) -> None:
             ("reshape", _reshape),
             ("sum", _sum),
         ]
+    if RELEASE >= (2, 0):
+        wrappers += [(_GAVE_LISTS, _as_list)]
     for names, wrapper in wrappers:
         for name in names.split():
             wrap_for_program(numpy, name, wrapper)

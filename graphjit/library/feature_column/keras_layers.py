@@ -14,6 +14,7 @@ from graphjit.library.variables.scopes import bare_variable_scope
 
 class _FeaturesLayer(Layer):
     _column_kind: type
+    _is_feature_layer = True
 
     def __init__(self, feature_columns: Any, trainable: bool = True, name: str | None = None, **kwargs: Any) -> None:
         super().__init__(trainable=trainable, name=name, **kwargs)

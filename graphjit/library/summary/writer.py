@@ -35,11 +35,57 @@ def _one_of(graph: Any, graph_def: Any) -> Any:
     return chosen
 
 
-class FileWriter:
-    """Starts a new event file in `logdir`, with the graph if one is given. Threads may share a writer.
+class EventFileWriter:
+    """Starts a new event file in `logdir`. Threads may share a writer.
 
-    Every event is written before its call returns, so `max_queue`, `flush_secs` and `session` have no effect.
+    Every event is written before its call returns, so `max_queue` and `flush_secs` have no effect.
     """
+
+    def __init__(
+        self, logdir: Path, max_queue: int = 10, flush_secs: float = 120, filename_suffix: str | None = None
+    ) -> None:
+        self._logdir, self._suffix = os.fsdecode(logdir), filename_suffix or ""
+        self._lock = threading.RLock()  # a signal handler may close the writer in the middle of a write
+        self._described_tags: set[str] = set()  # those whose metadata the open file has
+        self._file: EventFile | None = None
+        self.reopen()
+
+    def get_logdir(self) -> str:
+        return self._logdir
+
+    def _write(self, event: Any) -> None:
+        with self._lock:
+            if self._file is not None:
+                self._file.write(event)
+                return
+        warnings.warn("This FileWriter is closed, and drops every event until it is reopened", stacklevel=3)
+
+    def add_event(self, event: Any) -> None:
+        if not _is_message(event, "Event"):
+            raise TypeError(f"Expected an Event message, but got {type(event)}")
+        self._write(event)
+
+    def flush(self) -> None:
+        """Returns once the writes that other threads have begun are done."""
+        with self._lock:
+            return
+
+    def close(self) -> None:
+        with self._lock:
+            file, self._file = self._file, None
+            if file is not None:
+                file.close()
+
+    def reopen(self) -> None:
+        """Lets a closed writer write again, into a new file."""
+        with self._lock:
+            if self._file is None:
+                self._file = EventFile(self._logdir, self._suffix)
+                self._described_tags.clear()
+
+
+class FileWriter(EventFileWriter):
+    """Writes summaries and graphs too, and starts with the graph if one is given. `session` has no effect."""
 
     def __init__(
         self,
@@ -52,36 +98,19 @@ class FileWriter:
         session: Any = None,
     ) -> None:
         source = None if graph is None and graph_def is None else _one_of(graph, graph_def)
-        self._logdir, self._suffix = os.fsdecode(logdir), filename_suffix or ""
-        self._lock = threading.RLock()  # a signal handler may close the writer in the middle of a write
-        self._described_tags: set[str] = set()
+        super().__init__(logdir, max_queue, flush_secs, filename_suffix)
         self._run_tags: set[str] = set()
-        self._file: EventFile | None = None
-        self.reopen()
         if source is not None:
             is_graph = isinstance(source, Graph)
             meta = export_meta_graph(graph=source) if is_graph else export_meta_graph(graph_def=source, graph=Graph())
             self.add_graph(meta.graph_def)
             self.add_meta_graph(meta)
 
-    def get_logdir(self) -> str:
-        return self._logdir
-
-    def _write(self, event: Any) -> None:
-        with self._lock:
-            if self._file is not None:
-                self._file.write(event)
-                return
-        warnings.warn("This FileWriter is closed, and drops every event until it is reopened", stacklevel=3)
+    event_writer = property(lambda self: self)
 
     @staticmethod
     def _event(step: Any, **content: Any) -> Any:
         return protos.Event(wall_time=time.time(), step=0 if step is None else int(step), **content)
-
-    def add_event(self, event: Any) -> None:
-        if not _is_message(event, "Event"):
-            raise TypeError(f"Expected an Event message, but got {type(event)}")
-        self._write(event)
 
     def add_summary(self, summary: Any, global_step: Any = None) -> None:
         """Takes a Summary, or the bytes that running a summary op gives."""
@@ -113,24 +142,6 @@ class FileWriter:
             raise ValueError(f"This writer already has run metadata with the tag {tag!r}")
         self._run_tags.add(tag)
         self._write(self._event(global_step, tagged_run_metadata=tagged))
-
-    def flush(self) -> None:
-        """Returns once the writes that other threads have begun are done."""
-        with self._lock:
-            return
-
-    def close(self) -> None:
-        with self._lock:
-            file, self._file = self._file, None
-            if file is not None:
-                file.close()
-
-    def reopen(self) -> None:
-        """Lets a closed writer write again, into a new file."""
-        with self._lock:
-            if self._file is None:
-                self._file = EventFile(self._logdir, self._suffix)
-                self._described_tags.clear()
 
     def __enter__(self) -> Self:
         return self

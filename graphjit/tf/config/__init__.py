@@ -6,10 +6,11 @@ from graphjit.library.config import experimental_list_devices, get_soft_device_p
 from graphjit.tf._namespace import publish
 
 if TYPE_CHECKING:
-    from graphjit.tf.config import experimental, threading
+    from graphjit.tf.config import experimental, optimizer, threading
 
 __all__ = [
-    "experimental", "experimental_list_devices", "get_soft_device_placement", "set_soft_device_placement", "threading",
+    "experimental", "experimental_list_devices", "get_soft_device_placement", "optimizer", "set_soft_device_placement",
+    "threading",
 ]  # fmt: skip
 
 publish(__name__)

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from graphjit.tf.contrib import (
         checkpoint,
         cluster_resolver,
+        compiler,
         crf,
         cudnn_rnn,
         data,
@@ -46,10 +47,11 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
-    "checkpoint", "cluster_resolver", "crf", "cudnn_rnn", "data", "distribute", "distributions", "eager", "estimator",
-    "factorization", "feature_column", "framework", "graph_editor", "image", "layers", "learn", "legacy_seq2seq",
-    "lookup", "losses", "memory_stats", "metrics", "mixed_precision", "nccl", "nn", "opt", "predictor", "rnn",
-    "seq2seq", "signal", "slim", "staging", "stateless", "summary", "tensorboard", "tpu", "training", "util",
+    "checkpoint", "cluster_resolver", "compiler", "crf", "cudnn_rnn", "data", "distribute", "distributions", "eager",
+    "estimator", "factorization", "feature_column", "framework", "graph_editor", "image", "layers", "learn",
+    "legacy_seq2seq", "lookup", "losses", "memory_stats", "metrics", "mixed_precision", "nccl", "nn", "opt",
+    "predictor", "rnn", "seq2seq", "signal", "slim", "staging", "stateless", "summary", "tensorboard", "tpu",
+    "training", "util",
 ]  # fmt: skip
 
 publish(__name__)
