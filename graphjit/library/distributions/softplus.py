@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,8 @@ from graphjit.library.distributions.gammas import Beta, Exponential, Gamma
 from graphjit.ops import math, nn
 
 
-def _transformed(base: Any, suffix: str, **transforms: Callable[[Any], Tensor]) -> type:
+def with_transforms(base: Any, suffix: str, **transforms: Callable[[Any], Tensor]) -> type:
+    """A subclass that applies the transforms to the arguments of those names."""
     title, signature = base.__name__ + suffix, inspect.signature(base.__init__)
 
     def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
@@ -24,18 +26,19 @@ def _transformed(base: Any, suffix: str, **transforms: Callable[[Any], Tensor]) 
             base.__init__(**given | {key: change(given[key]) for key, change in transforms.items()} | {"name": scope})
         self._parameters = given
 
-    return type(title, (base,), {"__init__": __init__, "__module__": __name__})
+    module = sys._getframe(1).f_globals["__name__"]  # where pickle will look for the class
+    return type(title, (base,), {"__init__": __init__, "__module__": module})
 
 
-NormalWithSoftplusScale = _transformed(Normal, "WithSoftplusScale", scale=nn.softplus)
-LaplaceWithSoftplusScale = _transformed(Laplace, "WithSoftplusScale", scale=nn.softplus)
-ExponentialWithSoftplusRate = _transformed(Exponential, "WithSoftplusRate", rate=nn.softplus)
-GammaWithSoftplusConcentrationRate = _transformed(
+NormalWithSoftplusScale = with_transforms(Normal, "WithSoftplusScale", scale=nn.softplus)
+LaplaceWithSoftplusScale = with_transforms(Laplace, "WithSoftplusScale", scale=nn.softplus)
+ExponentialWithSoftplusRate = with_transforms(Exponential, "WithSoftplusRate", rate=nn.softplus)
+GammaWithSoftplusConcentrationRate = with_transforms(
     Gamma, "WithSoftplusConcentrationRate", concentration=nn.softplus, rate=nn.softplus
 )
-BetaWithSoftplusConcentration = _transformed(
+BetaWithSoftplusConcentration = with_transforms(
     Beta, "WithSoftplusConcentration", concentration1=nn.softplus, concentration0=nn.softplus
 )
-StudentTWithAbsDfSoftplusScale = _transformed(
+StudentTWithAbsDfSoftplusScale = with_transforms(
     StudentT, "WithAbsDfSoftplusScale", df=lambda df: math.floor(math.abs(df)), scale=nn.softplus
 )

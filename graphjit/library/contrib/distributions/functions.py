@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable
 from math import isqrt
 from typing import Any
@@ -27,6 +28,52 @@ def matrix_diag_transform(matrix: Any, transform: Callable[..., Any] | None = No
     with name_scope(name, "matrix_diag_transform", [matrix]):
         matrix = convert_to_tensor(matrix, name="matrix")
         return matrix if transform is None else array.matrix_set_diag(matrix, transform(array.matrix_diag_part(matrix)))
+
+
+def tridiag(below: Any = None, diag: Any = None, above: Any = None, name: str | None = None) -> Tensor:
+    """Matrices with the given main diagonal and its two neighbours, and zeros elsewhere."""
+    if below is None and diag is None and above is None:
+        raise ValueError("Must specify at least one of below, diag and above")
+
+    def beside(values: Any) -> Tensor:
+        values = convert_to_tensor(values)
+        zero = array.zeros_like(math.reduce_sum(values, -1, keepdims=True))
+        return array.matrix_diag(array.concat([zero, values, zero], -1))
+
+    with name_scope(name, "tridiag", [below, diag, above]):
+        terms = [] if diag is None else [array.matrix_diag(diag)]
+        terms += [] if below is None else [beside(below)[..., :-1, 1:]]
+        terms += [] if above is None else [beside(above)[..., 1:, :-1]]
+        return sum(terms[1:], terms[0])
+
+
+def reduce_weighted_logsumexp(
+    logx: Any, w: Any = None, axis: Any = None, keep_dims: bool = False, return_sign: bool = False,
+    name: str | None = None,
+) -> Any:  # fmt: skip
+    """log |sum(w * exp(logx))|, without overflow, and if asked the sum's sign."""
+    with name_scope(name, "reduce_weighted_logsumexp", [logx, w]):
+        logx = convert_to_tensor(logx, name="logx")
+        w = convert_to_tensor(1.0 if w is None else w, logx.dtype.base_dtype, "w")
+        sizes = logx + math.log(math.abs(w))
+        peak = math.reduce_max(sizes, axis, keepdims=True)
+        peak = array.stop_gradient(array.where(math.is_finite(peak), peak, array.zeros_like(peak)))
+        total = math.reduce_sum(math.sign(w) * math.exp(sizes - peak), axis, keepdims=keep_dims)
+        result = math.log(math.abs(total)) + (peak if keep_dims else math.reduce_sum(peak, axis))
+        return (result, math.sign(total)) if return_sign else result
+
+
+class SeedStream:
+    """Each call gives another seed, which depends on `seed` and `salt`. They are all None if `seed` is."""
+
+    def __init__(self, seed: Any, salt: str) -> None:
+        self.original_seed: Any = seed.original_seed if isinstance(seed, SeedStream) else seed
+        self.salt, self._calls = salt, 0
+
+    def __call__(self) -> int | None:
+        self._calls += 1
+        digest = hashlib.sha512(repr((self.original_seed, self._calls, self.salt)).encode()).digest()
+        return None if self.original_seed is None else int.from_bytes(digest)
 
 
 def fill_triangular(x: Any, upper: bool = False, name: str | None = None) -> Tensor:

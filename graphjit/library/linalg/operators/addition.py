@@ -19,7 +19,7 @@ from graphjit.ops import math
 from graphjit.ops.control import assertions
 
 _UNIFORM = LinearOperatorIdentity | LinearOperatorScaledIdentity
-_DIAGONAL = _UNIFORM | LinearOperatorDiag
+DIAGONAL_KINDS = _UNIFORM | LinearOperatorDiag
 
 
 def _sum(parts: list[Any], name: str) -> LinearOperator:
@@ -35,9 +35,9 @@ def _sum(parts: list[Any], name: str) -> LinearOperator:
     if all_are(_UNIFORM):
         multiplier = total(part._diag[..., 0] for part in parts)
         return LinearOperatorScaledIdentity(parts[0].range_dimension_tensor(), multiplier, **hints, name=name)
-    if all_are(_DIAGONAL):
+    if all_are(DIAGONAL_KINDS):
         return LinearOperatorDiag(total(part.diag_part() for part in parts), **hints, name=name)
-    is_lower = all_are(_DIAGONAL | LinearOperatorLowerTriangular)
+    is_lower = all_are(DIAGONAL_KINDS | LinearOperatorLowerTriangular)
     kind = LinearOperatorLowerTriangular if is_lower else LinearOperatorFullMatrix
     return kind(total(part.to_dense() for part in parts), **hints, name=name)
 

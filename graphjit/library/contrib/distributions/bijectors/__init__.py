@@ -1,0 +1,1 @@
+"""`tf.contrib.distributions.bijectors`: invertible functions that know the determinants of their Jacobians."""
