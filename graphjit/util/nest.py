@@ -101,7 +101,10 @@ def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any], expand_compos
         raise TypeError(f"flat_sequence must be a sequence, not {type(flat_sequence).__name__}")
     wanted = len(flatten(structure, expand_composites))
     if wanted != len(flat_sequence):
-        raise ValueError(f"Cannot pack {len(flat_sequence)} values as {reprlib.repr(structure)}, which holds {wanted}")
+        cause = f"Structure had {wanted} elements, but flat_sequence had {len(flat_sequence)} elements"
+        if not _branches(structure, expand_composites):
+            cause = f"Structure is a scalar but len(flat_sequence) == {len(flat_sequence)} > 1"
+        raise ValueError(f"Cannot pack the values as {reprlib.repr(structure)}. {cause}.")
     return _fill(structure, iter(flat_sequence), expand_composites)
 
 
@@ -129,7 +132,7 @@ def _compare(first: Any, second: Any, check_types: bool, expand_composites: bool
         raise differ(ValueError, "differ in their keys")
     left, right = _children(first), _children(second)
     if len(left) != len(right):
-        raise differ(ValueError, "differ in length")
+        raise differ(ValueError, "differ in length. The two structures don't have the same number of elements.")
     for (_, a), (_, b) in zip(left, right):
         _compare(a, b, check_types, expand_composites, shallow)
 
@@ -194,7 +197,7 @@ def map_structure_with_tuple_paths_up_to(
     shallow_tree: Any, func: Callable[..., Any], *inputs: Any, check_types: bool = True, expand_composites: bool = False
 ) -> Any:
     if not inputs:
-        raise ValueError("There is no structure to map over")
+        raise ValueError("Must provide at least one structure to map over")
     columns = [flatten_up_to(shallow_tree, tree, check_types, expand_composites) for tree in inputs]
     results = [func(*row) for row in zip(yield_flat_paths(shallow_tree, expand_composites), *columns)]
     return _fill(shallow_tree, iter(results), expand_composites)
@@ -206,7 +209,7 @@ def map_structure_up_to(shallow_tree: Any, func: Callable[..., Any], *inputs: An
 
 def map_structure_with_tuple_paths(func: Callable[..., Any], *structure: Any, **options: bool) -> Any:
     if not structure:
-        raise ValueError("There is no structure to map over")
+        raise ValueError("Must provide at least one structure to map over")
     for other in structure[1:]:
         assert_same_structure(structure[0], other, **options)
     return map_structure_with_tuple_paths_up_to(structure[0], func, *structure, **options)

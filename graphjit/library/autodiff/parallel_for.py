@@ -28,13 +28,9 @@ def _stacked(index: Tensor, value: Any, count: Tensor) -> Any:
         return control.group(turn.close(ran))
     rows = TensorArray(value.dtype.base_dtype, count, element_shape=value.shape)
     turn = LoopVariable.start(loop, rows.flow, SCALAR)
-
-    def at(flow: Tensor) -> TensorArray:
-        return TensorArray(rows.dtype, handle=rows.handle, flow=flow, element_shape=value.shape)
-
     with inside(count.graph, loop):
-        written = at(turn.open()).write(index, value)
-    result = at(turn.close(written.flow)).gather(math.range(count))
+        written = rows._with_flow(turn.open()).write(index, value)
+    result = rows._with_flow(turn.close(written.flow)).gather(math.range(count))
     result.set_shape(TensorShape([constant_value(count)]).concatenate(value.shape))
     return result
 

@@ -25,6 +25,10 @@ def eager_mode() -> NoReturn:
     enable_eager_execution()
 
 
+def IS_IN_GRAPH_MODE() -> bool:
+    return True
+
+
 def list_devices() -> list[str]:
     return [device.name for device in devices.local_devices()]
 

@@ -15,6 +15,8 @@ from graphjit.graph import (
     Operation,
     Tensor,
     TensorShape,
+    as_dtype,
+    conversion,
     convert_to_tensor,
     convert_to_tensor_or_indexed_slices,
     get_default_graph,
@@ -26,6 +28,7 @@ from graphjit.graph.devices import device_name, merge_devices
 from graphjit.graph.operation import TensorLike
 from graphjit.graph.shapes import broadcast_shape
 from graphjit.library.control_flow import smart_constant_value
+from graphjit.library.internal.composites import CompositeTensor
 from graphjit.library.variables import Variable
 from graphjit.ops.parsing import SparseTensor, SparseTensorValue
 
@@ -71,11 +74,12 @@ def name_from_scope_name(name: str) -> str:
 def _get_graph_from_inputs(op_input_list: Iterable[Any], graph: Graph | None = None) -> Graph:
     if not isinstance(graph, Graph | None):
         raise TypeError(f"Input graph needs to be a Graph, not {graph!r}")
-    with graph.as_default() if graph else contextlib.nullcontext():
-        found = graph_of(op_input_list)
-    if graph not in (None, found):
-        raise ValueError("The inputs are not from the passed-in graph")
-    return found
+    if graph is None:
+        return graph_of(op_input_list)
+    with graph.as_default():
+        if any(graph_of([value]) is not graph for value in op_input_list):
+            raise ValueError("The inputs are not from the passed-in graph")
+    return graph
 
 
 def _as_graph_element(obj: Any) -> Any:
@@ -109,8 +113,14 @@ def internal_convert_to_tensor(
     value: Any, dtype: Any = None, name: str | None = None, as_ref: bool = False, preferred_dtype: Any = None,
     ctx: Any = None, accept_symbolic_tensors: bool = True, accept_composite_tensors: bool = False,
 ) -> Any:  # fmt: skip
-    if accept_composite_tensors and hasattr(value, "_components"):
+    if accept_composite_tensors and isinstance(value, CompositeTensor):
         return convert_to_tensor_or_indexed_slices(value, dtype, name) if isinstance(value, TensorLike) else value
+    if accept_composite_tensors and not isinstance(value, TensorLike):
+        # A conversion that a program has registered may give a composite here, and nowhere else.
+        for convert in conversion._converters_for(type(value)):
+            result = convert(value, dtype=None if dtype is None else as_dtype(dtype), name=name, as_ref=as_ref)
+            if result is not NotImplemented:
+                return result
     return convert_to_tensor(value, dtype, name, preferred_dtype, as_ref=as_ref)
 
 

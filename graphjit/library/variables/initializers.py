@@ -19,7 +19,7 @@ _TRUNCATED_STDDEV = 0.87962566103423978  # of a unit normal cut off at -2 and 2
 def _float_dtype(dtype: Any) -> DType:
     dtype = as_dtype(dtype)
     if not dtype.is_floating:
-        raise ValueError(f"This initializer needs a floating point type, not {dtype.name}")
+        raise ValueError(f"Expected floating point type for this initializer, not {dtype.name}")
     return dtype
 
 

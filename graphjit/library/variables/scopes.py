@@ -20,8 +20,9 @@ class _ReuseMode(enum.Enum):
 AUTO_REUSE = _ReuseMode.AUTO_REUSE  # reuse a variable that exists, and make one that does not
 
 
-def _setter(setting: str) -> Callable[[Any, Any], None]:
-    return lambda scope, value: setattr(scope, setting, value)
+def _private(setting: str) -> property:
+    """A setting, under the private name that programs also use for it."""
+    return property(lambda scope: getattr(scope, setting), lambda scope, value: setattr(scope, setting, value))
 
 
 class VariableScope:
@@ -49,13 +50,30 @@ class VariableScope:
 
     name = property(lambda self: self._name)
     reuse = property(lambda self: self._reuse)
-    set_initializer = _setter("initializer")
-    set_regularizer = _setter("regularizer")
-    set_caching_device = _setter("caching_device")
-    set_partitioner = _setter("partitioner")
-    set_custom_getter = _setter("custom_getter")
-    set_dtype = _setter("dtype")
-    set_use_resource = _setter("use_resource")
+    _initializer, _regularizer, _constraint = map(_private, ["initializer", "regularizer", "constraint"])
+    _caching_device, _partitioner, _custom_getter = map(_private, ["caching_device", "partitioner", "custom_getter"])
+    _name_scope, _dtype, _use_resource = map(_private, ["original_name_scope", "dtype", "use_resource"])
+
+    def set_initializer(self, initializer: Any) -> None:
+        self.initializer = initializer
+
+    def set_regularizer(self, regularizer: Any) -> None:
+        self.regularizer = regularizer
+
+    def set_caching_device(self, caching_device: Any) -> None:
+        self.caching_device = caching_device
+
+    def set_partitioner(self, partitioner: Any) -> None:
+        self.partitioner = partitioner
+
+    def set_custom_getter(self, custom_getter: Any) -> None:
+        self.custom_getter = custom_getter
+
+    def set_dtype(self, dtype: Any) -> None:
+        self.dtype = dtype
+
+    def set_use_resource(self, use_resource: Any) -> None:
+        self.use_resource = use_resource
 
     def reuse_variables(self) -> None:
         self._reuse = True
@@ -63,12 +81,15 @@ class VariableScope:
     def full_name(self, name: str) -> str:
         return f"{self._name}/{name}" if self._name else name
 
-    def get_variable(self, var_store: Any, name: str, *args: Any, reuse: Any = None, **kwargs: Any) -> Any:
+    def get_variable(
+        self, var_store: Any, name: str, shape: Any = None, dtype: Any = None, initializer: Any = None,
+        regularizer: Any = None, reuse: Any = None, *args: Any, **kwargs: Any,
+    ) -> Any:  # fmt: skip
         """`tf.get_variable` in this scope. The variables are those of the default graph, whatever `var_store` is."""
         from graphjit.library.variables.sharing import get_variable  # which imports this module
 
         with bare_variable_scope(self, reuse, constraint=self.constraint):
-            return get_variable(name, *args, **kwargs)
+            return get_variable(name, shape, dtype, initializer, regularizer, *args, **kwargs)
 
     def get_collection(self, name: Any) -> list[Any]:
         """The items of a collection that were made in this scope."""

@@ -87,7 +87,8 @@ class Template(Trackable):
     trainable_variables = trainable_weights = property(lambda self: self._collection(GraphKeys.TRAINABLE_VARIABLES))
     variables = weights = property(lambda self: self.global_variables + self.local_variables)
     non_trainable_weights = non_trainable_variables
-    var_scope = property(lambda self: self.variable_scope)
+    var_scope = _variable_scope = property(lambda self: self.variable_scope)
+    _func = property(lambda self: self.func)
 
 
 def make_template(

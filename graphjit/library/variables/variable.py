@@ -199,6 +199,9 @@ class Variable(TensorLike, TensorOperators, Trackable, metaclass=_VariableMetacl
             if callable(initial_value) or self._is_resource:
                 scopes.enter_context(name_scope("Initializer"))
                 scopes.enter_context(device(None))
+                # The variable's op does not exist yet, so these ops name it as their neighbour by hand.
+                settings = get_default_graph().scopes
+                scopes.enter_context(settings.setting(attrs={**settings.attrs, "_class": (f"loc:@{scope[:-1]}",)}))
             value = initial_value() if callable(initial_value) else initial_value
             value = convert_to_tensor(value, dtype, "initial_value")
         if value.op.control_flow_context is not None:
@@ -236,6 +239,9 @@ class Variable(TensorLike, TensorOperators, Trackable, metaclass=_VariableMetacl
     synchronization = property(lambda self: self._synchronization)
     aggregation = property(lambda self: self._aggregation)
     _shared_name = property(lambda self: self._variable.op.name)
+    _unique_id = property(lambda self: self._variable.name)
+    _graph_key = property(lambda self: self.graph._graph_key)
+    _in_graph_mode = True
     _gradient_target = property(lambda self: self._variable, doc="What `tf.gradients` differentiates with respect to.")
 
     def _ref(self) -> Tensor:
