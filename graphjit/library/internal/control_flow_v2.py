@@ -22,9 +22,14 @@ def while_loop(
     parallel_iterations: int = 10, maximum_iterations: Any = None, name: str | None = None,
     return_same_structure: bool = True,
 ) -> Any:  # fmt: skip
-    results = control_flow.while_loop(
-        cond, body, loop_vars, shape_invariants, parallel_iterations, name=name, maximum_iterations=maximum_iterations,
-        return_same_structure=True,
+    """Only the leaves of what `body` returns count, and the results are nested as `loop_vars` is."""
+
+    def flat(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *leaves: function(*nest.pack_sequence_as(loop_vars, leaves))
+
+    leaves = control_flow.while_loop(
+        flat(cond), lambda *leaves: nest.flatten(flat(body)(*leaves)), nest.flatten(loop_vars),
+        None if shape_invariants is None else nest.flatten_up_to(loop_vars, shape_invariants), parallel_iterations,
+        name=name, maximum_iterations=maximum_iterations, return_same_structure=True,
     )  # fmt: skip
-    leaves = nest.flatten(results)
     return leaves[0] if len(leaves) == 1 and not return_same_structure else nest.pack_sequence_as(loop_vars, leaves)
