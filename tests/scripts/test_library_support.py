@@ -186,3 +186,16 @@ def test_hidden_gpus_stay_physical(output):
         print(config.get_visible_devices("GPU"))
     """
     assert output(program, GRAPHJIT_DEVICE="cudasim") == "[]\n"
+
+
+def test_an_audio_summary_is_in_its_plugins_layout(tmp_path):
+    plugin = pytest.importorskip("tensorboard.plugins.audio.plugin_data_pb2").AudioPluginData
+    writer = tf.compat.v2.summary.create_file_writer(str(tmp_path))
+    with writer.as_default():
+        written = tf.compat.v2.summary.audio("tone", np.zeros([4, 8, 1], "f"), 8000, step=1, max_outputs=2)
+    with tf.Session() as session:
+        for step in (writer.init(), written, writer.flush()):
+            session.run(step)
+    (value,) = list(tf.train.summary_iterator(str(next(tmp_path.iterdir()))))[-1].summary.value
+    assert [(file[:4], label) for file, label in tf.make_ndarray(value.tensor)] == [(b"RIFF", b"")] * 2
+    assert plugin.FromString(value.metadata.plugin_data.content).encoding == plugin.WAV

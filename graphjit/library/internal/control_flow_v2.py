@@ -27,9 +27,10 @@ def while_loop(
     def flat(function: Callable[..., Any]) -> Callable[..., Any]:
         return lambda *leaves: function(*nest.pack_sequence_as(loop_vars, leaves))
 
-    leaves = control_flow.while_loop(
+    results = control_flow.while_loop(
         flat(cond), lambda *leaves: nest.flatten(flat(body)(*leaves)), nest.flatten(loop_vars),
         None if shape_invariants is None else nest.flatten_up_to(loop_vars, shape_invariants), parallel_iterations,
-        name=name, maximum_iterations=maximum_iterations, return_same_structure=True,
+        name=name, maximum_iterations=maximum_iterations,
     )  # fmt: skip
+    leaves = nest.flatten(results)
     return leaves[0] if len(leaves) == 1 and not return_same_structure else nest.pack_sequence_as(loop_vars, leaves)

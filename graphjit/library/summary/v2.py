@@ -16,8 +16,10 @@ from graphjit.library.summary.recording import create_noop_writer as create_noop
 from graphjit.library.summary.recording import flush as flush
 from graphjit.library.summary.recording import record_if as record_if
 from graphjit.ops import array, math, strings
+from graphjit.ops.speech.audio import encode_wav
 
 create_file_writer = create_file_writer_v2
+_WAV_ENCODING = b"\x10\x0b"  # TensorBoard's AudioPluginData, serialized, with its encoding set to WAV
 
 
 def _metadata(plugin: str, description: str | None) -> Any:
@@ -61,3 +63,19 @@ def image(name: str, data: Any, step: Any = None, max_outputs: Any = 3, descript
         sizes = strings.as_string(array.shape(images)[2:0:-1])
         files = map_fn(encode_png, images[:max_outputs], string, back_prop=False)
         return write(tag, array.concat([sizes, files], 0), step, _metadata("images", description))
+
+
+def audio(
+    name: str, data: Any, sample_rate: Any, step: Any = None, max_outputs: Any = 3, encoding: str | None = None,
+    description: str | None = None,
+) -> Tensor:  # fmt: skip
+    """A row of a WAV file and an empty label for each of the first clips. `data` is [clips, frames, channels]."""
+    if encoding not in (None, "wav"):
+        raise ValueError(f"Unknown encoding: {encoding!r}. The only one is 'wav'")
+    metadata = _metadata("audio", description)
+    metadata.plugin_data.content = _WAV_ENCODING
+    with summary_scope(name, "audio_summary", [data, sample_rate, max_outputs, step]) as (tag, _):
+        clips = convert_to_tensor(data, float32)
+        clips.shape.assert_has_rank(3)
+        files = map_fn(lambda clip: encode_wav(clip, sample_rate), clips[:max_outputs], string, back_prop=False)
+        return write(tag, array.stack([files, array.fill(array.shape(files), "")], 1), step, metadata)
