@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Protocol
 
 
@@ -21,6 +22,10 @@ class Backend(Protocol):
     @property
     def packs_matrices(self) -> bool:
         """Whether its products are fastest on a right operand that is laid out in panels."""
+
+    @property
+    def routines(self) -> Collection[str]:
+        """The names of the routines that it has code for."""
 
     def panel_width(self, columns: int, itemsize: int) -> int:
         """How many of that many columns such a panel has."""

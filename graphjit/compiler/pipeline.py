@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from graphjit.compiler import options
 from graphjit.compiler.backend import Backend
 from graphjit.compiler.ir.program import Program
+from graphjit.compiler.passes.host_routines import move_routines_to_host
 from graphjit.compiler.passes.loop_sums import sum_after_loops
 from graphjit.compiler.passes.old_values import copy_old_values
 from graphjit.compiler.passes.products import rewrite_products
@@ -46,6 +47,7 @@ class PlanPass:
 
 PASSES: tuple[ProgramPass | PlanPass, ...] = (
     ProgramPass("storage_types", lambda program, _: use_storage_types(program), is_optional=False),
+    ProgramPass("host_routines", move_routines_to_host, is_optional=False),
     ProgramPass("loop_sums", lambda program, _: sum_after_loops(program), lambda backend: backend.has_growing_stacks),
     ProgramPass("row_blocks", lambda program, _: cut_into_blocks(program), lambda backend: backend.has_parallel_loops),
     ProgramPass("split_reductions", lambda program, _: split_reductions(program)),

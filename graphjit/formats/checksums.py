@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-_MASK_OFFSET = 0xA282EAD8
+MASK_OFFSET = 0xA282EAD8
 
 
 @functools.cache
@@ -29,7 +29,7 @@ def crc32c(data: Any, previous: int = 0) -> int:
 
 def mask(crc: int) -> int:
     """The form in which a checksum is stored, so that data holding checksums of its own is still well guarded."""
-    return (((crc >> 15) | (crc << 17)) + _MASK_OFFSET) & 0xFFFFFFFF
+    return (((crc >> 15) | (crc << 17)) + MASK_OFFSET) & 0xFFFFFFFF
 
 
 def masked_crc32c(*pieces: Any) -> int:

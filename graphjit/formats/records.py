@@ -7,6 +7,7 @@ yields only records whose checksums hold, and never allocates much more than the
 from __future__ import annotations
 
 import io
+import math
 import os
 import struct
 import weakref
@@ -14,16 +15,22 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from graphjit import errors
-from graphjit.formats.checksums import crc32c, mask
+from graphjit.formats.checksums import MASK_OFFSET, crc32c, mask
 from graphjit.formats.files import Path, file_error, file_errors
 from graphjit.formats.limits import most_inflated
+from graphjit.kernels.cpu import routines
 
 _HEADER = struct.Struct("<QI")
 _LENGTH = struct.Struct("<Q")
 _CHECKSUM = struct.Struct("<I")
 _BUFFER_SIZE = 1 << 18
 _LARGEST_READ = 1 << 24
+_RUN_BYTES = 1 << 16  # of lines
+# Native code takes over from Python where a file has many short records. For long ones, the checksum is all the work.
+_SHORT_RECORD, _SHORT_IN_A_ROW, _MOST_IN_A_RUN = 1 << 12, 256, 1 << 12
 _WINDOW_BITS_OFFSET = {"ZLIB": 0, "GZIP": 16}  # how zlib is told which wrapper to use
 
 
@@ -69,7 +76,7 @@ class _DecompressedFile(io.RawIOBase):
         super().close()
 
 
-def open_for_reading(path: Path, compression: str = "") -> BinaryIO:
+def open_for_reading(path: Path, compression: str = "") -> io.BufferedReader:
     """A buffered binary file of the uncompressed content. Reading damaged compressed data raises zlib.error."""
     window_bits = _window_bits(compression) if compression else 0
     with file_errors(path) as name:
@@ -86,18 +93,24 @@ def inflate(data: bytes, compression: str, most: int) -> bytes:
     return content
 
 
-def _bounded_lines(file: BinaryIO, most: int, name: str) -> Iterator[bytes]:
-    while line := file.readline(most + 1):
-        if len(line) > most:
-            raise errors.DataLossError(None, None, f"a line of {name} inflates to more than the limit of {most} bytes")
-        yield line
-
-
-def read_lines(path: Path, compression: str = "") -> Iterator[bytes]:
-    """Without their ends, and as in TensorFlow without any carriage return."""
+def read_line_runs(path: Path, compression: str = "") -> Iterator[list[bytes]]:
+    """Lines, many at a time. They lack their ends and, as in TensorFlow, any carriage return."""
     with file_errors(path) as name, open_for_reading(name, compression) as file:
-        lines = _bounded_lines(file, most_inflated(os.path.getsize(name)), name) if compression else file
-        yield from (text.removesuffix(b"\n") for line in lines if (text := line.replace(b"\r", b"")))
+        most = most_inflated(os.path.getsize(name)) if compression else math.inf
+        started: list[bytes] = []  # the pieces of a line that has not ended yet
+        size = 0
+        while data := file.read1(_RUN_BYTES):
+            if size + (data.find(b"\n") + 1 or len(data)) > most:
+                cause = f"a line of {name} inflates to more than the limit of {most} bytes"
+                raise errors.DataLossError(None, None, cause)
+            *lines, rest = data.replace(b"\r", b"").split(b"\n")
+            if lines:
+                lines[0], started, size = b"".join([*started, lines[0]]), [], 0
+                yield lines
+            started.append(rest)
+            size += len(data) - 1 - data.rfind(b"\n")
+        if last := b"".join(started):
+            yield [last]
 
 
 def _read_in_pieces(file: BinaryIO, size: int) -> bytes:
@@ -108,12 +121,28 @@ def _read_in_pieces(file: BinaryIO, size: int) -> bytes:
     return b"".join(pieces)
 
 
+def _buffered_records(file: io.BufferedReader) -> tuple[list[bytes], int]:
+    """Takes the short and sound records that come next in the file's buffer. Also gives how many bytes they took."""
+    data = file.peek()
+    spans, tables = np.empty(_MOST_IN_A_RUN, routines.language.SPAN), routines.records.checksum_tables()
+    count = routines.records.find_records(routines.strings.as_text(data), tables, MASK_OFFSET, _SHORT_RECORD, spans)
+    size = int(spans["size"][:count].sum()) + count * routines.records.FRAME_BYTES
+    file.read(size)
+    return routines.strings.strings_of(spans[:count]).tolist(), size
+
+
 def read_records(path: Path, compression: str = "", *, growing: bool = False) -> Iterator[bytes]:
     """The data of each record. The file is opened at the first `next`; damage raises DataLossError.
 
     For a file that is `growing`, a last record that lacks part of its header is taken as the end.
     """
-    offset = 0
+    for run in read_record_runs(path, compression, growing=growing):
+        yield from run
+
+
+def read_record_runs(path: Path, compression: str = "", *, growing: bool = False) -> Iterator[list[bytes]]:
+    """Like `read_records`, but many at a time where they are short."""
+    offset = short = 0
 
     def damage(what: str) -> errors.DataLossError:
         return errors.DataLossError(None, None, f"{what} record at {offset} in {name}")
@@ -136,8 +165,12 @@ def read_records(path: Path, compression: str = "", *, growing: bool = False) ->
                     raise damage("truncated")
                 if footer != _CHECKSUM.pack(mask(crc32c(data))):
                     raise damage("corrupted")
-                yield data
+                yield [data]
                 offset += _HEADER.size + size + _CHECKSUM.size
+                short = short + 1 if size <= _SHORT_RECORD else 0
+                while short >= _SHORT_IN_A_ROW and (found := _buffered_records(file))[0]:
+                    yield found[0]
+                    offset += found[1]
         except zlib.error as error:
             raise damage(f"{error}: unreadable {compression}") from None
 

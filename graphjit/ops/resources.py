@@ -124,4 +124,5 @@ def call(
         resources = [held(observations.state, handle, kind) for handle, kind in zip(arrays, kinds)]
         return function(*resources, *arrays[len(kinds) :]) or ()
 
+    vars(run).update(getattr(function, "__dict__", {}))  # the marks of `host_forms`
     return prim.host(ctx.program, run, inputs, results, stateful=True, sees_run=True)

@@ -15,7 +15,6 @@ from graphjit.kernels.instructions import Address
 from graphjit.kernels.loops import Call, Kernel, Product
 
 SCRATCH_BYTES = blocks.SCRATCH_BYTES + layout.ROW_SCRATCH_BYTES  # what every task may use
-_ROUTINES = {"top_k": top_k.emit}
 
 
 class Compiled(NamedTuple):
@@ -40,7 +39,7 @@ def render(kernel: Kernel, target: Target, symbol: str = "kernel") -> str:
     else:
         rows = Rows(body, kernel, chosen)
         if isinstance(kernel.head, Call):
-            _ROUTINES[kernel.head.routine](rows, kernel.head, task, tasks)
+            top_k.ROUTINES[kernel.head.routine](rows, kernel.head, task, tasks)
         else:
             rows.emit(task, tasks)
         used = rows.scratch_bytes

@@ -62,7 +62,7 @@ def _for_each(call: HostCall, varying: Sequence[bool]) -> Callable[..., Sequence
     return function
 
 
-def _dims(node: Node) -> Sequence[Dim]:
+def dims_of(node: Node) -> Sequence[Dim]:
     """The Dims that say where a node's values come from."""
     if node.prim is Prim.VIEW:
         return (*node.indices, *node.conditions)
@@ -109,12 +109,12 @@ class _Batcher:
             self.symbols[node.binds[0]] = self._evaluate(node.formula, node)
         elif is_call(node) and not self._can_call(node):
             raise Unbatchable
-        elif self.varying.isdisjoint(node.inputs) and node.prim is not Prim.MERGE and not self._varies(*_dims(node)):
+        elif self.varying.isdisjoint(node.inputs) and node.prim is not Prim.MERGE and not self._varies(*dims_of(node)):
             inputs = [self.new[x] for x in node.inputs]
             copy = self.new[node] = self.outer.add(node.attrs, inputs, node.shape, node.dtype, node.binds)
             copy.value = node.value
         else:
-            self.new[node] = self._indexed(node) if self._varies(*_dims(node)) else self._batched(node)
+            self.new[node] = self._indexed(node) if self._varies(*dims_of(node)) else self._batched(node)
             self.varying.add(node)
         if node in self.new and self.new[node].prim not in (Prim.CONST, Prim.INPUT):
             self.new[node].origins = list(dict.fromkeys(self.new[node].origins + node.origins))

@@ -42,6 +42,13 @@ def copy_of(error: errors.OpError) -> errors.OpError:
     return copy
 
 
+def _owner(array: Any) -> np.ndarray:
+    """The array whose memory this is a view of. If that has a base, nothing is known about its memory."""
+    while isinstance(getattr(array, "base", None), np.ndarray):
+        array = array.base
+    return array
+
+
 def call_host(call: HostCall, arguments: Sequence[Any]) -> list[np.ndarray]:
     try:
         results = call.function(*arguments)
@@ -52,7 +59,14 @@ def call_host(call: HostCall, arguments: Sequence[Any]) -> list[np.ndarray]:
     except MemoryError as error:
         raise errors.at_op(errors.ResourceExhaustedError, call.op, f"its result is too large: {error}") from None
     arrays = [np.asarray(result, dtype, order="C") for result, (dtype, _) in zip(results, call.results, strict=True)]
-    return [x.copy() if any(np.may_share_memory(x, y) for y in arguments[call.sees_run :]) else x for x in arrays]
+    given = arguments[call.sees_run :]
+    owners = {id(_owner(x)) for x in given}  # comparing every pair would take long for a parser of many features
+
+    def is_borrowed(x: np.ndarray) -> bool:
+        owner = _owner(x)
+        return id(owner) in owners if owner.base is None else any(np.may_share_memory(x, y) for y in given)
+
+    return [x.copy() if is_borrowed(x) else x for x in arrays]
 
 
 def call_once(call: HostCall, arguments: Sequence[np.ndarray], observations: Observations) -> list[np.ndarray]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,22 +12,19 @@ from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import ALL, OpDef, Operation, Tensor, TensorShape, attr, build, op
+from graphjit.kernels.cpu import routines
 from graphjit.ops.array.operands import require_rank, require_rank_at_least
 
 
 def _fingerprints(data: np.ndarray, method: np.ndarray) -> list[np.ndarray]:
-    from graphjit.ops.strings.hashes import fingerprint as hashed  # the string ops are built on the array ops
-
-    def of_row(row: np.ndarray) -> int:
-        if not row.dtype.hasobject:
-            return hashed(row.tobytes())
-        parts = np.array([hashed(text) for text in row], "<u8")
-        return int(parts[0]) if len(parts) == 1 else hashed(parts.tobytes())
-
     if method.item() != b"farmhash64":
         raise errors.InvalidArgumentError(None, None, f"Unsupported fingerprint method {method.item()!r}")
-    hashes = np.array([of_row(data[k : k + 1].ravel()) for k in range(len(data))], "<u8")
-    return [hashes.view(np.uint8).reshape(-1, 8)]
+    rows = np.ascontiguousarray(data).reshape(len(data), math.prod(data.shape[1:]))
+    if data.dtype.hasobject:
+        rows = routines.hashes.fingerprints(routines.strings.spans_of(data)).reshape(rows.shape)
+    if not data.dtype.hasobject or rows.shape[1] != 1:
+        rows = routines.hashes.fingerprints(routines.strings.spans_of_rows(rows))
+    return [rows.view(np.uint8).reshape(-1, 8)]
 
 
 @op("Fingerprint", "data: T, method: string", "fingerprint: uint8", T=attr.Type(ALL))

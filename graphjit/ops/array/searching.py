@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from graphjit.compiler import prim
+from graphjit.compiler.ir.dtypes import arithmetic
 from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.ir.primitives import Routine
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import (
     ALL,
@@ -25,6 +27,7 @@ from graphjit.graph import (
     unknown_shape,
 )
 from graphjit.kernels import symbolic
+from graphjit.kernels.cpu import routines
 from graphjit.ops.array.operands import INDEX_TYPE, Foldable, checked_axis, require_rank
 from graphjit.ops.array.selecting import true_positions
 from graphjit.ops.array.shaping import reshape, shape
@@ -33,27 +36,26 @@ _T = attr.Type(ALL)
 _VECTOR = TensorShape([None])
 
 
-def _first_equal_items(items: Iterable[Hashable]) -> list[np.ndarray]:
-    seen: dict[Hashable, int] = {}
-    return [np.array([seen.setdefault(item, position) for position, item in enumerate(items)], np.int32)]
+def _first_equal_items(items: np.ndarray) -> list[np.ndarray]:
+    return [routines.key_index.first_equal(items)]
+
+
+def _first_equal_in_rows(inputs: Sequence[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    (keys,), result = inputs, np.zeros(shape, np.int32)
+    for place in np.ndindex(shape[:-1]):
+        result[place][: keys.shape[-1]] = routines.key_index.first_equal(keys[place])
+    return result
+
+
+_FIRST_EQUAL = Routine("first_equal", _first_equal_in_rows)
 
 
 def _first_equal(x: Node) -> Node:
-    """For each element of a vector, the int32 position of the first that equals it. A NaN equals only itself."""
-    program = x.program
-    if x.dtype.hasobject:
-        return prim.host(program, _first_equal_items, [x], [(np.int32, x.shape)])[0]
-    order = prim.top_k(prim.cast(x, np.int32) if x.dtype == bool else x, x.size)
-    ordered = prim.gather(x, order)
-    previous = prim.view(ordered, x.shape, lambda i: [symbolic.maximum(i - 1, 0)])
-    run_starts = prim.select(prim.not_equal(ordered, previous), prim.iota(program, x.shape, 0, np.int32), 0)
-    # The sort is stable, so each run of equal values starts with the earliest of them.
-    earliest = prim.gather(order, prim.scan("max", run_starts, 0))
-    return prim.scatter(prim.zeros(program, x.shape, np.int32), order, earliest)
-
-
-def _first_equal_rows(rows: np.ndarray) -> list[np.ndarray]:
-    return _first_equal_items([tuple(row.ravel().tolist()) for row in rows])
+    """For each item along the first axis, the int32 position of the first that equals it. A NaN equals only itself."""
+    if x.rank > 1 or x.dtype.kind in "Oc":
+        return prim.host(x.program, _first_equal_items, [x], [(np.int32, x.shape[:1])])[0]
+    keys = prim.cast(x, np.int32 if x.dtype == bool else arithmetic(x.dtype))
+    return prim.narrow(prim.native(_FIRST_EQUAL, [keys], [3 * x.size], np.dtype(np.int32), 0), 0, 0, x.size)
 
 
 def _distinct(ctx: Lowering, x: Node, first: Node, axis: int) -> list[Node]:
@@ -95,11 +97,7 @@ class UniqueSlices(Foldable):
         ctx.require(len(given) == 1 or (not given and x.rank == 1), "axis must name one axis of shape {}", x.shape)
         axis = checked_axis(ctx, given[0] if given else 0, x.rank)
         rows = prim.permute(x, [axis, *(k for k in range(x.rank) if k != axis)])
-        if x.rank == 1:
-            first = _first_equal(rows)
-        else:
-            (first,) = prim.host(ctx.program, _first_equal_rows, [rows], [(np.int32, rows.shape[:1])])
-        return _distinct(ctx, x, first, axis)
+        return _distinct(ctx, x, _first_equal(rows), axis)
 
 
 def unique(x: Any, out_idx: Any = int32, name: str | None = None) -> Any:

@@ -2,6 +2,7 @@
 
 A function is applied in the first of three ways that gives TensorFlow's results, errors and effects: it is left to the
 step that uses the elements; it runs at once, on many elements; or it runs on one element, when that one is needed.
+For the second, `siblings.py` serves where the shapes differ.
 """
 
 from __future__ import annotations
@@ -30,8 +31,10 @@ from graphjit.ops.data.pipelines import (
     pieces,
     single,
 )
+from graphjit.ops.data.siblings import Mapper, Sibling, Siblings
 
 _MOST_COUNTED = 1 << 16  # elements whose places in the random streams are written out at a time
+_LEAST_SIBLINGS, _MOST_SIBLINGS = 4, 512
 _MOST_DEFERRED = 16  # functions in a row; forms are lowered by recursion
 
 
@@ -61,6 +64,7 @@ class Caller:
         self._dtypes = [tensor.dtype.numpy for tensor in function.results]
         self._common, self._streams = list(captured), None
         self._one_at_a_time = bool(function.datasets)
+        self._mapper: Mapper | None = None
         if function.random_ops:
             memory, key = scope.shared.memory, (function, scope.branch)
             self._streams = memory.get(key) or memory.setdefault(key, _Streams(function, scope))
@@ -109,9 +113,15 @@ class Caller:
 
     def many(self, block: Block, defer: bool) -> Iterator[tuple[Block, Item]]:
         """The parts of the block, each with its results or, for a single element, its error."""
+        if isinstance(block, Sibling) and (result := self._mapper_for(block).result_for(block)):
+            yield block, result
+            return
+        if self.function.uses_host and self._suits_siblings(block) and self._mapper_for(block).finds_sizes:
+            yield from self._unbatched(block)
+            return
         analysis = None if self._one_at_a_time else analyse(self.function, block.shapes, self._captured_shapes)
         if analysis is None:
-            yield from ((element, self.one_or_error(element)) for element in pieces(block, 1))
+            yield from self._unbatched(block)
             return
         defer = defer and analysis.deferrable and _deferred(block) < _MOST_DEFERRED
         for part in pieces(block, self._part_size(block, analysis, defer)):
@@ -122,11 +132,34 @@ class Caller:
             except OpError:
                 if self._streams is not None and firsts is not None:
                     self._streams.firsts = firsts
-                items = [(element, self.one_or_error(element)) for element in pieces(part, 1)]
+                items = list(self._unbatched(part))
                 self._one_at_a_time = not any(isinstance(result, OpError) for _, result in items)
                 yield from items
             else:
                 yield part, results
+
+    def _mapper_for(self, block: Block) -> Mapper:
+        if self._mapper is None:
+            captured = self._common[: len(self._captured_shapes)]
+            self._mapper = Mapper(self.function, block.shapes, captured, self.scope.shared.evaluator.state)
+        return self._mapper
+
+    def _suits_siblings(self, block: Block) -> bool:
+        return block.count >= _LEAST_SIBLINGS and self._mapper_for(block).is_usable
+
+    def _unbatched(self, block: Block) -> Iterator[tuple[Block, Item]]:
+        """Like `many`, where no one plan can serve all the elements."""
+        if not self._suits_siblings(block):
+            yield from ((element, self.one_or_error(element)) for element in pieces(block, 1))
+            return
+        mapper = self._mapper_for(block)
+        for part in pieces(block, min(PIECE_BYTES // element_bytes(block) or 1, _MOST_SIBLINGS)):
+            results, numbers = mapper.apply(Siblings.of(self.scope.values(part)))
+            if results and results.count == part.count and (table := results.table()):
+                yield part, table
+                continue
+            for element, result in zip(pieces(part, 1), mapper.in_place(results, numbers, part.count)):
+                yield element, result or self.one_or_error(element)
 
     def scalars(self, op: Operation, stream: Stream, kind: str) -> Iterator[tuple[Block, np.ndarray] | OpError]:
         """The blocks of the stream, each with the one number or flag that the function gives for each element."""

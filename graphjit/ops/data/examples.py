@@ -19,7 +19,7 @@ from graphjit.ops.data.pipelines import (
     scalar,
     single,
 )
-from graphjit.ops.parsing.examples import FEATURE_ATTRS, keys_of
+from graphjit.ops.parsing.examples import FEATURE_ATTRS
 from graphjit.ops.parsing.features import Features
 from graphjit.ops.parsing.serialized import boxes
 
@@ -33,14 +33,14 @@ class ParseExamples(DatasetOp):
     def pipeline(self, op: Operation, source: Pipeline, calls: np.ndarray, defaults: list[np.ndarray]) -> Pipeline:
         if (count := scalar(op, calls, "num_parallel_calls")) < 1 and count != AUTOTUNE:
             raise invalid(op, f"num_parallel_calls must be greater than zero, or AUTOTUNE, not {count}")
-        sparse = list(zip(keys_of(op, "sparse_keys"), op.attrs["sparse_types"]))
-        dense = list(zip(keys_of(op, "dense_keys"), op.attrs["dense_shapes"], defaults))
+        sparse = list(zip(op.get_attr("sparse_keys"), op.attrs["sparse_types"]))
+        dense = list(zip(op.get_attr("dense_keys"), op.attrs["dense_shapes"], defaults))
         if len(sparse + dense) != len(op.attrs["output_types"]) or any(x.rank is None for _, x, _ in dense):
             raise invalid(op, "its keys, types and shapes do not fit each other")
 
         def parsed(element: list[np.ndarray]) -> Item:
             try:
-                features = Features.of_examples(element[0])
+                features = Features(element[0], [wanted[0] for wanted in sparse + dense])
                 found = {key: boxes([features.sparse(key, dtype.numpy)])[0] for key, dtype in sparse}
                 found |= {key: features.dense(key, shape.sizes, default) for key, shape, default in dense}
             except OpError as error:

@@ -180,6 +180,10 @@ class Function:
         self.is_a_step = updates or any(op.type == "LoopCond" for op in self.ops)
         self.analyses: dict[Any, Any] = {}  # what `inlining.analyse` has found out
 
+    def contents(self) -> object:
+        """All that inlining it depends on, for the keys of stored plans."""
+        return self.parameters, self.outputs, self.ops
+
     def with_nested(self) -> Iterator[Function]:
         """This function, and all that the datasets which it gives or reads would apply."""
         yield self

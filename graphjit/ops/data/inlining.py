@@ -165,6 +165,20 @@ def _try(function: Function, shapes: Sequence[Sizes], components: int) -> _Trial
     return _Trial(symbols, guards, deferrable, [x.shape[1:] for x in program.outputs], blocks_used)
 
 
+def program_for_one(function: Function, shapes: Sequence[Sizes]) -> Program | None:
+    """Its feeds are the parameters, with a symbol for each size. None if lowering needs a run's values."""
+    ctx = Lowering(Facts(dry=True))
+    inputs = [
+        ctx._input(Feed(k), f"input{k}", [None] * len(shape), shape, tensor.dtype.numpy)
+        for k, (shape, tensor) in enumerate(zip(shapes, function.parameters))
+    ]
+    try:
+        ctx.program.outputs = inline(ctx, function, inputs, [], 0).results
+    except (Restart, NeedsValue, errors.OpError):
+        return None
+    return ctx.program
+
+
 def _computes_strings(node: Node) -> bool:
     return on_host(node) and node.prim not in (Prim.VIEW, Prim.RESHAPE)
 

@@ -14,6 +14,7 @@ from graphjit.graph import Operation, attr, op
 from graphjit.kernels import system
 from graphjit.ops.data.background import AUTOTUNE, ahead
 from graphjit.ops.data.calling import Caller, properties
+from graphjit.ops.data.merging import merged
 from graphjit.ops.data.pipelines import (
     ELEMENT_ATTRS,
     SLOPPY,
@@ -159,12 +160,13 @@ class FlatMap(DatasetOp):
         return Pipeline(stream, source, **properties(function))
 
 
-def _interleave(inners: Iterator[Stream | OpError], cycle_length: int, block_length: int) -> Stream:
-    """Takes `block_length` elements from each open stream in turn. The place of one that ends goes to the next."""
+def _interleave(inners: Iterator[Stream | OpError], cycle_length: int, block_length: int) -> Iterator[Item | None]:
+    """Takes `block_length` elements from each open stream in turn, for `merged`. A new one replaces one that ends."""
     readers: dict[int, Reader] = {}
     place, more = 0, True
     while more or readers:
         if place not in readers and more:
+            yield None
             inner = next(inners, None)
             if isinstance(inner, OpError):
                 yield inner
@@ -174,6 +176,8 @@ def _interleave(inners: Iterator[Stream | OpError], cycle_length: int, block_len
                 readers[place] = Reader(inner)
         left = block_length
         while left and place in readers:
+            if not readers[place].is_ready:
+                yield None
             item = readers[place].read(left)
             if item is None:
                 del readers[place]
@@ -185,7 +189,7 @@ def _interleave(inners: Iterator[Stream | OpError], cycle_length: int, block_len
 
 def _interleave_in_parallel(
     inners: Iterator[Stream | OpError], cycle_length: int, block_length: int, shares_blocks: bool
-) -> Stream:
+) -> Iterator[Item | None]:
     """Like `_interleave`, but an error takes the turn of an element, and a failed input that of a whole stream.
 
     With `shares_blocks`, a stream that ends when there is none to replace it leaves the rest of its block to the next.
@@ -201,6 +205,8 @@ def _interleave_in_parallel(
                 left = block_length
         if not readers:
             return
+        if not readers[0].is_ready:
+            yield None
         item = readers[0].read(left)
         if item is None:
             readers.popleft()
@@ -240,7 +246,7 @@ class Interleave(DatasetOp):
             scope = scope._replace(cut_short=scope.cut_short or is_random)
             inners = _inner_streams(op, source, captured, scope, block * in_threads)
             if self.name == "InterleaveDataset":
-                return _interleave(inners, cycle, block)
-            return _interleave_in_parallel(inners, cycle, block, shares_blocks=is_experimental)
+                return merged(scope, _interleave(inners, cycle, block))
+            return merged(scope, _interleave_in_parallel(inners, cycle, block, shares_blocks=is_experimental))
 
         return Pipeline(stream, source, **properties(function))

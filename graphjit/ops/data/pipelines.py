@@ -241,6 +241,11 @@ class Reader:
         self._item: Item | None = None
         self._used = 0
 
+    @property
+    def is_ready(self) -> bool:
+        """Whether the next `read` leaves the stream alone."""
+        return self._item is not None
+
     def available(self) -> int | None:
         """How many elements the next `read` can give: 0 if it gives an error, and None at the end."""
         if self._item is None:

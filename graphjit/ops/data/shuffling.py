@@ -18,7 +18,18 @@ from graphjit.errors import OpError
 from graphjit.graph import Operation, attr, op
 from graphjit.kernels.cpu import shuffle as native
 from graphjit.ops.data.blocks import Block, Table, element_bytes
-from graphjit.ops.data.pipelines import ELEMENT_ATTRS, PIECE_BYTES, DatasetOp, Pipeline, Scope, Stream, pieces, scalar
+from graphjit.ops.data.merging import merged
+from graphjit.ops.data.pipelines import (
+    ELEMENT_ATTRS,
+    PIECE_BYTES,
+    DatasetOp,
+    Item,
+    Pipeline,
+    Scope,
+    Stream,
+    pieces,
+    scalar,
+)
 from graphjit.ops.data.sequences import epochs
 
 Seeds = tuple[int, int]
@@ -74,6 +85,9 @@ class _Shuffler:
             yield pool.take(order[:draws])
 
     def _one_by_one(self, stream: Stream) -> Stream:
+        return merged(self.scope, self._draws(stream))
+
+    def _draws(self, stream: Stream) -> Iterator[Item | None]:
         buffer: collections.deque[Block] = collections.deque()
 
         def draw() -> Block:
@@ -91,6 +105,7 @@ class _Shuffler:
                 buffer.append(element)
                 if len(buffer) == self.size:
                     yield draw()
+            yield None
         while buffer:
             yield draw()
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import zlib
 from collections.abc import Callable, Generator, Iterator
@@ -32,7 +31,8 @@ from graphjit.ops.data.pipelines import (
 )
 
 _RANGE_BLOCK = 1 << 16
-_MOST_RECORDS, _MOST_RECORD_BYTES = 256, 1 << 22  # in one block
+_LEAST_RECORDS, _MOST_RECORD_BYTES = 256, 1 << 22  # a block ends with the run of records that reaches either
+_LONGEST_RUN = 1024
 _LARGEST_READ = 1 << 24
 _COMPONENTS = {"Toutput_types": attr.Types(), "output_shapes": attr.Shapes()}
 
@@ -150,6 +150,15 @@ def compression_of(op: Operation, compression: np.ndarray) -> str:
     return kind
 
 
+_Read = Callable[[str, str], Iterator[list[bytes]]]  # from a name and a compression type, runs of records
+
+
+def _after(runs: Iterator[list[bytes]], count: int) -> Iterator[list[bytes]]:
+    for run in runs:
+        yield from (run[k : k + _LONGEST_RUN] for k in range(count, len(run), _LONGEST_RUN))
+        count = max(count - len(run), 0)
+
+
 class Files(DatasetOp):
     """The records of some files, as strings.
 
@@ -159,9 +168,7 @@ class Files(DatasetOp):
 
     external = True
 
-    def records(
-        self, op: Operation, names: np.ndarray, compression: np.ndarray, read: Callable[[str, str], Iterator[bytes]]
-    ) -> Pipeline:
+    def records(self, op: Operation, names: np.ndarray, compression: np.ndarray, read: _Read) -> Pipeline:
         kind = compression_of(op, compression)
 
         def attempt(name: str, given: int) -> Generator[Item, None, int | None]:
@@ -170,11 +177,11 @@ class Files(DatasetOp):
             size, failure, lasts = 0, None, False
             try:
                 with files.file_errors(name):
-                    for record in itertools.islice(read(name, kind), given, None):
-                        found.append(record)
-                        size += len(record)
-                        given += 1
-                        if len(found) == _MOST_RECORDS or size > _MOST_RECORD_BYTES:
+                    for run in _after(read(name, kind), given):
+                        found += run
+                        size += sum(map(len, run))
+                        given += len(run)
+                        if len(found) >= _LEAST_RECORDS or size > _MOST_RECORD_BYTES:
                             yield Table([np.array(found, object)])
                             found, size = [], 0
             except OpError as error:
@@ -204,7 +211,7 @@ class Files(DatasetOp):
 class LinesOrRecords(Files):
     def pipeline(self, op: Operation, names: np.ndarray, compression: np.ndarray, buffer_size: np.ndarray) -> Pipeline:
         scalar(op, buffer_size, "buffer_size", least=0)
-        read = records.read_lines if self.name == "TextLineDataset" else records.read_records
+        read = records.read_line_runs if self.name == "TextLineDataset" else records.read_record_runs
         return self.records(op, names, compression, read)
 
 
@@ -218,7 +225,7 @@ class FixedLengthRecords(Files):
         least = {"header_bytes": 0, "record_bytes": 1, "footer_bytes": 0, "buffer_size": 0}
         header, length, footer, _ = (scalar(op, x, name, least[name]) for x, name in zip(settings, least))
 
-        def read(name: str, compression: str) -> Iterator[bytes]:
+        def read(name: str, compression: str) -> Iterator[list[bytes]]:
             held, start = bytearray(), header
             cause = f"apart from its header and footer, {name} is not a whole number of records of {length} bytes"
             with records.open_for_reading(name, compression) as file:
@@ -226,9 +233,9 @@ class FixedLengthRecords(Files):
                     raise invalid(op, cause)
                 while data := file.read(min(max(length, 1 << 16), _LARGEST_READ)):
                     held += data
-                    while len(held) - start >= length + footer:
-                        yield bytes(held[start : start + length])
-                        start += length
+                    count = max(len(held) - start - footer, 0) // length
+                    whole, start = bytes(held[start : start + count * length]), start + count * length
+                    yield [whole[k : k + length] for k in range(0, len(whole), length)]
                     used = min(start, len(held))
                     del held[:used]
                     start -= used

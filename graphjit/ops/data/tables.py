@@ -15,6 +15,7 @@ from graphjit import errors
 from graphjit.errors import OpError
 from graphjit.formats import limits, records
 from graphjit.graph import DType, Operation, attr, op, string
+from graphjit.kernels.cpu import routines
 from graphjit.ops.data.blocks import Table
 from graphjit.ops.data.pipelines import (
     ELEMENT_ATTRS,
@@ -29,7 +30,7 @@ from graphjit.ops.data.pipelines import (
     scalar,
 )
 from graphjit.ops.data.sources import Files, compression_of
-from graphjit.ops.parsing.text import CSV_TYPES, csv_column, parse_numbers
+from graphjit.ops.parsing.text import CSV_TYPES, Fields, csv_column, parse_numbers
 
 _ROWS_PER_BLOCK = 256
 
@@ -45,7 +46,7 @@ class _Dialect:
         self._whole, self._closing = re.compile(field + rest), re.compile(inside + b'"' + rest)
         self._field = re.compile(rb'(?:"(%s)"|(?!")([^%s]*))(%s|\Z)' % (inside, escaped, escaped))
 
-    def records(self, name: str, compression: str) -> Iterator[bytes]:
+    def records(self, name: str, compression: str) -> Iterator[list[bytes]]:
         with io.TextIOWrapper(records.open_for_reading(name, compression), "latin-1", newline="") as file:
             most = limits.most_inflated(os.path.getsize(name))
             lines: list[bytes] = []
@@ -59,12 +60,12 @@ class _Dialect:
                 else:
                     is_complete = not self._quoting or b'"' not in line or self._whole.fullmatch(line) is not None
                 if is_complete:
-                    yield b"".join([*lines, line.rstrip(b"\r\n")])
+                    yield [b"".join([*lines, line.rstrip(b"\r\n")])]
                     lines, size = [], 0
                 else:
                     lines.append(line)
             if lines:
-                yield b"".join(lines)
+                yield [b"".join(lines)]
 
     def fields(self, record: bytes) -> list[bytes | str]:
         """A field that is not well formed is a `str` that says why."""
@@ -120,9 +121,15 @@ class CSV(Files):
                 raise invalid(op, f"Expect {len(defaults)} fields but have {count} in record {record[:80]!r}")
             return fields
 
-        def parsed(texts: Sequence[bytes]) -> Item:
+        def parsed(texts: np.ndarray) -> Item:
             try:
-                columns = enumerate(zip(zip(*map(row, texts)), defaults))
+                fields = Fields(texts, delimiter, quoting, selected or range(len(defaults)))
+                misfits = fields.counts <= selected[-1] if selected else fields.counts != len(defaults)
+                # A flaw in a field that is not selected does no harm, so the dialect has the last word on these.
+                mended = {k: np.array(row(texts[k]), object) for k in np.flatnonzero(misfits | (fields.flaws != 0))}
+                for number, values in mended.items():
+                    fields.columns[:, number] = routines.strings.spans_of(values)
+                columns = enumerate(zip(fields.columns, defaults))
                 return Table([csv_column(f"Field {k} in record", *pair, absent) for k, pair in columns])
             except OpError as error:
                 return blamed(error, op)
@@ -135,13 +142,13 @@ class CSV(Files):
                     if isinstance(item, OpError):
                         yield item
                         continue
-                    texts = scope.values(item)[0].tolist()
+                    texts = scope.values(item)[0]
                     if needs_header:
                         needs_header = False
                         if any(isinstance(x, str) and "end of file" in x for x in dialect.fields(texts[0])):
                             yield invalid(op, f"Can't read header of file {os.fsdecode(name)}: a quote is not closed")
                     elif isinstance(rows := parsed(texts), OpError):
-                        yield from (parsed([text]) for text in texts)
+                        yield from map(parsed, texts.reshape(-1, 1))
                     else:
                         yield rows
                 if needs_header:

@@ -1,10 +1,9 @@
-"""Ops on boxes, each [top, left, bottom, right]. They go box by box, so they run on the host."""
+"""Draws boxes, each [top, left, bottom, right], and picks random ones. Both run on the host."""
 
 from __future__ import annotations
 
-import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.reference import philox
-from graphjit.graph import INTS, SCALAR, OpDef, Operation, TensorShape, attr, float16, float32, op, static_value
+from graphjit.graph import INTS, OpDef, Operation, TensorShape, attr, float16, float32, op
 from graphjit.kernels.symbolic import equal
 from graphjit.ops.array.operands import require_rank
 from graphjit.ops.host_checks import demand
@@ -28,73 +27,6 @@ def _areas(boxes: np.ndarray) -> np.ndarray:
 
 def _shared_areas(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
     return _areas(np.hstack([np.maximum(boxes[:, :2], box[:2]), np.minimum(boxes[:, 2:], box[2:])]))
-
-
-def _intersection_over_union(boxes: np.ndarray, others: np.ndarray, best: int) -> np.ndarray:
-    shared = _shared_areas(boxes[others], boxes[best])
-    union = _areas(boxes[others]) + _areas(boxes[best]) - shared
-    return np.divide(shared, union, out=np.zeros_like(shared), where=shared > 0)
-
-
-def _suppress(
-    overlaps: Callable[[np.ndarray, int], np.ndarray], scores: np.ndarray, most: int, allowed: float, lowest: float
-) -> np.ndarray:
-    waiting = np.argsort(-scores, kind="stable")
-    waiting, chosen = waiting[scores[waiting] > lowest], list[int]()
-    while len(waiting) and len(chosen) < most:
-        chosen.append(waiting[0])
-        waiting = waiting[1:][~(overlaps(waiting[1:], waiting[0]) > allowed)]
-    return np.array(chosen, np.int32)
-
-
-def suppress_boxes(boxes: np.ndarray, scores: np.ndarray, most: int, allowed: float, lowest: float) -> np.ndarray:
-    demand(0 <= allowed <= 1, f"iou_threshold must be in [0, 1], but is {allowed}")
-    upright = np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
-    return _suppress(functools.partial(_intersection_over_union, upright), scores, most, allowed, lowest)
-
-
-_SCORED, _CHOSEN = "boxes: T, scores: T, max_output_size: int32, iou_threshold: float32", "selected_indices: int32"
-
-
-@op("NonMaxSuppression", "boxes: float32, scores: float32, max_output_size: int32", _CHOSEN,
-    iou_threshold=attr.Float(0.5))  # fmt: skip
-@op("NonMaxSuppressionV2", _SCORED, _CHOSEN, T=_NARROW)
-@op("NonMaxSuppressionV3", f"{_SCORED}, score_threshold: float32", _CHOSEN, T=_NARROW)
-@op("NonMaxSuppressionV4", f"{_SCORED}, score_threshold: float32", f"{_CHOSEN}, valid_outputs: int32",
-    T=_NARROW, pad_to_max_output_size=attr.Bool(False))  # fmt: skip
-@op("NonMaxSuppressionWithOverlaps", "overlaps: float32, scores: float32, max_output_size: int32,"
-    " overlap_threshold: float32, score_threshold: float32", _CHOSEN)  # fmt: skip
-class NonMaxSuppression(OpDef):
-    differentiable = False
-
-    @property
-    def _has_overlaps(self) -> bool:
-        return self.input_args[0].name == "overlaps"
-
-    def shape(self, op: Operation) -> list[TensorShape]:
-        boxes, scores, *numbers = op.inputs
-        count = scores.shape.with_rank(1)[0]
-        boxes.shape.with_rank(2).assert_is_compatible_with([count, count if self._has_overlaps else 4])
-        for number in numbers:
-            number.shape.assert_has_rank(0)
-        size = static_value(numbers[0]) if op.attrs.get("pad_to_max_output_size") else None
-        return [TensorShape([None if size is None else int(size)]), SCALAR][: len(self.output_args)]
-
-    def lower(self, ctx: Lowering, boxes: Node, scores: Node, *numbers: Node) -> list[Node]:
-        attrs, count = ctx.op.attrs, require_rank(ctx, scores, 1, "the scores").shape[0]
-        boxes = prim.conform(boxes, [count, count if self._has_overlaps else 4])
-
-        def choose(boxes: Any, scores: Any, most: Any, allowed: Any = None, lowest: Any = -np.inf) -> list[np.ndarray]:
-            allowed = attrs["iou_threshold"] if allowed is None else allowed
-            if self._has_overlaps:
-                chosen = _suppress(lambda others, best: boxes[others, best], scores, most, allowed, lowest)
-            else:
-                chosen = suppress_boxes(boxes, scores, most, allowed, lowest)
-            padding = max(most - len(chosen), 0) if attrs.get("pad_to_max_output_size") else 0
-            return [np.pad(chosen, (0, padding)), np.array(len(chosen), np.int32)]
-
-        inputs = [boxes, scores, *[require_rank(ctx, x, 0, "each size and threshold") for x in numbers]]
-        return prim.host(ctx.program, choose, inputs, [(np.int32, [None]), (np.int32, [])])[: len(self.output_args)]
 
 
 _PALETTE = np.array([

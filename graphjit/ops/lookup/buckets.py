@@ -1,4 +1,4 @@
-"""The dense hash table. Its entries are a dictionary, and are laid out in TensorFlow's buckets only for export."""
+"""The dense hash table, which has TensorFlow's buckets: those are what it exports and what a checkpoint holds."""
 
 from __future__ import annotations
 
@@ -10,46 +10,89 @@ import numpy as np
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import ALL, SCALAR, Operation, attr, int32, int64, register, static_value, string
+from graphjit.kernels.cpu import routines
 from graphjit.ops.lookup.definitions import Table
 from graphjit.ops.resources import NAME_ATTRS, ResourceOp, invalid
-from graphjit.ops.strings.hashes import murmur
-
-_MASK = 2**64 - 1
 
 
-def _hash(key: tuple[Any, ...]) -> int:
-    words = [murmur(part) if isinstance(part, bytes) else part & _MASK for part in key]
-    if len(words) == 1:
-        return words[0]
-    result = 0
-    for word in words:
-        result ^= word + 0x9E3779B97F4A7800 + (result << 10) + (result >> 4) & _MASK
-    return result
+class _Buckets:
+    """Like `Entries`, for keys that are rows. `marks` has the empty key and then the deleted one."""
+
+    def __init__(self, marks: np.ndarray, keys: np.ndarray, values: np.ndarray, load_factor: float) -> None:
+        self._marks, self._load_factor = marks, load_factor
+        self._adopt(keys, values)
+
+    @classmethod
+    def empty(cls, marks: np.ndarray, count: int, like: np.ndarray, load_factor: float) -> _Buckets:
+        values = np.full((count, *like.shape[1:]), b"" if like.dtype.hasobject else 0, like.dtype)
+        return cls(marks, np.repeat(marks[:1], count, 0), values, load_factor)
+
+    def _adopt(self, keys: np.ndarray, values: np.ndarray) -> None:
+        self._keys, self._values, self._searched = keys, values, routines.key_index.comparable(keys)
+        self.count = int(self._taken().sum())
+
+    def _taken(self) -> np.ndarray:
+        return (self._keys != self._marks[:1]).any(1) & (self._keys != self._marks[1:]).any(1)
+
+    def _probe(self, keys: np.ndarray, inserts: bool = False) -> np.ndarray:
+        places, comparable = np.empty(len(keys), np.int64), routines.key_index.comparable
+        self.count += routines.tables.probe(self._searched, comparable(self._marks), comparable(keys), places, inserts)
+        return places
+
+    def _set_keys(self, places: np.ndarray, keys: np.ndarray) -> None:
+        self._keys[places], self._searched[places] = keys, routines.key_index.comparable(keys)
+
+    def find(self, keys: np.ndarray, default: np.ndarray) -> np.ndarray:
+        places = self._probe(keys)
+        found = self._values.take(places, 0)
+        found[places < 0] = default
+        return found
+
+    def export(self) -> list[np.ndarray]:
+        return [self._keys.copy(), self._values.reshape(len(self._keys), -1).copy()]
+
+    def insert(self, keys: np.ndarray, values: np.ndarray) -> None:
+        count = len(self._keys)
+        while self.count + len(keys) > count * self._load_factor:
+            count *= 2
+        if count > len(self._keys):
+            taken, larger = self._taken(), _Buckets.empty(self._marks, count, values, self._load_factor)
+            larger.insert(self._keys[taken], self._values[taken])
+            self._adopt(larger._keys, larger._values)
+        places = self._probe(keys, inserts=True)
+        self._set_keys(places, keys)
+        self._values[places] = values
+
+    def remove(self, keys: np.ndarray) -> None:
+        """The values stay."""
+        places = self._probe(keys)
+        places = np.unique(places[places >= 0])
+        self._set_keys(places, self._marks[1:])
+        self.count -= len(places)
 
 
 class _DenseTable(Table):
-    """A key is the tuple of its elements."""
+    _entries: Any
 
     def __init__(self, op: Operation) -> None:
         super().__init__(op)
         empty, deleted = map(static_value, op.inputs)
         if empty is None or deleted is None:
             raise invalid("its empty_key and its deleted_key must be constants")
-        self._key_shape, self._buckets = empty.shape, op.attrs["initial_num_buckets"]
-        self._empty, self._deleted = tuple(empty.ravel().tolist()), tuple(deleted.ravel().tolist())
+        self._key_shape, buckets = empty.shape, op.attrs["initial_num_buckets"]
         for is_wrong, cause in (
             (empty.ndim > 1 or not empty.size, f"Empty key must be a scalar or a vector, not of shape {empty.shape}"),
             (len(self.value_shape) > 1, "Empty value must be a scalar or a vector"),
             (empty.shape != deleted.shape, "Empty and deleted keys must have same shape"),
-            (self._empty == self._deleted, "Empty and deleted keys cannot be equal"),
+            (np.array_equal(empty, deleted), "Empty and deleted keys cannot be equal"),
             (not 0 < op.attrs["max_load_factor"] < 1, "max_load_factor must be between 0 and 1"),
-            (
-                self._buckets < 4 or self._buckets.bit_count() != 1,
-                "Number of buckets must be at least 4 and a power of 2",
-            ),
+            (buckets < 4 or buckets.bit_count() != 1, "Number of buckets must be at least 4 and a power of 2"),
         ):
             if is_wrong:
                 raise invalid(f"its settings do not fit: {cause}")
+        self._marks, self._load_factor = np.stack([empty.reshape(-1), deleted.reshape(-1)]), op.attrs["max_load_factor"]
+        like = np.empty((0, *self.value_shape), self.value_dtype.numpy)
+        self._entries = _Buckets.empty(self._marks, buckets, like, self._load_factor)
 
     def _leading(self, keys: np.ndarray) -> tuple[int, ...]:
         leading = keys.shape[: max(keys.ndim - len(self._key_shape), 0)]
@@ -59,54 +102,23 @@ class _DenseTable(Table):
             )
         return leading
 
-    def _tuples(self, keys: np.ndarray) -> list[tuple[Any, ...]]:
-        return list(zip(*[iter(super()._keys(keys))] * len(self._empty)))
-
-    def _keys(self, keys: np.ndarray) -> list[Any]:
+    def _keys(self, keys: np.ndarray) -> np.ndarray:
         self._leading(keys)
-        found = self._tuples(keys)
-        for name, mark in ("empty_key", self._empty), ("deleted_key", self._deleted):
-            if mark in found:
+        rows = super()._keys(keys).reshape(-1, self._marks.shape[1])
+        for name, mark in zip(("empty_key", "deleted_key"), self._marks):
+            if (rows == mark).all(1).any():
                 raise invalid(f"Using the {name} as a table key is not allowed, in the {self}")
-        return found
-
-    def insert(self, keys: np.ndarray, values: np.ndarray) -> None:
-        pairs = list(zip(self._keys(keys), self._values(values, self._leading(keys))))
-        with self._lock:
-            while len(self.entries) + len(pairs) > self._buckets * self.op.attrs["max_load_factor"]:
-                self._buckets *= 2
-            self.entries.update(pairs)
-
-    def export(self) -> list[Any]:
-        """A row for each bucket. A key that finds its bucket taken goes 1, 2, 3 and so on buckets further."""
-        with self._lock:
-            entries, count = dict(self.entries), self._buckets
-        taken: dict[int, None] = {}
-        for key in entries:
-            bucket, probes = _hash(key) % count, 0
-            while bucket in taken:
-                probes += 1
-                bucket = (bucket + probes) % count
-            taken[bucket] = None
-        keys = np.tile(np.array(self._empty, self.key_dtype.numpy), (count, 1))
-        blank = b"" if self.value_dtype is string else 0
-        values = np.full((count, math.prod(self.value_shape)), blank, self.value_dtype.numpy)
-        if entries:
-            keys[list(taken)] = np.array(list(entries), keys.dtype)
-            values[list(taken)] = self._stacked(list(entries.values()), (len(entries),)).reshape(len(entries), -1)
-        return [keys, values]
+        return rows
 
     def load(self, keys: np.ndarray, values: np.ndarray) -> None:
         """From the buckets that `export` gives."""
-        count = len(keys) if keys.ndim else 0
-        if count.bit_count() != 1 or (keys.size, values.size) != (
-            count * len(self._empty),
-            count * math.prod(self.value_shape),
-        ):
+        count, widths = len(keys) if keys.ndim else 0, (self._marks.shape[1], math.prod(self.value_shape))
+        if count.bit_count() != 1 or [keys.size, values.size] != [count * width for width in widths]:
             raise invalid(f"shapes {list(keys.shape)} and {list(values.shape)} are not those of the {self}'s buckets")
-        pairs = zip(self._tuples(keys), self._values(values.reshape(count, *self.value_shape), (count,)))
-        self.fill((key, value) for key, value in pairs if key not in (self._empty, self._deleted))
-        self._buckets = count
+        rows = super()._keys(keys).reshape(count, -1).copy()
+        values = self._values(values.reshape(count, *self.value_shape), (count,)).copy()
+        with self._lock:
+            self._entries = _Buckets(self._marks, rows, values, self._load_factor)
 
 
 class _DenseTableOp(ResourceOp):

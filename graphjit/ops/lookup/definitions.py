@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import math
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.formats.text import encoding_hint
 from graphjit.graph import ALL, SCALAR, UNKNOWN, DType, OpDef, Operation, TensorShape, attr, op, register, string
+from graphjit.kernels.cpu import routines
+from graphjit.ops.host_forms import elementwise
+from graphjit.ops.lookup.entries import Entries
 from graphjit.ops.parsing.text import parse_numbers
 from graphjit.ops.resources import NAME_ATTRS, Handle, Resource, ResourceOp, call, invalid
 from graphjit.ops.strings.elementwise import decode, encode
@@ -34,27 +38,29 @@ class Table(Resource):
         if self.value_shape is None or None in self.value_shape:
             raise invalid("the shape of its values must be fully defined")
         self.mutable = self.initialised = op.type.startswith("Mutable")
-        self.entries: dict[Any, Any] = {}
         self._lock, self.filling = threading.Lock(), threading.Lock()
+        self._entries = self._no_entries()
 
-    def _keys(self, keys: np.ndarray) -> list[Any]:
+    def _no_entries(self) -> Entries:
+        return Entries(self.key_dtype.numpy, self.value_dtype.numpy, self.value_shape)
+
+    def _keys(self, keys: np.ndarray) -> np.ndarray:
+        """With one first axis."""
         if keys.dtype != self.key_dtype.numpy:
             raise invalid(f"the keys of the {self} are {self.key_dtype.name}, and not {keys.dtype}")
-        return keys.ravel().tolist()
+        return keys.reshape(-1)
 
     def _leading(self, keys: np.ndarray) -> tuple[int, ...]:
         """The shape of the batch of keys."""
         return keys.shape
 
-    def _values(self, values: np.ndarray, leading: tuple[int, ...]) -> list[Any]:
+    def _values(self, values: np.ndarray, leading: tuple[int, ...]) -> np.ndarray:
+        """With one first axis."""
         shape = (*leading, *self.value_shape)
         if values.dtype != self.value_dtype.numpy or values.shape != shape:
             wanted = f"Expected shape {list(shape)} and type {self.value_dtype.name} for the values of the {self}"
             raise invalid(f"{wanted}, but got {values.dtype} of shape {list(values.shape)}")
-        return values.reshape(int(np.prod(leading)), *self.value_shape).tolist()
-
-    def _stacked(self, values: list[Any], leading: tuple[int, ...]) -> np.ndarray:
-        return np.array(values, self.value_dtype.numpy).reshape((*leading, *self.value_shape))
+        return values.reshape(math.prod(leading), *self.value_shape)
 
     def _check_initialised(self) -> None:
         if not self.initialised:
@@ -65,44 +71,57 @@ class Table(Resource):
         if not self.mutable:
             raise errors.UnimplementedError(None, None, f"the {self} cannot change")
 
+    def size(self) -> list[int]:
+        return [self._entries.count]
+
     def find(self, keys: np.ndarray, default: np.ndarray) -> list[np.ndarray]:
         self._check_initialised()
         with self._lock:
-            found = list(map(self.entries.get, self._keys(keys), itertools.repeat(self._values(default, ())[0])))
-        return [self._stacked(found, self._leading(keys))]
+            found = self._entries.find(self._keys(keys), self._values(default, ()))
+        return [found.reshape((*self._leading(keys), *self.value_shape))]
 
-    def export(self) -> list[Any]:
+    def export(self) -> list[np.ndarray]:
         self._check_initialised()
         with self._lock:
-            return [list(self.entries), self._stacked(list(self.entries.values()), (len(self.entries),))]
+            return self._entries.export()
 
     def insert(self, keys: np.ndarray, values: np.ndarray) -> None:
         self._check_mutable()
         with self._lock:
-            self.entries.update(zip(self._keys(keys), self._values(values, keys.shape)))
+            self._entries.insert(self._keys(keys), self._values(values, self._leading(keys)))
 
     def remove(self, keys: np.ndarray) -> None:
         self._check_mutable()
         with self._lock:
-            for key in self._keys(keys):
-                self.entries.pop(key, None)
+            self._entries.remove(self._keys(keys))
 
     def load(self, keys: np.ndarray, values: np.ndarray) -> None:
+        """Replaces all entries. A table that cannot change is filled once."""
         if not self.mutable and not keys.size:
             raise invalid(f"the {self} cannot be initialized with no keys: keys and values cannot be empty")
-        self.fill(zip(self._keys(keys), self._values(values, keys.shape)))
-
-    def fill(self, pairs: Iterable[tuple[Any, Any]]) -> None:
-        """Replaces all entries. A table that cannot change is filled once."""
-        entries: dict[Any, Any] = {}
-        for key, value in pairs:
-            if entries.setdefault(key, value) is not value and entries[key] != value:
-                cause = f"the {self} is given both {entries[key]!r} and {value!r} for the key {key!r}"
-                raise errors.FailedPreconditionError(None, None, cause)
+        keys, values, entries = self._keys(keys), self._values(values, keys.shape), self._no_entries()
+        entries.insert(keys, values)
+        if entries.count < len(keys):
+            self._check_repeats(keys, values)
         with self._lock:
             if self.initialised and not self.mutable:
                 raise errors.FailedPreconditionError(None, None, f"Table already initialized: '{self.op.name}'")
-            self.entries, self.initialised = entries, True
+            self._entries, self.initialised = entries, True
+
+    def _check_repeats(self, keys: np.ndarray, values: np.ndarray) -> None:
+        firsts = routines.key_index.first_equal(keys)
+        differs = (values[firsts] != values).reshape(len(keys), -1).any(1) & (firsts != np.arange(len(keys)))
+        if differs.any():
+            place = differs.argmax()
+            earlier, later = values[[firsts[place], place]].tolist()
+            cause = f"the {self} is given both {earlier!r} and {later!r} for the key {keys.item(place)!r}"
+            raise errors.FailedPreconditionError(None, None, cause)
+
+
+def _is_fixed(handle: Any) -> bool:
+    """Whether it is known to stand for a table that never changes once it has been filled."""
+    table = prim.uniform_value(handle) if isinstance(handle, Node) else None
+    return isinstance(table, Handle) and table.op.type == "HashTableV2"
 
 
 def _value_shape(handle: Operation) -> TensorShape:
@@ -139,7 +158,14 @@ class Find(_TableOp):
         table = prim.uniform_value(handle) if isinstance(handle, Node) else None
         rank = _key_shape(table.op).rank if isinstance(table, Handle) else 0
         shape = keys.shape[: max(keys.rank - (rank or 0), 0)] + default.shape
-        return call(ctx, Table, _method("find"), [handle, keys, default], [shape])
+        find = elementwise(_method("find"), 1) if _is_fixed(handle) and not default.rank else _method("find")
+        return call(ctx, Table, find, [handle, keys, default], [shape])
+
+
+@op("LookupTableSizeV2", "table_handle: resource", "size: int64")
+class Size(_TableOp):
+    def lower(self, ctx: Lowering, handle: Any) -> list[Node]:
+        return call(ctx, Table, elementwise(_method("size")) if _is_fixed(handle) else _method("size"), [handle])
 
 
 @op("LookupTableExportV2", "table_handle: resource", "keys: Tkeys, values: Tvalues", Tkeys=_TYPE, Tvalues=_TYPE)
@@ -154,19 +180,20 @@ class Export(_TableOp):
         return call(ctx, Table, _method("export"), inputs, [shape.sizes for shape in self.shape(ctx.op)])
 
 
-def _field(line: bytes, number: int, index: int, delimiter: bytes, dtype: DType) -> Any:
-    """Raises ValueError."""
+def _column(lines: list[bytes], index: int, delimiter: bytes, dtype: DType) -> np.ndarray:
+    """Raises ValueError, whose text is about the first line."""
+    if not all(lines):
+        raise ValueError("it is empty")
     if index == LINE_NUMBER:
-        return number
-    fields = [line] if index == WHOLE_LINE else line.split(delimiter)
-    if index >= len(fields):
-        raise ValueError(f"Invalid number of columns: it has {len(fields)}, and none with the index {index}")
-    text = fields[max(index, 0)]
-    if dtype is string:
-        return text
-    if (parsed := parse_numbers([text], dtype.numpy)) is None:
-        raise ValueError(f"{text[:80]!r} is not a valid {dtype.name}")
-    return parsed.item()
+        return np.arange(len(lines), dtype=np.int64)
+    try:
+        texts = lines if index == WHOLE_LINE else [line.split(delimiter, index + 1)[index] for line in lines]
+    except IndexError:
+        count = lines[0].count(delimiter) + 1
+        raise ValueError(f"Invalid number of columns: it has {count}, and none with the index {index}") from None
+    if (parsed := np.array(texts, object) if dtype is string else parse_numbers(texts, dtype.numpy)) is None:
+        raise ValueError(f"{texts[0][:80]!r} is not a valid {dtype.name}")
+    return parsed
 
 
 @op("InitializeTableFromTextFileV2", "table_handle: resource, filename: string", key_index=attr.Int(minimum=WHOLE_LINE),
@@ -182,31 +209,36 @@ class FromTextFile(_TableOp):
         ctx.require(len(encode(delimiter)) == 1, "the delimiter must be one character, not '{}'", delimiter)
         ctx.require(inputs[1].rank == 0, "the file name must be a scalar, but has shape {}", inputs[1].shape)
 
-        def pairs(table: Table, path: bytes) -> Iterator[tuple[Any, Any]]:
-            columns, count = [(key_index, table.key_dtype), (value_index, table.value_dtype)], 0
-            for count, line in enumerate(itertools.islice(lines_of(path), None if size < 0 else size), 1):
-                try:
-                    if not line:
-                        raise ValueError("it is empty")
-                    key, value = (_field(line, count - 1, index, encode(delimiter), dtype) for index, dtype in columns)
-                except ValueError as error:
-                    cause = f"{error}{encoding_hint(line)}"
-                    raise invalid(f"Invalid content in line {count} of {decode(path)}: {cause}") from None
-                yield key, value
-            if count < size:
-                raise invalid(f"Invalid vocab_size: it is {size}, but {decode(path)} has {count} lines")
-            if not count:
-                raise errors.OutOfRangeError(None, None, f"the vocabulary file {decode(path)} is empty")
+        def columns(table: Table, lines: list[bytes]) -> list[np.ndarray]:
+            wanted = (key_index, table.key_dtype), (value_index, table.value_dtype)
+            found = [_column(lines, index, encode(delimiter), dtype) for index, dtype in wanted]
+            return [x if dtype is string else x.astype(dtype.numpy) for x, (_, dtype) in zip(found, wanted)]
 
-        def fill(table: Table, path: np.ndarray) -> None:
-            if not path.item():
+        def read(table: Table, path: bytes, most: int | None) -> list[np.ndarray]:
+            lines = list(itertools.islice(lines_of(path), most))
+            try:
+                return columns(table, lines)
+            except ValueError:
+                for number, line in enumerate(lines, 1):
+                    try:
+                        columns(table, [line])
+                    except ValueError as error:
+                        cause = f"{error}{encoding_hint(line)}"
+                        raise invalid(f"Invalid content in line {number} of {decode(path)}: {cause}") from None
+                raise
+
+        def fill(table: Table, name: np.ndarray) -> None:
+            if not (path := name.item()):
                 raise invalid("the name of the vocabulary file is empty")
-            entries = pairs(table, path.item())
             with table.filling:  # the tables of one file are one table, with an initializer each
-                if table.initialised:
-                    next(entries)  # a missing or empty file is still an error
-                else:
-                    table.fill(entries)
+                # For one that is filled already, a missing or empty file is still an error.
+                keys, values = read(table, path, 1 if table.initialised else None if size < 0 else size)
+                if len(keys) < size and not (table.initialised and len(keys)):
+                    raise invalid(f"Invalid vocab_size: it is {size}, but {decode(path)} has {len(keys)} lines")
+                if not len(keys):
+                    raise errors.OutOfRangeError(None, None, f"the vocabulary file {decode(path)} is empty")
+                if not table.initialised:
+                    table.load(keys, values)
 
         return call(ctx, Table, fill, inputs)
 
@@ -221,7 +253,6 @@ def _register() -> None:
     register(ResourceOp(Table), "HashTableV2", "", handle, **attrs)
     register(ResourceOp(Table), "MutableHashTableV2", "", handle, **attrs)
     register(ResourceOp(Table), "MutableHashTableOfTensorsV2", "", handle, **attrs, value_shape=attr.Shape(SCALAR))
-    register(_TableOp(lambda table: [len(table.entries)]), "LookupTableSizeV2", handle, "size: int64")
     register(_TableOp(_method("insert")), "LookupTableInsertV2", pairs, Tin=_TYPE, Tout=_TYPE)
     register(_TableOp(_method("remove")), "LookupTableRemoveV2", f"{handle}, keys: Tin", Tin=_TYPE)
     register(_TableOp(_method("load")), "LookupTableImportV2", pairs, Tin=_TYPE, Tout=_TYPE)

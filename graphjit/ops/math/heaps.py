@@ -2,25 +2,9 @@
 
 from __future__ import annotations
 
-import heapq
-
 import numpy as np
 
-
-def _heap_of_largest(row: np.ndarray, k: int) -> list[int]:
-    # Of equal values, the one that comes later is the lesser.
-    heap = [(value, -position) for position, value in enumerate(row[: k + 1].tolist())]
-    heapq.heapify(heap)
-    heapq.heappop(heap)
-    start = k + 1
-    while start < len(row):  # few values beat the least so far, and NumPy passes over the others
-        hopeful = start + np.flatnonzero(row[start : 2 * start] > heap[0][0])
-        for entry in zip(row[hopeful].tolist(), (-hopeful).tolist()):
-            if entry > heap[0]:
-                heapq.heappush(heap, entry)
-                heapq.heappop(heap)
-        start *= 2
-    return [-position for _, position in heap]
+from graphjit.kernels.cpu import routines
 
 
 def largest_in_heap_order(x: np.ndarray, count: np.ndarray) -> list[np.ndarray]:
@@ -28,9 +12,9 @@ def largest_in_heap_order(x: np.ndarray, count: np.ndarray) -> list[np.ndarray]:
     k, shape = int(count), (*x.shape[:-1], int(count))
     if 0 in shape:
         return [np.zeros(shape, np.int32)]
-    rows = (np.where(np.isnan(x), np.inf, x) if x.dtype.kind == "f" else x).reshape(-1, x.shape[-1])
+    rows = routines.key_index.comparable(x).reshape(-1, x.shape[-1])
     if k == x.shape[-1]:
-        positions = k - 1 - rows[:, ::-1].argsort(1, kind="stable")[:, ::-1]
-    else:
-        positions = np.array([_heap_of_largest(row, k) for row in rows])
-    return [positions.astype(np.int32).reshape(shape)]
+        return [(k - 1 - rows[:, ::-1].argsort(1, kind="stable")[:, ::-1]).astype(np.int32).reshape(shape)]
+    positions = np.empty((len(rows), k), np.int32)
+    routines.sorting.in_heap_order(rows, positions, np.empty(k + 1, np.int32))
+    return [positions.reshape(shape)]

@@ -27,6 +27,7 @@ from graphjit.graph import (
 )
 from graphjit.kernels.symbolic import Dim
 from graphjit.ops import array
+from graphjit.ops.host_forms import Joined, with_joined_form
 from graphjit.ops.parsing.features import Features
 from graphjit.ops.parsing.sparse import SparseTensor
 from graphjit.ops.parsing.specs import FixedLenFeature, FixedLenSequenceFeature, VarLenFeature, Wanted
@@ -40,10 +41,6 @@ FEATURE_ATTRS: dict[str, Any] = {
     "Tdense": attr.Types(FEATURE_TYPES),
     "dense_shapes": attr.Shapes(),
 }
-
-
-def keys_of(op: Operation, name: str) -> list[str]:
-    return [key.decode(errors="replace") for key in op.get_attr(name)]
 
 
 class Parse(OpDef):
@@ -67,8 +64,8 @@ class Parse(OpDef):
         self,
         op: Operation,
         batch: Features,
-        sparse: Sequence[str],
-        dense: Sequence[str],
+        sparse: Sequence[bytes],
+        dense: Sequence[bytes],
         defaults: Sequence[np.ndarray],
     ) -> tuple[list[np.ndarray], ...]:
         """The indices, the values and the shapes of the sparse features, and the dense features."""
@@ -97,8 +94,8 @@ class ParseExample(Parse):
         op, count, key_count = ctx.op, len(sparse), len(sparse + dense)
 
         def parse(records: np.ndarray, labels: np.ndarray, *rest: np.ndarray) -> list[np.ndarray]:
-            keys = [key.item().decode(errors="replace") for key in rest[:key_count]]
-            batch = Features.of_examples(records, labels)
+            keys = [key.item() for key in rest[:key_count]]
+            batch = Features(records, keys, labels)
             parts = self.parse(op, batch, keys[:count], keys[count:], rest[key_count:])
             return list(itertools.chain(*parts))
 
@@ -122,15 +119,22 @@ class ParseSingleExample(Parse):
     def lower(self, ctx: Lowering, serialized: Node, defaults: list[Node]) -> list[Node]:
         ctx.require(serialized.rank == 0, "serialized must be a scalar, but has shape {}", serialized.shape)
         op = ctx.op
-        keys = [keys_of(op, name) for name in ("sparse_keys", "dense_keys")]
+        sparse_keys, dense_keys = map(op.get_attr, ("sparse_keys", "dense_keys"))
 
         def parse(record: np.ndarray, *fallbacks: np.ndarray) -> list[np.ndarray]:
-            indices, values, shapes, dense = self.parse(op, Features.of_examples(record), keys[0], keys[1], fallbacks)
+            batch = Features(record, sparse_keys + dense_keys)
+            indices, values, shapes, dense = self.parse(op, batch, sparse_keys, dense_keys, fallbacks)
             dense = [x.reshape(record.shape + x.shape[1:]) for x in dense]
             return [*[x[:, 1:] for x in indices], *values, *[x[1:] for x in shapes], *dense]
 
+        def parse_each(records: np.ndarray, _: np.ndarray, *fallbacks: np.ndarray) -> list[Joined]:
+            batch = Features(records, sparse_keys + dense_keys)
+            sparse = [batch.each_sparse(key, dtype.numpy) for key, dtype in zip(sparse_keys, op.attrs["sparse_types"])]
+            dense = zip(dense_keys, [shape.sizes for shape in op.attrs["dense_shapes"]], fallbacks)
+            return [*itertools.chain(*zip(*sparse)), *itertools.starmap(batch.each_dense, dense)]
+
         is_fixed = all(tensor.shape.is_fully_defined() for tensor in op.outputs)
-        function = takes_batches(parse) if is_fixed else parse
+        function = with_joined_form(takes_batches(parse) if is_fixed else parse, parse_each)
         return prim.host(ctx.program, function, [serialized, *defaults], self.results(ctx, []))
 
 

@@ -2,164 +2,221 @@
 
 from __future__ import annotations
 
-import itertools
+import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from graphjit import errors
-from graphjit.formats import protos
+from graphjit.kernels.cpu import routines
+from graphjit.ops.host_forms import Joined
 
 Sparse = tuple[np.ndarray, np.ndarray, np.ndarray]
-_LISTS = {"f": "float_list", "i": "int64_list", "O": "bytes_list"}
+_KINDS = {"O": 1, "f": 2, "i": 3}  # as the routines number them; 0 is a feature with no list
+_LISTS = "empty", "bytes_list", "float_list", "int64_list"
 _TYPE_NAMES = {"f": "float", "i": "int64", "O": "string"}
+_CONTEXT_FIELD, _LISTS_FIELD = 1, 2  # an Example has its features where a SequenceExample has its context
 
 
 def _invalid(cause: str) -> errors.OpError:
     return errors.at_op(errors.InvalidArgumentError, None, cause)
 
 
-def messages(message_class: Any, serialized: np.ndarray) -> list[Any]:
-    from google.protobuf.message import DecodeError
-
-    parsed = []
-    for record in serialized.flat:
-        try:
-            parsed.append(message_class.FromString(record))
-        except DecodeError:
-            raise _invalid(f"Could not parse example input, value: {record[:40]!r}") from None
-    return parsed
+@functools.lru_cache(maxsize=64)
+def _numbered(keys: tuple[bytes, ...]) -> tuple[Any, dict[bytes, int]]:
+    index = routines.key_index.KeyIndex(np.dtype(object))
+    return index, dict(zip(keys, index.add(np.array(keys, object)).tolist()))
 
 
-def _joined(lists: Sequence[Any], dtype: np.dtype) -> np.ndarray:
-    return np.fromiter(itertools.chain.from_iterable(x for x in lists if x is not None), dtype)
+def _list_name(dtype: np.dtype) -> str:
+    return _LISTS[_KINDS[dtype.kind]].removesuffix("_list")
 
 
-def _places(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For lists of these lengths laid end to end: the list that each item is in, and its place there."""
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-
-
-def _lengths(lists: Sequence[Any]) -> np.ndarray:
-    return np.array([len(values or ()) for values in lists], np.int64)
-
-
-def _wrong_type(kind: str | None, dtype: np.dtype) -> str:
-    return f"Data types don't match. Expected type: {_TYPE_NAMES[dtype.kind]}  Feature is: {kind or 'empty'}"
+def _wrong_type(kind: int, dtype: np.dtype) -> str:
+    return f"Data types don't match. Expected type: {_TYPE_NAMES[dtype.kind]}  Feature is: {_LISTS[kind]}"
 
 
 def _wrong_count(count: int, sizes: Sequence[int], dtype: np.dtype) -> str:
-    kind = _LISTS[dtype.kind].removesuffix("_list")
-    return f"Number of {kind} values != expected.  values size: {count} but output shape: {list(sizes)}"
+    return f"Number of {_list_name(dtype)} values != expected.  values size: {count} but output shape: {list(sizes)}"
+
+
+def _label(key: bytes) -> str:
+    return key.decode(errors="replace")
+
+
+def _padded(items: np.ndarray, counts: np.ndarray, padding: np.ndarray) -> np.ndarray:
+    longest = counts.max(initial=0)
+    if len(items) == len(counts) * longest:
+        return items.reshape(len(counts), longest, *items.shape[1:])
+    result = np.full((len(counts), longest, *items.shape[1:]), padding, padding.dtype)
+    result[np.arange(longest) < counts[:, None]] = items
+    return result
+
+
+class _Values:
+    """The kind, the count and the values of each of some features. `damaged` is the first that is, or -1."""
+
+    def __init__(self, features: np.ndarray) -> None:
+        self.kinds, self.counts = np.empty((2, len(features)), np.int64)
+        totals = np.zeros(len(_LISTS), np.int64)
+        self.damaged = routines.examples.count_values(features, self.kinds, self.counts, totals)
+        if self.damaged < 0:
+            texts, *numbers = map(np.empty, totals.tolist()[1:], (features.dtype, np.float32, np.int64))
+            routines.examples.read_values(features, self.kinds, texts, *numbers)
+            self.of_kind = dict(zip(_KINDS, (routines.strings.strings_of(texts), *numbers)))
 
 
 class _Batch:
-    """`maps` has a map from keys for each message. Errors use TensorFlow's labels, which programs match on."""
+    """The entries for the keys in each message's map. Errors use TensorFlow's labels, which programs match on."""
 
-    def __init__(self, maps: Sequence[Mapping[str, Any]], names: np.ndarray | None = None) -> None:
-        self._maps, self._names = maps, [] if names is None else list(names.flat)
-        if len(self._names) not in (0, len(maps)):
-            raise _invalid(f"there are {len(self._names)} names for {len(maps)} messages; give one for each, or none")
+    def __init__(self, records: np.ndarray, field: int, keys: Sequence[bytes], names: np.ndarray | None) -> None:
+        self._records, self._names, self._size = records, [] if names is None else list(names.flat), records.size
+        index, self._numbers = _numbered(tuple(keys))
+        spans = routines.strings.spans_of(records)
+        self._entries, self._present = (np.zeros((index.count, self._size), x) for x in (spans.dtype, bool))
+        self._check(
+            routines.examples.find_entries(spans, field, index.slots, index.entries, self._entries, self._present)
+        )
+        if len(self._names) not in (0, self._size):
+            raise _invalid(f"there are {len(self._names)} names for {self._size} messages; give one for each, or none")
+
+    def _check(self, damaged_entry: int) -> None:
+        if damaged_entry >= 0:
+            record = self._records.flat[damaged_entry % self._size]
+            raise _invalid(f"Could not parse example input, value: {record[:40]!r}")
 
     def _invalid(self, number: int, cause: str) -> errors.OpError:
-        name = self._names[number].decode(errors="replace") if self._names else ""
+        name = _label(self._names[number]) if self._names else ""
         return _invalid(f"in message {number} of the batch, Name: {name or '<unknown>'}, {cause}")
 
 
 class Features(_Batch):
-    """The features of some Examples, or the contexts of some SequenceExamples."""
+    """The features of some Examples, or the contexts of some SequenceExamples. Only these keys can be asked for."""
 
-    @classmethod
-    def of_examples(cls, serialized: np.ndarray, names: np.ndarray | None = None) -> Features:
-        return cls([example.features.feature for example in messages(protos.Example, serialized)], names)
+    def __init__(self, records: np.ndarray, keys: Sequence[bytes], names: np.ndarray | None = None) -> None:
+        super().__init__(records, _CONTEXT_FIELD, keys, names)
+        self._values = _Values(self._entries.reshape(-1))
+        self._check(self._values.damaged)
+        self._kinds, self._counts = (x.reshape(self._entries.shape) for x in (self._values.kinds, self._values.counts))
+        # With many keys, even a few NumPy calls for each would take longer than the parsing.
+        summaries = np.empty((len(self._entries), routines.examples.SUMMARY_COLUMNS), np.int64)
+        routines.examples.summarise(self._kinds, self._counts, summaries)
+        self._summaries = summaries.tolist()
 
-    def _lists(self, key: str, dtype: np.dtype) -> list[Any]:
-        """The values that each message has, or None."""
-        wanted, lists = _LISTS[dtype.kind], []
-        for number, features in enumerate(self._maps):
-            feature = features.get(key)
-            kind = None if feature is None else feature.WhichOneof("kind")
-            if kind not in (None, wanted):
-                raise self._invalid(number, f"Key: {key}, Index: {number}.  {_wrong_type(kind, dtype)}")
-            lists.append(kind and getattr(feature, kind).value)
-        return lists
+    def lists(self, key: bytes, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+        """The values of all messages end to end, and how many each has."""
+        row, wanted = self._numbers[key], _KINDS[dtype.kind]
+        kinds_seen, _, start, stop = self._summaries[row]
+        if kinds_seen & ~(1 | 1 << wanted):
+            number = ((self._kinds[row] != wanted) & (self._kinds[row] != 0)).argmax()
+            cause = _wrong_type(self._kinds[row, number], dtype)
+            raise self._invalid(number, f"Key: {_label(key)}, Index: {number}.  {cause}")
+        return self._values.of_kind[dtype.kind][start:stop], self._counts[row]
 
-    def sparse(self, key: str, dtype: np.dtype) -> Sparse:
-        lists = self._lists(key, dtype)
-        counts = _lengths(lists)
-        return np.stack(_places(counts), 1), _joined(lists, dtype), np.array([len(lists), counts.max(initial=0)])
+    def sparse(self, key: bytes, dtype: np.dtype) -> Sparse:
+        values, counts = self.lists(key, dtype)
+        indices, longest = routines.splitting.indices_of(counts)
+        return indices, values, np.array([self._size, longest], np.int64)
 
-    def dense(self, key: str, sizes: tuple[Any, ...], default: np.ndarray) -> np.ndarray:
-        lists, dtype = self._lists(key, default.dtype), default.dtype
+    def dense(self, key: bytes, sizes: tuple[Any, ...], default: np.ndarray) -> np.ndarray:
         if sizes and sizes[0] is None:
-            return self._padded(key, lists, sizes[1:], default)
+            return _padded(*self.items(key, sizes[1:], default), default.reshape(()))
+        (values, counts), row, count = self.lists(key, default.dtype), self._numbers[key], math.prod(sizes)
         if default.size and default.shape != sizes:
-            raise _invalid(f"feature {key} has shape {list(sizes)}, but a default of shape {list(default.shape)}")
-        count = math.prod(sizes)
-        for number, values in enumerate(lists):
-            if values is None and not default.size:
-                cause = f"Feature: {key} (data type: {_TYPE_NAMES[dtype.kind]}) is required but could not be found"
-                raise self._invalid(number, cause)
-            if values is None:
-                lists[number] = default.reshape(-1)
-            elif len(values) != count:
-                raise self._invalid(number, f"Key: {key}, Index: {number}.  {_wrong_count(len(values), sizes, dtype)}")
-        return _joined(lists, dtype).reshape(len(lists), *sizes)
+            shapes = f"has shape {list(sizes)}, but a default of shape {list(default.shape)}"
+            raise _invalid(f"feature {_label(key)} {shapes}")
+        kinds_seen, common_count, _, _ = self._summaries[row]
+        if not kinds_seen & 1 and common_count == count or not self._size:
+            return values.reshape((self._size, *sizes))
+        has = self._kinds[row] != 0
+        if (wrong := np.where(has, counts != count, not default.size)).any():
+            number, kind = wrong.argmax(), _TYPE_NAMES[default.dtype.kind]
+            cause = f"Key: {_label(key)}, Index: {number}.  {_wrong_count(counts[number], sizes, default.dtype)}"
+            missing = f"Feature: {_label(key)} (data type: {kind}) is required but could not be found"
+            raise self._invalid(number, cause if has[number] else missing)
+        result = np.repeat(default[None], self._size, 0)
+        result[has] = values.reshape(-1, *sizes)
+        return result
 
-    def _padded(self, key: str, lists: list[Any], sizes: tuple[int, ...], padding: np.ndarray) -> np.ndarray:
+    def each_sparse(self, key: bytes, dtype: np.dtype) -> tuple[Joined, Joined, Joined]:
+        """The parts of each message's own sparse vector."""
+        values, counts = self.lists(key, dtype)
+        return (routines.splitting.indices_of(counts)[0][:, 1], [counts, 1]), (values, [counts]), (counts, [1])
+
+    def each_dense(self, key: bytes, sizes: tuple[Any, ...], default: np.ndarray) -> Joined:
+        """With no padding."""
+        if sizes and sizes[0] is None:
+            values, counts = self.items(key, sizes[1:], default)
+            return values, [counts, *sizes[1:]]
+        return self.dense(key, sizes, default), sizes
+
+    def items(self, key: bytes, sizes: tuple[int, ...], padding: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Like `lists`, for values that make up any number of items of this shape."""
+        (values, counts), width = self.lists(key, padding.dtype), max(math.prod(sizes), 1)
         if padding.size != 1:
-            raise _invalid(f"feature {key} is padded with one value, but its default has {padding.size}")
-        counts, width = _lengths(lists), max(math.prod(sizes), 1)
+            raise _invalid(f"feature {_label(key)} is padded with one value, but its default has {padding.size}")
         for number in np.flatnonzero(counts % width if all(sizes) else counts).tolist():
-            kind = _LISTS[padding.dtype.kind].removesuffix("_list")
-            cause = f"Number of {kind} values is not a multiple of stride length. It has {counts[number]} values"
-            raise self._invalid(number, f"Key: {key}, Index: {number}.  {cause}, for items of shape {list(sizes)}")
-        longest = counts.max(initial=0)
-        result = np.full((len(lists), longest), padding.reshape(()), padding.dtype)
-        result[np.arange(longest) < counts[:, None]] = _joined(lists, padding.dtype)
-        return result.reshape(len(lists), longest // width, *sizes)
+            cause = f"Number of {_list_name(padding.dtype)} values is not a multiple of stride length"
+            found = f"It has {counts[number]} values, for items of shape {list(sizes)}"
+            raise self._invalid(number, f"Key: {_label(key)}, Index: {number}.  {cause}. {found}")
+        return values.reshape(len(values) // width, *sizes), counts // width
 
 
 class FeatureLists(_Batch):
     """The feature lists of some SequenceExamples. Each list has a feature for each step."""
 
-    def _steps(self, key: str, dtype: np.dtype, sizes: Sequence[int] | None) -> tuple[np.ndarray, list[Any]]:
-        """How many steps each message has, and the values of all steps. They must fill `sizes`, if that is given."""
-        wanted, counts, steps = _LISTS[dtype.kind], [], []
-        size = None if sizes is None else math.prod(sizes)
-        for number, lists in enumerate(self._maps):
-            features = lists[key].feature if key in lists else ()
-            counts.append(len(features))
-            for index, feature in enumerate(features):
-                kind = feature.WhichOneof("kind")
-                if kind != wanted and (kind is not None or sizes is not None):
-                    raise self._invalid(number, f"Feature list: {key}, Index: {index}.  {_wrong_type(kind, dtype)}")
-                steps.append(values := getattr(feature, wanted).value)
-                if sizes is not None and len(values) != size:
-                    cause = _wrong_count(len(values), sizes, dtype)
-                    raise self._invalid(number, f"Key: {key}, Index: {index}.  {cause}")
-        return np.array(counts, np.int64), steps
+    def __init__(self, records: np.ndarray, keys: Sequence[bytes], names: np.ndarray | None = None) -> None:
+        super().__init__(records, _LISTS_FIELD, keys, names)
 
-    def sparse(self, key: str, dtype: np.dtype) -> Sparse:
-        counts, steps = self._steps(key, dtype, None)
-        widths = _lengths(steps)
-        (owners, times), (step, places) = _places(counts), _places(widths)
-        shape = np.array([len(counts), counts.max(initial=0), widths.max(initial=0)])
-        return np.stack([owners[step], times[step], places], 1), _joined(steps, dtype), shape
-
-    def dense(self, key: str, sizes: Sequence[int], dtype: np.dtype, may_lack: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The values, padded with zeros or empty strings to the most steps, and the number of steps of each."""
-        for number in () if may_lack else (k for k, lists in enumerate(self._maps) if key not in lists):
-            cause = f"Feature list '{key}' is required but could not be found. allow_missing=True makes it empty"
+    def _steps(self, key: bytes, dtype: np.dtype, sizes: Sequence[int] | None) -> tuple[np.ndarray, _Values]:
+        """How many steps each message has, and all the steps. Each must fill `sizes`, if that is given."""
+        lists, counts = self._entries[self._numbers[key]], np.empty(self._size, np.int64)
+        self._check(routines.examples.find_steps(lists, counts, lists[:0]))
+        routines.examples.find_steps(lists, counts, features := np.empty(counts.sum(), lists.dtype))
+        steps = _Values(features)
+        if steps.damaged >= 0:
+            self._check(routines.splitting.indices_of(counts)[0][steps.damaged, 0])
+        is_other = (steps.kinds != _KINDS[dtype.kind]) & ((steps.kinds != 0) | (sizes is not None))
+        if (wrong := is_other if sizes is None else is_other | (steps.counts != math.prod(sizes))).any():
+            step = wrong.argmax()
+            number, index = routines.splitting.indices_of(counts)[0][step]
+            if is_other[step] or sizes is None:
+                cause = f"Feature list: {_label(key)}, Index: {index}.  {_wrong_type(steps.kinds[step], dtype)}"
+            else:
+                cause = f"Key: {_label(key)}, Index: {index}.  {_wrong_count(steps.counts[step], sizes, dtype)}"
             raise self._invalid(number, cause)
+        return counts, steps
+
+    def sparse(self, key: bytes, dtype: np.dtype) -> Sparse:
+        counts, steps = self._steps(key, dtype, None)
+        (places, longest), (inner, widest) = map(routines.splitting.indices_of, (counts, steps.counts))
+        indices = np.column_stack([places[inner[:, 0]], inner[:, 1]])
+        return indices, steps.of_kind[dtype.kind], np.array([self._size, longest, widest], np.int64)
+
+    def each_sparse(self, key: bytes, dtype: np.dtype) -> tuple[Joined, Joined, Joined]:
+        """The parts of each message's own sparse matrix."""
+        indices, values, _ = self.sparse(key, dtype)
+        shapes = np.column_stack([self._steps(key, dtype, None)[0], np.zeros(self._size, np.int64)])
+        np.maximum.at(shapes[:, 1], indices[:, 0], indices[:, 2] + 1)
+        totals = np.bincount(indices[:, 0], minlength=self._size)
+        return (indices[:, 1:], [totals, 2]), (values, [totals]), (shapes, [2])
+
+    def items(self, key: bytes, sizes: Sequence[int], dtype: np.dtype, may_lack: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The steps of all messages end to end, and how many each has."""
+        if not may_lack and not (present := self._present[self._numbers[key]]).all():
+            cause = (
+                f"Feature list '{_label(key)}' is required but could not be found. allow_missing=True makes it empty"
+            )
+            raise self._invalid(present.argmin(), cause)
         counts, steps = self._steps(key, dtype, sizes)
-        longest = counts.max(initial=0)
-        result = np.full((len(counts), longest, *sizes), b"" if dtype.hasobject else 0, dtype)
-        result[np.arange(longest) < counts[:, None]] = _joined(steps, dtype).reshape(len(steps), *sizes)
-        return result, counts
+        return steps.of_kind[dtype.kind].reshape(len(steps.counts), *sizes), counts
+
+    def dense(self, key: bytes, sizes: Sequence[int], dtype: np.dtype, may_lack: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The values, padded with zeros or empty strings to the most steps, and the number of steps of each."""
+        values, counts = self.items(key, sizes, dtype, may_lack)
+        return _padded(values, counts, np.array(b"" if dtype.hasobject else 0, dtype)), counts
 
 
 def without_batch(sparse: Sparse) -> Sparse:

@@ -10,10 +10,10 @@ import numpy as np
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
-from graphjit.formats import protos
 from graphjit.graph import OpDef, Operation, TensorShape, attr, build, name_scope, op
-from graphjit.ops.parsing.examples import FEATURE_TYPES, keys_of
-from graphjit.ops.parsing.features import FeatureLists, Features, Sparse, messages, without_batch
+from graphjit.ops.host_forms import Joined, with_joined_form
+from graphjit.ops.parsing.examples import FEATURE_TYPES
+from graphjit.ops.parsing.features import FeatureLists, Features, Sparse, without_batch
 from graphjit.ops.parsing.sparse import SparseTensor
 from graphjit.ops.parsing.specs import FixedLenFeature, FixedLenSequenceFeature, VarLenFeature, Wanted
 
@@ -54,13 +54,12 @@ class _ParseSequences(OpDef):
         return shapes + [list(batch)] * (len(op.outputs) - len(shapes))
 
     def parse(
-        self, op: Operation, records: np.ndarray, names: np.ndarray, keys: Sequence[Sequence[str]],
-        optional: Collection[str], defaults: Sequence[np.ndarray],
+        self, op: Operation, records: np.ndarray, names: np.ndarray, keys: Sequence[Sequence[bytes]],
+        optional: Collection[bytes], defaults: Sequence[np.ndarray],
     ) -> list[np.ndarray]:  # fmt: skip
         """The op's outputs. `keys` has those of each of the four groups."""
-        attrs, parsed = op.attrs, messages(protos.SequenceExample, records)
-        context = Features([x.context.feature for x in parsed], names)
-        lists = FeatureLists([x.feature_lists.feature_list for x in parsed], names)
+        attrs, context = op.attrs, Features(records, [*keys[0], *keys[1]], names)
+        lists = FeatureLists(records, [*keys[2], *keys[3]], names)
 
         def sparse(source: Features | FeatureLists, group: int) -> list[np.ndarray]:
             found: list[Sparse] = [source.sparse(x, y.numpy) for x, y in zip(keys[group], attrs[_TYPE_ATTRS[group]])]
@@ -90,12 +89,36 @@ class ParseSequenceExample(_ParseSequences):
     def lower(self, ctx: Lowering, serialized: Node, names: Node, defaults: list[Node]) -> list[Node]:
         ctx.require(serialized.rank == 1, "serialized must be a vector, but has shape {}", serialized.shape)
         op = ctx.op
-        keys, optional = [keys_of(op, f"{group}_keys") for group in _GROUPS], keys_of(op, _OPTIONAL)
+        keys, optional = [op.get_attr(f"{group}_keys") for group in _GROUPS], op.get_attr(_OPTIONAL)
 
         def parse(records: np.ndarray, labels: np.ndarray, *fallbacks: np.ndarray) -> list[np.ndarray]:
             return self.parse(op, records, labels, keys, optional, fallbacks)
 
         return prim.host(ctx.program, parse, [serialized, names, *defaults], self.results(ctx, serialized.shape))
+
+
+def _listed(groups: Sequence[Sequence[np.ndarray]]) -> list[list[bytes]]:
+    return [[key.item() for key in group] for group in groups]
+
+
+def _parse_each(
+    attrs: Mapping[str, Any], records: np.ndarray, keys: Sequence[list[bytes]], optional: Collection[bytes],
+    defaults: Sequence[np.ndarray],
+) -> list[Joined]:  # fmt: skip
+    """What ParseSingleSequenceExample gives for each of the records."""
+    context, lists = Features(records, keys[0] + keys[1]), FeatureLists(records, keys[2] + keys[3])
+
+    def sparse(source: Features | FeatureLists, group: int) -> list[Joined]:
+        found = [source.each_sparse(key, dtype.numpy) for key, dtype in zip(keys[group], attrs[_TYPE_ATTRS[group]])]
+        return [part for column in zip(*found) for part in column]
+
+    fixed = zip(keys[1], attrs["context_dense_shapes"], defaults)
+    outputs = sparse(context, 0) + [context.each_dense(key, x.sizes, default) for key, x, default in fixed]
+    outputs += sparse(lists, 2)
+    for key, shape, dtype in zip(keys[3], attrs["feature_list_dense_shapes"], attrs["feature_list_dense_types"]):
+        values, counts = lists.items(key, shape.sizes, dtype.numpy, key in optional)
+        outputs.append((values, [counts, *shape.sizes]))
+    return outputs
 
 
 _KEY_INPUTS = ", ".join(f"{group}_keys: N{group}*string" for group in _GROUPS)
@@ -115,11 +138,14 @@ class ParseSingleSequenceExample(_ParseSequences):
 
         def parse(*arrays: np.ndarray) -> list[np.ndarray]:
             record, may_lack, *groups, defaults, name = self.group(arrays, op.attrs)
-            keys = [[key.item().decode(errors="replace") for key in group] for group in groups]
-            return self.parse(op, record, name, keys, [x.decode(errors="replace") for x in may_lack.flat], defaults)
+            return self.parse(op, record, name, _listed(groups), list(may_lack.flat), defaults)
+
+        def parse_each(records: np.ndarray, _: np.ndarray, *arrays: np.ndarray) -> list[Joined]:
+            _, may_lack, *groups, defaults, _ = self.group([records, *arrays], op.attrs)
+            return _parse_each(op.attrs, records, _listed(groups), list(may_lack.flat), defaults)
 
         inputs = [serialized, optional, *[x for group in rest[:5] for x in group], rest[5]]
-        return prim.host(ctx.program, parse, inputs, self.results(ctx, []))
+        return prim.host(ctx.program, with_joined_form(parse, parse_each), inputs, self.results(ctx, []))
 
 
 def _parse(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -32,11 +31,13 @@ from graphjit.graph import (
     static_value,
     string,
 )
+from graphjit.kernels.cpu import routines
+from graphjit.ops.host_forms import elementwise
 from graphjit.util import as_bytes
 
 _NUMBERS = (float32, float64, int32, int64)
 CSV_TYPES = (*_NUMBERS, string)
-_NOT_IN_INTEGERS = re.compile(rb"[_+]")  # what Python accepts and TensorFlow does not
+_FILLER = np.frombuffer(b"0", np.uint8)  # it stands in for a missing field until the default replaces it
 
 
 def _invalid(cause: str) -> Exception:
@@ -124,38 +125,37 @@ def decode_raw(
     return build(op_type, texts, *lengths, out_type=out_type, little_endian=little_endian, name=name)
 
 
-def _float(text: bytes) -> float:
-    return float.fromhex(text.decode("ascii")) if b"x" in text or b"X" in text else float(text)
+def _unusual_float(text: bytes) -> float:
+    """One that the routine leaves. Raises ValueError or OverflowError if TensorFlow would refuse it."""
+    if b"_" in text or b"y" in text.lower():  # "infinity" in full is not accepted
+        raise ValueError(text)
+    return float.fromhex(text.decode("ascii")) if b"x" in text.lower() else float(text)
+
+
+def _read_numbers(spans: np.ndarray, dtype: np.dtype) -> tuple[np.ndarray, int | None]:
+    """The numbers, and the position of the first text that is none."""
+    numbers, unread = np.empty(len(spans), dtype), np.empty(len(spans), bool)
+    if dtype.kind == "i":
+        return numbers, int(unread.argmax()) if routines.numbers.read_integers(spans, numbers, unread) else None
+    if routines.numbers.read_floats(spans, numbers, unread, routines.numbers.powers_of_ten()):
+        with np.errstate(over="ignore"):
+            for place, text in zip(np.flatnonzero(unread).tolist(), routines.strings.strings_of(spans[unread])):
+                try:
+                    numbers[place] = _unusual_float(text)
+                except (OverflowError, ValueError):
+                    return numbers, place
+    return numbers, None
 
 
 def parse_numbers(texts: Sequence[bytes], dtype: np.dtype) -> np.ndarray | None:
     """None if TensorFlow would refuse any of the texts."""
-    everything = b"".join(texts)
-    try:
-        if dtype.kind == "i":
-            wide = np.array(list(map(int, texts)), np.int64)  # NumPy 1 would wrap what a narrower type cannot hold
-            numbers = wide.astype(dtype)
-            return None if _NOT_IN_INTEGERS.search(everything) or (numbers != wide).any() else numbers
-        if b"_" in everything or b"y" in everything.lower():  # "infinity" in full is not accepted
-            return None
-        with np.errstate(over="ignore"):
-            return np.array(list(map(_float if b"x" in everything.lower() else float, texts)), dtype)
-    except (OverflowError, ValueError):
-        return None
+    numbers, bad = _read_numbers(routines.strings.spans_of(np.array(texts, object)), dtype)
+    return numbers if bad is None else None
 
 
-def _first_bad(texts: Sequence[bytes], dtype: np.dtype) -> tuple[int, str]:
-    position = next(k for k, text in enumerate(texts) if parse_numbers([text], dtype) is None)
-    return position, texts[position][:80].decode(errors="replace") + encoding_hint(texts[position])
-
-
-def _numbers(texts: Sequence[bytes], dtype: np.dtype, what: str) -> np.ndarray:
-    """`what` describes one of the texts, given its position."""
-    numbers = parse_numbers(texts, dtype)
-    if numbers is None:
-        position, shown = _first_bad(texts, dtype)
-        raise _invalid(f"{what.format(position)} is not a valid {'float' if dtype == np.float32 else dtype}: {shown}")
-    return numbers
+def _shown(spans: np.ndarray, position: int) -> str:
+    (text,) = routines.strings.strings_of(spans[position : position + 1])
+    return text[:80].decode(errors="replace") + encoding_hint(text)
 
 
 @op("StringToNumber", "string_tensor: string", "output: out_type", out_type=attr.Type(_NUMBERS, default=float32))
@@ -169,10 +169,13 @@ class StringToNumber(OpDef):
         dtype = ctx.dtype()
 
         @takes_batches
+        @elementwise
         def convert(texts: np.ndarray) -> list[np.ndarray]:
-            if (numbers := parse_numbers(list(texts.flat), dtype)) is None:
-                shown = _first_bad(list(texts.flat), dtype)[1]
-                raise _invalid(f"StringToNumberOp could not correctly convert string: {shown} (to {dtype})")
+            numbers, bad = _read_numbers(spans := routines.strings.spans_of(texts), dtype)
+            if bad is not None:
+                raise _invalid(
+                    f"StringToNumberOp could not correctly convert string: {_shown(spans, bad)} (to {dtype})"
+                )
             return [numbers.reshape(texts.shape)]
 
         return prim.host(ctx.program, convert, [strings], [(dtype, strings.shape)])
@@ -186,49 +189,53 @@ def string_to_number(
     )
 
 
-class _Splitter:
-    """Cuts records into fields. A quoted field may hold anything, with its own quotes doubled."""
+class Fields:
+    """The `selected` fields of some CSV records. A quoted field may hold anything, with its own quotes doubled.
 
-    def __init__(self, delimiter: bytes, quoting: bool) -> None:
-        self._delimiter, escaped = delimiter, re.escape(delimiter)
-        self._quoting = quoting
-        forbidden = b'\r\n"' if quoting else b"\r\n"
-        self._special = re.compile(b"[%s]" % forbidden)
-        quoted = rb'"((?:[^"]|"")*+)"' if quoting else rb"(?!)()"
-        self._field = re.compile(rb"(?:%s|([^%s%s]*))(%s|\Z)" % (quoted, forbidden, escaped, escaped))
+    `counts` has the number of fields in each record, up to its first flaw, and `flaws` the kind of that, or 0.
+    """
 
-    def split(self, record: bytes) -> list[bytes]:
-        if not self._special.search(record):
-            return record.split(self._delimiter) if record else []
-        fields, position = [], 0
-        while match := self._field.match(record, position):
-            fields.append(match[2] if match[1] is None else match[1].replace(b'""', b'"'))
-            if not match[3]:
-                return fields
-            position = match.end()
-        shown, hint = record[:80].decode(errors="replace"), encoding_hint(record)
-        rule = "Unquoted fields cannot have quotes/CRLFs inside"
-        if self._quoting and record[position : position + 1] == b'"':
-            rule = "Quoted field has to end with quote followed by a delimiter or the end"
-        raise _invalid(f"field {len(fields)} has a stray quote or line break, in {shown!r}{hint}. {rule}")
+    def __init__(self, records: np.ndarray, delimiter: bytes, quoting: bool, selected: Sequence[int]) -> None:
+        spans = routines.strings.spans_of(records)
+        self._kept = records, np.empty(spans["size"].sum() if quoting else 0, np.uint8)  # the fields lie in these
+        self.columns = np.zeros((len(selected), len(spans)), spans.dtype)
+        self.counts, self.flaws, self.is_blank = *np.empty((2, len(spans)), np.int64), spans["size"] == 0
+        settings = delimiter[0], bool(quoting), np.array(selected, np.int64)
+        routines.splitting.split_csv(spans, *settings, self.columns, self.counts, self.flaws, self._kept[1])
 
 
-def csv_column(what: str, texts: Sequence[bytes], default: np.ndarray, not_available: bytes) -> np.ndarray:
+def csv_column(what: str, spans: np.ndarray, default: np.ndarray, not_available: bytes) -> np.ndarray:
     """The values of one field in many records. `what` describes the field, given the position of a record."""
-    missing = {b"", not_available}
-    gaps = [] if missing.isdisjoint(texts) else [k for k, text in enumerate(texts) if text in missing]
     if default.size > 1:
         raise _invalid(f"There should only be 1 default per field, but {what.format(0)} has {default.size}")
-    if gaps and not default.size:
-        field, _, record = what.format(gaps[0]).partition(" in ")
+    gaps, dtype = np.empty(len(spans), bool), default.dtype
+    has_gaps = routines.splitting.fill_gaps(spans, routines.strings.as_text(not_available), _FILLER, gaps)
+    if has_gaps and not default.size:
+        field, _, record = what.format(gaps.argmax()).partition(" in ")
         raise _invalid(f"{field} is required but missing in {record}!")
-    if default.dtype.hasobject:
-        values = np.array(texts, object)
-    else:
-        values = _numbers([b"0" if x in missing else x for x in texts] if gaps else texts, default.dtype, what)
-    if gaps:
+    values, bad = (routines.strings.strings_of(spans), None) if dtype.hasobject else _read_numbers(spans, dtype)
+    if bad is not None:
+        kind = "float" if dtype == np.float32 else dtype
+        raise _invalid(f"{what.format(bad)} is not a valid {kind}: {_shown(spans, bad)}")
+    if has_gaps:
         values[gaps] = default.reshape(1)
     return values
+
+
+def _check_records(records: np.ndarray, fields: Fields, selected: Sequence[int], wanted: int) -> None:
+    if fields.flaws.any():
+        number = fields.flaws.nonzero()[0][0]
+        record, rule = records.flat[number], "Unquoted fields cannot have quotes/CRLFs inside"
+        if fields.flaws[number] == routines.splitting.BAD_QUOTING:
+            rule = "Quoted field has to end with quote followed by a delimiter or the end"
+        shown = f"{record[:80].decode(errors='replace')!r}{encoding_hint(record)}"
+        raise _invalid(f"field {fields.counts[number]} has a stray quote or line break, in {shown}. {rule}")
+    counts = np.where(fields.is_blank, 0, fields.counts)
+    counts = np.searchsorted(selected, counts) if selected else counts
+    if (counts != wanted).any():
+        number = (counts != wanted).argmax()
+        hint = encoding_hint(records.flat[number]) if records.flat[number] else " (it is a blank line)"
+        raise _invalid(f"Expect {wanted} fields but have {counts[number]} in record {number}{hint}")
 
 
 @op("DecodeCSV", "records: string, record_defaults: OUT_TYPE", "output: OUT_TYPE",
@@ -246,21 +253,19 @@ class DecodeCSV(OpDef):
     def lower(self, ctx: Lowering, records: Node, defaults: list[Node]) -> list[Node]:
         delimiter, not_available = (ctx.op.get_attr(name) for name in ("field_delim", "na_value"))
         ctx.require(len(delimiter) == 1, "field_delim must be one character, not {}", repr(delimiter))
-        splitter, selected = _Splitter(delimiter, ctx.attr("use_quote_delim")), ctx.attr("select_cols")
+        quoting, selected = ctx.attr("use_quote_delim"), list(ctx.attr("select_cols"))
+        ctx.require(len(selected) in (0, len(defaults)), "select_cols should match output size")
+        is_rising = selected == sorted(set(selected)) and min(selected, default=0) >= 0
+        ctx.require(is_rising, "select_cols should be strictly increasing indices, not {}", selected)
 
         @takes_batches
+        @elementwise
         def decode(texts: np.ndarray, *fallbacks: np.ndarray) -> list[np.ndarray]:
-            rows = list(map(splitter.split, texts.flat))
-            if selected:
-                rows = [[row[k] for k in selected if 0 <= k < len(row)] for row in rows]
-            for number, row in enumerate(rows):
-                if len(row) != len(fallbacks):
-                    hint = encoding_hint(texts.flat[number]) if texts.flat[number] else " (it is a blank line)"
-                    raise _invalid(f"Expect {len(fallbacks)} fields but have {len(row)} in record {number}{hint}")
-            columns = list(zip(*rows)) or [()] * len(fallbacks)
+            fields = Fields(texts, delimiter, quoting, selected or range(len(fallbacks)))
+            _check_records(texts, fields, selected, len(fallbacks))
             return [
                 csv_column(f"Field {k} in record {{}}", *pair, not_available).reshape(texts.shape)
-                for k, pair in enumerate(zip(columns, fallbacks))
+                for k, pair in enumerate(zip(fields.columns, fallbacks))
             ]
 
         return prim.host(ctx.program, decode, [records, *defaults], [(x.dtype, records.shape) for x in defaults])

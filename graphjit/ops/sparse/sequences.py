@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -27,6 +28,7 @@ from graphjit.graph import (
     static_value,
     string,
 )
+from graphjit.kernels.cpu import routines
 from graphjit.ops.parsing.sparse import SparseTensor
 from graphjit.ops.resources import invalid
 from graphjit.ops.sparse.building import convert_to_tensor_or_sparse_tensor
@@ -43,12 +45,15 @@ def _zeros(sizes: Any, dtype: Any) -> np.ndarray:
         raise errors.ResourceExhaustedError(None, None, str(error)) from None
 
 
+def check_within(indices: np.ndarray, shape: np.ndarray) -> None:
+    if (outside := (indices < 0) | (indices >= shape)).any():
+        raise invalid(f"the index {indices[outside.any(1).argmax()].tolist()} is not within shape {shape.tolist()}")
+
+
 def rows_of(indices: np.ndarray, values: np.ndarray, shape: np.ndarray, validate: bool = True) -> Rows:
     """The values in each innermost row that has any."""
+    check_within(indices, shape)
     places = indices.tolist()
-    outside = ((indices < 0) | (indices >= shape)).any(1)
-    if outside.any():
-        raise invalid(f"the index {places[outside.argmax()]} is not within shape {shape.tolist()}")
     rows: Rows = collections.defaultdict(list)
     for number, (place, value) in enumerate(zip(places, values.tolist())):
         if validate and number and place <= places[number - 1]:
@@ -65,21 +70,28 @@ def from_rows(rows: Rows, leading: Sequence[int]) -> list[Any]:
     return [indices.reshape(-1, len(leading) + 1), values, [*leading, width]]
 
 
-def _levenshtein(first: list[Any], second: list[Any]) -> int:
-    """Myers's method: the steps up and down a column of the table are the bits of two integers."""
-    if not first:
-        return len(second)
-    matches: dict[Any, int] = collections.defaultdict(int)
-    for position, item in enumerate(first):
-        matches[item] |= 1 << position
-    every = (1 << len(first)) - 1
-    up, down = every, 0
-    for item in second:
-        equal = matches[item] | down
-        diagonal = ((equal & up) + up ^ up) | equal
-        rises, falls = (down | ~(diagonal | up)) << 1 | 1, (up & diagonal) << 1
-        up, down = (falls | ~(diagonal | rises)) & every, rises & diagonal & every
-    return len(second) + up.bit_count() - down.bit_count()
+def _by_rows(indices: np.ndarray, values: np.ndarray, leading: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    """The values innermost row by row, and the flat number of each one's row."""
+    rows = indices[:, :-1] @ np.cumprod([1, *leading[:0:-1]], dtype=np.int64)[::-1]
+    order = np.argsort(rows, kind="stable")
+    return values[order], rows[order]
+
+
+def _distances(normalize: bool, *arrays: np.ndarray) -> list[np.ndarray]:
+    shape = np.maximum(arrays[2], arrays[5])
+    shape[-1] = np.iinfo(np.int64).max  # programs are often careless about the length of the rows
+    for indices in arrays[::3]:
+        check_within(indices, shape)
+    distances = _zeros(shape[:-1], np.float32)
+    (guesses, guess_rows), (truths, truth_rows) = (_by_rows(*arrays[k : k + 2], distances.shape) for k in (0, 3))
+    rows = np.union1d(*[x[np.diff(x, prepend=-1) != 0] for x in (guess_rows, truth_rows)])
+    guess_bounds, truth_bounds = (np.append(np.searchsorted(x, rows), len(x)) for x in (guess_rows, truth_rows))
+    edits, lengths = np.empty(len(rows), np.int64), np.diff(truth_bounds)
+    comparable, costs = routines.key_index.comparable, np.empty(lengths.max(initial=0), np.int64)
+    routines.distances.count_edits(comparable(guesses), guess_bounds, comparable(truths), truth_bounds, edits, costs)
+    with np.errstate(divide="ignore"):
+        distances.flat[rows] = edits / lengths if normalize else edits
+    return [distances]
 
 
 @op("EditDistance", f"{operand('hypothesis_')}, {operand('truth_')}", "output: float32",
@@ -98,17 +110,7 @@ class EditDistance(OpDef):
     def lower(self, ctx: Lowering, *operands: Node) -> list[Node]:
         a, b, normalize = Entries.read(ctx, *operands[:3]), Entries.read(ctx, *operands[3:]), ctx.attr("normalize")
         ctx.require(a.rank == b.rank >= 2, "the operands need one rank of 2 or more, not {} and {}", a.rank, b.rank)
-
-        def measure(*arrays: np.ndarray) -> list[np.ndarray]:
-            shape = np.maximum(arrays[2], arrays[5])
-            shape[-1] = np.iinfo(np.int64).max  # programs are often careless about the length of the rows
-            guesses, truths = (rows_of(arrays[k], arrays[k + 1], shape, validate=False) for k in (0, 3))
-            distances = _zeros(shape[:-1], np.float32)
-            for place in guesses.keys() | truths.keys():
-                edits, divisor = _levenshtein(guesses[place], truths[place]), len(truths[place]) if normalize else 1
-                distances[place] = edits / divisor if divisor else np.inf
-            return [distances]
-
+        measure = functools.partial(_distances, normalize)
         return prim.host(ctx.program, measure, [*a, *b], [(np.float32, [None] * (a.rank - 1))])
 
 

@@ -14,12 +14,12 @@ from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import OpDef, Operation, Tensor, TensorShape, attr, build, op
 from graphjit.kernels import symbolic
+from graphjit.kernels.cpu import routines
 from graphjit.ops.array.selecting import true_positions
 from graphjit.ops.host_checks import demand
 from graphjit.ops.parsing.sparse import SparseTensor
 from graphjit.ops.sparse.entries import sparse_shapes
 from graphjit.ops.speech.ctc_loss import frame_counts, static_batch
-from graphjit.ops.speech.prefix_search import PrefixSearch
 
 _INPUTS = "inputs: float32, sequence_length: int32"
 _OUTPUTS = "decoded_indices: {0}int64, decoded_values: {0}int64, decoded_shape: {0}int64, log_probability: float32"
@@ -60,28 +60,28 @@ class CTCGreedyDecoder(_Decoder):
         return [prim.stack([rows, places], 1), values, shape, score]
 
 
-def _sparse(sequences: list[list[int]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    indices = [(row, place) for row, labels in enumerate(sequences) for place in range(len(labels))]
-    values = list(itertools.chain.from_iterable(sequences))
-    shape = [len(sequences), max(map(len, sequences), default=0)]
-    return np.array(indices, np.int64).reshape(-1, 2), np.array(values, np.int64), np.array(shape, np.int64)
+def _sparse(labels: np.ndarray, merges: bool) -> tuple[np.ndarray, np.ndarray, list[int]]:
+    """From a matrix in which -1 is no label."""
+    kept = labels >= 0
+    if merges:
+        kept[:, 1:] &= labels[:, 1:] != labels[:, :-1]
+    indices, longest = routines.splitting.indices_of(kept.sum(1))
+    return indices, labels[kept], [len(labels), longest]
 
 
-def _search(attrs: Mapping[str, Any], frames: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
+def _search(attrs: Mapping[str, Any], frames: np.ndarray, lengths: np.ndarray) -> list[Any]:
     count = attrs["top_paths"]
-    paths: list[list[list[int]]] = [[] for _ in range(count)]
-    scores = np.empty((len(lengths), count), np.float32)
+    paths, scores = (
+        np.full((len(lengths), count, len(frames)), -1, np.int64),
+        np.empty((len(lengths), count), np.float32),
+    )
     for row, length in enumerate(lengths.tolist()):
-        search = PrefixSearch(attrs["beam_width"])
-        with np.errstate(all="ignore"):
-            for frame in frames[: max(length, 0), row]:
-                search.advance(frame)
-        demand(len(search.beams) >= count, f"Less leaves in the beam search than requested, for row {row}")
-        scores[row] = search.scores[:count]
-        for path, node in zip(paths, search.beams):
-            labels = search.labels(node)
-            path.append([label for label, _ in itertools.groupby(labels)] if attrs["merge_repeated"] else labels)
-    return [*itertools.chain.from_iterable(zip(*map(_sparse, paths))), scores]
+        own = np.ascontiguousarray(frames[: max(length, 0), row])
+        found = routines.prefix_search.best_paths(own, attrs["beam_width"], paths[row])
+        demand(len(found) >= count, f"Less leaves in the beam search than requested, for row {row}")
+        scores[row] = found[:count]
+    tensors = [_sparse(paths[:, k], attrs["merge_repeated"]) for k in range(count)]
+    return [*itertools.chain.from_iterable(zip(*tensors)), scores]
 
 
 @op("CTCBeamSearchDecoder", _INPUTS, _OUTPUTS.format("top_paths*"), beam_width=attr.Int(minimum=1),

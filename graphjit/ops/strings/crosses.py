@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,24 +12,43 @@ from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.graph import OpDef, Operation, Tensor, TensorShape, attr, build, int64, op, string
+from graphjit.kernels.cpu import routines
 from graphjit.ops import math
 from graphjit.ops.parsing.sparse import SparseTensor
 from graphjit.ops.resources import invalid
 from graphjit.ops.sparse.entries import Entries, sparse_shapes
-from graphjit.ops.sparse.sequences import from_rows, rows_of
-from graphjit.ops.strings import hashes
+from graphjit.ops.sparse.sequences import check_within
 
 _KINDS = (int64, string)
-_DEFAULT_KEY = 0xDECAFCAFFE
+DEFAULT_KEY = 0xDECAFCAFFE
 
 
-def _joined(values: tuple[Any, ...]) -> bytes:
-    return b"_X_".join(x if isinstance(x, bytes) else b"%d" % x for x in values)
+def _rows(indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values row by row, and how many each row has."""
+    check_within(indices, shape)
+    return values[np.argsort(indices[:, 0], kind="stable")], np.bincount(indices[:, 0], minlength=max(shape[0], 0))
 
 
-def _hashed(key: int, buckets: int, values: tuple[Any, ...]) -> int:
-    numbers = [hashes.fingerprint(x) if isinstance(x, bytes) else x for x in values]
-    return functools.reduce(hashes.join_fingerprints, numbers, key) % (buckets or int64.max)
+def _combinations(counts: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The indices of the results, and for each feature which value each result takes. The last changes fastest."""
+    if np.prod(counts, 0, np.float64).sum() > int64.max >> 8:
+        raise MemoryError("there are too many combinations")
+    indices, picks = routines.splitting.indices_of(np.prod(counts, 0))[0], []
+    rows, rest = indices.T
+    for sizes in counts[::-1]:
+        rest, place = np.divmod(rest, sizes[rows])
+        picks.append((np.cumsum(sizes) - sizes)[rows] + place)
+    return indices, picks[::-1]
+
+
+def _as_texts(values: np.ndarray) -> np.ndarray:
+    return values if values.dtype.hasobject else values.astype(bytes).astype(object)
+
+
+def _as_numbers(values: np.ndarray) -> np.ndarray:
+    if values.dtype.hasobject:
+        return routines.hashes.fingerprints(routines.strings.spans_of(values)).view(np.int64)
+    return values
 
 
 @op("SparseCross", "indices: N*int64, values: sparse_types, shapes: N*int64, dense_inputs: dense_types",
@@ -45,23 +63,30 @@ class Cross(OpDef):
             raise ValueError("out_type must be int64 for a hashed output, and string for any other")
         return sparse_shapes(2)
 
-    def hasher(self, ctx: Lowering) -> Callable[[tuple[Any, ...]], int]:
-        return functools.partial(_hashed, ctx.attr("hash_key"), ctx.attr("num_buckets"))
+    def mix(self, totals: np.ndarray, numbers: np.ndarray) -> None:
+        """Takes one more value into each hash."""
+        routines.hashes.join_fingerprints(totals, numbers)
 
     def lower(self, ctx: Lowering, *lists: list[Node]) -> list[Node]:
         sparse, dense = [Entries.read(ctx, *x) for x in zip(*lists[:3])], lists[3]
         ctx.require({x.rank for x in sparse} | {x.rank for x in dense} == {2}, "each feature must be a matrix")
-        hashed = self.hasher(ctx)
-        combine, split = hashed if ctx.attr("hashed_output") else _joined, 3 * len(sparse)
+        attrs, split = ctx.op.attrs, 3 * len(sparse)
 
         def cross(*arrays: Any) -> list[Any]:
             counts = {int(shape[0]) for shape in arrays[2:split:3]} | set(map(len, arrays[split:]))
             if len(counts) > 1:
                 raise invalid(f"the features have different numbers of rows: {sorted(counts)}")
-            features = [rows_of(arrays[k], arrays[k + 1], arrays[k + 2], validate=False) for k in range(0, split, 3)]
-            features += [{(k,): row for k, row in enumerate(x.tolist())} for x in arrays[split:]]
-            rows = {k: list(map(combine, itertools.product(*[x[k] for x in features]))) for k in list(features[0])}
-            return from_rows(rows, list(counts))
+            features = [_rows(*arrays[k : k + 3]) for k in range(0, split, 3)]
+            features += [(x.reshape(-1), np.full(len(x), x.shape[1], np.int64)) for x in arrays[split:]]
+            indices, picks = _combinations([sizes for _, sizes in features])
+            shape = [*counts, indices[:, 1].max(initial=-1) + 1]
+            if not attrs["hashed_output"]:
+                columns = [_as_texts(values)[pick] for (values, _), pick in zip(features, picks)]
+                return [indices, np.fromiter(map(b"_X_".join, zip(*columns)), object, len(indices)), shape]
+            totals = np.full(len(indices), attrs.get("hash_key", DEFAULT_KEY) % 2**64, np.uint64)
+            for (values, _), pick in zip(features, picks):
+                self.mix(totals.view(np.int64), _as_numbers(values)[pick])
+            return [indices, (totals % np.uint64(attrs["num_buckets"] or int64.max)).view(np.int64), shape]
 
         results: list[Any] = [(np.int64, [None, 2]), (ctx.dtype(1), [None]), (np.int64, [2])]
         return prim.host(ctx.program, cross, [*itertools.chain(*sparse), *dense], results)
@@ -78,7 +103,7 @@ def _cross(inputs: Sequence[Any], name: str | None, hashed: bool, buckets: int, 
         [x for x in features if isinstance(x, Tensor)],
         hashed_output=hashed,
         num_buckets=buckets,
-        hash_key=key or _DEFAULT_KEY,
+        hash_key=key or DEFAULT_KEY,
         out_type=int64 if hashed else string,
         internal_type=int64 if any(x.dtype is int64 for x in features) else string,
         name=name,

@@ -10,8 +10,10 @@ import numpy as np
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.passes.batching import takes_batches
 from graphjit.graph import OpDef, Operation, TensorShape
 from graphjit.ops.array.operands import require_rank
+from graphjit.ops.host_forms import elementwise
 
 
 def encode(text: str) -> bytes:
@@ -46,4 +48,4 @@ class EachElement(OpDef):
             function = self.function(op, *[setting.item() for setting in given])
             return [np.fromiter(map(function, array.ravel().tolist()), dtype, array.size).reshape(array.shape)]
 
-        return prim.host(ctx.program, run, [x, *settings], [(dtype, x.shape)])
+        return prim.host(ctx.program, takes_batches(elementwise(run)), [x, *settings], [(dtype, x.shape)])

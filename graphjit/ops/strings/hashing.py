@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from graphjit.graph import Operation, Tensor, attr, build, op
+import numpy as np
+
+from graphjit.compiler import prim
+from graphjit.compiler.ir.nodes import Node
+from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.passes.batching import takes_batches
+from graphjit.graph import OpDef, Operation, Tensor, TensorShape, attr, build, op
+from graphjit.kernels.cpu import routines
 from graphjit.ops.array.operands import either
-from graphjit.ops.resources import invalid
-from graphjit.ops.strings import hashes
-from graphjit.ops.strings.elementwise import EachElement
+from graphjit.ops.host_forms import elementwise
 
 _BUCKETS = attr.Int(minimum=1)
 
@@ -17,15 +22,25 @@ _BUCKETS = attr.Int(minimum=1)
 @op("StringToHashBucket", "string_tensor: string", "output: int64", num_buckets=_BUCKETS)
 @op("StringToHashBucketFast", "input: string", "output: int64", num_buckets=_BUCKETS)
 @op("StringToHashBucketStrong", "input: string", "output: int64", num_buckets=_BUCKETS, key=attr.Ints())
-class HashBucket(EachElement):
-    def function(self, op: Operation) -> Callable[[bytes], int]:
-        count, key = op.attrs["num_buckets"], op.attrs.get("key")
-        digest: Callable[[bytes], int] = hashes.fingerprint if self.name.endswith("Fast") else hashes.murmur
-        if key is not None:
-            if len(key) != 2:
-                raise invalid(f"Key must have 2 elements, but has {len(key)}")
-            digest = hashes.keyed_siphash(key)
-        return lambda text: digest(text) % count
+class HashBucket(OpDef):
+    differentiable = False
+
+    def shape(self, op: Operation) -> TensorShape:
+        return op.inputs[0].shape
+
+    def lower(self, ctx: Lowering, strings: Node) -> list[Node]:
+        settings = [ctx.attr("num_buckets"), *ctx.op.attrs.get("key", ())]
+        routine = routines.hashes.farm_buckets if self.name.endswith("Fast") else routines.hashes.murmur_buckets
+        if self.name.endswith("Strong"):
+            ctx.require(len(settings) == 3, "Key must have 2 elements, but has {}", len(settings) - 1)
+            routine = routines.hashes.sip_buckets
+
+        def buckets(texts: np.ndarray) -> list[np.ndarray]:
+            results = np.empty(texts.size, np.int64)
+            routine(routines.strings.spans_of(texts), results, *map(int, settings))
+            return [results.reshape(texts.shape)]
+
+        return prim.host(ctx.program, takes_batches(elementwise(buckets)), [strings], [(np.int64, strings.shape)])
 
 
 def string_to_hash_bucket(

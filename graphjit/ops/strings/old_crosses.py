@@ -2,33 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from graphjit.compiler.lowering import Lowering
+import numpy as np
+
 from graphjit.graph import Tensor, attr, build, int64, register, string
 from graphjit.ops import math
 from graphjit.ops.parsing.sparse import SparseTensor
-from graphjit.ops.strings import hashes
-from graphjit.ops.strings.crosses import Cross
+from graphjit.ops.strings.crosses import DEFAULT_KEY, Cross
 
-SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY = 0xDECAFCAFFE
-_WRAP = 2**64
+SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY = DEFAULT_KEY
+_SEED = np.int64(0x9E3779B97F4A7800 - 2**64)
 
 
 class _KeylessCross(Cross):
-    def hasher(self, ctx: Lowering) -> Callable[[tuple[Any, ...]], int]:
-        buckets = ctx.attr("num_buckets") or int64.max
-
-        def hashed(values: tuple[Any, ...]) -> int:
-            state = SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY
-            for value in values:
-                number = hashes.fingerprint(value) if isinstance(value, bytes) else value
-                signed = state - _WRAP * (state > int64.max)  # the shift to the right keeps the sign
-                state ^= (number + 0x9E3779B97F4A7800 + (signed << 10) + (signed >> 4)) % _WRAP
-            return state % buckets
-
-        return hashed
+    def mix(self, totals: np.ndarray, numbers: np.ndarray) -> None:
+        totals ^= numbers + _SEED + (totals << 10) + (totals >> 4)  # the shift to the right keeps the sign
 
 
 def _register() -> None:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,8 +27,10 @@ from graphjit.graph import (
     static_value,
     string,
 )
+from graphjit.kernels.cpu import routines
 from graphjit.ops import array, printing  # noqa: F401  (printing defines StringFormat)
 from graphjit.ops.array.operands import either, require_rank
+from graphjit.ops.host_forms import Joined, with_joined_form
 from graphjit.ops.sparse import SparseTensor, sparse_reshape
 from graphjit.ops.strings.elementwise import encode
 
@@ -40,7 +40,8 @@ _TOKENS = "indices: int64, values: string, shape: int64"
 class _Split(OpDef):
     differentiable = False
 
-    def splitter(self, op: Operation, separator: bytes) -> Callable[[bytes], list[bytes]]:
+    def tokens(self, op: Operation, texts: np.ndarray, separator: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those of all the texts, and how many each has. `separator` is a vector of bytes."""
         raise NotImplementedError
 
     def shape(self, op: Operation) -> list[TensorShape]:
@@ -51,41 +52,38 @@ class _Split(OpDef):
     def lower(self, ctx: Lowering, texts: Node, separator: Node) -> list[Node]:
         op = ctx.op
 
+        def split_each(texts: np.ndarray, sizes: np.ndarray, separator: np.ndarray) -> list[Joined]:
+            tokens, counts = self.tokens(op, texts, routines.strings.as_text(separator.item()))
+            (indices, _), (places, _) = map(routines.splitting.indices_of, (counts, sizes))
+            indices[:, 0] = places[indices[:, 0], 1]
+            totals, widths = np.zeros((2, len(sizes)), np.int64)
+            np.add.at(totals, places[:, 0], counts)
+            np.maximum.at(widths, places[:, 0], counts)
+            return [(indices, [totals, 2]), (tokens, [totals]), (widths, [])]
+
         def split(texts: np.ndarray, separator: np.ndarray) -> list[Any]:
-            rows = list(map(self.splitter(op, separator.item()), texts))
-            lengths = np.array(list(map(len, rows)), np.int64)
-            row = np.repeat(np.arange(len(rows)), lengths)
-            column = np.arange(len(row)) - (np.cumsum(lengths) - lengths)[row]
-            return [np.stack([row, column], 1), [token for row in rows for token in row], lengths.max(initial=0)]
+            tokens, counts = self.tokens(op, texts, routines.strings.as_text(separator.item()))
+            indices, width = routines.splitting.indices_of(counts)
+            return [indices, tokens, width]
 
         inputs = [require_rank(ctx, texts, 1, "the input"), require_rank(ctx, separator, 0, "the separator")]
         results: list[Any] = [(np.int64, [None, 2]), (object, [None]), (np.int64, [])]
-        indices, values, width = prim.host(ctx.program, split, inputs, results)
+        indices, values, width = prim.host(ctx.program, with_joined_form(split, split_each), inputs, results)
         return [indices, values, prim.stack([prim.from_sizes(ctx.program, texts.shape[0], np.int64), width], 0)]
 
 
 @op("StringSplit", "input: string, delimiter: string", _TOKENS, skip_empty=attr.Bool(True))
 class StringSplit(_Split):
-    def splitter(self, op: Operation, separator: bytes) -> Callable[[bytes], list[bytes]]:
-        if not separator:
-            return re.compile(b".", re.DOTALL).findall
-        if op.attrs["skip_empty"]:
-            return re.compile(b"[^%s]+" % re.escape(separator)).findall
-        split = re.compile(b"[%s]" % re.escape(separator)).split
-        return lambda text: split(text) if text else []
+    def tokens(self, op: Operation, texts: np.ndarray, separator: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        cuts = np.zeros(256 if len(separator) else 0, bool)
+        cuts[separator] = True
+        return routines.splitting.tokens_of(routines.splitting.split_at_any, texts, cuts, op.attrs["skip_empty"])
 
 
 @op("StringSplitV2", "input: string, sep: string", _TOKENS, maxsplit=attr.Int(-1))
 class StringSplitV2(_Split):
-    def splitter(self, op: Operation, separator: bytes) -> Callable[[bytes], list[bytes]]:
-        most = op.attrs["maxsplit"]
-
-        def split(text: bytes) -> list[bytes]:
-            tokens = text.split(separator or None, most)
-            # Unlike Python, TensorFlow gives the rest after the last split even if nothing is left.
-            return [*tokens, b""] if not separator and 0 < most == len(tokens) else tokens
-
-        return split
+    def tokens(self, op: Operation, texts: np.ndarray, separator: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return routines.splitting.tokens_of(routines.splitting.split_at, texts, separator, op.attrs["maxsplit"])
 
 
 def _check_result_type(result_type: str) -> None:

@@ -17,7 +17,7 @@ from graphjit.compiler.schedule.plan import Plan
 from graphjit.compiler.state.observations import Mismatch, Observations
 from graphjit.compiler.state.session_state import State, Storage
 from graphjit.kernels import instructions, symbolic, system
-from graphjit.kernels.cpu import driver, jit, pool, render
+from graphjit.kernels.cpu import driver, jit, pool, render, top_k
 from graphjit.kernels.cpu import target as targets
 from graphjit.kernels.cpu.collectives import Field, Phase
 from graphjit.kernels.cpu.gemm import methods
@@ -37,6 +37,7 @@ _PATIENCE_OF_OTHERS = 1.0  # seconds
 
 class CpuBackend:
     has_parallel_loops = has_growing_stacks = writes_into_stores = packs_matrices = True
+    routines = tuple(top_k.ROUTINES)
 
     def panel_width(self, columns: int, itemsize: int) -> int:
         return methods.panel_width(columns, itemsize, targets.current())

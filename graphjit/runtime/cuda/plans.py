@@ -111,6 +111,7 @@ class CudaAccelerator:
     """One Session's use of a device."""
 
     has_parallel_loops = has_growing_stacks = writes_into_stores = packs_matrices = False
+    routines = ("top_k",)
 
     def __init__(self, gpu: Gpu, limit: int) -> None:
         self._memory = Memory(gpu, limit)

@@ -86,7 +86,9 @@ def _convert(tensor: Tensor, value: Any) -> np.ndarray:
         )
     try:
         array = _as_array(value, dtype)
-        if dtype.hasobject:
+        if dtype.hasobject and set(map(type, array.ravel().tolist())) <= {bytes}:
+            array = array.copy()  # native code reads these strings without the GIL, so the caller must not replace them
+        elif dtype.hasobject:
             array = np.array([_as_bytes(item) for item in array.flat], object).reshape(array.shape)
     except (OverflowError, TypeError, ValueError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError

@@ -1,7 +1,4 @@
-"""Calls routines from Python, each compiled once for each combination of argument types.
-
-Strings reach a routine as spans: the address and the size of bytes that stay where they are.
-"""
+"""Calls routines from Python, each compiled once for each combination of argument types."""
 
 from __future__ import annotations
 
@@ -11,11 +8,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy import empty, ndarray
+from numpy import ndarray
 
-from graphjit.kernels.cpu import ir, jit, target
+from graphjit.kernels.cpu import ir, jit, routines, target
 from graphjit.kernels.cpu.ir import F64, I64, POINTER, Value
-from graphjit.kernels.cpu.routines.language import SPAN, Array, address_of, as_value, bytes_at, call_c, element_type
+from graphjit.kernels.cpu.routines.language import Array, as_value, element_type
 
 _FAULT = -(2**63)
 # Getting the GIL back can take 5 ms while another thread runs Python, so a routine keeps it for less than this.
@@ -71,62 +68,13 @@ class Routine:
         return holding, ctypes.CFUNCTYPE(ctypes.c_int64, *types)(address)
 
     def _render(self, kinds: Sequence[Any], symbol: str) -> str:
-        from graphjit.kernels.cpu.routines.translation import inline
-
         module = ir.Module()
         types = [POINTER if isinstance(kind, tuple) else F64 if kind is float else I64 for kind in kinds]
         function = module.define(symbol, types, I64)
         arguments = [_array(x, *kind) if isinstance(kind, tuple) else x for x, kind in zip(function.arguments, kinds)]
         fault = function.label()
-        result = inline(function, fault, self, arguments)
+        result = routines.translation.inline(function, fault, self, arguments)
         function.leave(as_value(function, 0 if result is None else result).to(I64))
         function.start(fault)
         function.leave(function.constant(I64, _FAULT))
         return str(module)
-
-
-def _c_functions(*names: str) -> list[int | None]:
-    return [ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value for name in names]
-
-
-_READERS = _c_functions("PyBytes_AsString", "PyBytes_Size")
-_MAKERS = _c_functions("PyBytes_FromStringAndSize", "Py_DecRef")
-
-
-@Routine
-def _locate(strings: np.ndarray, spans: np.ndarray, address_of_bytes: int, size_of_bytes: int) -> None:
-    for k in range(len(strings)):
-        address = call_c(address_of_bytes, strings[k])
-        if not address:  # ctypes raises the TypeError that Python has set
-            return
-        spans[k] = bytes_at(address, call_c(size_of_bytes, strings[k]))
-
-
-@Routine
-def _copy_out(spans: np.ndarray, strings: np.ndarray, new_bytes: int, release: int) -> None:
-    for k in range(len(spans)):
-        made = call_c(new_bytes, address_of(spans[k]), len(spans[k]))
-        if not made:  # ctypes raises the MemoryError that Python has set
-            return
-        call_c(release, strings[k])
-        strings[k] = made
-
-
-def spans_of(strings: np.ndarray) -> np.ndarray:
-    """A vector of spans for an array of `bytes`. They hold only while those objects are kept."""
-    spans = empty(strings.size, SPAN)
-    _locate(strings.ravel(), spans, *_READERS)
-    return spans
-
-
-def strings_of(spans: np.ndarray) -> np.ndarray:
-    """A vector of new `bytes` objects."""
-    strings = empty(spans.size, object)
-    if spans.size:
-        _copy_out(spans.ravel(), strings, *_MAKERS)
-    return strings
-
-
-def as_text(data: bytes) -> np.ndarray:
-    """One string, as a routine takes it."""
-    return np.frombuffer(data, np.uint8)

@@ -142,3 +142,10 @@ def join_fingerprints(totals: np.ndarray, others: np.ndarray) -> None:
     for k in range(len(totals)):
         mixed = (totals[k] ^ _MURMUR ^ _fold(others[k] * _MURMUR) * _MURMUR) * _MURMUR
         totals[k] = _fold(_fold(mixed) * _MURMUR)
+
+
+def fingerprints(spans: np.ndarray) -> np.ndarray:
+    """The uint64 fingerprint of each."""
+    results = np.empty(len(spans), np.uint64)
+    farm_buckets(spans, results, 0)
+    return results

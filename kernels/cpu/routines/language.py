@@ -92,6 +92,13 @@ is_float = Builtin(lambda function, x: (x.element if isinstance(x, Array) else x
 is_unsigned = Builtin(lambda function, array: array.element.kind == "u")
 item_bits = Builtin(lambda function, array: array.element.bits)
 
+
+def _as_floats(function: ir.Function, words: Array) -> Array:
+    return Array(words.pointer, F32, (words.shape[0] * 2,))
+
+
+as_floats = Builtin(_as_floats)  # the memory of a vector of 64-bit integers, as twice as many float32
+
 # These three are not checked. `call_c` takes the address of a C function of integers and pointers.
 address_of = Builtin(lambda function, array: array.pointer.to(I64))
 bytes_at = Builtin(lambda function, address, size: Array(address.to(POINTER), ir.U8, (size,)))

@@ -1,0 +1,188 @@
+"""Reads the wire format of `Example` and `SequenceExample`. Unknown fields are passed over, as protobuf does."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from graphjit.kernels.cpu.routines.calling import Routine
+from graphjit.kernels.cpu.routines.language import float32_from_bits, word
+from graphjit.kernels.cpu.routines.tables import slot_of
+
+# The kinds of feature are the numbers of their fields.
+NO_KIND, BYTES, FLOATS, INTEGERS = 0, 1, 2, 3
+_VARINT, _FIXED64, _SIZED, _FIXED32 = 0, 1, 2, 5
+_FIRST, _SECOND = 1 << 3 | _SIZED, 2 << 3 | _SIZED
+_DAMAGED = -1  # in place of a position or a count
+
+
+def _varint(data: np.ndarray, k: int) -> tuple[int, int]:
+    """The number at `k`, and the position after it."""
+    if k < len(data) and data[k] < 128:
+        return data[k], k + 1
+    number = 0
+    for place in range(k, min(k + 10, len(data))):
+        number |= (data[place] & 127) << 7 * (place - k)
+        if data[place] < 128:
+            return number, place + 1
+    return 0, _DAMAGED
+
+
+def _field(data: np.ndarray, k: int) -> tuple[int, np.ndarray, int]:
+    """The tag of the field at `k`, its content, and the position after it. A damaged field has the tag 0."""
+    tag, k = _varint(data, k)
+    if k < 0 or not 8 <= tag < 1 << 32:
+        return 0, data, _DAMAGED
+    wire = tag & 7
+    size = 8 if wire == _FIXED64 else 4 if wire == _FIXED32 else -1
+    if wire == _SIZED or wire == _VARINT:  # noqa: SIM109
+        number, after = _varint(data, k)
+        k, size = (after, number) if wire == _SIZED else (k, after - k)
+    if k < 0 or not 0 <= size <= len(data) - k:
+        return 0, data, _DAMAGED
+    return tag, data[k : k + size], k + size
+
+
+def _read_map(
+    message: np.ndarray, slots: np.ndarray, keys: np.ndarray, values: np.ndarray, present: np.ndarray, row: int
+) -> bool:
+    k = 0
+    while 0 <= k < len(message):
+        tag, entry, k = _field(message, k)
+        if tag == _FIRST:
+            key, value, place = entry[:0], entry[:0], 0
+            while 0 <= place < len(entry):
+                tag, content, place = _field(entry, place)
+                key, value = content if tag == _FIRST else key, content if tag == _SECOND else value
+            if place < 0:
+                return False
+            number = slots[slot_of(slots, keys, key)] - 1
+            if number >= 0:
+                values[number, row], present[number, row] = value, True
+    return k >= 0
+
+
+@Routine
+def find_entries(
+    records: np.ndarray, field: int, slots: np.ndarray, keys: np.ndarray, values: np.ndarray, present: np.ndarray
+) -> int:
+    """Looks the keys up in the map that each record has under `field`. Gives the first damaged record, or -1.
+
+    `values` and `present` are [keys, records], and start as zeros. Of entries with one key, the last counts.
+    """
+    for row in range(len(records)):
+        record, k = records[row], 0
+        while k < len(record):
+            tag, message, k = _field(record, k)
+            if k < 0 or tag == field << 3 | _SIZED and not _read_map(message, slots, keys, values, present, row):
+                return row
+    return -1
+
+
+@Routine
+def find_steps(lists: np.ndarray, counts: np.ndarray, steps: np.ndarray) -> int:
+    """Counts the features of each list, and stores those that fit. Gives the first damaged list, or -1."""
+    total = 0
+    for row in range(len(lists)):
+        k = count = 0
+        while k < len(lists[row]):
+            tag, feature, k = _field(lists[row], k)
+            if k < 0:
+                return row
+            if tag == _FIRST:
+                if total < len(steps):
+                    steps[total] = feature
+                total, count = total + 1, count + 1
+        counts[row] = count
+    return -1
+
+
+def _holds_values(tag: int, kind: int) -> bool:
+    """Numbers may be packed into one field, or have a field each."""
+    return tag == _FIRST or kind == FLOATS and tag == 8 | _FIXED32 or kind == INTEGERS and tag == 8 | _VARINT
+
+
+def _count(content: np.ndarray, kind: int) -> int:
+    if kind == BYTES:
+        return 1
+    if kind == FLOATS:
+        return _DAMAGED if len(content) & 3 else len(content) >> 2
+    count = run = longest = 0
+    for byte in content:
+        count, run = count + (byte < 128), (run + 1) * (byte >> 7)
+        longest = max(longest, run)
+    return _DAMAGED if run or longest > 9 else count
+
+
+@Routine
+def count_values(features: np.ndarray, kinds: np.ndarray, counts: np.ndarray, totals: np.ndarray) -> int:
+    """Checks each feature, and adds its count to the total of its kind. Gives the first that is damaged, or -1.
+
+    A list replaces earlier ones of another kind, so those are cut off the feature.
+    """
+    for row in range(len(features)):
+        feature, kind, count, k = features[row], NO_KIND, 0, 0
+        while k < len(feature):
+            start = k
+            tag, values, k = _field(feature, k)
+            if k < 0:
+                return row
+            if tag & 7 != _SIZED or tag >> 3 > INTEGERS:
+                continue
+            if tag >> 3 != kind:
+                features[row], kind, count = feature[start:], tag >> 3, 0
+            place = 0
+            while place < len(values):
+                tag, content, place = _field(values, place)
+                more = _count(content, kind) if _holds_values(tag, kind) else 0
+                if place < 0 or more < 0:
+                    return row
+                count += more
+        kinds[row], counts[row] = kind, count
+        totals[kind] += count
+    return -1
+
+
+@Routine
+def read_values(
+    features: np.ndarray, kinds: np.ndarray, texts: np.ndarray, floats: np.ndarray, integers: np.ndarray
+) -> None:
+    """Lays the values of each kind end to end. The features have been through `count_values`."""
+    for row in range(len(features)):
+        feature, kind, k = features[row], kinds[row], 0
+        while 0 <= k < len(feature):
+            tag, values, k = _field(feature, k)
+            place = 0
+            while tag == kind << 3 | _SIZED and 0 <= place < len(values):
+                inner, content, place = _field(values, place)
+                if not _holds_values(inner, kind):
+                    continue
+                if kind == BYTES:
+                    texts[0], texts = content, texts[1:]
+                elif kind == FLOATS:
+                    for number in range(len(content) >> 2):
+                        floats[number] = float32_from_bits(word(content, 4 * number, 4))
+                    floats = floats[len(content) >> 2 :]
+                else:
+                    offset = 0
+                    while 0 <= offset < len(content):
+                        integers[0], offset = _varint(content, offset)
+                        integers = integers[1:]
+
+
+SUMMARY_COLUMNS = 4
+
+
+@Routine
+def summarise(kinds: np.ndarray, counts: np.ndarray, summaries: np.ndarray) -> None:
+    """Gives each key a bit for each kind that it has, the count that all its features share or else -1, and the start
+    and the stop of its values among those of its kind. The last two mean nothing if it has several kinds."""
+    texts = floats = integers = 0
+    for key in range(len(kinds)):
+        seen, shared, total = 0, -1, 0
+        for row in range(len(kinds[key])):
+            kind, count = kinds[key, row], counts[key, row]
+            seen, shared, total = seen | 1 << kind, count if not row or count == shared else -1, total + count
+            texts, floats = texts + count * (kind == BYTES), floats + count * (kind == FLOATS)
+            integers += count * (kind == INTEGERS)
+        stop = texts if seen >> BYTES & 1 else floats if seen >> FLOATS & 1 else integers
+        summaries[key, 0], summaries[key, 1], summaries[key, 2], summaries[key, 3] = seen, shared, stop - total, stop
