@@ -15,13 +15,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from typing import Any, Callable, Dict, List, Sequence, Tuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 Feed = Callable[[Any], Any]  # gives a placeholder that is fed with the value
 Build = Callable[[Any, Feed], Any]  # takes the `tf` module, and gives the fetches
-CASES: Dict[str, Build] = {}
+CASES: dict[str, Build] = {}
 RANDOM = np.random.RandomState(0)
 
 
@@ -53,11 +54,13 @@ def _sparse(tf: Any, feed: Feed, rows: np.ndarray) -> Any:
 
 
 def _feature(tf: Any, values: Any) -> Any:
-    kind = "bytes_list" if isinstance(values[0], bytes) else "int64_list" if isinstance(values[0], int) else "float_list"
+    kind = (
+        "bytes_list" if isinstance(values[0], bytes) else "int64_list" if isinstance(values[0], int) else "float_list"
+    )
     return tf.train.Feature(**{kind: {"value": values}})
 
 
-def _examples(tf: Any, count: int, make: Callable[[], Dict[str, Any]]) -> np.ndarray:
+def _examples(tf: Any, count: int, make: Callable[[], dict[str, Any]]) -> np.ndarray:
     features = ({key: _feature(tf, values) for key, values in make().items()} for _ in range(count))
     return np.array([tf.train.Example(features={"feature": x}).SerializeToString() for x in features], object)
 
@@ -81,7 +84,7 @@ def _next(dataset: Any) -> Any:
 
 def _next_with_tables(tf: Any, dataset: Any) -> Any:
     iterator = dataset.make_initializable_iterator()
-    tf.add_to_collection("iterators", iterator.initializer)
+    tf.add_to_collection("starters", iterator.initializer)
     return iterator.get_next()
 
 
@@ -133,7 +136,10 @@ def look_up_integers(tf: Any, feed: Feed) -> Any:
 
 @case
 def insert_and_look_up(tf: Any, feed: Feed) -> Any:
-    table, keys = tf.contrib.lookup.MutableHashTable(tf.int64, tf.int64, -1), feed(RANDOM.randint(0, 2**40, 20000, "i8"))
+    table, keys = (
+        tf.contrib.lookup.MutableHashTable(tf.int64, tf.int64, -1),
+        feed(RANDOM.randint(0, 2**40, 20000, "i8")),
+    )
     with tf.control_dependencies([table.insert(keys, keys)]):
         return table.lookup(keys)
 
@@ -284,7 +290,9 @@ def padded_sequence_examples(tf: Any, feed: Feed) -> Any:
 @case
 def padded_lines(tf: Any, feed: Feed) -> Any:
     table, lines = _vocabulary(tf), tf.data.TextLineDataset(_text_file(list(_lines(5000)))).repeat()
-    return _next_with_tables(tf, lines.map(lambda x: table.lookup(tf.string_split([x]).values)).padded_batch(64, [None]))
+    return _next_with_tables(
+        tf, lines.map(lambda x: table.lookup(tf.string_split([x]).values)).padded_batch(64, [None])
+    )
 
 
 @case
@@ -299,7 +307,7 @@ def translation_pairs(tf: Any, feed: Feed) -> Any:
 
 
 # The ops below still call Python for each element.
-_ON_WORDS: Dict[str, Callable[[Any, Any], Any]] = {
+_ON_WORDS: dict[str, Callable[[Any, Any], Any]] = {
     "string_join": lambda tf, x: tf.string_join([x, x], " "),
     "reduce_join": lambda tf, x: tf.reduce_join(tf.reshape(x, [-1, 20]), 1, separator=" "),
     "substr": lambda tf, x: tf.substr(x, 2, 4),
@@ -363,13 +371,13 @@ def sample_crop(tf: Any, feed: Feed) -> Any:
 def read_records_by_queue(tf: Any, feed: Feed) -> Any:
     _records(tf, _lines(5000))
     names = tf.FIFOQueue(10000, tf.string, [()])
-    tf.add_to_collection("iterators", names.enqueue_many([["records"] * 10000]))
+    tf.add_to_collection("starters", names.enqueue_many([["records"] * 10000]))
     return tf.TFRecordReader().read_up_to(names, 512)
 
 
 def measure(tf: Any, name: str, seconds: float) -> float:
     """Milliseconds of processor time for one run, on all threads."""
-    feeds: Dict[Any, np.ndarray] = {}
+    feeds: dict[Any, np.ndarray] = {}
 
     def feed(value: np.ndarray) -> Any:
         dtype = tf.string if value.dtype == object else value.dtype
@@ -381,8 +389,8 @@ def measure(tf: Any, name: str, seconds: float) -> float:
     with tf.Graph().as_default(), tf.Session() as session:
         fetches = CASES[name](tf, feed)
         session.run(tf.tables_initializer())
-        session.run(tf.get_collection("iterators"))
-        for _ in range(20 if tf.get_collection("iterators") or not feeds else 2):
+        session.run(tf.get_collection("starters"))
+        for _ in range(20 if tf.get_collection("starters") or not feeds else 2):
             session.run(fetches, feeds)
         runs, start = 0, time.process_time()
         while time.process_time() - start < seconds:
@@ -391,14 +399,14 @@ def measure(tf: Any, name: str, seconds: float) -> float:
         return (time.process_time() - start) / runs * 1e3
 
 
-def _measure_all(tf: Any, names: List[str], seconds: float) -> Dict[str, float]:
+def _measure_all(tf: Any, names: list[str], seconds: float) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         stack.callback(os.chdir, os.getcwd())
         os.chdir(folder)
         return {name: measure(tf, name, seconds) for name in names}
 
 
-def _times(peer: str, names: List[str], seconds: float) -> Tuple[Dict[str, float], Dict[str, float]]:
+def _times(peer: str, names: list[str], seconds: float) -> tuple[dict[str, float], dict[str, float]]:
     import graphjit
 
     ours = _measure_all(graphjit, names, seconds)

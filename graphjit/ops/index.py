@@ -80,17 +80,18 @@ _OP_TYPES = {
     " ExperimentalSetStatsAggregatorDataset ExperimentalStatsAggregatorHandle ExperimentalStatsAggregatorSummary",
     "data.tables": "ExperimentalCSVDataset ExperimentalSqlDataset",
     "data.thinning": "ExperimentalSleepDataset FilterByLastComponentDataset SamplingDataset",
-    "images.boxes": "DrawBoundingBoxes DrawBoundingBoxesV2 NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3"
-    " NonMaxSuppressionV4 NonMaxSuppressionWithOverlaps SampleDistortedBoundingBox SampleDistortedBoundingBoxV2",
+    "images.boxes": "DrawBoundingBoxes DrawBoundingBoxesV2 SampleDistortedBoundingBox SampleDistortedBoundingBoxV2",
     "images.codecs": "DecodeAndCropJpeg DecodeBmp DecodeGif DecodeJpeg DecodePng EncodeJpeg EncodeJpegVariableQuality"
     " EncodePng ExtractJpegShape",
     "images.colours": "AdjustContrastv2 AdjustHsvInYiq AdjustHue AdjustSaturation HSVToRGB RGBToHSV",
     "images.crops": "CropAndResize CropAndResizeGradBoxes CropAndResizeGradImage ExtractImagePatches"
     " ExtractVolumePatches",
-    "images.matching": "BipartiteMatch CombinedNonMaxSuppression ImageConnectedComponents",
+    "images.matching": "BipartiteMatch ImageConnectedComponents",
     "images.resampling": "ScaleAndTranslate ScaleAndTranslateGrad",
     "images.resizing": "ResizeArea ResizeBicubic ResizeBicubicGrad ResizeBilinear ResizeBilinearGrad"
     " ResizeNearestNeighbor ResizeNearestNeighborGrad",
+    "images.suppression": "CombinedNonMaxSuppression NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3"
+    " NonMaxSuppressionV4 NonMaxSuppressionWithOverlaps",
     "images.warping": "ExtractGlimpse ImageProjectiveTransform ImageProjectiveTransformV2",
     "linalg.decompositions": "Cholesky Lu MatrixLogarithm MatrixSquareRoot Qr",
     "linalg.solving": "LogMatrixDeterminant MatrixDeterminant MatrixInverse MatrixSolve MatrixSolveLs"

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import collections
 import functools
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,8 +32,6 @@ from graphjit.ops.resources import invalid
 from graphjit.ops.sparse.building import convert_to_tensor_or_sparse_tensor
 from graphjit.ops.sparse.entries import Entries, operand, parts, sparse_shapes
 
-Rows = dict[tuple[int, ...], list[Any]]
-
 
 def _zeros(sizes: Any, dtype: Any) -> np.ndarray:
     """A sparse tensor's shape can be far larger than any array."""
@@ -46,34 +42,15 @@ def _zeros(sizes: Any, dtype: Any) -> np.ndarray:
 
 
 def check_within(indices: np.ndarray, shape: np.ndarray) -> None:
-    if (outside := (indices < 0) | (indices >= shape)).any():
+    if len(indices) and any(x.min() < 0 or x.max() >= size for x, size in zip(indices.T, shape)):
+        outside = (indices < 0) | (indices >= shape)
         raise invalid(f"the index {indices[outside.any(1).argmax()].tolist()} is not within shape {shape.tolist()}")
-
-
-def rows_of(indices: np.ndarray, values: np.ndarray, shape: np.ndarray, validate: bool = True) -> Rows:
-    """The values in each innermost row that has any."""
-    check_within(indices, shape)
-    places = indices.tolist()
-    rows: Rows = collections.defaultdict(list)
-    for number, (place, value) in enumerate(zip(places, values.tolist())):
-        if validate and number and place <= places[number - 1]:
-            raise invalid(f"indices[{number}] = {place} is repeated or out of order")
-        rows[tuple(place[:-1])].append(value)
-    return rows
-
-
-def from_rows(rows: Rows, leading: Sequence[int]) -> list[Any]:
-    """The indices, values and shape of the narrowest sparse tensor that holds these rows."""
-    ordered = sorted(rows.items())
-    indices = np.array([(*place, k) for place, row in ordered for k in range(len(row))], np.int64)
-    values, width = [value for _, row in ordered for value in row], max(map(len, rows.values()), default=0)
-    return [indices.reshape(-1, len(leading) + 1), values, [*leading, width]]
 
 
 def _by_rows(indices: np.ndarray, values: np.ndarray, leading: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
     """The values innermost row by row, and the flat number of each one's row."""
-    rows = indices[:, :-1] @ np.cumprod([1, *leading[:0:-1]], dtype=np.int64)[::-1]
-    order = np.argsort(rows, kind="stable")
+    rows = np.ravel_multi_index(tuple(indices.T[:-1]), leading) if len(indices) else indices[:, 0]
+    order = np.argsort(rows, kind="stable") if (rows[1:] < rows[:-1]).any() else slice(None)
     return values[order], rows[order]
 
 
@@ -119,7 +96,7 @@ def edit_distance(hypothesis: Any, truth: Any, normalize: bool = True, name: str
     return build("EditDistance", *parts(hypothesis), *parts(truth), normalize=normalize, name=name)
 
 
-_OPERATIONS = {"a-b": operator.sub, "b-a": lambda a, b: b - a, "intersection": operator.and_, "union": operator.or_}
+_OPERATIONS = {"a-b": np.greater, "b-a": np.less, "intersection": np.logical_and, "union": np.logical_or}  # on flags
 _SET_ATTRS: dict[str, attr.Attr] = {"validate_indices": attr.Bool(True), "T": attr.Type((*INTS, string))}
 _RESULT, _OPERATION = "result_indices: int64, result_values: T, result_shape: int64", attr.String(_OPERATIONS)
 
@@ -131,11 +108,32 @@ def _read_sets(ctx: Lowering, operands: Sequence[Node]) -> tuple[Sequence[Node],
     return [x] if isinstance(x, Node) else x, x.rank
 
 
-def _sets(arrays: Sequence[Any], validate: bool) -> tuple[Rows, list[int]]:
-    if len(arrays) > 1:
-        return rows_of(arrays[0], arrays[1], arrays[2], validate), arrays[2][:-1].tolist()
-    dense, leading = arrays[0], arrays[0].shape[:-1]
-    return {place: dense[place].tolist() for place in np.ndindex(leading)}, list(leading)
+def _sets(arrays: Sequence[Any], validate: bool) -> tuple[np.ndarray, np.ndarray, list[int]]:
+    """For each value, the index of its set; the values; and the shape that the sets are laid out in."""
+    if len(arrays) == 1:
+        (dense,) = arrays
+        return np.indices(dense.shape).reshape(dense.ndim, dense.size)[:-1].T, dense.reshape(-1), list(dense.shape[:-1])
+    indices, values, shape = arrays
+    check_within(indices, shape)
+    steps = np.diff(indices, axis=0)
+    if validate and (wrong := steps[np.arange(len(steps)), (steps != 0).argmax(1)] <= 0).any():
+        number = wrong.argmax() + 1
+        raise invalid(f"indices[{number}] = {indices[number].tolist()} is repeated or out of order")
+    return indices[:, :-1], values, shape[:-1].tolist()
+
+
+def _starts(*columns: np.ndarray) -> np.ndarray:
+    """Whether each row differs from the one before it."""
+    flags = np.ones(len(columns[0]), bool)
+    flags[1:] = np.any([column[1:] != column[:-1] for column in columns], 0)
+    return flags
+
+
+def _members(places: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first position and the last of each distinct value of each set, in the order of sets and then of values."""
+    order = np.lexsort([values, *places.T[::-1]])
+    starts = _starts(values[order], *places[order].T)
+    return order[starts], order[np.roll(starts, -1)]
 
 
 @op("DenseToDenseSetOperation", "set1: T, set2: T", _RESULT, set_operation=_OPERATION, **_SET_ATTRS)
@@ -156,11 +154,15 @@ class SetOperation(OpDef):
         operation, validate = _OPERATIONS[ctx.attr("set_operation")], ctx.attr("validate_indices")
 
         def combine(*arrays: np.ndarray) -> list[Any]:
-            (a, leading), (b, other) = _sets(arrays[:split], validate), _sets(arrays[split:], validate)
+            (*a, leading), (*b, other) = _sets(arrays[:split], validate), _sets(arrays[split:], validate)
             if leading != other:
                 raise invalid(f"the operands hold {leading} and {other} sets")
-            rows = {k: sorted(operation(set(a.get(k, ())), set(b.get(k, ())))) for k in a.keys() | b.keys()}
-            return from_rows(rows, leading)
+            places, values = map(np.concatenate, zip(a, b))
+            firsts, lasts = _members(places, values)
+            kept = firsts[operation(firsts < len(a[1]), lasts >= len(a[1]))]
+            numbers = np.arange(len(kept))
+            columns = numbers - np.maximum.accumulate(numbers * _starts(*places[kept].T))
+            return [np.column_stack([places[kept], columns]), values[kept], [*leading, columns.max(initial=-1) + 1]]
 
         results: list[Any] = [(np.int64, [None, rank]), (ctx.dtype(1), [None]), (np.int64, [rank])]
         return prim.host(ctx.program, combine, [*first, *second], results)
@@ -174,10 +176,9 @@ class SetSize(OpDef):
         (x, rank), validate = _read_sets(ctx, operands), ctx.attr("validate_indices")
 
         def count(*arrays: np.ndarray) -> list[np.ndarray]:
-            rows, leading = _sets(arrays, validate)
+            places, values, leading = _sets(arrays, validate)
             sizes = _zeros(leading, np.int32)
-            for place, row in rows.items():
-                sizes[place] = len(set(row))
+            np.add.at(sizes, tuple(places[_members(places, values)[0]].T), 1)
             return [sizes]
 
         return prim.host(ctx.program, count, x, [(np.int32, [None] * (rank - 1))])

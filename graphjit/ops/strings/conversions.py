@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import base64
+import binascii
 import math
 import re
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from graphjit.ops.resources import invalid
 from graphjit.ops.strings.elementwise import EachElement
 
 _PRINTABLE = (dtypes.int8, dtypes.int16, dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64, dtypes.bool)
+_TO_WEB_SAFE, _FROM_WEB_SAFE = bytes.maketrans(b"+/", b"-_"), bytes.maketrans(b"-_", b"+/")
 _BASE64_DIGITS = re.compile(rb"[A-Za-z0-9_-]*")
 
 
@@ -62,8 +63,8 @@ def as_string(
 @op("EncodeBase64", "input: string", "output: string", pad=attr.Bool(False))
 class EncodeBase64(EachElement):
     def function(self, op: Operation) -> Callable[[bytes], bytes]:
-        unwanted = b"" if op.attrs["pad"] else b"="
-        return lambda data: base64.urlsafe_b64encode(data).rstrip(unwanted)
+        unwanted = b"\n" if op.attrs["pad"] else b"=\n"
+        return lambda data: binascii.b2a_base64(data).translate(_TO_WEB_SAFE, unwanted)
 
 
 def _from_base64(text: bytes) -> bytes:
@@ -72,7 +73,7 @@ def _from_base64(text: bytes) -> bytes:
         raise invalid(f"{text[:80]!r} is not base64, whose length cannot be 1 modulo 4")
     if not _BASE64_DIGITS.fullmatch(digits):
         raise invalid(f"{text[:80]!r} is not web-safe base64, which has '-' and '_' for '+' and '/'")
-    return base64.urlsafe_b64decode(digits + b"==")
+    return binascii.a2b_base64(digits.translate(_FROM_WEB_SAFE) + b"==")
 
 
 @op("DecodeBase64", "input: string", "output: string")

@@ -10,7 +10,10 @@ import numpy as np
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
+from graphjit.compiler.passes.batching import takes_batches
 from graphjit.graph import INDEX, OpDef, Operation, Tensor, TensorShape, attr, broadcast_shape, build, op
+from graphjit.kernels.cpu import routines
+from graphjit.ops.host_forms import elementwise
 from graphjit.ops.resources import invalid
 from graphjit.ops.strings.elementwise import EachElement, decode, encode
 
@@ -43,14 +46,27 @@ class ChangeCase(EachElement):
         return lambda text: encode(change(decode(text)))
 
 
-def _cut(text: Any, start: int, length: int) -> Any:
-    if abs(start) > len(text):
-        raise invalid(f"pos {start} out of range for string {text[:80]!r}")
-    return text[start:] if length < 0 else text[start:][:length]
+def _out_of_range(start: int, text: bytes | str) -> Exception:
+    return invalid(f"pos {start} out of range for string {text[:80]!r}")
 
 
-def _cut_characters(text: bytes, start: int, length: int) -> bytes:
-    return encode(_cut(decode(text), start, length))
+def _cut_bytes(texts: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    shape = np.broadcast_shapes(texts.shape, starts.shape)
+    texts, starts, lengths = (np.broadcast_to(x, shape).ravel() for x in (texts, starts, lengths))
+    spans = routines.strings.spans_of(texts)
+    sizes = spans["size"]
+    if (outside := (starts > sizes) | (starts < -sizes)).any():
+        raise _out_of_range(starts[outside.argmax()], texts[outside.argmax()])
+    starts = np.where(starts < 0, starts + sizes, starts)
+    spans["address"] += starts
+    spans["size"] = np.where(lengths < 0, sizes - starts, np.minimum(sizes - starts, lengths))
+    return routines.strings.strings_of(spans).reshape(shape)
+
+
+def _cut_characters(data: bytes, start: int, length: int) -> bytes:
+    if abs(start) > len(text := decode(data)):
+        raise _out_of_range(start, text)
+    return encode(text[start:] if length < 0 else text[start:][:length])
 
 
 @op("Substr", "input: string, pos: T, len: T", "output: string", T=attr.Type(INDEX), unit=_UNIT)
@@ -64,8 +80,13 @@ class Substr(OpDef):
     def lower(self, ctx: Lowering, text: Node, start: Node, length: Node) -> list[Node]:
         length = prim.conform(length, start.shape, "pos has shape {}, but len has {}", start.shape, length.shape)
         shape = prim.broadcast_shape(ctx.program, text.shape, start.shape)
-        cut = np.frompyfunc(_cut if ctx.attr("unit") == "BYTE" else _cut_characters, 3, 1)
-        return prim.host(ctx.program, lambda *arrays: [cut(*arrays)], [text, start, length], [(object, shape)])
+        cut = _cut_bytes if ctx.attr("unit") == "BYTE" else np.frompyfunc(_cut_characters, 3, 1)
+
+        def run(*arrays: np.ndarray) -> list[np.ndarray]:
+            return [cut(*arrays)]
+
+        function = run if start.rank else takes_batches(elementwise(run))
+        return prim.host(ctx.program, function, [text, start, length], [(object, shape)])
 
 
 def string_length(input: Any, name: str | None = None, unit: str = "BYTE") -> Tensor:

@@ -30,6 +30,8 @@ from graphjit.ops.resources import invalid
 from graphjit.ops.strings.elementwise import EachElement
 
 _REPLACEMENT, _LAST_CONTROL = 0xFFFD, 0x1F
+_PLAIN_CODECS = ("ascii", "iso8859-1", "utf-8", "utf-16-be", "utf-16-le", "utf-32-be", "utf-32-le")
+_ORDER_MARKS = (codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF32_BE)
 _ERRORS: dict[str, Any] = {
     "errors": attr.String(("strict", "replace", "ignore"), default="replace"),
     "replacement_char": attr.Int(_REPLACEMENT),
@@ -83,15 +85,31 @@ def _characters(op: Operation, data: bytes) -> Iterator[tuple[int, int]]:
         position = following
 
 
-def _encoded(op: Operation, points: Iterable[int]) -> bytes:
-    valid = (x for point in points for x in ([point] if _is_character(point) else _stand_in(op)))
-    return "".join(map(chr, valid)).encode(op.attrs["output_encoding"])
+def _text(op: Operation, points: Iterable[int]) -> str:
+    return "".join(chr(x) for point in points for x in ([point] if _is_character(point) else _stand_in(op)))
+
+
+def _decoder(op: Operation) -> Callable[[bytes], str]:
+    """Like `_characters`, but Python's codec does the whole of a sound string in one call."""
+    codec = _codec(op.attrs["input_encoding"], b"")[0]
+    is_plain = codec in _PLAIN_CODECS and not op.attrs["replace_control_characters"]
+
+    def decode(data: bytes) -> str:
+        try:
+            if is_plain and not data.startswith(_ORDER_MARKS):
+                return data.decode(codec)
+        except UnicodeDecodeError:
+            pass
+        return _text(op, (point for point, _ in _characters(op, data)))
+
+    return decode
 
 
 @op("UnicodeTranscode", "input: string", "output: string", output_encoding=_OUTPUT, **_INPUT)
 class Transcode(EachElement):
     def function(self, op: Operation) -> Callable[[bytes], bytes]:
-        return lambda data: _encoded(op, (point for point, _ in _characters(op, data)))
+        decode, encode = _decoder(op), codecs.getencoder(op.attrs["output_encoding"])
+        return lambda data: encode(decode(data))[0]
 
 
 _DECODED = "row_splits: Tsplits, char_values: int32"
@@ -113,9 +131,12 @@ class Decode(OpDef):
         op = ctx.op
 
         def decode(strings: np.ndarray) -> list[Any]:
+            if len(op.outputs) == 2:
+                texts = list(map(_decoder(op), strings.flat))
+                return [np.cumsum([0, *map(len, texts)]), np.frombuffer("".join(texts).encode("utf-32-le"), "<i4")]
             rows = [list(_characters(op, data)) for data in strings.flat]
             pairs = np.array([pair for row in rows for pair in row], np.int64).reshape(-1, 2)
-            return [np.cumsum([0, *map(len, rows)]), *pairs.T][: len(op.outputs)]
+            return [np.cumsum([0, *map(len, rows)]), *pairs.T]
 
         results: list[Any] = [(ctx.dtype(), [texts.size + 1]), (np.int32, [None]), (np.int64, [None])]
         return prim.host(ctx.program, decode, [texts], results[: len(op.outputs)])
@@ -137,7 +158,13 @@ class Encode(OpDef):
         def encode(points: np.ndarray, bounds: np.ndarray) -> list[np.ndarray]:
             if not len(bounds) or bounds[0] < 0 or bounds[-1] > len(points) or (np.diff(bounds) < 0).any():
                 raise invalid(f"input_splits must rise, within the {len(points)} values")
-            return [np.array([_encoded(op, points[a:b].tolist()) for a, b in zip(bounds, bounds[1:])], object)]
+            spans = zip(bounds.tolist(), bounds[1:].tolist())
+            try:
+                whole = points.astype("<i4").tobytes().decode("utf-32-le")
+                texts = [whole[start:stop] for start, stop in spans]
+            except UnicodeDecodeError:
+                texts = [_text(op, points[start:stop].tolist()) for start, stop in spans]
+            return [np.array([text.encode(op.attrs["output_encoding"]) for text in texts], object)]
 
         return prim.host(ctx.program, encode, [values, splits], [(object, [None])])
 

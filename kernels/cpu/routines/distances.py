@@ -11,19 +11,20 @@ from graphjit.kernels.cpu.routines.tables import same
 @Routine
 def count_edits(
     guesses: np.ndarray, guess_bounds: np.ndarray, truths: np.ndarray, truth_bounds: np.ndarray, edits: np.ndarray,
-    costs: np.ndarray,
+    room: np.ndarray,
 ) -> None:  # fmt: skip
-    """Pair k lies between bounds k and k + 1. `costs` is one row of the table, as long as the longest truth."""
+    """Pair k lies between bounds k and k + 1. `room` is as long as the longest truth."""
     for pair in range(len(edits)):
         guess = guesses[guess_bounds[pair] : guess_bounds[pair + 1]]
         truth = truths[truth_bounds[pair] : truth_bounds[pair + 1]]
-        for column in range(len(truth)):
-            costs[column] = column + 1
-        left = len(truth)
-        for row in range(len(guess)):
-            item, diagonal, left = guess[row], row, row + 1
-            for column in range(len(truth)):
+        # A row of the table. A cost has its row and column taken off, so an insertion or a deletion adds nothing.
+        costs, left = room[: len(truth)], 0
+        for column in range(len(costs)):
+            costs[column] = 0
+        for item in guess:
+            diagonal = left = 0
+            for column in range(len(costs)):
                 above = costs[column]
-                left = min(left + 1, min(above + 1, diagonal + 1 - same(item, truth[column])))
+                left = min(left, min(above, diagonal - 1 - same(item, truth[column])))
                 costs[column], diagonal = left, above
-        edits[pair] = left
+        edits[pair] = left + len(guess) + len(truth)

@@ -47,15 +47,23 @@ def _build_heap(values: np.ndarray, heap: np.ndarray) -> None:
         _sink(values, heap, heap[parents - 1 - done], parents - 1 - done)
 
 
+def _next_better(values: np.ndarray, start: int, worst: int) -> int:
+    """The first position from `start` on that beats an earlier one, or the length. Most of a heap's time goes here."""
+    bar, value = _rank(values, worst), values[worst]
+    for position in range(start, len(values)):
+        if not (is_float(values) and values[position] <= value) and _rank(values, position) > bar:
+            return position
+    return len(values)
+
+
 def by_heap(values: np.ndarray, best: np.ndarray) -> None:
     """Fills `best`, which is not empty, in O(length * log count)."""
     count = len(best)
     _build_heap(values, best)
-    bar = _rank(values, best[0])
-    for position in range(count, len(values)):
-        if _rank(values, position) > bar:
-            _sink(values, best, position, 0)
-            bar = _rank(values, best[0])
+    position = _next_better(values, count, best[0])
+    while position < len(values):
+        _sink(values, best, position, 0)
+        position = _next_better(values, position + 1, best[0])
     for done in range(1, count):
         displaced = best[count - done]
         best[count - done] = best[0]
@@ -121,9 +129,10 @@ def in_heap_order(rows: np.ndarray, results: np.ndarray, heap: np.ndarray) -> No
         values = rows[row]
         _build_heap(values, heap)
         _sink(values, heap[:count], heap[count], 0)
-        for position in range(count + 1, len(values)):
-            if _is_worse(values, heap[0], position):
-                _rise(values, heap, position, count)
-                _sink(values, heap[:count], heap[count], 0)
+        position = _next_better(values, count + 1, heap[0])
+        while position < len(values):
+            _rise(values, heap, position, count)
+            _sink(values, heap[:count], heap[count], 0)
+            position = _next_better(values, position + 1, heap[0])
         for k in range(count):
             results[row, k] = heap[k]
