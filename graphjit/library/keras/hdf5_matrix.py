@@ -25,7 +25,7 @@ class HDF5Matrix:
         return self.end - self.start
 
     def __getitem__(self, key: Any) -> Any:
-        last = (key.stop or 0) - 1 if isinstance(key, slice) else np.max(key, initial=-1)
+        last = (key.start or 0) - 1 if isinstance(key, slice) else np.max(key, initial=-1)
         if last >= len(self):
             raise IndexError(f"Row {last} is beyond the {len(self)} rows of {self.data.name}")
         if isinstance(key, slice):

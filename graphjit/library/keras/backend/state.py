@@ -105,6 +105,7 @@ def in_test_phase(x: Any, alt: Any, training: Any = None) -> Any:
 
 def track_variable(variable: Any) -> Any:
     graph_state(variable.graph).unchecked.append(variable)
+    vars(variable)["_keras_is_tracked"] = True
     return variable
 
 

@@ -51,6 +51,13 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
+def _track_variables(values: Iterable[Any]) -> None:
+    """Keras' session also initialises the variables that a layer makes without `add_weight`."""
+    for value in values:
+        if isinstance(value, Variable) and not vars(value).get("_keras_is_tracked"):
+            track_variable(value)
+
+
 def _placeholders(shapes: Any, dtypes: Iterator[Any]) -> Any:
     if isinstance(shapes, dict):
         return {key: _placeholders(shapes[key], dtypes) for key in sorted(shapes)}
@@ -110,6 +117,11 @@ class Layer(Connected, Module):
         self._keras_updates: list[tuple[Any, bool]] = []
         self._keras_metrics: dict[str, Any] = {}
         self._keras_metric_results: list[tuple[str, Any]] = []
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if not name.startswith("_keras_"):
+            _track_variables(_leaves(value))
 
     def _choose_name(self, given: Any) -> str:
         return given or naming.unique_name(naming.snake_case(type(self).__name__))
@@ -378,6 +390,7 @@ class Layer(Connected, Module):
             self._dtype = flat[0].dtype.base_dtype.name
         shaped = all(hasattr(x, "shape") for x in flat)
         self.build(nest.map_structure(lambda x: x.shape, inputs) if shaped else None)
+        _track_variables(self._held(Variable))
         self.built = True
 
     def _regularize_activity(self, outputs: Any) -> None:
@@ -429,7 +442,8 @@ class Layer(Connected, Module):
 
     def _mark_masks(self, inputs: Any, outputs: Any, mask: Any) -> None:
         flat = nest.flatten(outputs)
-        masks = [] if self._marks_own_masks else nest.flatten(self.compute_mask(inputs, mask))
+        is_done = self._marks_own_masks or all(mask_of(y) is not None for y in flat)
+        masks = [] if is_done else nest.flatten(self.compute_mask(inputs, mask))
         for y, own_mask in zip(flat, masks + [None] * len(flat)):
             if hasattr(y, "__dict__"):  # also what stands for a tensor, such as a distribution
                 vars(y)["_keras_mask"] = mask_of(y) if own_mask is None else own_mask

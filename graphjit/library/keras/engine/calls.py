@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from graphjit.graph import convert_to_tensor, graph_of, is_tensor
+from graphjit.library.variables import Variable
 from graphjit.ops import array
 from graphjit.ops.parsing import SparseTensor
 from graphjit.util import nest
@@ -59,7 +60,9 @@ def _copy(x: Any) -> Any:
 
 
 def _parts(x: Any) -> list[Any]:
-    return [x.indices, x.values] if isinstance(x, SparseTensor) else [convert_to_tensor(x)]
+    if isinstance(x, SparseTensor):
+        return [x.indices, x.values]
+    return [x._ref() if isinstance(x, Variable) else convert_to_tensor(x)]
 
 
 def following(entries: list[tuple[Any, bool]], inputs: Any) -> list[Any]:

@@ -75,6 +75,7 @@ def naming_layer(name: Any) -> Iterator[None]:
 
 
 def _built_in(name: str) -> type | None:
+    name = "BatchNormalization" if name in ("BatchNormalizationV1", "BatchNormalizationV2") else name  # as in 1.13
     for module in _HOMES:
         if name not in _BUILT_IN:
             importlib.import_module(f"graphjit.library.{module}")

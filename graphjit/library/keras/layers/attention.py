@@ -29,10 +29,13 @@ class BaseDenseAttention(Layer):
         return math.matmul(nn.softmax(scores), value)
 
     def call(self, inputs: Any, mask: Any = None) -> Tensor:
-        if not isinstance(inputs, list) or len(inputs) not in (2, 3):
-            raise ValueError(f"Layer {self.name} must be called on a list of inputs: query, value and maybe key")
-        if mask and (not isinstance(mask, list) or len(mask) < 2):
-            raise ValueError(f"The mask of layer {self.name} must be a list: the query's mask and the value's")
+        kind = type(self).__name__
+        if not isinstance(inputs, list):
+            raise ValueError(f"{kind} layer must be called on a list of inputs: query, value and maybe key")
+        if len(inputs) not in (2, 3):
+            raise ValueError(f"{kind} layer accepts inputs list of length 2 or 3, not {len(inputs)}")
+        if mask and (not isinstance(mask, list) or len(mask) not in (2, len(inputs))):
+            raise ValueError(f"{kind} layer mask must be a list of length 2: the query's mask and the value's")
         query_mask, allowed = mask[:2] if mask else (None, None)
         scores = self._calculate_scores(query=inputs[0], key=inputs[-1])
         allowed = None if allowed is None else array.expand_dims(allowed, -2)

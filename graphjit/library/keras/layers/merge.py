@@ -24,8 +24,11 @@ class _Merge(Layer):
     _takes_a_pair = False
 
     def call(self, inputs: Any) -> Any:
-        if not isinstance(inputs, list | tuple) or (len(inputs) != 2 if self._takes_a_pair else len(inputs) < 2):
-            raise ValueError(f"Layer {self.name} takes a list of {'' if self._takes_a_pair else 'at least '}2 inputs")
+        if not isinstance(inputs, list | tuple):
+            raise ValueError(f"A merge layer should be called on a list of inputs, but {self.name} got {inputs!r}")
+        if len(inputs) != 2 if self._takes_a_pair else len(inputs) < 2:
+            wanted = "exactly 2 inputs" if self._takes_a_pair else "a list of at least 2 inputs"
+            raise ValueError(f"This layer should be called on {wanted}, but {self.name} got {len(inputs)}")
         return self._merged(list(inputs))
 
     def _merged(self, inputs: list[Any]) -> Any:

@@ -43,6 +43,8 @@ class TakesStates(Layer):
     def _check_inputs(self, inputs: Any) -> None:
         is_alone = isinstance(inputs, list) and len(nest.flatten(self.input_spec)) == 1
         super()._check_inputs(inputs[0] if is_alone else inputs)
+        if (rank := nest.flatten(inputs)[0].shape.rank) is not None and rank < 3:
+            raise ValueError(f"Input 0 of layer {self.name} is incompatible: expected ndim=3, found ndim={rank}")
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | ({"num_constants": self._num_constants} if self._num_constants else {})
@@ -107,7 +109,7 @@ class RNN(TakesStates):
         self.built = True
 
     def _step_shape(self, shape: TensorShape) -> TensorShape:
-        return TensorShape([shape.with_rank_at_least(3)[int(self.time_major)]]).concatenate(shape[2:])
+        return TensorShape([shape.with_rank_at_least(2)[int(self.time_major)]]).concatenate(shape[2:])
 
     def reset_states(self, states: Any = None) -> None:
         if not self.stateful:

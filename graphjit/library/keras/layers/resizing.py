@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from typing import Any
 
 from graphjit.library.keras import backend
@@ -40,8 +41,8 @@ class _Spatial(Layer):
         """(before, after) for each spatial axis, or for the only one."""
         if self.rank == 1:
             return per_axis(given, 2, what)
-        items = [given] * self.rank if isinstance(given, int) else given
-        if len(items) != self.rank:
+        items = [given] * self.rank if isinstance(given, numbers.Integral) else given
+        if not hasattr(items, "__len__") or len(items) != self.rank:
             raise ValueError(f"{what} must be an integer, or have an item for each of {self.rank} axes, not {given!r}")
         return tuple(per_axis(item, 2, what) for item in items)
 

@@ -101,12 +101,25 @@ class TimeDistributed(Wrapper):
         is_declared = getattr(self.layer, "_output_shape", None) is not None
         example = self.layer.compute_output_shape(x.shape)[1:].as_list() if is_declared else [None]
         outputs: Any = array.reshape(y, [batch, time, *(sizes_of(y)[1:] if None in example else example)])
-        inner = self.layer.compute_mask(x, options.get("mask")) if mask_of(y) is None else mask_of(y)
-        if inner is not None:
-            outputs._keras_mask = array.reshape(inner, [batch, time, *sizes_of(inner)[1:]])
-        elif mask is not None:
-            outputs._keras_mask = math.reduce_any(mask, list(range(2, len(mask.shape))))
+        is_marked = mask_of(y) is not None or self.layer._marks_own_masks
+        inner = mask_of(y) if is_marked else self.layer.compute_mask(x, options.get("mask"))
+        outputs._keras_mask = self._outer_mask(inputs, inner, mask)
         return outputs
+
+    @property
+    def _marks_own_masks(self) -> bool:  # type: ignore[override]
+        return type(self).compute_mask is TimeDistributed.compute_mask
+
+    @staticmethod
+    def _outer_mask(inputs: Any, inner: Any, given: Any) -> Any:
+        if inner is not None:
+            return array.reshape(inner, [*sizes_of(inputs)[:2], *sizes_of(inner)[1:]])
+        return None if given is None else math.reduce_any(given, list(range(2, len(given.shape))))
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        steps = array.reshape(inputs, [-1, *sizes_of(inputs)[2:]])
+        own = None if mask is None or mask.shape.rank == 2 else array.reshape(mask, [-1, *sizes_of(mask)[2:]])
+        return self._outer_mask(inputs, self.layer.compute_mask(steps, own), mask)
 
 
 class Bidirectional(TakesStates, Wrapper):

@@ -13,6 +13,7 @@ _sequence = package.module("sequence")
 
 make_sampling_table = _sequence.make_sampling_table
 skipgrams = _sequence.skipgrams
+_remove_long_seq = _sequence._remove_long_seq
 
 
 class TimeseriesGenerator(_sequence.TimeseriesGenerator, Sequence):  # type: ignore[name-defined]

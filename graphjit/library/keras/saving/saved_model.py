@@ -14,6 +14,7 @@ from graphjit.library.keras.cloning import clone_and_build_model
 from graphjit.library.keras.engine.nodes import only
 from graphjit.library.keras.models import Sequential
 from graphjit.library.keras.saving.model_config import model_from_json
+from graphjit.library.keras.saving.saving_utils import extract_model_metrics
 from graphjit.library.saved_model.builder import _SavedModelBuilder
 from graphjit.library.tracking.base import is_trackable
 from graphjit.library.tracking.object_graph import ObjectGraph, SaveableCache
@@ -81,7 +82,7 @@ def _add_graph(builder: _SavedModelBuilder, model: Any, tag: str, weights: str, 
             model._make_train_function()
             train_op = model.train_function.updates_op
         inputs |= {target.op.name: target for target in model._targets}
-        metrics = {metric.name: (metric.result(), metric.updates[0]) for metric in model._compile_metric_functions}
+        metrics = {name: (x.result(), x.updates[0]) for name, x in (extract_model_metrics(model) or {}).items()}
         output = (TrainOutput if tag == "train" else EvalOutput)(model.total_loss, outputs, metrics or None)
         signatures = {tag: output.as_signature_def(inputs)}
     graph.get_collection_ref(GraphKeys.UPDATE_OPS).extend(model.state_updates)
