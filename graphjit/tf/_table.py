@@ -297,10 +297,12 @@ DEFINED_IN = {
     "python.keras.layers.recurrent": "library.keras.layers.cells",
     "python.keras.losses": "library.keras.loss_classes",
     "python.keras.models": "library.keras.cloning",
+    "python.keras.preprocessing.sequence": "library.keras.preprocessing.sequence",
     "python.keras.saving.hdf5_format": (
         "library.keras.saving.hdf5 library.keras.saving.weights library.keras.saving.conversions"
         " library.keras.saving.save"
     ),
+    "python.keras.saving.saving_utils": "library.keras.saving.saving_utils",
     "python.keras.utils.conv_utils": (
         "library.internal.conv_utils library.internal.layer_utils library.keras.layers.connectivity"
         " library.keras.saving.conversions"
@@ -377,6 +379,9 @@ DEFINED_IN = {
     "python.profiler.model_analyzer": "library.profiler.reports",
     "python.pywrap_tensorflow": "library.internal.framework library.internal.runtime_library",
     "python.saved_model.loader_impl": "library.saved_model.loader",
+    "python.saved_model.model_utils": "library.keras.saving.saving_utils",
+    "python.saved_model.model_utils.export_utils": "library.keras.saving.saving_utils",
+    "python.saved_model.model_utils.mode_keys": "library.keras.saving.saving_utils",
     "python.summary.writer.event_file_writer": "library.summary.writer",
     "python.tf2": "library.internal.context",
     "python.training.basic_session_run_hooks": "library.train.hooks library.internal.sessions",

@@ -1,5 +1,3 @@
 """The base classes that TensorFlow's Keras keeps apart from the public ones."""
 
-from graphjit.library.keras.engine.network import Model
-
-Network = Model
+from graphjit.library.keras.engine.network import Network as Network

@@ -98,15 +98,20 @@ def is_tensor_or_tensor_list(v: Any) -> bool:
     return isinstance(next(iter(nest.flatten(v)), None), Tensor)
 
 
-is_symbolic_tensor = is_tensor_or_variable = is_tensor
+is_tensor_or_variable = is_tensor
+_symbolic_types: list[type] = []
 
 
 def register_symbolic_tensor_type(cls: type) -> None:
-    """Only eager execution has to tell symbolic values from others."""
+    _symbolic_types.append(cls)
+
+
+def is_symbolic_tensor(tensor: Any) -> bool:
+    return is_tensor(tensor) or isinstance(tensor, tuple(_symbolic_types))
 
 
 def are_all_symbolic_tensors(tensors: Iterable[Any]) -> bool:
-    return all(map(is_tensor, tensors))
+    return all(map(is_symbolic_tensor, tensors))
 
 
 def map_structure_with_atomic(is_atomic_fn: Callable[[Any], bool], map_fn: Callable[[Any], Any], nested: Any) -> Any:

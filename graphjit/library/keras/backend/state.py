@@ -41,7 +41,8 @@ class _GraphState:
 
 def graph_state(graph: Graph | None = None) -> _GraphState:
     # Kept on the graph: it refers to the graph, so a weak dictionary would never let go of either.
-    return vars(graph or get_default_graph()).setdefault("_keras_state", _GraphState())
+    held = vars(graph or get_default_graph())
+    return held.get("_keras_state") or held.setdefault("_keras_state", _GraphState())
 
 
 def backend() -> str:
@@ -126,7 +127,7 @@ def get_session(op_input_list: Any = ()) -> Session:
     """The default session, or else Keras' own. Keras variables that have no value yet are initialised."""
     session = get_default_session()
     if session is None:
-        graph = next((x.graph for x in op_input_list), get_default_graph())
+        graph = next((x.graph for x in op_input_list), None) or get_default_graph()
         if _settings.session is None or _settings.session.graph is not graph:
             _settings.session = Session(graph=graph, config=protos.ConfigProto(allow_soft_placement=True))
         session = _settings.session

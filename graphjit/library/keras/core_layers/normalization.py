@@ -97,7 +97,7 @@ class BatchNormalization(Elementwise):
         if len(set(axes)) != len(given):
             raise ValueError(f"axis must name distinct axes of an input of shape {shape}, but is {self.axis}")
         if any(shape[axis].value is None for axis in axes):
-            raise ValueError(f"Layer {self.name} needs the size of axis {self.axis} of its input, of shape {shape}")
+            raise ValueError(f"Layer {self.name} needs the size of axis {self.axis}, which is undefined in {shape}")
         if self.virtual_batch_size is not None and (self.virtual_batch_size <= 0 or 0 in axes or self.adjustment):
             raise ValueError("virtual_batch_size must be positive, and goes with neither axis 0 nor an adjustment")
         return axes

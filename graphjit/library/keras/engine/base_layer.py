@@ -77,7 +77,7 @@ def _adopt_ops(inputs: Any) -> None:
 class Layer(Connected, Module):
     """A subclass makes its variables in `build`, with `add_weight`, and its ops in `call`."""
 
-    supports_masking = stateful = False
+    supports_masking = stateful = _dynamic = False
     _batch_input_shape: tuple[Any, ...] | None = None
     _keras_style = True  # False in the layers of `tf.layers`
     _TF_MODULE_IGNORED_PROPERTIES = frozenset({"_keras_calls", "_keras_initial_weights", "_keras_metrics"})
@@ -92,11 +92,9 @@ class Layer(Connected, Module):
     def __init__(
         self, trainable: bool = True, name: Any = None, dtype: Any = None, dynamic: bool = False, **kwargs: Any
     ) -> None:
-        if dynamic:
-            raise NotImplementedError("A dynamic layer needs eager execution, which graphjit does not have")
         if unknown := sorted(kwargs.keys() - _KEYWORDS):
             raise TypeError(f"{type(self).__name__} has no argument named {unknown[0]!r}")
-        self.trainable, self.built = trainable, False
+        self.trainable, self.built, self._dynamic = trainable, False, dynamic
         self.activity_regularizer = regularizers.get(kwargs.get("activity_regularizer"))
         self.input_spec: Any = None
         if kwargs.get("input_dim") is not None:
@@ -137,7 +135,7 @@ class Layer(Connected, Module):
 
     @property
     def dynamic(self) -> bool:
-        return False
+        return self._dynamic or any(layer.dynamic for layer in self._sublayers())
 
     def get_config(self) -> dict[str, Any]:
         """The constructor's arguments as plain values. A subclass adds its own."""
@@ -374,6 +372,8 @@ class Layer(Connected, Module):
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         if not self._is_constructed():
             raise RuntimeError(f"{type(self).__name__}.__init__ must call super().__init__()")
+        if self._dynamic:
+            raise NotImplementedError("A dynamic layer needs eager execution, which graphjit does not have")
         with graph_of([x for x in nest.flatten(inputs) if is_tensor(x)]).as_default():
             inputs = as_inputs(inputs)
             with name_scope(self.name):

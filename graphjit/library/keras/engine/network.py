@@ -9,6 +9,7 @@ from typing import Any
 
 from graphjit.graph import TensorShape, is_tensor
 from graphjit.library.keras import backend
+from graphjit.library.keras.backend.state import graph_state
 from graphjit.library.keras.engine import network_config, summary
 from graphjit.library.keras.engine.base_layer import Layer, distinct
 from graphjit.library.keras.engine.calls import accepts, following, is_in_call
@@ -30,9 +31,18 @@ class Network(Layer):
         """`Model(inputs, outputs, name=None)` for a graph of layers. A subclass gives at most a name."""
         kwargs = dict(zip(("inputs", "outputs", "name"), args)) | kwargs
         inputs, outputs = kwargs.pop("inputs", None), kwargs.pop("outputs", None)
+        if outputs is not None and (others := sorted(kwargs.keys() - {"name", "trainable"})):
+            raise TypeError(
+                f"A functional model takes only a name and `trainable`, but got an unexpected argument {others}"
+            )
         super().__init__(**kwargs)
         if outputs is not None:
             self._init_graph_network(inputs, outputs)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(value, Layer) and not self._is_constructed():
+            raise RuntimeError(f"{type(self).__name__}.__init__ forgot to call super().__init__() before making layers")
+        super().__setattr__(name, value)
 
     def _init_graph_network(self, inputs: Any, outputs: Any, name: str | None = None) -> None:
         inputs, outputs, self._name = only(inputs), only(outputs), name or self.name
@@ -249,7 +259,9 @@ class Network(Layer):
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         outputs = super().__call__(inputs, *args, **kwargs)
         if not self.inputs and all(map(is_tensor, nest.flatten(inputs))) and not self._keras_is_probing:
-            self._set_inputs(inputs, outputs)
+            self._set_inputs([inputs, *args] if are_keras_tensors(args) else inputs, outputs)
+        if (state := graph_state()).unchecked and id(self) in state.late_loads:
+            backend.get_session()  # gives the new weights their values from the checkpoint
         return outputs
 
     def _set_inputs(self, inputs: Any, outputs: Any = None, training: Any = None) -> None:
@@ -298,6 +310,3 @@ def _symbolic(x: Any) -> Any:
     if is_tensor(x):
         return x
     return backend.placeholder((None, *(x.shape[1:] or [1])), dtype=None if x.dtype.kind == "f" else x.dtype)
-
-
-Model = Network

@@ -25,8 +25,9 @@ class Activation(Elementwise):
 
 class ReLU(Elementwise):
     def __init__(self, max_value: Any = None, negative_slope: float = 0, threshold: float = 0, **kwargs: Any) -> None:
-        if min(max_value or 0, negative_slope) < 0:
-            raise ValueError(f"max_value and negative_slope cannot be negative: {max_value} and {negative_slope}")
+        for name, value in ("max_value", max_value or 0), ("negative_slope", negative_slope):
+            if value < 0:
+                raise ValueError(f"The {name} of Relu layer cannot be negative value: {value}")
         super().__init__(**kwargs)
         self.max_value, self.negative_slope, self.threshold = max_value, negative_slope, threshold
 

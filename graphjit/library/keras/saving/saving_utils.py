@@ -14,6 +14,10 @@ EXPORT_TAG_MAP = {"train": ["train"], "test": ["eval"], "eval": ["eval"], "predi
 SIGNATURE_KEY_MAP = {mode: "serving_default" if tag == "serve" else tag for mode, (tag,) in EXPORT_TAG_MAP.items()}
 
 
+class KerasModeKeys:
+    TRAIN, TEST, PREDICT = "train", "test", "predict"
+
+
 def extract_model_metrics(model: Any) -> dict[str, Any] | None:
     """The metrics that the model was compiled with, by name."""
     return {metric.name: metric for metric in model._compile_metric_functions} or None
@@ -22,7 +26,9 @@ def extract_model_metrics(model: Any) -> dict[str, Any] | None:
 def trace_model_call(model: Any, input_signature: Any = None) -> Callable[..., dict[str, Any]]:
     """A function from the model's inputs to a dict of its outputs."""
     if input_signature is None and not model.inputs:
-        raise ValueError(f"Model {model.name} cannot be saved because the input shapes have not been set. Call it first")
+        raise ValueError(
+            f"Model {model.name} cannot be saved because the input shapes have not been set. Call it first"
+        )
     dtypes = [spec.dtype for spec in nest.flatten(input_signature or model.inputs)]
 
     def as_tensors(value: Any, remaining: Any) -> Any:

@@ -69,7 +69,7 @@ class _SavedLayers:
                 raise ValueError(f"{subject} cannot take the saved weights: {error}{source}") from None
         if len(values) != len(weights):
             counts = f"expects {len(weights)} weight(s), but the saved weights have {len(values)} element(s)"
-            raise ValueError(f"{subject} {counts}{source}")
+            raise ValueError(f"{subject} {counts}{source}.")
         for weight, shape, value in zip(weights, shapes, values):
             if value.shape != shape:
                 if sorted(shapes) == sorted(value.shape for value in values):

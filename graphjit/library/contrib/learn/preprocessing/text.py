@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.library.contrib.learn.preprocessing import pickles
+from graphjit.formats import pickles
 from graphjit.library.contrib.learn.preprocessing.categorical_vocabulary import CategoricalVocabulary
 from graphjit.library.gfile import GFile
 
