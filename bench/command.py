@@ -18,7 +18,7 @@ from typing import Any
 
 from rich.console import Console
 
-from graphjit.bench import bandwidth, comparison, ranks, report, workloads
+from graphjit.bench import bandwidth, comparison, keras_fit, ranks, report, workloads
 from graphjit.bench.contenders import GPU_LIBRARIES, GRAPHJIT, NUMPY, PEERS, Contender, Effort, measure
 from graphjit.bench.report import Row
 from graphjit.bench.suites import SUITES
@@ -51,6 +51,7 @@ def _parser() -> argparse.ArgumentParser:
         sizes = ",".join(f"{size}={value}" for size, value in workloads.default_sizes(name).items())
         lines += [f"  {name}:{sizes}".rstrip(":"), f"      {make.__doc__}"]
     lines.append(f"\nsets of workloads: {', '.join(SUITES)}")
+    lines.append("\n`graphjit-bench keras` times Keras' fit instead, and has its own --help")
     parser = argparse.ArgumentParser(
         prog="graphjit-bench",
         description="Times the first step and the steady step of TensorFlow 1.x programs.",
@@ -124,6 +125,9 @@ def _write_json(rows: list[Row], path: Path | None) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 1 if graphjit failed on a workload. A peer's failure is only reported."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments and arguments[0] == "keras":
+        return keras_fit.main(arguments[1:])
     parser = _parser()
     options = parser.parse_intermixed_args(arguments)
     usual = ["mlp", "cnn"] if options.ranks else ["headline", "dataset_fed", "dynamic_rnn", "transformer", "matmul"]

@@ -20,10 +20,12 @@ def serialize(optimizer: Any) -> Any:
     return lookup.serialize(optimizer)
 
 
-def deserialize(config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
+def deserialize(config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
     name, custom = config["class_name"], {**lookup.get_custom_objects(), **(custom_objects or {})}
     if (cls := custom.get(name) or _BUILT_IN.get(name.lower())) is None:
         raise ValueError(f"Unknown optimizer: {name}")
+    if name not in custom:
+        config["class_name"] = name.lower()  # TensorFlow changes the caller's dict in the same way.
     return cls.from_config(config["config"], *[custom] * accepts(cls.from_config, "custom_objects"))
 
 

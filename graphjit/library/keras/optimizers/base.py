@@ -44,7 +44,7 @@ def clipped(grad: Any, optimizer: Any) -> Any:
 def check_weight_shapes(name: str, variables: Sequence[Any], values: Sequence[Any]) -> None:
     expected, given = [tuple(v.shape.as_list()) for v in variables], [np.shape(value) for value in values]
     if expected != given:
-        raise ValueError(f"Optimizer {name} was expecting weights of the shapes {expected}, but got {given}")
+        raise ValueError(f"{name} got weights of the shapes {given}, but the optimizer was expecting {expected}")
 
 
 class Optimizer(Trackable):

@@ -270,4 +270,10 @@ class TFOptimizer(Optimizer, Trackable):
         raise NotImplementedError("An optimizer of tf.train has no config")
 
 
+def track_tf_optimizer(tf_optimizer: TFOptimizer) -> None:
+    """Has Keras' session initialise the variables that the optimizer has made by other means than this adapter."""
+    for variable in tf_optimizer.optimizer.variables():
+        track_variable(variable)
+
+
 sgd, rmsprop, adagrad, adadelta, adam, adamax, nadam = SGD, RMSprop, Adagrad, Adadelta, Adam, Adamax, Nadam

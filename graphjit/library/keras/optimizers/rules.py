@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graphjit.graph import Tensor, convert_to_tensor
@@ -38,6 +38,7 @@ def _has_momentum(momentum: Any) -> bool:
 
 class _BuiltIn(Optimizer):
     _settings: tuple[str, ...] = ()  # the attributes that belong in the config, beside the hyperparameters
+    _was_saved_without_count = False  # by the older class of the same name
 
     def _start(self, name: str, kwargs: dict[str, Any], learning_rate: Any, **hypers: Any) -> None:
         super().__init__(name, **kwargs)
@@ -68,6 +69,10 @@ class _BuiltIn(Optimizer):
 
     def _resource_apply_sparse(self, grad: Tensor, var: Any, indices: Tensor) -> Any:
         return self._apply(grad, var, indices)
+
+    def set_weights(self, weights: Sequence[Any]) -> None:
+        lacks_count = self._was_saved_without_count and len(weights) + 1 == len(self.weights)
+        super().set_weights([0] * lacks_count + list(weights))
 
     def get_config(self) -> dict[str, Any]:
         hypers = {name: self._serialize_hyperparameter(name) for name in self._hyper}
@@ -111,6 +116,11 @@ class Adam(_BuiltIn):
 
     def _slots_wanted(self) -> Sequence[str]:
         return ["m", "v"] + ["vhat"] * self.amsgrad
+
+    def set_weights(self, weights: Sequence[Any]) -> None:
+        """The older Adam saved a third slot also without AMSGrad."""
+        has_spare_slots = not self.amsgrad and 2 * (len(weights) - 1) == 3 * (len(self.weights) - 1)
+        super().set_weights(weights[: len(self.weights)] if has_spare_slots else weights)
 
     def _apply(self, grad: Tensor, var: Any, indices: _Indices) -> Any:
         if indices is not None:  # every row moves, with or without a gradient
@@ -188,6 +198,7 @@ class Nadam(_BuiltIn):
 
 class RMSprop(_BuiltIn):
     _settings = ("epsilon", "centered")
+    _was_saved_without_count = True
 
     def __init__(
         self, learning_rate: Any = 0.001, rho: Any = 0.9, momentum: Any = 0.0, epsilon: Any = 1e-7,
@@ -214,6 +225,7 @@ class RMSprop(_BuiltIn):
 
 class Adagrad(_BuiltIn):
     _settings = ("_initial_accumulator_value", "epsilon")
+    _was_saved_without_count = True
 
     def __init__(
         self, learning_rate: Any = 0.001, initial_accumulator_value: float = 0.1, epsilon: Any = 1e-7,
@@ -223,6 +235,11 @@ class Adagrad(_BuiltIn):
             raise ValueError(f"initial_accumulator_value must be non-negative: {initial_accumulator_value}")
         self._start(name, kwargs, learning_rate)
         self._initial_accumulator_value, self.epsilon = initial_accumulator_value, epsilon or backend.epsilon()
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
+        """The older Adagrad started from zero, and its config does not say so."""
+        return super().from_config({"initial_accumulator_value": 0.0, **config}, custom_objects)
 
     def _create_slots(self, var_list: Sequence[Any]) -> None:
         for var in var_list:
@@ -235,6 +252,7 @@ class Adagrad(_BuiltIn):
 
 class Adadelta(_BuiltIn):
     _settings = ("epsilon",)
+    _was_saved_without_count = True
 
     def __init__(
         self, learning_rate: Any = 0.001, rho: Any = 0.95, epsilon: Any = 1e-7, name: str = "Adadelta", **kwargs: Any

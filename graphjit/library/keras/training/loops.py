@@ -54,7 +54,7 @@ class _Pass:
             else:
                 self._callbacks.model.stop_training = True
                 wanted = f"{source.count} batches in each epoch; repeat() makes a dataset endless"
-                logs.warning("Your %s ran out of data; interrupting training. It must give %s.", source.kind, wanted)
+                logs.warning(f"Your {source.kind} ran out of data; interrupting training. It must give {wanted}.")
         if not self.batches and self._mode != PREDICT:
             raise ValueError(f"Empty training data: there is no batch to {self._mode} the model on")
 
@@ -77,7 +77,8 @@ class _Pass:
             if is_predicting:
                 self.predictions.append(results)
             else:
-                self.loss_sum += np.float64(results[0]) * (size if counts_rows else 1)
+                loss = results[0].astype(float) if type(results[0]) is np.ndarray else float(results[0])
+                self.loss_sum += loss * size if counts_rows else loss
             if has_hooks:
                 batch_logs.update({"outputs": results} if is_predicting else zip(self._names, results))
                 for hook in after:
@@ -100,7 +101,7 @@ class _Pass:
 
     def logs(self) -> dict[str, Any]:
         """The mean loss so far, and the metrics, which keep their own running values."""
-        mean = self.loss_sum / max(self.rows if self._counts_rows else self.batches, 1)
+        mean = np.float64(self.loss_sum) / max(self.rows if self._counts_rows else self.batches, 1)
         return dict(zip(self._names, [mean, *self.latest[1:]]))
 
     def draw(self, figures: dict[str, Any]) -> None:

@@ -124,9 +124,16 @@ class Training:
         return [*self._compile_metric_functions, *super().metrics]  # type: ignore[misc]
 
     @property
-    def metrics_names(self: Any) -> list[str]:
+    def metrics_names(self) -> list[str]:
         """The names of what `evaluate` returns."""
-        return [*(self._keras_compiled.names if self._is_compiled else ()), *self._metrics_tensors]
+        return [*(self._keras_compiled.names if self._keras_compiled else ()), *self._added_figures()]
+
+    def _added_figures(self: Any) -> dict[str, Tensor]:
+        """The results from `add_metric` by name, in TensorFlow's order: the layers' come before the model's own."""
+        if not (results := self._metrics_tensors):
+            return {}
+        metrics = [*(metric for layer in self.layers for metric in layer.metrics), *self.metrics]
+        return {metric.name: results[metric.name] for metric in metrics if metric.name in results}
 
     def reset_metrics(self) -> None:
         if self._keras_steps is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -45,16 +46,21 @@ def _shuffled_batches(count: int, size: int) -> np.ndarray:
     return np.concatenate([whole.reshape(-1), np.arange(whole.size, count)])
 
 
-def _rows(data: Any, rows: slice | np.ndarray) -> Any:
-    """For what is no NumPy array."""
-    if data is None:
-        return None
+def _taker(data: Any, is_shuffled: bool) -> Callable[[Any], Any]:
+    """A function that gives the rows for a slice or for an array of indices."""
+    if type(data) is np.ndarray:
+        # `take` has less overhead than indexing, but would copy the whole of an array that is not contiguous.
+        return functools.partial(data.take, axis=0) if is_shuffled and data.flags.c_contiguous else data.__getitem__
     if hasattr(data, "dense_shape"):
         raise TypeError("A SparseTensorValue cannot be cut into batches; pass steps=1, or a SciPy matrix")
-    try:
-        return data[rows if isinstance(rows, slice) else rows.tolist()]
-    except TypeError as error:
-        raise TypeError(f'Cannot take a batch of {type(data).__name__}. For HDF5 data, pass shuffle="batch"') from error
+
+    def take(rows: Any) -> Any:
+        try:
+            return data[rows.tolist() if is_shuffled else rows]
+        except TypeError as error:
+            raise TypeError(f'Cannot take a batch of a {type(data).__name__}; HDF5 needs shuffle="batch"') from error
+
+    return take
 
 
 class Arrays(Source):
@@ -76,11 +82,10 @@ class Arrays(Source):
         order = None
         if self._shuffle:
             order = _shuffled_batches(count, size) if self._shuffle == "batch" else np.random.permutation(count)
-        are_plain = all(type(each) is np.ndarray for each in data)
+        takers = [_taker(each, order is not None) for each in data]
         for start in range(0, count, size):
             rows = slice(start, start + size) if order is None else order[start : start + size]
-            batch = [each[rows] for each in data] if are_plain else [_rows(each, rows) for each in data]
-            yield min(size, count - start), batch + constants
+            yield min(size, count - start), [take(rows) for take in takers] + constants
 
 
 class Tensors(Source):

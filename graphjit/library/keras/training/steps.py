@@ -14,6 +14,7 @@ from graphjit.library.keras.callbacks.base import PREDICT, TEST, TRAIN
 from graphjit.library.keras.metrics import Metric
 from graphjit.library.keras.training import arrays
 from graphjit.library.keras.training.compiled import Compiled, Layout, Objective
+from graphjit.ops import array
 from graphjit.util import logs
 
 _TRAINING = np.array(True)
@@ -163,7 +164,7 @@ class Steps:
             assert self.compiled is not None
             self._use(objective := self.compiled.objective(layout))
             inputs += objective.targets + [weights for weights in objective.weights if weights is not None]
-            outputs = [model.total_loss, *objective.figures, *model._metrics_tensors.values()]
+            outputs = [model.total_loss, *objective.figures, *model._added_figures().values()]
             self._resets = None
         if mode == TRAIN:
             weights = model._collected_trainable_weights
@@ -184,8 +185,8 @@ class Steps:
             self._resets = [each.reset_states for each in metrics if each not in plain]
             if variables := [v for each in plain for v in each.variables]:
                 with self.graph.as_default():
-                    zeros = [(v, np.zeros(v.shape.as_list(), v.dtype.as_numpy_dtype)) for v in variables]
-                    zero = backend.function([], [], zeros).updates_op
-                self._resets.append(lambda: backend.get_session([zero]).run(zero))
+                    # A run with no fetches would count as initialisation, and be interpreted each time.
+                    zeros = [v.assign(array.zeros(v.shape, v.dtype.base_dtype)).value() for v in variables]
+                self._resets.append(lambda: backend.get_session(zeros).run(zeros))
         for reset in self._resets:
             reset()
