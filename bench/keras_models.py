@@ -38,7 +38,8 @@ def _data(name: str, count: int, random: np.random.RandomState) -> tuple[np.ndar
     labels = random.randint(CLASSES, size=count)
     if name == "recurrent":
         return (labels[:, None] * 150 + random.randint(650, size=(count, 50))).astype(np.int32), labels
-    inputs = (random.randn(count, 784) + 0.3 * random.randn(CLASSES, 784)[labels]).astype(np.float32)
+    hint = 0.1 if name == "dense" else 0.5
+    inputs = (random.randn(count, 784) + hint * random.randn(CLASSES, 784)[labels]).astype(np.float32)
     return inputs if name == "dense" else inputs.reshape(count, 28, 28, 1), labels
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         callbacks,
         constraints,
         datasets,
+        estimator,
         experimental,
         initializers,
         layers,
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Input", "Model", "Sequential", "activations", "applications", "backend", "callbacks", "constraints", "datasets",
-    "experimental", "initializers", "layers", "losses", "metrics", "models", "optimizers", "preprocessing",
+    "estimator", "experimental", "initializers", "layers", "losses", "metrics", "models", "optimizers", "preprocessing",
     "regularizers", "utils", "wrappers",
 ]  # fmt: skip
 

@@ -3,7 +3,7 @@
 import random
 
 import numpy as np
-from kit import arr, printed, raised, submodule, tolerance
+from kit import arr, events, printed, raised, submodule, tolerance
 
 X, Y, LABELS = arr(10, 3), arr(10, 2, seed=1), np.array([0, 1, 1, 0, 1, 0, 0, 1, 1, 1])
 WEIGHTS = np.linspace(0.1, 2, 10)
@@ -231,3 +231,39 @@ def mistakes(tf, tmp):
         raised(tf, lambda: model.evaluate(X[:0], Y[:0], verbose=0), "Empty training data"),
         raised(tf, lambda: model.compile("sgd", {"other": "mse"}), "Unknown entries"),
     ]
+
+
+@close
+def scikit_learn_wrappers(tf, tmp):
+    wrappers = tf.keras.wrappers.scikit_learn
+
+    def build(loss, activation=None):
+        return dense(tf, loss, activation=activation, metrics=["acc"])
+
+    words = np.array(["no", "yes"])[LABELS]
+    classifier = wrappers.KerasClassifier(build, loss="categorical_crossentropy", activation="softmax", verbose=0)
+    classifier.set_params(epochs=2).fit(X, words)
+    regressor = wrappers.KerasRegressor(build, loss="mse", batch_size=4, verbose=0)
+    regressor.fit(X, Y)
+    scores = classifier.score(X, words), regressor.score(X, Y)
+    return classifier.predict(X).tolist(), classifier.predict_proba(X), regressor.predict(X), scores
+
+
+@close
+def as_an_estimator(tf, tmp):
+    def input_fn():
+        return tf.data.Dataset.from_tensor_slices(({"out_input": X}, Y)).batch(4)
+
+    model = dense(tf, metrics=["mae"])
+    estimator = tf.keras.estimator.model_to_estimator(model, model_dir="model")
+    untrained = next(estimator.predict(input_fn))
+    estimator.train(input_fn)
+    return untrained, estimator.evaluate(input_fn), estimator.get_variable_value("out/kernel"), model.get_weights()
+
+
+def tensorboard_files(tf, tmp):
+    board = tf.keras.callbacks.TensorBoard(
+        "logs", histogram_freq=2, write_grads=True, write_images=True, update_freq=6, profile_batch=0
+    )
+    dense(tf, metrics=["mae"]).fit(X, Y, 4, epochs=2, verbose=0, validation_data=(X[:4], Y[:4]), callbacks=[board])
+    return [(event.step, sorted(value.tag for value in event.summary.value)) for event in events(tf, "logs")]
