@@ -31,7 +31,7 @@ def test_a_loss_that_is_not_finite_ends_training(model, data):
 
 def test_training_resumes_from_the_newest_checkpoint(model, data, tmp_path):
     def checkpoints():
-        return [callbacks.ModelCheckpoint(tmp_path / "{epoch:02}", save_weights_only=True, load_weights_on_restart=True)]
+        return [callbacks.ModelCheckpoint(tmp_path / "{epoch}", save_weights_only=True, load_weights_on_restart=True)]
 
     model.fit(*data, epochs=2, verbose=0, callbacks=checkpoints())
     trained = model.get_weights()

@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse
 
 import graphjit as tf
+from graphjit.library.keras.optimizers import legacy
 
 
 def test_a_batch_is_one_run_on_views(model, data, monkeypatch):
@@ -58,7 +59,7 @@ def test_a_subclass_still_works_after_data_that_its_layers_refuse(data):
 
     model, (x, y) = Wrapper(), data
     expected = model.predict(x)
-    with pytest.raises(ValueError, match=r"expected input_1 to have shape \(3,\)"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="cannot multiply"):
         model.predict(y)
     np.testing.assert_array_equal(model.predict(x), expected)
 
@@ -73,4 +74,14 @@ def test_the_bar_ends_with_the_epochs_figures(model, data, capsys):
     history = model.fit(*data, 4).history
     last = capsys.readouterr().out.split("\r")[-1].rstrip(" \n")
     assert last.startswith(f"10/10 [{'=' * 30}] - ")
-    assert last.endswith(f"loss: {history['loss'][0]:.4f} - mean_absolute_error: {history['mean_absolute_error'][0]:.4f}")
+    assert last.endswith(" - ".join(f"{name}: {values[0]:.4f}" for name, values in history.items()))
+
+
+def test_the_older_nadam_agrees_with_the_newer(model, data):
+    start, results = model.get_weights(), []
+    for optimizer in (legacy.Nadam(0.1), tf.keras.optimizers.Nadam(0.1)):
+        model.set_weights(start)
+        model.compile(optimizer, "mse")
+        model.fit(*data, 4, verbose=0, shuffle=False)
+        results.append(model.get_weights()[0])
+    np.testing.assert_allclose(*results, atol=1e-5)

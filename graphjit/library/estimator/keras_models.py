@@ -94,7 +94,7 @@ def model_to_estimator(
     model_dir: Any = None, config: RunConfig | None = None,
 ) -> Estimator:  # fmt: skip
     """The estimator starts from the trainable weights that the model has when `model_dir` is first used."""
-    from graphjit.library.keras.models import load_model
+    from graphjit.library.keras.saving.save import load_model
 
     if (keras_model is None) == (keras_model_path is None):
         raise ValueError("Either `keras_model` or `keras_model_path` needs to be provided, but not both")

@@ -173,10 +173,11 @@ def a_subclass_is_built_by_its_data(tf, tmp):
 
 @close
 def older_optimizers(tf, tmp):
+    """Nadam is left out: in TensorFlow, its reads of `m_schedule` race with the update."""
     old = submodule(tf, "python.keras.optimizers")
     optimizers = [
         old.SGD(0.1, 0.9, nesterov=True, clipnorm=0.5), old.RMSprop(0.1), old.Adagrad(0.1), old.Adadelta(),
-        old.Adam(0.1, amsgrad=True), old.Adamax(0.1), old.Nadam(0.1),
+        old.Adam(0.1, amsgrad=True), old.Adamax(0.1),
     ]  # fmt: skip
     models = [dense(tf, optimizer=optimizer) for optimizer in optimizers]
     return [(trained(m, X, Y, batch_size=4), m.optimizer.get_weights(), m.optimizer.get_config()) for m in models]

@@ -185,8 +185,7 @@ class Steps:
             self._resets = [each.reset_states for each in metrics if each not in plain]
             if variables := [v for each in plain for v in each.variables]:
                 with self.graph.as_default():
-                    # A run with no fetches would count as initialisation, and be interpreted each time.
-                    zeros = [v.assign(array.zeros(v.shape, v.dtype.base_dtype)).value() for v in variables]
+                    zeros = [v.assign(array.zeros(v.shape, v.dtype.base_dtype)).op for v in variables]
                 self._resets.append(lambda: backend.get_session(zeros).run(zeros))
         for reset in self._resets:
             reset()
