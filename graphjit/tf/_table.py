@@ -283,6 +283,7 @@ DEFINED_IN = {
     "python.framework.versions": "graph.version",
     "python.keras.applications": "library.keras.applications",
     "python.keras.applications.imagenet_utils": "library.keras.applications",
+    "python.keras.backend": "library.keras.optimizers.legacy",
     "python.keras.constraints": "library.keras.constraints",
     "python.keras.datasets.cifar": "library.keras.datasets.cifar",
     "python.keras.engine.base_layer": (

@@ -69,7 +69,7 @@ class Board(Callback):
         return super()._is_idle(hook) or (hook is Board.on_batch_end and self.update_freq == "epoch")
 
     def _graph(self) -> Graph:
-        return self.model.outputs[0].graph if self.model.outputs else backend.get_graph()
+        return self.model.inputs[0].graph if self.model.inputs else backend.get_graph()
 
     def _write_figures(self, prefix: str, figures: Logs, step: int) -> None:
         raise NotImplementedError

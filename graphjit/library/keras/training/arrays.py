@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.graph import is_tensor
+from graphjit.graph import TensorShape, is_tensor
 from graphjit.ops import array
 
 Shape = tuple[int | None, ...]
@@ -19,9 +19,10 @@ Shape = tuple[int | None, ...]
 def shape_of(data: Any) -> Shape | None:
     if type(data) is np.ndarray:
         return data.shape
-    if data is None or is_tensor(data):
-        return None if data is None else data.shape.sizes
-    return tuple(data.dense_shape if hasattr(data, "dense_shape") else data.shape)
+    if data is None:
+        return None
+    shape = data.shape if hasattr(data, "shape") else data.dense_shape
+    return shape.sizes if isinstance(shape, TensorShape) else tuple(shape)
 
 
 def row_count(data: Any) -> int | None:

@@ -65,6 +65,10 @@ def check(model: Any, mode: str, given: Given, validation_split: float = 0) -> C
         given.check_alone("a dataset or a dataset iterator", validation_split)
         iterator, restart = sources.start_iterator(x) if sources.is_dataset(x) else (x, None)
         x, y, weights = sources.parts_of(iterator.get_next())
+    elif x is None and model._keras_first_tensors[0] is not None:
+        x, y = model._keras_first_tensors
+    elif not model.outputs and all(map(is_tensor, nest.flatten(x))):  # TensorFlow makes them the model's own inputs.
+        model._keras_first_tensors = x, y
     steps = model._steps_for(x, is_stream)
     if mode == PREDICT:
         return Checked(steps, Data(steps.inputs(x), ()), restart)
@@ -171,14 +175,14 @@ def generated(
     class_weight: Any = None,
 ) -> sources.Generated:  # fmt: skip
     """Each batch goes through one of the model's `on_batch` methods, which subclasses may override."""
-    method = {
+    methods: dict[str, Callable[..., Any]] = {
         TRAIN: functools.partial(model.train_on_batch, class_weight=class_weight, reset_metrics=False),
         TEST: functools.partial(model.test_on_batch, reset_metrics=False),
         PREDICT: lambda x, *unused: model.predict_on_batch(x),
-    }[mode]
+    }
 
     def step(batch: tuple[Any, ...]) -> list[Any]:
-        results = method(*batch)
+        results = methods[mode](*batch)
         return results if isinstance(results, list) else [results]
 
     return sources.Generated(step, items, steps_of(items, count, count_name), mode != PREDICT, shuffle, load)

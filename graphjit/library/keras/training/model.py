@@ -63,6 +63,7 @@ class Training:
     _keras_compiled: Compiled | None = None
     _keras_steps: Steps | None = None
     _keras_awaits_inputs = False
+    _keras_first_tensors: tuple[Any, Any] = (None, None)  # the inputs and targets that it was built by
 
     # Compiling
 
@@ -79,7 +80,7 @@ class Training:
             raise NotImplementedError("graphjit has no distribution strategies; leave out `distribute`")
         self.run_eagerly = kwargs.pop("run_eagerly", None)
         kwargs.pop("cloning", None)
-        with self.outputs[0].graph.as_default() if self.outputs else contextlib.nullcontext():
+        with self.inputs[0].graph.as_default() if self.inputs else contextlib.nullcontext():
             self.optimizer = optimizers.get(optimizer)
         self.loss, self.loss_weights, self.sample_weight_mode = loss or {}, loss_weights, sample_weight_mode
         self._compile_metrics, self._compile_weighted_metrics = metrics or [], weighted_metrics
@@ -95,7 +96,7 @@ class Training:
             return steps
         if not self.outputs:
             set_inputs_like(self, x, is_from_dataset)
-        with self.outputs[0].graph.as_default():
+        with self.inputs[0].graph.as_default():
             # Layers that were added since `compile` have no loss, but the model can still predict.
             self._keras_compiled = None
             if self._keras_awaits_inputs:

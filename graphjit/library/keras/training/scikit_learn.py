@@ -39,6 +39,15 @@ class BaseWrapper:
         if unknown := sorted(params.keys() - known - {"nb_epoch"}):
             raise ValueError(f"{unknown[0]} is not a legal parameter: neither build_fn nor the model's methods take it")
 
+    def __sklearn_tags__(self) -> Any:
+        """scikit-learn asks for these from 1.6 on. As in TensorFlow, there is no type, so folds are unstratified."""
+        from sklearn.utils import Tags, TargetTags  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=True))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model")
+
     def get_params(self, **params: Any) -> dict[str, Any]:
         """scikit-learn's `clone` checks that it gets back the very objects that it passed."""
         return self.sk_params | {"build_fn": self.build_fn}

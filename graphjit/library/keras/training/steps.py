@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphjit.graph import Graph, Operation, as_dtype, is_tensor, name_scope
+from graphjit.graph import Graph, Operation, as_dtype, convert_to_tensor, is_tensor, name_scope
 from graphjit.library.keras import backend
 from graphjit.library.keras.callbacks.base import PREDICT, TEST, TRAIN
 from graphjit.library.keras.metrics import Metric
@@ -29,7 +29,7 @@ class Data(NamedTuple):
 
 def _placeholder_like(data: Any, name: str, makes_floats: bool) -> Any:
     shape = arrays.shape_of(data)
-    dtype = data.dtype if hasattr(data, "dtype") else np.asarray(data.values).dtype
+    dtype: Any = data.dtype if hasattr(data, "dtype") else np.asarray(data.values).dtype
     dtype = dtype.base_dtype if is_tensor(data) else as_dtype(object if dtype.kind in "SU" else dtype)
     is_float = dtype.is_floating or (makes_floats and (dtype.is_integer or dtype.is_bool))
     sizes = None if shape is None else (None, *(shape[1:] or [1]))
@@ -63,7 +63,7 @@ class Steps:
 
     def __init__(self, model: Any, compiled: Compiled | None) -> None:
         self.model, self.compiled = model, compiled
-        self.graph: Graph = model.outputs[0].graph
+        self.graph: Graph = model.inputs[0].graph
         self.fixed_batch_size = _fixed_batch_size(model)
         self.is_stateful = bool(self.fixed_batch_size and model.stateful)
         self._follow_inputs()
@@ -95,8 +95,9 @@ class Steps:
 
     def _widen(self, given: list[Any], is_dict: bool) -> None:
         """A subclassed model took its shapes from its first batch, but TensorFlow lets later ones have other sizes."""
-        model, pairs = self.model, list(zip(self._shapes, map(arrays.shape_of, given)))
-        if len(given) != len(model.inputs) or any(not a or not b or len(a) != len(b) for a, b in pairs):
+        model, found = self.model, map(arrays.shape_of, given)
+        pairs = [(old, new) for old, new in zip(self._shapes, found) if old and new and len(old) == len(new)]
+        if len(pairs) != len(model.inputs):
             return
         shapes = [[a if a == b else None for a, b in zip(*pair)] for pair in pairs]
         before, model.inputs = model.inputs, None
@@ -155,12 +156,14 @@ class Steps:
         return made
 
     def _build(self, mode: str, layout: Layout) -> Any:
-        model, inputs, outputs = self.model, list(self._inputs), list(self.outputs)
+        model, inputs = self.model, list(self._inputs)
         updates: list[Operation] = model.get_updates_for(None) + model.get_updates_for(model.inputs)
         if mode != TRAIN:
             carried = set(model.state_updates)
             updates = [update for update in updates if update in carried]
-        if mode != PREDICT:
+        if mode == PREDICT:  # An output may be an object that stands for a tensor, such as a distribution.
+            outputs = [y if backend.is_sparse(y) else convert_to_tensor(y) for y in self.outputs]
+        else:
             assert self.compiled is not None
             self._use(objective := self.compiled.objective(layout))
             inputs += objective.targets + [weights for weights in objective.weights if weights is not None]
