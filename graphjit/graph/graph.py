@@ -104,7 +104,11 @@ class Graph(GraphViews):
         start = self._last_id
         yield
         if count is not None:
-            self._omitted_ops += start + count - self._last_id
+            self.count_omitted(start + count - self._last_id)
+
+    def count_omitted(self, count: int) -> None:
+        """TensorFlow makes that many more ops here."""
+        self._omitted_ops += count
 
     @property
     def finalized(self) -> bool:

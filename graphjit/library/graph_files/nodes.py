@@ -29,7 +29,7 @@ def parse_edge(text: str) -> tuple[str, int]:
     """The node and output that "node", "node:1" or "^node" stands for."""
     match = _EDGE.fullmatch(text)
     if match is None:
-        raise ValueError(f"Cannot convert {text!r} to a tensor name")
+        raise ValueError(f"Cannot convert {text!r} to a tensor name. Expected op, op:index or ^op")
     return (match[1], CONTROL) if match[1] else (match[2], int(match[3] or 0))
 
 

@@ -63,6 +63,8 @@ def _comparison(default_name: str, test: _Test, sign: str) -> Callable[..., Oper
             holds = test(x, y)
             if sign == "==":  # the only one that TF decides while the graph is built
                 _refuse_unequal_constants(x, y, summarize, message)
+            if data is None and sign in ("<=", ">", ">="):  # TensorFlow's message then has one string fewer
+                x.graph.count_omitted(-2)
             return _assert_all(holds, f"x {sign} y", data, summarize, message, x=x, y=y)
 
     return _named(check, default_name, f"x {sign} y")

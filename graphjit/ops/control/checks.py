@@ -23,8 +23,11 @@ from graphjit.graph import (
     convert_n_to_tensor,
     convert_to_tensor,
     get_default_graph,
+    int32,
+    is_tensor,
     name_scope,
     op,
+    string,
 )
 from graphjit.ops.control.ordering import group, with_dependencies
 
@@ -79,8 +82,12 @@ def Assert(condition: Any, data: Iterable[Any], summarize: int | None = None, na
     """An op that fails unless `condition` is true, and then shows `summarize` elements of each item of `data`."""
     items = list(data)
     with name_scope(name, "Assert", [condition, items]):
-        convert_n_to_tensor(items)  # TensorFlow makes these constants twice, and seeds depend on the count of ops
-        return build("Assert", condition, items, summarize=summarize)
+        # Seeds depend on the count of ops. TensorFlow converts the items twice, and for most types adds a branch.
+        is_guarded = any(x.dtype not in (string, int32) for x in convert_n_to_tensor(items))
+        check = build("Assert", condition, items, summarize=summarize)
+        if is_guarded:
+            check.graph.count_omitted(8 + len({check.inputs[0], *(x for x in items if is_tensor(x))}))
+        return check
 
 
 @op("CheckNumerics", inputs="tensor: T", outputs="output: T", T=attr.Type(FLOATS), message=attr.String())

@@ -203,13 +203,18 @@ def _sorted(values: Any, axis: Any, direction: str, want_positions: bool) -> Ten
     known = constant_value(convert_to_tensor(axis, name="axis"))
     if known is None or known.ndim:
         raise ValueError(f"axis must be a constant scalar, not {axis!r}")
-    x = convert_to_tensor(values, name="values")
+    x, position = convert_to_tensor(values, name="values"), int(known)
+    # TensorFlow negates the keys and the values to ascend, and transposes for any axis but the last.
+    count = 7 + 3 * (position not in (-1, (x.shape.rank or 0) - 1)) + (direction == "ASCENDING") * (2 - want_positions)
+    with x.graph.counted_as(count):
+        return _in_order(x, position, direction, want_positions)
+
+
+def _in_order(x: Tensor, axis: int, direction: str, want_positions: bool) -> Tensor:
     reverse_order = invert if x.dtype.is_integer else negative  # negation would wrap at an integer type's limit
-    keys = _swap_with_last(reverse_order(x) if direction == "ASCENDING" else x, int(known))
+    keys = _swap_with_last(reverse_order(x) if direction == "ASCENDING" else x, axis)
     length = keys.shape.with_rank_at_least(1)[-1].value
-    result = _swap_with_last(
-        top_k(keys, array.shape(keys)[-1] if length is None else length)[want_positions], int(known)
-    )
+    result = _swap_with_last(top_k(keys, array.shape(keys)[-1] if length is None else length)[want_positions], axis)
     return reverse_order(result) if direction == "ASCENDING" and not want_positions else result
 
 

@@ -11,6 +11,7 @@ from graphjit.compiler import prim
 from graphjit.compiler.ir.dtypes import is_complex
 from graphjit.compiler.ir.nodes import Node
 from graphjit.graph import FLOATS, Tensor, build, convert_to_tensor, name_scope
+from graphjit.graph.dtypes import bfloat16
 from graphjit.ops.math.elementwise import (
     FIELDS,
     FLAT,
@@ -53,9 +54,10 @@ define("Abs", "x", SIGNED, prim.absolute, [lambda grad, x, y: grad * sign(x)])
 negative = unary("Neg", RINGS, operator.neg, [lambda grad, x, y: -grad], alias="negative")
 sign: Unary = unary("Sign", RINGS, _sign, [lambda grad, x, y: build("ZerosLike", x)])
 square = unary("Square", RINGS, lambda x: x * x, [lambda grad, x, y: grad * (x * 2)])
-sqrt = unary("Sqrt", FIELDS, prim.sqrt, _through("SqrtGrad"))
-rsqrt = unary("Rsqrt", FIELDS, lambda x: 1 / prim.sqrt(x), _through("RsqrtGrad"))
-reciprocal = unary("Reciprocal", FIELDS, lambda x: 1 / x, _through("ReciprocalGrad"))
+_ROOTS = (*FIELDS, bfloat16)
+sqrt = unary("Sqrt", _ROOTS, prim.sqrt, _through("SqrtGrad"))
+rsqrt = unary("Rsqrt", _ROOTS, lambda x: 1 / prim.sqrt(x), _through("RsqrtGrad"))
+reciprocal = unary("Reciprocal", _ROOTS, lambda x: 1 / x, _through("ReciprocalGrad"))
 define("Inv", "x", FIELDS, lambda x: 1 / x, _through("ReciprocalGrad"))
 
 floor = unary("Floor", FLOATS, prim.floor, FLAT)

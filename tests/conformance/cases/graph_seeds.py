@@ -54,6 +54,15 @@ def after_products_and_attention(tf, tmp):
     return _seeds_after(tf, expressions, False)
 
 
+def after_sorts_and_assertions(tf, tmp):
+    comparisons = "equal", "none_equal", "less", "less_equal", "greater", "greater_equal"
+    expressions = [getattr(tf, "assert_" + name) for name in comparisons] + [
+        lambda x, y: tf.assert_less_equal(3, 4), lambda x, y: tf.assert_positive(x), lambda x, y: tf.sort(x, 0),
+        lambda x, y: tf.Assert(x[0, 0] > 0, ["x is", x]), lambda x, y: tf.argsort(x, direction="DESCENDING"),
+    ]  # fmt: skip
+    return _seeds_after(tf, expressions, False)
+
+
 def weights_of_a_model_built_after_another_is_minimized(tf, tmp):
     tf.set_random_seed(5)
     images, labels = tf.placeholder(tf.float32, [None, 6, 6, 1]), tf.placeholder(tf.int32, [None])
