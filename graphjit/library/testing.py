@@ -76,7 +76,7 @@ def get_temp_dir() -> str:
 
 def _comparison(holds: Callable[[Any, Any], Any], words: str) -> Callable[..., None]:
     def check(self: TestCase, a: Any, comparison_target: Any) -> None:
-        values = self._array(a)
+        values = self._GetNdArray(a)
         self.assertTrue(np.all(holds(values, comparison_target)), f"Not all {words} {comparison_target}: {values}")
 
     return check
@@ -243,7 +243,8 @@ class TestCase(absltest.TestCase):
 
     # Assertions
 
-    def _array(self, value: Any) -> np.ndarray:
+    def _GetNdArray(self, value: Any) -> np.ndarray:
+        """Subclasses in libraries call it by this name."""
         def evaluated(leaf: Any) -> Any:
             return self.evaluate(leaf) if is_tensor(leaf) else leaf
 
@@ -264,7 +265,7 @@ class TestCase(absltest.TestCase):
             for items in zip(a, b):
                 yield from self._pairs(*items, msg)
         else:
-            a, b = self._array(a), self._array(b)
+            a, b = self._GetNdArray(a), self._GetNdArray(b)
             self.assertEqual(a.shape, b.shape, f"Shape mismatch: expected {a.shape}, got {b.shape}. {msg or ''}")
             yield a, b
 
@@ -281,7 +282,7 @@ class TestCase(absltest.TestCase):
         float_atol: float = 1e-6, half_rtol: float = 1e-3, half_atol: float = 1e-3, bfloat16_rtol: float = 1e-2,
         bfloat16_atol: float = 1e-2, msg: Any = None,
     ) -> None:  # fmt: skip
-        a, b = self._array(a), self._array(b)
+        a, b = self._GetNdArray(a), self._GetNdArray(b)
         single, half = (float_rtol, float_atol), (half_rtol, half_atol)
         looser = {"float32": single, "complex64": single, "float16": half, "bfloat16": (bfloat16_rtol, bfloat16_atol)}
         rtol, atol = np.max([(rtol, atol), *(looser.get(x.dtype.name, (0, 0)) for x in (a, b))], axis=0)
@@ -300,12 +301,12 @@ class TestCase(absltest.TestCase):
         self, target: Any, lower_bound: Any, upper_bound: Any, open_lower_bound: bool = False,
         open_upper_bound: bool = False,
     ) -> None:  # fmt: skip
-        values = self._array(target)
+        values = self._GetNdArray(target)
         (self.assertAllGreater if open_lower_bound else self.assertAllGreaterEqual)(values, lower_bound)
         (self.assertAllLess if open_upper_bound else self.assertAllLessEqual)(values, upper_bound)
 
     def assertAllInSet(self, target: Any, expected_set: Any) -> None:
-        others = np.setdiff1d(self._array(target), list(expected_set))
+        others = np.setdiff1d(self._GetNdArray(target), list(expected_set))
         self.assertFalse(others.size, f"{others} are not in {expected_set}")
 
     def assertNear(self, f1: float, f2: float, err: float, msg: Any = None) -> None:
@@ -318,7 +319,7 @@ class TestCase(absltest.TestCase):
         self.assertLess(float(np.linalg.norm(ndarray1 - ndarray2)), err, msg)
 
     def assertDTypeEqual(self, target: Any, expected_dtype: Any) -> None:
-        self.assertEqual(self._array(target).dtype, expected_dtype)
+        self.assertEqual(self._GetNdArray(target).dtype, expected_dtype)
 
     def assertShapeEqual(self, np_array: np.ndarray, tf_tensor: Any, msg: Any = None) -> None:
         self.assertEqual(list(np_array.shape), tf_tensor.shape.as_list(), msg)

@@ -54,8 +54,8 @@ def test_tf_config_sets_the_defaults_of_sessions_without_a_config():
 
 def test_an_option_without_effect_gets_one_warning(session, capsys, monkeypatch):
     monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL", raising=False)
-    options, metadata = tf.RunOptions(output_partition_graphs=True), tf.RunMetadata()
+    options, metadata = tf.RunOptions(inter_op_thread_pool=1), tf.RunMetadata()
     assert [session.run(tf.constant(n), options=options, run_metadata=metadata) for n in (1, 2)] == [1, 2]
-    assert capsys.readouterr().err.count("output_partition_graphs is ignored") == 1
+    assert capsys.readouterr().err.count("inter_op_thread_pool is ignored") == 1
     with pytest.raises(TypeError, match="RunOptions"):
         session.run([], options={"trace_level": 3})

@@ -69,7 +69,7 @@ class Flow:
                 self._merge(item)
             elif item.type in ENTER and self._loop is not None:
                 self.ctx.values[item.outputs[0]] = self.ctx.values[item.inputs[0]]
-            elif item.type not in EXIT:
+            elif item.type not in EXIT or self._loop is None:
                 sources = [] if item.type == "ControlTrigger" else _sources(item)
                 self._attempt(item, self._of(sources), [item], lambda op=item: self._lower(op))  # type: ignore[misc]
 
@@ -120,7 +120,7 @@ class Flow:
         elif op.type == "LoopCond" and self._loop is not None:
             self.ctx.values[op.outputs[0]] = self.ctx.values[op.inputs[0]]
             self._loop.again = self._flag(op.inputs[0])
-        elif op.type in ENTER or op.type in (*NEXT, "LoopCond") and self.ctx.in_loop:
+        elif op.type in (*ENTER, *EXIT) or op.type in (*NEXT, "LoopCond") and self.ctx.in_loop:
             self._lower_stepwise(op)
         elif op.type != "ControlTrigger":
             self.ctx.lower_op(op)

@@ -108,4 +108,6 @@ def nest(ops: Sequence[Operation], fed: Collection[Tensor]) -> list[Operation | 
         if len(ordered) < len(frame.items):
             raise errors.InvalidArgumentError(None, None, f"a loop in {frame.name or 'the graph'} needs its own result")
         frame.items = ordered
-    return root.items
+    # A frame with no loop variable runs once, so its ops are ordinary ones.
+    bare = [frame for frame in frames.values() if frame.parent is root and not frame.ops(*MERGE, *NEXT, "LoopCond")]
+    return [x for item in root.items for x in (item.items if isinstance(item, LoopFrame) and item in bare else [item])]

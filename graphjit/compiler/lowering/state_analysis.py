@@ -12,6 +12,7 @@ from graphjit.graph import Operation, Tensor
 
 DECLARATIONS = ("Variable", "VariableV2", "VarHandleOp")
 _FORWARDERS = (*ENTER, *EXIT, *MERGE, *NEXT, *SWITCH)
+_CHOOSERS = (*MERGE, "RefSelect")
 _TESTS = ("IsVariableInitialized", "VarIsInitializedOp")  # they count as writers only to keep their order among those
 _PRODUCTS = ("MatMul", "BatchMatMul", "Conv")
 
@@ -41,7 +42,7 @@ class StateAnalysis:
         for op in step.ops:
             found = frozenset([op] if op.type in DECLARATIONS else ())
             if self._declarations and (_forwards(op) or op.definition.writes_state):
-                found = found.union(*map(self.declarations, op.inputs[: None if op.type in MERGE else 1]))
+                found = found.union(*map(self.declarations, op.inputs[: None if op.type in _CHOOSERS else 1]))
             if found:
                 handed_on = op.outputs if not op.definition.writes_state else [x for x in op.outputs if x.dtype.is_ref]
                 self._declarations |= {x: found for x in handed_on if x not in step.fed}

@@ -31,7 +31,8 @@ def _numbered_layers(model: Any) -> list[tuple[str, Any]]:
         is_connected = isinstance(first, InputLayer)
         layers[:0] = [first] * is_connected
     plain = [(f"layer-{number}", layer) for number, layer in enumerate(layers)]
-    weighted = [(f"layer_with_weights-{k}", layer) for k, layer in enumerate(x for x in layers if x.weights)]
+    holders = (x for x in layers if (x.built or not isinstance(x, Network)) and x.weights)  # an unbuilt model raises
+    weighted = [(f"layer_with_weights-{k}", layer) for k, layer in enumerate(holders)]
     # The first name goes into the keys. TensorFlow numbers a Sequential without an input before it has weights.
     return weighted + plain if is_connected else plain + weighted
 

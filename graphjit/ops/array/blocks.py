@@ -187,10 +187,10 @@ def required_space_to_batch_paddings(
         known = all(value is not None for value in operands)
         sizes, block, base = operands if known else (sizes, block, base)
         extra = -(sizes + base[:, 0] + base[:, 1]) % block
-        pairs = {"paddings": [base[:, 0], base[:, 1] + extra], "crops": [np.zeros(count, np.int32), extra]}
+        pairs: list[Any] = [[base[:, 0], base[:, 1] + extra], [np.zeros(count, np.int32), extra]]
         paddings, crops = (
             convert_to_tensor(np.stack(pair, 1), int32, title) if known else stack(pair, axis=1, name=title)
-            for title, pair in pairs.items()
+            for title, pair in zip(("paddings", "crops"), pairs)
         )
         return paddings, crops
 

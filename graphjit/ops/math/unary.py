@@ -54,10 +54,10 @@ define("Abs", "x", SIGNED, prim.absolute, [lambda grad, x, y: grad * sign(x)])
 negative = unary("Neg", RINGS, operator.neg, [lambda grad, x, y: -grad], alias="negative")
 sign: Unary = unary("Sign", RINGS, _sign, [lambda grad, x, y: build("ZerosLike", x)])
 square = unary("Square", RINGS, lambda x: x * x, [lambda grad, x, y: grad * (x * 2)])
-_ROOTS = (*FIELDS, bfloat16)
-sqrt = unary("Sqrt", _ROOTS, prim.sqrt, _through("SqrtGrad"))
-rsqrt = unary("Rsqrt", _ROOTS, lambda x: 1 / prim.sqrt(x), _through("RsqrtGrad"))
-reciprocal = unary("Reciprocal", _ROOTS, lambda x: 1 / x, _through("ReciprocalGrad"))
+_WITH_BFLOAT16 = (*FIELDS, bfloat16)
+sqrt = unary("Sqrt", _WITH_BFLOAT16, prim.sqrt, _through("SqrtGrad"))
+rsqrt = unary("Rsqrt", _WITH_BFLOAT16, lambda x: 1 / prim.sqrt(x), _through("RsqrtGrad"))
+reciprocal = unary("Reciprocal", _WITH_BFLOAT16, lambda x: 1 / x, _through("ReciprocalGrad"))
 define("Inv", "x", FIELDS, lambda x: 1 / x, _through("ReciprocalGrad"))
 
 floor = unary("Floor", FLOATS, prim.floor, FLAT)
@@ -97,9 +97,9 @@ def _define_backward(op_type: str, formula: Callable[[Node, Node], Node], by_out
             lambda grad, y, dy, z: by_output(conjugated(grad), conjugated(y), dy, z),
             lambda grad, y, dy, z: build(op_type, conjugated(y), grad),
         ]
-        define(op_type, "y dy", FIELDS, lambda y, dy: formula(prim.conj(y), dy), derivatives, holomorphic=False)
+        define(op_type, "y dy", _WITH_BFLOAT16, lambda y, dy: formula(prim.conj(y), dy), derivatives, holomorphic=False)
     else:
-        define(op_type, "y dy", FIELDS, formula, [by_output, lambda grad, y, dy, z: build(op_type, y, grad)])
+        define(op_type, "y dy", _WITH_BFLOAT16, formula, [by_output, lambda grad, y, dy, z: build(op_type, y, grad)])
 
 
 _define_backward("TanhGrad", lambda y, dy: dy * (1 - y * y), lambda grad, y, dy, z: grad * -2 * dy * y)

@@ -5,6 +5,7 @@ Each has a ref form, whose output is the variable itself, and a resource form, w
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,21 @@ def _merged_shape(op: Operation) -> TensorShape:
     return stored.merge_with(given)
 
 
+def _detach_aliases(ctx: Lowering, ref: Ref, value: Node) -> None:
+    """A value of another size gets a new array, and the aliases that were made earlier keep the old one.
+
+    That is how a program grows a variable and copies its old elements back.
+    """
+    if not ref.slot.is_resizable:
+        return
+    held = (x for x, found in ctx.values.items() if isinstance(found, Ref) and found.slot == ref.slot)
+    aliases = [x for x in held if not x.dtype.is_ref and x.op.control_flow_context is ctx.op.control_flow_context]
+    if aliases and ctx.is_initialized(ref):
+        old = ctx.read(ref)
+        if not prim.holds(ctx.program, symbolic.equal(math.prod(old.shape), math.prod(value.shape))):
+            ctx.values.update(dict.fromkeys(aliases, old))
+
+
 @op("Assign", inputs="ref: Ref(T), value: T", outputs="output_ref: Ref(T)",
     T=attr.Type(ALL), validate_shape=attr.Bool(True), use_locking=attr.Bool(True))  # fmt: skip
 class Assign(Update):
@@ -68,6 +84,7 @@ class Assign(Update):
 
     def updated(self, ctx: Lowering, ref: Ref, value: Node) -> Node:
         if not ctx.attr("validate_shape"):
+            _detach_aliases(ctx, ref, value)
             return value
         declared = ref.op.attrs["shape"]
         if ref.slot.is_resizable and ctx.is_initialized(ref):

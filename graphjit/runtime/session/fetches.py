@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from graphjit.formats import protos
 from graphjit.graph import Graph, Operation, Tensor
+from graphjit.runtime.devices import TASK
 from graphjit.runtime.session.composites import composite_of
 
 Builder: TypeAlias = "Callable[[list[Any]], Any]"
@@ -43,6 +45,13 @@ def _copied(value: Any) -> Any:
     return value.copy() if isinstance(value, np.ndarray) else value
 
 
+def _handle_bytes(op: Operation) -> np.ndarray:
+    """A variable's handle, as the message that names it."""
+    names = {"container": op.attrs["container"] or "localhost", "name": op.attrs["shared_name"] or op.name}
+    message = protos.ResourceHandleProto(device=f"{TASK}/device:CPU:0", **names)
+    return np.frombuffer(bytearray(message.SerializeToString()), np.uint8)
+
+
 class Fetches:
     """`build` takes one result for each of `tensors`, which like `targets` are distinct and in the graph's order."""
 
@@ -60,6 +69,8 @@ class Fetches:
         """For one fetch, or a flat list or tuple, of ops and of distinct tensors that are not fed."""
         items = fetches if type(fetches) in (list, tuple) else [fetches]
         if not all(isinstance(item, (Tensor, Operation)) and item not in self._fed for item in items):
+            return None
+        if any(isinstance(item, Tensor) and item not in self._positions for item in items):  # a variable's handle
             return None
         positions = [self._positions[item] if isinstance(item, Tensor) else -1 for item in items]
         if items is not fetches:
@@ -87,6 +98,8 @@ class Fetches:
         if isinstance(element, Operation):
             self._targets.add(element)
             return _none
+        if element.op.type == "VarHandleOp" and element not in self._fed:
+            return lambda results: _handle_bytes(element.op)
         positions = self._positions
         if element in self._fed:  # TensorFlow hands the fed array back, so a scalar stays an array
             positions[element] = -1

@@ -19,7 +19,7 @@ def _require(message: Any, kind: str, argument: str) -> None:
 class Options:
     def __init__(self, config: Any) -> None:
         self.timeout = max(config.operation_timeout_in_ms, 0)  # for runs that have none of their own
-        self._mentioned = {"timeout_in_ms", "trace_level"}
+        self._mentioned = {"timeout_in_ms", "trace_level", "output_partition_graphs"}
 
     @contextlib.contextmanager
     def applied(self, options: Any = None, run_metadata: Any = None) -> Iterator[None]:

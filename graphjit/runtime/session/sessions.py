@@ -6,6 +6,7 @@ import collections
 import contextlib
 import itertools
 import os
+import warnings
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -30,6 +31,8 @@ from graphjit.runtime.session.options import Options
 from graphjit.runtime.session.repeated_ops import RepeatedOps
 
 _MOST_ON_TRIAL = 16
+# Programs filter this warning by its first sentence.
+_STILL_ACTIVE = "An interactive session is already active. It keeps its variables in memory until you close it."
 
 
 def thread_count(config: Any = None) -> int:
@@ -167,7 +170,11 @@ class BaseSession:
     ) -> Any:
         if options is not None or run_metadata is not None or self._options.timeout:
             with self._options.applied(options, run_metadata):
-                return self._run_any(fetches, feed_dict)
+                results = self._run_any(fetches, feed_dict)
+            if run_metadata is not None and getattr(options, "output_partition_graphs", False):
+                ops = self._call(fetches, _keys_and_values(feed_dict)[0]).step.ops  # there is one device
+                run_metadata.partition_graphs.add().node.extend(op.node_def for op in ops)
+            return results
         kind = type(fetches)
         try:
             # A flat list or tuple is its own structure key. Any other container misses, and takes the longer way.
@@ -325,9 +332,13 @@ class InteractiveSession(BaseSession):
     """The default session from its creation until `close`, so that `eval` and `run` need no argument."""
 
     _places_only_needed_ops = True  # so that one misplaced op does not spoil a notebook's whole graph
+    _active_session_count = 0
 
     def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
         super().__init__(target, graph, config)
+        if InteractiveSession._active_session_count > 0:
+            warnings.warn(_STILL_ACTIVE, stacklevel=2)
+        InteractiveSession._active_session_count += 1
         self._pushed_graph = graph
         session_stack.push(self)
         if graph is not None:
@@ -335,6 +346,7 @@ class InteractiveSession(BaseSession):
 
     def close(self) -> None:
         if not self._closed:
+            InteractiveSession._active_session_count -= 1
             session_stack.pop(self)
             graph_stack.pop(self._pushed_graph)
         super().close()
