@@ -5,6 +5,7 @@ An import under any of the names gives the module that attribute access gives, s
 
 from __future__ import annotations
 
+import copyreg
 import importlib
 import os
 import sys
@@ -16,6 +17,7 @@ from typing import Any
 
 from graphjit import tf
 from graphjit.compat import estimator_package, legacy, old_pickles
+from graphjit.compat.legacy.patching import reduce_module
 from graphjit.tf import _namespace
 from graphjit.tf._namespace import Namespace
 
@@ -88,6 +90,7 @@ class _Finder:
 
 
 _finder = _Finder()
+copyreg.pickle(Namespace, reduce_module)
 
 
 def register() -> None:

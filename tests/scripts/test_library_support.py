@@ -199,3 +199,14 @@ def test_an_audio_summary_is_in_its_plugins_layout(tmp_path):
     (value,) = list(tf.train.summary_iterator(str(next(tmp_path.iterdir()))))[-1].summary.value
     assert [(file[:4], label) for file, label in tf.make_ndarray(value.tensor)] == [(b"RIFF", b"")] * 2
     assert plugin.FromString(value.metadata.plugin_data.content).encoding == plugin.WAV
+
+
+def test_modules_pickle_by_name_for_the_functions_that_use_them(output):
+    program = """
+        import pickle, numpy, tensorflow as tf
+        from tensorflow.python.ops import math_ops
+
+        modules = [numpy, tf, tf.nn, tf.compat, math_ops]
+        print(pickle.loads(pickle.dumps(modules)) == modules)
+    """
+    assert output(program) == "True\n"

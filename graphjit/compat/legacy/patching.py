@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -92,10 +93,15 @@ class _Override:
         del vars(module)[self.name]
 
 
+def reduce_module(module: ModuleType) -> tuple[Any, ...]:
+    """Pickles a module by its name. cloudpickle does that by itself only if the module's class is ModuleType."""
+    return importlib.import_module, (module.__name__,)
+
+
 def wrap_for_program(module: ModuleType, name: str, wrapper: Callable[..., Any]) -> None:
     """Like `wrap`, but current packages still get the function itself, which numba and NumPy know by its identity."""
     if type(module) is ModuleType:
-        module.__class__ = type("module", (ModuleType,), {})
+        module.__class__ = type("module", (ModuleType,), {"__reduce__": reduce_module})
     override = vars(type(module)).get(name) or _Override(name, vars(module)[name])
     override.replacement = _wrapped(override.replacement, wrapper)
     override.replacement.__module__, override.replacement.__qualname__ = module.__name__, name  # for pickle
