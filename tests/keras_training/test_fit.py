@@ -13,8 +13,8 @@ def test_a_batch_is_one_run_on_views(model, data, monkeypatch):
     session, fed = tf.keras.backend.get_session(), []
     run = session.run
 
-    def spy(fetches, feeds=None, *options):
-        fed.extend([feeds[model.input]] if feeds else [])
+    def spy(fetches, feeds, *options):
+        fed.extend([feeds[model.input]] if model.input in feeds else [])
         return run(fetches, feeds, *options)
 
     monkeypatch.setattr(session, "run", spy)

@@ -12,7 +12,7 @@ import numpy as np
 
 from graphjit.library.keras.callbacks.base import Averaging, Callback, Logs
 from graphjit.library.keras.training.progress import Progbar
-from graphjit.util.logs import warning
+from graphjit.util import logs as logging
 
 _SECONDS_FOR_SERVER = 10
 
@@ -119,4 +119,4 @@ class RemoteMonitor(Callback):
         try:
             request.urlopen(message, timeout=_SECONDS_FOR_SERVER).close()
         except (OSError, HTTPException) as error:
-            warning("RemoteMonitor could not reach %s: %s", self.root, error)
+            logging.warning("RemoteMonitor could not reach %s: %s", self.root, error)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import glob
 import inspect
 import math
@@ -13,9 +14,10 @@ from typing import Any
 
 import numpy as np
 
+from graphjit.formats.checkpoint.state import latest_checkpoint
 from graphjit.library.keras import backend
 from graphjit.library.keras.callbacks.base import Callback, Logs
-from graphjit.util.logs import warning
+from graphjit.util import logs as logging
 
 
 class _Monitoring(Callback):
@@ -23,7 +25,7 @@ class _Monitoring(Callback):
 
     def __init__(self, monitor: str, mode: str, verbose: int) -> None:
         if mode not in ("auto", "min", "max"):
-            warning('%s does not know the mode %r, and takes "auto".', type(self).__name__, mode)
+            logging.warning('%s does not know the mode %r, and takes "auto".', type(self).__name__, mode)
             mode = "auto"
         self.monitor, self.mode, self.verbose = monitor, mode, verbose
         self.monitor_op = np.greater if mode == "max" or (mode == "auto" and "acc" in monitor) else np.less
@@ -40,7 +42,7 @@ class _Monitoring(Callback):
     def get_monitor_value(self, logs: Logs | None) -> Any:
         logs = logs or {}
         if (value := logs.get(self.monitor)) is None:
-            warning("%s watches `%s`, which is not available among %s.", type(self).__name__, self.monitor, [*logs])
+            logging.warning(f"{type(self).__name__} watches `{self.monitor}`, which is not available among {[*logs]}.")
         return value
 
     def _say(self, text: str) -> None:
@@ -130,7 +132,7 @@ class ReduceLROnPlateau(_Monitoring):
         if factor >= 1:
             raise ValueError(f"ReduceLROnPlateau needs a factor below 1, not {factor}")
         if "epsilon" in kwargs:
-            warning("The `epsilon` argument is deprecated; its name is now `min_delta`.")
+            logging.warning("The `epsilon` argument is deprecated; its name is now `min_delta`.")
         super().__init__(monitor, mode, verbose)
         self.factor, self.patience, self.cooldown, self.min_lr = factor, patience, cooldown, min_lr
         self.min_delta = kwargs.get("epsilon", min_delta)
@@ -196,11 +198,12 @@ class ModelCheckpoint(_Monitoring):
                 raise ValueError(f"Error loading file from {path}: {error}") from error
 
     def _get_most_recently_modified_file_matching_pattern(self, pattern: str) -> str | None:
-        """A checkpoint of TensorFlow's format has several files, so it is found by its index."""
+        """A checkpoint of TensorFlow's format has several files, and its folder notes which is the latest."""
         wildcards = "*".join(map(glob.escape, re.split(r"\{.*?\}", pattern)))
-        indexes = glob.glob(f"{wildcards}.index")
-        newest = max(indexes or glob.glob(wildcards), key=lambda path: (os.path.getmtime(path), path), default=None)
-        return newest.removesuffix(".index") if newest and indexes else newest
+        latest = latest_checkpoint(os.path.dirname(pattern) or ".")
+        if latest and fnmatch.fnmatchcase(os.path.basename(latest), os.path.basename(wildcards)):
+            return latest
+        return max(glob.glob(wildcards), key=lambda path: (os.path.getmtime(path), path), default=None)
 
     def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
         self._current_epoch = epoch

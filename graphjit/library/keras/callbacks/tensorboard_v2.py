@@ -20,7 +20,7 @@ from graphjit.library.keras.callbacks.boards import (
 )
 from graphjit.library.summary.writer import FileWriter
 from graphjit.ops.summaries import values
-from graphjit.util.logs import warning
+from graphjit.util import logs as logging
 
 
 class TensorBoard(Board):
@@ -34,7 +34,7 @@ class TensorBoard(Board):
         if unknown := kwargs.keys() - {"write_grads", "batch_size", "embeddings_layer_names", "embeddings_data"}:
             raise ValueError(f"Unrecognized arguments of the TensorBoard callback: {sorted(unknown)}")
         for name in kwargs:
-            warning("`%s` is ignored by this TensorBoard callback; tf.keras.callbacks.TensorBoard takes it.", name)
+            logging.warning(f"This TensorBoard callback ignores `{name}`; tf.keras.callbacks.TensorBoard takes it.")
         super().__init__(log_dir, update_freq)
         self.histogram_freq, self.write_graph, self.write_images = histogram_freq, write_graph, write_images
         self.embeddings_freq, self.embeddings_metadata = embeddings_freq, embeddings_metadata

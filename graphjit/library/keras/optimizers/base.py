@@ -285,8 +285,10 @@ class Optimizer(Trackable):
         return backend.get_value(self._call_if_callable(value))
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
-        settings = {"learning_rate" if key == "lr" else key: value for key, value in config.items()}
-        if isinstance(settings.get("learning_rate"), dict):
-            settings["learning_rate"] = schedules.deserialize(settings["learning_rate"], custom_objects)
-        return cls(**settings)
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
+        """As in TensorFlow, an older optimizer's `config` is brought up to date in place."""
+        if "lr" in config:
+            config["learning_rate"] = config.pop("lr")
+        if isinstance(rate := config.get("learning_rate"), dict):
+            return cls(**config | {"learning_rate": schedules.deserialize(rate, custom_objects)})
+        return cls(**config)

@@ -237,9 +237,10 @@ class Adagrad(_BuiltIn):
         self._initial_accumulator_value, self.epsilon = initial_accumulator_value, epsilon or backend.epsilon()
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
         """The older Adagrad started from zero, and its config does not say so."""
-        return super().from_config({"initial_accumulator_value": 0.0, **config}, custom_objects)
+        config.setdefault("initial_accumulator_value", 0.0)
+        return super().from_config(config, custom_objects)
 
     def _create_slots(self, var_list: Sequence[Any]) -> None:
         for var in var_list:

@@ -12,6 +12,7 @@ import numpy as np
 
 from graphjit.graph import TensorShape, is_tensor
 from graphjit.ops import array
+from graphjit.util import logs
 
 Shape = tuple[int | None, ...]
 
@@ -46,6 +47,8 @@ def check_keys(what: str, given: Mapping[str, Any], names: Sequence[str]) -> Non
 
 def as_list(data: Any, count: int | None) -> list[Any]:
     """Tells a list of arrays from an array that is written as a list. `count` arrays are expected, if it is known."""
+    if isinstance(data, int | float):
+        raise AttributeError(f"The number {data} has no shape: a model takes arrays with a row for each sample")
     if not isinstance(data, list | tuple) or hasattr(data, "dense_shape"):
         return [as_array(data)]
     are_rows = len(data) > 1 and count == 1 and isinstance(data[0], list | tuple)
@@ -107,6 +110,9 @@ def for_each_output(given: Any, names: Sequence[str], what: str) -> list[Any]:
     """The `sample_weight` or `class_weight` of each output that has a target, or None."""
     if given is None or isinstance(given, list | tuple) and not given:
         return [None] * len(names)
+    if not names:
+        logs.warning("As in TensorFlow 1.14, `%s` is ignored, since the model is not fed any target.", what)
+        return []
     if len(names) == 1:
         if isinstance(given, Mapping) and names[0] in given:
             return [given[names[0]]]

@@ -100,8 +100,9 @@ class Training:
             # Layers that were added since `compile` have no loss, but the model can still predict.
             self._keras_compiled = None
             if self._keras_awaits_inputs:
+                self._keras_awaits_inputs = False
                 self._keras_compiled = Compiled(self, self._target_tensors)
-                self._collected_trainable_weights, self._keras_awaits_inputs = self.trainable_weights, False
+                self._collected_trainable_weights = self.trainable_weights
             self._keras_steps = Steps(self, self._keras_compiled)
         return self._keras_steps
 

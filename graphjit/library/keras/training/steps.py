@@ -14,7 +14,6 @@ from graphjit.library.keras.callbacks.base import PREDICT, TEST, TRAIN
 from graphjit.library.keras.metrics import Metric
 from graphjit.library.keras.training import arrays
 from graphjit.library.keras.training.compiled import Compiled, Layout, Objective
-from graphjit.ops import array
 from graphjit.util import logs
 
 _TRAINING = np.array(True)
@@ -186,9 +185,7 @@ class Steps:
             metrics = [each for each in self.model.metrics + losses if each is not None]
             plain = [each for each in metrics if type(each).reset_states is Metric.reset_states]
             self._resets = [each.reset_states for each in metrics if each not in plain]
-            if variables := [v for each in plain for v in each.variables]:
-                with self.graph.as_default():
-                    zeros = [v.assign(array.zeros(v.shape, v.dtype.base_dtype)).op for v in variables]
-                self._resets.append(lambda: backend.get_session(zeros).run(zeros))
+            if zeros := [(v, np.zeros(v.shape.as_list(), v.dtype.numpy)) for each in plain for v in each.variables]:
+                self._resets.append(lambda: backend.batch_set_value(zeros))
         for reset in self._resets:
             reset()
