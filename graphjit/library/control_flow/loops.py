@@ -11,14 +11,12 @@ from graphjit.graph import (
     Tensor,
     TensorShape,
     as_shape,
-    build,
     constant,
-    control_dependencies,
     convert_to_tensor,
     get_default_graph,
     name_scope,
 )
-from graphjit.library.control_flow import structures
+from graphjit.library.control_flow import loop_refs, structures
 from graphjit.library.control_flow.contexts import Loop, LoopVariable, inside
 from graphjit.library.control_flow.tensor_array import TensorArray
 from graphjit.ops import math
@@ -66,33 +64,12 @@ def _next_value(value: Any, initial: Tensor, invariant: TensorShape) -> Tensor:
         raise ValueError(
             f"{initial.name} enters the loop as {initial.dtype.name}, but the body returns {result.dtype.name} for it"
         )
-    if initial.dtype.is_ref and _variable_behind(result) is not _variable_behind(initial):
-        raise TypeError(
-            f"{initial.name} enters the loop as a reference to a variable, so the body must return a reference to that"
-            f" variable, and not {result.name}. To carry its value, pass tf.identity of it"
-        )
     if not _fits(result.shape, invariant):
         raise ValueError(
             f"Input tensor '{initial.name}' enters the loop with shape {invariant}, but has shape {result.shape} after"
             " one iteration. Pass `shape_invariants` if its shape is to vary, or else use `set_shape` in the body"
         )
     return result
-
-
-def _with_refs(initial: list[Tensor], carried: list[Tensor]) -> list[Tensor]:
-    """A loop variable that starts as a reference stays one. The loop carries its value, for the sake of order."""
-
-    def ref(first: Tensor, value: Tensor) -> Tensor:
-        with control_dependencies([value]):
-            return build("RefIdentity", first)
-
-    return [ref(first, value) if first.dtype.is_ref else value for first, value in zip(initial, carried)]
-
-
-def _variable_behind(tensor: Tensor) -> Tensor:
-    while tensor.dtype.is_ref and tensor.op.inputs:
-        tensor = tensor.op.inputs[0]
-    return tensor
 
 
 def _iteration_limit(maximum_iterations: Any) -> Tensor:
@@ -139,11 +116,13 @@ def while_loop(
         with inside(graph, loop):
             merged = [variable.merged for variable in variables]
             below = None if limit is None else merged[0] < limit
-            holds = convert_to_tensor(cond(*structures.pack(loop_vars, _with_refs(initial, merged)[own])))
+            tested = loop_refs.with_refs(initial, merged)
+            holds = convert_to_tensor(cond(*structures.pack(loop_vars, tested[own])))
             loop.set_condition(holds if below is None else math.logical_and(below, holds), back_prop)
             values = [variable.open() for variable in variables]
             counted = [value + 1 for value in values[: len(counters)]]
-            arguments = list(structures.pack(loop_vars, _with_refs(initial, values)[own]))
+            given = loop_refs.with_refs(initial, values)
+            arguments = list(structures.pack(loop_vars, given[own]))
             returned = body(*arguments)
             result = returned if nest.is_nested(returned) else [returned]
             if counters and len(arguments) == 1 and nest.is_nested(arguments[0]):
@@ -152,7 +131,11 @@ def while_loop(
                 arguments, list(result), "The body must return the same number of elements as loop_vars"
             )
             following = [_next_value(*each) for each in zip(counted + structures.flatten(result), initial, shapes)]
-        finals = _with_refs(initial, [variable.close(value) for variable, value in zip(variables, following)])[own]
+        exits = [variable.close(value) for variable, value in zip(variables, following)]
+        for k, first in enumerate(initial):
+            if loop_refs.settle(first, following[k], [(tested[k], merged[k]), (given[k], values[k])]):
+                (exits[k],) = loop_refs.with_refs([first], [exits[k]])
+        finals = exits[own]
         packed = structures.pack(result, finals)
     is_lone = len(arguments) == 1 if counters else len(finals) == 1 and not return_same_structure
     return packed[0] if is_lone else packed

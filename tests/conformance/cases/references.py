@@ -9,6 +9,18 @@ def a_loop_updates_a_variable_through_a_loop_variable(tf, tmp):
     return ref.dtype.name, run(tf, [count, ref])
 
 
+def a_loop_variable_goes_on_as_another_reference(tf, tmp):
+    first, other = tf.Variable(1), tf.Variable(5)
+    return run(tf, tf.while_loop(lambda v: v < 9, lambda v: tf.assign_add(other, 1), [tf.assign(first, 2)]))
+
+
+def a_reference_comes_back_through_a_cond(tf, tmp):
+    def body(v):
+        return tf.cond(v < 9, lambda: tf.assign_add(v, 1), lambda: v)
+
+    return run(tf, tf.while_loop(lambda v: v < 5, body, [tf.assign(tf.Variable(1), 2)]))
+
+
 def a_custom_gradient_takes_a_handle(tf, tmp):
     variable = tf.Variable([1.0, 2.0], use_resource=True)
 
