@@ -34,13 +34,14 @@ def sums_to(x: Tensor, total: Any, message: str = "The sample last-dimension mus
 
 
 def get_logits_and_probs(
-    logits: Any = None, probs: Any = None, multidimensional: bool = False, validate_args: bool = False
-) -> tuple[Tensor, Tensor]:
+    logits: Any = None, probs: Any = None, multidimensional: bool = False, validate_args: bool = False,
+    name: str | None = None, dtype: Any = None,
+) -> tuple[Tensor, Tensor]:  # fmt: skip
     """Both, from either. They are of one event each, or if `multidimensional` of the classes along the last axis."""
     if (logits is None) == (probs is None):
         raise ValueError("Give either logits or probs, and not both")
     what = "logits" if probs is None else "probs"
-    given = convert_to_tensor(logits if probs is None else probs, name=what)
+    given = convert_to_tensor(logits if probs is None else probs, dtype, what)
     if not given.dtype.is_floating:
         raise TypeError(f"{what} must be floats, not {given.dtype.name}")
     if multidimensional:

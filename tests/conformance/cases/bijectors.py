@@ -1,7 +1,7 @@
 """contrib.distributions' bijectors, and the distributions beyond those of distributions.py."""
 
 import numpy as np
-from kit import arr, f32, raised, run, run_fixed, tolerance
+from kit import arr, f32, fed, names, raised, run, run_fixed, run_raises, steps, submodule, tolerance
 
 
 def _both_ways(bijector, x, y):
@@ -114,7 +114,7 @@ def more_distributions(tf, tmp):
         takes_value = method in ("log_prob", "cdf", "quantile", "survival_function")
         return getattr(each, method)(*[x] * takes_value)
 
-    return run(tf, [[answer(each, x, name) for name in ["log_prob", *names.split()]] for each, x, names in asked])
+    return run(tf, [[answer(each, x, name) for name in ["log_prob", *more.split()]] for each, x, more in asked])
 
 
 def helpers(tf, tmp):
@@ -122,3 +122,41 @@ def helpers(tf, tmp):
     stream = d.SeedStream(7, "salt")
     total = d.reduce_weighted_logsumexp(arr(2, 3) * 100, [1.0, -2.0, 0.0], 1, return_sign=True)
     return [str(stream()), str(stream()), run(tf, [total, d.tridiag([1.0, 2.0], [3.0, 4.0, 5.0], [6.0, 7.0])])]
+
+
+@tolerance(1e-4, 1e-5)
+def wisharts_and_stretched_vectors(tf, tmp):
+    d, factor = tf.contrib.distributions, np.tril(arr(2, 2, 2) + 2)
+    square, values = factor @ factor.swapaxes(1, 2), []
+    for each, x in (d.WishartFull(4.0, square), square[::-1]), (d.WishartCholesky(3.5, factor, True), factor):
+        values.append([each.log_prob(x), each.entropy(), each.mean(), each.variance(), each.mode(), each.scale()])
+        values.append([each.mean_log_det(), each.sample(1, seed=1)])
+    for each in d.VectorLaplaceDiag(arr(2, 3), [1.0, -2.0, 3.0]), d.VectorExponentialDiag(arr(3), None, [2.0, 3.0]):
+        values.append([each.log_prob(arr(2, 3) + 2), each.mean(), each.mode(), each.covariance(), each.entropy()])
+        values.append(each.sample(seed=2))
+    return [run(tf, values), raised(tf, lambda: d.WishartFull(1.0, square), "cannot be less than")]
+
+
+def estimates(tf, tmp):
+    d, x = tf.contrib.distributions, tf.constant([1.0, 3.0])
+    arguments = d.Normal(0.0, 2.0), 1.5, x, 4
+    rules = d.normal_conjugates_known_scale_posterior, d.normal_conjugates_known_scale_predictive
+    beliefs = [rule(*arguments) for rule in rules]
+    moving = d.moving_mean_variance(x, 0.75), d.assign_log_moving_mean_exp(tf.Variable([0.0, 0.0]), x, 0.75)
+    return [run(tf, [[each.loc, each.scale] for each in beliefs]), steps(tf, moving, 2), names(tf.global_variables())]
+
+
+def helpers_of_subclasses(tf, tmp):
+    util, x = submodule(tf, "python.ops.distributions.util"), arr(1, 2, 3)
+    return [
+        (lambda a, *rest, **more: util.parent_frame_arguments())(1, 2, b=3),
+        util.prefer_static_broadcast_shape([2, 1], tf.TensorShape([3])).as_list(),
+        util.dimension_size(tf.constant(x), -1),
+        run(tf, [
+            [util.rotate_transpose(x, 1), util.rotate_transpose(fed(tf, x, None), -1)],
+            [util.pad(x, 1, back=True), util.pad(fed(tf, x, None), -1, front=True, value=7, count=2)],
+            [util.pick_vector(fed(tf, False), [1, 2], [3]), util.log_combinations(3.0, [1.0, 2.0])],
+            [util.same_dynamic_shape(x, x), util.same_dynamic_shape(x, x[0])],
+        ]),
+        run_raises(tf, util.assert_integer_form(fed(tf, x)), "non-integer"),
+    ]  # fmt: skip

@@ -5,14 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from graphjit.graph import Tensor, convert_to_tensor
+from graphjit.library.distributions.helpers import dimension_size
 from graphjit.library.linalg import operators
 from graphjit.library.linalg.operators.addition import add_operators
-from graphjit.ops import array, control
-
-
-def _size(x: Tensor, axis: int) -> Any:
-    known = x.shape.with_rank_at_least(-axis)[axis].value
-    return array.shape(x)[axis] if known is None else known
+from graphjit.ops import control
 
 
 def scale_operator(
@@ -31,7 +27,7 @@ def scale_operator(
     sized = [(x, axis) for x, axis in ((diag, -1), (tril, -1), (factor, -2), (loc, -1)) if x is not None]
     if not sized:
         raise ValueError("Without a scale, loc is needed to tell the size of an event")
-    size, terms = _size(*sized[0]), list[operators.LinearOperator]()
+    size, terms = dimension_size(*sized[0]), list[operators.LinearOperator]()
     if multiplier is not None:
         terms.append(operators.LinearOperatorScaledIdentity(size, multiplier, is_non_singular=True))
     if diag is not None:

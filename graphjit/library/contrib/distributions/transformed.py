@@ -10,17 +10,13 @@ import numpy as np
 from graphjit.graph import Tensor, TensorShape, constant_value_as_shape, convert_to_tensor, int32, name_scope
 from graphjit.library.contrib.distributions.bijectors import elementwise
 from graphjit.library.contrib.distributions.bijectors.base import Bijector, Chain
+from graphjit.library.contrib.distributions.bijectors.vectors import AffineLinearOperator
+from graphjit.library.contrib.distributions.scales import scale_operator
 from graphjit.library.distributions.base import NOT_REPARAMETERIZED, Distribution
-from graphjit.library.distributions.continuous import Normal, Uniform
+from graphjit.library.distributions.continuous import Laplace, Normal, Uniform
+from graphjit.library.distributions.gammas import Exponential
+from graphjit.library.distributions.helpers import assert_integer_form, rotate_transpose
 from graphjit.ops import array, control, math
-
-
-def _rotated(x: Tensor, count: Any) -> Tensor:
-    """Moves the first `count` axes to the back."""
-    rank = x.shape.rank
-    if rank is not None and isinstance(count, int):
-        return array.transpose(x, np.roll(range(rank), -count))
-    return array.transpose(x, (math.range(array.rank(x)) + count) % array.rank(x))
 
 
 class _Repeated(Distribution):
@@ -53,13 +49,13 @@ class _Repeated(Distribution):
     def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
         if self._moves:
             draws = self._single.sample(array.concat([self._event, [n], self._batch], 0), seed)
-            return _rotated(draws, self._copy_axes())
+            return rotate_transpose(draws, -self._copy_axes())
         return self._single.sample(array.concat([[n], self._batch, self._event], 0), seed)
 
     def _log_prob(self, x: Tensor) -> Tensor:
         count = self._copy_axes()
         if self._moves:
-            return math.reduce_sum(self._single.log_prob(_rotated(x, -count)), math.range(count))
+            return math.reduce_sum(self._single.log_prob(rotate_transpose(x, count)), math.range(count))
         return math.reduce_sum(self._single.log_prob(x), math.range(-count, 0))
 
     def _entropy(self) -> Tensor:
@@ -207,6 +203,51 @@ class Kumaraswamy(TransformedDistribution):
         return self._where_defined((a > 1) & (b > 1), ((a - 1) / (a * b - 1)) ** (1 / a), cause)
 
 
+class _Stretched(TransformedDistribution):
+    """`loc + scale * z`, for a vector z of independent draws. The arguments are those of MultivariateNormalDiag."""
+
+    def __init__(
+        self, loc: Any = None, scale_diag: Any = None, scale_identity_multiplier: Any = None,
+        validate_args: bool = False, allow_nan_stats: bool = True, name: str | None = None,
+    ) -> None:  # fmt: skip
+        arguments = dict(locals())
+        self.scale = scale_operator(loc, scale_identity_multiplier, scale_diag)
+        bijector = AffineLinearOperator(loc, self.scale, validate_args)
+        self.loc, diagonal = bijector.shift, self.scale.diag_part()
+        self._diagonal = diagonal if self.loc is None else diagonal + array.zeros_like(self.loc)
+        sizes, shape = self._diagonal.shape, array.shape(self._diagonal)
+        batch = sizes[:-1].as_list() if sizes[:-1].is_fully_defined() else shape[:-1]
+        event = sizes[-1:].as_list() if sizes[-1:].is_fully_defined() else shape[-1:]
+        source = self._standard(array.ones([], diagonal.dtype.base_dtype), allow_nan_stats)
+        super().__init__(source, bijector, batch, event, validate_args, name or type(self).__name__)
+        self._parameters = arguments
+
+    def _standard(self, one: Tensor, allow_nan_stats: bool) -> Distribution:
+        raise NotImplementedError
+
+    def _mean(self) -> Tensor:
+        return self.bijector.forward(self.distribution.mean() * array.ones_like(self._diagonal))
+
+    def _mode(self) -> Tensor:
+        return self.bijector.forward(array.zeros_like(self._diagonal))
+
+    def _stddev(self) -> Tensor:
+        return self.distribution.stddev() * math.abs(self.scale.diag_part())
+
+    def _covariance(self) -> Tensor:
+        return array.matrix_diag(self.variance())
+
+
+class VectorLaplaceDiag(_Stretched):
+    def _standard(self, one: Tensor, allow_nan_stats: bool) -> Distribution:
+        return Laplace(array.zeros_like(one), one, allow_nan_stats=allow_nan_stats)
+
+
+class VectorExponentialDiag(_Stretched):
+    def _standard(self, one: Tensor, allow_nan_stats: bool) -> Distribution:
+        return Exponential(one, allow_nan_stats=allow_nan_stats)
+
+
 class QuantizedDistribution(Distribution):
     """The distribution of ceil(x), clipped to `low` and `high`."""
 
@@ -223,7 +264,7 @@ class QuantizedDistribution(Distribution):
             self.low = self._checked(self.low, lambda: [control.assert_less(self.low, self.high, message=message)])
 
     def _whole(self, x: Tensor) -> Tensor:
-        return self._checked(x, lambda: [control.assert_equal(x, math.floor(x), message="non-integer components")])
+        return self._checked(x, lambda: [assert_integer_form(x)])
 
     def _batch_shape(self) -> TensorShape:
         return self.distribution.batch_shape

@@ -10,6 +10,13 @@ from graphjit.library.contrib.distributions.counts import (
     NegativeBinomial,
     VectorDeterministic,
 )
+from graphjit.library.contrib.distributions.estimates import (
+    assign_log_moving_mean_exp,
+    assign_moving_mean_variance,
+    moving_mean_variance,
+    normal_conjugates_known_scale_posterior,
+    normal_conjugates_known_scale_predictive,
+)
 from graphjit.library.contrib.distributions.functions import (
     SeedStream,
     fill_triangular,
@@ -48,7 +55,10 @@ from graphjit.library.contrib.distributions.transformed import (
     QuantizedDistribution,
     SinhArcsinh,
     TransformedDistribution,
+    VectorExponentialDiag,
+    VectorLaplaceDiag,
 )
+from graphjit.library.contrib.distributions.wishart import WishartCholesky, WishartFull
 from graphjit.library.distributions.base import (
     FULLY_REPARAMETERIZED,
     NOT_REPARAMETERIZED,
@@ -82,9 +92,12 @@ __all__ = [
     "MultivariateNormalTriL", "NOT_REPARAMETERIZED", "NegativeBinomial", "Normal", "NormalWithSoftplusScale",
     "OneHotCategorical", "Poisson", "QuantizedDistribution", "RegisterKL", "RelaxedBernoulli",
     "RelaxedOneHotCategorical", "ReparameterizationType", "SeedStream", "SinhArcsinh", "StudentT",
-    "StudentTWithAbsDfSoftplusScale", "TransformedDistribution", "Uniform", "VectorDeterministic", "bijectors",
-    "fill_triangular", "fill_triangular_inverse", "kl_divergence", "matrix_diag_transform", "percentile",
-    "reduce_weighted_logsumexp", "softplus_inverse", "tridiag",
+    "StudentTWithAbsDfSoftplusScale", "TransformedDistribution", "Uniform", "VectorDeterministic",
+    "VectorExponentialDiag", "VectorLaplaceDiag", "WishartCholesky", "WishartFull", "assign_log_moving_mean_exp",
+    "assign_moving_mean_variance", "bijectors", "fill_triangular", "fill_triangular_inverse", "kl_divergence",
+    "matrix_diag_transform", "moving_mean_variance", "normal_conjugates_known_scale_posterior",
+    "normal_conjugates_known_scale_predictive", "percentile", "reduce_weighted_logsumexp", "softplus_inverse",
+    "tridiag",
 ]  # fmt: skip
 
 publish(__name__)
