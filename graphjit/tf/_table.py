@@ -330,10 +330,13 @@ DEFINED_IN = {
     "python.ops.data_flow_ops": "ops.queues",
     "python.ops.distributions.bijector": "library.contrib.distributions.bijectors.base",
     "python.ops.distributions.bijector_impl": "library.contrib.distributions.bijectors.base",
+    "python.ops.distributions.identity_bijector": "library.contrib.distributions.bijectors.elementwise",
     "python.ops.distributions.kullback_leibler": "library.distributions.divergences",
     "python.ops.distributions.special_math": "library.distributions.special_math",
     "python.ops.distributions.transformed_distribution": "library.contrib.distributions.transformed",
-    "python.ops.distributions.util": "library.contrib.distributions.functions library.distributions.parameters",
+    "python.ops.distributions.util": (
+        "library.contrib.distributions.functions library.distributions.parameters library.distributions.helpers"
+    ),
     "python.ops.functional_ops": "library.functions.functional_ops",
     "python.ops.gen_io_ops": "ops.persistence",
     "python.ops.gen_math_ops": "ops.math.floats",
@@ -405,6 +408,7 @@ DEFINED_IN = {
     "python.util.is_in_graph_mode": "library.internal.context",
     "python.util.keyword_args": "library.internal.utilities",
     "python.util.lazy_loader": "library.internal.decorators",
+    "python.util.nest": "library.internal.nest_parts",
     "python.util.serialization": "library.keras.saving.model_config library.internal.utilities",
     "python.util.tf_contextlib": "library.internal.decorators",
     "python.util.tf_decorator": "library.internal.decorators",

@@ -22,11 +22,14 @@ def run_deprecated_v1(func: Any = None) -> Any:
     return run_deprecated_v1 if func is None else func
 
 
-deprecated_graph_mode_only = run_deprecated_v1
+deprecated_graph_mode_only = enable_control_flow_v2 = with_control_flow_v2 = run_deprecated_v1
 
 
 def run_v1_only(reason: str, func: Any = None) -> Any:
     return run_deprecated_v1(func)
+
+
+disable_control_flow_v2 = disable_xla = run_v1_only
 
 
 def run_in_graph_and_eager_modes(func: Any = None, config: Any = None, use_gpu: bool = True, **options: Any) -> Any:

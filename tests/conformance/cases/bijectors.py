@@ -55,7 +55,7 @@ def flows(tf, tmp):
     d, x = tf.contrib.distributions, arr(2, 3)
     b = d.bijectors
     chain = b.Chain([
-        b.MaskedAutoregressiveFlow(b.masked_autoregressive_default_template([6])),
+        b.MaskedAutoregressiveFlow(b.masked_autoregressive_default_template([7, 2])),
         b.RealNVP(1, b.real_nvp_default_template([2])),
     ])  # fmt: skip
     flow = d.TransformedDistribution(d.Normal(0.0, 1.0), chain, event_shape=[3])

@@ -2,7 +2,7 @@
 
 import pickle
 
-from kit import arr, fed, raised, run, submodule
+from kit import after, arr, fed, raised, run, submodule
 
 
 def jacobians(tf, tmp):
@@ -96,3 +96,16 @@ def private_settings_of_a_scope(tf, tmp):
         scope._initializer = tf.ones_initializer()
         weight = tf.get_variable("weight", [2])
     return [scope._dtype.name, run(tf, weight), weight.initial_value.op.colocation_groups()]
+
+
+def a_variable_that_grows_can_copy_its_old_elements(tf, tmp):
+    rows = tf.Variable([1.0, 2.0], validate_shape=False)
+
+    def grow():
+        old = rows.value()
+        with tf.control_dependencies([old]):
+            cleared = tf.assign(rows, tf.zeros([4]), validate_shape=False)
+        with tf.control_dependencies([cleared]):
+            return tf.group(rows[:2].assign(old[:2]))
+
+    return after(tf, tf.cond(fed(tf, True), grow, tf.no_op), rows)

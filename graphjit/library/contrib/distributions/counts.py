@@ -121,7 +121,9 @@ class Geometric(_Trials):
         return -math.expm1(math.multiply_no_nan(math.log1p(-self.probs), nn.relu(1 + math.floor(self._count(x)))))
 
     def _entropy(self) -> Tensor:
-        return nn.softplus(self.logits) / self.probs - self.logits
+        message = "Entropy is undefined where probs is 1"
+        probs = self._checked(self.probs, lambda: [control.assert_positive(1 - self.probs, message=message)])
+        return nn.softplus(self.logits) / probs - self.logits
 
     def _mean(self) -> Tensor:
         return math.exp(-self.logits)

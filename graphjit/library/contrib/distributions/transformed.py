@@ -129,7 +129,8 @@ class TransformedDistribution(Distribution):
 
     def _require_scalar_map(self, method: str) -> None:
         if self._has_own_event or not self.bijector._is_injective:
-            raise NotImplementedError(f"{method} is not implemented for an event_shape, or a non-injective bijector")
+            cause = "overriding event_shape" if self._has_own_event else "bijector is not injective"
+            raise NotImplementedError(f"{method} is not implemented when {cause}")
 
     _cdf, _log_cdf = _at_preimage("cdf"), _at_preimage("log_cdf")
     _survival_function, _log_survival_function = map(_at_preimage, ["survival_function", "log_survival_function"])
@@ -143,7 +144,8 @@ class TransformedDistribution(Distribution):
             raise NotImplementedError("entropy is not implemented unless the bijector has a constant Jacobian")
         anywhere = array.zeros(array.concat([self.batch_shape_tensor(), self.event_shape_tensor()], 0), self.dtype)
         anywhere.set_shape(self.batch_shape.concatenate(self.event_shape))
-        return self._source.entropy() - self._log_density_change(anywhere)
+        entropy = self._source.entropy()
+        return entropy - math.cast(self._log_density_change(anywhere), entropy.dtype)
 
 
 def _broadcast_shape(*parameters: Tensor) -> Tensor:

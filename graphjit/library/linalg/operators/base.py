@@ -36,7 +36,7 @@ def entries(value: Any, name: str, rank: int) -> Tensor:
     """The tensor that defines an operator."""
     tensor = convert_to_tensor(value, name=name)
     if not (tensor.dtype.is_floating or tensor.dtype.is_complex):
-        raise TypeError(f"Argument {name} must have a floating-point or complex dtype, not {tensor.dtype.name}")
+        raise TypeError(f"Argument {name} must have dtype float or complex, not {tensor.dtype.name}")
     if tensor.shape.rank is not None and tensor.shape.rank < rank:
         raise ValueError(f"Argument {name} must have at least {rank} dimension{'s' * (rank > 1)}, unlike {tensor}")
     return tensor

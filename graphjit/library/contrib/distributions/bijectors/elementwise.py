@@ -186,6 +186,10 @@ class AbsoluteValue(_Elementwise):
         return zero, zero
 
 
+def _log_2cosh(x: Tensor) -> Tensor:
+    return nn.softplus(2 * x) - x
+
+
 class SinhArcsinh(_Elementwise):
     """sinh((asinh(x) + skewness) * tailweight)"""
 
@@ -205,7 +209,7 @@ class SinhArcsinh(_Elementwise):
 
     def _forward_log_det_jacobian(self, x: Tensor) -> Tensor:
         angle = math.asinh(x)
-        return math.log(self.tailweight * math.cosh((angle + self.skewness) * self.tailweight) / math.cosh(angle))
+        return math.log(self.tailweight) + _log_2cosh((angle + self.skewness) * self.tailweight) - _log_2cosh(angle)
 
 
 class Gumbel(_Elementwise):

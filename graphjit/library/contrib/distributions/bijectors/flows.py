@@ -150,9 +150,9 @@ def masked_dense(
 ) -> Tensor:  # fmt: skip
     """A dense layer in which block i of the units sees the inputs up to block i, or if `exclusive` before it."""
     width = _width(inputs)
-    block = np.arange(width) // (width // num_blocks)
-    first_unit = (block + exclusive) * (units // num_blocks)
-    mask = ((np.arange(units) >= first_unit[:, None]) & (block < num_blocks)[:, None]).astype(np.float32)
+    first_units = np.repeat((np.arange(num_blocks) + exclusive) * (units // num_blocks), width // num_blocks)
+    mask = np.zeros((width, units), np.float32)  # the inputs that fill no whole block reach no unit
+    mask[: len(first_units)] = np.arange(units) >= first_units[:, None]
     draw = kernel_initializer or GlorotNormal()
 
     def initializer(shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:

@@ -158,7 +158,8 @@ class Reshape(Bijector):
     ) -> None:
         self._in = _event_sizes(event_shape_in, "event_shape_in")
         self._out = _event_sizes(event_shape_out, "event_shape_out")
-        super().__init__(None, True, validate_args, None, int(self._in.shape[0]), int(self._out.shape[0]), name)
+        growth = int(self._out.shape[0]) - int(self._in.shape[0])
+        super().__init__(None, True, validate_args, None, max(-growth, 0), max(growth, 0), name)
 
     def _swapped(self, shape: Any, old: Tensor, new: Tensor) -> Any:
         count = int(old.shape[0])
