@@ -28,6 +28,8 @@ def test_the_standard_library(output, write):
 
         assert isinstance({}, Mapping) and isinstance([], Iterable) and time.clock() > 0
         assert inspect.getargspec(lambda x, y=1, **z: 0) == (["x", "y"], None, "z", (1,))
+        import tensorflow as tf
+        assert inspect.getargspec(tf.train.AdamOptimizer.__init__).args[:2] == ["self", "learning_rate"]
         assert fractions.gcd(4, -6) == -2 and LooseVersion("1.14") > LooseVersion("1.4")
         assert base64.decodestring(base64.encodestring(array.array("b", [7]).tostring())) == b"\\7"
         assert json.loads("[1]", encoding="utf-8") == [1] and threading.main_thread().isAlive()

@@ -102,8 +102,9 @@ def _html_parser(parser: Any) -> None:
 def _inspect(inspect: Any) -> None:
     def getargspec(func: Any) -> ArgSpec:
         spec = inspect.getfullargspec(func)
-        if spec.kwonlyargs or spec.annotations:
-            raise ValueError("getargspec cannot describe keyword-only parameters or annotations; use getfullargspec")
+        # Annotations are passed over, since graphjit's methods have them where TensorFlow's had none.
+        if spec.kwonlyargs:
+            raise ValueError("getargspec cannot describe keyword-only parameters; use getfullargspec")
         return ArgSpec(*spec[:4])
 
     add_missing(inspect, ArgSpec=ArgSpec, getargspec=getargspec)
