@@ -210,3 +210,14 @@ def test_modules_pickle_by_name_for_the_functions_that_use_them(output):
         print(pickle.loads(pickle.dumps(modules)) == modules)
     """
     assert output(program) == "True\n"
+
+
+def test_autographs_decorator_runs_plain_python_and_explains_a_branch_on_a_tensor():
+    @tf.autograph.to_graph
+    def doubled(x, wanted):
+        return x * 2 if wanted else x
+
+    with tf.Session() as session:
+        assert session.run(doubled(tf.constant(2), True)) == 4
+    with pytest.raises(TypeError, match="no AutoGraph"):
+        doubled(tf.constant(2), tf.constant(True))

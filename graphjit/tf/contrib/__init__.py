@@ -6,6 +6,7 @@ from graphjit.tf._namespace import publish
 
 if TYPE_CHECKING:
     from graphjit.tf.contrib import (
+        autograph,
         checkpoint,
         cluster_resolver,
         compiler,
@@ -47,10 +48,10 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
-    "checkpoint", "cluster_resolver", "compiler", "crf", "cudnn_rnn", "data", "distribute", "distributions", "eager",
-    "estimator", "factorization", "feature_column", "framework", "graph_editor", "image", "layers", "learn",
-    "legacy_seq2seq", "lookup", "losses", "memory_stats", "metrics", "mixed_precision", "nccl", "nn", "opt",
-    "predictor", "rnn", "seq2seq", "signal", "slim", "staging", "stateless", "summary", "tensorboard", "tpu",
+    "autograph", "checkpoint", "cluster_resolver", "compiler", "crf", "cudnn_rnn", "data", "distribute",
+    "distributions", "eager", "estimator", "factorization", "feature_column", "framework", "graph_editor", "image",
+    "layers", "learn", "legacy_seq2seq", "lookup", "losses", "memory_stats", "metrics", "mixed_precision", "nccl", "nn",
+    "opt", "predictor", "rnn", "seq2seq", "signal", "slim", "staging", "stateless", "summary", "tensorboard", "tpu",
     "training", "util",
 ]  # fmt: skip
 
