@@ -111,6 +111,17 @@ def separable_conv2d(
     return conv2d(separate, pointwise_kernel, data_format=data_format)
 
 
+def separable_conv1d(
+    x: Any, depthwise_kernel: Any, pointwise_kernel: Any, strides: Any = 1, padding: str = "valid",
+    data_format: str | None = None, dilation_rate: Any = 1,
+) -> Tensor:  # fmt: skip
+    height = 2 if _format(data_format, 1).startswith("NC") else 1  # a sequence is an image of one row
+    (stride,), (rate,) = per_axis(strides, 1, "strides"), per_axis(dilation_rate, 1, "dilation_rate")
+    kernels = array.expand_dims(depthwise_kernel, 0), array.expand_dims(pointwise_kernel, 0)
+    y = separable_conv2d(array.expand_dims(x, height), *kernels, (stride, stride), padding, data_format, (1, rate))
+    return array.squeeze(y, [height])
+
+
 def _pool(x: Any, size: Any, strides: Any, padding: str, layout: str, pool_mode: str, functions: list[Any]) -> Tensor:
     function = functions[one_of(pool_mode, ("max", "avg"), "pool_mode") == "avg"]
     return function(x, _steps(size, layout, "pool_size"), _steps(strides, layout), _padding(padding), layout)

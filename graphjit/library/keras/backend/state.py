@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import json
+import os
 import types
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -77,6 +80,24 @@ def set_image_data_format(data_format: str) -> None:
     _settings.layout = one_of(data_format, ("channels_last", "channels_first"), "data_format")
 
 
+def keras_home() -> Path:
+    return Path(os.environ.get("KERAS_HOME") or "~/.keras").expanduser()
+
+
+def _read_settings() -> None:
+    """As in TensorFlow, a `keras.json` that cannot be read counts as absent."""
+    try:
+        settings = dict(json.loads((keras_home() / "keras.json").read_bytes()))
+    except (OSError, RuntimeError, TypeError, ValueError):
+        return
+    set_floatx(settings.get("floatx", floatx()))
+    set_epsilon(settings.get("epsilon", epsilon()))
+    set_image_data_format(settings.get("image_data_format", image_data_format()))
+
+
+_read_settings()
+
+
 def get_uid(prefix: str = "") -> int:
     graph_state().uids[prefix] += 1
     return graph_state().uids[prefix]
@@ -131,15 +152,23 @@ def get_session(op_input_list: Any = ()) -> Session:
         if _settings.session is None or _settings.session.graph is not graph:
             _settings.session = Session(graph=graph, config=protos.ConfigProto(allow_soft_placement=True))
         session = _settings.session
-    state = graph_state(session.graph)
-    if state.unchecked and not _settings.manual:
-        with session.graph.as_default():
-            ready = session.run([variables.is_variable_initialized(v) for v in state.unchecked])
-        session.run([v.initializer for v, has_value in zip(state.unchecked, ready) if not has_value])
-        state.unchecked = []
-        for load in state.late_loads.values():  # a checkpoint may have values for the new variables
-            load(session)
+    if graph_state(session.graph).unchecked and not _settings.manual:
+        _initialize_variables(session)
     return session
+
+
+def _initialize_variables(session: Session) -> None:
+    state = graph_state(session.graph)
+    with session.graph.as_default():
+        ready = session.run([variables.is_variable_initialized(v) for v in state.unchecked])
+    session.run([v.initializer for v, has_value in zip(state.unchecked, ready) if not has_value])
+    state.unchecked = []
+    for load in state.late_loads.values():  # a checkpoint may have values for the new variables
+        load(session)
+
+
+def _get_available_gpus() -> list[str]:
+    return [device.name for device in get_session().list_devices() if device.device_type == "GPU"]
 
 
 def batch_get_value(tensors: Any) -> list[Any]:

@@ -7,13 +7,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+from graphjit.library.keras.backend.state import keras_home
+
 ORIGIN = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"
 TIMEOUT_SECONDS = 30  # of silence, not of the whole download
 _Content = TypeVar("_Content")
 
 
 def keras_folder() -> Path:
-    return Path(os.environ.get("KERAS_HOME") or "~/.keras").expanduser() / "datasets"
+    return keras_home() / "datasets"
 
 
 def _download(url: str, file: BinaryIO, title: str) -> None:

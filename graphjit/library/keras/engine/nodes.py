@@ -60,7 +60,7 @@ class Node(Call):
         self.inbound_layers, self.node_indices, self.tensor_indices = inbound_layers, node_indices, tensor_indices
         self.arguments = arguments
         # A later call may take over a tensor, as a model does with its last layer's, so the sources are fixed now.
-        self.sources = [node_of(x) for _, _, _, x in self.iterate_inbound()]
+        self.sources: list[Node] = [x._keras_call for _, _, _, x in self.iterate_inbound() if node_of(x)]
         self.is_spread = False  # whether the inputs were separate arguments of `call`
         for layer in nest.flatten(inbound_layers):
             if layer is not None:

@@ -130,7 +130,7 @@ def _as_layer(op: Operation) -> list[Layer]:
         return []
     constants = {position: x for position, x in enumerate(op.inputs) if node_of(x) is None}
     layer = TensorFlowOpLayer(op.node_def, constants, op.name)
-    taken = {y: (node_of(y), y._keras_history) for y in op.outputs if node_of(y) is not None}
+    taken = {y: (node_of(y), vars(y)["_keras_history"]) for y in op.outputs if node_of(y) is not None}
     record_call(layer, inputs, list(op.outputs))
     for y, (node, history) in taken.items():  # a layer may have returned only some of its op's outputs
         vars(y).update(_keras_call=node, _keras_history=history)

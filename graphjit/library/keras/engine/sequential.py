@@ -27,7 +27,7 @@ def _first_layer(layer: Any) -> Any:
 
 
 class Stack(Network):
-    supports_masking = _marks_own_masks = True  # type: ignore[assignment]
+    supports_masking = _marks_own_masks = True
     _build_input_shape: Any = None
 
     def __init__(self, layers: Any = None, name: str | None = None) -> None:

@@ -53,4 +53,6 @@ def check_inputs(specs: Any, inputs: Any, layer_name: str) -> None:
         raise ValueError(f"Layer {layer_name} takes {len(specs)} inputs, but got {len(inputs)}")
     for position, (spec, x) in enumerate(zip(specs, inputs)):
         if spec is not None and (demand := _unmet(spec, x)):
-            raise ValueError(f"Input {position} of layer {layer_name} is incompatible: expected {demand}, got {x!r}")
+            raise ValueError(
+                f"Input {position} of layer {layer_name} is incompatible with the layer: expected {demand}, got {x!r}"
+            )

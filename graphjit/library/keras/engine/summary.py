@@ -34,7 +34,7 @@ def print_summary(
 ) -> None:
     is_chain = _is_a_chain(model)
     width = line_length or (65 if is_chain else 98)
-    ends = positions or ((0.45, 0.85, 1) if is_chain else (0.33, 0.55, 0.67, 1))
+    ends: Any = positions or ((0.45, 0.85, 1) if is_chain else (0.33, 0.55, 0.67, 1))
     ends = [int(end * width) for end in ends] if ends[-1] <= 1 else ends
 
     def row(*fields: Any) -> str:

@@ -18,6 +18,7 @@ from graphjit.library.keras.layers.cells import AbstractRNNCell, GRUCell, LSTMCe
 from graphjit.library.keras.layers.convolutional import *
 from graphjit.library.keras.layers.convolutional_recurrent import ConvLSTM2D
 from graphjit.library.keras.layers.core import *
+from graphjit.library.keras.layers.kernelized import RandomFourierFeatures
 from graphjit.library.keras.layers.local import LocallyConnected1D, LocallyConnected2D
 from graphjit.library.keras.layers.merge import *
 from graphjit.library.keras.layers.noise import *

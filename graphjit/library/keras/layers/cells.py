@@ -57,14 +57,14 @@ def build_cell(cell: Any, input_shape: Any) -> None:
 class AbstractRNNCell(Layer):
     """A subclass defines `state_size`, `output_size` and `call(inputs, states)`."""
 
-    def call(self, inputs: Any, states: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, states: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define call")
 
     def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
         if inputs is not None:
             batch_size, dtype = array.shape(inputs)[0], inputs.dtype
         if batch_size is None or dtype is None:
-            raise ValueError("A cell's first state needs its inputs, or else both batch_size and dtype")
+            raise ValueError("Without inputs, batch_size and dtype cannot be None for a cell's first state")
         return zero_state(self, batch_size, dtype)
 
 

@@ -23,6 +23,8 @@ class LayerNormalization(Elementwise):
         trainable: bool = True, name: str | None = None, **kwargs: Any,
     ) -> None:  # fmt: skip
         super().__init__(trainable, name, **kwargs)
+        if not isinstance(axis, int | list | tuple):
+            raise ValueError(f"Expected an int or a list/tuple of ints as the axis, not {axis!r}")
         self.axis, self.epsilon, self.center, self.scale = axis, epsilon, center, scale
         self._configure_weight("beta", beta_initializer, beta_regularizer, beta_constraint)
         self._configure_weight("gamma", gamma_initializer, gamma_regularizer, gamma_constraint)
@@ -34,9 +36,11 @@ class LayerNormalization(Elementwise):
     def build(self, input_shape: Any) -> None:
         shape = as_shape(input_shape).as_list()
         given = [self.axis] if isinstance(self.axis, int) else self.axis
-        self.axis = [axis % len(shape) for axis in given if -len(shape) <= axis < len(shape)]
+        if outside := [axis for axis in given if not -len(shape) <= axis < len(shape)]:
+            raise ValueError(f"Invalid axis: {outside[0]}, for an input of shape {shape}")
+        self.axis = [axis % len(shape) for axis in given]
         if len(set(self.axis)) != len(given):
-            raise ValueError(f"axis must name distinct axes of an input of shape {shape}, but is {given}")
+            raise ValueError(f"Duplicate axis: {given}")
         self._spread = [size if axis in self.axis else 1 for axis, size in enumerate(shape)]
         sizes = [shape[axis] for axis in self.axis]
         self.gamma = self._add_configured("gamma", sizes) if self.scale else None

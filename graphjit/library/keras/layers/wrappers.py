@@ -48,7 +48,9 @@ def _unbuilt_copy(layer: Any, **changes: Any) -> Any:
 class Wrapper(Layer):
     def __init__(self, layer: Any, **kwargs: Any) -> None:
         if not isinstance(layer, Layer):
-            raise ValueError(f"{type(self).__name__} wraps a Keras layer, not {layer!r}")
+            raise ValueError(
+                f"Please initialize `{type(self).__name__}` layer with a `Layer` instance. It got {layer!r}"
+            )
         super().__init__(**kwargs)
         self.layer = layer
 
@@ -68,8 +70,11 @@ class Wrapper(Layer):
 class TimeDistributed(Wrapper):
     """Applies the layer to every step of [batch, time, ...]."""
 
-    def build(self, input_shape: Any) -> None:
-        shape = as_shape(input_shape).with_rank_at_least(3)
+    def build(self, input_shape: Any = None) -> None:
+        if (shape := as_shape(input_shape)).rank is not None and shape.rank < 3:
+            raise ValueError(
+                f"`TimeDistributed` Layer should be passed an `input_shape ` of 3 axes or more, not {shape}"
+            )
         if not hasattr(self.layer, "layers"):  # a model builds its layers as it calls them
             _build(self.layer, shape[:1].concatenate(shape[2:]), self.dtype)
         self.built = True
@@ -97,6 +102,7 @@ class TimeDistributed(Wrapper):
         x = array.reshape(inputs, [-1, *sizes])
         if not self.layer.built:
             self.layer._build_for(x)
+        self.layer._check_inputs(x)
         y = self.layer.call(x, **options)
         is_declared = getattr(self.layer, "_output_shape", None) is not None
         example = self.layer.compute_output_shape(x.shape)[1:].as_list() if is_declared else [None]
@@ -135,10 +141,12 @@ class Bidirectional(TakesStates, Wrapper):
         self.forward_layer = _unbuilt_copy(layer)
         self.backward_layer = backward_layer or _unbuilt_copy(layer, go_backwards=not layer.go_backwards)
         if self.forward_layer.go_backwards == self.backward_layer.go_backwards:
-            raise ValueError("The two layers must differ in go_backwards")
+            raise ValueError("The forward and backward layers should have different `go_backwards` value.")
         for setting in "stateful", "return_sequences", "return_state":
             if getattr(self.forward_layer, setting) != getattr(self.backward_layer, setting):
-                raise ValueError(f"The two layers must not differ in {setting}")
+                raise ValueError(
+                    f"Forward layer and backward layer are expected to have the same value for attribute {setting}"
+                )
         self._keras_backward_copy = _unbuilt_copy(backward_layer)  # as it was given, for the config
         for direction, each in (("forward", self.forward_layer), ("backward", self.backward_layer)):
             each._name, each.zero_output_for_mask = f"{direction}_{each.name}", layer.return_sequences
@@ -152,7 +160,7 @@ class Bidirectional(TakesStates, Wrapper):
     def _sublayers(self) -> list[Any]:
         return [self.forward_layer, self.backward_layer]
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Any = None) -> None:
         for layer in self._sublayers():
             with name_scope(layer.name):
                 _build(layer, input_shape, self.dtype)
