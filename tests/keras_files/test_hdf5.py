@@ -94,6 +94,14 @@ def test_a_flipped_bit_in_a_weight_is_noticed():
     assert_refused(small(), OSError, r"m\.h5 is damaged in layer last")
 
 
+def test_a_heap_that_would_hang_hdf5_is_refused():
+    small().save("m.h5")
+    data = bytearray(Path("m.h5").read_bytes())
+    data[(start := data.index(b"GCOL") + 16) : start + 16] = bytes(16)
+    Path("m.h5").write_bytes(data)
+    assert_refused(small(), OSError, r"m\.h5 is damaged.*heap")
+
+
 @pytest.mark.parametrize("size", [0, 100, 3000])
 def test_a_file_that_is_cut_short(size):
     small().save("m.h5")

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import mmap
 import os
+import re
 import shutil
+import struct
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -76,6 +79,19 @@ def writing(target: Any) -> Iterator[Any]:
             yield file
 
 
+def _check_heaps(path: Any) -> None:
+    """HDF5 keeps strings in heaps, and never returns from one in which damage has left an entry of no length."""
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        for heap in [match.start() for match in re.finditer(b"GCOL\x01", data)]:
+            at, end = heap + 16, heap + int.from_bytes(data[heap + 8 : heap + 16], "little")
+            while at + 16 <= end <= len(data):
+                number, size = struct.unpack_from("<H6xQ", data, at)
+                step = (16 + (size + 7) // 8 * 8) % 2**64 if number else size  # number 0 is the free space
+                if not 0 < step <= end - at:
+                    raise ValueError(f"its heap of strings has a bad entry at byte {at}")
+                at += step
+
+
 @contextlib.contextmanager
 def reading(source: Any) -> Iterator[Any]:
     if isinstance(source, _h5py().Group):
@@ -89,6 +105,9 @@ def reading(source: Any) -> Iterator[Any]:
         name = os.fsdecode(source) if is_path(source) else source
         raise DamagedFileError(f"Unable to open file {name}: it is damaged, or is not HDF5 ({error})") from None
     with file:
+        with watching(file, "its attributes"):
+            if is_path(source) and file.id.get_create_plist().get_sizes()[1] == 8:
+                _check_heaps(source)
         yield file
 
 
