@@ -283,7 +283,7 @@ DEFINED_IN = {
     "python.framework.versions": "graph.version",
     "python.keras.applications": "library.keras.applications",
     "python.keras.applications.imagenet_utils": "library.keras.applications",
-    "python.keras.backend": "library.keras.optimizers.legacy",
+    "python.keras.backend": "library.keras.optimizers.legacy library.keras.backend.state library.keras.backend.spatial",
     "python.keras.constraints": "library.keras.constraints",
     "python.keras.datasets.cifar": "library.keras.datasets.cifar",
     "python.keras.engine.base_layer": (
@@ -292,10 +292,13 @@ DEFINED_IN = {
     "python.keras.engine.base_layer_utils": "library.keras.engine.op_layers library.keras.generic_utils",
     "python.keras.engine.input_spec": "library.keras.generic_utils",
     "python.keras.engine.network": "library.internal.keras_classes library.keras.engine.network",
+    "python.keras.layers.convolutional": "library.internal.keras_classes",
     "python.keras.layers.convolutional_recurrent": "library.keras.layers.convolutional_recurrent",
     "python.keras.layers.dense_attention": "library.keras.layers.attention",
     "python.keras.layers.merge": "library.keras.layers.merge",
-    "python.keras.layers.recurrent": "library.keras.layers.cells",
+    "python.keras.layers.normalization": "library.internal.keras_classes",
+    "python.keras.layers.pooling": "library.internal.keras_classes",
+    "python.keras.layers.recurrent": "library.keras.layers.cells library.internal.keras_classes",
     "python.keras.losses": "library.keras.loss_classes",
     "python.keras.models": "library.keras.cloning",
     "python.keras.preprocessing.sequence": "library.keras.preprocessing.sequence",
@@ -308,7 +311,7 @@ DEFINED_IN = {
         "library.internal.conv_utils library.internal.layer_utils library.keras.layers.connectivity"
         " library.keras.saving.conversions"
     ),
-    "python.keras.utils.data_utils": "library.keras.training.sequences",
+    "python.keras.utils.data_utils": "library.keras.training.sequences library.internal.keras_classes",
     "python.keras.utils.generic_utils": "library.internal.layer_utils library.keras.generic_utils",
     "python.keras.utils.io_utils": "library.keras.saving.hdf5",
     "python.keras.utils.layer_utils": "library.keras.engine.summary library.keras.model_utils",

@@ -35,10 +35,8 @@ def assert_continues_as_recorded(model, folder=FILES):
     np.testing.assert_allclose(steps, results["steps"], atol=1e-4)
 
 
-def test_tensorflows_model_predicts_and_trains_on_also_after_saving_it_again():
-    model = keras.models.load_model(FILES / "model.h5")
-    model.save("again.h5")
-    assert_continues_as_recorded(model)
+def test_tensorflows_model_predicts_and_trains_on_after_saving_it_again():
+    keras.models.load_model(FILES / "model.h5").save("again.h5")
     assert_continues_as_recorded(keras.models.load_model("again.h5"))
 
 

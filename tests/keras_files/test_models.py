@@ -66,6 +66,17 @@ def test_asking_for_a_shape_adds_no_loss_or_update():
     assert (model.compute_output_shape([5, 2]), model.losses, model.updates) == ([5, 2], [], [])
 
 
+def test_a_variable_that_is_an_attribute_is_initialised():
+    class Scale(layers.Layer):
+        def build(self, input_shape):
+            self.factor = tf.Variable(3.0)
+
+        def call(self, inputs):
+            return self.factor * inputs
+
+    np.testing.assert_equal(keras.Sequential([Scale()]).predict(X), 3 * X)
+
+
 def test_pop_brings_back_the_earlier_output():
     model = keras.Sequential([layers.Dense(3, input_shape=[2]), layers.Dense(1)])
     model.pop()

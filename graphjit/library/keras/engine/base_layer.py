@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.graph import TensorShape, as_dtype, as_shape, convert_to_tensor, graph_of, is_tensor, name_scope
+from graphjit.graph import TensorShape, as_dtype, as_shape, graph_of, is_tensor, name_scope
 from graphjit.library.keras import backend, constraints, initializers, regularizers
 from graphjit.library.keras.backend.state import graph_state, track_variable
 from graphjit.library.keras.engine import configs, naming
@@ -23,12 +23,13 @@ from graphjit.library.keras.engine.calls import (
     accepts,
     apart_from_inputs,
     as_inputs,
-    following,
+    distinct,
     in_call,
     is_in_call,
     mask_of,
 )
 from graphjit.library.keras.engine.nodes import Call, Connected, are_keras_tensors, record_call
+from graphjit.library.keras.engine.side_results import SideResults
 from graphjit.library.keras.engine.specs import check_inputs
 from graphjit.library.module import Module
 from graphjit.library.variables import Variable, VariableAggregation, VariableSynchronization
@@ -37,10 +38,6 @@ from graphjit.ops import array, math
 from graphjit.util import nest
 
 _KEYWORDS = {"activity_regularizer", "batch_input_shape", "batch_size", "input_dim", "input_shape", "weights"}
-
-
-def distinct(items: Iterable[Any]) -> list[Any]:
-    return list({id(item): item for item in items}.values())
 
 
 def _leaves(value: Any) -> Iterator[Any]:
@@ -74,7 +71,7 @@ def _adopt_ops(inputs: Any) -> None:
         create_keras_history(inputs)
 
 
-class Layer(Connected, Module):
+class Layer(Connected, SideResults, Module):
     """A subclass makes its variables in `build`, with `add_weight`, and its ops in `call`."""
 
     supports_masking = stateful = _dynamic = False
@@ -94,7 +91,7 @@ class Layer(Connected, Module):
     ) -> None:
         if unknown := sorted(kwargs.keys() - _KEYWORDS):
             raise TypeError(f"{type(self).__name__} has no argument named {unknown[0]!r}")
-        self.trainable, self.built, self._dynamic = trainable, False, dynamic
+        self._trainable, self.built, self._dynamic = trainable, False, dynamic
         self.activity_regularizer = regularizers.get(kwargs.get("activity_regularizer"))
         self.input_spec: Any = None
         if kwargs.get("input_dim") is not None:
@@ -111,10 +108,7 @@ class Layer(Connected, Module):
         # The search for nested layers and variables skips attributes that start with `_keras_`.
         self._keras_initial_weights = kwargs.get("weights")
         self._keras_calls: list[Call] = []
-        self._keras_losses: list[tuple[Any, bool]] = []  # each with whether it depends on inputs
-        self._keras_updates: list[tuple[Any, bool]] = []
-        self._keras_metrics: dict[str, Any] = {}
-        self._keras_metric_results: list[tuple[str, Any]] = []
+        self._keras_losses, self._keras_updates, self._keras_metrics, self._keras_metric_results = [], [], {}, []
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
@@ -262,75 +256,6 @@ class Layer(Connected, Module):
             raise ValueError(f"Layer {self.name} has weights of the shapes {expected}, but was given {given}")
         backend.batch_set_value(zip(self.weights, weights))
 
-    # Losses, updates and metrics
-
-    def add_loss(self, losses: Any, inputs: Any = None) -> None:
-        """A function is called each time that `losses` is read."""
-        self._keras_losses += [(loss, inputs is not None) for loss in nest.flatten(losses) if loss is not None]
-
-    def add_update(self, updates: Any, inputs: Any = None) -> None:
-        for given in nest.flatten(updates):
-            update = given() if callable(given) else given
-            self._keras_updates.append((getattr(update, "op", update), inputs is not None))
-
-    def _family(self, only_trainable: bool = False) -> list[Layer]:
-        if only_trainable and not (self.trainable or self.stateful):
-            return []
-        nested = [layer._family(only_trainable) for layer in self._sublayers()]
-        return distinct([self, *(layer for family in nested for layer in family)])
-
-    def _loss_entries(self) -> list[tuple[Any, bool]]:
-        entries = [e for layer in self._family() for e in sorted(layer._keras_losses, key=lambda e: callable(e[0]))]
-        made = [(loss() if callable(loss) else loss, conditional) for loss, conditional in entries]
-        return [(convert_to_tensor(loss), conditional) for loss, conditional in made if loss is not None]
-
-    def _update_entries(self) -> list[tuple[Any, bool]]:
-        return [entry for layer in self._family(only_trainable=True) for entry in layer._keras_updates]
-
-    @property
-    def losses(self) -> list[Any]:
-        return [loss for loss, _ in self._loss_entries()]
-
-    @property
-    def updates(self) -> list[Any]:
-        return [update for update, _ in self._update_entries()]
-
-    def get_losses_for(self, inputs: Any) -> list[Any]:
-        return following(self._loss_entries(), inputs)
-
-    def get_updates_for(self, inputs: Any) -> list[Any]:
-        return following(self._update_entries(), inputs)
-
-    def add_metric(self, value: Any, aggregation: str | None = None, name: str | None = None) -> None:
-        """Adds the metric that gave `value`, or else its running mean, which values of one name share."""
-        from graphjit.library.keras.metrics.base import Mean  # which is itself a layer
-
-        if aggregation not in (None, "mean"):
-            raise ValueError(f"We currently support only `mean` sample-wise metric aggregation, not {aggregation!r}")
-        metric = getattr(value, "_metric_obj", None)
-        if metric is None and name is None:
-            raise ValueError("Please provide a name for your metric, as in add_metric(x, 'mean', name='mean_x')")
-        if not is_tensor(value) and not is_in_call():
-            raise ValueError(f"Expected a symbolic Tensor for the metric value, not {value!r}")
-        if aggregation is None and metric is None:
-            raise ValueError(
-                "We do not support adding an aggregated metric result tensor that is not the output of a "
-                "`tf.keras.metrics.Metric` metric instance. Pass aggregation='mean' to average the tensor"
-            )
-        if aggregation is not None:
-            metric = self._keras_metrics.get(name) or Mean(name)  # type: ignore[arg-type]
-            value = metric(value)
-        assert metric is not None
-        self._keras_metrics.setdefault(metric.name, metric)
-        self._keras_metric_results.append((metric.name, value))
-
-    @property
-    def metrics(self) -> list[Any]:
-        from graphjit.library.keras.metrics.base import Metric
-
-        found = [[*layer._held(Metric), *layer._keras_metrics.values()] for layer in self._family()]
-        return distinct(metric for metrics in found for metric in metrics)
-
     # Calling
 
     def build(self, input_shape: Any) -> None:
@@ -360,14 +285,6 @@ class Layer(Connected, Module):
             for layer, was_probing in before.items():
                 layer._keras_is_probing = was_probing
             self._forget_what_follows(inputs)
-
-    def _forget_what_follows(self, inputs: Any) -> None:
-        lists = [(x._keras_losses, x._keras_updates, x._keras_metric_results) for x in self._family()]
-        entries = [entry for group in lists for each in group for entry in each]
-        items = [(item, True) for entry in entries for item in entry if hasattr(item, "graph")]
-        lost = set(map(id, following(items, inputs)))
-        for each in (each for group in lists for each in group):
-            each[:] = [entry for entry in each if lost.isdisjoint(map(id, entry))]
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         if not self._is_constructed():

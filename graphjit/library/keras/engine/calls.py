@@ -6,7 +6,7 @@ import collections
 import contextlib
 import contextvars
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,10 @@ def in_call() -> Iterator[None]:
         yield
     finally:
         _is_in_call.reset(token)
+
+
+def distinct(items: Iterable[Any]) -> list[Any]:
+    return list({id(item): item for item in items}.values())
 
 
 def mask_of(x: Any) -> Any:

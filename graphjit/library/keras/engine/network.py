@@ -11,8 +11,8 @@ from graphjit.graph import TensorShape, is_tensor
 from graphjit.library.keras import backend
 from graphjit.library.keras.backend.state import graph_state
 from graphjit.library.keras.engine import network_config, summary
-from graphjit.library.keras.engine.base_layer import Layer, distinct
-from graphjit.library.keras.engine.calls import accepts, following, is_in_call
+from graphjit.library.keras.engine.base_layer import Layer
+from graphjit.library.keras.engine.calls import accepts, distinct, following, is_in_call
 from graphjit.library.keras.engine.nodes import Node, are_keras_tensors, node_of, only
 from graphjit.library.keras.engine.op_layers import AddLoss, AddMetric, create_keras_history
 from graphjit.library.keras.engine.topology import Topology

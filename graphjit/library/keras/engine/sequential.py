@@ -9,8 +9,8 @@ from typing import Any
 
 from graphjit.graph import as_shape, is_tensor
 from graphjit.library.keras.engine import configs
-from graphjit.library.keras.engine.base_layer import Layer, distinct
-from graphjit.library.keras.engine.calls import accepts
+from graphjit.library.keras.engine.base_layer import Layer
+from graphjit.library.keras.engine.calls import accepts, distinct
 from graphjit.library.keras.engine.input_layer import Input, InputLayer
 from graphjit.library.keras.engine.network import Network
 from graphjit.library.keras.engine.nodes import node_of, only

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from graphjit.library.keras.engine.base_layer import distinct
+from graphjit.library.keras.engine.calls import distinct
 
 
 def count_params(weights: Iterable[Any]) -> int:

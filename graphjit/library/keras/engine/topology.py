@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from graphjit.graph import is_tensor
-from graphjit.library.keras.engine.base_layer import Layer, distinct
-from graphjit.library.keras.engine.calls import accepts
+from graphjit.library.keras.engine.base_layer import Layer
+from graphjit.library.keras.engine.calls import accepts, distinct
 from graphjit.library.keras.engine.nodes import Node
 from graphjit.util import nest
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from graphjit.graph import as_shape, name_scope
+from graphjit.graph import as_dtype, as_shape, name_scope
 from graphjit.library.keras import backend
 from graphjit.library.keras.backend.tensors import sizes_of
 from graphjit.library.keras.engine import configs
@@ -24,7 +24,7 @@ _MERGES = {
 
 def _build(layer: Layer, input_shape: Any, dtype: Any) -> None:
     if not layer.built:
-        layer._dtype = layer.dtype or dtype
+        layer._dtype = layer.dtype or (dtype if dtype and as_dtype(dtype).is_floating else None)
         layer.build(input_shape)
         layer.built = True
 
