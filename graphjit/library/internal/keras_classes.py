@@ -11,6 +11,7 @@ from graphjit.graph import as_shape
 from graphjit.library.keras import layers
 from graphjit.library.keras.core_layers import convolutional
 from graphjit.library.keras.core_layers.pooling import Pooling
+from graphjit.library.keras.engine.network import Network as Network
 from graphjit.library.keras.engine.nodes import only
 from graphjit.library.keras.layers import cells
 from graphjit.library.keras.layers.pooling import _GlobalPooling
