@@ -24,7 +24,6 @@ from graphjit.graph import (
     float32,
     name_scope,
     op,
-    unknown_shape,
 )
 from graphjit.graph.dtypes import ARITHMETIC
 from graphjit.kernels import symbolic
@@ -52,7 +51,9 @@ class Select(Foldable):
         if not condition.rank or result.rank is None:
             return result
         if condition.rank == 1 and result.rank > 0:
-            condition = condition.concatenate(unknown_shape(result.rank - 1))
+            # As in TensorFlow, a vector's length is checked but not handed on, so an RNN's batch size stays free.
+            condition.assert_is_compatible_with(result[:1])
+            return result
         return result.merge_with(condition)
 
     def gradient(self, op: Operation, grad: Any) -> list[Any]:
