@@ -87,13 +87,10 @@ class Multinomial(OpDef):
 
 def shuffled_order(seeds: np.ndarray, first_block: np.ndarray, size: np.ndarray) -> list[np.ndarray]:
     """Fisher and Yates's shuffle: each place in turn is swapped with itself or a later one."""
+    from graphjit.kernels.cpu import shuffle  # late, since it loads the code generator
+
     count = int(size)
-    places = np.arange(max(count - 1, 0))
-    words = philox.draw("uniform", seeds, int(first_block), len(places), np.dtype(np.uint32))
-    order = list(range(count))
-    for place, other in enumerate((places + words % (count - places)).tolist()):
-        order[place], order[other] = order[other], order[place]
-    return [np.array(order, np.int64)]
+    return [shuffle.shuffled(count, max(count - 1, 0), count, tuple(seeds.tolist()), 4 * int(first_block))]
 
 
 @op("RandomShuffle", "value: T", "output: T", **SEED_ATTRS, T=attr.Type(ALL))

@@ -47,8 +47,8 @@ def _copied(value: Any) -> Any:
 
 def _handle_bytes(op: Operation) -> np.ndarray:
     """A variable's handle, as the message that names it."""
-    names = {"container": op.attrs["container"] or "localhost", "name": op.attrs["shared_name"] or op.name}
-    message = protos.ResourceHandleProto(device=f"{TASK}/device:CPU:0", **names)
+    container, name = op.attrs["container"] or "localhost", op.attrs["shared_name"] or op.name
+    message = protos.ResourceHandleProto(device=f"{TASK}/device:CPU:0", container=container, name=name)
     return np.frombuffer(bytearray(message.SerializeToString()), np.uint8)
 
 
