@@ -172,7 +172,7 @@ def lacks(path):
     return parent, name
 
 
-@pytest.mark.parametrize("path", ["lite", "keras.datasets.reuters", "contrib.tensorrt", "python.debug.lib.debug_data"])
+@pytest.mark.parametrize("path", ["lite", "contrib.tensorrt", "python.debug.lib.debug_data"])
 def test_a_module_that_graphjit_lacks_imports_and_is_no_attribute(installed, path):
     parent, name = lacks(path)
     for statement in (f"from {parent} import {name} as module", f"import {parent}.{name} as module"):

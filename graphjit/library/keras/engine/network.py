@@ -36,6 +36,7 @@ class Network(Layer):
                 f"A functional model takes only a name and `trainable`, but got an unexpected argument {others}"
             )
         super().__init__(**kwargs)
+        self.inputs, self.outputs = [], []
         if outputs is not None:
             self._init_graph_network(inputs, outputs)
 

@@ -29,6 +29,8 @@ def _value_of(x: Any) -> Any:
 class TensorFlowOpLayer(Layer):
     """One op. `constants` has, by position, those of its inputs that do not follow from the model's."""
 
+    _keras_op: Operation | None = None  # unless the layer comes from a config
+
     def __init__(
         self, node_def: Any, constants: dict[Any, Any] | None = None, name: str | None = None, trainable: bool = True,
         dtype: Any = None,
@@ -44,7 +46,8 @@ class TensorFlowOpLayer(Layer):
     constants = property(lambda self: self._keras_constants)
 
     def _attrs(self) -> dict[str, Any]:
-        return {name: read_attr(value) for name, value in self.node_def.attr.items() if not name.startswith("_")}
+        stored = self.node_def.attr.items()
+        return {name: read_attr(value) for name, value in stored if name[:1] != "_" or name == "_gradient_op_type"}
 
     def _input_dtypes(self) -> list[Any]:
         definition = registry.lookup(self.node_def.op)
@@ -55,7 +58,8 @@ class TensorFlowOpLayer(Layer):
     def call(self, inputs: Any) -> Any:
         if self.node_def.op in ("Enter", "Switch", "Merge"):
             raise NotImplementedError("To call this model again, put its tf.cond or loop into a Lambda layer")
-        operands, dtypes = nest.flatten(inputs), self._input_dtypes()
+        operands, original = nest.flatten(inputs), self._keras_op
+        dtypes = self._input_dtypes() if original is None else [x.dtype.base_dtype for x in original.inputs]
         graph = operands[0].graph
         for position, value in sorted(self.constants.items()):
             if isinstance(value, Tensor) and value.graph is not graph:
@@ -63,7 +67,8 @@ class TensorFlowOpLayer(Layer):
             operands.insert(
                 position, value if isinstance(value, Tensor) else convert_to_tensor(value, dtypes[position])
             )
-        op = graph.create_op(self.node_def.op, operands, name=self.node_def.name, attrs=self._attrs())
+        attrs = original.attrs if original is not None and original.graph is graph else self._attrs()
+        op = graph.create_op(self.node_def.op, operands, name=self.node_def.name, attrs=attrs)
         return only(list(op.outputs))
 
     def get_config(self) -> dict[str, Any]:
@@ -130,6 +135,7 @@ def _as_layer(op: Operation) -> list[Layer]:
         return []
     constants = {position: x for position, x in enumerate(op.inputs) if node_of(x) is None}
     layer = TensorFlowOpLayer(op.node_def, constants, op.name)
+    layer._keras_op = op
     taken = {y: (node_of(y), vars(y)["_keras_history"]) for y in op.outputs if node_of(y) is not None}
     record_call(layer, inputs, list(op.outputs))
     for y, (node, history) in taken.items():  # a layer may have returned only some of its op's outputs

@@ -65,6 +65,8 @@ def _replacing(target: Any) -> Iterator[Any]:
             if os.path.exists(path):
                 shutil.copymode(path, temporary)
     except errors.OpError as error:
+        if error.op is not None:  # it comes from reading the weights
+            raise
         raise OSError(f"Unable to create the file {error.message}") from None
 
 
