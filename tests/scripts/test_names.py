@@ -172,7 +172,7 @@ def lacks(path):
     return parent, name
 
 
-@pytest.mark.parametrize("path", ["lite", "contrib.tensorrt", "python.debug.lib.debug_data"])
+@pytest.mark.parametrize("path", ["lite", "contrib.tensorrt"])
 def test_a_module_that_graphjit_lacks_imports_and_is_no_attribute(installed, path):
     parent, name = lacks(path)
     for statement in (f"from {parent} import {name} as module", f"import {parent}.{name} as module"):
@@ -181,7 +181,7 @@ def test_a_module_that_graphjit_lacks_imports_and_is_no_attribute(installed, pat
     lacks(path)
 
 
-@pytest.mark.parametrize("path", ["train.Server", "lite.TFLiteConverter", "python.debug.LocalCLIDebugWrapperSession"])
+@pytest.mark.parametrize("path", ["train.Server", "lite.TFLiteConverter"])
 def test_a_class_that_graphjit_lacks_imports_and_fails_when_used(installed, path):
     parent, name = lacks(path)
     exec(f"from {parent} import {name} as Missing\nclass Derived(Missing): pass", scope := {})

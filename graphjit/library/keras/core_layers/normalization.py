@@ -25,6 +25,7 @@ from graphjit.library.keras.engine.specs import InputSpec
 from graphjit.library.variables import get_variable_scope
 from graphjit.ops import array, math, nn, state
 from graphjit.ops.normalization import fused_batch_norm
+from graphjit.util import nest
 
 _Affine = tuple[Any, Any]  # a factor and a term; None leaves one out
 
@@ -52,6 +53,7 @@ class BatchNormalization(Elementwise):
     Images take the fused op unless `fused` is False. Their moving variance is then the unbiased one.
     """
 
+    _USE_V2_BEHAVIOR = False
     _bessels_correction_test_only = True  # TensorFlow's switch; False keeps the biased variance with the fused op too
 
     def __init__(
@@ -75,8 +77,18 @@ class BatchNormalization(Elementwise):
         self.moving_mean_initializer = initializers.get(moving_mean_initializer)
         self.moving_variance_initializer = initializers.get(moving_variance_initializer)
         self.renorm, self.renorm_clipping, self.renorm_momentum = renorm, renorm_clipping or {}, renorm_momentum
-        self.fused = fused is None or fused
         self.virtual_batch_size, self.adjustment = virtual_batch_size, adjustment
+        self.fused = self._checked_fused(fused) if self._USE_V2_BEHAVIOR else fused is None or fused
+
+    def _checked_fused(self, fused: bool | None) -> bool | None:
+        """In version 2, True is a demand, and None leaves the choice to `build`."""
+        settings = [name for name in ("renorm", "virtual_batch_size", "adjustment") if getattr(self, name)]
+        is_usual_axis = nest.flatten(self.axis) in ([1], [3], [-1], [-3])
+        if fused and settings:
+            raise ValueError(f"fused=True does not go with {settings[0]}")
+        if fused and not is_usual_axis:
+            raise ValueError(f"fused=True works only when axis is 1 or 3, not {self.axis}")
+        return fused if is_usual_axis and not settings else False
 
     def get_config(self) -> dict[str, Any]:
         """As in TensorFlow, it leaves out `fused` and `adjustment`."""
@@ -108,7 +120,9 @@ class BatchNormalization(Elementwise):
         self.input_spec = InputSpec(ndim=len(shape), axes={axis: shape[axis].value for axis in self.axis})
         grouped = self.virtual_batch_size is not None
         plain = not (self.renorm or self.adjustment or grouped)
-        self.fused = bool(self.fused and plain and len(shape) == 4 and self.axis in ([1], [3]))
+        if self._USE_V2_BEHAVIOR and self.fused and len(shape) != 4:
+            raise ValueError(f"Layer {self.name} has fused=True, so it takes only 4D input tensors, not {shape}")
+        self.fused = bool(self.fused in (None, True) and plain and len(shape) == 4 and self.axis in ([1], [3]))
         self._spread = [self.input_spec.axes.get(axis, 1) for axis in range(len(shape))]
         if grouped:  # the batch becomes two axes
             self._spread, self.axis = [1, *self._spread], [axis + 1 for axis in self.axis]

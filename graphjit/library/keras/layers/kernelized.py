@@ -37,7 +37,9 @@ class RandomFourierFeatures(Layer):
         if (sizes := as_shape(input_shape)).rank != 2:
             raise ValueError(f"The rank of the input tensor should be 2. Got {sizes.rank} instead.")
         if (width := sizes[1].value) is None:
-            raise ValueError(f"The last dimension of the inputs to `{type(self).__name__}` should be defined.")
+            raise ValueError(
+                f"The last dimension of the inputs to `{type(self).__name__}` should be defined. Found `None`."
+            )
         self.input_spec, shape, make = (
             InputSpec(ndim=2, axes={1: width}),
             (width, self.output_dim),
