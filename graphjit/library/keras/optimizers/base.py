@@ -225,6 +225,8 @@ class Optimizer(Trackable):
             logs.warning("There are no gradients for the variables %s", lacking)
         variables = [var for _, var in pairs]
         for var in variables:
+            if isinstance(var, Tensor):
+                raise NotImplementedError(f"Trying to update a Tensor, {var.name}: an optimizer needs a variable")
             if not getattr(var, "_is_resource", False):
                 raise TypeError(f"A Keras optimizer needs resource variables (use_resource=True), but got {var!r}")
             if not var.dtype.is_floating:

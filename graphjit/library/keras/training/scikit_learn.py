@@ -41,7 +41,7 @@ class BaseWrapper:
 
     def __sklearn_tags__(self) -> Any:
         """scikit-learn asks for these from 1.6 on. As in TensorFlow, there is no type, so folds are unstratified."""
-        from sklearn.utils import Tags, TargetTags  # type: ignore[import-untyped, import-not-found, unused-ignore]
+        from sklearn.utils import Tags, TargetTags
 
         return Tags(estimator_type=None, target_tags=TargetTags(required=True))
 
