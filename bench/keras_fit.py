@@ -65,7 +65,9 @@ def _measure(contender: Contender, model: str, options: argparse.Namespace) -> d
 
 def _rows(model: str, options: argparse.Namespace) -> list[dict[str, Any]]:
     """graphjit's row is the first. A peer whose loss differs from it has done other work, and counts as a failure."""
-    rows = [dict(_measure(each, model, options), model=model, contender=each.label) for each in _contenders(options)]
+    rows: list[dict[str, Any]] = [
+        {"model": model, "contender": each.label, **_measure(each, model, options)} for each in _contenders(options)
+    ]
     for row in rows[1:] if "loss" in rows[0] else ():
         if "loss" in row and not math.isclose(row["loss"], rows[0]["loss"], rel_tol=_LOSS_TOLERANCE):
             row["failure"] = f"its loss is {row['loss']:.5f}, and graphjit's {rows[0]['loss']:.5f}"

@@ -292,5 +292,5 @@ class Optimizer(Trackable):
         if "lr" in config:
             config["learning_rate"] = config.pop("lr")
         if isinstance(rate := config.get("learning_rate"), dict):
-            return cls(**config | {"learning_rate": schedules.deserialize(rate, custom_objects)})
+            config = config | {"learning_rate": schedules.deserialize(rate, custom_objects)}
         return cls(**config)
