@@ -102,7 +102,7 @@ def same_dynamic_shape(a: Any, b: Any) -> Tensor:
     first, second = array.shape(a), array.shape(b)
     # With the ranks in front, these two have one length, and are equal only if the shapes are.
     rows = [array.concat([[array.size(x)], x, y], 0) for x, y in ((first, second), (second, first))]
-    return math.reduce_all(math.equal(*rows))
+    return math.reduce_all(math.equal(rows[0], rows[1]))
 
 
 def pick_vector(cond: Any, true_vector: Any, false_vector: Any, name: str = "pick_vector") -> Any:
@@ -133,6 +133,7 @@ def pad(
     with name_scope(name, "pad", [x, value, count]):
         x = convert_to_tensor(x, name="x")
         rank, axis, count = map(prefer_static_value, (array.rank(x), axis, count))
+        paddings: Any
         if any(map(is_tensor, (rank, axis, count))):
             paddings = array.one_hot(axis % rank, rank, dtype=int32)[:, None] * [count * front, count * back]
         else:

@@ -117,7 +117,7 @@ def internal_convert_to_tensor(
         return convert_to_tensor_or_indexed_slices(value, dtype, name) if isinstance(value, TensorLike) else value
     if accept_composite_tensors and not isinstance(value, TensorLike):
         # A conversion that a program has registered may give a composite here, and nowhere else.
-        for convert in conversion._converters_for(type(value)):
+        for convert in conversion._converters_for(value.__class__):
             result = convert(value, dtype=None if dtype is None else as_dtype(dtype), name=name, as_ref=as_ref)
             if result is not NotImplemented:
                 return result

@@ -80,7 +80,8 @@ class LinearOperatorHouseholder(LinearOperator):
         x = adjoint_if(adjoint_arg, x)
         return x - 2 * self._normal * math.matmul(self._normal, x, adjoint_a=True)
 
-    _solve = _matmul
+    def _solve(self, rhs: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
+        return self._matmul(rhs, adjoint, adjoint_arg)
 
     def _diag_part(self) -> Tensor:
         return 1 - 2 * (self._normal * math.conj(self._normal))[..., 0]

@@ -52,6 +52,7 @@ algebra.inverse.register(LinearOperator)(Inversion)
 algebra.inverse.register(Inversion)(lambda a: a.operator)
 algebra.cholesky.register(LinearOperator)(lambda a: Triangular(linalg.cholesky(a.to_dense()), True, False))
 algebra.cholesky.register(Identity)(lambda a: a)
+_kind: type
 for _kind in (Identity, Householder):
     algebra.inverse.register(_kind)(lambda a: a)
 for _kind in (Diag, ScaledIdentity, Circulant):
