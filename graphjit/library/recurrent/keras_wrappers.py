@@ -36,7 +36,7 @@ class _KerasWrapper(AbstractRNNCell):
             self.cell.build(inputs_shape)
         self.built = True
 
-    def call(self, inputs: Any, state: Any, **kwargs: Any) -> Any:
+    def call(self, inputs: Any, state: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         return self._around(functools.partial(self.cell.call, **kwargs), inputs, state)
 
 
