@@ -72,9 +72,9 @@ class Workers:
     def __init__(self, task: Task, count: int, in_processes: bool, seed: int | None = None) -> None:
         self._inbox: queue.SimpleQueue[tuple[Future[Any], int] | None] = queue.SimpleQueue()
         self._processes = [_Process(task, seed) for _ in range(count if in_processes else 0)]
+        tasks: list[Task] = [*self._processes] if in_processes else [task] * count
         self._threads = [
-            threading.Thread(target=self._serve, args=(each,), name="Keras worker", daemon=True)
-            for each in self._processes or [task] * count
+            threading.Thread(target=self._serve, args=(each,), name="Keras worker", daemon=True) for each in tasks
         ]
         for thread in self._threads:
             thread.start()
