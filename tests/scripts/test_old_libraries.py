@@ -118,6 +118,21 @@ def test_scikit_image_resamples_masks_as_floats(output):
     assert output(program) == ""
 
 
+def test_a_package_finds_its_version_and_its_files(output, write):
+    write("old/__init__.py", "")
+    write("old/data/words.txt", "one")
+    program = """
+        import numpy, pkg_resources, pytest
+
+        assert pkg_resources.get_distribution("numpy").version == numpy.__version__
+        assert pkg_resources.parse_version("1.14") > pkg_resources.parse_version("1.4.0")
+        with pytest.raises(pkg_resources.DistributionNotFound):
+            pkg_resources.get_distribution("never-installed")
+        print(pkg_resources.resource_string("old", "data/words.txt"))
+    """
+    assert output(program) == "b'one'\n"
+
+
 def test_matplotlib_pandas_and_yaml(output):
     program = """
         import matplotlib

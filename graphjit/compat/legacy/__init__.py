@@ -56,6 +56,7 @@ _RESTORERS = {
 # A module that may be gone, and the modules that hold its names today.
 SUCCESSORS = {
     "imp": "graphjit.compat.legacy.imp",
+    "pkg_resources": "graphjit.compat.legacy.distributions",
     "scipy.misc": "",
     **{f"scipy.ndimage.{name}": "scipy.ndimage" for name in ("filters", "interpolation", "measurements", "morphology")},
     "scipy.sparse.linalg.eigen": "scipy.sparse.linalg",

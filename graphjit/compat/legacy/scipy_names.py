@@ -25,7 +25,11 @@ MOVED = {
     "scipy.linalg": _same("numpy", "kron tri tril triu") | {"pinv2": "scipy.linalg.pinv"},
     "scipy.signal": _same("scipy.signal.windows", f"{_WINDOWS} nuttall parzen triang tukey")
     | {"hanning": "scipy.signal.windows.hann"},
-    "scipy.stats": {"chisqprob": "scipy.stats.chi2.sf"},
+    "scipy.stats": {
+        "chisqprob": "scipy.stats.chi2.sf",
+        "frechet_l": "scipy.stats.weibull_max",
+        "frechet_r": "scipy.stats.weibull_min",
+    },
     # The top of SciPy also had all of NumPy's names. Those that NumPy lacks at its own top, or that differ, are here.
     "scipy": _same("numpy.emath", "arccos arcsin arctanh log log10 log2 logn power sqrt")
     | _same("numpy.random", "rand randn")

@@ -156,7 +156,9 @@ def initialize_all_from(prefix: str, assignments: Iterable[tuple[str, Any]]) -> 
             raise ValueError(f"Tensor {key} is not found in checkpoint {prefix}, so {variable.name} cannot start there")
         name, shape = (variable.name, variable.shape) if part is None else (part.full_name, as_shape(part.full_shape))
         if not shape.is_compatible_with(shapes[key]):
-            raise ValueError(f"{name} has shape {shape}, but {key} in {prefix} has {shapes[key]}")
+            raise ValueError(
+                f"{name} has shape {shape}, which doesn't match with shape of {key} in {prefix}: {shapes[key]}"
+            )
     for key, variable, part in items:
         spec, sizes = ("", shapes[key]) if part is None else (part.spec, part.var_shape)
         _initialize_from(prefix, key, variable, spec, sizes)
