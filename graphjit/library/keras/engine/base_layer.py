@@ -33,7 +33,7 @@ from graphjit.library.keras.engine.side_results import SideResults
 from graphjit.library.keras.engine.specs import check_inputs
 from graphjit.library.module import Module
 from graphjit.library.variables import Variable, VariableAggregation, VariableSynchronization
-from graphjit.library.variables.variable import is_trainable
+from graphjit.library.variables.variable import UpdatedVariable, is_trainable
 from graphjit.ops import array, math
 from graphjit.util import nest
 
@@ -48,10 +48,15 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
+def _is_weight(value: Any) -> bool:
+    """The result of an assignment is a variable too, but no new one."""
+    return isinstance(value, Variable) and not isinstance(value, UpdatedVariable)
+
+
 def _track_variables(values: Iterable[Any]) -> None:
     """Keras' session also initialises the variables that a layer makes without `add_weight`."""
     for value in values:
-        if isinstance(value, Variable) and not vars(value).get("_keras_is_tracked"):
+        if _is_weight(value) and not vars(value).get("_keras_is_tracked"):
             track_variable(value)
 
 
@@ -153,6 +158,15 @@ class Layer(Connected, SideResults, Module):
     def _sublayers(self) -> list[Any]:
         return [layer for layer in self._held(Layer) if layer._is_constructed()]
 
+    @property
+    def _layers(self) -> list[Any]:
+        return vars(self)["_layers"] if "_layers" in vars(self) else self._sublayers()
+
+    @_layers.setter
+    def _layers(self, layers: list[Any]) -> None:
+        """Subclasses often keep their layers under this name."""
+        vars(self)["_layers"] = layers
+
     def _gathered(self, attribute: str) -> list[Any]:
         holders = [*self._sublayers(), *self._other_holders()]
         return [item for holder in holders for item in getattr(holder, attribute)]
@@ -175,7 +189,7 @@ class Layer(Connected, SideResults, Module):
 
     def _own_weights(self, trainable: bool) -> list[Any]:
         declared = {id(v): False for v in self._non_trainable_weights} | {id(v): True for v in self._trainable_weights}
-        return [v for v in self._held(Variable) if declared.get(id(v), v.trainable) == trainable]
+        return [v for v in self._held(Variable) if _is_weight(v) and declared.get(id(v), v.trainable) == trainable]
 
     def _with_nested(self, trainable: bool, attribute: str) -> list[Any]:
         return self._own_weights(trainable) + self._gathered(attribute)

@@ -94,15 +94,6 @@ class Network(Layer):
         nodes = self._keras_topology.nodes if self._keras_topology else ()
         return {f"{node.layer.name}_ib-{node.layer._inbound_nodes.index(node)}" for node in nodes}
 
-    @property
-    def _layers(self) -> list[Any]:
-        return vars(self)["_layers"] if "_layers" in vars(self) else self._sublayers()
-
-    @_layers.setter
-    def _layers(self, layers: list[Any]) -> None:
-        """Subclasses often keep their layers under this name."""
-        vars(self)["_layers"] = layers
-
     def _sublayers(self) -> list[Any]:
         return super()._sublayers() if self._keras_topology is None else self._keras_topology.layers
 

@@ -42,5 +42,5 @@ def conv_kernel_mask(input_shape: Sequence[int], kernel_shape: Any, strides: Any
     mask = np.zeros((*input_shape, *output_shape), bool)
     for position in itertools.product(*map(range, output_shape)):
         window = conv_connected_inputs(input_shape, kernel_shape, position, strides, padding)
-        mask[(*(slice(each.start, each.stop) for each in window), *position)] = True
+        mask[np.ix_(*window, *([place] for place in position))] = True
     return mask

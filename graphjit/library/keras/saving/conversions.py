@@ -88,7 +88,7 @@ def _convert_rnn_weights(layer: Any, weights: _Arrays) -> _Arrays:
         return weights
     kernel, recurrent, bias = weights
     width = gates * len(recurrent)
-    names = {(2 * width,): "CuDNNLSTM", (width,): "LSTM"}
+    names: dict[tuple[int, ...], str] = {(2 * width,): "CuDNNLSTM", (width,): "LSTM"}
     if gates == 3:
         names = {(2 * width,): "CuDNNGRU", (2, width): "GRU(reset_after=True)", (width,): "GRU(reset_after=False)"}
     source, target = names.get(bias.shape), f"GRU(reset_after={layer.reset_after})" if kind == "GRU" else kind
