@@ -179,3 +179,13 @@ def test_damage_among_many_short_records_is_found_at_its_place(tmp_path):
         with pytest.raises(tf.errors.DataLossError, match=f"corrupted record at {start} "):
             found.extend(records.read_records(path))
         assert found == items[:3000]
+
+
+def test_a_dense_table_exports_the_marks_of_deleted_keys(session):
+    table = tf.lookup.experimental.DenseHashTable(tf.int64, tf.int64, -1, 100, 200, 8)
+    session.run(table.insert([11, 12, 19], [1, 2, 3]))  # 19 finds the buckets of 11 and of 12 taken
+    session.run(table.remove([12]))
+    keys, values = session.run(table.export())
+    assert keys.ravel().tolist() == [100, 100, 100, 11, 200, 100, 19, 100]
+    assert values.ravel().tolist() == [0, 0, 0, 1, 2, 0, 3, 0]
+    assert session.run(table.lookup([19, 12])).tolist() == [3, -1]

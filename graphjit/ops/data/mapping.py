@@ -59,6 +59,9 @@ def map_pipeline(op: Operation, source: Pipeline, captured: list[np.ndarray], *s
     function, threads = function_of(op, "f"), _thread_count(op, settings)
     # Compiled code spreads a batch over the cores by itself, and random ops must take their turns.
     in_threads = threads > 1 and not function.random_ops and any(x.type.startswith("PyFunc") for x in function.ops)
+    # Parsing and decoding can go on during the step. Results of unequal shape cost too much to hand over.
+    has_fixed_shapes = all(x.shape.is_fully_defined() for x in function.results)
+    may_run_ahead = threads > 1 and function.uses_host and not function.uses_state and has_fixed_shapes
 
     def results(caller: Caller, items: Stream) -> Stream:
         for item in items:
@@ -69,11 +72,14 @@ def map_pipeline(op: Operation, source: Pipeline, captured: list[np.ndarray], *s
 
     def stream(scope: Scope) -> Stream:
         caller = Caller(function, captured, scope)
-        items = source.open(scope.for_thread() if in_threads else scope, scope.grain)
+        runs_ahead = may_run_ahead and not scope.cut_short and not scope.element
+        items = source.open(scope.for_thread() if in_threads or runs_ahead else scope, scope.grain)
         if in_threads:
             elements = (x for item in items for x in ([item] if isinstance(item, OpError) else pieces(item, 1)))
             sloppy = op.attrs.get("sloppy", False) or SLOPPY in scope.fusions
             mapped = ahead(scope.shared, elements, threads, threads, caller.one_or_error, sloppy)
+        elif runs_ahead:
+            mapped = ahead(scope.shared, results(caller, items), max(threads, scope.grain))
         else:
             mapped = results(caller, items)
         if op.attrs["preserve_cardinality"]:

@@ -283,7 +283,12 @@ def decode_csv(
     """A tensor for each column, of its default's dtype. A column whose default is empty must have every value."""
     if select_cols is not None:
         select_cols = list(select_cols)
-        if len(select_cols) != len(record_defaults) or select_cols != sorted(set(select_cols)) or select_cols[0] < 0:
-            raise ValueError(f"select_cols must be one rising, non-negative number for each default, not {select_cols}")
+        for is_wrong, cause in (
+            (select_cols != sorted(set(select_cols)), "select_cols is not strictly increasing."),
+            (min(select_cols, default=0) < 0, "select_cols contains negative values."),
+            (len(select_cols) != len(record_defaults), "Length of select_cols and record_defaults do not match."),
+        ):
+            if is_wrong:
+                raise ValueError(f"{cause} It must be one rising, non-negative number for each default: {select_cols}")
     attrs = {"field_delim": as_bytes(field_delim), "use_quote_delim": use_quote_delim, "na_value": na_value}
     return build("DecodeCSV", records, record_defaults, select_cols=select_cols, name=name, **attrs)
