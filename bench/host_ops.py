@@ -296,6 +296,18 @@ def padded_lines(tf: Any, feed: Feed) -> Any:
 
 
 @case
+def padded_documents(tf: Any, feed: Feed) -> Any:
+    table, lines = _vocabulary(tf), tf.data.TextLineDataset(_text_file(list(_lines(500, 2000)))).repeat().shuffle(100)
+    return _next_with_tables(tf, lines.map(lambda x: table.lookup(tf.string_split([x]).values)).padded_batch(8, [None]))
+
+
+@case
+def batched_sparse_examples(tf: Any, feed: Feed) -> Any:
+    records = _records(tf, _examples(tf, 2000, lambda: {"x": RANDOM.randint(0, 9999, RANDOM.randint(5, 60)).tolist()}))
+    return _next(records.map(lambda x: tf.parse_single_example(x, {"x": tf.VarLenFeature(tf.int64)})).batch(64))
+
+
+@case
 def translation_pairs(tf: Any, feed: Feed) -> Any:
     table, lines = _vocabulary(tf), tf.data.TextLineDataset(_text_file(list(_lines(5000)))).repeat()
     pairs = tf.data.Dataset.zip((lines, lines.skip(1))).shuffle(1000)
@@ -306,7 +318,7 @@ def translation_pairs(tf: Any, feed: Feed) -> Any:
     return _next_with_tables(tf, pairs.apply(bucketed))
 
 
-# The ops below still call Python for each element.
+# Most of the ops below still call Python for each element.
 _ON_WORDS: dict[str, Callable[[Any, Any], Any]] = {
     "string_join": lambda tf, x: tf.string_join([x, x], " "),
     "reduce_join": lambda tf, x: tf.reduce_join(tf.reshape(x, [-1, 20]), 1, separator=" "),

@@ -76,11 +76,11 @@ class _DecompressedFile(io.RawIOBase):
         super().close()
 
 
-def open_for_reading(path: Path, compression: str = "") -> io.BufferedReader:
+def open_for_reading(path: Path, compression: str = "") -> io.BufferedReader[Any]:
     """A buffered binary file of the uncompressed content. Reading damaged compressed data raises zlib.error."""
     window_bits = _window_bits(compression) if compression else 0
     with file_errors(path) as name:
-        file = open(name, "rb", _BUFFER_SIZE)  # noqa: SIM115
+        file = io.BufferedReader(io.FileIO(name), _BUFFER_SIZE)
     return io.BufferedReader(_DecompressedFile(file, window_bits), _BUFFER_SIZE) if compression else file
 
 

@@ -15,6 +15,7 @@ from graphjit.compiler.passes.rewriting import rewrite
 
 def _on_host(node: Node, *inputs: Node) -> Node:
     program, reference = inputs[0].program, node.routine.reference
+    assert reference is not None, f"the routine {node.routine} has no reference"
 
     def call(shape: np.ndarray, *arrays: np.ndarray) -> list[np.ndarray]:
         return [reference(arrays, tuple(shape.tolist()))]

@@ -92,6 +92,7 @@ def inline(ctx: Lowering, function: Function, element: Sequence[Node], common: S
         return _FunctionLowering(ctx, function, ctx.program).call([*element[:count], *common, *element[count:]])
     leading = element[0].shape[:depth]
     size, inner = symbolic.product(leading), batching.stand_in_program(ctx.program)
+    inner.hints = ctx.program.hints  # without them it would assume of the sizes what this run does not meet
     rows = [prim.reshape(prim.conform(x, (*leading, *x.shape[depth:])), (size, *x.shape[depth:])) for x in element]
     each = {inner.add(Input(Parameter(k)), (), x.shape[1:], x.dtype): x for k, x in enumerate(rows)}
     shared = {inner.add(Input(Parameter(len(rows) + k)), (), x.shape, x.dtype): x for k, x in enumerate(common)}

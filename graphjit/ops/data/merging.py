@@ -8,7 +8,7 @@ from graphjit.errors import OpError
 from graphjit.ops.data.blocks import Block
 from graphjit.ops.data.pipelines import Item, Scope, Stream
 
-_MOST_MERGED = 512
+_MOST_MERGED = 256
 
 
 def merged(scope: Scope, items: Iterator[Item | None]) -> Stream:

@@ -6,6 +6,7 @@ each. Only primitives whose results are exact are taken, so an element's values 
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
 import operator
@@ -88,7 +89,8 @@ def _settled(size: Any) -> Any:
     return size if np.ndim(size) and (size != size[0]).any() else int(np.ravel(size)[0])
 
 
-class _Grid(NamedTuple):
+@dataclasses.dataclass
+class _Grid:
     """For each value of a column: its element, and its index within that."""
 
     owners: np.ndarray
@@ -114,7 +116,7 @@ class Evaluation:
         with np.errstate(all="ignore"):
             for node in nodes:
                 if node.prim is Prim.INPUT:
-                    value = self._values[node] = inputs[node.source.position]
+                    value = self._values[node] = inputs[node.input_number]
                     self._bind(node.shape, value.sizes if isinstance(value, Column) else value.shape)
                 else:
                     self._values[node] = self._compute(node)
@@ -266,8 +268,8 @@ class Evaluation:
             case Prim.REDUCE:
                 grid = self._grid(inputs[0].shape)
                 places = self._places(shape, grid, [x for k, x in enumerate(grid.index) if k not in node.axes])
-                base = np.full(self._counts(shape).sum(), functions.identity(node.combiner, node.dtype), node.dtype)
-                return self._on_vectors(Scatter(node.combiner), [base, places, self._flat(inputs[0])], node.dtype)
+                blank = np.full(self._counts(shape).sum(), functions.identity(node.combiner, node.dtype), node.dtype)
+                return self._on_vectors(Scatter(node.combiner), [blank, places, self._flat(inputs[0])], node.dtype)
         assert node.prim is Prim.SCAN
         totals = np.concatenate([[0], np.cumsum(self._flat(inputs[0]).astype(np.int64))])
         return totals[1:] - totals[np.arange(len(totals) - 1) - self._grid(shape).index[-1]]

@@ -59,8 +59,12 @@ class _Buckets:
             taken, larger = self._taken(), _Buckets.empty(self._marks, count, values, self._load_factor)
             larger.insert(self._keys[taken], self._values[taken])
             self._adopt(larger._keys, larger._values)
-        places = self._probe(keys, inserts=True)
-        self._set_keys(places, keys)
+        try:
+            places = self._probe(keys, inserts=True)
+            self._set_keys(places, keys)
+        except BaseException:  # after Ctrl-C, no bucket may lead to a string that is not kept
+            self._adopt(self._keys, self._values)
+            raise
         self._values[places] = values
 
     def remove(self, keys: np.ndarray) -> None:

@@ -63,7 +63,8 @@ class _Values:
         totals = np.zeros(len(_LISTS), np.int64)
         self.damaged = routines.examples.count_values(features, self.kinds, self.counts, totals)
         if self.damaged < 0:
-            texts, *numbers = map(np.empty, totals.tolist()[1:], (features.dtype, np.float32, np.int64))
+            dtypes = features.dtype, np.dtype(np.float32), np.dtype(np.int64)
+            texts, *numbers = (np.empty(total, dtype) for total, dtype in zip(totals.tolist()[1:], dtypes))
             routines.examples.read_values(features, self.kinds, texts, *numbers)
             self.of_kind = dict(zip(_KINDS, (routines.strings.strings_of(texts), *numbers)))
 
@@ -87,7 +88,7 @@ class _Batch:
             record = self._records.flat[damaged_entry % self._size]
             raise _invalid(f"Could not parse example input, value: {record[:40]!r}")
 
-    def _invalid(self, number: int, cause: str) -> errors.OpError:
+    def _invalid(self, number: int | np.integer, cause: str) -> errors.OpError:
         name = _label(self._names[number]) if self._names else ""
         return _invalid(f"in message {number} of the batch, Name: {name or '<unknown>'}, {cause}")
 

@@ -48,9 +48,14 @@ class KeyIndex:
         if self.count + len(keys) > len(self._kept):
             self._grow(2 * self.count + len(keys))
         numbers, given, known = np.empty(len(keys), np.int64), comparable(keys), self.count
-        self.count = tables.add(self.slots, self.entries, known, given, numbers)
-        new = np.flatnonzero(numbers >= known)
-        self._kept[numbers[new]], self.entries[numbers[new]] = keys[new], given[new]
+        try:
+            count = tables.add(self.slots, self.entries, known, given, numbers)
+            new = np.flatnonzero(numbers >= known)
+            self._kept[numbers[new]], self.entries[numbers[new]] = keys[new], given[new]
+        except BaseException:  # after Ctrl-C, no slot may lead to a string that is not kept
+            self._grow(len(self._kept))
+            raise
+        self.count = count
         return numbers
 
     def _grow(self, capacity: int) -> None:

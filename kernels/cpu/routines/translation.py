@@ -175,7 +175,8 @@ class _Call:
     def _moved(self, array: Array, index: Value) -> Value:
         return array.pointer.offset(array.element, functools.reduce(operator.mul, array.shape[1:], index))
 
-    def _item(self, array: Array, index: Value) -> Array | Value:
+    def _item(self, array: Array, index: Value) -> Any:
+        """A row, a string or a number."""
         place = self._moved(array, index)
         if len(array.shape) > 1:
             return Array(place, array.element, array.shape[1:])
