@@ -6,6 +6,8 @@ It prints each case's processor time in milliseconds, beside that of TensorFlow 
 That Python runs this file as a script, so the file keeps to Python 3.7.
 """
 
+from __future__ import annotations
+
 import argparse
 import contextlib
 import json
@@ -16,12 +18,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-Feed = Callable[[Any], Any]  # gives a placeholder that is fed with the value
-Build = Callable[[Any, Feed], Any]  # takes the `tf` module, and gives the fetches
+if TYPE_CHECKING:
+    Feed = Callable[[Any], Any]  # gives a placeholder that is fed with the value
+    Build = Callable[[Any, Feed], Any]  # takes the `tf` module, and gives the fetches
+
 CASES: dict[str, Build] = {}
 RANDOM = np.random.RandomState(0)
 

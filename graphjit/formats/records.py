@@ -29,8 +29,8 @@ _CHECKSUM = struct.Struct("<I")
 _BUFFER_SIZE = 1 << 18
 _LARGEST_READ = 1 << 24
 _RUN_BYTES = 1 << 16  # of lines
-# Native code takes over from Python where a file has many short records. For long ones, the checksum is all the work.
-_SHORT_RECORD, _SHORT_IN_A_ROW, _MOST_IN_A_RUN = 1 << 12, 256, 1 << 12
+# Native code takes over from Python in a large file of short records. For long ones, the checksum is all the work.
+_LARGE_FILE, _SHORT_RECORD, _SHORT_IN_A_ROW, _MOST_IN_A_RUN = 1 << 15, 1 << 12, 8, 1 << 12
 _WINDOW_BITS_OFFSET = {"ZLIB": 0, "GZIP": 16}  # how zlib is told which wrapper to use
 
 
@@ -148,6 +148,7 @@ def read_record_runs(path: Path, compression: str = "", *, growing: bool = False
         return errors.DataLossError(None, None, f"{what} record at {offset} in {name}")
 
     with file_errors(path) as name, open_for_reading(name, compression) as file:
+        is_large = os.path.getsize(name) >= _LARGE_FILE
         try:
             while header := file.read(_HEADER.size):
                 if len(header) < _HEADER.size:
@@ -168,7 +169,7 @@ def read_record_runs(path: Path, compression: str = "", *, growing: bool = False
                 yield [data]
                 offset += _HEADER.size + size + _CHECKSUM.size
                 short = short + 1 if size <= _SHORT_RECORD else 0
-                while short >= _SHORT_IN_A_ROW and (found := _buffered_records(file))[0]:
+                while is_large and short >= _SHORT_IN_A_ROW and (found := _buffered_records(file))[0]:
                     yield found[0]
                     offset += found[1]
         except zlib.error as error:

@@ -29,7 +29,7 @@ def text_fields(random):
 
 def short_records(random):
     """Enough of them for native code to take over."""
-    items = [b"%d" % number for number in range(600)]
+    items = [b"%d" % number for number in range(2000)]
     whole = b"".join(map(records.frame, items))
 
     def trial():

@@ -124,6 +124,9 @@ class Caller:
             yield from self._unbatched(block)
             return
         defer = defer and analysis.deferrable and _deferred(block) < _MOST_DEFERRED
+        if block.count == 1 and self.function.uses_host and not defer:  # such as a whole batch of records
+            yield block, self.one_or_error(block)
+            return
         for part in pieces(block, self._part_size(block, analysis, defer)):
             firsts = None if self._streams is None else self._streams.firsts
             mapped = Mapped(self.function, self._with_firsts(part, analysis), self._common, analysis.shapes, 0)

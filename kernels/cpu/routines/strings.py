@@ -8,7 +8,10 @@ import numpy as np
 from numpy import empty
 
 from graphjit.kernels.cpu.routines.calling import Routine
-from graphjit.kernels.cpu.routines.language import SPAN, address_of, bytes_at, call_c
+from graphjit.kernels.cpu.routines.language import SPAN, address_of, bytes_at, call_c, word
+
+_HEADER_BYTES = object.__basicsize__  # an object's header ends with the address of its type
+_WORTH_COMPILING = 256  # objects
 
 
 def _c_functions(*names: str) -> list[int | None]:
@@ -36,6 +39,21 @@ def _copy_out(spans: np.ndarray, strings: np.ndarray, new_bytes: int, release: i
             return
         call_c(release, strings[k])
         strings[k] = made
+
+
+@Routine
+def _have_type(objects: np.ndarray, kind: int) -> bool:
+    for address in objects:  # noqa: SIM110
+        if word(bytes_at(address, _HEADER_BYTES), _HEADER_BYTES - 8, 8) != kind:
+            return False
+    return True
+
+
+def are_bytes(objects: np.ndarray) -> bool:
+    """Whether each is exactly a `bytes`."""
+    if objects.size < _WORTH_COMPILING:
+        return all(type(x) is bytes for x in objects.flat)
+    return bool(_have_type(objects.ravel(), id(bytes)))
 
 
 def spans_of(strings: np.ndarray) -> np.ndarray:
