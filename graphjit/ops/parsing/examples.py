@@ -92,14 +92,17 @@ class ParseExample(Parse):
         ctx.require(serialized.rank == 1, "serialized must be a vector, but has shape {}", serialized.shape)
         ctx.require(not any(key.rank for key in sparse + dense), "each key must be a scalar")
         op, count, key_count = ctx.op, len(sparse), len(sparse + dense)
+        settings = [*sparse, *dense, *defaults]
+        # There may be hundreds, and each input of a host call has a cost. They are nearly always constants.
+        known = [value for x in settings if (value := prim.constant_value(x)) is not None]
 
-        def parse(records: np.ndarray, labels: np.ndarray, *rest: np.ndarray) -> list[np.ndarray]:
+        def parse(records: np.ndarray, labels: np.ndarray, *given: np.ndarray) -> list[np.ndarray]:
+            rest = given or known
             keys = [key.item() for key in rest[:key_count]]
-            batch = Features(records, keys, labels)
-            parts = self.parse(op, batch, keys[:count], keys[count:], rest[key_count:])
+            parts = self.parse(op, Features(records, keys, labels), keys[:count], keys[count:], rest[key_count:])
             return list(itertools.chain(*parts))
 
-        inputs = [serialized, names, *sparse, *dense, *defaults]
+        inputs = [serialized, names, *(settings if len(known) < len(settings) else ())]
         return prim.host(ctx.program, parse, inputs, self.results(ctx, serialized.shape))
 
 

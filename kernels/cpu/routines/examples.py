@@ -17,8 +17,6 @@ _DAMAGED = -1  # in place of a position or a count
 
 def _varint(data: np.ndarray, k: int) -> tuple[int, int]:
     """The number at `k`, and the position after it."""
-    if k < len(data) and data[k] < 128:
-        return data[k], k + 1
     number = 0
     for place in range(k, min(k + 10, len(data))):
         number |= (data[place] & 127) << 7 * (place - k)
@@ -29,6 +27,10 @@ def _varint(data: np.ndarray, k: int) -> tuple[int, int]:
 
 def _field(data: np.ndarray, k: int) -> tuple[int, np.ndarray, int]:
     """The tag of the field at `k`, its content, and the position after it. A damaged field has the tag 0."""
+    if 0 <= k < len(data) - 1:  # most fields are short, with one byte for the tag and one for the size
+        tag, end = data[k], k + 2 + data[k + 1]
+        if (tag & 0x87 == _SIZED) & (tag > 7) & (data[k + 1] < 128) & (end <= len(data)):
+            return tag, data[k + 2 : end], end
     tag, k = _varint(data, k)
     if k < 0 or not 8 <= tag < 1 << 32:
         return 0, data, _DAMAGED

@@ -29,7 +29,7 @@ class KeyIndex:
     """Takes vectors of keys. Threads may search it together, but not while one adds to it."""
 
     def __init__(self, dtype: np.dtype) -> None:
-        self.count, self.slots = 0, np.zeros(1, np.int64)
+        self.count, self.slots = 0, np.zeros(1, np.int32)
         self._kept = np.empty(0, dtype)  # these keep the strings alive
         self.entries = comparable(self._kept)
 
@@ -59,7 +59,10 @@ class KeyIndex:
         return numbers
 
     def _grow(self, capacity: int) -> None:
-        kept, slots = np.empty(capacity, self._kept.dtype), np.zeros(2 * capacity + 1, np.int64)
+        kept, slots = (
+            np.empty(capacity, self._kept.dtype),
+            np.zeros(3 * capacity + 1, np.int32 if capacity < 2**31 else np.int64),
+        )
         entries = np.empty((capacity, *self.entries.shape[1:]), self.entries.dtype)
         kept[: self.count] = self.keys
         tables.add(slots, entries, 0, self.entries[: self.count], np.empty(self.count, np.int64))

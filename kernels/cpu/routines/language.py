@@ -8,6 +8,8 @@ function serves any types, and an `if` whose condition follows from the types co
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -24,6 +26,10 @@ class Array(NamedTuple):
     pointer: Value
     element: Type
     shape: tuple[Value, ...]
+
+    def place(self, index: Value) -> Value:
+        """The address of an item along the first axis."""
+        return self.pointer.offset(self.element, functools.reduce(operator.mul, self.shape[1:], index))
 
 
 def element_type(dtype: np.dtype) -> Type:
@@ -85,6 +91,9 @@ bits_of = Builtin(lambda function, x: x.bitcast("i").to(I64))  # of a float, ext
 float32_from_bits = Builtin(lambda function, x: x.to(ir.I32).bitcast("f"))
 float64_from_bits = Builtin(lambda function, x: x.bitcast("f"))
 
+# Asks for the memory of an item that will be used soon. Any index will do.
+prefetch = Builtin(lambda function, x, index: ir.prefetch(x.place(as_value(function, index))))
+
 # These are decided when the routine is compiled.
 is_array = Builtin(lambda function, x: isinstance(x, Array))
 is_text = Builtin(lambda function, x: isinstance(x, Array) and x.element == ir.U8 and len(x.shape) == 1)
@@ -101,7 +110,7 @@ as_floats = Builtin(_as_floats)  # the memory of a vector of 64-bit integers, as
 
 # These three are not checked. `call_c` takes the address of a C function of integers and pointers.
 address_of = Builtin(lambda function, array: array.pointer.to(I64))
-bytes_at = Builtin(lambda function, address, size: Array(address.to(POINTER), ir.U8, (size,)))
+bytes_at = Builtin(lambda function, address, size: Array(address.to(POINTER), ir.U8, (as_value(function, size),)))
 call_c = Builtin(lambda function, address, *arguments: function.call(address.to(POINTER), I64, *arguments))
 
 # The bytes of a slice, whose length is the second argument, as a little-endian number.

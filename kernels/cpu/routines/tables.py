@@ -17,11 +17,13 @@ from graphjit.kernels.cpu.routines.language import (
     is_array,
     is_float,
     is_text,
+    prefetch,
     shift_right,
     word,
 )
 
 _GOLDEN = 0x9E3779B97F4A7C15
+_LOOK_AHEAD = 6  # keys
 _ROW_SEED = 0x9E3779B97F4A7800
 
 
@@ -56,20 +58,37 @@ def _hash(key: Any) -> int:
     return result
 
 
-def slot_of(slots: np.ndarray, keys: np.ndarray, key: Any) -> int:
-    """The slot that has the key, or else the free one that it would take."""
+def _home(slots: np.ndarray, key: Any) -> int:
     mixed = _hash(key) * _GOLDEN
-    slot = high_product((mixed ^ shift_right(mixed, 32)) * _GOLDEN, len(slots))
+    return high_product((mixed ^ shift_right(mixed, 32)) * _GOLDEN, len(slots))
+
+
+def _walk(slots: np.ndarray, keys: np.ndarray, key: Any, slot: int) -> int:
     while slots[slot] and not same(keys[slots[slot] - 1], key):
         slot = slot + 1 if slot + 1 < len(slots) else 0
     return slot
 
 
+def slot_of(slots: np.ndarray, keys: np.ndarray, key: Any) -> int:
+    """The slot that has the key, or else the free one that it would take."""
+    return _walk(slots, keys, key, _home(slots, key))
+
+
 @Routine
 def find(slots: np.ndarray, keys: np.ndarray, wanted: np.ndarray, positions: np.ndarray) -> None:
     """-1 stands for a key that is missing."""
+    last = len(wanted) - 1
     for k in range(len(wanted)):
-        positions[k] = slots[slot_of(slots, keys, wanted[k])] - 1
+        positions[k] = _home(slots, wanted[k])
+    for k in range(len(wanted)):
+        # In a large table, the slot, the key and the key's bytes would each miss the cache, one after another.
+        prefetch(slots, positions[min(k + 3 * _LOOK_AHEAD, last)])
+        prefetch(keys, slots[positions[min(k + 2 * _LOOK_AHEAD, last)]] - 1)
+        soon = min(k + _LOOK_AHEAD, last)
+        if is_text(wanted[k]) and slots[positions[soon]]:
+            prefetch(keys[slots[positions[soon]] - 1], 0)
+            prefetch(wanted[soon], 0)
+        positions[k] = slots[_walk(slots, keys, wanted[k], positions[k])] - 1
 
 
 @Routine

@@ -150,7 +150,7 @@ class _Call:
                     self._assign(part, item)
             case ast.Subscript(owner, index):
                 array, last = self._innermost(self._value(owner), index)
-                place = self._moved(array, self._index(array, last))
+                place = array.place(self._index(array, last))
                 if array.element == SPAN_TYPE:
                     place.store(value.pointer)
                     place.offset(I64, 1).store(value.shape[0])
@@ -172,12 +172,9 @@ class _Call:
         self._function.jump_if(index.to(U64) >= array.shape[0].to(U64), self._fault, rarely=True)
         return index
 
-    def _moved(self, array: Array, index: Value) -> Value:
-        return array.pointer.offset(array.element, functools.reduce(operator.mul, array.shape[1:], index))
-
     def _item(self, array: Array, index: Value) -> Any:
         """A row, a string or a number."""
-        place = self._moved(array, index)
+        place = array.place(index)
         if len(array.shape) > 1:
             return Array(place, array.element, array.shape[1:])
         if array.element == SPAN_TYPE:
@@ -195,7 +192,7 @@ class _Call:
         stop = array.shape[0] if last.upper is None else self._integer(last.upper)
         outside = (start.to(U64) > stop.to(U64)) | (stop.to(U64) > array.shape[0].to(U64))
         self._function.jump_if(outside, self._fault, rarely=True)
-        return Array(self._moved(array, start), array.element, (stop - start, *array.shape[1:]))
+        return Array(array.place(start), array.element, (stop - start, *array.shape[1:]))
 
     def _apply(self, op: ast.AST, *operands: Any) -> Any:
         if any(isinstance(x, Value) for x in operands):
