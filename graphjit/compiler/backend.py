@@ -27,5 +27,8 @@ class Backend(Protocol):
     def routines(self) -> Collection[str]:
         """The names of the routines that it has code for."""
 
+    def lanes(self, itemsize: int) -> int:
+        """How many such elements a vector has."""
+
     def panel_width(self, columns: int, itemsize: int) -> int:
         """How many of that many columns such a panel has."""

@@ -13,6 +13,8 @@ from graphjit.compiler import options
 from graphjit.compiler.backend import Backend
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.passes.host_routines import move_routines_to_host
+from graphjit.compiler.passes.convolutions import convolve_directly
+from graphjit.compiler.passes.layouts import keep_channels_last
 from graphjit.compiler.passes.loop_sums import sum_after_loops
 from graphjit.compiler.passes.old_values import copy_old_values
 from graphjit.compiler.passes.products import rewrite_products
@@ -20,6 +22,7 @@ from graphjit.compiler.passes.random_numbers import expand_random_ops
 from graphjit.compiler.passes.reduction_splitting import split_reductions
 from graphjit.compiler.passes.row_blocks import cut_into_blocks
 from graphjit.compiler.passes.storage_types import use_storage_types
+from graphjit.compiler.passes.winograd import use_winograd
 from graphjit.compiler.schedule import planning
 from graphjit.compiler.schedule.plan import Plan
 from graphjit.compiler.verification import verify_plan, verify_program
@@ -48,6 +51,9 @@ class PlanPass:
 PASSES: tuple[ProgramPass | PlanPass, ...] = (
     ProgramPass("storage_types", lambda program, _: use_storage_types(program), is_optional=False),
     ProgramPass("host_routines", move_routines_to_host, is_optional=False),
+    ProgramPass("layouts", lambda program, _: keep_channels_last(program)),
+    ProgramPass("winograd", use_winograd, lambda backend: backend.packs_matrices),
+    ProgramPass("convolutions", lambda program, _: convolve_directly(program), is_optional=False),
     ProgramPass("loop_sums", lambda program, _: sum_after_loops(program), lambda backend: backend.has_growing_stacks),
     ProgramPass("row_blocks", lambda program, _: cut_into_blocks(program), lambda backend: backend.has_parallel_loops),
     ProgramPass("split_reductions", lambda program, _: split_reductions(program)),
@@ -55,6 +61,7 @@ PASSES: tuple[ProgramPass | PlanPass, ...] = (
     ProgramPass("random", lambda program, _: expand_random_ops(program), is_optional=False),
     ProgramPass("old_values", lambda program, _: copy_old_values(program), is_optional=False),
     PlanPass("in_place", planning.place_updates),
+    PlanPass("keep_weights", planning.keep_weights, lambda backend: backend.packs_matrices),
     PlanPass("fusion", planning.group_stages),
     PlanPass("fill_stores", planning.fill_stores, lambda backend: backend.writes_into_stores),
     PlanPass("share_memory", planning.share_memory),

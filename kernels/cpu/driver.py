@@ -39,7 +39,7 @@ WORK_PER_TASK = 1 << 17  # about 3 µs, which is what handing work to another th
 # Once a run has woken threads, they hold its rows in their caches, and fetching those costs more than handing over.
 _WORK_PER_WARM_TASK = 1 << 14
 # A long kernel has several tasks for each thread, so that a slow or crowded core holds up little.
-_WORK_PER_EXTRA_TASK, _MOST_TASKS_EACH = 1 << 24, 8
+_WORK_PER_EXTRA_TASK, _MOST_TASKS_EACH = 1 << 26, 8
 # In a smaller step, moving the weights between the cores' caches costs more than threads gain. The last run tells.
 _LEAST_SHARED_WORK = 1 << 21
 _LARGE_COPY = 1 << 16

@@ -19,6 +19,7 @@ from graphjit.compiler.ir.primitives import (
     is_effect,
 )
 from graphjit.compiler.ir.sources import Feed, Parameter, Slot, Source
+from graphjit.compiler.ir.windows import SlidingWindow
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Atom, Condition, Dim, Shape
 
@@ -53,6 +54,8 @@ class Node:
     starts: tuple[Dim, ...]
     combiner: str
     form: Literal["plain", "packed", "split"]
+    slides: tuple[SlidingWindow, ...]
+    to_filter: bool
     distribution: str
     formula: Dim
     condition: Condition

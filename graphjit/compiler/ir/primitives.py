@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from graphjit.compiler.ir.windows import SlidingWindow
 from graphjit.kernels.symbolic import Atom, Condition, Dim, Shape
 
 if TYPE_CHECKING:
@@ -105,6 +106,16 @@ class Matmul(NamedTuple):
     """Two matrices with equal batch dimensions. Only the pass on products makes the forms other than "plain"."""
 
     form: Literal["plain", "packed", "split"] = "plain"
+
+
+class Convolve(NamedTuple):
+    """Images and a filter. With `to_filter`: images and a value for each window and output, which give a filter.
+
+    It stays whole until the pass on convolutions has chosen how to compute it.
+    """
+
+    slides: tuple[SlidingWindow, ...]
+    to_filter: bool = False
 
 
 class Random(NamedTuple):
@@ -306,7 +317,7 @@ class Get(NamedTuple):
 
 Attributes: TypeAlias = (
     Input | Const | Sizes | Index | Map | Reshape | View | Concat | Gather | Scatter | Reduce | Scan | Matmul
-    | Random | SizeOf | Let | Guard | Check | Host | Native | Result | Merge | Loop | Tally | Put | Get
+    | Convolve | Random | SizeOf | Let | Guard | Check | Host | Native | Result | Merge | Loop | Tally | Put | Get
 )  # fmt: skip
 
 
@@ -326,6 +337,7 @@ class Prim(enum.Enum):
     REDUCE = Reduce
     SCAN = Scan
     MATMUL = Matmul
+    CONVOLVE = Convolve
     RANDOM = Random
     SIZE_OF = SizeOf
     LET = Let

@@ -69,6 +69,16 @@ def dims_of(node: Node) -> Sequence[Dim]:
     return (node.element,) if node.prim is Prim.INDEX else node.elements if node.prim is Prim.SIZES else ()
 
 
+def _by_products(node: Node, x: Node, other: Node) -> Node:
+    """A convolution in which each element has a filter of its own."""
+    size, rank = x.shape[0], len(node.slides)
+    windows = prim.unfold(prim.reshape(x, (size * x.shape[1], *x.shape[2:])), node.slides)
+    rows, depth = x.shape[1] * symbolic.product(windows.shape[1 : rank + 1]), symbolic.product(windows.shape[rank + 1 :])
+    patches = prim.reshape(windows, (size, rows, depth))
+    matrices = prim.reshape(other, (size, rows if node.to_filter else depth, node.shape[-1]))
+    return prim.reshape(prim.matmul(prim.transposed(patches) if node.to_filter else patches, matrices), (size, *node.shape))
+
+
 class _Batcher:
     def __init__(self, outer: Program, size: Dim, common: Mapping[Node, Node], each: Mapping[Node, Node]) -> None:
         self.outer, self.size = outer, size
@@ -183,6 +193,11 @@ class _Batcher:
                 return prim.native(node.routine, inputs, shape, node.dtype, node.batch_rank + 1)
             case Prim.MATMUL:
                 return prim.matmul(first, self.new[node.inputs[1]])
+            case Prim.CONVOLVE if not node.to_filter and node.inputs[1] not in self.varying:
+                images = prim.reshape(first, (self.size * first.shape[1], *first.shape[2:]))
+                return prim.reshape(prim.convolve(images, self.new[node.inputs[1]], node.slides), shape)
+            case Prim.CONVOLVE:
+                return _by_products(node, *map(self.whole, node.inputs))
             case Prim.GATHER:
                 return self._gather(node)
             case Prim.SCATTER:

@@ -16,6 +16,7 @@ from graphjit.compiler.ir.primitives import Blocks, Input, Matmul, Prim, Reduce,
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Parameter
 from graphjit.compiler.passes.rewriting import Rewriter
+from graphjit.compiler.schedule.keeping import LEAST_KEPT, Steady
 from graphjit.compiler.schedule.operands import Strided, operands
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, axes_of, ceildiv, estimate
@@ -27,6 +28,8 @@ _MANY_USERS, _WORTH_PACKING = 3, 256  # products, and elements
 _INDIVISIBLE_RESULT, _SMALL_RESULT, _MODEST_RESULT = 512, 1 << 14, 1 << 17  # elements
 _ONE_TILE = 32  # elements; a step of depth then takes a cycle or two, which does not earn a second kernel
 _MOST_PARTS = 64
+# The least rows that a product can have. With fewer, B is read in place; with more, packing it each time costs little.
+_KEEPING_ROWS = range(13, 1024)
 
 
 def flipped(x: Node) -> Node:
@@ -66,6 +69,7 @@ class Products:
         self.sharing: dict[Node, int] = {}
         self._packed: dict[tuple, Node] = {}
         self._narrowed: dict[Node, tuple[Node, int]] = {}
+        self._steady = Steady(program.updates)
         for node in nodes:
             for x in node.inputs:
                 self.users[x].append(node)
@@ -162,14 +166,18 @@ class Products:
         if isinstance(left, Strided) and self._wastes_lanes(a, left, n):
             order = [*range(a.rank - 2), a.rank - 1, a.rank - 2]
             return prim.permute(self.multiply(prim.permute(b, order), prim.permute(a, order)), order)
-        if a.rank > 2:
-            return node
-        if (shared or self._invariant(right.source) is not None) and (packed := self._panels(b, right)) is not None:
+        is_reused = a.rank == 2 and (shared or self._invariant(right.source) is not None)
+        if (is_reused or self._is_worth_keeping(m, b, right)) and (packed := self._panels(b, right)) is not None:
             return program.add(Matmul("packed"), [a, packed], node.shape, a.dtype)
         in_blocks = self.outside is not None and isinstance(self.outside.loop, Blocks)
-        if not in_blocks and (parts := self._parts(m * n, k)) != 1:
+        if a.rank == 2 and not in_blocks and (parts := self._parts(m * n, k)) != 1:
             return prim.reduce("add", program.add(Matmul("split"), [a, b], (parts, m, n), a.dtype), [0])
         return node
+
+    def _is_worth_keeping(self, rows: Dim, b: Node, right: Strided) -> bool:
+        """Whether to pack weights that the step does not change, which `keep_weights` then does only when they have."""
+        is_large = estimate(b.size) >= LEAST_KEPT and estimate(rows, 1) in _KEEPING_ROWS
+        return self.outside is None and is_large and right.source in self._steady
 
     def _is_plain_sum(self, m: Dim, k: Dim, n: Dim) -> bool:
         """For tiny products and small ones with a vector, register tiles would be mostly padding."""
@@ -206,9 +214,9 @@ class Products:
         return None
 
     def _panels(self, b: Node, right: Strided) -> Node | None:
-        """B as a view of its packed copy, which is not folded even if that is a constant."""
+        """B as a view of its packed copy. The view is not folded, even if that copy is a constant."""
         fixed = all(isinstance(leaf, symbolic.Axis) for leaf in symbolic.leaves(right.flat))
-        n = b.shape[1]
+        n = b.shape[-1]
         if not fixed or n == 1 or not isinstance(b.size, int) or not isinstance(n, int) or b.size < _WORTH_PACKING:
             return None
         width = self.backend.panel_width(n, b.dtype.itemsize)
@@ -216,11 +224,11 @@ class Products:
         if ready or right.source.when != 1 or not isinstance(right.source.size, int):
             return None
         packed = self._pack(right.source, right.flat, b.shape, width)
-        k, j = axes_of(b.shape)
-        return b.program.add(View((j // width, k, j % width), ()), [packed], b.shape, b.dtype)
+        *batch, k, j = axes_of(b.shape)
+        return b.program.add(View((*batch, j // width, k, j % width), ()), [packed], b.shape, b.dtype)
 
     def _pack(self, source: Node, flat: Dim, shape: symbolic.Shape, width: int) -> Node:
-        """[panels, depth, width], made once: outside every loop and branch that does not change the source."""
+        """[*batch, panels, depth, width], made once: outside every loop and branch that does not change the source."""
         key, program = (source, flat, shape), source.program
         if key in self._packed:
             return self._packed[key]
@@ -231,12 +239,15 @@ class Products:
             packed = program.add(Input(Parameter(len(arguments) - 1)), (), arguments[-1].shape, source.dtype)
         else:
 
-            def index(panel: Dim, k: Dim, j: Dim) -> list[Dim]:
-                return [symbolic.at_position(flat, shape, [k, panel * width + j])]
+            def index(*position: Dim) -> list[Dim]:
+                *batch, panel, k, j = position
+                return [symbolic.at_position(flat, shape, [*batch, k, panel * width + j])]
 
             with prim.predicated(program, 1):
-                elements, panels = prim.reshape(source, [source.size]), [ceildiv(shape[1], width), shape[0], width]
-                packed = prim.copy(prim.view(elements, panels, index, lambda p, k, j: [shape[1] - 1 - p * width - j]))
+                whole = prim.unfolded(source) if estimate(source.size) >= LEAST_KEPT else source
+                elements, (*batch, depth, columns) = prim.reshape(whole, [source.size]), shape
+                panels = [*batch, ceildiv(columns, width), depth, width]
+                packed = prim.copy(prim.view(elements, panels, index, lambda *i: [columns - 1 - i[-3] * width - i[-1]]))
         return self._packed.setdefault(key, packed)
 
 

@@ -6,12 +6,25 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeAlias
 
+from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.ir.primitives import Loop, Prim
 from graphjit.compiler.ir.program import Program
 
 # Takes an old node and its new inputs. Gives the new node, or None for a plain copy.
 Rule: TypeAlias = Callable[[Node, list[Node]], Node | None]
+
+
+def _copy(program: Program, node: Node, inputs: list[Node]) -> Node:
+    """Where a rule has put a view or a reshape below another, the two become one, as they do in lowering."""
+    if node.prim not in (Prim.VIEW, Prim.RESHAPE) or inputs[0].prim is node.inputs[0].prim:
+        return program.add_like(node, inputs)
+    if node.prim is Prim.RESHAPE:
+        made = prim.reshape(inputs[0], node.shape)
+    else:
+        made = prim.view(inputs[0], node.shape, lambda *_: node.indices, lambda *_: node.conditions)
+    made.origins = list(dict.fromkeys(made.origins + node.origins))
+    return made
 
 
 class Rewriter:
@@ -27,7 +40,7 @@ class Rewriter:
             inputs = [new[x] for x in node.inputs]
             program.origin, program.when = node.origins[0] if node.origins else None, node.when
             if (made := rule(node, inputs)) is None:
-                made = program.add_like(node, inputs)
+                made = _copy(program, node, inputs)
             else:
                 made.origins = list(dict.fromkeys(made.origins + node.origins))
             new[node] = made

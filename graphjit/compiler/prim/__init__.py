@@ -16,6 +16,7 @@ from graphjit.compiler.prim.control import (
     put,
     tally,
 )
+from graphjit.compiler.prim.convolutions import convolve, filter_gradient, unfold
 from graphjit.compiler.prim.core import (
     assume,
     constant,
@@ -96,6 +97,7 @@ from graphjit.compiler.prim.movement import (
     stretched_axes,
     strided,
     transposed,
+    unfolded,
     view,
     zeros,
 )

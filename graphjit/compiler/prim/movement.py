@@ -187,6 +187,11 @@ def copy(x: Node) -> Node:
     return make(Map("bitcast"), [x], x.shape, x.dtype)
 
 
+def unfolded(x: Node) -> Node:
+    """The same value. If it is a constant, what is computed from it is left to kernels, and so stays out of the plan."""
+    return x.program.add(Map("bitcast"), [x], x.shape, x.dtype) if x.prim is Prim.CONST else x
+
+
 def expand_dims(x: Node, axes: int | Sequence[int]) -> Node:
     """Adds axes of size 1 at these positions of the result."""
     new = [axes] if isinstance(axes, int) else list(axes)

@@ -11,6 +11,7 @@ import numpy as np
 from graphjit.compiler.ir.primitives import (
     Attributes,
     Concat,
+    Convolve,
     Gather,
     Index,
     Map,
@@ -168,6 +169,24 @@ def _reduce(x: np.ndarray, combiner: str, axes: tuple[int, ...]) -> Any:
     return COMBINERS[combiner].reduce(x, axes, dtype=wide, initial=identity(combiner, x.dtype))
 
 
+def _convolve(
+    attrs: Convolve, x: np.ndarray, other: np.ndarray, extents: tuple[int, ...], sizes: Mapping[Atom, int]
+) -> np.ndarray:
+    """Takes one tap at a time. A position outside the images reads a zero that is added to the end of its axis."""
+    result, padded = np.zeros(extents, x.dtype), np.pad(x, [(0, 0), *[(0, 1)] * len(attrs.slides), (0, 0)])
+    for tap in np.ndindex(*[slide.taps for slide in attrs.slides]):
+        seen = padded
+        for axis, (slide, number) in enumerate(zip(attrs.slides, tap), 1):
+            count, first = (symbolic.evaluate(size, sizes) for size in (slide.count, slide.position(0, number)))
+            places = first + slide.stride * np.arange(count)
+            seen = seen.take(np.where((places >= 0) & (places < x.shape[axis]), places, -1), axis)
+        if attrs.to_filter:
+            result[tap] = np.tensordot(seen, other, [range(x.ndim - 1)] * 2)
+        else:
+            result += np.tensordot(seen, other[tap], 1)
+    return result
+
+
 def compute(
     attrs: Attributes, args: Sequence[np.ndarray], shape: Shape, dtype: np.dtype, sizes: Mapping[Atom, int]
 ) -> np.ndarray:
@@ -199,6 +218,8 @@ def compute(
             result = routine.reference(args, tuple(extents))
         case Matmul():
             result = np.matmul(args[0], args[1])
+        case Convolve():
+            result = _convolve(attrs, args[0], args[1], extents, sizes)
         case Random(distribution):
             result = philox.draw(distribution, args[0], int(args[1]), math.prod(extents), dtype)
         case _:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 
 from graphjit.compiler.ir.nodes import Node
@@ -22,6 +22,15 @@ class InStore:
     """The place of a value that a keyed store will keep. It is made there, so putting it copies nothing."""
 
     home: int | str
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The place of a value that lasts from run to run. Values with equal keys are equal."""
+
+    key: str
+    size: int  # in bytes
+    sources: frozenset[Hashable]  # the keys of the slots that it is made from
 
 
 def allocate_apart(steps: Sequence[Collection[Node]]) -> dict[Node, Region]:

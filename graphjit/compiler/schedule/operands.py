@@ -75,8 +75,9 @@ def operands(matmul: Node) -> tuple[Strided | Windows, Strided]:
     a, b = matmul.inputs
     left = _strided(a) or _windows(a) or _copied(a)
     if matmul.form == "packed":
-        (k, j), packed = symbolic.axes_of(b.shape), b.inputs[0]
-        return left, Strided(packed, k * packed.shape[2] + j * packed.shape[1], estimate(packed.shape[2]))
+        (*batch, k, j), packed = symbolic.axes_of(b.shape), b.inputs[0]
+        (depth, width), start = packed.shape[-2:], symbolic.flatten([*batch, 0, 0, 0], packed.shape)
+        return left, Strided(packed, start + k * width + j * depth, estimate(width))
     return left, _strided(b) or _copied(b)
 
 

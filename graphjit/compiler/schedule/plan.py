@@ -11,12 +11,12 @@ from graphjit.compiler.ir.nodes import Node, storage
 from graphjit.compiler.ir.primitives import Prim
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Slot
-from graphjit.compiler.schedule.memory import InStore, Region
+from graphjit.compiler.schedule.memory import InStore, Kept, Region
 from graphjit.compiler.schedule.nests import Launch
 from graphjit.compiler.schedule.stages import Piece
 
 # Where a kernel's output lives; a number is that of a result.
-Place: TypeAlias = Slot | int | Region | Piece | InStore
+Place: TypeAlias = Slot | int | Region | Piece | InStore | Kept
 
 
 @dataclass
@@ -44,8 +44,8 @@ class Plan:
             return f"%{node.id} ({place.size} bytes)"
         if isinstance(place, Piece):
             return f"%{node.id} (within %{place.whole.id})"
-        if isinstance(place, InStore):
-            return f"%{node.id} (in the store)"
+        if isinstance(place, InStore | Kept):
+            return f"%{node.id} ({'kept' if isinstance(place, Kept) else 'in the store'})"
         if place is not None:
             return f"result {place}" if isinstance(place, int) else str(place)
         return str(node.source) if node.prim is Prim.INPUT else f"{node.prim.name.lower()} %{node.id}"

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from graphjit.compiler.ir.nodes import Node, is_asynchronous, storage
 from graphjit.compiler.ir.primitives import Prim
 from graphjit.compiler.ir.program import Program
-from graphjit.compiler.schedule import fusion, memory, nests
+from graphjit.compiler.schedule import fusion, keeping, memory, nests
 from graphjit.compiler.schedule.in_place import update_in_place
-from graphjit.compiler.schedule.memory import InStore
+from graphjit.compiler.schedule.memory import InStore, Kept
 from graphjit.compiler.schedule.nests import Launch
 from graphjit.compiler.schedule.plan import Place, Plan, results_of, touched
 from graphjit.compiler.schedule.stages import Schedule, Stage
@@ -21,16 +21,18 @@ class Draft:
 
     schedule: Schedule
     bodies: dict[Node, Draft]
+    is_body: bool
     obstacles: list[Node] = field(default_factory=list)
+    kept: dict[Node, Kept] = field(default_factory=dict)
     groups: list[fusion.Group] | None = None
     refusals: list[tuple[Node, Node, str]] = field(default_factory=list)
     fills_stores: bool = False
     shares_memory: bool = False
 
     @staticmethod
-    def of(program: Program) -> Draft:
+    def of(program: Program, is_body: bool = False) -> Draft:
         loops = [node for node in program.effects if node.prim is Prim.LOOP]
-        return Draft(Schedule(program), {node: Draft.of(node.loop.body) for node in loops})
+        return Draft(Schedule(program), {node: Draft.of(node.loop.body, True) for node in loops}, is_body)
 
     def with_bodies(self) -> list[Draft]:
         return [self, *[inner for body in self.bodies.values() for inner in body.with_bodies()]]
@@ -39,6 +41,11 @@ class Draft:
 def place_updates(draft: Draft) -> None:
     """Has kernels write the new values of variables over the old ones."""
     draft.obstacles = update_in_place(draft.schedule)
+
+
+def keep_weights(draft: Draft) -> None:
+    if not draft.is_body:
+        draft.kept = keeping.keep_weights(draft.schedule)
 
 
 def group_stages(draft: Draft) -> None:
@@ -65,7 +72,7 @@ def finish(draft: Draft) -> Plan:
 
     computed = {task.node for task in schedule.tasks if isinstance(task, Stage) and task.kind is not Prim.CHECK}
     computed |= schedule.stacks
-    places: dict[Node, Place] = dict(schedule.homes)
+    places: dict[Node, Place] = {**schedule.homes, **draft.kept}
     for number, node in enumerate(results):
         # A reshape may use sizes that are not known until after its input is written.
         if storage(node) in computed and node.after is storage(node).after:

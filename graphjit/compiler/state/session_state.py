@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import weakref
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
@@ -108,6 +109,9 @@ class State:
         self.host_ranks: dict[tuple[str, int], int] = {}  # the last ranks seen, as guesses for new plans
         self.layout = 0  # counts the slots that have become resizable; plans made before that are stale
         self.locks = Locks()
+        self.kept: weakref.WeakValueDictionary[str, np.ndarray] = weakref.WeakValueDictionary()  # plans hold them
+        # For each plan whose kept values are up to date: the keys of the slots that they are made from.
+        self.fresh: dict[object, frozenset[Hashable]] = {}
 
     @property
     def session(self) -> State:
@@ -126,6 +130,12 @@ class State:
                 self.layout += 1
         layout = self.layout
         return layout if all(self.storage(slot).is_resizable == slot.is_resizable for slot in slots) else -1
+
+    def outdate(self, written: frozenset[Hashable]) -> None:
+        """Whoever may write these slots calls this first, while holding them."""
+        for plan, sources in self.fresh.copy().items():
+            if not sources.isdisjoint(written):
+                self.fresh.pop(plan, None)
 
     def declare(self, program: Program) -> None:
         """Makes the queues, tables and iterators that the program uses, unless they exist."""

@@ -5,12 +5,13 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
+import operator
 from collections.abc import Sequence
-from dataclasses import replace
 
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
-from graphjit.compiler.ir.primitives import Prim
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Dim, product
 from graphjit.ops.convolution.windows import (
@@ -25,25 +26,15 @@ from graphjit.ops.convolution.windows import (
 )
 
 _FEW_CHANNELS = 8  # as the columns of a product, fewer would fill under half a vector
+_MOST_UNROLLED_TAPS = 25
 
 
 def _matrix(x: Node, row_axes: int) -> Node:
     return prim.reshape(x, [product(x.shape[:row_axes]), product(x.shape[row_axes:])])
 
 
-def _patches(x: Node, slides: Sequence[SlidingWindow]) -> Node:
-    """A row for each window. With the padding written out once, a product reads the windows in place."""
-    margins = [(symbolic.maximum(slide.before, 0), slide.after) for slide in slides]
-    padded = prim.pad(x, [(0, 0), *margins, (0, 0)])
-    inside = [
-        replace(slide, size=size, before=slide.before - before, after=0)
-        for slide, size, (before, _) in zip(slides, padded.shape[1:], margins)
-    ]
-    return _matrix(unfold(prim.copy(padded) if padded.prim is Prim.VIEW else padded, inside), len(slides) + 1)
-
-
 class Dense:
-    """Every output channel sees every input channel: matrix products."""
+    """Every output channel sees every input channel."""
 
     @staticmethod
     def outputs(channels: Dim, columns: Dim) -> Dim:
@@ -51,13 +42,11 @@ class Dense:
 
     @staticmethod
     def forward(x: Node, filters: Node, slides: Sequence[SlidingWindow]) -> Node:
-        rows = prim.matmul(_patches(x, slides), _matrix(filters, filters.rank - 1))
-        return prim.reshape(rows, [x.shape[0], *counts(slides), filters.shape[-1]])
+        return prim.convolve(x, filters, slides)
 
     @staticmethod
     def to_filter(x: Node, y: Node, slides: Sequence[SlidingWindow], columns: Dim) -> Node:
-        rows = prim.matmul(prim.permute(_patches(x, slides), [1, 0]), _matrix(y, y.rank - 1))
-        return prim.reshape(rows, [*taps(slides), x.shape[-1], columns])
+        return prim.filter_gradient(x, y, slides)
 
     @staticmethod
     def to_input(y: Node, filters: Node, slides: Sequence[SlidingWindow]) -> Node:
@@ -83,14 +72,16 @@ def _by_phases(y: Node, filters: Node, slides: Sequence[SlidingWindow], chosen: 
     return prim.concat([_by_phases(y, filters, slides, [*chosen, phases]) for phases in groups], 2 * len(chosen) + 2)
 
 
+def _reversed(slide: SlidingWindow, reaching: int) -> SlidingWindow:
+    """For each block of the input, a window over the results that so many taps lead to."""
+    before = (reaching - 1) * slide.dilation - slide.first_block
+    after = symbolic.maximum(slide.first_block + slide.blocks - slide.count, 0)
+    return SlidingWindow(slide.count, slide.blocks, reaching, 1, slide.dilation, before, after)
+
+
 def _phase_product(y: Node, filters: Node, slides: Sequence[SlidingWindow], phases: Sequence[range]) -> Node:
     rank, (channels, outputs) = len(slides), filters.shape[-2:]
-    reverse = []
-    for slide, group in zip(slides, phases):
-        reaching = len(range(group.start, slide.taps, slide.stride))
-        before = (reaching - 1) * slide.dilation - slide.first_block
-        after = symbolic.maximum(slide.first_block + slide.blocks - slide.count, 0)
-        reverse.append(SlidingWindow(slide.count, slide.blocks, reaching, 1, slide.dilation, before, after))
+    reverse = [_reversed(s, len(range(group.start, s.taps, s.stride))) for s, group in zip(slides, phases)]
 
     def source(*index: Dim) -> list[Dim]:
         places = zip(slides, phases, reverse, index, index[rank + 1 :])
@@ -99,7 +90,7 @@ def _phase_product(y: Node, filters: Node, slides: Sequence[SlidingWindow], phas
 
     widths = [len(group) for group in phases]
     weights = prim.view(filters, [*taps(reverse), outputs, *widths, channels], source)
-    rows = prim.matmul(_patches(y, reverse), _matrix(weights, rank + 1))
+    rows = prim.convolve(y, prim.reshape(weights, [*weights.shape[: rank + 1], product(widths) * channels]), reverse)
     grid = prim.reshape(rows, [y.shape[0], *counts(reverse), *widths, channels])
     return prim.permute(grid, [0, *[axis for k in range(1, rank + 1) for axis in (k, rank + k)], 2 * rank + 1])
 
@@ -113,8 +104,10 @@ class Depthwise:
 
     @staticmethod
     def forward(x: Node, filters: Node, slides: Sequence[SlidingWindow]) -> Node:
-        y = prim.reduce("add", prim.expand_dims(unfold(x, slides), -1) * filters, tap_axes(slides))
-        return _merge_channels(y)
+        terms = prim.expand_dims(unfold(x, slides), -1), filters
+        if product(taps(slides)) > _MOST_UNROLLED_TAPS:
+            return _merge_channels(prim.reduce("add", terms[0] * filters, tap_axes(slides)))
+        return _merge_channels(_sum_over_taps(*terms, taps(slides)))
 
     @staticmethod
     def to_filter(x: Node, y: Node, slides: Sequence[SlidingWindow], columns: Dim) -> Node:
@@ -123,8 +116,25 @@ class Depthwise:
 
     @staticmethod
     def to_input(y: Node, filters: Node, slides: Sequence[SlidingWindow]) -> Node:
+        if all(slide.stride == 1 for slide in slides) and filters.shape[-1] == 1:
+            flips = [-1] * len(slides) + [1, 1]
+            starts = [*[slide.taps - 1 for slide in slides], 0, 0]
+            reverse = [_reversed(slide, slide.taps) for slide in slides]
+            return Depthwise.forward(y, prim.strided(filters, starts, filters.shape, flips), reverse)
         each = fold(for_each_tap(y, slides) * _merge_channels(filters), slides)
         return prim.reduce("add", prim.reshape(each, [*each.shape[:-1], *filters.shape[-2:]]), [each.rank])
+
+
+def _sum_over_taps(windows: Node, filters: Node, sizes: Sequence[int]) -> Node:
+    """Written out term by term, the sum is elementwise: it stays in registers, and fuses with what follows."""
+    rank = len(sizes)
+
+    def term(tap: tuple[int, ...]) -> Node:
+        shape = [*windows.shape[: rank + 1], *windows.shape[-2:]]
+        seen = prim.view(windows, shape, lambda *index: [*index[:-2], *tap, *index[-2:]])
+        return seen * prim.view(filters, filters.shape[-2:], lambda *index: [*tap, *index])
+
+    return functools.reduce(operator.add, map(term, itertools.product(*map(range, sizes))))
 
 
 def _merge_channels(x: Node) -> Node:

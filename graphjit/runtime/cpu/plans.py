@@ -13,6 +13,7 @@ from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Slot
 from graphjit.compiler.reference.interpreter import copy_of
 from graphjit.compiler.schedule.materialization import on_host
+from graphjit.compiler.schedule.memory import Kept
 from graphjit.compiler.schedule.plan import Plan
 from graphjit.compiler.state.observations import Mismatch, Observations
 from graphjit.compiler.state.session_state import State, Storage
@@ -29,7 +30,7 @@ from graphjit.runtime.execution.division import Divide
 from graphjit.runtime.machine.assembler import assemble
 from graphjit.runtime.machine.assembly import Assembly, Loaded, Stop
 from graphjit.runtime.machine.compiled import CompiledPlan, StopHandler
-from graphjit.runtime.machine.raw_memory import array_at, out_of_memory
+from graphjit.runtime.machine.raw_memory import allocate, array_at, out_of_memory
 from graphjit.util import deadline
 
 _PATIENCE_OF_OTHERS = 1.0  # seconds
@@ -38,6 +39,9 @@ _PATIENCE_OF_OTHERS = 1.0  # seconds
 class CpuBackend:
     has_parallel_loops = has_growing_stacks = writes_into_stores = packs_matrices = True
     routines = tuple(top_k.ROUTINES)
+
+    def lanes(self, itemsize: int) -> int:
+        return targets.current().lanes(itemsize)
 
     def panel_width(self, columns: int, itemsize: int) -> int:
         return methods.panel_width(columns, itemsize, targets.current())
@@ -74,12 +78,16 @@ class Host:
             return False
         self._kept += codes.values()
         for register, x in assembly.links.items():
-            if isinstance(x, np.ndarray | Slot):
-                assembly.registers[register] = self.slot(x) if isinstance(x, Slot) else self.constant(x)
-            else:
-                assembly.registers[register] = codes[x].address if isinstance(x, str) else id(x)
+            assembly.registers[register] = codes[x].address if isinstance(x, str) else self._address(x)
         assembly.kept.append(self)
         return True
+
+    def _address(self, target: object) -> int:
+        if isinstance(target, np.ndarray):
+            return self.constant(target)
+        if isinstance(target, Slot):
+            return self.slot(target)
+        return self.kept(target) if isinstance(target, Kept) else id(target)
 
     def constant(self, array: np.ndarray) -> int:
         self._kept.append(array)
@@ -87,6 +95,9 @@ class Host:
 
     def slot(self, slot: Slot) -> int:
         return Address(self.constant(self._state.storage(slot).array), slot)
+
+    def kept(self, place: Kept) -> int:
+        return Address(self.constant(self._state.kept.setdefault(place.key, allocate(place.size))), place)
 
     def load(self, kernel: Kernel) -> Loaded:
         return Loaded(*self._compiled[kernel][:3])
@@ -110,7 +121,7 @@ class CpuPlan(CompiledPlan):
         self._driver = driver.load()
         self._frames: dict[Workspace, CpuFrame] = {}
         self._shared = {home: register for home, register in self.assembly.stores.items() if isinstance(home, str)}
-        self.observes = assembly.observes
+        self.observes, self._stale = assembly.observes, assembly.stale
 
     def _frame(self, workspace: Workspace) -> CpuFrame:
         frame = self._frames.pop(workspace, None)
@@ -148,19 +159,25 @@ class CpuPlan(CompiledPlan):
             locks.acquire(frame.ticket)
             if self.layout != state.layout:  # a variable has moved while this run waited
                 raise Mismatch
+            if state.fresh and self.ticket.written:
+                state.outdate(self.ticket.written)
+            if (stale := self._stale) is not None:
+                frame.registers[stale] = self.ticket not in state.fresh
             inputs = [*feeds, *[stored.array for stored in self.resizable]] if self.resizable else feeds
             try:
                 stopped = self._driver(frame.registers, inputs, results)
             except (MemoryError, ValueError) as error:
                 raise out_of_memory(error) from None
-            if stopped or not self.plain:
+            if in_python := stopped or not self.plain:
                 observations = observations or Observations(state)
                 _CpuStopHandler(self, frame, inputs, results, observations).finish(self._stop(frame, stopped))
-                locks.release(frame.ticket)
+            if stale is not None:
+                state.fresh[self.ticket] = self.assembly.sources
+            locks.release(frame.ticket)
+            if in_python:
                 frame.tidy()
                 if frame.version != workspace.version:  # now, so that the next run allocates nothing
                     frame.place()
-            locks.release(frame.ticket)
         except BaseException as error:
             locks.release(frame.ticket)
             if any(x.phase(frame.registers) in (Phase.ASKED, Phase.AGREED, Phase.SENT) for x in exchanges):

@@ -10,6 +10,7 @@ from graphjit import errors
 from graphjit.compiler.ir import limits
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Slot
+from graphjit.compiler.schedule.memory import Kept
 from graphjit.compiler.schedule.plan import Plan
 from graphjit.compiler.state.observations import Mismatch, Observations
 from graphjit.compiler.state.session_state import State
@@ -45,6 +46,9 @@ class _Device:
 
     def slot(self, slot: Slot) -> int:
         return self._keep(self._memory.mirror(self._state.storage(slot)).place())
+
+    def kept(self, place: Kept) -> int:
+        raise AssertionError("only plans for the CPU keep values")
 
     def load(self, kernel: Kernel) -> Loaded:
         (handle, source, _), compiled = self._memory.gpu.load(kernel)
@@ -115,6 +119,9 @@ class CudaAccelerator:
 
     def __init__(self, gpu: Gpu, limit: int) -> None:
         self._memory = Memory(gpu, limit)
+
+    def lanes(self, itemsize: int) -> int:
+        return 1
 
     def panel_width(self, columns: int, itemsize: int) -> int:
         return columns

@@ -73,6 +73,7 @@ class InterpretedPlan:
             raise errors.ResourceExhaustedError(None, None, f"a result of this step is too large: {error}") from None
 
     def _commit(self, interpreter: Interpreter) -> None:
+        self.state.outdate(self.ticket.written)
         values = {}
         for slot, node in self.program.updates.items():
             source = node

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from graphjit.compiler.ir.nodes import Node, ops_of
 from graphjit.compiler.ir.primitives import Prim
 from graphjit.compiler.ir.sources import Feed, Slot
-from graphjit.compiler.schedule.memory import InStore, Region
+from graphjit.compiler.schedule.memory import InStore, Kept, Region
 from graphjit.compiler.schedule.plan import Plan
 from graphjit.compiler.schedule.stages import Piece
 from graphjit.graph import Operation
@@ -95,7 +95,7 @@ class Cards:
         elif isinstance(place, int):
             where = "result"
         else:
-            places = {Region: "temporary", Piece: "part of a concatenation", InStore: "in a list"}
+            places = {Region: "temporary", Piece: "part of a concatenation", InStore: "in a list", Kept: "kept"}
             others = {Prim.CONST: "constant", Prim.CHECK: "flag of a check"}
             where = places.get(type(place)) or others.get(node.prim, "made by another step")
         return f"{name}<small>{where}</small>"

@@ -14,7 +14,8 @@ from graphjit.compiler.ir.nodes import Node, fixed_slot, is_call, storage
 from graphjit.compiler.ir.primitives import STORE, Blocks, InRange, Prim, While
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Feed, Slot
-from graphjit.compiler.schedule.memory import InStore, Region
+from graphjit.compiler.schedule.keeping import STALE
+from graphjit.compiler.schedule.memory import InStore, Kept, Region
 from graphjit.compiler.schedule.nests import Launch
 from graphjit.compiler.schedule.plan import Plan, results_of, touched
 from graphjit.compiler.schedule.stages import Piece
@@ -129,6 +130,8 @@ class Assembler:
         elif node not in self.out.addresses:
             if isinstance(place, Slot):
                 register = self.number(self.device.slot(place))
+            elif isinstance(place, Kept):
+                register = self.number(self.device.kept(place))
             elif isinstance(place, InStore):
                 register = self.register()
                 self.move(instructions.STORE, self.store_at(place.home))
@@ -497,6 +500,9 @@ class Assembler:
 
     def assemble(self, carries: dict[int, int] | None) -> Assembly:
         plan = self.plan
+        if kept := [place for place in plan.places.values() if isinstance(place, Kept)]:
+            self.out.stale = self.out.symbols[STALE] = self.register(1)
+            self.out.sources = frozenset(key for place in kept for key in place.sources)
         self.empty_own_store()
         if self.device.is_host:
             self.move(instructions.NO_PAUSES, self.number(0))

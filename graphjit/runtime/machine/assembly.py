@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -11,7 +12,7 @@ from graphjit.compiler.ir.exports import Exports
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Slot
-from graphjit.compiler.schedule.memory import Region
+from graphjit.compiler.schedule.memory import Kept, Region
 from graphjit.compiler.schedule.nests import Launch
 from graphjit.compiler.schedule.plan import Plan
 from graphjit.kernels import instructions
@@ -38,6 +39,9 @@ class Device(Protocol):
 
     def slot(self, slot: Slot) -> int:
         """The address of a fixed slot's values."""
+
+    def kept(self, place: Kept) -> int:
+        """The address of a value that lasts from run to run. Only plans for the CPU have such values."""
 
     def load(self, kernel: Kernel) -> Loaded: ...
 
@@ -86,5 +90,7 @@ class Assembly:
     launches: dict[int, Launch | Node] = field(default_factory=dict)  # by their place in the code
     exchanges: list[Any] = field(default_factory=list)  # its native collectives
     through_python: int = 0  # the register that turns them into host calls
+    stale: int | None = None  # the register that has the plan make its kept values again
+    sources: frozenset[Hashable] = frozenset()  # the keys of the slots that those are made from
     repeats: int | None = None  # the register that lets a run go on to a loop's next iteration
     kept: list[Any] = field(default_factory=list)  # objects whose addresses are in the registers

@@ -161,7 +161,10 @@ class _Emitter:
                 (upper, ir.smaller(upper + height, bottom)),
                 (column, ir.smaller(column + self.width, right)),
             )
-            self._block(member, rows, columns, (step, ir.smaller(step + depth, end)), step - start, step + depth >= end)
+            last = step + depth >= end
+            onward = (start - step) * self[Field.B_ROW] + self.width * self[Field.B_COLUMN]
+            self.ahead = ir.select(last, onward, depth * self[Field.B_ROW]) * itemsize
+            self._block(member, rows, columns, (step, ir.smaller(step + depth, end)), step - start, last)
 
     def _block(
         self, member: Value, rows: tuple[Value, Value], columns: tuple[Value, Value], deep: tuple[Value, Value],
@@ -178,7 +181,10 @@ class _Emitter:
             source = k, n - direct, self.at(b, direct * b_column), b_row, b_column
             packed_column.set(function.call(self[Field.PACK_B].to(POINTER), I64, *source, self.own(_PACKED_B)))
         self.call_back(Field.DEPTH_OFFSETS, *deep, self.own(_DEPTH_TABLE))
+        # Each row of tiles asks for its share of the next block, a little with each step: bursts stall the processor.
+        pace = divide_up(tile_columns * self[Field.ITEMSIZE], divide_up(rows[1] - rows[0], self[Field.TILE_ROWS]))
         with function.loop(*rows, self.strip) as top:
+            ahead = self.ahead + divide(top - rows[0], self[Field.TILE_ROWS]) * k * pace, pace
             bottom = ir.smaller(top + self.strip, rows[1])
             sums = self.at(self.own(_RESULT), ir.select(self.waiting, top - rows[0], 0) * self.width)
             a, multiply = self._strip_of_a(top, bottom, deep[0], k), self[Field.MULTIPLY].to(POINTER)
@@ -186,11 +192,11 @@ class _Emitter:
             corner = top * self[Field.N] + columns[0]
             with function.when(direct > 0):
                 result = sums, self.width, accumulate, *updated, corner, self[Field.N]
-                function.call_void(multiply, bottom - top, direct, k, *a, b, b_row, b_column, *result)
+                function.call_void(multiply, bottom - top, direct, k, *a, b, b_row, b_column, *result, *ahead)
             with function.when(direct < n):
                 packed = self.own(_PACKED_B), self[Field.PACKED_B_ROW], packed_column.get()
                 result = self.at(sums, direct), self.width, accumulate, *updated, corner + direct, self[Field.N]
-                function.call_void(multiply, bottom - top, n - direct, k, *a, *packed, *result)
+                function.call_void(multiply, bottom - top, n - direct, k, *a, *packed, *result, *ahead)
             with function.when(last):
                 self.call_back(Field.FINISH, member, top, bottom, *columns, sums, self.width)
 

@@ -12,6 +12,7 @@ from graphjit.kernels.loops import Matrix, Product
 
 FEW_ROWS = 2  # up to here a product is bound by reading B
 _MOST_TILE_ROWS = 8  # each row of A needs an address register
+_UNCACHED_BYTES = 1 << 19
 _LARGE_OPERAND = 1 << 14  # elements of B that earn a second method, for runs with few rows
 
 
@@ -64,6 +65,7 @@ def choose(product: Product, rows: loops.Dim, target: Target) -> list[Method]:
     columns, depth = loops.estimate(product.columns), loops.estimate(product.depth)
     cycles, tile = _outer(columns, itemsize, target)
     bits, lanes = tile.bits, tile.lanes
+    tile = tile._replace(fetches=bool(b.panel) and depth * columns * itemsize >= _UNCACHED_BYTES)
     pack_b = None if b.panel else Packing(bits, lanes, tile.columns, b.column_stride == 1)
     if not isinstance(a, Matrix):
         return [Method(tile._replace(tabled=True), pack_b)]

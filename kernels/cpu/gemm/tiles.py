@@ -38,6 +38,10 @@ class Arguments(NamedTuple):
     updated_count: Value
     updated_start: Value  # in elements, as is the stride
     updated_row: Value
+    # For a tile that fetches: the bytes from a panel to the one that comes after this block, and how many of
+    # them each step of depth asks for.
+    ahead: Value
+    pace: Value
 
 
 _PARAMETERS = [POINTER if name in ("a", "b", "c", "updated") else I64 for name in Arguments._fields]
@@ -62,6 +66,7 @@ class Outer(NamedTuple):
     rows: int
     vectors: int  # in each row
     tabled: bool = False
+    fetches: bool = False  # whether it asks for the next block of B, which is packed and too large for the cache
 
     @property
     def columns(self) -> int:
@@ -86,7 +91,8 @@ class Outer(NamedTuple):
                         for i in range(height):
                             ir.prefetch(c.offset(element, i * x.c_row))
                     self._fetch_updated(x, x.updated_start + row * x.updated_row + column, height)
-                    self._tile(x, rows, panel, c)
+                    ahead = panel.offset(ir.U8, x.ahead + divide(row, self.rows) * x.k * x.pace)
+                    self._tile(x, rows, panel, c, ahead)
         return str(module)
 
     def _fetch_updated(self, x: Arguments, start: Value, height: int) -> None:
@@ -98,13 +104,15 @@ class Outer(NamedTuple):
                 for column in range(0, self.columns, _LINE_BITS // self.bits):
                     ir.prefetch(corner.offset(element, i * x.updated_row + column), to_write=True)
 
-    def _tile(self, x: Arguments, rows: list[Value], panel: Value, c: Value) -> None:
+    def _tile(self, x: Arguments, rows: list[Value], panel: Value, c: Value, ahead: Value) -> None:
         function, element = panel.function, ir.Type("f", self.bits)
         vector = element.times(self.lanes)
         totals = [[Cell(function.constant(vector, 0)) for _ in range(self.vectors)] for _ in rows]
         with function.loop(0, x.k) as step:
             line = panel.offset(element, step * x.b_row)
             b = [line.offset(element, v * self.lanes).load(vector) for v in range(self.vectors)]
+            if self.fetches:
+                ir.prefetch(ahead.offset(ir.U8, step * x.pace))
             along = x.a_column.to(POINTER).offset(I64, step).load(I64) if self.tabled else step * x.a_column
             for pointer, row in zip(rows, totals):
                 factor = pointer.offset(element, along).load(element).splat(self.lanes)
