@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -238,6 +238,8 @@ class Call:
 
     routine: str
     operands: list[Operand]
+    costs: tuple[int, int]  # the work for each element of the inputs, and of the result
+    settings: Hashable = None
 
 
 class _Text:
@@ -341,6 +343,7 @@ class Kernel:
             )
         elif isinstance(head, Call):
             *inputs, result = (f"{x.buffer.name}[{', '.join(map(text.dim, x.shape))}]" for x in head.operands)
+            inputs += [] if head.settings is None else [str(head.settings)]
             text.lines.append(f"  {result} = {head.routine}({', '.join(inputs)})")
         text.passes(self.passes)
         return text
@@ -373,7 +376,7 @@ class Kernel:
         row: Dim = sum(step.cost * symbolic.product(axis.extent for axis in step.axes) for step in self.passes)
         if isinstance(self.head, Call):
             *inputs, result = (symbolic.product(x.shape) for x in self.head.operands)
-            row += 32 * sum(inputs) + 1024 * result
+            row += self.head.costs[0] * sum(inputs) + self.head.costs[1] * result
         work = row * symbolic.product(axis.extent for axis in self.outer)
         if isinstance(self.head, Product):  # however few the rows or the columns, the other operand must be read
             *batch, rows = [axis.extent for axis in self.outer[self.head.split :]]

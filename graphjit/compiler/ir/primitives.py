@@ -191,6 +191,7 @@ class Routine:
     name: str
     reference: Callable[[Sequence[np.ndarray], tuple[int, ...]], np.ndarray] | None = None  # takes the result's shape
     settings: Hashable = None
+    costs: tuple[int, int] = 32, 1024  # the work for each element of its inputs and of its result; see `Kernel.work`
 
     def __str__(self) -> str:
         return self.name

@@ -73,10 +73,11 @@ def _by_products(node: Node, x: Node, other: Node) -> Node:
     """A convolution in which each element has a filter of its own."""
     size, rank = x.shape[0], len(node.slides)
     windows = prim.unfold(prim.reshape(x, (size * x.shape[1], *x.shape[2:])), node.slides)
-    rows, depth = x.shape[1] * symbolic.product(windows.shape[1 : rank + 1]), symbolic.product(windows.shape[rank + 1 :])
-    patches = prim.reshape(windows, (size, rows, depth))
-    matrices = prim.reshape(other, (size, rows if node.to_filter else depth, node.shape[-1]))
-    return prim.reshape(prim.matmul(prim.transposed(patches) if node.to_filter else patches, matrices), (size, *node.shape))
+    rows = x.shape[1] * symbolic.product(windows.shape[1 : rank + 1])
+    patches = prim.reshape(windows, (size, rows, symbolic.product(windows.shape[rank + 1 :])))
+    left = prim.transposed(patches) if node.to_filter else patches
+    right = prim.reshape(other, (size, left.shape[-1], node.shape[-1]))
+    return prim.reshape(prim.matmul(left, right), (size, *node.shape))
 
 
 class _Batcher:

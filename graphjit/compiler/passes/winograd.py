@@ -13,13 +13,15 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+
+import numpy as np
 
 from graphjit.compiler import prim
 from graphjit.compiler.backend import Backend
-from graphjit.compiler.ir.dtypes import INT32
+from graphjit.compiler.ir.dtypes import INT32, INT64
 from graphjit.compiler.ir.nodes import Node
-from graphjit.compiler.ir.primitives import Prim
+from graphjit.compiler.ir.primitives import Prim, Routine
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.windows import SlidingWindow
 from graphjit.compiler.passes.rewriting import rewrite
@@ -29,34 +31,48 @@ from graphjit.kernels.symbolic import Dim, ceildiv, estimate, product
 
 _CHANNELS_PER_LANE = 8  # from here on, the products save more than the passes over the tiles cost
 _TYPICAL_BATCH = 16
+_COSTS = 0, 8
 _FEWEST_TILES, _FEWEST_TILES_IF_KEPT = 128, 16  # that earn the transform of a filter, or reading a kept one
 
-_Rule = Callable[..., list[Node]]
+_Matrix = tuple[tuple[float, ...], ...]
+_INPUTS: _Matrix = ((1, 0, -1, 0), (0, 1, 1, 0), (0, -1, 1, 0), (0, 1, 0, -1))
+_FILTER: _Matrix = ((1, 0, 0), (0.5, 0.5, 0.5), (0.5, -0.5, 0.5), (0, 0, 1))
+_RESULTS: _Matrix = ((1, 1, 1, 0), (0, 1, -1, -1))
 
 
-def _of_inputs(d0: Node, d1: Node, d2: Node, d3: Node) -> list[Node]:
-    return [d0 - d2, d1 + d2, d2 - d1, d1 - d3]
+def _transposed(matrix: _Matrix) -> _Matrix:
+    return tuple(zip(*matrix))
 
 
-def _of_filter(g0: Node, g1: Node, g2: Node) -> list[Node]:
-    return [g0, (g0 + g2 + g1) * 0.5, (g0 + g2 - g1) * 0.5, g2]
+def _in_numpy(matrix: _Matrix, inputs: Sequence[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    x, (above, before, down, across) = inputs
+    padded, result = np.pad(x, [(0, 0), *[(0, 1)] * 2, (0, 0)]), np.zeros(shape, x.dtype)
+    for (a, i), (b, j) in itertools.product(np.argwhere(matrix), repeat=2):
+        seen = padded
+        for axis, places in enumerate([2 * np.arange(down) + i - above, 2 * np.arange(across) + j - before], 1):
+            seen = seen.take(np.where((places >= 0) & (places < x.shape[axis]), places, -1), axis)
+        seen = seen.reshape(-1, shape[-1])
+        result[a * len(matrix) + b, : len(seen)] += matrix[a][i] * matrix[b][j] * seen
+    return result
 
 
-def _of_results(y0: Node, y1: Node) -> list[Node]:
-    """The transpose of the step from m to y."""
-    return [y0, y0 + y1, y0 - y1, -y1]
+def _transformed(matrix: _Matrix, x: Node, geometry: Sequence[Dim], rows: Dim, purpose: str = "") -> Node:
+    """`kernels.cpu.tile_transforms` describes the routine. Nodes with different purposes are not merged."""
+    routine = _routine(matrix, purpose)
+    shape = (len(matrix) ** 2, rows, x.shape[-1])
+    return prim.native(routine, [x, prim.from_sizes(x.program, geometry, INT64)], shape, x.dtype, 0)
 
 
-def _to_filter(u0: Node, u1: Node, u2: Node, u3: Node) -> list[Node]:
-    """The transpose of `_of_filter`."""
-    return [u0 + (u1 + u2) * 0.5, (u1 - u2) * 0.5, (u1 + u2) * 0.5 + u3]
+@functools.cache
+def _routine(matrix: _Matrix, purpose: str) -> Routine:
+    return Routine("transform_tiles", functools.partial(_in_numpy, matrix), matrix, _COSTS)
 
 
-def _transformed(rule: _Rule, side: int, element: Callable[[int, int], Node], rows_first: bool = True) -> Node:
-    """Applies the rule along both axes of a square of matrices, and stacks what it gives."""
-    grid = [[element(i, j) if rows_first else element(j, i) for j in range(side)] for i in range(side)]
-    columns = [rule(*column) for column in zip(*[rule(*row) for row in grid])]
-    return prim.stack([*itertools.chain(*(zip(*columns) if rows_first else columns))], 0)
+def _of_matrices(matrix: _Matrix, x: Node) -> Node:
+    """Transforms a square of matrices, as one tile."""
+    side, sizes = len(matrix[0]), x.shape[-2:]
+    tile = prim.reshape(prim.unfolded(x), (1, side, side, product(sizes)))
+    return prim.reshape(_transformed(matrix, tile, (0, 0, 1, 1), 1), (len(matrix) ** 2, *sizes))
 
 
 class _Tiles:
@@ -68,22 +84,11 @@ class _Tiles:
         # With a row of zeros more, the sixteen matrices do not start in the same sets of the caches.
         self.rows = self.count | 1 if isinstance(self.count, int) else self.count + 1
 
-    def elements(self, x: Node, offsets: Sequence[Dim], i: int, j: int) -> Node:
-        """[rows, channels]: each tile's element (i, j), where the first tile starts so far outside the images."""
+    def of_inputs(self, x: Node, purpose: str) -> Node:
+        return _transformed(_INPUTS, x, [*[slide.before for slide in self.slides], *self.grid[1:]], self.rows, purpose)
 
-        def index(row: Dim, channel: Dim) -> list[Dim]:
-            image, down, across = symbolic.unflatten(row, self.grid)
-            return [image, 2 * down + i - offsets[0], 2 * across + j - offsets[1], channel]
-
-        def inside(row: Dim, channel: Dim) -> list[Dim]:
-            places = zip(index(row, channel)[1:3], x.shape[1:3])
-            return [self.count - 1 - row, *[margin for place, size in places for margin in (place, size - 1 - place)]]
-
-        return prim.view(x, [self.rows, x.shape[-1]], index, inside)
-
-    def of_inputs(self, x: Node, rows_first: bool) -> Node:
-        offsets = [slide.before for slide in self.slides]
-        return _transformed(_of_inputs, 4, functools.partial(self.elements, x, offsets), rows_first)
+    def of_results(self, y: Node) -> Node:
+        return _transformed(_transposed(_RESULTS), y, [0, 0, *self.grid[1:]], self.rows)
 
     def results(self, m: Node, shape: Sequence[Dim]) -> Node:
         """Result a of an axis is m[a] ± (m[a + 1] + m[a + 2]). As one formula, it fuses with whatever uses it."""
@@ -102,20 +107,14 @@ class _Tiles:
         return combined(1, *[combined(2, *[at(i, j) for j in range(3)]) for i in range(3)])
 
 
-def _matrix_at(x: Node, *place: int) -> Node:
-    return prim.view(x, x.shape[-2:], lambda *index: [*place, *index])
-
-
 def _convolve(node: Node, x: Node, other: Node) -> Node:
     tiles = _Tiles(x.shape[0], node.slides)
     if not node.to_filter:
-        filters = _transformed(_of_filter, 3, functools.partial(_matrix_at, prim.unfolded(other)))
-        return tiles.results(prim.matmul(tiles.of_inputs(x, True), filters), node.shape)
-    # In the other order, the inputs' tiles are made anew. Those of the forward pass would hold four times the images.
-    inputs = tiles.of_inputs(x, False)
-    results = _transformed(_of_results, 2, functools.partial(tiles.elements, other, (0, 0)))
-    u = prim.matmul(prim.transposed(inputs), results)
-    return prim.reshape(_transformed(_to_filter, 4, lambda i, j: _matrix_at(u, 4 * i + j)), node.shape)
+        filters = _of_matrices(_FILTER, other)
+        return tiles.results(prim.matmul(tiles.of_inputs(x, "forward"), filters), node.shape)
+    # The inputs' tiles are made anew: those of the forward pass would hold four times the images until now.
+    sums = prim.matmul(prim.transposed(tiles.of_inputs(x, "gradient")), tiles.of_results(other))
+    return prim.reshape(_of_matrices(_transposed(_FILTER), sums), node.shape)
 
 
 def use_winograd(program: Program, backend: Backend) -> Program:

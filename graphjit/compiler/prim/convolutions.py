@@ -1,4 +1,4 @@
-"""Nodes over sliding windows. A tensor of images is [batch, *space, channels], and a filter [*taps, channels, outputs]."""
+"""Nodes over sliding windows. Images are [batch, *space, channels], and a filter is [*taps, channels, outputs]."""
 
 from __future__ import annotations
 

@@ -188,7 +188,7 @@ def copy(x: Node) -> Node:
 
 
 def unfolded(x: Node) -> Node:
-    """The same value. If it is a constant, what is computed from it is left to kernels, and so stays out of the plan."""
+    """The same value. If it is a constant, what is computed from it is left to kernels, and stays out of the plan."""
     return x.program.add(Map("bitcast"), [x], x.shape, x.dtype) if x.prim is Prim.CONST else x
 
 

@@ -23,7 +23,8 @@ from graphjit.kernels.symbolic import Axis, Symbol
 STALE = Symbol("weights have changed")
 LEAST_KEPT = 1 << 16  # elements; fewer come from the caches, and are soon made again
 
-_PURE = (Prim.CONST, Prim.INDEX, Prim.MAP, Prim.RESHAPE, Prim.VIEW, Prim.CONCAT, Prim.GATHER, Prim.REDUCE, Prim.MATMUL)
+_MOVING = (Prim.RESHAPE, Prim.VIEW, Prim.CONCAT, Prim.GATHER)
+_PURE = (Prim.CONST, Prim.INDEX, Prim.MAP, Prim.REDUCE, Prim.MATMUL, Prim.NATIVE, *_MOVING)
 
 
 class Steady:
@@ -47,7 +48,9 @@ class Steady:
     def _could_be(self, node: Node) -> bool:
         if node.prim is Prim.INPUT:
             return (slot := fixed_slot(node)) is not None and slot not in self._changing
-        if node.prim not in _PURE or node.when != 1 or node.dtype.hasobject or not isinstance(node.size, int):
+        if node.prim not in _PURE or node.is_effect or node.when != 1:
+            return False
+        if node.dtype.hasobject or not isinstance(node.size, int):
             return False
         dims = (*node.indices, *node.conditions) if node.prim is Prim.VIEW else (getattr(node, "element", 0),)
         return all(isinstance(leaf, Axis) for dim in dims for leaf in symbolic.leaves(dim))
@@ -69,6 +72,7 @@ def _place(node: Node) -> Kept:
     slots = {x: slot.key for x in nodes if (slot := fixed_slot(x))}
     for x in nodes:
         attrs = None if x.prim is Prim.CONST else slots.get(x, x.attrs)
+        attrs = (x.routine.name, x.routine.settings, x.batch_rank) if x.prim is Prim.NATIVE else attrs
         digest.update(repr((x.prim, attrs, [numbers[y] for y in x.inputs], x.shape, x.dtype)).encode())
         if x.prim is Prim.CONST:
             digest.update(np.ascontiguousarray(x.value).data)

@@ -281,7 +281,8 @@ def _call(node: Node) -> tuple[Kernel, list[Node]]:
     buffers = {x: Buffer(f"b{k}", x.dtype, x.size, written=x is node) for k, x in enumerate(nodes)}
     operands = [loops.Operand(buffers[storage(x)], x.shape[node.batch_rank :]) for x in (*node.inputs, node)]
     rows = Axis("r0", product(node.shape[: node.batch_rank]))
-    return Kernel(list(buffers.values()), [rows], [], loops.Call(node.routine.name, operands)), nodes
+    call = loops.Call(node.routine.name, operands, node.routine.costs, node.routine.settings)
+    return Kernel(list(buffers.values()), [rows], [], call), nodes
 
 
 def build(group: Group, schedule: Schedule, leaving: Collection[Node]) -> Launch:
