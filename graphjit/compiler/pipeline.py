@@ -13,6 +13,7 @@ from graphjit.compiler import options
 from graphjit.compiler.backend import Backend
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.passes.host_routines import move_routines_to_host
+from graphjit.compiler.passes.attention import attend_in_blocks
 from graphjit.compiler.passes.convolutions import convolve_directly
 from graphjit.compiler.passes.layouts import keep_channels_last
 from graphjit.compiler.passes.loop_sums import sum_after_loops
@@ -56,6 +57,7 @@ PASSES: tuple[ProgramPass | PlanPass, ...] = (
     ProgramPass("convolutions", lambda program, _: convolve_directly(program), is_optional=False),
     ProgramPass("loop_sums", lambda program, _: sum_after_loops(program), lambda backend: backend.has_growing_stacks),
     ProgramPass("row_blocks", lambda program, _: cut_into_blocks(program), lambda backend: backend.has_parallel_loops),
+    ProgramPass("attention", lambda program, _: attend_in_blocks(program), lambda backend: backend.has_parallel_loops),
     ProgramPass("split_reductions", lambda program, _: split_reductions(program)),
     ProgramPass("products", rewrite_products),
     ProgramPass("random", lambda program, _: expand_random_ops(program), is_optional=False),

@@ -23,7 +23,7 @@ def verify_program(program: Program, outside: Iterable[Atom] = ()) -> None:
         assert all(x.id < node.id and x.program is program for x in node.inputs), f"out of order: {node}"
         bound.update(node.binds)
         if node.prim is Prim.LOOP:
-            own = {node.loop.length} if isinstance(node.loop, Blocks) else set()
+            own = {node.loop.length, node.loop.block} if isinstance(node.loop, Blocks) else set()
             verify_program(node.loop.body, bound | own)
         assert all(symbolic.leaves(size) <= bound for size in node.shape), f"unbound size: {node}"
         if node.prim is Prim.MAP:

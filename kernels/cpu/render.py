@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from graphjit.kernels.cpu import ir, jit, layout, product, top_k
+from graphjit.kernels.cpu import ir, jit, layout, product, tile_transforms, top_k
 from graphjit.kernels.cpu.body import PARAMETERS, Body
 from graphjit.kernels.cpu.gemm import blocks, methods
 from graphjit.kernels.cpu.rows import Rows
@@ -15,6 +15,7 @@ from graphjit.kernels.instructions import Address
 from graphjit.kernels.loops import Call, Kernel, Product
 
 SCRATCH_BYTES = blocks.SCRATCH_BYTES + layout.ROW_SCRATCH_BYTES  # what every task may use
+_ROUTINES = {"top_k": top_k.emit, "transform_tiles": tile_transforms.emit}
 
 
 class Compiled(NamedTuple):

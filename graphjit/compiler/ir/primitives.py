@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from graphjit.compiler.ir.windows import SlidingWindow
-from graphjit.kernels.symbolic import Atom, Condition, Dim, Shape
+from graphjit.kernels.symbolic import Atom, Condition, Dim, Shape, Symbol
 
 if TYPE_CHECKING:
     from graphjit.compiler.ir.nodes import Node
@@ -192,6 +192,7 @@ class Routine:
     reference: Callable[[Sequence[np.ndarray], tuple[int, ...]], np.ndarray] | None = None  # takes the result's shape
     settings: Hashable = None
     costs: tuple[int, int] = 32, 1024  # the work for each element of its inputs and of its result; see `Kernel.work`
+    purpose: str = ""  # calls for different ones are not merged
 
     def __str__(self) -> str:
         return self.name
@@ -257,6 +258,7 @@ class Blocks:
     most_rows: int
     cut: tuple[bool, ...]  # for each parameter, whether a block gets only its own rows of it
     sums: tuple[bool, ...]  # for each output, whether it is a partial sum of which each block gives one, and not rows
+    block: Atom = Symbol("block")  # what the body calls the number of its block
 
     def varies(self, position: int) -> bool:
         return position < len(self.cut) and self.cut[position]

@@ -5,17 +5,13 @@ Along one axis, a tile d of four inputs and a filter g give two results:
     m = (d0 - d2, d1 + d2, d2 - d1, d1 - d3) * (g0, (g0 + g1 + g2) / 2, (g0 - g1 + g2) / 2, g2)
     y = (m0 + m1 + m2, m1 - m2 - m3)
 
-Over two axes and all channels, that is 16 matrix products. The factors are 1 and a half, so it rounds no worse than
-the direct sum, and a result depends only on its own window. Larger tiles would save more and do neither.
+Over two axes and all channels, that is 16 matrix products. The factors are 1 and a half, so it rounds about as
+the direct sum does, and a result depends only on its own window. Larger tiles would save more and do neither.
 """
 
 from __future__ import annotations
 
-import functools
-import itertools
 from collections.abc import Sequence
-
-import numpy as np
 
 from graphjit.compiler import prim
 from graphjit.compiler.backend import Backend
@@ -44,28 +40,10 @@ def _transposed(matrix: _Matrix) -> _Matrix:
     return tuple(zip(*matrix))
 
 
-def _in_numpy(matrix: _Matrix, inputs: Sequence[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
-    x, (above, before, down, across) = inputs
-    padded, result = np.pad(x, [(0, 0), *[(0, 1)] * 2, (0, 0)]), np.zeros(shape, x.dtype)
-    for (a, i), (b, j) in itertools.product(np.argwhere(matrix), repeat=2):
-        seen = padded
-        for axis, places in enumerate([2 * np.arange(down) + i - above, 2 * np.arange(across) + j - before], 1):
-            seen = seen.take(np.where((places >= 0) & (places < x.shape[axis]), places, -1), axis)
-        seen = seen.reshape(-1, shape[-1])
-        result[a * len(matrix) + b, : len(seen)] += matrix[a][i] * matrix[b][j] * seen
-    return result
-
-
 def _transformed(matrix: _Matrix, x: Node, geometry: Sequence[Dim], rows: Dim, purpose: str = "") -> Node:
-    """`kernels.cpu.tile_transforms` describes the routine. Nodes with different purposes are not merged."""
-    routine = _routine(matrix, purpose)
-    shape = (len(matrix) ** 2, rows, x.shape[-1])
-    return prim.native(routine, [x, prim.from_sizes(x.program, geometry, INT64)], shape, x.dtype, 0)
-
-
-@functools.cache
-def _routine(matrix: _Matrix, purpose: str) -> Routine:
-    return Routine("transform_tiles", functools.partial(_in_numpy, matrix), matrix, _COSTS)
+    """`kernels.cpu.tile_transforms` describes the routine."""
+    routine, shape = Routine("transform_tiles", None, matrix, _COSTS, purpose), (len(matrix) ** 2, rows, x.shape[-1])
+    return prim.native(routine, [prim.unfolded(x), prim.from_sizes(x.program, geometry, INT64)], shape, x.dtype, 0)
 
 
 def _of_matrices(matrix: _Matrix, x: Node) -> Node:

@@ -23,7 +23,7 @@ from graphjit.kernels import instructions, symbolic
 from graphjit.kernels.cpu import blocked
 from graphjit.kernels.instructions import Address, Op
 from graphjit.kernels.loops import Offset
-from graphjit.kernels.symbolic import Dim, Symbol
+from graphjit.kernels.symbolic import Dim
 from graphjit.runtime.machine.assembly import Assembly, Device, Source, Stop
 from graphjit.runtime.machine.raw_memory import padded
 from graphjit.runtime.mpi import Exchanges
@@ -402,7 +402,7 @@ class Assembler:
     def blocks(self, node: Node, loop: Blocks) -> None:
         """The body's instructions are jumped over here, and run by the tasks of one launch."""
         body, out = self.plan.bodies[node], self.out
-        block, length = Symbol("block"), loop.length
+        block, length = loop.block, loop.length
         start = block.expr * loop.rows // loop.count
 
         def size_with(rows: Dim, size: Dim) -> Dim:
@@ -417,7 +417,8 @@ class Assembler:
             self.reserve(port, (x.size * loop.count if summed else size_with(loop.rows, x.size)) * x.dtype.itemsize)
         out.symbols[block], out.symbols[length] = self.register(), self.register()
         self.move(out.symbols[length], self.size(loop.rows // loop.count))  # for a trace, which sees no block's own
-        jump, own_memory, used = len(out.code), self.register(), 0
+        jump, own_memory = len(out.code), self.register()
+        used: Dim = 0
         self.emit(Op.JUMP, self.number(0), 0)
         outside = self.plan, self._results
         with self.apart():
@@ -428,9 +429,10 @@ class Assembler:
             places = zip(ports, body.results, loop.sums)
             results = [part(port, x, block.expr if summed else start) for port, x, summed in places]
             for region in dict.fromkeys(place for place in body.places.values() if isinstance(place, Region)):
-                out.addresses[region] = self.compute(Op.ADD, _Register(self, own_memory), used).number
+                offset = _Register(self, self.size(used))
+                out.addresses[region] = self.compute(Op.ADD, _Register(self, own_memory), offset).number
                 self._roomy.add((out.addresses[region], region.size))
-                used += padded(symbolic.estimate(size_with(loop.most_rows, region.size)))
+                used += symbolic.ceildiv(size_with(loop.most_rows, region.size), 64) * 64 + 64  # as `padded`
             self._roomy.update((pointer, x.size * x.dtype.itemsize) for pointer, x in zip(results, body.results))
             self.plan, self._results = body, dict(enumerate(results))
             self._in_blocks = True
@@ -440,15 +442,15 @@ class Assembler:
         self.plan, self._results = outside
         out.code[jump + 2] = len(out.code) - jump
         memory, following, count = self.register(), self.register(), len(out.registers)
-        each = padded(8 * count) + used
-        needed = self.compute(Op.MUL, _Register(self, instructions.THREADS), each).number
+        each = self.size(padded(8 * count) + used)
+        needed = self.compute(Op.MUL, _Register(self, instructions.THREADS), _Register(self, each)).number
         self.emit(
             Op.AT_LEAST, self.capacity(memory), needed, stop=Stop("grow", (memory, self.capacity(memory), needed))
         )
         self.move(following, self.number(0))
         work = self.size(sum(size_with(loop.rows, launch.kernel.work) for launch, _ in body.launches()))
         arguments = [self.number(jump + 3), self.size(loop.count), following, self.number(count), memory]
-        arguments += [self.number(each), out.symbols[block], own_memory]
+        arguments += [each, out.symbols[block], own_memory]
         self.emit(Op.LAUNCH, self.number(blocked.load()), work, len(arguments), *arguments)
 
     def copy(self, target: int, node: Node) -> None:
