@@ -47,20 +47,20 @@ def _fit(lanes: int, axis: Axis, passes: list[Pass]) -> int:
     return lanes
 
 
-def _accesses(step: Pass) -> list[tuple[Buffer, Dim]]:
-    accesses = [(value.attr[0], value.index) for value in step.values() if value.op == "load"]
-    accesses += [(statement.buffer, statement.index) for statement in step.statements if isinstance(statement, Store)]
-    return [(buffer, index) for buffer, index in accesses if buffer.scope == "global"]
+def accesses(step: Pass) -> list[tuple[Buffer, Dim]]:
+    found = [(value.attr[0], value.index) for value in step.values() if value.op == "load"]
+    found += [(statement.buffer, statement.index) for statement in step.statements if isinstance(statement, Store)]
+    return [(buffer, index) for buffer, index in found if buffer.scope == "global"]
 
 
 def _vector_cost(step: Pass, axis: Axis, lanes: int) -> int:
     """An access that is not contiguous goes lane by lane."""
-    return step.cost + 3 * lanes * sum(lane_stride(index, axis) not in (0, 1) for _, index in _accesses(step))
+    return step.cost + 3 * lanes * sum(lane_stride(index, axis) not in (0, 1) for _, index in accesses(step))
 
 
 def masks_well(passes: list[Pass], axis: Axis, target: Target) -> bool:
     """Without AVX-512, a masked access to scattered or narrow elements is a branch per lane, and slow to compile."""
-    steps = [(buffer, lane_stride(index, axis)) for step in passes for buffer, index in _accesses(step)]
+    steps = [(buffer, lane_stride(index, axis)) for step in passes for buffer, index in accesses(step)]
     return target.vector_bits == 512 or all(step == 0 or step == 1 and x.dtype.itemsize >= 4 for x, step in steps)
 
 

@@ -13,11 +13,12 @@ from graphjit.kernels import symbolic
 from graphjit.kernels.cpu import ir, scalars
 from graphjit.kernels.cpu.body import Body, Spread, divide, divide_up
 from graphjit.kernels.cpu.ir import Cell, Value
-from graphjit.kernels.cpu.layout import MOST_LANES, Layout, masks_well, positions
-from graphjit.kernels.loops import Accumulate, Assign, Flag, Kernel, Pass, Statement, Store
+from graphjit.kernels.cpu.layout import MOST_LANES, Layout, accesses, masks_well, positions
+from graphjit.kernels.loops import Accumulate, Assign, Flag, Kernel, Pass, Statement, Store, lookups_in
 from graphjit.kernels.symbolic import Axis
 
 _LONGEST_FLOAT32_SUM = 256  # terms in one lane; a longer or unknown run is summed in float64
+_TURNS_AHEAD, _MOST_FETCHED_BYTES = 8, 512  # of a row that an index picks
 
 
 def extent_of(axes: Sequence[Axis]) -> symbolic.Dim:
@@ -176,11 +177,29 @@ class Rows:
             for axis in step.axes[:-1]:
                 body.hoist(values, inside_pass=True)
                 position = stack.enter_context(self.function.loop(0, body.integer(axis.extent)))
+                if len(step.axes) == 2:
+                    self._fetch_rows(step, axis, position)
                 stack.enter_context(body.scope([(axis, position)]))
             body.hoist(values, inside_pass=True)
             masked = masks_well([step], step.axes[-1], body.target)
             narrows = not any(isinstance(statement, Accumulate) for statement in step.statements)
             spread_loop(body, step.axes[-1], lanes, statements, columns, masked, narrows)
+
+    def _fetch_rows(self, step: Pass, axis: Axis, position: Value) -> None:
+        """Asks for the rows that the indices of a later turn will pick, which the processor cannot foresee."""
+        body, inner = self.body, step.axes[-1]
+        picked = [
+            (buffer, index) for buffer, index in dict.fromkeys(accesses(step))
+            if symbolic.stride(index, inner) == 1 and {x.value.axes for x in lookups_in(index)} == {frozenset([axis])}
+        ]  # fmt: skip
+        if not picked or not isinstance(inner.extent, int):
+            return
+        later = ir.smaller(position + _TURNS_AHEAD, body.integer(axis.extent) - 1)
+        with body.scope([(axis, later), (inner, position.like(0))]):
+            for buffer, index in picked:
+                row = body.pointers[buffer].offset(scalars.memory_type(buffer.dtype), body.integer(index))
+                for byte in range(0, min(inner.extent * buffer.dtype.itemsize, _MOST_FETCHED_BYTES), 64):
+                    ir.prefetch(row.offset(ir.U8, byte))
 
     def _statement(self, statement: Statement) -> None:
         body = self.body

@@ -6,6 +6,8 @@ CPU's tiles, weights that many products use are packed once, and a small result 
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,6 +30,7 @@ _MANY_USERS, _WORTH_PACKING = 3, 256  # products, and elements
 _INDIVISIBLE_RESULT, _SMALL_RESULT, _MODEST_RESULT = 512, 1 << 14, 1 << 17  # elements
 _ONE_TILE = 32  # elements; a step of depth then takes a cycle or two, which does not earn a second kernel
 _MOST_PARTS = 64
+_FEW_ROWS, _LEAST_STREAMED, _STREAMS = 2, 1 << 19, 8  # rows of A, elements of B, and parts of the depth
 # The least rows that a product can have. With fewer, B is read in place; with more, packing it each time costs little.
 _KEEPING_ROWS = range(13, 1024)
 
@@ -51,6 +54,25 @@ def row_pieces(node: Node, inputs: Sequence[Node]) -> list[Node] | None:
         windows = x.prim is Prim.RESHAPE and x.inputs[0].prim is Prim.VIEW  # stacking would copy them out
         return [x, inputs[1]] if not windows and x.size == inputs[0].inputs[0].size else None
     return None
+
+
+def _streamed(a: Node, b: Node) -> Node:
+    """With few rows, threads share out the depth. Memory delivers whole rows of B a quarter sooner than parts of them.
+
+    If the rows are unknown, there are two products, of which a run leaves one without rows or the other without depth.
+    """
+    (m, k), n, program = a.shape, b.shape[1], a.program
+    many = symbolic.minimum(symbolic.maximum(m - _FEW_ROWS, 0), 1)
+    few_rows, depth = symbolic.minimum(m, _FEW_ROWS * (1 - many)), symbolic.minimum(k * many, k)
+    parts = program.add(Matmul("split"), [prim.narrow(a, 0, 0, few_rows), b], (_STREAMS, few_rows, n), a.dtype)
+
+    def part(number: int) -> Node:
+        return prim.view(parts, (m, n), lambda i, j: [number, i, j], lambda i, j: [few_rows - 1 - i])
+
+    terms = list(map(part, range(_STREAMS)))
+    if depth != 0:
+        terms.append(program.add(Matmul(), [prim.narrow(a, 1, 0, depth), prim.narrow(b, 0, 0, depth)], (m, n), a.dtype))
+    return functools.reduce(operator.add, terms)
 
 
 class Outside(NamedTuple):
@@ -169,6 +191,8 @@ class Products:
         is_reused = a.rank == 2 and (shared or self._invariant(right.source) is not None)
         if (is_reused or self._is_worth_keeping(m, b, right)) and (packed := self._panels(b, right)) is not None:
             return program.add(Matmul("packed"), [a, packed], node.shape, a.dtype)
+        if a.rank == 2 and self._may_be_streamed(m, b, right):
+            return _streamed(a, b)
         in_blocks = self.outside is not None and isinstance(self.outside.loop, Blocks)
         if a.rank == 2 and not in_blocks and (parts := self._parts(m * n, k)) != 1:
             return prim.reduce("add", program.add(Matmul("split"), [a, b], (parts, m, n), a.dtype), [0])
@@ -178,6 +202,14 @@ class Products:
         """Whether to pack weights that the step does not change, which `keep_weights` then does only when they have."""
         is_large = estimate(b.size) >= LEAST_KEPT and estimate(rows, 1) in _KEEPING_ROWS
         return self.outside is None and is_large and right.source in self._steady
+
+    def _may_be_streamed(self, rows: Dim, b: Node, right: Strided) -> bool:
+        """Whether it may have so few rows, and such large weights, that it only waits for main memory."""
+        (depth, columns), index = b.shape, symbolic.flatten(axes_of(b.shape), b.shape)
+        if not isinstance(depth, int) or not isinstance(columns, int) or depth < 16 * _STREAMS or right.flat != index:
+            return False
+        is_large = depth * columns >= _LEAST_STREAMED and estimate(rows, 1) <= _FEW_ROWS
+        return is_large and self.outside is None and right.source in self._steady
 
     def _is_plain_sum(self, m: Dim, k: Dim, n: Dim) -> bool:
         """For tiny products and small ones with a vector, register tiles would be mostly padding."""

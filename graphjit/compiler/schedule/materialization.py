@@ -62,7 +62,7 @@ def _read_before_overwriting(old: Node | None, versions: list[Node], users: dict
     return needed
 
 
-def _cheap_nodes(nodes: list[Node], stored: set[Node]) -> set[Node]:
+def _cheap_nodes(nodes: list[Node], stored: set[Node], users: Counter[Node]) -> set[Node]:
     """Those that cost less to compute again than to store and load."""
     totals: dict[Node, tuple[int, int]] = {}  # the cost and the loads of the whole inlined expression
     cheap = set()
@@ -74,13 +74,15 @@ def _cheap_nodes(nodes: list[Node], stored: set[Node]) -> set[Node]:
         cost, loads = loops.cost(node.function) if node.prim is Prim.MAP else int(node.prim is not Prim.RESHAPE), 0
         if node.prim is Prim.VIEW:
             cost = len(node.conditions)
-        for x in node.inputs:
+        for x in dict.fromkeys(node.inputs):
             if x in totals and estimate(x.size) * _FEW_REPEATS > size:  # one that is broadcast is judged by itself
                 cost, loads = min(cost + totals[x][0], 1000), min(loads + totals[x][1], 1000)
         totals[node] = (cost, loads)
         limit = _CHEAP_SCALAR if node.size == 1 else {0: _CHEAP_WITHOUT_LOADS, 1: _CHEAP}.get(loads, -1)
         if cost <= limit:
             cheap.add(node)
+        elif users[node] > 1 and node.prim is Prim.MAP:  # it will almost surely be stored
+            totals[node] = (0, 1)
     return cheap
 
 
@@ -107,7 +109,7 @@ def materialize(program: Program, nodes: list[Node]) -> set[Node]:
             and not (node.prim is Prim.SCATTER and node in chained and users[node] == 1)
         ):
             stored.add(node)
-    cheap = _cheap_nodes(nodes, stored)
+    cheap = _cheap_nodes(nodes, stored, Counter(x for node in nodes for x in set(node.inputs)))
 
     uses: dict[Node, _Use] = {}
     sizes: Counter[Node] = Counter()
