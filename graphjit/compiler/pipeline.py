@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from graphjit.compiler import options
 from graphjit.compiler.backend import Backend
 from graphjit.compiler.ir.program import Program
-from graphjit.compiler.passes.host_routines import move_routines_to_host
 from graphjit.compiler.passes.attention import attend_in_blocks
 from graphjit.compiler.passes.convolutions import convolve_directly
+from graphjit.compiler.passes.host_routines import move_routines_to_host
 from graphjit.compiler.passes.layouts import keep_channels_last
 from graphjit.compiler.passes.loop_sums import sum_after_loops
 from graphjit.compiler.passes.old_values import copy_old_values

@@ -15,7 +15,7 @@ from graphjit.kernels.instructions import Address
 from graphjit.kernels.loops import Call, Kernel, Product
 
 SCRATCH_BYTES = blocks.SCRATCH_BYTES + layout.ROW_SCRATCH_BYTES  # what every task may use
-_ROUTINES = {"top_k": top_k.emit, "transform_tiles": tile_transforms.emit}
+_ROUTINES = {**top_k.ROUTINES, "transform_tiles": tile_transforms.emit}
 
 
 class Compiled(NamedTuple):
@@ -40,7 +40,7 @@ def render(kernel: Kernel, target: Target, symbol: str = "kernel") -> str:
     else:
         rows = Rows(body, kernel, chosen)
         if isinstance(kernel.head, Call):
-            top_k.ROUTINES[kernel.head.routine](rows, kernel.head, task, tasks)
+            _ROUTINES[kernel.head.routine](rows, kernel.head, task, tasks)
         else:
             rows.emit(task, tasks)
         used = rows.scratch_bytes

@@ -192,7 +192,7 @@ class Rows:
             (buffer, index) for buffer, index in dict.fromkeys(accesses(step))
             if symbolic.stride(index, inner) == 1 and {x.value.axes for x in lookups_in(index)} == {frozenset([axis])}
         ]  # fmt: skip
-        if not picked or not isinstance(inner.extent, int):
+        if not picked or body.spread is not None or not isinstance(inner.extent, int):
             return
         later = ir.smaller(position + _TURNS_AHEAD, body.integer(axis.extent) - 1)
         with body.scope([(axis, later), (inner, position.like(0))]):
