@@ -433,7 +433,10 @@ def ceildiv(x: Dim, divisor: Dim) -> Dim:
     return floordiv(x + divisor - 1, divisor)
 
 
-def fold(x: Dim, leaf: Callable[[Atom], Any], binary: Mapping[str, Callable[[Any, Any], Any]]) -> Any:
+def fold(
+    x: Dim, leaf: Callable[[Atom], Any], binary: Mapping[str, Callable[[Any, Any], Any]],
+    number: Callable[[int], Any] = int,
+) -> Any:  # fmt: skip
     """Computes `x` in another number system. `leaf` sees every atom first, and may give None for a Binary one."""
     seen: dict[Atom, Any] = {}
 
@@ -448,10 +451,10 @@ def fold(x: Dim, leaf: Callable[[Atom], Any], binary: Mapping[str, Callable[[Any
 
     def of_dim(dim: Dim) -> Any:
         if not isinstance(dim, Expr):
-            return dim
+            return number(dim)
         parts = []
         for monomial, factor in dim.sorted_terms:
-            factors = [of_atom(atom) for atom in monomial] + ([factor] if factor != 1 or not monomial else [])
+            factors = [*map(of_atom, monomial), *([number(factor)] if factor != 1 or not monomial else [])]
             parts.append(functools.reduce(operator.mul, factors))
         return functools.reduce(operator.add, parts)
 

@@ -20,6 +20,7 @@ from graphjit.kernels.symbolic import Atom, Axis, Binary, Dim, Expr
 
 # A kernel takes (the plan's registers, the numbers of those that hold its arguments, task, tasks, scratch memory).
 PARAMETERS = [ir.POINTER, ir.POINTER, ir.I64, ir.I64, ir.POINTER]
+_LEAST_OPEN = 7  # smaller numbers are mostly strides and windows, which are the same in every layer
 
 
 class Spread(NamedTuple):
@@ -36,11 +37,24 @@ def both(a: Value | None, b: Value | None) -> Value | None:
     return b if a is None else a if b is None else a & b
 
 
+class OpenNumbers:
+    """The integers of a kernel that its code takes as arguments, so that layers of other sizes can share that code."""
+
+    def __init__(self, first_argument: int) -> None:
+        self._first = first_argument
+        self.arguments: dict[int, int] = {}  # the position of each
+
+    def position(self, number: int) -> int:
+        return self.arguments.setdefault(number, self._first + len(self.arguments))
+
+
 class Body:
     def __init__(
-        self, function: Function, kernel: Kernel, target: Target, registers: Value, operands: Value, scratch: Value
-    ) -> None:
-        self.function, self.target = function, target
+        self, function: Function, kernel: Kernel, target: Target, registers: Value, operands: Value, scratch: Value,
+        numbers: OpenNumbers | None,
+    ) -> None:  # fmt: skip
+        self.function, self.target, self.numbers = function, target, numbers
+        self._loaded: dict[int, Value] = {}
         self.registers, self.operands, self.scratch = registers, operands, scratch
         self._arguments = 0
         self.pointers = {buffer: self.next_argument().to(ir.POINTER) for buffer in kernel.arguments}
@@ -55,9 +69,19 @@ class Body:
         self.across_rows = False  # whether the lanes are rows, so that each has its own row buffers
 
     def next_argument(self) -> Value:
-        number = self.operands.offset(ir.I64, self._arguments).load(ir.I64)
         self._arguments += 1
-        return self.registers.offset(ir.I64, number).load(ir.I64)
+        return self._argument(self._arguments - 1)
+
+    def _argument(self, position: int) -> Value:
+        return self.registers.offset(ir.I64, self.operands.offset(ir.I64, position).load(ir.I64)).load(ir.I64)
+
+    def _number(self, number: int) -> Value | int:
+        if self.numbers is None or abs(number) < _LEAST_OPEN:
+            return number
+        if number not in self._loaded:
+            with self.function.at_entry():
+                self._loaded[number] = self._argument(self.numbers.position(number))
+        return self._loaded[number]
 
     @contextmanager
     def scope(self, bindings: Iterable[tuple[Axis, Value]] = (), spread: Spread | None = None) -> Iterator[None]:
@@ -97,14 +121,15 @@ class Body:
             return self.value(atom.value)
         if atom not in self.known:
             if isinstance(atom, Binary):
-                self.known[atom] = _binary(atom, self.integer(atom.a), self.integer(atom.b))
+                b = self.function.constant(ir.I64, atom.b) if isinstance(atom.b, int) else self.integer(atom.b)
+                self.known[atom] = _binary(atom, self.integer(atom.a), b)  # dividing by a known number is quicker
             else:
                 assert self.spread is not None and atom == self.spread.axis, f"{atom} is not bound"
                 return self.function.vector(ir.I64, range(self.spread.lanes)) + self.spread.start
         return self.known[atom]
 
     def integer(self, dim: Dim) -> Value:
-        result = symbolic.fold(dim, self._atom, {})
+        result = symbolic.fold(dim, self._atom, {}, self._number)
         return result if isinstance(result, Value) else self.function.constant(ir.I64, result)
 
     def value(self, value: Scalar) -> Value:

@@ -355,6 +355,13 @@ class Function:
         self._allocations.append(f"{name} = alloca {type}" + (f", i32 {count}" if count != 1 else ""))
         return Value(self, POINTER, name)
 
+    @contextmanager
+    def at_entry(self) -> Iterator[None]:
+        """What is emitted inside runs first, and so can be used anywhere. It may depend only on the arguments."""
+        lines, self._lines = self._lines, self._allocations
+        yield
+        self._lines = lines
+
     def spare(self) -> Value:
         """A word of stack that stands in for the address of a scalar access that is turned off."""
         if self._spare is None:

@@ -106,7 +106,7 @@ def prepare() -> None:
         _engine(), versions()
 
 
-def _key(description: str, target: Target) -> str:
+def key(description: str, target: Target) -> str:
     return hashlib.sha256(f"{versions()}\n{target}\n{description}".encode()).hexdigest()[:40]
 
 
@@ -115,8 +115,8 @@ def functions(sources: Iterable[Source], target: Target, threads: int = 1) -> di
     wanted = {source.description: source for source in sources}
     with _lock:
         engines = {x: engine for x in wanted if (engine := _engines.get((x, target)))}
-        keys = {description: _key(description, target) for description in wanted if description not in engines}
-        objects = {description: cache.read(key) for description, key in keys.items()}
+        keys = {description: key(description, target) for description in wanted if description not in engines}
+        objects = {description: cache.read(name) for description, name in keys.items()}
         missing = dict.fromkeys(description for description, code in objects.items() if code is None)
         if any(wanted[description].render is _refuse for description in missing):
             raise NotCached  # before numba is imported
@@ -137,8 +137,8 @@ def functions(sources: Iterable[Source], target: Target, threads: int = 1) -> di
             for data in objects.values():
                 engine.linker.add_object_file(llvm.ObjectFileRef.from_data(data))
             engine.linker.finalize_object()
-            for description, key in keys.items():
-                engine.addresses[description, target] = engine.linker.get_function_address(f"graphjit_{key}")
+            for description, name in keys.items():
+                engine.addresses[description, target] = engine.linker.get_function_address(f"graphjit_{name}")
                 engines[description] = _engines[description, target] = engine
         return {x: Code(engines[x].addresses[x, target], x in missing, engines[x]) for x in wanted}
 

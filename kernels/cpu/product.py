@@ -8,14 +8,14 @@ from collections.abc import Sequence
 
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.cpu import ir, scalars
-from graphjit.kernels.cpu.body import Body, divide, divide_up
+from graphjit.kernels.cpu.body import Body
 from graphjit.kernels.cpu.gemm import blocks
 from graphjit.kernels.cpu.gemm.blocks import Field
 from graphjit.kernels.cpu.gemm.methods import FEW_ROWS, Method
 from graphjit.kernels.cpu.gemm.tiles import Outer
 from graphjit.kernels.cpu.ir import I64, POINTER, Value
 from graphjit.kernels.cpu.layout import Layout
-from graphjit.kernels.cpu.rows import Rows, at_position, extent_of
+from graphjit.kernels.cpu.rows import Rows, at_position, extent_of, positions_between
 from graphjit.kernels.loops import Gathered, Kernel, Matrix, Product
 from graphjit.kernels.symbolic import Axis, Dim
 
@@ -34,7 +34,7 @@ class _Emitter:
         function.linkage = "private"
         self.words[field] = Value(entry, POINTER, f"@{function.name}")
         registers, operands, scratch, *rest = function.arguments
-        return Body(function, self.kernel, self.entry.target, registers, operands, scratch), rest
+        return Body(function, self.kernel, self.entry.target, registers, operands, scratch, self.entry.numbers), rest
 
     def emit(self, methods: Sequence[Method], task: Value, tasks: Value) -> None:
         body, function, product = self.entry, self.entry.function, self.product
@@ -100,13 +100,8 @@ class _Emitter:
 
     def _offsets(self, field: Field, axes: list[Axis], offset: Dim) -> None:
         body, (first, end, table) = self.callback(field, I64, I64, POINTER)
-        function, (*leading, last) = body.function, axes
-        run = ir.larger(body.integer(last.extent), 1)
-        with function.loop(divide(first, run), divide_up(end, run)) as number, at_position(body, leading, number):
-            start = number * run
-            bounds = ir.larger(first - start, 0), ir.smaller(end - start, run)
-            with function.loop(*bounds) as position, body.scope([(last, position)]):
-                table.offset(I64, start - first + position).store(body.integer(offset))
+        with positions_between(body, axes, first, end) as flat:
+            table.offset(I64, flat - first).store(body.integer(offset))
 
     def _updated(self) -> None:
         """Lists the variables that an optimizer changes element by element."""

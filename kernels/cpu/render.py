@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from graphjit.kernels import cache, loops
 from graphjit.kernels.cpu import ir, jit, layout, product, tile_transforms, top_k
-from graphjit.kernels.cpu.body import PARAMETERS, Body
+from graphjit.kernels.cpu.body import PARAMETERS, Body, OpenNumbers
 from graphjit.kernels.cpu.gemm import blocks, methods
 from graphjit.kernels.cpu.rows import Rows
 from graphjit.kernels.cpu.target import Target
@@ -15,13 +17,14 @@ from graphjit.kernels.instructions import Address
 from graphjit.kernels.loops import Call, Kernel, Product
 
 SCRATCH_BYTES = blocks.SCRATCH_BYTES + layout.ROW_SCRATCH_BYTES  # what every task may use
+_LEAST_OPEN_WORK = 1 << 17  # a kernel with less would notice the time that it takes to load its numbers
 _ROUTINES = {**top_k.ROUTINES, "transform_tiles": tile_transforms.emit}
 
 
 class Compiled(NamedTuple):
     address: int
     compiled: bool  # whether it came from neither cache
-    extra: list[int]  # to pass after the kernel's sizes: the bits of its parameters, and its routines' addresses
+    extra: list[int]  # to pass after the kernel's sizes: its parameters' bits, its routines, and its open numbers
     engines: set[object]  # they keep its code loaded
 
 
@@ -31,10 +34,20 @@ def _methods(kernel: Kernel, target: Target) -> list[methods.Method]:
 
 def render(kernel: Kernel, target: Target, symbol: str = "kernel") -> str:
     """The kernel as LLVM IR."""
+    return _render(kernel, target, symbol, _open_numbers(kernel, target))
+
+
+def _open_numbers(kernel: Kernel, target: Target) -> OpenNumbers | None:
+    if loops.estimate(kernel.work) < _LEAST_OPEN_WORK:
+        return None
+    return OpenNumbers(sum(map(len, (kernel.arguments, kernel.sizes, kernel.parameters, _routines(kernel, target)))))
+
+
+def _render(kernel: Kernel, target: Target, symbol: str, numbers: OpenNumbers | None) -> str:
     module, chosen = ir.Module(target.register_bits), layout.choose(kernel, target)
     function = module.define(symbol, PARAMETERS)
     registers, operands, task, tasks, scratch = function.arguments
-    body = Body(function, kernel, target, registers, operands, scratch)
+    body = Body(function, kernel, target, registers, operands, scratch, numbers)
     if isinstance(kernel.head, Product):
         used = product.emit(body, kernel, kernel.head, chosen, _methods(kernel, target), task, tasks)
     else:
@@ -61,24 +74,39 @@ def _bits(kernel: Kernel) -> list[int]:
     return [int(dtype.type(number).view(f"i{dtype.itemsize}")) for dtype, number in kernel.parameters]
 
 
+def _code(kernel: Kernel, target: Target) -> tuple[jit.Source, list[int]]:
+    """With the numbers that it leaves open. Such code is known by its IR, and the disk cache says which that is."""
+    again = functools.partial(render, kernel, target)
+    if (numbers := _open_numbers(kernel, target)) is None:
+        return jit.Source(kernel.template, again), []
+    key = jit.key(f"the code of\n{kernel.template}", target)
+    if (entry := cache.read(key)) is not None:
+        digest, *values = entry.decode().split()
+        return jit.Source(digest, again), list(map(int, values))
+    text = _render(kernel, target, "kernel", numbers)
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    cache.write(key, " ".join([digest, *map(str, numbers.arguments)]).encode())
+    return jit.Source(digest, lambda symbol: text.replace("@kernel(", f"@{symbol}(")), list(numbers.arguments)
+
+
 def compile_kernels(
     kernels: Iterable[Kernel], target: Target, threads: int, others: Iterable[jit.Source] = ()
 ) -> dict[Kernel, Compiled]:
-    """Compiles them side by side, and `others` with them. Of kernels with one template, one counts as compiled."""
-    texts = {kernel: kernel.template for kernel in kernels}
-    distinct = {text: kernel for kernel, text in texts.items()}
+    """Compiles them side by side, and `others` with them. Of kernels that share their code, one counts as compiled."""
+    kernels = list(kernels)
+    distinct = {kernel.template: kernel for kernel in kernels}
     routines = {text: _routines(kernel, target) for text, kernel in distinct.items()}
-    sources = [*others, *[source for needed in routines.values() for source in needed if source]]
-    sources += [jit.Source(text, functools.partial(render, kernel, target)) for text, kernel in distinct.items()]
+    own = {text: _code(kernel, target) for text, kernel in distinct.items()}
+    sources = [*others, *[x for needed in routines.values() for x in needed if x], *[x for x, _ in own.values()]]
     codes = jit.functions(sources, target, threads)
     addresses = {description: Address(code.address, description) for description, code in codes.items()}
     engines: set[object] = {code.engine for code in codes.values()}
-    return {
-        kernel: Compiled(
-            addresses[text],
-            codes[text].compiled and distinct[text] is kernel,
-            _bits(kernel) + [addresses[x.description] if x else 0 for x in routines[text]],
-            engines,
-        )
-        for kernel, text in texts.items()
-    }
+    uncounted = {description for description, code in codes.items() if code.compiled}
+    compiled = {}
+    for kernel in kernels:
+        (description, _), numbers = own[kernel.template]
+        called = [addresses[x.description] if x else 0 for x in routines[kernel.template]]
+        extra = [*_bits(kernel), *called, *numbers]
+        compiled[kernel] = Compiled(addresses[description], description in uncounted, extra, engines)
+        uncounted.discard(description)
+    return compiled

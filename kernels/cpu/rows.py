@@ -43,6 +43,23 @@ def at_position(body: Body, axes: Sequence[Axis], flat: Value) -> Iterator[None]
         yield
 
 
+@contextmanager
+def positions_between(body: Body, axes: Sequence[Axis], first: Value, end: Value) -> Iterator[Value]:
+    """A loop that binds the axes, and gives their row-major number. It divides only once for each run of the last."""
+    function = body.function
+    if len(axes) < 2:
+        with function.loop(first, end) as flat, at_position(body, axes, flat):
+            yield flat
+        return
+    *leading, last = axes
+    run = ir.larger(body.integer(last.extent), 1)
+    with function.loop(divide(first, run), divide_up(end, run)) as number, at_position(body, leading, number):
+        start = number * run
+        bounds = ir.larger(first - start, 0), ir.smaller(end - start, run)
+        with function.loop(*bounds) as position, body.scope([(last, position)]):
+            yield start + position
+
+
 def spread_loop(
     body: Body,
     axis: Axis,
@@ -134,7 +151,7 @@ class Rows:
     def own_rows(self, axes: Sequence[Axis], task: Value, tasks: Value) -> Iterator[None]:
         body = self.body
         bounds = share(body.integer(extent_of(axes)), task, tasks)
-        with self.function.loop(*bounds) as row, at_position(body, axes, row):
+        with positions_between(body, axes, *bounds):
             yield
 
     def passes(self, columns: tuple[Value, Value] | None = None) -> None:

@@ -101,9 +101,9 @@ def test_a_bad_size_is_refused(monkeypatch):
 
 def test_another_processor_or_version_has_other_keys(monkeypatch):
     host = target.current()
-    keys = [jit._key("text", x) for x in (host, host._replace(cpu="other"), host._replace(features="+other"))]
+    keys = [jit.key("text", x) for x in (host, host._replace(cpu="other"), host._replace(features="+other"))]
     for name, value in ("llvmlite.__version__", "0.1"), ("graphjit.kernels.cache.generator_digest", lambda: "other"):
         monkeypatch.setattr(name, value)
         monkeypatch.setattr(jit, "versions", getattr(jit.versions, "__wrapped__", jit.versions))
-        keys.append(jit._key("text", host))
+        keys.append(jit.key("text", host))
     assert len(set(keys)) == 5
