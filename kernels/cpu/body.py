@@ -6,6 +6,7 @@ value is emitted outside every loop that it does not depend on.
 
 from __future__ import annotations
 
+import functools
 from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -42,19 +43,21 @@ class OpenNumbers:
 
     def __init__(self, first_argument: int) -> None:
         self._first = first_argument
-        self.arguments: dict[int, int] = {}  # the position of each
+        self.values: list[int] = []
 
-    def position(self, number: int) -> int:
-        return self.arguments.setdefault(number, self._first + len(self.arguments))
+    def add(self, number: int) -> int:
+        """Gives its position. Numbers that merely happen to be equal stay apart, since they differ in other layers."""
+        self.values.append(number)
+        return self._first + len(self.values) - 1
 
 
 class Body:
     def __init__(
         self, function: Function, kernel: Kernel, target: Target, registers: Value, operands: Value, scratch: Value,
-        numbers: OpenNumbers | None,
+        numbers: OpenNumbers,
     ) -> None:  # fmt: skip
         self.function, self.target, self.numbers = function, target, numbers
-        self._loaded: dict[int, Value] = {}
+        self._loaded: dict[tuple[Expr, int], Value] = {}
         self.registers, self.operands, self.scratch = registers, operands, scratch
         self._arguments = 0
         self.pointers = {buffer: self.next_argument().to(ir.POINTER) for buffer in kernel.arguments}
@@ -75,13 +78,14 @@ class Body:
     def _argument(self, position: int) -> Value:
         return self.registers.offset(ir.I64, self.operands.offset(ir.I64, position).load(ir.I64)).load(ir.I64)
 
-    def _number(self, number: int) -> Value | int:
-        if self.numbers is None or abs(number) < _LEAST_OPEN:
+    def _number(self, within: Dim, number: int) -> Value | int:
+        if abs(number) < _LEAST_OPEN:
             return number
-        if number not in self._loaded:
-            with self.function.at_entry():
-                self._loaded[number] = self._argument(self.numbers.position(number))
-        return self._loaded[number]
+        if isinstance(within, Expr) and (within, number) in self._loaded:
+            return self._loaded[within, number]
+        with self.function.at_entry():
+            value = self._argument(self.numbers.add(number))
+        return self._loaded.setdefault((within, number), value) if isinstance(within, Expr) else value
 
     @contextmanager
     def scope(self, bindings: Iterable[tuple[Axis, Value]] = (), spread: Spread | None = None) -> Iterator[None]:
@@ -129,7 +133,7 @@ class Body:
         return self.known[atom]
 
     def integer(self, dim: Dim) -> Value:
-        result = symbolic.fold(dim, self._atom, {}, self._number)
+        result = symbolic.fold(dim, self._atom, {}, functools.partial(self._number, dim))
         return result if isinstance(result, Value) else self.function.constant(ir.I64, result)
 
     def value(self, value: Scalar) -> Value:

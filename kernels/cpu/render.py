@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from graphjit.kernels import cache, loops
+from graphjit.kernels import cache
 from graphjit.kernels.cpu import ir, jit, layout, product, tile_transforms, top_k
 from graphjit.kernels.cpu.body import PARAMETERS, Body, OpenNumbers
 from graphjit.kernels.cpu.gemm import blocks, methods
@@ -17,7 +17,6 @@ from graphjit.kernels.instructions import Address
 from graphjit.kernels.loops import Call, Kernel, Product
 
 SCRATCH_BYTES = blocks.SCRATCH_BYTES + layout.ROW_SCRATCH_BYTES  # what every task may use
-_LEAST_OPEN_WORK = 1 << 17  # a kernel with less would notice the time that it takes to load its numbers
 _ROUTINES = {**top_k.ROUTINES, "transform_tiles": tile_transforms.emit}
 
 
@@ -34,16 +33,12 @@ def _methods(kernel: Kernel, target: Target) -> list[methods.Method]:
 
 def render(kernel: Kernel, target: Target, symbol: str = "kernel") -> str:
     """The kernel as LLVM IR."""
-    return _render(kernel, target, symbol, _open_numbers(kernel, target))
+    return _render(kernel, target, symbol)[0]
 
 
-def _open_numbers(kernel: Kernel, target: Target) -> OpenNumbers | None:
-    if loops.estimate(kernel.work) < _LEAST_OPEN_WORK:
-        return None
-    return OpenNumbers(sum(map(len, (kernel.arguments, kernel.sizes, kernel.parameters, _routines(kernel, target)))))
-
-
-def _render(kernel: Kernel, target: Target, symbol: str, numbers: OpenNumbers | None) -> str:
+def _render(kernel: Kernel, target: Target, symbol: str) -> tuple[str, list[int]]:
+    """With the numbers that it leaves open, which are its last arguments."""
+    numbers = OpenNumbers(sum(map(len, (kernel.arguments, kernel.sizes, kernel.parameters, _routines(kernel, target)))))
     module, chosen = ir.Module(target.register_bits), layout.choose(kernel, target)
     function = module.define(symbol, PARAMETERS)
     registers, operands, task, tasks, scratch = function.arguments
@@ -58,7 +53,7 @@ def _render(kernel: Kernel, target: Target, symbol: str, numbers: OpenNumbers | 
             rows.emit(task, tasks)
         used = rows.scratch_bytes
     assert used <= SCRATCH_BYTES, f"too much scratch memory for\n{kernel}"
-    return str(module)
+    return str(module), numbers.values
 
 
 def _routines(kernel: Kernel, target: Target) -> list[jit.Source | None]:
@@ -75,18 +70,15 @@ def _bits(kernel: Kernel) -> list[int]:
 
 
 def _code(kernel: Kernel, target: Target) -> tuple[jit.Source, list[int]]:
-    """With the numbers that it leaves open. Such code is known by its IR, and the disk cache says which that is."""
-    again = functools.partial(render, kernel, target)
-    if (numbers := _open_numbers(kernel, target)) is None:
-        return jit.Source(kernel.template, again), []
+    """With its open numbers. Code is known by a digest of its IR, which the disk cache remembers for each template."""
     key = jit.key(f"the code of\n{kernel.template}", target)
     if (entry := cache.read(key)) is not None:
-        digest, *values = entry.decode().split()
-        return jit.Source(digest, again), list(map(int, values))
-    text = _render(kernel, target, "kernel", numbers)
+        digest, *words = entry.decode().split()
+        return jit.Source(digest, functools.partial(render, kernel, target)), list(map(int, words))
+    text, numbers = _render(kernel, target, "kernel")
     digest = hashlib.sha256(text.encode()).hexdigest()
-    cache.write(key, " ".join([digest, *map(str, numbers.arguments)]).encode())
-    return jit.Source(digest, lambda symbol: text.replace("@kernel(", f"@{symbol}(")), list(numbers.arguments)
+    cache.write(key, " ".join([digest, *map(str, numbers)]).encode())
+    return jit.Source(digest, lambda symbol: text.replace("@kernel(", f"@{symbol}(")), numbers
 
 
 def compile_kernels(
