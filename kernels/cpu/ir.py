@@ -6,6 +6,7 @@ instruction carries a fast-math flag. Text is several times quicker to make than
 
 from __future__ import annotations
 
+import functools
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,17 +21,22 @@ class Type(NamedTuple):
     lanes: int = 1
 
     def __str__(self) -> str:
-        scalar = {"f": "float" if self.bits == 32 else "double", "p": "ptr"}.get(self.kind) or f"i{self.bits}"
-        return scalar if self.lanes == 1 else f"<{self.lanes} x {scalar}>"
+        return _spelling(self)
 
     def times(self, lanes: int) -> Type:
-        return Type(self.kind, self.bits, lanes)
+        return self if lanes == self.lanes else Type(self.kind, self.bits, lanes)
 
     @property
     def suffix(self) -> str:
         """The type as it is spelled in an intrinsic's name."""
         scalar = "p0" if self.kind == "p" else f"{'f' if self.kind == 'f' else 'i'}{self.bits}"
         return scalar if self.lanes == 1 else f"v{self.lanes}{scalar}"
+
+
+@functools.cache
+def _spelling(type: Type) -> str:
+    scalar = {"f": "float" if type.bits == 32 else "double", "p": "ptr"}.get(type.kind) or f"i{type.bits}"
+    return scalar if type.lanes == 1 else f"<{type.lanes} x {scalar}>"
 
 
 F32, F64, BOOL, POINTER = Type("f", 32), Type("f", 64), Type("b", 1), Type("p", 64)
@@ -242,6 +248,8 @@ class Value:
 def unify(*operands: Operand) -> list[Value]:
     """The operands as values of one type."""
     values = [x for x in operands if isinstance(x, Value)]
+    if len(values) == len(operands) == 2 and values[0].type == values[1].type:
+        return values
     lanes = max(x.type.lanes for x in values)
     first = values[0]
     if any(x.type[:2] != first.type[:2] for x in values):
