@@ -116,7 +116,7 @@ class _Hasher(pickle.Pickler):
 @functools.cache
 def _definition(definition: OpDef) -> tuple[str, tuple[str, ...]]:
     """Its name, and those of its attrs that hold Python objects."""
-    if not _is_ours(type(definition)) or getattr(definition, "sees_outside", False):
+    if not _is_ours(type(definition)) or definition.sees_outside:
         raise Indescribable
     objects = tuple(name for name, kind in definition.attr_kinds.items() if isinstance(kind, attr.Object))
     return f"{definition.name} {type(definition).__qualname__}", objects

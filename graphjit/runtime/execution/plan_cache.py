@@ -161,7 +161,7 @@ class PlanCache:
         """Where the disk cache keeps the plan for such a run, and that plan if it is there."""
         start, environment = time.perf_counter(), self._environment
         with _collector_paused(), deadline.suspended():
-            entry = self._shelf and self._shelf.entry(feeds)
+            entry = None if self._shelf is None else self._shelf.entry(feeds)
             if entry is None or (assembly := entry.read()) is None:
                 return entry, None
             assembly.exports = self._segment.step.adopt(assembly.exports)

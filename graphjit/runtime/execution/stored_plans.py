@@ -82,13 +82,13 @@ class _Reader(pickle.Unpickler):
         return self.in_graph if (module, name) == (__name__, "_in_graph") else super().find_class(module, name)
 
     def in_graph(self, kind: str, *details: Any) -> Any:
-        match kind, *details:
-            case "op", number:
-                return self._ops[number]
-            case "tensor", op, position:
-                return op.outputs[position]
-            case "constant", number, dtype, shape:
-                return self._ops[number].attrs["value"].reshape(-1).view(dtype).reshape(shape)
+        if kind == "op":
+            return self._ops[details[0]]
+        if kind == "tensor":
+            return details[0].outputs[details[1]]
+        if kind == "constant":
+            number, dtype, shape = details
+            return self._ops[number].attrs["value"].reshape(-1).view(dtype).reshape(shape)
         return DEAD
 
 
