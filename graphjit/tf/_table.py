@@ -435,6 +435,23 @@ DEFINED_IN |= {
     for name in names.split()
 }
 
+# Each distribution and bijector has a file of its own in TensorFlow.
+DEFINED_IN |= {
+    f"contrib.distributions.python.ops.{folder}{name}": f"tf.contrib.distributions.{folder}".rstrip(".")
+    for folder, names in {
+        "": "binomial cauchy chi2 deterministic geometric half_normal independent inverse_gamma kumaraswamy logistic"
+        " mixture mixture_same_family moving_stats mvn_diag mvn_diag_plus_low_rank mvn_full_covariance mvn_tril"
+        " negative_binomial normal_conjugate_posteriors onehot_categorical poisson quantized_distribution"
+        " relaxed_bernoulli relaxed_onehot_categorical sample_stats seed_stream sinh_arcsinh vector_exponential_diag"
+        " vector_laplace_diag wishart",
+        "bijectors.": "absolute_value affine affine_linear_operator affine_scalar batch_normalization chain"
+        " cholesky_outer_product exp fill_triangular gumbel inline invert kumaraswamy masked_autoregressive ordered"
+        " permute power_transform real_nvp reshape scale_tril sigmoid sinh_arcsinh softmax_centered softplus softsign"
+        " square transform_diagonal",
+    }.items()
+    for name in names.split()
+}
+
 # The paths that `python -m` can run.
 PROGRAMS = {
     "python.tools.freeze_graph": "graphjit.library.tools.freeze_graph",
