@@ -109,3 +109,17 @@ def a_variable_that_grows_can_copy_its_old_elements(tf, tmp):
             return tf.group(rows[:2].assign(old[:2]))
 
     return after(tf, tf.cond(fed(tf, True), grow, tf.no_op), rows)
+
+
+def small_utilities(tf, tmp):
+    by_name = submodule(tf, "python.util.keyword_args").keyword_args_only(lambda size: size)
+    identities, first, equal = submodule(tf, "python.training.tracking.object_identity"), [1], [1]
+    table, members = identities.ObjectIdentityDictionary(), identities.ObjectIdentitySet([first])
+    table[first] = "found"
+    nest = submodule(tf, "python.util.nest")
+    return [
+        [by_name(size=2), raised(tf, lambda: by_name(2), "keyword args")],
+        [table[first], equal in table, first in members, equal in members],
+        [nest._sequence_like({"b": 0, "a": 0}, [1, 2]), list(nest._yield_value({"b": 1, "a": 2}))],
+        submodule(tf, "python.util.tf_stack").extract_stack()[-1][2],
+    ]
