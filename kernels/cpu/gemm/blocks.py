@@ -129,12 +129,8 @@ class _Emitter:
         # With few rows B is read where it is, and then a long row at a time if its rows are far apart.
         readable = self[Field.B_COLUMN].eq(1) & (self[Field.PACKED_B_ROW] > 1) & self[Field.PACK_B].ne(0)
         far = self[Field.B_ROW] * itemsize >= 1024
-        streamed = (
-            readable
-            & far
-            & (self[Field.M] <= _MOST_STREAMED_ROWS)
-            & (self[Field.K] * self[Field.N] * itemsize > _B_BYTES)
-        )
+        few = ir.smaller(divide(self[Field.TILE_COLUMNS] * 3, 4), _MOST_STREAMED_ROWS)  # wide tiles make packing dearer
+        streamed = readable & far & (self[Field.M] <= few) & (self[Field.K] * self[Field.N] * itemsize > _B_BYTES)
         near = self[Field.B_ROW] <= 2 * self[Field.TILE_COLUMNS]
         self.in_place = readable & (streamed | near | (bottom - top <= _PACKING_ROWS))
         streams = ir.select(self[Field.M] <= 4, end.like(_STREAMED_DEPTH), 2 * _STREAMED_DEPTH)
