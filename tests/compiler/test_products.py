@@ -86,3 +86,19 @@ def test_a_steady_step_allocates_only_its_results(session):
     finally:
         tracemalloc.stop()
     assert result_bytes <= peak < result_bytes + 2000
+
+
+@pytest.mark.parametrize(("depth", "columns", "is_trained"), [(700, 777, False), (523, 300, True)])
+def test_few_rows_share_out_the_depth_in_the_same_plan(session, depth, columns, is_trained):
+    random = np.random.default_rng(0)
+    weights = random.integers(-3, 4, (depth, columns)).astype(np.float32)
+    x, w = tf.placeholder(tf.float32, [None, depth]), tf.Variable(weights)
+    y = tf.nn.relu(x @ w + 1)
+    fetches = [y, tf.assign(w, -w).op] if is_trained else [y]
+    session.run(w.initializer)
+    for rows in (1, 2, 3, 0, 65, 66, 1):
+        batch = random.integers(-3, 4, (rows, depth)).astype(np.float32)
+        np.testing.assert_array_equal(session.run(fetches, {x: batch})[0], np.maximum(batch @ weights + 1, 0))
+        weights = -weights if is_trained else weights
+    assert session.stats.plans == 2  # with the initializer's
+    assert any("split depth" in kernel.source for kernel in session.explain(fetches).kernels)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from graphjit.compiler import prim
 from graphjit.compiler.backend import Backend
-from graphjit.compiler.ir.nodes import Node, storage
+from graphjit.compiler.ir.nodes import Node, fixed_slot, storage
 from graphjit.compiler.ir.primitives import Blocks, Input, Matmul, Prim, Reduce, View, While
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Parameter
@@ -30,7 +30,7 @@ _MANY_USERS, _WORTH_PACKING = 3, 256  # products, and elements
 _INDIVISIBLE_RESULT, _SMALL_RESULT, _MODEST_RESULT = 512, 1 << 14, 1 << 17  # elements
 _ONE_TILE = 32  # elements; a step of depth then takes a cycle or two, which does not earn a second kernel
 _MOST_PARTS = 64
-_FEW_ROWS, _LEAST_STREAMED, _STREAMS = 2, 1 << 19, 8  # rows of A, elements of B, and parts of the depth
+_LEAST_DEPTH, _LEAST_STREAMED, _TRAINED_IN_CACHE = 256, 1 << 19, range(1 << 17, 1 << 19)  # elements
 # The least rows that a product can have. With fewer, B is read in place; with more, packing it each time costs little.
 _KEEPING_ROWS = range(13, 1024)
 
@@ -56,20 +56,20 @@ def row_pieces(node: Node, inputs: Sequence[Node]) -> list[Node] | None:
     return None
 
 
-def _streamed(a: Node, b: Node) -> Node:
-    """With few rows, threads share out the depth. Memory delivers whole rows of B a quarter sooner than parts of them.
+def _along_the_depth(a: Node, b: Node, most_rows: int, count: int) -> Node:
+    """With up to so many rows, threads share out `count` parts of the depth, and so each reads whole rows of B.
 
     If the rows are unknown, there are two products, of which a run leaves one without rows or the other without depth.
     """
     (m, k), n, program = a.shape, b.shape[1], a.program
-    many = symbolic.minimum(symbolic.maximum(m - _FEW_ROWS, 0), 1)
-    few_rows, depth = symbolic.minimum(m, _FEW_ROWS * (1 - many)), symbolic.minimum(k * many, k)
-    parts = program.add(Matmul("split"), [prim.narrow(a, 0, 0, few_rows), b], (_STREAMS, few_rows, n), a.dtype)
+    many = symbolic.minimum(symbolic.maximum(m - most_rows, 0), 1)
+    few_rows, depth = symbolic.minimum(m, most_rows * (1 - many)), symbolic.minimum(k * many, k)
+    parts = program.add(Matmul("split"), [prim.narrow(a, 0, 0, few_rows), b], (count, few_rows, n), a.dtype)
 
     def part(number: int) -> Node:
         return prim.view(parts, (m, n), lambda i, j: [number, i, j], lambda i, j: [few_rows - 1 - i])
 
-    terms = list(map(part, range(_STREAMS)))
+    terms = list(map(part, range(count)))
     if depth != 0:
         terms.append(program.add(Matmul(), [prim.narrow(a, 1, 0, depth), prim.narrow(b, 0, 0, depth)], (m, n), a.dtype))
     return functools.reduce(operator.add, terms)
@@ -191,8 +191,8 @@ class Products:
         is_reused = a.rank == 2 and (shared or self._invariant(right.source) is not None)
         if (is_reused or self._is_worth_keeping(m, b, right)) and (packed := self._panels(b, right)) is not None:
             return program.add(Matmul("packed"), [a, packed], node.shape, a.dtype)
-        if a.rank == 2 and self._may_be_streamed(m, b, right):
-            return _streamed(a, b)
+        if (cut := self._cut_for_few_rows(b, right)) is not None and estimate(m, 1) <= cut[0]:
+            return _along_the_depth(a, b, *cut)
         in_blocks = self.outside is not None and isinstance(self.outside.loop, Blocks)
         if a.rank == 2 and not in_blocks and (parts := self._parts(m * n, k)) != 1:
             return prim.reduce("add", program.add(Matmul("split"), [a, b], (parts, m, n), a.dtype), [0])
@@ -203,13 +203,16 @@ class Products:
         is_large = estimate(b.size) >= LEAST_KEPT and estimate(rows, 1) in _KEEPING_ROWS
         return self.outside is None and is_large and right.source in self._steady
 
-    def _may_be_streamed(self, rows: Dim, b: Node, right: Strided) -> bool:
-        """Whether it may have so few rows, and such large weights, that it only waits for main memory."""
-        (depth, columns), index = b.shape, symbolic.flatten(axes_of(b.shape), b.shape)
-        if not isinstance(depth, int) or not isinstance(columns, int) or depth < 16 * _STREAMS or right.flat != index:
-            return False
-        is_large = depth * columns >= _LEAST_STREAMED and estimate(rows, 1) <= _FEW_ROWS
-        return is_large and self.outside is None and right.source in self._steady
+    def _cut_for_few_rows(self, b: Node, right: Strided) -> tuple[int, int] | None:
+        """For weights that cost more to fetch than partial sums do: up to how many rows, and in how many parts."""
+        depth, is_plain = b.shape[0], b.rank == 2 and right.flat == symbolic.flatten(axes_of(b.shape), b.shape)
+        if self.outside is not None or not is_plain or not isinstance(b.size, int) or estimate(depth) < _LEAST_DEPTH:
+            return None
+        if b.size >= _LEAST_STREAMED and right.source in self._steady:
+            return 2, 8  # main memory delivers whole rows a quarter sooner than parts of them
+        if b.size in _TRAINED_IN_CACHE and fixed_slot(right.source) in self.rewriter.source.updates:
+            return estimate(depth) // 8, 2  # the last step's update has left each half in the cache of one core
+        return None
 
     def _is_plain_sum(self, m: Dim, k: Dim, n: Dim) -> bool:
         """For tiny products and small ones with a vector, register tiles would be mostly padding."""
