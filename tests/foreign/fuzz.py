@@ -11,7 +11,7 @@ import sys
 import tempfile
 import warnings
 
-from tests.foreign import keras_files, parsing, running, samples, sizes, strict
+from tests.foreign import keras_files, native_parsers, parsing, running, samples, sizes, strict
 from tests.foreign.trials import Trials, cap_memory
 
 AREAS = [
@@ -33,7 +33,7 @@ def _fuzz(options):
     cap_memory()
     with strict.interpreter():
         if options.part == "files":
-            parsing.fuzz(trials, seed, rounds, parsing.READERS + keras_files.READERS)
+            parsing.fuzz(trials, seed, rounds, parsing.READERS + native_parsers.READERS + keras_files.READERS)
             parsing.fuzz(trials, seed, rounds // 10, keras_files.MODEL_READERS)  # each builds a model
             running.fuzz_wiring(trials, seed, rounds)
             running.fuzz_functions(trials, seed, rounds // 4)

@@ -28,10 +28,12 @@ def bind(shapes: Sequence[Shape], arrays: Sequence[np.ndarray], sizes: dict[Atom
         if len(shape) != array.ndim:
             raise Mismatch
         pending += [(size, extent) for size, extent in zip(shape, array.shape) if size != extent]
-    for size, extent in pending:
-        if isinstance(atom := symbolic.sole_atom(size), symbolic.Symbol):
-            sizes.setdefault(atom, extent)
-    if any(symbolic.evaluate(size, sizes) != extent for size, extent in pending):
+    doubtful = [
+        (size, extent)
+        for size, extent in pending
+        if not isinstance(atom := symbolic.sole_atom(size), symbolic.Symbol) or sizes.setdefault(atom, extent) != extent
+    ]
+    if any(symbolic.evaluate(size, sizes) != extent for size, extent in doubtful):
         raise Mismatch
 
 

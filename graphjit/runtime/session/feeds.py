@@ -12,6 +12,7 @@ import numpy as np
 from numpy import asarray  # after install(), each look-up of `np.asarray` takes longer than the call
 
 from graphjit.graph import Graph, Tensor
+from graphjit.kernels.cpu import routines
 from graphjit.runtime.session.composites import composite_of
 
 _IN_C_ORDER: Iterable[Any] = itertools.repeat("C")
@@ -86,7 +87,7 @@ def _convert(tensor: Tensor, value: Any) -> np.ndarray:
         )
     try:
         array = _as_array(value, dtype)
-        if dtype.hasobject and set(map(type, array.ravel().tolist())) <= {bytes}:
+        if dtype.hasobject and routines.strings.are_bytes(array):
             array = array.copy()  # native code reads these strings without the GIL, so the caller must not replace them
         elif dtype.hasobject:
             array = np.array([_as_bytes(item) for item in array.flat], object).reshape(array.shape)

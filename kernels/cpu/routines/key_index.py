@@ -29,7 +29,8 @@ class KeyIndex:
     """Takes vectors of keys. Threads may search it together, but not while one adds to it."""
 
     def __init__(self, dtype: np.dtype) -> None:
-        self.count, self.slots = 0, np.zeros(1, np.int32)
+        self.count = 0
+        self.slots: np.ndarray = np.zeros(1, np.int32)
         self._kept = np.empty(0, dtype)  # these keep the strings alive
         self.entries = comparable(self._kept)
 
