@@ -35,7 +35,7 @@ def plot(groups: list[list[Row]], path: Path) -> None:
         axes.scatter(xs, ys, label=name, marker="osD^vPX*"[number % 8], s=30, zorder=2)
 
     axes.set_xscale("log")
-    axes.set_yticks(range(len(groups)), [TITLES.get(rows[0]["workload"], rows[0]["workload"]) for rows in groups])
+    axes.set_yticks(range(len(groups)), [TITLES.get(name := str(rows[0]["workload"]), name) for rows in groups])
     axes.set_ylim(len(groups) - 0.4, -0.6)
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(axis="y", length=0)

@@ -142,6 +142,18 @@ class Strategy:
             return convert_to_tensor(value)
         return math.reduce_sum(value, axis) if is_sum else math.reduce_mean(value, axis)
 
+    def reduce_to(self, reduce_op: ReduceOp | str, value: Any, destinations: Any) -> Any:
+        return value  # there is one replica
+
+    def batch_reduce_to(self, reduce_op: ReduceOp | str, value_destination_pairs: Sequence[Any]) -> list[Any]:
+        return [value for value, _ in value_destination_pairs]
+
+    def update(
+        self, var: Any, fn: Callable[..., Any], args: Sequence[Any] = (), kwargs: Any = None, group: bool = True
+    ) -> Any:
+        result = fn(var, *args, **kwargs or {})
+        return result if group else nest.map_structure(self.unwrap, result)
+
     def experimental_local_results(self, value: Any) -> tuple[Any]:
         return (value,)
 

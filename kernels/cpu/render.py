@@ -38,7 +38,8 @@ def render(kernel: Kernel, target: Target, symbol: str = "kernel") -> str:
 
 def _render(kernel: Kernel, target: Target, symbol: str) -> tuple[str, list[int]]:
     """With the numbers that it leaves open, which are its last arguments."""
-    numbers = OpenNumbers(sum(map(len, (kernel.arguments, kernel.sizes, kernel.parameters, _routines(kernel, target)))))
+    given = len(kernel.arguments) + len(kernel.sizes) + len(kernel.parameters) + len(_routines(kernel, target))
+    numbers = OpenNumbers(given)
     module, chosen = ir.Module(target.register_bits), layout.choose(kernel, target)
     function = module.define(symbol, PARAMETERS)
     registers, operands, task, tasks, scratch = function.arguments

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
-from graphjit.compiler.ir.primitives import Prim
+from graphjit.compiler.ir.primitives import Concat, Prim
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.passes.rewriting import Rewriter
 from graphjit.kernels import symbolic
@@ -41,7 +41,7 @@ def _moved(node: Node, inputs: list[Node]) -> Node | None:
         made = prim.reduce(node.combiner, inputs[0], [order.index(axis) for axis in node.axes])
         order = [axis for axis in order if axis not in node.axes]
     else:
-        attrs = node.attrs._replace(axis=order.index(node.axis)) if node.prim is Prim.CONCAT else node.attrs
+        attrs = Concat(order.index(node.axis), node.starts) if node.prim is Prim.CONCAT else node.attrs
         made = inputs[0].program.add_like(node, inputs, attrs, tuple(node.shape[axis] for axis in order))
     return _restored(made, order)
 

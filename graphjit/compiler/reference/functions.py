@@ -181,7 +181,7 @@ def _convolve(
             places = first + slide.stride * np.arange(count)
             seen = seen.take(np.where((places >= 0) & (places < x.shape[axis]), places, -1), axis)
         if attrs.to_filter:
-            result[tap] = np.tensordot(seen, other, [range(x.ndim - 1)] * 2)
+            result[tap] = np.tensordot(seen, other, (range(x.ndim - 1), range(x.ndim - 1)))
         else:
             result += np.tensordot(seen, other[tap], 1)
     return result

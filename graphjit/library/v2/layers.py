@@ -28,5 +28,7 @@ GRUCell = _with_defaults(layers.GRUCell, recurrent_activation="sigmoid", impleme
 class BatchNormalization(layers.BatchNormalization):
     """While it is not trainable, it uses its moving averages, even in training."""
 
+    _USE_V2_BEHAVIOR = True
+
     def call(self, inputs: Any, training: Any = None) -> Any:
         return super().call(inputs, training if self.trainable else False)

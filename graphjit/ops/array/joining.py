@@ -7,6 +7,8 @@ import numbers
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
@@ -209,7 +211,9 @@ class Pack(Foldable):
 
 def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
     """Joins tensors of one shape along a new axis."""
-    if axis == 0:
+    # Arrays keep their dtype, which converting them as one list would narrow to 32 bits.
+    items = values if isinstance(values, list | tuple) else ()
+    if axis == 0 and not (items and all(isinstance(x, np.ndarray) and x.ndim for x in items)):
         try:
             return convert_to_tensor(values, name=name)
         except (TypeError, ValueError):

@@ -57,7 +57,7 @@ def versions() -> str:
 
 def _array_contents(array: np.ndarray) -> object:
     if array.size and not any(array.strides):
-        array = array[(*[slice(1)] * array.ndim, ...)]
+        array = array.flat[:1]
     if array.dtype.hasobject:
         return array.tolist()
     if array.nbytes < _LARGE_ARRAY:

@@ -60,6 +60,11 @@ def _keys_and_values(feed_dict: Any) -> tuple[list[Any], list[Any]]:
     return [key for key, _ in pairs], [value for _, value in pairs]
 
 
+def _add_partition_graph(step: Step, options: Any = None, run_metadata: Any = None) -> None:
+    if run_metadata is not None and getattr(options, "output_partition_graphs", False):  # there is one device
+        run_metadata.partition_graphs.add().node.extend(op.node_def for op in step.ops)
+
+
 class _Call:
     """One way of spelling a step: the structure of its fetches and the order of its feeds."""
 
@@ -171,9 +176,8 @@ class BaseSession:
         if options is not None or run_metadata is not None or self._options.timeout:
             with self._options.applied(options, run_metadata):
                 results = self._run_any(fetches, feed_dict)
-            if run_metadata is not None and getattr(options, "output_partition_graphs", False):
-                ops = self._call(fetches, _keys_and_values(feed_dict)[0]).step.ops  # there is one device
-                run_metadata.partition_graphs.add().node.extend(op.node_def for op in ops)
+            if run_metadata is not None:
+                _add_partition_graph(self._call(fetches, _keys_and_values(feed_dict)[0]).step, options, run_metadata)
             return results
         kind = type(fetches)
         try:
@@ -241,7 +245,9 @@ class BaseSession:
             self._open_environment()
             if options or self._options.timeout:
                 with self._options.applied(**options):
-                    return invoke(values)
+                    results = invoke(values)
+                _add_partition_graph(call.step, **options)
+                return results
             return invoke(values)
 
         return run

@@ -89,7 +89,8 @@ def deserialize(config: Mapping[str, Any], custom_objects: Mapping[str, Any] | N
     custom, settings = {**lookup.get_custom_objects(), **(custom_objects or {})}, copied(config["config"])
     name = settings.get("name") if isinstance(settings, dict) else None
     with naming_layer(name or config["class_name"]), lookup.CustomObjectScope(custom):
-        if (cls := custom.get(config["class_name"]) or _built_in(config["class_name"])) is None:
+        cls: Any = custom.get(config["class_name"]) or _built_in(config["class_name"])
+        if cls is None:
             raise ValueError(f"Unknown layer: {config['class_name']}")
         if not hasattr(cls, "from_config"):
             return cls(**settings)
