@@ -114,6 +114,10 @@ def test_any_change_to_the_graph_misses(lowered, one, other):
     assert lowered
 
 
+def edited(name, stamp=fingerprints.stamp):
+    return lambda path: (0, 0) if path.endswith(name) else stamp(path)
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -124,7 +128,7 @@ def test_any_change_to_the_graph_misses(lowered, one, other):
         lambda patch: patch.setattr(system, "memory_bytes", lambda: 1 << 30),
         lambda patch: patch.setattr(np, "__version__", "9.0"),
         lambda patch: patch.setattr(jit, "versions", lambda: "another LLVM"),
-        lambda patch: patch.setattr(fingerprints, "_files", lambda folder: [("edited.py", 1, 1)]),
+        lambda patch: patch.setattr(fingerprints, "stamp", edited("elementwise.py")),
     ],
 )
 def test_any_change_of_a_setting_or_a_version_misses(lowered, monkeypatch, change):
@@ -132,7 +136,6 @@ def test_any_change_of_a_setting_or_a_version_misses(lowered, monkeypatch, chang
     lowered.clear()
     with monkeypatch.context() as patch:
         change(patch)
-        patch.setattr(fingerprints, "versions", fingerprints.versions.__wrapped__)
         run(tf.exp)
     assert lowered
 

@@ -13,7 +13,7 @@ import pickle
 import sys
 import types
 import weakref
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,9 @@ from graphjit.kernels.cpu import jit, target
 from graphjit.kernels.symbolic import Atom, Expr
 
 _SETTINGS = ("GRAPHJIT_CHECK_NUMERICS", "GRAPHJIT_SKIP_PASSES", "GRAPHJIT_VERIFY")
-_FOLDERS = ("compiler", "formats", "graph", "library/graph_files", "ops", "runtime", "util")  # that planning runs
+_PLANNERS = tuple(
+    f"graphjit.{name}" for name in ("compiler", "formats", "graph", "library.graph_files", "ops", "runtime", "util")
+)
 _LARGE_ARRAY = 1 << 14  # bytes
 _array_digests: dict[int, bytes] = {}  # by id, for as long as the array lives
 
@@ -39,20 +41,24 @@ class Indescribable(Exception):
     """The plan depends on something that a key cannot hold."""
 
 
-def _files(folder: str) -> Iterator[tuple[str, int, int]]:
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.endswith(".py"):
-            yield entry.name, entry.stat().st_mtime_ns, entry.stat().st_size
-        elif entry.is_dir() and entry.name != "__pycache__":
-            yield from _files(entry.path)
+def versions() -> tuple[object, ...]:
+    return __file__, sys.version, np.__version__, jit.versions()
 
 
 @functools.cache
-def versions() -> str:
+def stamp(path: str) -> tuple[int, int] | None:
     """Like Python's own bytecode cache, it knows a source file by its time and size: reading them all takes long."""
-    root = os.path.dirname(sys.modules["graphjit"].__file__ or "")
-    files = [list(_files(os.path.join(root, folder))) for folder in _FOLDERS]
-    return hashlib.sha256(repr((files, sys.version, np.__version__, jit.versions())).encode()).hexdigest()
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def source_stamps() -> dict[str, tuple[int, int] | None]:
+    """Of the files that planning may have run so far. They are in an entry, since its key is made beforehand."""
+    paths = [module.__file__ for name, module in sys.modules.copy().items() if name.startswith(_PLANNERS)]
+    return {path: stamp(path) for path in paths if path}
 
 
 def _array_contents(array: np.ndarray) -> object:

@@ -74,8 +74,8 @@ def _in_graph(kind: str, *details: Any) -> Any:
 
 
 class _Reader(pickle.Unpickler):
-    def __init__(self, data: bytes, fingerprint: Fingerprint) -> None:
-        super().__init__(io.BytesIO(data))
+    def __init__(self, file: io.BytesIO, fingerprint: Fingerprint) -> None:
+        super().__init__(file)
         self._ops = fingerprint.ops
 
     def find_class(self, module: str, name: str) -> Any:
@@ -142,6 +142,7 @@ class Entry:
         if assembly.source is None or (stripped := _without_primitives(assembly)) is None:
             return
         file = io.BytesIO()
+        pickle.dump(fingerprints.source_stamps(), file)
         # The last three are what pickle raises for an export that holds a function or a lock.
         with contextlib.suppress(Indescribable, pickle.PicklingError, AttributeError, TypeError):
             _Writer(file, self.fingerprint).dump((stripped, list(assembly.source.program.declarations)))
@@ -152,7 +153,10 @@ class Entry:
         """With this Session's addresses in its registers."""
         if tracing.current.get() is not None or (data := cache.read(self._key)) is None:
             return None
-        assembly, declaring = _Reader(data, self.fingerprint).load()
+        file = io.BytesIO(data)
+        if any(fingerprints.stamp(path) != stamp for path, stamp in pickle.load(file).items()):
+            return None
+        assembly, declaring = _Reader(file, self.fingerprint).load()
         if not Host(self.state).link(assembly):  # a kernel has left the cache
             return None
         for op in declaring:
