@@ -62,6 +62,37 @@ def test_a_second_session_lowers_nothing_and_gets_the_same_bits(lowered, build):
     assert not lowered
 
 
+def with_summaries(x):
+    loss, step = training(x)
+    return tf.summary.merge([tf.summary.scalar("loss", loss), tf.summary.histogram("x", x * 2)]), loss, step
+
+
+def with_strings(x):
+    words = tf.string_split(tf.as_string(tf.reshape(x * 3, [-1]), precision=2), ".").values
+    return words[::2], tf.reduce_sum(tf.string_to_number(words) * 2), tf.matrix_determinant(x[:2, :2] + 1) * 2
+
+
+@pytest.mark.parametrize("build", [with_summaries, with_strings])
+def test_a_step_with_host_calls_skips_the_passes(lowered, monkeypatch, build):
+    first = run(build, X, X[:2] * 2, X)
+    monkeypatch.setattr(plan_cache, "make_plan", None)
+    np.testing.assert_equal(run(build, X, X[:2] * 2, X), first)
+
+
+def test_each_session_calls_its_own_functions_once_and_explains_a_failure(lowered):
+    for offset in (1, 2):
+        calls = []
+
+        def build(x):
+            index = tf.py_func(lambda y: calls.append(y) or np.int32(y + offset), [x[0, 0] * 2], tf.int32)  # noqa: B023
+            return tf.gather(X[0], tf.reshape(index, [])) * 7
+
+        np.testing.assert_allclose(run(build), [offset])
+        with pytest.raises(tf.errors.InvalidArgumentError, match=rf"{8 + offset} is not in \[0, 3\)"):
+            run(build, X + 4)
+        assert calls == [0, 8]
+
+
 def test_each_value_of_an_axis_keeps_its_plan(lowered):
     def build(x):
         return tf.reduce_sum(tf.constant(X), tf.cast(x[0, 0], tf.int32))

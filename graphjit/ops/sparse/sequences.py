@@ -61,7 +61,8 @@ def _distances(normalize: bool, *arrays: np.ndarray) -> list[np.ndarray]:
         check_within(indices, shape)
     distances = _zeros(shape[:-1], np.float32)
     (guesses, guess_rows), (truths, truth_rows) = (_by_rows(arrays[k], arrays[k + 1], distances.shape) for k in (0, 3))
-    rows = np.union1d(*[x[np.diff(x, prepend=-1) != 0] for x in (guess_rows, truth_rows)])
+    rows = np.sort(np.concatenate([guess_rows, truth_rows]), kind="stable")
+    rows = rows[np.diff(rows, prepend=-1) != 0]  # np.union1d would import numpy.ma, which takes 10 ms
     guess_bounds, truth_bounds = (np.append(np.searchsorted(x, rows), len(x)) for x in (guess_rows, truth_rows))
     edits, lengths = np.empty(len(rows), np.int64), np.diff(truth_bounds)
     comparable, costs = routines.key_index.comparable, np.empty(lengths.max(initial=0), np.int64)

@@ -73,7 +73,7 @@ class Host:
         """Gives an assembly from another process its addresses, unless some of its code is in neither cache."""
         wanted = [jit.cached(x) for x in assembly.links.values() if isinstance(x, str)]
         try:
-            codes = jit.functions(wanted, targets.current())
+            codes = jit.functions([*wanted, driver.SOURCE], targets.current())  # each loading takes half a millisecond
         except jit.NotCached:
             return False
         self._kept += codes.values()
@@ -132,7 +132,7 @@ class CpuPlan(CompiledPlan):
     def run(self, feeds: list[np.ndarray], observations: Observations | None) -> list[Any]:
         """`observations` may be None if the plan `observes` nothing."""
         spans = tracing.current.get()
-        if spans is not None and self.assembly.source is None:
+        if spans is not None and self.assembly.plan is None:
             raise Mismatch
         try:
             workspace = self._workspaces.pop()

@@ -32,6 +32,7 @@ from graphjit.runtime.execution.division import Divide
 from graphjit.runtime.execution.interpreted import InterpretedPlan
 from graphjit.runtime.execution.specialization import specialize
 from graphjit.runtime.execution.stored_plans import Entry, Shelf
+from graphjit.runtime.machine.assembly import Assembly
 from graphjit.runtime.machine.compiled import CompiledPlan
 from graphjit.util import deadline
 
@@ -73,14 +74,18 @@ def _computes(node: Node) -> bool:
     return node.prim not in _MOVES and not on_host(node)
 
 
-def compiled_plan(program: Program, segment: Segment, environment: Environment) -> Plan | None:
-    """None if it needs no compiler: it only runs initializers, or only moves values in and out."""
+def _needs_compiler(program: Program, segment: Segment, environment: Environment) -> bool:
+    """False if it only runs initializers, or only moves values in and out."""
     if environment.interpret:
-        return None
+        return False
     if segment.step.only_initialises and not segment.loop:
-        needed = any(node.prim in STORE and isinstance(node.list_id.home, str) for node in program.all_nodes())
-    else:
-        needed = any(map(_computes, program.live_nodes()))
+        return any(node.prim in STORE and isinstance(node.list_id.home, str) for node in program.all_nodes())
+    return any(map(_computes, program.live_nodes()))
+
+
+def compiled_plan(program: Program, segment: Segment, environment: Environment) -> Plan | None:
+    """None if it needs no compiler."""
+    needed = _needs_compiler(program, segment, environment)
     return make_plan(program, environment.accelerator or CpuBackend()) if needed else None
 
 
@@ -143,7 +148,7 @@ class PlanCache:
                     with _collector_paused(), deadline.suspended(), reporting.progress(len(self._segment.step.ops)):
                         program = self._lower(feeds, observations)
                         entry = entry if entry is not None and entry.is_current() else None
-                        plan = self._make(program)
+                        plan = self._make(program, entry)
                     self._add(plan, program.reusable, feeds, start, others_failed)
             observations.rewind()
             try:
@@ -175,20 +180,28 @@ class PlanCache:
         except errors.OpError as error:  # within a loop, it may be that only the loop as a whole is impossible
             raise Divide([error.op], [error.op], error) from None
 
-    def _make(self, program: Program) -> Runnable:
+    def _make(self, program: Program, entry: Entry | None) -> Runnable:
         environment, state, feed_count = self._environment, self._environment.state, len(self._segment.imports)
-        try:
-            if (planned := compiled_plan(program, self._segment, environment)) is None:
-                return DirectCall(program, state) if is_direct(program) else InterpretedPlan(program, state)
-            if cuts := [op for node in planned.obstacles for op in node.origins[:1] if self._can_cut(op)]:
-                raise Divide(before=cuts)
-            if environment.accelerator is not None:
-                return environment.accelerator.plan(program, planned, feed_count, state)
+
+        def assemble() -> Assembly:
             carries = self._segment.carries(program.exports, self._statics, len(program.outputs))
-            assembly = Host(state).assemble(program, planned, feed_count, environment.threads, carries)
+            return Host(state).assemble(program, self._plan(program), feed_count, environment.threads, carries)
+
+        try:
+            if not _needs_compiler(program, self._segment, environment):
+                return DirectCall(program, state) if is_direct(program) else InterpretedPlan(program, state)
+            if environment.accelerator is not None:
+                return environment.accelerator.plan(program, self._plan(program), feed_count, state)
+            assembly = assemble() if entry is None else entry.assembly_for(program, assemble)
             return CpuPlan(assembly, state, environment.threads, environment.workspaces)
         finally:
             symbolic.forget()
+
+    def _plan(self, program: Program) -> Plan:
+        plan = make_plan(program, self._environment.accelerator or CpuBackend())
+        if cuts := [op for node in plan.obstacles for op in node.origins[:1] if self._can_cut(op)]:
+            raise Divide(before=cuts)
+        return plan
 
     def _add(self, plan: Runnable, is_reusable: bool, feeds: list[np.ndarray], start: float, is_misfit: bool) -> None:
         segment, environment = self._segment, self._environment

@@ -24,7 +24,7 @@ from graphjit.kernels.cpu import blocked
 from graphjit.kernels.instructions import Address, Op
 from graphjit.kernels.loops import Offset
 from graphjit.kernels.symbolic import Dim
-from graphjit.runtime.machine.assembly import Assembly, Device, Source, Stop
+from graphjit.runtime.machine.assembly import Assembly, Device, Stop
 from graphjit.runtime.machine.raw_memory import padded
 from graphjit.runtime.mpi import Exchanges
 
@@ -49,8 +49,9 @@ class _Register:
 def _empty_assembly(source: Program, plan: Plan, device: Device) -> Assembly:
     count = source.fetch_count
     return Assembly(
-        Source(source, plan), plan.program.slots_used(), list(plan.program.updates), len(plan.results), count,
+        source, plan, plan.program.slots_used(), list(plan.program.updates), len(plan.results), count,
         scalars=[number for number, node in enumerate(source.outputs[:count]) if not node.shape],
+        strings=[(number, node) for number, node in enumerate(plan.results) if node.dtype.hasobject],
         exports=source.exports, kept=[device],
         observes=any(node.prim not in (Prim.GUARD, Prim.CHECK) for node in source.effects),
     )  # fmt: skip

@@ -56,19 +56,17 @@ class Stop:
     unbound: int = 0  # how many of the last have a register so far, but no value
 
 
-class Source(NamedTuple):
-    program: Program  # before any pass; a failed check's evidence is in terms of this
-    plan: Plan
-
-
 @dataclass
 class Assembly:
-    source: Source | None  # None if it comes from the disk cache
+    # One from the disk cache has no plan, and has a program only if it makes host calls.
+    program: Program | None  # before any pass; a failed check's evidence is in terms of this
+    plan: Plan | None
     slots: list[Slot]  # all that it reads or updates
     updated: list[Slot]
     result_count: int
     fetch_count: int
     scalars: list[int]  # the fetches that are given as NumPy's scalars
+    strings: list[tuple[int, Node]]  # the results that Python makes, by number
     exports: Exports
     observes: bool  # whether a run can learn something that another plan could use
     code: list[int] = field(default_factory=list)

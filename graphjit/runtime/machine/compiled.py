@@ -54,8 +54,7 @@ class CompiledPlan(abc.ABC):
         self.uninitialised = [stored for stored in map(state.storage, assembly.updated) if not stored.initialised]
         self.replaced = [state.storage(slot) for slot in assembly.updated if slot.is_resizable]
         self.no_results = [None] * assembly.result_count
-        results = () if assembly.source is None else assembly.source.plan.results
-        self.strings = [(number, node) for number, node in enumerate(results) if node.dtype.hasobject]
+        self.strings = assembly.strings
         self.host_results: dict[Node, list[Node]] = {}
         for node in self.assembly.addresses:
             if isinstance(node, Node) and node.prim is Prim.RESULT:
@@ -135,11 +134,11 @@ class StopHandler(abc.ABC):
 
     def _failure(self, check: Node) -> Exception:
         """No state has changed and host calls are not repeated, so the interpreter can find out the details."""
-        assert self.assembly.source is not None
-        (program, plan), self.observations.replay_only = self.assembly.source, True
+        program, plan, self.observations.replay_only = self.assembly.program, self.assembly.plan, True
+        assert program is not None
         try:
             interpreter = Interpreter(program.inputs, self.inputs, self.observations)
-            if check.program is plan.program and not program.checks_numerics:
+            if plan is not None and check.program is plan.program and not program.checks_numerics:
                 return interpreter.error(check)
             interpreter.run(ancestors(program.effects))  # up to the iteration that fails, or the first check that does
         except errors.OpError as error:
