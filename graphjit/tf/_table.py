@@ -232,6 +232,7 @@ DEFINED_IN = {
     "core.util.test_log_pb2": "formats.protos",
     "python.client.session": "runtime.session.composites library.internal.sessions",
     "python.compat.compat": "library.internal.context",
+    "python.compiler.tensorrt.trt_convert": "library.tools.tensorrt",
     "python.data.experimental.ops.cardinality": "ops.data.cardinality",
     "python.data.experimental.ops.optimization": "library.data.experimental",
     "python.data.experimental.ops.readers": "library.data.feature_files",
