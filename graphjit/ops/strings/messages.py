@@ -48,6 +48,8 @@ def _parse(columns: Columns, data: bytes, is_text: bool, sanitize: bool) -> Any:
 class DecodeProto(OpDef):
     differentiable = False
 
+    sees_outside = True  # its file of descriptors
+
     def shape(self, op: Operation) -> list[TensorShape]:
         batch, count = op.inputs[0].shape, len(op.attrs["output_types"])
         return [batch.concatenate([count]), *[batch.concatenate([None])] * count]
@@ -78,6 +80,8 @@ class DecodeProto(OpDef):
 @op("EncodeProto", "sizes: int32, values: Tinput_types", "bytes: string", **_ATTRS, Tinput_types=attr.Types())
 class EncodeProto(OpDef):
     differentiable = False
+
+    sees_outside = True  # its file of descriptors
 
     def shape(self, op: Operation) -> TensorShape:
         return functools.reduce(TensorShape.merge_with, [x.shape.with_rank_at_least(1)[:-1] for x in op.inputs])
