@@ -210,6 +210,9 @@ class Value:
         function = self.function
         if mask is None and self.type.lanes == 1:
             return function.assign(type, f"load {type}, {self}, align 1")
+        if mask is not None and mask.type.lanes == self.type.lanes == 1 < type.lanes:
+            # Choosing the address is one instruction, where making a mask of the condition takes five.
+            return select(mask, self, function.table(U64, [0] * -(-type.bits * type.lanes // 64))).load(type)
         mask = (function.constant(BOOL, 1) if mask is None else mask).splat(type.lanes)
         if type.lanes == 1:
             return select(mask, select(mask, self, function.spare()).load(type), 0)
