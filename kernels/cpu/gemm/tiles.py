@@ -77,8 +77,15 @@ class Outer(NamedTuple):
         function = module.define(symbol, _PARAMETERS)
         x, element = Arguments(*function.arguments), ir.Type("f", self.bits)
         least = -(-_BUSY_TOTALS // self.vectors)
-        with function.loop(0, x.m, self.rows) as row:
-            for height in _heights(function, x.m - row, [*range(least, self.rows, least), self.rows]):
+        is_packed = x.a_tile.ne(x.a_row) & (not self.tabled)  # then its tiles start at fixed rows
+        next_row = Cell(x.m.like(0))
+        with function.forever() as done:
+            row = next_row.get()
+            function.jump_if(row >= x.m, done)
+            # Two low tiles waste less than a whole one and a low one that is nearly empty.
+            left = ir.select((x.m - row > self.rows) & (x.m - row <= 2 * least) & ~is_packed, least, x.m - row)
+            for height in _heights(function, left, [*range(least, self.rows, least), self.rows]):
+                next_row.set(row + height)
                 numbers = [ir.smaller(x.m - row - 1, i) for i in range(height)]  # rows past the edge repeat the last
                 if self.tabled:
                     offsets = [x.a_row.to(POINTER).offset(I64, row + i).load(I64) for i in numbers]
