@@ -270,6 +270,8 @@ class TestCase(absltest.TestCase):
             yield a, b
 
     def assertAllEqual(self, a: Any, b: Any, msg: Any = None) -> None:
+        if isinstance(a, list) and isinstance(b, list) and len(a) == len(b) and all(map(operator.is_, a, b)):
+            return  # lists of the same variables are equal, with or without values
         for x, y in self._pairs(a, b, msg):
             np.testing.assert_array_equal(x, y, err_msg=msg or "")
 
