@@ -157,7 +157,7 @@ def gcn(nodes: int = 20000, edges: int = 100000, features: int = 128, width: int
     ends = ends[np.lexsort(ends.T[::-1])]
     shares = (1 / np.bincount(ends[:, 0])[ends[:, 0]]).astype(np.float32)
     labelled = (np.arange(nodes) % 10 == 0).astype(np.float32)
-    inputs = [ends, shares, _floats(1, nodes, features), _words(2, 16, nodes), labelled]
+    inputs: list[np.ndarray] = [ends, shares, _floats(1, nodes, features), _words(2, 16, nodes), labelled]
     return _workload("gcn", inputs, features=features, width=width, classes=16)
 
 
