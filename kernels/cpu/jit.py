@@ -10,9 +10,10 @@ import contextlib
 import ctypes
 import functools
 import hashlib
+import itertools
 import threading
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import NamedTuple
 
@@ -110,26 +111,52 @@ def key(description: str, target: Target) -> str:
     return hashlib.sha256(f"{versions()}\n{target}\n{description}".encode()).hexdigest()[:40]
 
 
-def functions(sources: Iterable[Source], target: Target, threads: int = 1) -> dict[str, Code]:
-    """By description. What neither cache has is compiled on up to that many threads."""
-    wanted = {source.description: source for source in sources}
-    with _lock:
-        engines = {x: engine for x in wanted if (engine := _engines.get((x, target)))}
-        keys = {description: key(description, target) for description in wanted if description not in engines}
-        objects = {description: cache.read(name) for description, name in keys.items()}
-        missing = dict.fromkeys(description for description, code in objects.items() if code is None)
-        if any(wanted[description].render is _refuse for description in missing):
-            raise NotCached  # before numba is imported
-        if missing:
-            from graphjit.kernels.cpu import codegen
+def _compile(sources: Iterator[Source], target: Target, threads: int) -> Generator[tuple[str, bytes], None, None]:
+    """Gives each description with its object code. Sources are taken only as fast as they can be compiled."""
+    if (first := next(sources, None)) is None:
+        return
+    if first.render is _refuse:
+        raise NotCached  # before numba is imported
+    from graphjit.kernels.cpu import codegen
 
-            texts = (wanted[description].render(f"graphjit_{keys[description]}") for description in missing)
-            made = codegen.object_code(texts, target.cpu, target.features, min(threads, len(missing)))
-            with contextlib.closing(made):  # it holds numba's lock, which Ctrl-C must not leave held
-                for done, (code, description) in enumerate(zip(made, missing), 1):
-                    on_progress.get()(done, len(missing))
-                    cache.write(keys[description], code)
-                    objects[description] = code
+    taken: collections.deque[str] = collections.deque()
+
+    def texts() -> Iterator[str]:
+        for description, render in itertools.chain([first], sources):
+            taken.append(description)
+            yield render(f"graphjit_{key(description, target)}")
+
+    # It holds numba's lock, which Ctrl-C must not leave held.
+    with contextlib.closing(codegen.object_code(texts(), target.cpu, target.features, threads)) as made:
+        for code in made:
+            yield taken.popleft(), code
+
+
+def functions(sources: Iterable[Source], target: Target, threads: int = 1, count: int = 1) -> dict[str, Code]:
+    """By description. What neither cache has is compiled on up to that many threads.
+
+    The sources may be made meanwhile. `count` is about how many there are, for reports of progress.
+    """
+    engines: dict[str, _Engine] = {}
+    objects: dict[str, bytes | None] = {}
+
+    def missing() -> Iterator[Source]:
+        for source in sources:
+            if (description := source.description) in engines or description in objects:
+                continue
+            if engine := _engines.get((description, target)):
+                engines[description] = engine
+            elif objects.setdefault(description, cache.read(key(description, target))) is None:
+                yield source
+
+    with _lock:
+        compiled = set()
+        with contextlib.closing(_compile(missing(), target, threads)) as made:
+            for description, code in made:
+                compiled.add(description)
+                on_progress.get()(len(compiled), max(count, len(compiled)))
+                cache.write(key(description, target), code)
+                objects[description] = code
         if objects:
             import llvmlite.binding as llvm
 
@@ -137,10 +164,23 @@ def functions(sources: Iterable[Source], target: Target, threads: int = 1) -> di
             for data in objects.values():
                 engine.linker.add_object_file(llvm.ObjectFileRef.from_data(data))
             engine.linker.finalize_object()
-            for description, name in keys.items():
-                engine.addresses[description, target] = engine.linker.get_function_address(f"graphjit_{name}")
+            for description in objects:
+                address = engine.linker.get_function_address(f"graphjit_{key(description, target)}")
+                engine.addresses[description, target] = address
                 engines[description] = _engines[description, target] = engine
-        return {x: Code(engines[x].addresses[x, target], x in missing, engines[x]) for x in wanted}
+        return {x: Code(engine.addresses[x, target], x in compiled, engine) for x, engine in engines.items()}
+
+
+def start_loading(sources: Sequence[Source], target: Target) -> None:
+    """Has another thread load or compile these. If that fails, whoever needs them meets the fault."""
+
+    def load() -> None:
+        with contextlib.suppress(Exception):
+            functions(sources, target)
+
+    if any((source.description, target) not in _engines for source in sources):
+        with contextlib.suppress(RuntimeError):  # Python is exiting, or can start no thread
+            threading.Thread(target=load, name="graphjit compiler").start()
 
 
 def function(description: str, target: Target, render: Callable[[str], str]) -> Code:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from graphjit.kernels.instructions import Address
 from graphjit.kernels.loops import Call, Kernel, Product
 
 SCRATCH_BYTES = blocks.SCRATCH_BYTES + layout.ROW_SCRATCH_BYTES  # what every task may use
+BLOCKS = jit.Source("blocks of a product", blocks.render)
 _ROUTINES = {**top_k.ROUTINES, "transform_tiles": tile_transforms.emit}
 
 
@@ -63,7 +65,7 @@ def _routines(kernel: Kernel, target: Target) -> list[jit.Source | None]:
         return []
     routines = [routine for method in _methods(kernel, target) for routine in method.routines]
     sources = [x and jit.Source(repr(x), functools.partial(x.render, target)) for x in routines]
-    return [jit.Source("blocks of a product", blocks.render), *sources]
+    return [BLOCKS, *sources]
 
 
 def _bits(kernel: Kernel) -> list[int]:
@@ -89,9 +91,11 @@ def compile_kernels(
     kernels = list(kernels)
     distinct = {kernel.template: kernel for kernel in kernels}
     routines = {text: _routines(kernel, target) for text, kernel in distinct.items()}
-    own = {text: _code(kernel, target) for text, kernel in distinct.items()}
-    sources = [*others, *[x for needed in routines.values() for x in needed if x], *[x for x, _ in own.values()]]
-    codes = jit.functions(sources, target, threads)
+    shared = {x.description: x for x in itertools.chain(others, *routines.values()) if x}
+    own: dict[str, tuple[jit.Source, list[int]]] = {}
+    # Each kernel's IR is made while the ones before it compile.
+    made = (own.setdefault(text, _code(kernel, target))[0] for text, kernel in distinct.items())
+    codes = jit.functions(itertools.chain(shared.values(), made), target, threads, len(shared) + len(distinct))
     addresses = {description: Address(code.address, description) for description, code in codes.items()}
     engines: set[object] = {code.engine for code in codes.values()}
     uncounted = {description for description, code in codes.items() if code.compiled}

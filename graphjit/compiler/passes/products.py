@@ -33,6 +33,7 @@ _MOST_PARTS = 64
 _LEAST_DEPTH, _LEAST_STREAMED, _TRAINED_IN_CACHE = 256, 1 << 19, range(1 << 17, 1 << 19)  # elements
 # The least rows that a product can have. With fewer, B is read in place; with more, packing it each time costs little.
 _KEEPING_ROWS = range(13, 1024)
+_MOST_KEPT_BYTES = 1 << 29  # for one plan. It gains a tenth, which is not worth doubling a very large model
 
 
 def flipped(x: Node) -> Node:
@@ -92,6 +93,7 @@ class Products:
         self._packed: dict[tuple, Node] = {}
         self._narrowed: dict[Node, tuple[Node, int]] = {}
         self._steady = Steady(program.updates)
+        self._kept_bytes: dict[Node, int] = {}  # of each matrix that is worth keeping, with those before it
         for node in nodes:
             for x in node.inputs:
                 self.users[x].append(node)
@@ -201,7 +203,10 @@ class Products:
     def _is_worth_keeping(self, rows: Dim, b: Node, right: Strided) -> bool:
         """Whether to pack weights that the step does not change, which `keep_weights` then does only when they have."""
         is_large = estimate(b.size) >= LEAST_KEPT and estimate(rows, 1) in _KEEPING_ROWS
-        return self.outside is None and is_large and right.source in self._steady
+        if self.outside is not None or not is_large or right.source not in self._steady:
+            return False
+        self._kept_bytes.setdefault(b, sum(estimate(x.size) * x.dtype.itemsize for x in (*self._kept_bytes, b)))
+        return self._kept_bytes[b] <= _MOST_KEPT_BYTES
 
     def _cut_for_few_rows(self, b: Node, right: Strided) -> tuple[int, int] | None:
         """For weights that cost more to fetch than partial sums do: up to how many rows, and in how many parts."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from graphjit import errors
-from graphjit.compiler.ir.primitives import STORE
+from graphjit.compiler.ir.primitives import STORE, Prim
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Slot
 from graphjit.compiler.reference.interpreter import copy_of
@@ -34,6 +35,7 @@ from graphjit.runtime.machine.raw_memory import allocate, array_at, out_of_memor
 from graphjit.util import deadline
 
 _PATIENCE_OF_OTHERS = 1.0  # seconds
+_MANY_NODES = 300  # the passes then take long enough for the code that every plan needs to compile meanwhile
 
 
 class CpuBackend:
@@ -58,14 +60,20 @@ class Host:
         self.memory_bytes = system.memory_bytes()
 
     def assemble(
-        self, program: Program, plan: Plan, feed_count: int, threads: int, carries: dict[int, int] | None
-    ) -> Assembly:
+        self, program: Program, make_plan: Callable[[Program], Plan], feed_count: int, threads: int,
+        carries: dict[int, int] | None,
+    ) -> Assembly:  # fmt: skip
         """With `carries`, a run may go on through several iterations of a loop, each as atomic as a run by itself.
 
         It replaces those feeds by those results, in the caller's list.
         """
-        kernels, others = [launch.kernel for launch, _ in plan.launches()], [driver.SOURCE, pool.SOURCE][:threads]
-        self._compiled = render.compile_kernels(kernels, targets.current(), threads, others)
+        others, target = [driver.SOURCE, pool.SOURCE][:threads], targets.current()
+        if threads > 1 and len(program.nodes) > _MANY_NODES:
+            multiplies = any(node.prim in (Prim.MATMUL, Prim.CONVOLVE) for node in program.nodes)
+            jit.start_loading(others + [render.BLOCKS] * multiplies, target)
+        plan = make_plan(program)
+        kernels = [launch.kernel for launch, _ in plan.launches()]
+        self._compiled = render.compile_kernels(kernels, target, threads, others)
         repeats = carries is not None and _can_repeat(plan, self._state)
         return assemble(program, plan, feed_count, self, carries if repeats else None)
 

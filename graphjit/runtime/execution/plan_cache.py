@@ -185,7 +185,7 @@ class PlanCache:
 
         def assemble() -> Assembly:
             carries = self._segment.carries(program.exports, self._statics, len(program.outputs))
-            return Host(state).assemble(program, self._plan(program), feed_count, environment.threads, carries)
+            return Host(state).assemble(program, self._plan, feed_count, environment.threads, carries)
 
         try:
             if not _needs_compiler(program, self._segment, environment):
