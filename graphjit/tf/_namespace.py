@@ -72,7 +72,8 @@ class Namespace(ModuleType):
         if _composed.get(path) is self:
             candidates = {*_whole_contents(path), *_names.members(path)} - _children(path)
             names |= {name for name in candidates if not name.startswith("_") and hasattr(self, name)}
-        return sorted(names | {name for name in _children(path) - names if _has_content(join(path, name))})
+        children = _children(path) - names - (set() if path else {"compiler"})  # TensorFlow hides that one too
+        return sorted(names | {name for name in children if _has_content(join(path, name))})
 
     def __dir__(self) -> list[str]:
         return [*self.__all__, *(name for name in vars(self) if name.startswith("__"))]

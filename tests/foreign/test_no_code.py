@@ -24,20 +24,16 @@ def through_a_file(build):
 
 
 @pytest.mark.parametrize("token", ["pyfunc_0", "pyfunc_1", "pyfunc_", "", "os.system", HOSTILE])
-def test_a_py_func_cannot_be_reached_by_a_guess(session, token):
+@pytest.mark.parametrize("op_type", ["PyFunc", "EagerPyFunc"])
+def test_a_py_func_cannot_be_reached_by_a_guess(session, token, op_type):
     calls = []
     graph, graph_def = through_a_file(lambda: tf.py_func(lambda: calls.append(1), [], tf.int64))
     assert len(graph_def.node[0].attr["token"].s) >= len("pyfunc_") + 32
-    graph_def.node[0].attr["token"].s = token.encode()
+    graph_def.node[0].op, graph_def.node[0].attr["token"].s = op_type, token.encode()
     tf.import_graph_def(graph_def, name="")
     with pytest.raises(tf.errors.InvalidArgumentError, match="not in this process"):
         session.run("y:0")
     assert not calls
-
-
-def test_eager_py_func_is_not_an_op():
-    with pytest.raises(tf.errors.NotFoundError, match="EagerPyFunc"):
-        tf.import_graph_def(tf.GraphDef(node=[{"name": "call", "op": "EagerPyFunc"}]))
 
 
 def test_a_dataset_can_name_only_a_function_of_its_graph():

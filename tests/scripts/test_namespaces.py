@@ -43,7 +43,8 @@ def resolve(path):
 
 
 def implemented(path):
-    return {name for name in _names.members(path) if not name.startswith("_") and hasattr(resolve(path), name)}
+    listed = set(_names.members(path)) - (set() if path else {"compiler"})  # TensorFlow does not list that one
+    return {name for name in listed if not name.startswith("_") and hasattr(resolve(path), name)}
 
 
 def every_namespace(path=""):

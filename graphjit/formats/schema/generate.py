@@ -48,7 +48,6 @@ def stub_text(schema: FileDescriptorSet) -> str:
         source.write_bytes(merged.SerializeToString())
         _protoc(f"--descriptor_set_in={source}", f"--pyi_out={scratch}", whole.name)
         text = Path(scratch, "all_pb2.pyi").read_text()
-    text = text.replace("DESCRIPTOR: _descriptor.FileDescriptor\n", "")  # `protos` is not one file
     # A constructor takes an enum's number too, which protoc's stub leaves out.
     return _HEADER + re.sub(r"(_Union\[[\w.]+), str\]", r"\1, int, str]", text)
 

@@ -21,6 +21,7 @@ from graphjit.graph import (
     SCALAR,
     OpDef,
     Operation,
+    Tensor,
     TensorShape,
     attr,
     build,
@@ -61,6 +62,13 @@ def _merged_shape(op: Operation) -> TensorShape:
     return stored.merge_with(given)
 
 
+def _is_used_later(ctx: Lowering, tensor: Tensor) -> bool:
+    if ctx.segment is None or tensor in ctx.segment.step.signature.fetches:
+        return True
+    users = [op for op in tensor.consumers() if op in ctx.segment.step.needed and op is not ctx.op]
+    return any(not op.outputs or op.outputs[0] not in ctx.values for op in users)
+
+
 def _detach_aliases(ctx: Lowering, ref: Ref, value: Node) -> None:
     """A value of another size gets a new array, and the aliases that were made earlier keep the old one.
 
@@ -70,7 +78,7 @@ def _detach_aliases(ctx: Lowering, ref: Ref, value: Node) -> None:
         return
     held = (x for x, found in ctx.values.items() if isinstance(found, Ref) and found.slot == ref.slot)
     aliases = [x for x in held if not x.dtype.is_ref and x.op.control_flow_context is ctx.op.control_flow_context]
-    if aliases and ctx.is_initialized(ref):
+    if any(_is_used_later(ctx, x) for x in aliases) and ctx.is_initialized(ref):  # else the guard would multiply plans
         old = ctx.read(ref)
         if not prim.holds(ctx.program, symbolic.equal(math.prod(old.shape), math.prod(value.shape))):
             ctx.values.update(dict.fromkeys(aliases, old))

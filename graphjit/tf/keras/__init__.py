@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from graphjit.library.keras import __version__
+from graphjit.library.keras import __version__ as __version__
 from graphjit.library.keras.engine.input_layer import Input
 from graphjit.library.keras.models import Model, Sequential
 from graphjit.tf._namespace import publish
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
-    "Input", "Model", "Sequential", "__version__", "activations", "applications", "backend", "callbacks", "constraints",
+    "Input", "Model", "Sequential", "activations", "applications", "backend", "callbacks", "constraints",
     "datasets", "estimator", "experimental", "initializers", "layers", "losses", "metrics", "models", "optimizers",
     "preprocessing", "regularizers", "utils", "wrappers",
 ]  # fmt: skip
