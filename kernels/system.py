@@ -21,6 +21,7 @@ _CGROUPS = Path("/sys/fs/cgroup")
 _FORK_PATIENCE = 60  # seconds; a lock may be held by a loop that never ends
 _sharers = [1, 1]
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
 # The C function that gives the rest of a time slice to another thread.
 YIELD_FUNCTION = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
 
@@ -122,6 +123,8 @@ def clock_ticks(seconds: float) -> int:
 def emit_spin_hint(function: Function) -> None:
     if IS_X86:
         function.call_void("llvm.x86.sse2.pause")
+    elif IS_ARM:  # its own hint, `yield`, takes no time on most cores
+        function.call_void("llvm.aarch64.isb", function.constant(I32, 15))
 
 
 def emit_flush_subnormals(function: Function) -> Callable[[], None]:
@@ -129,6 +132,10 @@ def emit_flush_subnormals(function: Function) -> Callable[[], None]:
 
     Gives a function that emits the return to the mode from before.
     """
+    if IS_ARM:
+        control = function.call("llvm.aarch64.get.fpcr", I64)
+        function.call_void("llvm.aarch64.set.fpcr", control | 1 << 24)
+        return lambda: function.call_void("llvm.aarch64.set.fpcr", control)
     if not IS_X86:
         return lambda: None
     before, mode = function.allocate(I32), function.allocate(I32)

@@ -1,0 +1,51 @@
+#!/bin/sh
+# Runs Python on an emulated 64-bit ARM Linux, from the repository's root: qemu.sh FOLDER ARGUMENTS-FOR-PYTHON...
+# It needs micromamba, and Debian's qemu-user-static and libc6-arm64-cross. The rest is set up in FOLDER.
+set -eu
+root=$1
+shift
+libc=/usr/aarch64-linux-gnu
+version=3.12
+
+if ! command -v qemu-aarch64-static >/dev/null || [ ! -d $libc/lib ] || ! command -v micromamba >/dev/null; then
+    echo "This needs micromamba, and: apt-get install qemu-user-static libc6-arm64-cross" >&2
+    exit 2
+fi
+mkdir -p "$root"
+root=$(cd "$root" && pwd)
+
+# Each has-* file records a finished step. A native Python of the same version does the installing, which is far quicker.
+if [ ! -e "$root/has-python" ]; then
+    rm -rf "$root/native" "$root/emulated"
+    micromamba create --yes --quiet --prefix "$root/native" --channel conda-forge python=$version pip
+    CONDA_OVERRIDE_GLIBC=2.28 micromamba create --yes --quiet --prefix "$root/emulated" --channel conda-forge \
+        --platform linux-aarch64 python=$version
+    "$root/native/bin/python" -m compileall -qq "$root/emulated/lib/python$version" || true
+    touch "$root/has-python"
+fi
+"$root/native/bin/python" - >"$root/requirements" <<'END'
+import tomllib
+
+with open("pyproject.toml", "rb") as file:
+    project = tomllib.load(file)["project"]
+unused = "mpi", "grpcio-tools", "scikit-image"
+print(*(x for x in project["dependencies"] + project["optional-dependencies"]["test"] if not x.startswith(unused)), sep="\n")
+END
+if ! cmp -s "$root/requirements" "$root/has-packages"; then
+    rm -rf "$root/packages" "$root/has-packages"
+    "$root/native/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action ignore \
+        --requirement "$root/requirements" --target "$root/packages" --only-binary :all: \
+        $(for glibc in $(seq 17 34); do echo --platform manylinux_2_${glibc}_aarch64; done) --platform manylinux2014_aarch64
+    cp "$root/requirements" "$root/has-packages"
+fi
+echo "import site; site.addsitedir('$root/packages')" >"$root/emulated/lib/python$version/site-packages/packages.pth"
+
+# This script becomes sys.executable, so that child processes are emulated too.
+cat >"$root/python" <<END
+#!/bin/sh
+exec qemu-aarch64-static -L $libc -cpu neoverse-n1 -0 "\$0" "$root/emulated/bin/python$version" "\$@"
+END
+chmod +x "$root/python"
+
+export GRAPHJIT_TEST_EMULATED=qemu GRAPHJIT_CACHE_DIR="$root/kernels" PYTHONPATH="$PWD"
+exec "$root/python" "$@"
