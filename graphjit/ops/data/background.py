@@ -8,15 +8,18 @@ from __future__ import annotations
 import collections
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 
 from graphjit import errors
 from graphjit.errors import OpError
 from graphjit.graph import Operation, attr, op
-from graphjit.ops.data.pipelines import ELEMENT_ATTRS, DatasetOp, Item, Pass, Pipeline, Stream, scalar
+from graphjit.ops.data.pipelines import ELEMENT_ATTRS, DatasetOp, Pass, Pipeline, scalar
 from graphjit.util import deadline
+
+_Work = TypeVar("_Work")
 
 AUTOTUNE = -1
 _TUNED_BUFFER = 4  # elements
@@ -28,14 +31,14 @@ class _Task:
 
     def __init__(self, size: int) -> None:
         self.size, self.done = size, False
-        self.result: Item | BaseException | None = None
+        self.result: Any = None  # an item, an exception, or None for the end of the stream
 
 
 class _Workers:
     """Each thread takes the next item of the stream, and applies `work` to it while others take theirs."""
 
     def __init__(
-        self, shared: Pass, stream: Stream, room: int, threads: int, work: Callable[[Item], Item], sloppy: bool
+        self, shared: Pass, stream: Iterator[Any], room: int, threads: int, work: Callable[[Any], Any], sloppy: bool
     ) -> None:
         self._sloppy = sloppy
         self._shared, self._stream, self._room, self._work = shared, stream, room, work
@@ -68,7 +71,6 @@ class _Workers:
                 self._changed.wait_for(lambda: self._room > 0 or self._stopped or self._exhausted)
                 if self._stopped or self._exhausted:
                     return None
-            item: Item | BaseException | None
             try:
                 item = next(self._stream, None)
             except BaseException as error:
@@ -88,7 +90,7 @@ class _Workers:
         others = self._tasks if self._sloppy else ()
         return next((x for x in others if x.done and not isinstance(x.result, BaseException | None)), None)
 
-    def next_result(self) -> Item | None:
+    def next_result(self) -> Any:
         with self._changed:
             while (task := self._finished()) is None:
                 if self._stopped or not any(thread.is_alive() for thread in self._threads):  # as after a fork
@@ -119,20 +121,33 @@ class _Workers:
 
 def ahead(
     shared: Pass,
-    stream: Stream,
+    stream: Iterator[_Work | OpError],
     room: int,
     threads: int = 1,
-    work: Callable[[Item], Item] = lambda item: item,
+    work: Callable[[_Work], _Work] = lambda item: item,
     sloppy: bool = False,
-) -> Stream:
-    """`work` of each block, in order unless `sloppy`. From the first request on, about `room` elements are ready."""
-    workers = _Workers(shared, stream, room, threads, work, sloppy)
-    del stream
-    try:
-        while (item := workers.next_result()) is not None:
-            yield item
-    finally:
-        workers.stop()
+    at_once: bool = False,
+) -> Iterator[_Work | OpError]:
+    """`work` of each item, in order unless `sloppy`.
+
+    About `room` elements are kept ready, from the first request on or `at_once`.
+    """
+
+    def results(stream: Iterator[_Work | OpError]) -> Iterator[Any]:
+        workers = _Workers(shared, stream, room, threads, work, sloppy)
+        del stream
+        try:
+            if at_once:
+                yield None  # a generator that has begun is closed when it is dropped, and that ends the threads
+            while (item := workers.next_result()) is not None:
+                yield item
+        finally:
+            workers.stop()
+
+    items = results(stream)
+    if at_once:
+        next(items)
+    return items
 
 
 @op("PrefetchDataset", "input_dataset: variant, buffer_size: int64", "handle: variant",

@@ -7,6 +7,7 @@ For the second, `siblings.py` serves where the shapes differ.
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
 
@@ -36,15 +37,19 @@ from graphjit.ops.data.siblings import Mapper, Sibling, Siblings
 _MOST_COUNTED = 1 << 16  # elements whose places in the random streams are written out at a time
 _LEAST_SIBLINGS, _MOST_SIBLINGS = 4, 512
 _MOST_DEFERRED = 16  # functions in a row; forms are lowered by recursion
+_STRIDE = 1 << 32  # blocks of a random stream
 
 
 class _Streams:
-    """The seeds of a function's random ops, and how far each has got in this pass."""
+    """The seeds of a function's random ops, and how far each has got in this pass.
 
-    def __init__(self, function: Function, scope: Scope) -> None:
+    With a `stride`, every element moves the streams on by that much, so none depends on what those before it drew.
+    """
+
+    def __init__(self, function: Function, scope: Scope, is_parallel: bool) -> None:
         given = np.array([[op.attrs["seed"], op.attrs["seed2"]] for op in function.random_ops], np.int64).reshape(-1, 2)
         chosen = np.frombuffer(scope.entropy.randbytes(given.nbytes), UINT64).reshape(-1, 2)
-        self.are_seeded = bool(given.any())
+        self.stride = np.uint64(_STRIDE if is_parallel and not function.is_seeded else 0)
         self.seeds = np.where(given.any(axis=1, keepdims=True), given.view(UINT64), chosen)
         self.firsts = np.zeros(len(given), UINT64)
 
@@ -58,17 +63,31 @@ def _deferred(block: Block) -> int:
 class Caller:
     """Applies one function, with its captured values, during one opening of a pipeline."""
 
-    def __init__(self, function: Function, captured: Sequence[np.ndarray], scope: Scope) -> None:
+    def __init__(
+        self, function: Function, captured: Sequence[np.ndarray], scope: Scope, is_parallel: bool = False
+    ) -> None:
         self.function, self.scope = function, scope
         self._captured_shapes = tuple(x.shape for x in captured)
         self._dtypes = [tensor.dtype.numpy for tensor in function.results]
-        self._common, self._streams = list(captured), None
+        self._common = list(captured)
+        self.streams: _Streams | None = None
         self._one_at_a_time = bool(function.datasets)
         self._mapper: Mapper | None = None
         if function.random_ops:
-            memory, key = scope.shared.memory, (function, scope.branch)
-            self._streams = memory.get(key) or memory.setdefault(key, _Streams(function, scope))
-            self._common.append(self._streams.seeds)
+            # The datasets of an interleave may be read side by side, so they share only what seeds make them share.
+            memory = {} if scope.element and not function.is_seeded else scope.shared.memory
+            key = function, scope.branch
+            streams = memory.get(key) or memory.setdefault(key, _Streams(function, scope, is_parallel))
+            self.streams = streams
+            self._common.append(streams.seeds)
+
+    def drawing_from(self, firsts: np.ndarray) -> Caller:
+        """A caller with its own places in the random streams."""
+        assert self.streams is not None
+        caller = copy.copy(self)
+        caller.streams = copy.copy(self.streams)
+        caller.streams.firsts = firsts
+        return caller
 
     def one(self, element: Block) -> list[np.ndarray]:
         """The outputs for a block of one element."""
@@ -88,21 +107,24 @@ class Caller:
         return as_pipeline(op, self.call(arrays)[0])
 
     def _results(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
-        function, streams = self.function, self._streams
+        function, streams = self.function, self.streams
         if not function.ops:
             given = dict(zip(function.parameters, [*arrays, *self._common]))
             return [given[tensor] for tensor in function.results]
-        if function.is_a_step:
-            step = self.scope.shared.evaluator.step(function)
-            if streams is None:
-                return step.run(arrays + self._common)
-            results, streams.firsts = step.draw(arrays + self._common[:-1], streams.seeds, streams.firsts)
-            return results
-        run = self.scope.shared.evaluator.run
+        evaluator, common = self.scope.shared.evaluator, self._common
+        if streams is None and function.is_a_step:
+            return evaluator.step(function).run(arrays + common)
         if streams is None:
-            return run(Applied(function, Rows(len(arrays)), len(self._common), 0), arrays + self._common, self._dtypes)
-        form = Applied(function, Rows(len(arrays) + 1), len(self._common), 0, counting=True)
-        *results, streams.firsts = run(form, [*arrays, streams.firsts, *self._common], [*self._dtypes, UINT64])
+            return evaluator.run(Applied(function, Rows(len(arrays)), len(common), 0), arrays + common, self._dtypes)
+        firsts = streams.firsts
+        streams.firsts = firsts + streams.stride
+        if function.is_a_step:
+            results, following = evaluator.step(function).draw(arrays + common[:-1], streams.seeds, firsts)
+        else:
+            form = Applied(function, Rows(len(arrays) + 1), len(common), 0, counting=True)
+            *results, following = evaluator.run(form, [*arrays, firsts, *common], [*self._dtypes, UINT64])
+        if not streams.stride:
+            streams.firsts = following
         return results
 
     def one_or_error(self, element: Item) -> Item:
@@ -110,6 +132,10 @@ class Caller:
             return element if isinstance(element, OpError) else single(self.one(element))
         except OpError as error:
             return error
+
+    def results(self, item: Item) -> Stream:
+        """What `map` makes of it."""
+        return iter([item]) if isinstance(item, OpError) else (result for _, result in self.many(item, defer=True))
 
     def many(self, block: Block, defer: bool) -> Iterator[tuple[Block, Item]]:
         """The parts of the block, each with its results or, for a single element, its error."""
@@ -128,13 +154,13 @@ class Caller:
             yield block, self.one_or_error(block)
             return
         for part in pieces(block, self._part_size(block, analysis, defer)):
-            firsts = None if self._streams is None else self._streams.firsts
+            firsts = None if self.streams is None else self.streams.firsts
             mapped = Mapped(self.function, self._with_firsts(part, analysis), self._common, analysis.shapes, 0)
             try:
                 results = mapped if defer else Table(self.scope.values(mapped))
             except OpError:
-                if self._streams is not None and firsts is not None:
-                    self._streams.firsts = firsts
+                if self.streams is not None and firsts is not None:
+                    self.streams.firsts = firsts
                 items = list(self._unbatched(part))
                 self._one_at_a_time = not any(isinstance(result, OpError) for _, result in items)
                 yield from items
@@ -180,8 +206,8 @@ class Caller:
                     yield part, self.scope.values(result)[0]
 
     def _part_size(self, block: Block, analysis: Analysis, defer: bool) -> int:
-        streams = self._streams
-        if self.function.uses_state or streams is not None and streams.are_seeded and self.scope.cut_short:
+        streams = self.streams
+        if self.function.uses_state or self.function.is_seeded and self.scope.cut_short:
             return self.scope.grain
         if defer:
             return block.count if streams is None else _MOST_COUNTED
@@ -190,10 +216,11 @@ class Caller:
         return size - size % self.scope.grain or size
 
     def _with_firsts(self, part: Block, analysis: Analysis) -> Block:
-        if self._streams is None:
+        if self.streams is None:
             return part
-        firsts = self._streams.firsts + np.arange(part.count + 1, dtype=UINT64)[:, None] * analysis.blocks_used
-        self._streams.firsts = firsts[-1]
+        each = self.streams.stride or analysis.blocks_used
+        firsts = self.streams.firsts + np.arange(part.count + 1, dtype=UINT64)[:, None] * each
+        self.streams.firsts = firsts[-1]
         return Zipped([part, Table([firsts[:-1]])])
 
 
@@ -201,11 +228,10 @@ def properties(*applied: Function) -> dict[str, bool]:
     """What applying the functions, and reading any dataset that they give, does to a pipeline."""
     functions = [x for function in applied for x in function.with_nested()]
     datasets = [op for x in functions for dataset in x.datasets for op in dataset_ops(dataset)]
-    random_ops = [op for x in functions for op in x.random_ops]
     shuffles = any(op.type.startswith(("Shuffle", "ExperimentalRandom")) for op in datasets)
     external = any(getattr(op.definition, "external", False) for op in datasets)
     return {
         "in_memory": not external and not any(x.has_effects or x.uses_state or x.uses_host for x in functions),
-        "steady": not shuffles and not random_ops,
-        "seeded": shuffles or any(op.attrs["seed"] or op.attrs["seed2"] for op in random_ops),
+        "steady": not shuffles and not any(x.random_ops for x in functions),
+        "seeded": shuffles or any(x.is_seeded for x in functions),
     }

@@ -15,6 +15,7 @@ from graphjit.compiler.lowering.pruning import Signature, prune
 from graphjit.graph import DType, Graph, OpDef, Operation, Tensor, TensorShape, build, resource, variant
 
 _VARIABLES = ("VariableV2", "VarHandleOp")
+_ONLY_READING = ("Assert", "ReadFile", "HashTableV2", "LookupTableFindV2", "LookupTableSizeV2")
 
 
 class TakesDatasets(OpDef):
@@ -172,8 +173,13 @@ class Function:
         self.random_ops = [op for op in self.ops if _is_random(op)]
         self.has_effects = any(map(_has_effect, self.ops))
         self.uses_state = any(map(_is_state, self.ops))
-        self.uses_host = any(x.dtype.numpy.hasobject for op in self.ops for x in (*op.inputs, *op.outputs)) or any(
-            op.type.startswith("PyFunc") for op in self.ops
+        self.calls_python = any(op.type.startswith("PyFunc") for op in self.ops)
+        has_objects = any(x.dtype.numpy.hasobject for op in self.ops for x in (*op.inputs, *op.outputs))
+        self.uses_host = has_objects or self.calls_python
+        self.is_seeded = any(op.attrs["seed"] or op.attrs["seed2"] for op in self.random_ops)
+        # Nothing can tell whether such a function has been called early, or twice.
+        self.is_repeatable = not self.calls_python and all(
+            op.type in _ONLY_READING for op in self.ops if _has_effect(op) or _is_state(op)
         )
         # A form is one plan. That cannot show an update to a later op that calls out, or run a loop step by step.
         updates = self.has_effects and any(op.type in _VARIABLES for op in self.ops)

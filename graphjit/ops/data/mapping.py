@@ -15,6 +15,7 @@ from graphjit.kernels import system
 from graphjit.ops.data.background import AUTOTUNE, ahead
 from graphjit.ops.data.calling import Caller, properties
 from graphjit.ops.data.merging import merged
+from graphjit.ops.data.parallel_calls import ParallelCalls, reads_or_decodes
 from graphjit.ops.data.pipelines import (
     ELEMENT_ATTRS,
     SLOPPY,
@@ -26,7 +27,6 @@ from graphjit.ops.data.pipelines import (
     Stream,
     function_of,
     invalid,
-    pieces,
     scalar,
 )
 
@@ -57,31 +57,27 @@ def without_early_end(op: Operation, item: Item) -> Item:
 
 def map_pipeline(op: Operation, source: Pipeline, captured: list[np.ndarray], *settings: np.ndarray) -> MapPipeline:
     function, threads = function_of(op, "f"), _thread_count(op, settings)
-    # Compiled code spreads a batch over the cores by itself, and random ops must take their turns.
-    in_threads = threads > 1 and not function.random_ops and any(x.type.startswith("PyFunc") for x in function.ops)
+    is_parallel = bool(settings) and settings[0].item() != 1  # unlike `threads`, the same on every machine
+    # Elements of arrays are left to compiled code, which spreads a batch over the cores by itself.
+    may_spread = is_parallel and function.is_repeatable and (function.uses_host or not source.in_memory)
+    # Python must be called once for each element, so with seeded random ops it has to wait for its turn.
+    must_spread = threads > 1 and function.calls_python and not function.is_seeded
     # Parsing and decoding can go on during the step. Results of unequal shape cost too much to hand over.
     has_fixed_shapes = all(x.shape.is_fully_defined() for x in function.results)
     may_run_ahead = threads > 1 and function.uses_host and not function.uses_state and has_fixed_shapes
 
-    def results(caller: Caller, items: Stream) -> Stream:
-        for item in items:
-            if isinstance(item, OpError):
-                yield item
-            else:
-                yield from (result for _, result in caller.many(item, defer=True))
-
     def stream(scope: Scope) -> Stream:
-        caller = Caller(function, captured, scope)
-        runs_ahead = may_run_ahead and not scope.cut_short and not scope.element
-        items = source.open(scope.for_thread() if in_threads or runs_ahead else scope, scope.grain)
-        if in_threads:
-            elements = (x for item in items for x in ([item] if isinstance(item, OpError) else pieces(item, 1)))
+        caller = Caller(function, captured, scope, is_parallel)
+        spreads = must_spread or may_spread and not (scope.cut_short and source.seeded)
+        runs_ahead = may_run_ahead and not must_spread and not scope.cut_short and not scope.element
+        items = source.open(scope.for_thread() if spreads or runs_ahead else scope, scope.grain)
+        if spreads:
             sloppy = op.attrs.get("sloppy", False) or SLOPPY in scope.fusions
-            mapped = ahead(scope.shared, elements, threads, threads, caller.one_or_error, sloppy)
-        elif runs_ahead:
-            mapped = ahead(scope.shared, results(caller, items), max(threads, scope.grain))
+            mapped = ParallelCalls(caller, threads, sloppy).results(items)
         else:
-            mapped = results(caller, items)
+            mapped = (result for item in items for result in caller.results(item))
+        if runs_ahead:
+            mapped = ahead(scope.shared, mapped, max(threads, scope.grain))
         if op.attrs["preserve_cardinality"]:
             return (without_early_end(op, item) for item in mapped)
         # A function ends the data by raising OutOfRangeError, as a py_func does with StopIteration.
@@ -136,20 +132,33 @@ class TakeWhile(DatasetOp):
 
 
 def _inner_streams(
-    op: Operation, source: Pipeline, captured: Sequence[np.ndarray], scope: Scope, lead: int = 0
-) -> Iterator[Stream | OpError]:
-    """The dataset for each element, opened. With a `lead`, one that is not in memory is read that far ahead."""
+    op: Operation, source: Pipeline, captured: Sequence[np.ndarray], scope: Scope, lead: int = 0,
+    calls_ahead: bool = False,
+) -> Iterator[Stream | OpError]:  # fmt: skip
+    """The dataset for each element, opened. With a `lead`, one that is not in memory is read that far ahead.
+
+    With `calls_ahead`, the thread that reads a dataset also makes it.
+    """
     caller = Caller(function_of(op, "f"), captured, scope)
-    for number, element in enumerate(scope.elements(source.open(scope))):
+
+    def made(element: list[np.ndarray] | OpError) -> Pipeline | OpError:
         try:
-            inner = element if isinstance(element, OpError) else caller.dataset(op, element)
+            return element if isinstance(element, OpError) else caller.dataset(op, element)
         except OpError as error:
-            inner = error
+            return error
+
+    def made_and_read(element: list[np.ndarray], inside: Scope) -> Stream:
+        inner = made(element)
+        yield from [inner] if isinstance(inner, OpError) else inner.open(inside)
+
+    for number, element in enumerate(scope.elements(source.open(scope))):
         inside = scope._replace(element=(*scope.element, number), reopened=True)
-        if isinstance(inner, OpError):
+        if calls_ahead and not isinstance(element, OpError):
+            yield ahead(scope.shared, made_and_read(element, inside.for_thread()), lead, at_once=True)
+        elif isinstance(inner := made(element), OpError):
             yield inner
         elif lead and not inner.in_memory:
-            yield ahead(scope.shared, inner.open(inside.for_thread()), lead)
+            yield ahead(scope.shared, inner.open(inside.for_thread()), lead, at_once=True)
         else:
             yield inner.open(inside)
 
@@ -244,13 +253,16 @@ class Interleave(DatasetOp):
         if is_experimental:
             scalar(op, settings[3], "buffer_output_elements", least=1)
             scalar(op, settings[4], "prefetch_input_elements", least=0)
-        is_random = any(x.random_ops for x in function.with_nested())
-        in_threads = (cycle if is_experimental else _thread_count(op, settings[2:])) > 1 and not is_random
+        is_seeded = any(x.is_seeded for x in function.with_nested())
+        in_threads = (cycle if is_experimental else _thread_count(op, settings[2:])) > 1 and not is_seeded
+        # Only TensorFlow's experimental op calls a py_func of the function itself out of turn.
+        is_heavy = function.is_repeatable and reads_or_decodes(function) or is_experimental and function.calls_python
+        calls_ahead = in_threads and is_heavy and not function.random_ops
 
         def stream(scope: Scope) -> Stream:
-            # The open datasets share their functions' random streams, so none may run ahead of its turn.
-            scope = scope._replace(cut_short=scope.cut_short or is_random)
-            inners = _inner_streams(op, source, captured, scope, block * in_threads)
+            # The open datasets share their functions' seeded streams, so none may run ahead of its turn.
+            scope = scope._replace(cut_short=scope.cut_short or is_seeded)
+            inners = _inner_streams(op, source, captured, scope, block * in_threads, calls_ahead)
             if self.name == "InterleaveDataset":
                 return merged(scope, _interleave(inners, cycle, block))
             return merged(scope, _interleave_in_parallel(inners, cycle, block, shares_blocks=is_experimental))
