@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
-import math
 import os
 import platform
 import sys
@@ -15,11 +14,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from graphjit.kernels import cgroups
 from graphjit.kernels.cpu.ir import I32, I64, Function, Value
 
-_CGROUPS = Path("/sys/fs/cgroup")
 _FORK_PATIENCE = 60  # seconds; a lock may be held by a loop that never ends
 _sharers = [1, 1]
+_core_quota = functools.cache(cgroups.core_quota)
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
 # The C function that gives the rest of a time slice to another thread.
@@ -27,7 +27,15 @@ YIELD_FUNCTION = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
 
 
 def allowed_cores() -> set[int]:
-    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+    if hasattr(os, "sched_getaffinity"):
+        return os.sched_getaffinity(0)
+    cores = set(range(os.cpu_count() or 1))
+    # The affinity that Windows reports covers one group of 64 cores, though threads may run on all the groups.
+    if sys.platform == "win32" and len(cores) <= 64:
+        import psutil
+
+        return set(psutil.Process().cpu_affinity())
+    return cores
 
 
 def share_cores(on_these_cores: int, on_this_host: int) -> None:
@@ -37,32 +45,21 @@ def share_cores(on_these_cores: int, on_this_host: int) -> None:
 
 def usable_cores() -> int:
     """Threads beyond a container's quota would spin it away, and then all be throttled."""
-    cores, quota = len(allowed_cores()) // _sharers[0], _quota(_CGROUPS)
+    cores, quota = len(allowed_cores()) // _sharers[0], _core_quota()
     return max(min(cores, quota // _sharers[1] if quota else cores), 1)
-
-
-@functools.cache
-def _quota(root: Path) -> int | None:
-    """The cores' worth of time that the container's control group may use, in either version of them."""
-    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with contextlib.suppress(OSError, ValueError, ZeroDivisionError):
-            time, period = map(int, " ".join((root / name).read_text() for name in names).split())
-            return math.ceil(time / period) if time > 0 else None
-    return None
 
 
 @functools.cache
 def memory_bytes() -> int:
     """The most that the process could have. Systems grant more, and then kill the process that touches it."""
-    limits = [1 << 48]
-    with contextlib.suppress(OSError, ValueError, KeyError):
-        lines = Path("/proc/meminfo").read_text().splitlines()
-        sizes = {name: int(rest.split()[0]) << 10 for name, _, rest in (line.partition(":") for line in lines)}
-        limits.append(sizes["MemTotal"] + sizes["SwapTotal"])
-        for name in ("memory.max", "memory/memory.limit_in_bytes"):
-            with contextlib.suppress(OSError, ValueError):
-                limits.append(int((_CGROUPS / name).read_text()) + sizes["SwapTotal"])
-    return min(limits)
+    if sys.platform == "linux":  # psutil would add its import to every program's first step
+        memory, swap = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), 0
+        with contextlib.suppress(OSError, IndexError):
+            swap = int(Path("/proc/meminfo").read_text().partition("SwapTotal:")[2].split()[0]) << 10
+        return cgroups.usable_bytes(memory, swap)
+    import psutil
+
+    return psutil.virtual_memory().total  # the swap files of Windows and macOS have no fixed size
 
 
 def is_trusted(status: os.stat_result) -> bool:

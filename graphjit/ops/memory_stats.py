@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import mmap
-import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
+import psutil
 
-from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
@@ -18,13 +15,20 @@ from graphjit.graph import SCALAR, OpDef, Operation, Tensor, TensorShape, build,
 
 
 def _resident() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+    return psutil.Process().memory_info().rss
 
 
 def _peak() -> int:
-    import resource  # Windows has no such module
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
 
-    return max(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, _resident())
+    unit = 1 if sys.platform == "darwin" else 1024
+    return max(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit, _resident())
+
+
+def _installed() -> int:
+    return psutil.virtual_memory().total
 
 
 class _Statistic(OpDef):
@@ -37,14 +41,12 @@ class _Statistic(OpDef):
         return SCALAR
 
     def lower(self, ctx: Lowering) -> Node:
-        if sys.platform != "linux":
-            raise ctx.fail("memory statistics are only implemented on Linux", error=errors.UnimplementedError)
         return prim.host(ctx.program, lambda: [np.array(self._measure(), np.int64)], [], [(np.int64, [])], True)[0]
 
 
 register(_Statistic(_resident), "BytesInUse", outputs="out: int64")
 register(_Statistic(_peak), "MaxBytesInUse", outputs="out: int64")
-register(_Statistic(lambda: os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE), "BytesLimit", outputs="out: int64")
+register(_Statistic(_installed), "BytesLimit", outputs="out: int64")
 
 
 def BytesInUse() -> Tensor:

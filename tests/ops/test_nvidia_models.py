@@ -3,7 +3,6 @@
 The networks are compared with the compatible cells instead, whose values are recorded, by way of a checkpoint.
 """
 
-import sys
 
 import numpy as np
 import pytest
@@ -128,7 +127,6 @@ def test_nccl_reduces_across_towers():
             tf.contrib.nccl.all_sum([tf.constant(1.0)])
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="they are implemented on Linux")
 def test_memory_statistics_are_in_order():
     stats = tf.contrib.memory_stats
     with tf.Graph().as_default(), tf.Session() as session:
