@@ -10,6 +10,7 @@ import ctypes
 import functools
 import hashlib
 import math
+import sys
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
@@ -25,6 +26,7 @@ MOST_ELEMENTS = 2**31 - 1  # MPI's counts are C ints
 _LEAVING = "has shut down"
 _FUNCTIONS = {Kind.ALLREDUCE: "MPI_Iallreduce", Kind.BROADCAST: "MPI_Ibcast", Kind.ALLGATHER: "MPI_Iallgatherv"}
 _MOST_RANKS_SHOWN = 4
+_WINDOWS_LIBRARIES = {"Microsoft MPI": "msmpi.dll", "Intel MPI": "impi.dll"}
 
 
 def _seed(text: str) -> int:
@@ -86,7 +88,13 @@ class World:
 
     @functools.cached_property
     def _library(self) -> Any:
-        return ctypes.CDLL(self._mpi.__file__)  # symbols are also looked up in the MPI library that it links
+        if sys.platform != "win32":
+            return ctypes.CDLL(self._mpi.__file__)  # symbols are also looked up in the MPI library that it links
+        # Windows looks only in the library that is named. mpi4py has loaded it, so its name is enough.
+        if (vendor := self._mpi.get_vendor()[0]) not in _WINDOWS_LIBRARIES:
+            cause = f"{vendor} is unsupported on Windows; use {' or '.join(_WINDOWS_LIBRARIES)}"
+            raise errors.UnimplementedError(None, None, cause)
+        return ctypes.CDLL(_WINDOWS_LIBRARIES[vendor])
 
     @functools.cached_property
     def _half_sum(self) -> Any:

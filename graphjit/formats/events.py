@@ -12,7 +12,7 @@ from typing import Any
 
 from graphjit import errors
 from graphjit.formats import protos
-from graphjit.formats.files import Path, file_error, file_errors
+from graphjit.formats.files import Path, file_error, file_errors, open_binary
 from graphjit.formats.records import frame, read_records
 
 
@@ -27,7 +27,7 @@ class EventFile:
             for second in itertools.count(int(now)):
                 self.path = os.path.join(name, f"{stem}.out.tfevents.{second:010d}.{platform.node()}{suffix}")
                 try:
-                    self._file = open(self.path, "xb")  # noqa: SIM115
+                    self._file = open_binary(self.path, "xb")
                 except FileExistsError:
                     continue
                 break

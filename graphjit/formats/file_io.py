@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO, Self
 
 from graphjit import errors
-from graphjit.formats.files import Path, file_error, file_errors
+from graphjit.formats.files import Path, file_error, file_errors, open_binary
 from graphjit.util import as_bytes, path_to_str
 
 _MODES = ("r", "w", "a", "r+", "w+", "a+")
@@ -41,7 +41,7 @@ class GFile:
         with file_errors(self._name) as name:
             if not self._allows(letters):
                 raise errors.PermissionDeniedError(None, None, f"File isn't open for {purpose}: {name}")
-            return open(name, mode)
+            return open_binary(name, mode)
 
     def _reading(self) -> BinaryIO:
         self.flush()

@@ -6,9 +6,14 @@ import contextlib
 import errno
 import os
 import re
+import sys
 from collections.abc import Iterator
+from typing import Any
 
 from graphjit import errors
+
+if sys.platform == "win32":
+    from graphjit.formats import windows
 
 Path = str | bytes | os.PathLike
 
@@ -35,12 +40,28 @@ def local_path(path: Path) -> str:
     if "\0" in text:
         raise errors.InvalidArgumentError(None, None, f"The path {text!r} holds a null character")
     scheme = _SCHEME.match(text)
-    if scheme is None:
+    if scheme is None or os.path.splitdrive(text)[0]:  # C://data is on a drive
         return text
     if scheme[1] != "file":
         message = f"File system scheme '{scheme[1]}' not implemented: graphjit reads only local files, not {text}"
         raise errors.UnimplementedError(None, None, message)
-    return text[scheme.end() :]
+    text = text[scheme.end() :]
+    return text[1:] if text.startswith("/") and os.path.splitdrive(text[1:])[0] else text  # file:///C:/data
+
+
+def open_binary(name: str, mode: str = "rb", buffering: int = -1) -> Any:
+    """Opens a file to read or to write. It can be renamed or removed meanwhile, on Windows too."""
+    if sys.platform == "win32":
+        return open(name, mode, buffering, opener=windows.open_shared)
+    return open(name, mode, buffering)
+
+
+def replace(source: str, target: str) -> None:
+    """Renames a file or a folder. Windows refuses while the target is open, so there it waits a little."""
+    if sys.platform == "win32":
+        windows.patiently(lambda: os.replace(source, target))
+    else:
+        os.replace(source, target)
 
 
 def file_error(path: Path, error: OSError) -> errors.OpError:

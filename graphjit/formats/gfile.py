@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import fnmatch
+import ntpath
 import os
 import re
 import shutil
 import stat as _stat
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from graphjit import errors
 from graphjit.formats.file_io import GFile as GFile
-from graphjit.formats.files import Path, file_errors, local_path
+from graphjit.formats.files import Path, file_errors, local_path, replace
 
 _WILDCARD = re.compile(r"[*?\[\\]")
 
@@ -39,11 +42,11 @@ def stat(path: Path) -> FileStatistics:
 
 
 def listdir(path: Path) -> list[str]:
-    """The names in a folder, sorted."""
+    """The names in a folder, sorted. Windows lists them without regard to case, and programs rely on that order."""
     with file_errors(path) as name:
         if not os.path.isdir(name):
             raise errors.NotFoundError(None, None, f"Could not find directory {name}")
-        return sorted(os.listdir(name))
+        return sorted(os.listdir(name), key=str.upper if sys.platform == "win32" else None)
 
 
 def mkdir(path: Path) -> None:
@@ -60,6 +63,8 @@ def makedirs(path: Path) -> None:
 
 def remove(path: Path) -> None:
     with file_errors(path) as name:
+        if os.path.isdir(name) and not os.path.islink(name):  # Windows and macOS would blame permissions
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         os.remove(name)
 
 
@@ -81,7 +86,7 @@ def copy(src: Path, dst: Path, overwrite: bool = False) -> None:
 
 
 def rename(src: Path, dst: Path, overwrite: bool = False) -> None:
-    _transfer(os.replace, src, dst, overwrite)
+    _transfer(replace, src, dst, overwrite)
 
 
 def _matches(pattern: str) -> list[str]:
@@ -102,13 +107,32 @@ def _matches(pattern: str) -> list[str]:
     return found
 
 
+def _windows_matches(pattern: str) -> list[str]:
+    """TensorFlow hands whole paths to Windows' own matcher, whose wildcards cross folders and which ignores case."""
+    drive, pattern = ntpath.splitdrive(pattern.replace("\\", "/"))
+    fixed = _WILDCARD.split(pattern)[0]
+    start = fixed.rfind("/") + 1
+    with file_errors(drive + pattern[:start] or "./") as top:
+        os.stat(top)
+    below = [name for name in listdir(top) if name.startswith(fixed[start:])] if os.path.isdir(top) else []
+    for path in below:  # it grows
+        with contextlib.suppress(errors.NotFoundError, errors.PermissionDeniedError):
+            below.extend(f"{path}/{name}" for name in listdir(top + path))
+    # That matcher takes brackets as they stand. Here they also give a set, so that patterns from Linux work.
+    wanted = pattern[start:].lower()
+    readings = wanted.replace("[", "[[]"), wanted.replace("[^", "[!")
+    found = (path for path in below if any(fnmatch.fnmatchcase(path.lower(), reading) for reading in readings))
+    return [(top + path).replace("/", "\\") for path in found]
+
+
 def glob(pattern: Path | Iterable[Path]) -> list[str]:
     """The paths that match a shell pattern, or any of several. `*` also matches a leading dot.
 
     The folder before the first wildcard must exist; if the pattern names none, the results start with "./".
     """
     patterns = [pattern] if isinstance(pattern, str | bytes | os.PathLike) else pattern
-    return [path for item in patterns for path in _matches(local_path(item))]
+    matches = _windows_matches if sys.platform == "win32" else _matches
+    return [path for item in patterns for path in matches(local_path(item))]
 
 
 def walk(

@@ -7,7 +7,7 @@ import os
 from typing import Any
 
 from graphjit import errors
-from graphjit.formats.files import Path, file_errors, local_path
+from graphjit.formats.files import Path, file_errors, local_path, open_binary, replace
 from graphjit.formats.tensors import MESSAGE_LIMIT
 from graphjit.formats.text import decode_text
 
@@ -37,7 +37,7 @@ def write_message(message: Any, path: Path, as_text: bool) -> None:
         try:
             with open(partial, "wb") as file:
                 file.write(data)
-            os.replace(partial, name)
+            replace(partial, name)
         finally:
             with contextlib.suppress(FileNotFoundError):
                 os.remove(partial)
@@ -50,7 +50,7 @@ def read_message(message_class: Any, path: Path, required: str) -> Any:
 
     if not os.path.exists(local_path(path)):
         raise OSError(f"File {os.fsdecode(path)} does not exist.")
-    with file_errors(path) as name, open(name, "rb") as file:
+    with file_errors(path) as name, open_binary(name) as file:
         data = file.read()
     cause: object = f"it is cut short or damaged, or does not hold a {message_class.DESCRIPTOR.name}"
     for parse in message_class.FromString, lambda data: text_format.Merge(decode_text(data), message_class()):

@@ -19,7 +19,7 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.formats.checksums import MASK_OFFSET, crc32c, mask
-from graphjit.formats.files import Path, file_error, file_errors
+from graphjit.formats.files import Path, file_error, file_errors, open_binary
 from graphjit.formats.limits import most_inflated
 from graphjit.kernels.cpu import routines
 
@@ -80,7 +80,7 @@ def open_for_reading(path: Path, compression: str = "") -> io.BufferedReader[Any
     """A buffered binary file of the uncompressed content. Reading damaged compressed data raises zlib.error."""
     window_bits = _window_bits(compression) if compression else 0
     with file_errors(path) as name:
-        file = io.BufferedReader(io.FileIO(name), _BUFFER_SIZE)
+        file = open_binary(name, "rb", _BUFFER_SIZE)
     return io.BufferedReader(_DecompressedFile(file, window_bits), _BUFFER_SIZE) if compression else file
 
 
@@ -209,7 +209,7 @@ class RecordWriter:
             window_bits = _window_bits(compression, window_bits)
             self._compressor = zlib.compressobj(level, zlib.DEFLATED, window_bits, memory_level, strategy)
         with file_errors(path) as self._path:
-            self._file = open(self._path, "wb")  # noqa: SIM115
+            self._file = open_binary(self._path, "wb")
         self._finish = weakref.finalize(self, _finish, self._file, self._compressor)
 
     def write(self, data: bytes) -> None:

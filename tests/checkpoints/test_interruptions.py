@@ -4,7 +4,6 @@ import errno
 import io
 import itertools
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -78,7 +77,7 @@ def at_each_file_operation(action, callback):
     def watch(frame, event, function):
         if event == "c_call" and function.__name__ in CHANGES:
             owner = function.__self__
-            if isinstance(owner, io.IOBase) or getattr(owner, "__name__", "") in ("posix", "io", "_io", "fcntl"):
+            if isinstance(owner, io.IOBase) or getattr(owner, "__name__", "") in (os.name, "io", "_io", "fcntl"):
                 callback()
 
     sys.setprofile(watch)
@@ -150,6 +149,7 @@ def test_tensorflow_reads_what_any_kill_leaves(session, tf1_python):
 
 
 def test_a_write_that_the_system_cuts_short_leaves_only_the_old_files(session):
+    resource = pytest.importorskip("resource", reason="Windows cannot limit the size of a process's files")
     model = Model(session, size=100_000)
     model.start_afresh()
     before, limits = sorted(os.listdir("run")), resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -166,14 +166,14 @@ def test_a_process_killed_while_saving_frees_the_folder(session):
     model = Model(session)
     model.start_afresh()
     program = """
-import os, signal, graphjit as tf
+import os, psutil, graphjit as tf
 with tf.Session() as session:
     tf.train.import_meta_graph("run/m-1.meta").restore(session, "run/m-1")
-    os.replace = lambda *paths: os.kill(os.getpid(), signal.SIGKILL)
+    os.replace = lambda *paths: psutil.Process().kill()
     tf.train.Saver().save(session, "run/m", 1)
 """
     environment = {**os.environ, "PYTHONPATH": str(Path(tf.__file__).parents[1])}
-    assert subprocess.run([sys.executable, "-c", program], env=environment, timeout=60).returncode == -9
+    assert subprocess.run([sys.executable, "-c", program], env=environment, timeout=60).returncode not in (0, 1)
     assert list(Path("run").glob("*_temp_*"))
     assert model.check_survived("run", 1) == OLD
 

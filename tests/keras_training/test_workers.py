@@ -11,7 +11,7 @@ import graphjit as tf
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="worker processes are forked")
-threads_and_processes = pytest.mark.parametrize("in_processes", [False, pytest.param(True, marks=needs_fork)])
+threads_and_processes = pytest.mark.parametrize("in_processes", [False, True])
 
 
 class Counting(tf.keras.utils.Sequence):

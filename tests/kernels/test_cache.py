@@ -69,7 +69,7 @@ def test_it_is_private(folder, monkeypatch):
 
 
 @posix
-@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: os.symlink("/dev/zero", path)])
+@pytest.mark.parametrize("make", [lambda path: os.mkfifo(path), os.mkdir, lambda path: os.symlink("/dev/zero", path)])
 def test_an_entry_that_is_no_file_is_a_miss(folder, make):
     folder.mkdir()
     make(folder / f"{key(0)}.kernel")

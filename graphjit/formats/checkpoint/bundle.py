@@ -19,7 +19,7 @@ from graphjit.formats.checkpoint.index import Index, damaged, data_path, index_p
 from graphjit.formats.checkpoint.slices import Slice
 from graphjit.formats.checkpoint.table import U32, read_varints
 from graphjit.formats.checksums import crc32c, mask, masked_crc32c
-from graphjit.formats.files import file_errors
+from graphjit.formats.files import file_errors, open_binary
 from graphjit.util.parallel import map_pieces
 
 _PIECE = 1 << 22  # bytes
@@ -31,7 +31,7 @@ class _Piece(NamedTuple):
     target: np.ndarray
 
     def fill(self) -> _Piece:
-        with file_errors(self.path), open(self.path, "rb") as file:
+        with file_errors(self.path), open_binary(self.path) as file:
             file.seek(self.offset)
             if file.readinto(self.target.data) != self.target.size:
                 raise damaged(self.path, "it is cut short")

@@ -31,7 +31,7 @@ def file_version(path: str) -> Hashable:
     """Differs once the file has been saved over."""
     with file_errors(path):
         status = os.stat(path)
-    return status.st_ino, status.st_ctime_ns, status.st_size
+    return status.st_ino, status.st_ctime_ns, status.st_mtime_ns, status.st_size  # ctime is the creation on Windows
 
 
 class Reader(abc.ABC):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from graphjit import errors
 from graphjit.formats import limits, protos
 from graphjit.formats.checkpoint import table
-from graphjit.formats.files import file_errors
+from graphjit.formats.files import file_errors, open_binary
 
 DATA_SUFFIX = r"\.data-\d{5}-of-(\d{5})"
 _VERSION = 1
@@ -65,7 +65,7 @@ class Index(NamedTuple):
     def read(cls, prefix: str) -> Index:
         from google.protobuf.message import DecodeError
 
-        with file_errors(index_path(prefix)) as path, open(path, "rb") as file:
+        with file_errors(index_path(prefix)) as path, open_binary(path) as file:
             contents = file.read()
         try:
             items = table.decode(contents)

@@ -20,7 +20,7 @@ from typing import Any
 
 from graphjit import errors
 from graphjit.formats.checkpoint.index import Index, data_path, folder_of, index_path, remove_data_files
-from graphjit.formats.files import file_errors
+from graphjit.formats.files import file_errors, replace
 from graphjit.util.tokens import unique_token
 
 _STAGING = re.compile(r"(.*)_temp_([0-9a-f]{8})[0-9a-f]{24}", re.DOTALL)
@@ -46,7 +46,9 @@ _held = _HeldLocks()
 
 def _lock(folder: str, cleanup: contextlib.ExitStack) -> bool:
     if sys.platform == "win32":
-        return False
+        from graphjit.formats import windows
+
+        return windows.lock_folder(folder, _LOCK_PATIENCE, cleanup)
     import fcntl
 
     def unlock(descriptor: int) -> None:
@@ -71,7 +73,7 @@ def _lock(folder: str, cleanup: contextlib.ExitStack) -> bool:
 @contextlib.contextmanager
 def locked(folder: str) -> Iterator[bool]:
     """Makes this machine's other threads and processes wait to save here. Says whether it could. It may be nested."""
-    key = os.path.realpath(folder)
+    key = os.path.normcase(os.path.realpath(folder))
     with contextlib.ExitStack() as cleanup:
         if key not in _held.folders:
             _held.folders[key] = _lock(folder, cleanup)
@@ -128,7 +130,7 @@ def replacing(path: str) -> Iterator[str]:
     with staged(path) as staging:
         temporary = os.path.join(staging, "file")
         yield temporary
-        os.replace(temporary, path)
+        replace(temporary, path)
 
 
 def _duplicate(source: str, target: str) -> None:
@@ -143,8 +145,8 @@ def _move_in(prefix: str, shards: int, files: Sequence[str], entries: Mapping[by
     index = os.path.join(staging, "index")
     Index(shards, entries).write(index)
     for shard, file in enumerate(files):
-        os.replace(file, data_path(prefix, shard, shards))
-    os.replace(index, index_path(prefix))
+        replace(file, data_path(prefix, shard, shards))
+    replace(index, index_path(prefix))
     remove_data_files(prefix, keep_shards=shards)
 
 

@@ -7,6 +7,7 @@ read is an error: to take it for no file would make a program train from scratch
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import ntpath
 import os
@@ -18,7 +19,7 @@ from graphjit import errors
 from graphjit.formats import protos
 from graphjit.formats.checkpoint import single_file, staging, writer
 from graphjit.formats.checkpoint.index import index_path
-from graphjit.formats.files import Path, file_errors, local_path
+from graphjit.formats.files import Path, file_errors, local_path, open_binary
 from graphjit.formats.text import decode_text
 from graphjit.util import logs
 
@@ -32,6 +33,14 @@ def state_path(folder: str, latest_filename: Path | None) -> str:
 
 def _is_checkpoint(prefix: str) -> bool:
     return os.path.exists(index_path(prefix)) or os.path.isfile(prefix) or bool(single_file.shard_files(prefix))
+
+
+def is_same_checkpoint(first: str, second: str) -> bool:
+    """However each is spelt. Only the file system knows whether it tells upper case from lower."""
+    for files in ((index_path(first), index_path(second)), (first, second)):
+        with contextlib.suppress(OSError):
+            return os.path.samefile(*files)
+    return os.path.realpath(index_path(first)) == os.path.realpath(index_path(second))
 
 
 def _matching_files(prefix: Path) -> list[str]:
@@ -91,7 +100,10 @@ def generate_checkpoint_state_proto(
 
 
 def relative_path(path: str, folder: str) -> str:
-    return os.path.relpath(path or os.curdir, folder or os.curdir)
+    try:
+        return os.path.relpath(path or os.curdir, folder or os.curdir)
+    except ValueError:  # they are on different drives
+        return os.path.abspath(path)
 
 
 def write_state(path: str, state: Any) -> None:
@@ -177,7 +189,7 @@ def get_checkpoint_state(checkpoint_dir: Path, latest_filename: Path | None = No
         return None
     with file_errors(path):
         try:
-            with open(path, "rb") as file:
+            with open_binary(path) as file:
                 state = _parse(file.read())
         except (FileNotFoundError, NotADirectoryError):
             return None

@@ -12,6 +12,7 @@ import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from graphjit.formats.checksums import masked_crc32c
+from graphjit.formats.files import open_binary
 from graphjit.formats.limits import MOST_KEY_GROWTH, MOST_SNAPPY_GROWTH
 
 U32 = struct.Struct("<I")
@@ -196,7 +197,7 @@ class TableFile:
         self._latest: tuple[int, dict[bytes, memoryview]] = -1, {}
 
     def _read(self, offset: int, size: int) -> memoryview:
-        with open(self.path, "rb") as file:
+        with open_binary(self.path) as file:
             start = file.seek(min(offset, self.size))
             return memoryview(file.read(min(size, self.size - start)))
 

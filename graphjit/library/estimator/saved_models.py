@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from graphjit import errors
-from graphjit.formats.files import Path, file_errors
+from graphjit.formats.files import Path, file_errors, replace
 from graphjit.graph import GraphKeys, add_to_collection, get_collection
 from graphjit.library.estimator.export import EvalOutput, TrainOutput, all_signatures
 from graphjit.library.estimator.model_fn import EstimatorSpec, ModeKeys
@@ -49,7 +49,7 @@ def new_export(
             with file_errors(source) as name:
                 os.makedirs(os.path.dirname(target), exist_ok=True)
                 shutil.copyfile(name, target)
-        os.rename(unfinished, folder)
+        replace(unfinished, folder)
     finally:
         shutil.rmtree(unfinished, ignore_errors=True)
 

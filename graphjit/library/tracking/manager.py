@@ -56,7 +56,7 @@ class CheckpointManager:
             number = int(checkpoint_number if is_plain else session.run(checkpoint_number))
         path = self._latest = self._checkpoint.write(f"{self._prefix}-{number}")
         # However it was spelt then, the checkpoint that has just been saved over must not be removed as an old one.
-        self._times = {old: at for old, at in self._times.items() if os.path.abspath(old) != os.path.abspath(path)}
+        self._times = {old: at for old, at in self._times.items() if not state.is_same_checkpoint(old, path)}
         self._times[path] = time.time()
         expired = self._expire()
         state.update_checkpoint_state_internal(

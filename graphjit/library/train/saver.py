@@ -198,9 +198,9 @@ class Saver:
 
     def _record(self, prefix: str, state_file: str, meta_graph_suffix: str) -> None:
         """Lists the new checkpoint as the latest, and removes the oldest if there is one too many."""
-        limit, folder, place = self.saver_def.max_to_keep, os.path.dirname(prefix), os.path.realpath(f"{prefix}.")
+        limit, folder = self.saver_def.max_to_keep, os.path.dirname(prefix)
         # However it was spelt then, the checkpoint that has just been saved over must not be removed as an old one.
-        kept = [item for item in self._last_checkpoints if os.path.realpath(f"{item[0]}.") != place]
+        kept = [item for item in self._last_checkpoints if not state.is_same_checkpoint(item[0], prefix)]
         kept.append((prefix, time.time()))
         oldest = kept.pop(0) if limit and len(kept) > max(limit, 1) else None
         paths, name = [path for path, _ in kept], os.path.basename(state_file)

@@ -12,19 +12,19 @@ from graphjit.compiler import prim
 from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.formats import gfile
-from graphjit.formats.files import file_errors
+from graphjit.formats.files import file_errors, open_binary
 from graphjit.graph import SCALAR, OpDef, Operation, Tensor, TensorShape, build, op
 from graphjit.ops.array.operands import require_rank
 
 
 def contents_of(path: bytes) -> bytes:
-    with file_errors(path) as name, open(name, "rb") as file:
+    with file_errors(path) as name, open_binary(name) as file:
         return file.read()
 
 
 def lines_of(path: bytes) -> Iterator[bytes]:
     """Unlike a TextLineDataset, TensorFlow's readers and tables drop only the carriage return that ends a line."""
-    with file_errors(path) as name, open(name, "rb") as file:
+    with file_errors(path) as name, open_binary(name) as file:
         yield from (line.removesuffix(b"\n").removesuffix(b"\r") for line in file if line != b"\r")
 
 
@@ -48,7 +48,7 @@ class ReadFile(_FileOp):
 def _write(path: np.ndarray, contents: np.ndarray) -> list[Any]:
     with file_errors(path.item()) as name:
         os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
-        with open(name, "wb") as file:
+        with open_binary(name, "wb") as file:
             file.write(contents.item())
     return []
 

@@ -70,6 +70,8 @@ class Workers:
     """Calls `task` for each index that is submitted. The calls start in the order of their submission."""
 
     def __init__(self, task: Task, count: int, in_processes: bool, seed: int | None = None) -> None:
+        if in_processes and not hasattr(os, "fork"):  # one thread only, since the task need not be safe for several
+            count, in_processes = 1, False
         self._inbox: queue.SimpleQueue[tuple[Future[Any], int] | None] = queue.SimpleQueue()
         self._processes = [_Process(task, seed) for _ in range(count if in_processes else 0)]
         tasks: list[Task] = [*self._processes] if in_processes else [task] * count
