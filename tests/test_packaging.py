@@ -1,6 +1,7 @@
 """What users install holds everything, and works outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 INSTALLED_AS = {"graphjit": "graphjit", "kernels": "graphjit/kernels", "bench": "graphjit/bench"}
+# `make test-install` names the oldest and the newest supported Python here.
+PYTHONS = os.environ.get("GRAPHJIT_TEST_PYTHONS", sys.executable).split(os.pathsep)
 
 
 def run(*command, cwd):
@@ -72,13 +75,16 @@ def git_url(checkout):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("python", PYTHONS)
 @pytest.mark.parametrize("source", [build_wheel, git_url, editable])
-def test_a_fresh_installation_runs_the_demo_and_the_benchmark(checkout, tmp_path, source):
-    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
-    programs = tmp_path / "venv" / "bin"
+def test_a_fresh_installation_runs_the_readme_the_demo_and_the_benchmark(checkout, tmp_path, source, python):
+    run(python, "-m", "venv", "venv", cwd=tmp_path)
+    programs = tmp_path / "venv" / ("Scripts" if sys.platform == "win32" else "bin")
     run(programs / "python", "-m", "pip", "install", source(checkout), cwd=tmp_path)
     if source is not editable:
-        shutil.rmtree(checkout)
+        checkout.rename(tmp_path / "out of reach")
+    (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+    assert run(programs / "python", "-c", program, cwd=tmp_path).startswith("3.00 2.00\n")
     demo = shutil.copy(ROOT / "examples" / "train_spirals.py", tmp_path)
     assert "Test accuracy" in run(programs / "python", "-m", "graphjit", demo, cwd=tmp_path)
     assert "µs" in run(programs / "graphjit-bench", "tiny", "--rounds", "1", cwd=tmp_path)

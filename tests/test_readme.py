@@ -6,7 +6,7 @@ from pathlib import Path
 import graphjit as tf
 
 ROOT = Path(__file__).parents[1]
-TEXT = (ROOT / "README.md").read_text()
+TEXT = (ROOT / "README.md").read_text("utf-8")
 
 
 def test_the_program_fits_its_line(capsys):
