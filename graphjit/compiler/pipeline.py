@@ -13,6 +13,7 @@ from graphjit.compiler import options
 from graphjit.compiler.backend import Backend
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.passes.attention import attend_in_blocks
+from graphjit.compiler.passes.blas import convolve_in_blas, has_blas, multiply_in_blas
 from graphjit.compiler.passes.convolutions import convolve_directly
 from graphjit.compiler.passes.host_routines import move_routines_to_host
 from graphjit.compiler.passes.layouts import keep_channels_last
@@ -54,12 +55,14 @@ PASSES: tuple[ProgramPass | PlanPass, ...] = (
     ProgramPass("host_routines", move_routines_to_host, is_optional=False),
     ProgramPass("layouts", lambda program, _: keep_channels_last(program)),
     ProgramPass("winograd", use_winograd, lambda backend: backend.packs_matrices),
+    ProgramPass("blas_convolutions", lambda program, _: convolve_in_blas(program), has_blas),
     ProgramPass("convolutions", lambda program, _: convolve_directly(program), is_optional=False),
     ProgramPass("loop_sums", lambda program, _: sum_after_loops(program), lambda backend: backend.has_growing_stacks),
     ProgramPass("row_blocks", lambda program, _: cut_into_blocks(program), lambda backend: backend.has_parallel_loops),
     ProgramPass("attention", lambda program, _: attend_in_blocks(program), lambda backend: backend.has_parallel_loops),
     ProgramPass("split_reductions", lambda program, _: split_reductions(program)),
     ProgramPass("products", rewrite_products),
+    ProgramPass("blas_products", lambda program, _: multiply_in_blas(program), has_blas),
     ProgramPass("random", lambda program, _: expand_random_ops(program), is_optional=False),
     ProgramPass("old_values", lambda program, _: copy_old_values(program), is_optional=False),
     PlanPass("in_place", planning.place_updates),

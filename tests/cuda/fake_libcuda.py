@@ -65,7 +65,7 @@ class FakeLibcuda:
             self.calls.append(name)
             try:
                 if not name.startswith(("cuInit", "cuDriver", "cuDevice", "cuCtx")):
-                    assert getattr(self.current, "context", None) == _CONTEXT, "this thread has no context"
+                    assert self.contexts[-1:] == [_CONTEXT], "this thread has another context, or none"
                 return getattr(self, name)(*arguments) or 0
             except errors.ResourceExhaustedError:
                 return OUT_OF_MEMORY
@@ -107,9 +107,22 @@ class FakeLibcuda:
     def cuDevicePrimaryCtxRetain(self, context, device):
         context[0], self.chosen = _CONTEXT, device
 
+    @property
+    def contexts(self):
+        """This thread's stack, whose last is current."""
+        return vars(self.current).setdefault("stack", [])
+
     @exported(c_void_p)
     def cuCtxSetCurrent(self, context):
-        self.current.context = context
+        self.contexts[-1:] = [context] if context else []
+
+    @exported(c_void_p)
+    def cuCtxPushCurrent(self, context):
+        self.contexts.append(context)
+
+    @exported(POINTER(c_void_p))
+    def cuCtxPopCurrent(self, context):
+        context[0] = self.contexts.pop()
 
     @exported(POINTER(c_void_p), c_uint)
     def cuStreamCreate(self, stream, flags):

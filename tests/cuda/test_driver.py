@@ -28,7 +28,7 @@ TRAINING = """
         for number in range(1, 4):
             library.calls.clear()
             assert session.run(step, {x: np.ones((2, 3))}).tolist() == [k + 2 * number for k in (1, 2, 3)]
-        assert library.calls == ["cuCtxSetCurrent", "cuGraphLaunch", "cuStreamSynchronize"], library.calls
+        assert library.calls == ["cuCtxPushCurrent", "cuGraphLaunch", "cuStreamSynchronize", "cuCtxPopCurrent"]
         with ThreadPoolExecutor() as other_thread:
             assert other_thread.submit(session.run, w).result().tolist() == [7, 8, 9]
         print(session.stats.compiled_kernels > 0, "numba" in sys.modules)

@@ -48,7 +48,7 @@ def test_a_steady_step_copies_only_its_feeds_and_fetches_and_is_one_graph(sessio
         assert (sizes(driver, "upload"), sizes(driver, "download")) == ([rows * 2 * 4, rows * 3 * 4], [4])
     for rows in (5, 4, 5):
         losses.append(step(rows))
-        assert [name for name, *_ in driver.calls] == ["activate", "replay", "synchronize"]
+        assert [name for name, *_ in driver.calls] == ["activate", "replay", "synchronize", "deactivate"]
     assert losses == sorted(set(losses), reverse=True)
 
 

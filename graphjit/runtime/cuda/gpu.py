@@ -23,6 +23,7 @@ from graphjit.kernels.cuda.render import render
 from graphjit.kernels.cuda.source import Grid, Source
 from graphjit.kernels.loops import Kernel
 from graphjit.runtime.cuda.driver import Driver
+from graphjit.runtime.cuda.products import BlasCall
 
 Command: TypeAlias = tuple[Any, ...]  # the name of a driver's method that adds to the stream, then its arguments
 
@@ -62,6 +63,7 @@ class Gpu:
         self.functions: dict[int, Function] = {}
         self._handles: dict[str, int] = {}  # by the kernel's text
         self._lock, self._loading = threading.Lock(), threading.Lock()
+        self.blas_calls: dict[int, tuple[BlasCall, Function | None]] = {}  # with the kernel for their windows
         self._deferred: collections.deque[Callable[[], None]] = collections.deque()
 
     def __enter__(self) -> None:
@@ -73,7 +75,10 @@ class Gpu:
             raise
 
     def __exit__(self, *error: object) -> None:
-        self._lock.release()
+        try:
+            self.driver.deactivate()
+        finally:
+            self._lock.release()
         self._run_deferred()
 
     def when_idle(self, action: Callable[[], None]) -> None:
@@ -86,7 +91,10 @@ class Gpu:
                 with contextlib.suppress(errors.InternalError, IndexError):  # a device that has failed frees nothing
                     action = self._deferred.popleft()
                     self.driver.activate()
-                    action()
+                    try:
+                        action()
+                    finally:
+                        self.driver.deactivate()
             finally:
                 self._lock.release()
 
@@ -119,6 +127,17 @@ class Gpu:
                 self.functions[handle] = Function(handle, source, functools.lru_cache(64)(source.grids))
                 self._handles[text] = handle
         return self.functions[self._handles[text]], compiled
+
+    def load_blas_call(self, kernel: Kernel) -> tuple[int, bool]:
+        """Its handle, which is negative, and whether a kernel had to be compiled."""
+        text, call = str(kernel), BlasCall(kernel, self.driver.tuning.scratch_bytes)
+        windows, compiled = (None, False) if call.windows is None else self.load(call.windows)
+        with self:
+            if text not in self._handles:
+                self.driver.load_blas()
+                self._handles[text] = -1 - len(self.blas_calls)
+                self.blas_calls[self._handles[text]] = call, windows
+        return self._handles[text], compiled
 
     def issue(self, commands: Iterable[Command]) -> None:
         for name, *arguments in commands:

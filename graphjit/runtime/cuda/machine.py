@@ -20,9 +20,11 @@ from graphjit.kernels import instructions, loops
 from graphjit.kernels.instructions import SPARE_STORE, STORE, Op
 from graphjit.kernels.loops import Buffer, Kernel, Pass, Scalar
 from graphjit.kernels.symbolic import Axis, Symbol
+from graphjit.runtime.cuda.driver import Gemm
 from graphjit.runtime.cuda.frame import CudaFrame, Replay
 from graphjit.runtime.cuda.gpu import Batch, Command, Function
 from graphjit.runtime.cuda.lists import CudaListStore
+from graphjit.runtime.cuda.products import Zeros
 from graphjit.runtime.machine.assembly import Assembly, Stop
 from graphjit.runtime.machine.compiled import CompiledPlan, StopHandler
 from graphjit.runtime.machine.raw_memory import out_of_memory
@@ -94,7 +96,9 @@ class CudaRun(StopHandler):
         while True:
             op, operands, stop, following = self.code.instructions[self.place]
             here, self.place, stopped = self.place, following, None
-            if op is Op.LAUNCH:
+            if op is Op.LAUNCH and registers[operands[0]] < 0:
+                self._call_blas(registers[operands[0]], [registers[number] for number in operands[3:]])
+            elif op is Op.LAUNCH:
                 function = self.frame.gpu.functions[registers[operands[0]]]
                 self._launch(function, [registers[number] for number in operands[3:]])
             elif op in _ARITHMETIC:
@@ -142,6 +146,17 @@ class CudaRun(StopHandler):
             self._launches.append(
                 ("launch", function.handle, blocks, source.work.threads, (*arguments, parts, earlier))
             )
+
+    def _call_blas(self, handle: int, arguments: list[int]) -> None:
+        call, windows = self.frame.gpu.blas_calls[handle]
+        for step in call.steps(arguments):
+            if isinstance(step, Gemm):
+                self._launches.append(("multiply", step))
+            elif isinstance(step, Zeros):
+                self._copy(step.address, None, step.size)
+            else:
+                assert windows is not None
+                self._launch(windows, step.arguments)
 
     def _copy(self, target: int, origin: int | None, size: int) -> None:
         """Takes zeros for None. It is a kernel, which like any other does nothing after a failed check."""

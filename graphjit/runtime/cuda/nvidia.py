@@ -11,7 +11,8 @@ import numpy as np
 
 from graphjit import errors
 from graphjit.kernels.cuda import source, toolchain
-from graphjit.runtime.cuda.driver import Properties
+from graphjit.runtime.cuda import cublas
+from graphjit.runtime.cuda.driver import Gemm, Properties
 
 _OLDEST_CAPABILITY = (7, 5)  # that CUDA 13 compiles for
 _OLDEST_DRIVER = 13000
@@ -76,11 +77,18 @@ class Nvidia:
         api = self._api = _api()
         self._capability = properties.capability
         self._context = _call(api.cuDevicePrimaryCtxRetain, _call(api.cuDeviceGet, properties.ordinal))
+        self._blas: cublas.Cublas | None = None
         self.activate()
-        self._stream = _call(api.cuStreamCreate, api.CUstream_flags.CU_STREAM_NON_BLOCKING)
+        try:
+            self._stream = _call(api.cuStreamCreate, api.CUstream_flags.CU_STREAM_NON_BLOCKING)
+        finally:
+            self.deactivate()
 
     def activate(self) -> None:
-        _call(self._api.cuCtxSetCurrent, self._context)
+        _call(self._api.cuCtxPushCurrent, self._context)
+
+    def deactivate(self) -> None:
+        _call(self._api.cuCtxPopCurrent)
 
     def allocate(self, size: int) -> int:
         return int(_call(self._api.cuMemAlloc, size))
@@ -109,6 +117,19 @@ class Nvidia:
         values = np.array(arguments, np.int64)
         pointers = values.ctypes.data + 8 * np.arange(len(values), dtype=np.int64)
         _call(self._api.cuLaunchKernel, kernel, blocks, 1, 1, threads, 1, 1, 0, self._stream, pointers, 0)
+
+    def load_blas(self) -> None:
+        if self._blas is None:
+            library, workspace = cublas.load(), self.allocate(cublas.WORKSPACE_BYTES)
+            try:
+                self._blas = cublas.Cublas(library, int(self._stream), workspace)
+            except errors.OpError:
+                self.free(workspace)
+                raise
+
+    def multiply(self, gemm: Gemm) -> None:
+        assert self._blas is not None
+        self._blas.multiply(gemm)
 
     def begin_capture(self) -> None:
         # Relaxed, so that another library's use of CUDA in the meantime is not an error.

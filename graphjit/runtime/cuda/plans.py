@@ -14,6 +14,7 @@ from graphjit.compiler.schedule.memory import Kept
 from graphjit.compiler.schedule.plan import Plan
 from graphjit.compiler.state.observations import Mismatch, Observations
 from graphjit.compiler.state.session_state import State
+from graphjit.kernels.cuda import blas
 from graphjit.kernels.cuda.render import render
 from graphjit.kernels.loops import Kernel
 from graphjit.runtime.cuda.frame import CudaFrame, remember
@@ -51,6 +52,9 @@ class _Device:
         raise AssertionError("only plans for the CPU keep values")
 
     def load(self, kernel: Kernel) -> Loaded:
+        if blas.is_call(kernel):
+            scratch = [self._memory.scratch().address] if blas.needs_scratch(kernel) else []
+            return Loaded(*self._memory.gpu.load_blas_call(kernel), scratch)
         (handle, source, _), compiled = self._memory.gpu.load(kernel)
         return Loaded(handle, compiled, [self._memory.scratch().address + offset for offset in source.scratch_offsets])
 
@@ -115,7 +119,7 @@ class CudaAccelerator:
     """One Session's use of a device."""
 
     has_parallel_loops = has_growing_stacks = writes_into_stores = packs_matrices = False
-    routines = ("top_k",)
+    routines = ("top_k", blas.ROUTINE)
 
     def __init__(self, gpu: Gpu, limit: int) -> None:
         self._memory = Memory(gpu, limit)
@@ -130,6 +134,8 @@ class CudaAccelerator:
         return CudaPlan(program, plan, feed_count, state, self._memory)
 
     def describe(self, kernel: Kernel) -> str:
+        if blas.is_call(kernel):
+            return f"# cuBLAS\n{kernel}"
         source = render(kernel, self._memory.gpu.driver.tuning)
         return f"# launch: {source.launch_shape()}\n{source.text.rstrip()}"
 

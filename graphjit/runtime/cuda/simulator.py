@@ -19,7 +19,7 @@ import numpy as np
 from graphjit import errors
 from graphjit.kernels.cuda import simulation
 from graphjit.kernels.cuda.source import ALIGNMENT, TINY, Source
-from graphjit.runtime.cuda.driver import Properties
+from graphjit.runtime.cuda.driver import Gemm, Properties
 
 PROPERTIES = Properties(0, "CUDA simulator", (9, 0), 1 << 30)
 _Action = Callable[[], object]
@@ -54,6 +54,12 @@ def _fault(cause: str) -> Exception:
     return errors.InternalError(None, None, f"the simulated GPU met a fault: {cause}")
 
 
+def to_tf32(x: np.ndarray) -> np.ndarray:
+    """Rounds float32 to ten bits of mantissa, as tensor cores do."""
+    rounded = ((x.view(np.uint32) + np.uint32(0x1000)) & np.uint32(0xFFFFE000)).view(np.float32)
+    return np.where(np.isfinite(x), rounded, x)
+
+
 class Simulator:
     tuning = TINY
     launcher = staticmethod(simulation.launcher)
@@ -69,6 +75,9 @@ class Simulator:
 
     def activate(self) -> None:
         """Any thread may use it."""
+
+    def deactivate(self) -> None:
+        """It has replaced no context."""
 
     def allocate(self, size: int) -> int:
         if size > self._left:
@@ -133,6 +142,36 @@ class Simulator:
                 memory = self._device.onward(argument)
                 values.append(memory[: len(memory) - len(memory) % element.itemsize].view(element))
         run(blocks, values)
+
+    def load_blas(self) -> None:
+        """NumPy stands in for cuBLAS."""
+
+    def multiply(self, gemm: Gemm) -> None:
+        self._enqueue(functools.partial(self._multiply, gemm))
+
+    def elements(self, address: int, dtype: np.dtype, shape: Sequence[int], strides: Sequence[int]) -> np.ndarray:
+        """Device memory as an array, with strides in elements."""
+        try:
+            array = np.ndarray(
+                shape, dtype, self._device.onward(address).data, 0, [x * dtype.itemsize for x in strides]
+            )
+        except (TypeError, ValueError):
+            raise _fault(f"an array of shape {list(shape)} leaves its allocation") from None
+        if address % dtype.itemsize:
+            raise _fault("an array is not aligned")
+        return array
+
+    def _multiply(self, gemm: Gemm) -> None:
+        def operand(address: int, rows: int, columns: int, stride: int, transposed: bool) -> np.ndarray:
+            strides = (stride, 1, rows) if transposed else (stride, columns, 1)
+            x = self.elements(address, gemm.dtype, (gemm.batch, rows, columns), strides).astype(gemm.result_dtype)
+            return to_tf32(x) if gemm.tf32 else x
+
+        a = operand(gemm.a, gemm.m, gemm.k, gemm.a_stride, gemm.transpose_a)
+        b = operand(gemm.b, gemm.k, gemm.n, gemm.b_stride, gemm.transpose_b)
+        c = self.elements(gemm.c, gemm.result_dtype, (gemm.batch, gemm.m, gemm.n), (gemm.m * gemm.n, gemm.n, 1))
+        with np.errstate(all="ignore"):
+            c[...] = c + a @ b if gemm.adds else a @ b
 
     def begin_capture(self) -> None:
         self._captured = []
