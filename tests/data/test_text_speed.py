@@ -126,6 +126,31 @@ def test_a_shuffled_file_is_parsed_and_padded_with_no_plan_run_for_each_element(
     assert python_calls(lambda: [session.run(batch) for _ in range(2)]) < 100 * 1200  # a plan's run takes hundreds
 
 
+def in_pairs(lines):
+    pairs = Dataset.zip((ids(lines), ids(lines.skip(1)))).shuffle(3000).filter(lambda a, b: tf.size(a) > 1)
+    return pairs.apply(tf.data.experimental.bucket_by_sequence_length(lambda a, b: tf.size(b), [4], [1000, 1000]))
+
+
+TEXT_PIPELINES = {
+    "padded": lambda names: ids(tf.data.TextLineDataset(names).repeat()).padded_batch(1000, [None]),
+    "bucketed": lambda names: in_pairs(tf.data.TextLineDataset(names).repeat()),
+    "interleaved": lambda names: (
+        Dataset.from_tensor_slices(names).repeat().interleave(tf.data.TextLineDataset, 2).shuffle(3000).batch(1000)
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TEXT_PIPELINES)
+def test_a_pipeline_of_text_makes_its_python_calls_for_blocks_and_not_for_lines(session, tmp_path, monkeypatch, name):
+    monkeypatch.delenv("GRAPHJIT_INTERPRET", raising=False)
+    (tmp_path / "lines").write_bytes(b"\n".join(LINES * 10))
+    iterator = TEXT_PIPELINES[name]([str(tmp_path / "lines")] * 2).make_initializable_iterator()
+    batch = iterator.get_next()
+    session.run([tf.tables_initializer(), iterator.initializer])
+    session.run(batch)
+    assert python_calls(lambda: [session.run(batch) for _ in range(20)]) < 20 * 1000 * (12 if name == "bucketed" else 3)
+
+
 def test_a_table_that_can_change_is_read_when_the_element_is_needed(session):
     table = tf.contrib.lookup.MutableHashTable(tf.string, tf.int64, 0)
     iterator = words(Dataset.from_tensor_slices(["a", "a a"] * 9)).map(table.lookup).make_initializable_iterator()

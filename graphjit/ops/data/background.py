@@ -16,7 +16,7 @@ import numpy as np
 from graphjit import errors
 from graphjit.errors import OpError
 from graphjit.graph import Operation, attr, op
-from graphjit.ops.data.pipelines import ELEMENT_ATTRS, DatasetOp, Pass, Pipeline, scalar
+from graphjit.ops.data.pipelines import ELEMENT_ATTRS, DatasetOp, Pass, Pipeline, Scope, Stream, scalar
 from graphjit.util import deadline
 
 _Work = TypeVar("_Work")
@@ -158,6 +158,10 @@ class Prefetch(DatasetOp):
         if size == 0:
             return source
         if source.in_memory:  # there is nothing to wait for, and the step's kernels have a use for every core
-            return Pipeline(lambda scope: source.open(scope, scope.grain), source)
+            return Pipeline(lambda scope: source.open_uneven(scope, scope.grain), source, uneven=source.uneven)
         room = _TUNED_BUFFER if size == AUTOTUNE else size
-        return Pipeline(lambda scope: ahead(scope.shared, source.open(scope.for_thread()), room), source)
+
+        def stream(scope: Scope) -> Stream:
+            return ahead(scope.shared, source.open_uneven(scope.for_thread()), room)
+
+        return Pipeline(stream, source, uneven=source.uneven)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,8 +25,12 @@ from graphjit.ops.data.pipelines import (
     pieces,
     scalar,
 )
+from graphjit.ops.data.siblings import Uneven
+from graphjit.ops.data.uneven import Column
 from graphjit.ops.parsing.serialized import boxes
 from graphjit.ops.queues.storage import compact
+
+_Part = tuple[np.ndarray | Column, Sequence[int]]  # one component of some elements, and its shape
 
 
 def _batches(
@@ -34,6 +39,7 @@ def _batches(
     settings: Sequence[np.ndarray],
     combine: Callable[[Scope, list[Block]], Item],
     plain: bool,
+    takes_uneven: bool = False,
 ) -> Pipeline:
     """`combine` makes one element of the parts of a batch. A `plain` batch within one block does not need it."""
     size = scalar(op, settings[0], "Batch size", least=1)
@@ -42,7 +48,7 @@ def _batches(
     fused = plain and isinstance(source, MapPipeline)
 
     def stream(scope: Scope) -> Stream:
-        reader = Reader(source.open(scope, size))
+        reader = Reader((source.open_uneven if takes_uneven else source.open)(scope, size))
         while (available := reader.available()) is not None:
             if plain and available >= size:
                 yield reader.read(available - available % size).group(size)  # type: ignore[union-attr]
@@ -99,27 +105,48 @@ class MapAndBatch(DatasetOp):
         return _stacked(op, map_pipeline(op, source, captured, calls), (batch_size, drop_remainder))
 
 
-def _pad(
-    op: Operation, number: int, parts: Sequence[np.ndarray], wanted: np.ndarray, padding: np.ndarray
-) -> np.ndarray:
-    for part in parts:
-        if part.ndim != len(wanted) + 1:
-            cause = (
-                f"component {number} has an element of rank {part.ndim - 1}, but a padded shape of rank {len(wanted)}"
-            )
+def _column_shape(column: Column, count: int) -> list[int]:
+    return [count, *[size if isinstance(size, int) else int(size.max()) for size in column.sizes]]
+
+
+def _fill(rows: np.ndarray, column: Column) -> None:
+    """Puts each element's values in the corner of its row."""
+    inside: Any = True
+    for axis, size in enumerate(column.sizes, 1):
+        places = np.arange(rows.shape[axis]).reshape(-1, *[1] * (rows.ndim - 1 - axis))
+        inside = inside & (places < np.reshape(size, (-1, *[1] * (rows.ndim - 1))))
+    rows[np.broadcast_to(inside, rows.shape)] = column.values
+
+
+def _components(scope: Scope, block: Block) -> Sequence[_Part]:
+    """Each has the shape that would hold all its elements."""
+    if isinstance(block, Uneven):
+        return [(column, _column_shape(column, block.count)) for column in block.siblings().columns]
+    return [(array, array.shape) for array in scope.values(block)]
+
+
+def _pad(op: Operation, number: int, parts: Sequence[_Part], wanted: np.ndarray, padding: np.ndarray) -> np.ndarray:
+    for _, sizes in parts:
+        if (rank := len(sizes) - 1) != len(wanted):
+            cause = f"component {number} has an element of rank {rank}, but a padded shape of rank {len(wanted)}"
             raise invalid(op, cause)
-    largest = [max(sizes) for sizes in zip(*[part.shape[1:] for part in parts])]
+    counts, *extents = zip(*[sizes for _, sizes in parts])
+    largest = list(map(max, extents))
     shape = [most if size < 0 else size for size, most in zip(wanted.tolist(), largest)]
     if any(size < most for size, most in zip(shape, largest)):
         cause = f"Attempted to pad to a smaller size than the input element: component {number} needs {largest}"
         raise errors.at_op(errors.DataLossError, op, f"{cause}, not {shape}")
     try:
-        result, start = np.full((sum(map(len, parts)), *shape), padding, padding.dtype), 0
+        result, start = np.full((sum(counts), *shape), padding, padding.dtype), 0
     except (MemoryError, ValueError):
         raise errors.at_op(errors.ResourceExhaustedError, op, f"no memory for elements of shape {shape}") from None
-    for part in parts:
-        result[(slice(start, start + len(part)), *map(slice, part.shape[1:]))] = part
-        start += len(part)
+    for values, (count, *sizes) in parts:
+        corner = (slice(start, start + count), *map(slice, sizes))
+        if isinstance(values, Column):
+            _fill(result[corner], values)
+        else:
+            result[corner] = values
+        start += count
     return result
 
 
@@ -144,13 +171,13 @@ class PaddedBatch(DatasetOp):
             raise invalid(op, "each padded shape must be a vector of sizes or -1, and each padding value a scalar")
 
         def combine(scope: Scope, parts: list[Block]) -> Item:
-            columns = zip(zip(*map(scope.values, parts)), shapes, paddings)
+            columns = zip(zip(*[_components(scope, part) for part in parts]), shapes, paddings)
             try:
                 return Table([_pad(op, number, *column)[None] for number, column in enumerate(columns)])
             except OpError as error:
                 return error
 
-        return _batches(op, source, (batch_size, *drop_remainder), combine, plain=False)
+        return _batches(op, source, (batch_size, *drop_remainder), combine, plain=False, takes_uneven=True)
 
 
 @op("ExperimentalDenseToSparseBatchDataset", "input_dataset: variant, batch_size: int64, row_shape: int64",

@@ -33,11 +33,12 @@ from graphjit.ops.data.pipelines import (
     scalar,
     single,
 )
+from graphjit.ops.data.siblings import evenly
 from graphjit.ops.parsing.messages import tensor_bytes, tensor_from_bytes
 
 
 def _computed(scope: Scope, source: Pipeline) -> Stream:
-    for item in source.open(scope, scope.grain):
+    for item in source.open_uneven(scope, scope.grain):
         if isinstance(item, OpError | Table):
             yield item
         else:
@@ -56,7 +57,7 @@ def _in_memory(source: Pipeline) -> Pipeline:
         whole = scope.join(blocks, copy_runs=False) if blocks else None
         cached.append(blocks if whole is None else [whole])
 
-    return Pipeline(lambda scope: iter(cached[0]) if cached else fill(scope), source)
+    return Pipeline(lambda scope: iter(cached[0]) if cached else fill(scope), source, uneven=source.uneven)
 
 
 def _key(element: int, component: int, components: int) -> bytes:
@@ -73,7 +74,7 @@ def _writing(scope: Scope, source: Pipeline, prefix: str, components: int) -> St
     writer.make_folder_for(prefix)
     with file_errors(prefix), tempfile.TemporaryDirectory(dir=folder_of(prefix)) as folder:
         with records.RecordWriter(path := os.path.join(folder, "elements")) as spool:
-            for item in _computed(scope, source):
+            for item in evenly(_computed(scope, source)):
                 for element in () if isinstance(item, OpError) else scope.elements(iter([item])):
                     for component in element:  # type: ignore[union-attr]
                         spool.write(tensor_bytes(component))

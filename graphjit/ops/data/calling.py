@@ -32,7 +32,7 @@ from graphjit.ops.data.pipelines import (
     pieces,
     single,
 )
-from graphjit.ops.data.siblings import Mapper, Sibling, Siblings
+from graphjit.ops.data.siblings import Mapper, Sibling, Siblings, Uneven
 
 _MOST_COUNTED = 1 << 16  # elements whose places in the random streams are written out at a time
 _LEAST_SIBLINGS, _MOST_SIBLINGS = 4, 512
@@ -139,6 +139,9 @@ class Caller:
 
     def many(self, block: Block, defer: bool) -> Iterator[tuple[Block, Item]]:
         """The parts of the block, each with its results or, for a single element, its error."""
+        if isinstance(block, Uneven):
+            yield from self._together(block, block.siblings(), defer)
+            return
         if isinstance(block, Sibling) and (result := self._mapper_for(block).result_for(block)):
             yield block, result
             return
@@ -170,7 +173,8 @@ class Caller:
     def _mapper_for(self, block: Block) -> Mapper:
         if self._mapper is None:
             captured = self._common[: len(self._captured_shapes)]
-            self._mapper = Mapper(self.function, block.shapes, captured, self.scope.shared.evaluator.state)
+            shapes = block.first_shapes if isinstance(block, Uneven) else block.shapes
+            self._mapper = Mapper(self.function, shapes, captured, self.scope.shared.evaluator.state)
         return self._mapper
 
     def _suits_siblings(self, block: Block) -> bool:
@@ -181,13 +185,21 @@ class Caller:
         if not self._suits_siblings(block):
             yield from ((element, self.one_or_error(element)) for element in pieces(block, 1))
             return
-        mapper = self._mapper_for(block)
         for part in pieces(block, min(PIECE_BYTES // element_bytes(block) or 1, _MOST_SIBLINGS)):
-            results, numbers = mapper.apply(Siblings.of(self.scope.values(part)))
-            if results and results.count == part.count and (table := results.table()):
-                yield part, table
-                continue
-            for element, result in zip(pieces(part, 1), mapper.in_place(results, numbers, part.count)):
+            yield from self._together(part, self.scope.siblings(part))
+
+    def _together(self, block: Block, siblings: Siblings, defer: bool = False) -> Iterator[tuple[Block, Item]]:
+        """Like `many`, in NumPy. The elements for which that cannot serve are computed alone."""
+        mapper = self._mapper_for(block)
+        results, numbers = mapper.apply(siblings)
+        if results and results.count == block.count:
+            yield block, results.block()
+        elif isinstance(block, Uneven) and not mapper.is_usable:
+            for element in siblings.each():
+                yield from self.many(element, defer)
+        else:
+            elements = siblings.each() if isinstance(block, Uneven) else pieces(block, 1)
+            for element, result in zip(elements, mapper.in_place(results, numbers, block.count)):
                 yield element, result or self.one_or_error(element)
 
     def scalars(self, op: Operation, stream: Stream, kind: str) -> Iterator[tuple[Block, np.ndarray] | OpError]:
@@ -199,8 +211,9 @@ class Caller:
             for part, result in self.many(item, defer=False):
                 if isinstance(result, OpError):
                     yield result
-                elif result.shapes != ((),):
-                    cause = f"{kind} must give a scalar, not shape {list(result.shapes[0])}"
+                elif isinstance(result, Uneven) or result.shapes != ((),):
+                    shapes = result.first_shapes if isinstance(result, Uneven) else result.shapes
+                    cause = f"{kind} must give a scalar, not shape {list(shapes[0])}"
                     yield from (invalid(op, cause) for _ in range(result.count))
                 else:
                     yield part, self.scope.values(result)[0]

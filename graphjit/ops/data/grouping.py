@@ -156,9 +156,10 @@ class GroupByWindow(DatasetOp):
             key_func, reduce_func, size_func = (Caller(*pair, scope) for pair in zip(functions, captured))
             groups: dict[int, list[Block]] = {}
             sizes: dict[int, int] = {}
+            counts: dict[int, int] = collections.defaultdict(int)
 
             def flushed(key: int) -> Stream:
-                blocks = groups.pop(key)
+                blocks, counts[key] = groups.pop(key), 0
                 whole = scope.join(blocks, copy_runs=False)
                 try:
                     inner = reduce_func.dataset(op, [_as_key(key), boxed(Stored(blocks if whole is None else [whole]))])
@@ -166,20 +167,29 @@ class GroupByWindow(DatasetOp):
                     return iter([error])
                 return inner.open(scope._replace(reopened=True))  # all groups share the random stream of a shuffle
 
-            for item in _keyed(op, key_func, source.open(scope)):
+            def hold(key: int, block: Block, places: list[int]) -> None:
+                groups.setdefault(key, []).append(block if block.count == 1 else block.take(np.array(places)))
+
+            for item in key_func.scalars(op, source.open_uneven(scope), "`key_func`"):
                 if isinstance(item, OpError):
                     yield item
                     continue
-                key, element = item
-                try:
-                    if key not in sizes:
-                        sizes[key] = scalar(op, size_func.call([_as_key(key)])[0], "Window size", least=1)
-                except OpError as error:
-                    yield error
-                    continue
-                groups.setdefault(key, []).append(element)
-                if len(groups[key]) == sizes[key]:
-                    yield from flushed(key)
+                block, keys = item
+                waiting: dict[int, list[int]] = collections.defaultdict(list)
+                for place, key in enumerate(keys.tolist()):
+                    try:
+                        if key not in sizes:
+                            sizes[key] = scalar(op, size_func.call([_as_key(key)])[0], "Window size", least=1)
+                    except OpError as error:
+                        yield error
+                        continue
+                    waiting[key].append(place)
+                    counts[key] += 1
+                    if counts[key] == sizes[key]:
+                        hold(key, block, waiting.pop(key))
+                        yield from flushed(key)
+                for key, places in waiting.items():
+                    hold(key, block, places)
             for key in sorted(groups):
                 yield from flushed(key)
 

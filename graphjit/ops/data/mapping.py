@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,14 @@ from graphjit.errors import OpError
 from graphjit.graph import Operation, attr, op
 from graphjit.kernels import system
 from graphjit.ops.data.background import AUTOTUNE, ahead
+from graphjit.ops.data.blocks import Block, element_bytes
 from graphjit.ops.data.calling import Caller, properties
 from graphjit.ops.data.merging import merged
 from graphjit.ops.data.parallel_calls import ParallelCalls, reads_or_decodes
 from graphjit.ops.data.pipelines import (
     ELEMENT_ATTRS,
     SLOPPY,
+    SMALL_BYTES,
     DatasetOp,
     Item,
     Pipeline,
@@ -29,11 +32,13 @@ from graphjit.ops.data.pipelines import (
     invalid,
     scalar,
 )
+from graphjit.ops.data.siblings import evenly
 
 _INPUTS = "input_dataset: variant, other_arguments: Targuments"
 _ATTRS = {"Targuments": attr.Types(), **ELEMENT_ATTRS}
 _MAP_ATTRS = {"f": attr.Object(), "use_inter_op_parallelism": attr.Bool(True), "preserve_cardinality": attr.Bool(False)}
 _MOST_THREADS = 64
+_MOST_PER_READER = 1024  # elements that an interleave takes at once
 
 
 def _thread_count(op: Operation, settings: Sequence[np.ndarray]) -> int:
@@ -70,7 +75,7 @@ def map_pipeline(op: Operation, source: Pipeline, captured: list[np.ndarray], *s
         caller = Caller(function, captured, scope, is_parallel)
         spreads = must_spread or may_spread and not (scope.cut_short and source.seeded)
         runs_ahead = may_run_ahead and not must_spread and not scope.cut_short and not scope.element
-        items = source.open(scope.for_thread() if spreads or runs_ahead else scope, scope.grain)
+        items = source.open_uneven(scope.for_thread() if spreads or runs_ahead else scope, scope.grain)
         if spreads:
             sloppy = op.attrs.get("sloppy", False) or SLOPPY in scope.fusions
             mapped = ParallelCalls(caller, threads, sloppy).results(items)
@@ -83,7 +88,7 @@ def map_pipeline(op: Operation, source: Pipeline, captured: list[np.ndarray], *s
         # A function ends the data by raising OutOfRangeError, as a py_func does with StopIteration.
         return itertools.takewhile(lambda item: not isinstance(item, errors.OutOfRangeError), mapped)
 
-    return MapPipeline(stream, source, **properties(function))
+    return MapPipeline(stream, source, uneven=True, **properties(function))
 
 
 @op("MapDataset", _INPUTS, "handle: variant", **_MAP_ATTRS, **_ATTRS)
@@ -102,13 +107,13 @@ class Filter(DatasetOp):
 
         def stream(scope: Scope) -> Stream:
             caller = Caller(function, captured, scope._replace(grain=1))
-            for item in caller.scalars(op, source.open(scope), "the predicate"):
+            for item in caller.scalars(op, source.open_uneven(scope), "the predicate"):
                 if isinstance(item, OpError):
                     yield item
                 elif len(places := np.flatnonzero(item[1])):
                     yield item[0] if item[0].count == 1 else item[0].take(places)
 
-        return Pipeline(stream, source, **properties(function))
+        return Pipeline(stream, source, uneven=source.uneven, **properties(function))
 
 
 @op("ExperimentalTakeWhileDataset", _INPUTS, "handle: variant", predicate=attr.Object(), **_ATTRS)
@@ -149,7 +154,7 @@ def _inner_streams(
 
     def made_and_read(element: list[np.ndarray], inside: Scope) -> Stream:
         inner = made(element)
-        yield from [inner] if isinstance(inner, OpError) else inner.open(inside)
+        yield from [inner] if isinstance(inner, OpError) else inner.open_uneven(inside)
 
     for number, element in enumerate(scope.elements(source.open(scope))):
         inside = scope._replace(element=(*scope.element, number), reopened=True)
@@ -158,9 +163,9 @@ def _inner_streams(
         elif isinstance(inner := made(element), OpError):
             yield inner
         elif lead and not inner.in_memory:
-            yield ahead(scope.shared, inner.open(inside.for_thread()), lead, at_once=True)
+            yield ahead(scope.shared, inner.open_uneven(inside.for_thread()), lead, at_once=True)
         else:
-            yield inner.open(inside)
+            yield inner.open_uneven(inside)
 
 
 @op("FlatMapDataset", _INPUTS, "handle: variant", f=attr.Object(), **_ATTRS)
@@ -172,14 +177,33 @@ class FlatMap(DatasetOp):
             for inner in _inner_streams(op, source, captured, scope):
                 yield from [inner] if isinstance(inner, OpError) else inner
 
-        return Pipeline(stream, source, **properties(function))
+        return Pipeline(stream, source, uneven=True, **properties(function))
 
 
-def _interleave(inners: Iterator[Stream | OpError], cycle_length: int, block_length: int) -> Iterator[Item | None]:
+def _whole_rounds(scope: Scope, readers: Sequence[Reader], block_length: int) -> Block | None:
+    """As many rounds of turns as the readers hold, at once. None unless those are several, and of small elements."""
+    blocks = [x for reader in readers if (x := reader.peek()) is not None and not isinstance(x, OpError)]
+    if len(blocks) < len(readers) or not blocks:
+        return None
+    rounds = min(min(reader.available() or 0 for reader in readers), _MOST_PER_READER) // block_length
+    if rounds < 2 or any(x.shapes != blocks[0].shapes for x in blocks) or element_bytes(blocks[0]) > SMALL_BYTES:
+        return None
+    parts: list[Any] = [reader.read(rounds * block_length) for reader in readers]
+    joined = scope.join(parts, copy_runs=True)
+    assert joined is not None
+    return joined.take(np.arange(joined.count).reshape(len(parts), rounds, block_length).swapaxes(0, 1).ravel())
+
+
+def _interleave(
+    scope: Scope, inners: Iterator[Stream | OpError], cycle_length: int, block_length: int
+) -> Iterator[Item | None]:
     """Takes `block_length` elements from each open stream in turn, for `merged`. A new one replaces one that ends."""
     readers: dict[int, Reader] = {}
     place, more = 0, True
     while more or readers:
+        starts_round = not place and (len(readers) == cycle_length or not more)
+        if starts_round and (rounds := _whole_rounds(scope, [readers[k] for k in sorted(readers)], block_length)):
+            yield from (None, rounds, None)
         if place not in readers and more:
             yield None
             inner = next(inners, None)
@@ -203,14 +227,14 @@ def _interleave(inners: Iterator[Stream | OpError], cycle_length: int, block_len
 
 
 def _interleave_in_parallel(
-    inners: Iterator[Stream | OpError], cycle_length: int, block_length: int, shares_blocks: bool
+    scope: Scope, inners: Iterator[Stream | OpError], cycle_length: int, block_length: int, shares_blocks: bool
 ) -> Iterator[Item | None]:
     """Like `_interleave`, but an error takes the turn of an element, and a failed input that of a whole stream.
 
     With `shares_blocks`, a stream that ends when there is none to replace it leaves the rest of its block to the next.
     """
     readers: collections.deque[Reader] = collections.deque()  # the first has its turn
-    left = block_length
+    left, turns = block_length, 0
     while True:
         while len(readers) < cycle_length and (inner := next(inners, None)) is not None:
             if isinstance(inner, errors.DeadlineExceededError):  # a run's timeout is not part of the data
@@ -220,6 +244,8 @@ def _interleave_in_parallel(
                 left = block_length
         if not readers:
             return
+        if left == block_length and not turns % len(readers) and (rounds := _whole_rounds(scope, readers, left)):
+            yield from (None, rounds, None)
         if not readers[0].is_ready:
             yield None
         item = readers[0].read(left)
@@ -232,7 +258,7 @@ def _interleave_in_parallel(
             left -= 1 if isinstance(item, OpError) else item.count
         if not left:
             readers.rotate(-1)
-            left = block_length
+            left, turns = block_length, turns + 1
 
 
 _CYCLE = f"{_INPUTS}, cycle_length: int64, block_length: int64"
@@ -262,9 +288,10 @@ class Interleave(DatasetOp):
         def stream(scope: Scope) -> Stream:
             # The open datasets share their functions' seeded streams, so none may run ahead of its turn.
             scope = scope._replace(cut_short=scope.cut_short or is_seeded)
-            inners = _inner_streams(op, source, captured, scope, block * in_threads, calls_ahead)
+            opened = _inner_streams(op, source, captured, scope, block * in_threads, calls_ahead)
+            inners = (x if isinstance(x, OpError) else evenly(x) for x in opened)
             if self.name == "InterleaveDataset":
-                return merged(scope, _interleave(inners, cycle, block))
-            return merged(scope, _interleave_in_parallel(inners, cycle, block, shares_blocks=is_experimental))
+                return merged(scope, _interleave(scope, inners, cycle, block))
+            return merged(scope, _interleave_in_parallel(scope, inners, cycle, block, shares_blocks=is_experimental))
 
         return Pipeline(stream, source, **properties(function))

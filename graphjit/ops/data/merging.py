@@ -21,7 +21,7 @@ def merged(scope: Scope, items: Iterator[Item | None]) -> Stream:
         return blocks if joined is None else [joined]
 
     for item in items:
-        if item is None or isinstance(item, OpError) or not held and not _are_strings(item):
+        if item is None or isinstance(item, OpError) or not held and not are_strings(item):
             yield from release() if held else ()
             yield from () if item is None else [item]
         else:
@@ -30,5 +30,5 @@ def merged(scope: Scope, items: Iterator[Item | None]) -> Stream:
     yield from release()
 
 
-def _are_strings(block: Block) -> bool:
+def are_strings(block: Block) -> bool:
     return any(dtype.hasobject for dtype in block.dtypes) and not any(block.shapes)

@@ -20,7 +20,7 @@ from graphjit.ops.data.blocks import Block, element_bytes
 from graphjit.ops.data.calling import Caller
 from graphjit.ops.data.functions import Function
 from graphjit.ops.data.pipelines import Item, Stream, pieces
-from graphjit.ops.data.siblings import Sibling
+from graphjit.ops.data.siblings import Sibling, Uneven, evenly
 
 _CODECS = frozenset(
     "DecodeAndCropJpeg DecodeBmp DecodeCompressed DecodeGif DecodeJpeg DecodePng EncodeJpeg"  # noqa: SIM905
@@ -107,7 +107,7 @@ class ParallelCalls:
 
     def _jobs(self, items: Stream) -> Iterator[_Job | OpError]:
         start = 0
-        for item in items:
+        for item in items if self._large == _LARGE else evenly(items):
             if isinstance(item, OpError):
                 yield item
                 continue
@@ -119,7 +119,8 @@ class ParallelCalls:
     def _is_large(self, block: Block) -> bool:
         if not self._large:
             return True
-        if self._large == _LARGE and (isinstance(block, Sibling) or block.count > 1 and not self._function.uses_host):
+        is_text = isinstance(block, Sibling | Uneven)
+        if self._large == _LARGE and (is_text or block.count > 1 and not self._function.uses_host):
             return False
         size = element_bytes(block)
         if size < self._large and any(dtype.hasobject for dtype in block.dtypes):

@@ -26,6 +26,7 @@ from graphjit.errors import OpError
 from graphjit.graph import SCALAR, Graph, Operation, Tensor, TensorShape, attr, build, variant
 from graphjit.ops.data.blocks import Block, Recipe, Rows, Table, Zipped, element_bytes, join
 from graphjit.ops.data.functions import DatasetDef, Function, arguments_of, dataset_ops, is_used_as_value
+from graphjit.ops.data.siblings import Siblings, Uneven, evenly
 from graphjit.util import deadline
 
 Item: TypeAlias = "Block | OpError"
@@ -33,6 +34,7 @@ Stream: TypeAlias = "Iterator[Item]"
 
 ELEMENT_ATTRS: dict[str, Any] = {"output_types": attr.Types(), "output_shapes": attr.Shapes()}
 PIECE_BYTES = 1 << 22  # of values that are computed ahead of their use
+SMALL_BYTES = 1 << 12  # of an element that is quicker to copy along with others than to handle alone
 # The rewrites of TensorFlow's optimizer that a program can notice, in what an error costs and in a shuffle's order.
 FUSIONS = frozenset(["map_and_batch_fusion", "shuffle_and_repeat_fusion"])
 SLOPPY = "make_sloppy"  # one more, which is off by default: parallel calls may give their elements out of order
@@ -163,6 +165,9 @@ class Scope(NamedTuple):
     def values(self, block: Block) -> list[np.ndarray]:
         return self.shared.evaluator.values(block)
 
+    def siblings(self, block: Block) -> Siblings:
+        return block.siblings() if isinstance(block, Uneven) else Siblings.of(self.values(block))
+
     def elements(self, stream: Stream) -> Iterator[list[np.ndarray] | OpError]:
         """The components of each element."""
         for item in stream:
@@ -174,7 +179,7 @@ class Scope(NamedTuple):
                 yield from ([x[number, ...] for x in values] for number in range(piece.count))
 
     def join(self, blocks: Sequence[Block], copy_runs: bool) -> Block | None:
-        return join(blocks, self.values, copy_runs)
+        return None if any(isinstance(x, Uneven) for x in blocks) else join(blocks, self.values, copy_runs)
 
 
 class Pipeline:
@@ -182,7 +187,7 @@ class Pipeline:
 
     `in_memory`: it never waits, and calls no code that could tell whether it has been read ahead. `steady`: it is in
     memory, and gives the same elements each time that it is opened. `seeded`: it draws from a seeded stream that goes
-    on from one opening to the next.
+    on from one opening to the next. `uneven`: its stream may have Uneven blocks.
     """
 
     fusion = ""  # the one of FUSIONS that joins it to the transformation after it
@@ -194,13 +199,19 @@ class Pipeline:
         in_memory: bool = True,
         steady: bool = True,
         seeded: bool = False,
+        uneven: bool = False,
     ) -> None:
-        self._stream = stream
+        self._stream, self.uneven = stream, uneven
         self.in_memory: bool = in_memory and all(x.in_memory for x in inputs)
         self.steady: bool = steady and self.in_memory and all(x.steady for x in inputs)
         self.seeded: bool = seeded or any(x.seeded for x in inputs)
 
     def open(self, scope: Scope, grain: int = 1) -> Stream:
+        stream = self.open_uneven(scope, grain)
+        return evenly(stream) if self.uneven else stream
+
+    def open_uneven(self, scope: Scope, grain: int = 1) -> Stream:
+        """For a consumer that can take Uneven blocks."""
         return self._stream(scope if scope.grain == grain else scope._replace(grain=grain))
 
     def repeated(self, count: int) -> Pipeline | None:
@@ -212,7 +223,7 @@ class Stored(Pipeline):
     """Elements that exist already, such as those of a window."""
 
     def __init__(self, blocks: Sequence[Block]) -> None:
-        super().__init__(lambda scope: iter(blocks))
+        super().__init__(lambda scope: iter(blocks), uneven=any(isinstance(x, Uneven) for x in blocks))
         self.count = sum(block.count for block in blocks)
 
 
@@ -245,6 +256,10 @@ class Reader:
     def is_ready(self) -> bool:
         """Whether the next `read` leaves the stream alone."""
         return self._item is not None
+
+    def peek(self) -> Item | None:
+        """The block that the next `read` takes from, if it leaves the stream alone."""
+        return self._item
 
     def available(self) -> int | None:
         """How many elements the next `read` can give: 0 if it gives an error, and None at the end."""
@@ -380,7 +395,10 @@ def _inherit(pipeline: Pipeline, inputs: Sequence[Any]) -> None:
 
 
 def _limited(pipeline: Pipeline, fusions: frozenset[str]) -> Pipeline:
-    return Pipeline(lambda scope: pipeline.open(scope._replace(fusions=fusions), scope.grain), pipeline)
+    def stream(scope: Scope) -> Stream:
+        return pipeline.open_uneven(scope._replace(fusions=fusions), scope.grain)
+
+    return Pipeline(stream, pipeline, uneven=pipeline.uneven)
 
 
 def grouped(op: Operation, inputs: Sequence[Any]) -> list[Any]:

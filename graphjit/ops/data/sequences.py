@@ -22,6 +22,7 @@ from graphjit.ops.data.pipelines import (
     overdue,
     scalar,
 )
+from graphjit.ops.data.siblings import Siblings, Uneven, evenly
 
 _COUNTED = "input_dataset: variant, count: int64"
 _MOST_REPLAYED = 4  # blocks of one epoch
@@ -52,12 +53,13 @@ class Repeat(DatasetOp):
             for epoch in epochs(count):
                 kept: list[Block] | None = [] if source.steady else None
                 empty = True
-                for item in source.open(scope._replace(reopened=True), scope.grain):
+                for item in source.open_uneven(scope._replace(reopened=True), scope.grain):
                     if isinstance(item, OpError):
                         kept = None
                     else:
                         empty = False
-                        kept = None if kept is None or len(kept) == _MOST_REPLAYED else [*kept, item]
+                        is_over = kept is None or len(kept) == _MOST_REPLAYED or isinstance(item, Uneven)
+                        kept = None if is_over else [*(kept or ()), item]
                     yield item
                 if empty and count < 0:
                     return
@@ -65,7 +67,7 @@ class Repeat(DatasetOp):
                     yield from _replay(scope, kept, len(epochs(count)) - epoch - 1)
                     return
 
-        return source.repeated(count) or Pipeline(stream, source)
+        return source.repeated(count) or Pipeline(stream, source, uneven=source.uneven)
 
 
 @op("TakeDataset", _COUNTED, "handle: variant", **ELEMENT_ATTRS)
@@ -74,12 +76,12 @@ class Take(DatasetOp):
         count = scalar(op, wanted, "count")
 
         def stream(scope: Scope) -> Stream:
-            reader, left = Reader(source.open(scope._replace(cut_short=scope.reopened))), count
+            reader, left = Reader(source.open_uneven(scope._replace(cut_short=scope.reopened))), count
             while left and (item := reader.read(left)) is not None:
                 left -= 0 if isinstance(item, OpError) else item.count
                 yield item
 
-        return source if count < 0 else Pipeline(stream, source)
+        return source if count < 0 else Pipeline(stream, source, uneven=source.uneven)
 
 
 @op("SkipDataset", _COUNTED, "handle: variant", **ELEMENT_ATTRS)
@@ -89,7 +91,7 @@ class Skip(DatasetOp):
 
         def stream(scope: Scope) -> Stream:
             left = count
-            for item in source.open(scope) if count > 0 else ():
+            for item in source.open_uneven(scope) if count > 0 else ():
                 if isinstance(item, OpError) or not left:
                     yield item
                 else:
@@ -98,7 +100,7 @@ class Skip(DatasetOp):
                     if skipped < item.count:
                         yield item.narrow(skipped, item.count)
 
-        return source if count == 0 else Pipeline(stream, source)
+        return source if count == 0 else Pipeline(stream, source, uneven=source.uneven)
 
 
 @op("ShardDataset", "input_dataset: variant, num_shards: int64, index: int64", "handle: variant",
@@ -111,7 +113,7 @@ class Shard(DatasetOp):
 
         def stream(scope: Scope) -> Stream:
             first = index
-            for item in source.open(scope):
+            for item in source.open_uneven(scope):
                 if isinstance(item, OpError):
                     yield item
                     continue
@@ -119,11 +121,17 @@ class Shard(DatasetOp):
                     yield item if item.count == 1 or shards == 1 else item.take(np.arange(first, item.count, shards))
                 first = (first - item.count) % shards
 
-        return Pipeline(stream, source)
+        return Pipeline(stream, source, uneven=source.uneven)
 
 
 def _open_branch(source: Pipeline, scope: Scope, number: int) -> Stream:
-    return source.open(scope._replace(branch=(*scope.branch, number)), scope.grain)
+    return source.open_uneven(scope._replace(branch=(*scope.branch, number)), scope.grain)
+
+
+def _side_by_side(scope: Scope, blocks: Sequence[Block]) -> Block:
+    if not any(isinstance(block, Uneven) for block in blocks):
+        return Zipped(blocks)
+    return Siblings([column for block in blocks for column in scope.siblings(block).columns], blocks[0].count).block()
 
 
 @op("ZipDataset", "input_datasets: N*variant", "handle: variant", N=attr.Int(), **ELEMENT_ATTRS)
@@ -135,7 +143,7 @@ class Zip(DatasetOp):
             while True:
                 counts = list(itertools.takewhile(bool, (reader.available() for reader in readers)))
                 if len(counts) == len(readers):
-                    yield Zipped([reader.read(min(counts)) for reader in readers])  # type: ignore[misc, type-var, arg-type]
+                    yield _side_by_side(scope, [x.read(min(counts)) for x in readers])  # type: ignore[misc, type-var, arg-type]
                     continue
                 # An error costs the inputs before it an element, and leaves those after it alone.
                 failure = [reader.read(1) for reader in readers[: len(counts) + 1]][-1]
@@ -143,7 +151,7 @@ class Zip(DatasetOp):
                     return
                 yield failure
 
-        return Pipeline(stream, *sources)
+        return Pipeline(stream, *sources, uneven=any(x.uneven for x in sources))
 
 
 @op("ExperimentalDirectedInterleaveDataset", "selector_input_dataset: variant, data_input_datasets: N*variant",
@@ -154,8 +162,8 @@ class DirectedInterleave(DatasetOp):
     def pipeline(self, op: Operation, selector: Pipeline, sources: list[Pipeline]) -> Pipeline:
         def stream(scope: Scope) -> Stream:
             scope = scope._replace(cut_short=scope.reopened, grain=1)
-            readers = {number: Reader(_open_branch(source, scope, number)) for number, source in enumerate(sources)}
-            for choice in scope.elements(_open_branch(selector, scope, len(sources))):
+            readers = {number: Reader(evenly(_open_branch(x, scope, number))) for number, x in enumerate(sources)}
+            for choice in scope.elements(evenly(_open_branch(selector, scope, len(sources)))):
                 if isinstance(choice, OpError):
                     yield choice
                 elif choice[0].ndim or not 0 <= (number := choice[0].item()) < len(sources):
@@ -179,7 +187,7 @@ class _Chain(Pipeline):
             for number, part in enumerate(parts):
                 yield from _open_branch(part, scope, number)
 
-        super().__init__(stream, *parts)
+        super().__init__(stream, *parts, uneven=any(x.uneven for x in parts))
         self.parts = parts
 
 
@@ -196,9 +204,10 @@ class IgnoreErrors(DatasetOp):
             return not isinstance(item, OpError) or scope.shared.is_over
 
         def stream(scope: Scope) -> Stream:
-            return (x for x in source.open(scope._replace(drops_errors=True), scope.grain) if is_kept(x, scope))
+            items = source.open_uneven(scope._replace(drops_errors=True), scope.grain)
+            return (x for x in items if is_kept(x, scope))
 
-        return Pipeline(stream, source)
+        return Pipeline(stream, source, uneven=source.uneven)
 
 
 @op("ModelDataset", "input_dataset: variant", "handle: variant", cpu_budget=attr.Int(0), **ELEMENT_ATTRS)

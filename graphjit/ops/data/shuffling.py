@@ -18,10 +18,11 @@ from graphjit.errors import OpError
 from graphjit.graph import Operation, attr, op
 from graphjit.kernels.cpu import shuffle as native
 from graphjit.ops.data.blocks import Block, Table, element_bytes
-from graphjit.ops.data.merging import merged
+from graphjit.ops.data.merging import are_strings, merged
 from graphjit.ops.data.pipelines import (
     ELEMENT_ATTRS,
     PIECE_BYTES,
+    SMALL_BYTES,
     DatasetOp,
     Item,
     Pipeline,
@@ -30,17 +31,26 @@ from graphjit.ops.data.pipelines import (
     pieces,
     scalar,
 )
+from graphjit.ops.data.pools import Pool
 from graphjit.ops.data.sequences import epochs
+from graphjit.ops.data.siblings import Uneven, evenly
 
 Seeds = tuple[int, int]
 _WORDS = 1024  # that are made at a time
 _FEWEST_DRAWS = 4096  # that are worth a round of NumPy calls
+_FEWEST_POOLED = 8  # elements in a block, on average; those of a generator come one at a time
+_LONGEST_CYCLE = 256  # an interleave of files gives the first record of each alone
+
+
+@functools.lru_cache(maxsize=16)
+def _word_array(seeds: Seeds, chunk: int) -> np.ndarray:
+    first_block = chunk * _WORDS // 4
+    return philox.draw("uniform", np.array(seeds, np.uint64), first_block, _WORDS, np.dtype(np.uint32))
 
 
 @functools.lru_cache(maxsize=16)
 def _words(seeds: Seeds, chunk: int) -> list[int]:
-    first_block = chunk * _WORDS // 4
-    return philox.draw("uniform", np.array(seeds, np.uint64), first_block, _WORDS, np.dtype(np.uint32)).tolist()
+    return _word_array(seeds, chunk).tolist()
 
 
 def _chosen(seeds: Seeds, scope: Scope) -> Seeds:
@@ -58,8 +68,40 @@ class _Shuffler:
     def epoch(self, source: Pipeline) -> Stream:
         scope = self.scope
         may_read_ahead = source.in_memory and not (scope.cut_short and source.seeded)
-        in_bulk = may_read_ahead and not scope.shared.evaluator.state.services.interpret
-        return (self._in_bulk if in_bulk else self._one_by_one)(source.open(scope))
+        if scope.shared.evaluator.state.services.interpret:
+            return self._one_by_one(source.open(scope))
+        return self._in_bulk(source.open(scope)) if may_read_ahead else self._pooled(source.open_uneven(scope))
+
+    def _pooled(self, stream: Stream) -> Stream:
+        """Gives, after each block, the elements that can be drawn by then."""
+        pool: Pool | None = None
+        credit = 0  # goes up for each element, and down for each block
+        for item in stream:
+            if isinstance(item, OpError):
+                yield item
+                continue
+            if pool is None and not isinstance(item, Uneven) and are_strings(item):
+                credit = _LONGEST_CYCLE * _FEWEST_POOLED
+            credit += item.count - _FEWEST_POOLED
+            is_small = isinstance(item, Uneven) or element_bytes(item) <= SMALL_BYTES
+            new = self.scope.siblings(item) if is_small and credit >= 0 else None
+            if new is None or pool is not None and new.ranks != pool.ranks:
+                held = pool.take(len(pool)).each() if pool else []
+                del pool
+                yield from self._one_by_one(evenly(itertools.chain(held, [item], stream)))
+                return
+            pool = Pool(new) if pool is None else pool
+            pool.add(new)
+            yield from self._from_pool(pool, len(pool) - self.size + 1)
+        if pool is not None:
+            yield from self._from_pool(pool, len(pool))
+
+    def _from_pool(self, pool: Pool, count: int) -> Stream:
+        while count > 0:
+            chunk, place = divmod(self.draws, _WORDS)
+            words = _word_array(self.seeds, chunk)[place : place + count]
+            self.draws, count = self.draws + len(words), count - len(words)
+            yield pool.draw(words, self.size).block()
 
     def _in_bulk(self, stream: Stream) -> Stream:
         blocks: list[Block] = []
@@ -119,7 +161,8 @@ class _Shuffled(Pipeline):
         self._seeds = seeds
         # A pipeline without seeds has chosen its own, so its count of openings is of no use to any other.
         self._own_memory: dict | None = None if any(seeds) else {}
-        super().__init__(self._open, source, steady=not self.reshuffles, seeded=self.reshuffles and any(seeds))
+        is_seeded = self.reshuffles and any(seeds)
+        super().__init__(self._open, source, steady=not self.reshuffles, seeded=is_seeded, uneven=True)
 
     def seeds(self, scope: Scope) -> Seeds:
         self._seeds = _chosen(self._seeds, scope)
@@ -148,7 +191,7 @@ class _Shuffled(Pipeline):
                 if shuffler.draws == before and count < 0:
                     return
 
-        return Pipeline(stream, self.source)
+        return Pipeline(stream, self.source, uneven=True)
 
 
 _INPUTS = "input_dataset: variant, buffer_size: int64, seed: int64, seed2: int64"

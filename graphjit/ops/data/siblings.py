@@ -1,13 +1,16 @@
 """Applies a function to many elements at once where they, or its results, differ in shape, as lines of text do.
 
-Elements of unequal shape cannot share a block. So each is a block that knows the siblings it was computed with. When a
-later function meets the first of them, it is applied to all, whatever has been done to their order in between.
+Such elements travel as an `Uneven` block, through the transformations that ask for those. Any other gets a block for
+each element, which knows the siblings that it was computed with. When a later function meets the first of them, it is
+applied to all, whatever has been done to their order in between.
 """
 
 from __future__ import annotations
 
+import functools
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NoReturn
 
 import numpy as np
 
@@ -15,10 +18,10 @@ from graphjit.compiler.ir.primitives import Prim
 from graphjit.compiler.state.observations import Observations
 from graphjit.compiler.state.session_state import State
 from graphjit.errors import OpError
-from graphjit.ops.data.blocks import Table
+from graphjit.ops.data.blocks import Block, Table
 from graphjit.ops.data.functions import Function
 from graphjit.ops.data.inlining import Sizes, program_for_one
-from graphjit.ops.data.uneven import Column, Evaluation, Misfits, TooLarge, can_compute
+from graphjit.ops.data.uneven import Column, Evaluation, Misfits, TooLarge, can_compute, runs
 
 _ONE_ROW = range(1)
 
@@ -34,11 +37,31 @@ class Siblings:
     def of(cls, components: Sequence[np.ndarray]) -> Siblings:
         return cls([Column(x.reshape(-1), x.shape[1:]) for x in components], len(components[0]))
 
-    def table(self) -> Table | None:
-        """One block, if their shapes allow it."""
+    @property
+    def ranks(self) -> list[int]:
+        return [len(column.sizes) for column in self.columns]
+
+    @functools.cached_property
+    def bounds(self) -> list[np.ndarray]:
+        """For each column, where each element's values start, and where the last one's end."""
+        return [np.concatenate([[0], np.cumsum(column.counts(self.count))]) for column in self.columns]
+
+    def picked(self, rows: range | np.ndarray) -> Siblings:
+        index = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+        columns = []
+        for (values, sizes), bounds in zip(self.columns, self.bounds):
+            if isinstance(rows, range):
+                values = values[bounds[rows.start] : bounds[rows.stop]]
+            else:
+                values = values[runs(bounds[rows], bounds[rows + 1] - bounds[rows])]
+            columns.append(Column(values, [size if isinstance(size, int) else size[index] for size in sizes]))
+        return Siblings(columns, len(rows))
+
+    def block(self) -> Table:
+        """An uneven one only if their shapes need it."""
         if all(isinstance(size, int) for column in self.columns for size in column.sizes):
             return Table([column.values.reshape(self.count, *column.sizes) for column in self.columns])
-        return None
+        return Uneven(self, range(self.count))
 
     def each(self) -> list[Sibling]:
         components = zip(*[column.arrays(self.count, (1,)) for column in self.columns])
@@ -57,6 +80,44 @@ class Sibling(Table):
 
     def values(self) -> list[np.ndarray]:
         return list(self.sources)
+
+
+class Uneven(Table):
+    """Some of the siblings. It can be counted, cut and reordered like any block, but has no shapes and no arrays."""
+
+    __slots__ = ("_all",)
+
+    def __init__(self, siblings: Siblings, rows: range | np.ndarray) -> None:
+        self._all, self.rows, self.count = siblings, rows, len(rows)
+
+    @property
+    def shapes(self) -> NoReturn:
+        raise TypeError("the elements of an uneven block have no common shape")
+
+    @property
+    def first_shapes(self) -> tuple[Sizes, ...]:
+        first = self.rows[0]
+        return tuple(tuple(x if isinstance(x, int) else int(x[first]) for x in sizes) for _, sizes in self._all.columns)
+
+    def narrow(self, start: int, stop: int) -> Uneven:
+        return Uneven(self._all, self.rows[start:stop])
+
+    def take(self, places: np.ndarray) -> Uneven:
+        rows = self.rows
+        return Uneven(self._all, places + rows.start if isinstance(rows, range) else rows[places])
+
+    def siblings(self) -> Siblings:
+        is_whole = isinstance(self.rows, range) and self.count == self._all.count
+        return self._all if is_whole else self._all.picked(self.rows)
+
+
+def evenly(items: Iterator[Block | OpError]) -> Iterator[Block | OpError]:
+    """With a block for each element of an uneven one."""
+    for item in items:
+        if isinstance(item, Uneven):
+            yield from item.siblings().each()
+        else:
+            yield item
 
 
 class Mapper:

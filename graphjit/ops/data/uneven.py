@@ -41,6 +41,12 @@ class Misfits(Exception):
     """Some elements fail, or need another program. Its argument has a flag for each element."""
 
 
+def runs(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The numbers of each run, end to end."""
+    shifts = np.repeat(starts + counts - np.cumsum(counts), counts)
+    return shifts + np.arange(len(shifts))
+
+
 class Column(NamedTuple):
     """The values of all elements end to end, and their sizes."""
 
@@ -84,7 +90,7 @@ def can_compute(node: Node) -> bool:
     return node.prim in _MOVES or node.prim in _ON_SIZES
 
 
-def _settled(size: Any) -> Any:
+def settled(size: Any) -> Any:
     """A number, if all elements agree."""
     return size if np.ndim(size) and (size != size[0]).any() else int(np.ravel(size)[0])
 
@@ -143,7 +149,7 @@ class Evaluation:
         self._refuse(len(shape) != len(extents))
         for dim, extent in zip(shape, extents):
             if isinstance(atom := symbolic.sole_atom(dim), symbolic.Symbol) and atom not in self._sizes:
-                self._sizes[atom] = _settled(extent)
+                self._sizes[atom] = settled(extent)
         for dim, extent in zip(shape, extents):
             self._refuse(self._size(dim) != extent)
 
@@ -205,7 +211,7 @@ class Evaluation:
             case Prim.HOST:
                 return self._call(node.call, arguments)
             case Prim.SIZE_OF:
-                self._sizes[node.binds[0]] = _settled(self._flat(node.inputs[0]))
+                self._sizes[node.binds[0]] = settled(self._flat(node.inputs[0]))
             case Prim.LET:
                 self._sizes[node.binds[0]] = self._size(node.formula)
             case Prim.GUARD:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphjit.kernels.cpu import ir
+from graphjit.kernels.cpu import ir, target
 from graphjit.kernels.cpu.ir import BOOL, F32, F64, I64, POINTER, U64, Type, Value
 
 SPAN = np.dtype([("address", np.int64), ("size", np.int64)])
@@ -90,6 +90,10 @@ log = Builtin(lambda function, x: ir.intrinsic("log", x))
 bits_of = Builtin(lambda function, x: x.bitcast("i").to(I64))  # of a float, extended by its sign
 float32_from_bits = Builtin(lambda function, x: x.to(ir.I32).bitcast("f"))
 float64_from_bits = Builtin(lambda function, x: x.bitcast("f"))
+
+# One step of CRC-32C over eight bytes, on a processor that has an instruction for it.
+has_crc32c = Builtin(lambda function: "+crc32" in target.current().features.split(","))
+crc32c_step = Builtin(lambda function, crc, bits: function.call("llvm.x86.sse42.crc32.64.64", I64, crc, bits))
 
 # Asks for the memory of an item that will be used soon. Any index will do.
 prefetch = Builtin(lambda function, x, index: ir.prefetch(x.place(as_value(function, index))))

@@ -7,7 +7,7 @@ import functools
 import numpy as np
 
 from graphjit.kernels.cpu.routines.calling import Routine
-from graphjit.kernels.cpu.routines.language import word
+from graphjit.kernels.cpu.routines.language import crc32c_step, has_crc32c, word
 
 _POLYNOMIAL = 0x82F63B78  # of CRC-32C, reflected
 _ALL = 0xFFFFFFFF
@@ -34,8 +34,11 @@ def _four(tables: np.ndarray, row: int, bits: int) -> int:
 def _masked_checksum(data: np.ndarray, tables: np.ndarray, offset: int) -> int:
     crc = _ALL
     for k in range(0, len(data) - 7, 8):
-        bits = word(data, k, 8) ^ crc
-        crc = _four(tables, 4, bits) ^ _four(tables, 0, bits >> 32)
+        if has_crc32c():
+            crc = crc32c_step(crc, word(data, k, 8))
+        else:
+            bits = word(data, k, 8) ^ crc
+            crc = _four(tables, 4, bits) ^ _four(tables, 0, bits >> 32)
     for byte in data[len(data) & -8 :]:
         crc = crc >> 8 ^ tables[(crc ^ byte) & 255]
     crc ^= _ALL

@@ -136,3 +136,12 @@ def in_heap_order(rows: np.ndarray, results: np.ndarray, heap: np.ndarray) -> No
             position = _next_better(values, position + 1, heap[0])
         for k in range(count):
             results[row, k] = heap[k]
+
+
+@Routine
+def draw_rows(rows: np.ndarray, words: np.ndarray, window: int) -> None:
+    """Word k chooses one of the `window` rows from row k on, and the two change places."""
+    for k in range(len(words)):
+        chosen = k + words[k] % min(window, len(rows) - k)
+        for field in range(len(rows[k])):
+            rows[k, field], rows[chosen, field] = rows[chosen, field], rows[k, field]
