@@ -20,14 +20,29 @@ from numba.core.compiler_lock import global_compiler_lock
 _MOST_THREADS = 4  # one thread cannot produce IR fast enough to keep more of them busy
 
 
+def machine_options(target: llvm.Target, cpu: str, features: str) -> dict[str, Any]:
+    # The code is linked in memory at any address, where x86 needs static relocations.
+    relocation = "static" if target.name.startswith("x86") else "default"
+    return {"cpu": cpu, "features": features, "reloc": relocation, "codemodel": "jitdefault", "jit": True}
+
+
+def simplify(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
+    module.data_layout = str(machine.target_data)
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_simplify_cfg_pass()
+    passes.add_instruction_combine_pass()
+    passes.add_simplify_cfg_pass()
+    # A builder gathers callbacks with each run, so one that is kept gets slower and slower.
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+
+
 class _Codegen(AOTCPUCodegen):
     """Makes object code for the given processor. `jit` caches and loads it, so numba's own engine never sees it."""
 
     def __init__(self, cpu: str, features: str) -> None:
         self.target = llvm.Target.from_triple(llvm.get_process_triple())
-        # The code is linked in memory at any address, where x86 needs static relocations.
-        relocation = "static" if self.target.name.startswith("x86") else "default"
-        self.options = {"cpu": cpu, "features": features, "reloc": relocation, "codemodel": "jitdefault", "jit": True}
+        self.options = machine_options(self.target, cpu, features)
         super().__init__("graphjit")
         self.machine = self.new_machine()
 
@@ -43,15 +58,7 @@ class _Library(AOTCodeLibrary):
     """Swaps numba's three optimisation pipelines for a few passes: our IR is already vectorised and hoisted."""
 
     def _optimize_functions(self, module: llvm.ModuleRef) -> None:
-        machine = self.codegen.machine
-        module.data_layout = str(machine.target_data)
-        passes = llvm.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.add_simplify_cfg_pass()
-        passes.add_instruction_combine_pass()
-        passes.add_simplify_cfg_pass()
-        # A builder gathers callbacks with each run, so one that is kept gets slower and slower.
-        passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+        simplify(module, self.codegen.machine)
 
     def _optimize_final_module(self) -> None:
         """A library holds one module, which has had its passes."""

@@ -269,14 +269,26 @@ def select(condition: Value, if_true: Operand, if_false: Operand) -> Value:
 
 
 def intrinsic(name: str, *operands: Operand) -> Value:
-    """Calls `llvm.NAME` on operands of one type, which is also the result's: fabs, sqrt, floor, rint, copysign..."""
+    """Calls `llvm.NAME` on operands of one type, which is also the result's: fabs, sqrt, copysign..."""
     values = unify(*operands)
     return values[0].function.call(f"llvm.{name}.{values[0].type.suffix}", values[0].type, *values)
 
 
 def fma(a: Operand, b: Operand, c: Operand) -> Value:
-    """a * b + c, rounded once."""
-    return intrinsic("fma", a, b, c)
+    """a * b + c, rounded once if the processor can do that, and otherwise twice."""
+    a, b, c = unify(a, b, c)
+    return intrinsic("fma", a, b, c) if a.function.module.fuses else a * b + c
+
+
+def rounded(how: str, x: Value) -> Value:
+    """floor, ceil or rint. LLVM would call the C library for each lane on a processor that lacks them."""
+    if x.function.module.rounds:
+        return intrinsic(how, x)
+    size, whole = intrinsic("fabs", x), 2.0 ** (23 if x.type.bits == 32 else 52)  # from here on there is no fraction
+    result = select(size < whole, intrinsic("copysign", size + whole - whole, x), x)
+    if how == "floor":
+        return result - select(result > x, x.like(1), 0)
+    return intrinsic("copysign", result + select(result < x, x.like(1), 0), x) if how == "ceil" else result
 
 
 def smaller(a: Operand, b: Operand) -> Value:
@@ -457,8 +469,8 @@ class Function:
 
 
 class Module:
-    def __init__(self, register_bits: int = 128) -> None:
-        self.register_bits = register_bits
+    def __init__(self, register_bits: int = 128, fuses: bool = True, rounds: bool = True) -> None:
+        self.register_bits, self.fuses, self.rounds = register_bits, fuses, rounds  # as in `Target`
         self.functions: dict[str, Function] = {}
         self.declarations: dict[str, str] = {}
         self.tables: dict[str, str] = {}

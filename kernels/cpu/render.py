@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from graphjit.kernels import cache
-from graphjit.kernels.cpu import ir, jit, layout, product, tile_transforms, top_k
+from graphjit.kernels.cpu import jit, layout, product, tile_transforms, top_k
 from graphjit.kernels.cpu.body import PARAMETERS, Body, OpenNumbers
 from graphjit.kernels.cpu.gemm import blocks, methods
 from graphjit.kernels.cpu.rows import Rows
@@ -42,7 +42,7 @@ def _render(kernel: Kernel, target: Target, symbol: str) -> tuple[str, list[int]
     """With the numbers that it leaves open, which are its last arguments."""
     given = len(kernel.arguments) + len(kernel.sizes) + len(kernel.parameters) + len(_routines(kernel, target))
     numbers = OpenNumbers(given)
-    module, chosen = ir.Module(target.register_bits), layout.choose(kernel, target)
+    module, chosen = target.module(), layout.choose(kernel, target)
     function = module.define(symbol, PARAMETERS)
     registers, operands, task, tasks, scratch = function.arguments
     body = Body(function, kernel, target, registers, operands, scratch, numbers)

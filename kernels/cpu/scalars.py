@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -65,7 +66,7 @@ def _floor_mod(a: Value, b: Value) -> Value:
 def _floor_divide(a: Value, b: Value) -> Value:
     quotient = _divide(a, b)
     if a.type.kind == "f":
-        return ir.intrinsic("floor", quotient)
+        return ir.rounded("floor", quotient)
     return quotient - (_signs_differ(a - quotient * b, b) & b.ne(0)).to(a.type)
 
 
@@ -93,13 +94,10 @@ def philox_word(words: Sequence[Value], position: Value) -> Value:
     return select(high, select(odd, words[3], words[2]), select(odd, words[1], words[0])).to(ir.U32)
 
 
-def _rounding(name: str) -> Callable[[Value], Value]:
-    return lambda x: ir.intrinsic(name, x)
-
-
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     **vmath.FUNCTIONS,
-    **{name: _rounding(name) for name in ("sqrt", "floor", "ceil", "rint")},
+    **{name: functools.partial(ir.rounded, name) for name in ("floor", "ceil", "rint")},
+    "sqrt": functools.partial(ir.intrinsic, "sqrt"),
     "neg": operator.neg, "abs": _absolute, "not": operator.invert,
     "add": operator.add, "sub": operator.sub, "mul": operator.mul,
     "div": _divide, "rem": _remainder, "floordiv": _floor_divide, "floormod": _floor_mod,

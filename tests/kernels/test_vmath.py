@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import math
-import platform
 import re
 from pathlib import Path
 
@@ -11,10 +10,10 @@ import numpy as np
 import pytest
 from mpmath import mp
 
-from graphjit.kernels.cpu import ir, jit, vmath
+from graphjit.kernels import system
+from graphjit.kernels.cpu import ir, jit, scalars, target, vmath
+from tests.kernels.cross import older_processor
 
-ON_X86 = platform.machine().lower() in ("x86_64", "amd64")
-FLUSH_TO_ZERO_AND_DENORMALS_ARE_ZERO = 0x8040
 DTYPES = [np.float32, np.float64]
 BINARY = ("atan2", "pow")
 
@@ -31,29 +30,25 @@ def compile_map(build, inputs, output):
     """A NumPy function that runs `build` as scalar, 128-, 256- and 512-bit code, checking that they agree."""
     source, result = (ir.Type(np.dtype(d).kind, 8 * np.dtype(d).itemsize) for d in (inputs[0], output))
     widths = [1] + [bits // max(source.bits, result.bits) for bits in (128, 256, 512)]
-    module = ir.Module()
+    module = target.current().module()
     function = module.define("apply", [ir.I64, ir.I64] + [ir.POINTER] * (1 + len(inputs)))
-    count, mode, destination, *operands = function.arguments
-    if ON_X86:
-        saved, wanted = function.allocate(ir.I32), function.allocate(ir.I32)
-        function.call_void("llvm.x86.sse.stmxcsr", saved)
-        wanted.store(saved.load(ir.I32) | mode.to(ir.I32))
-        function.call_void("llvm.x86.sse.ldmxcsr", wanted)
+    count, flushes, destination, *operands = function.arguments
+    restore_mode = system.emit_flush_subnormals(function)
+    with function.when(flushes.eq(0)):
+        restore_mode()
     for row, lanes in enumerate(widths):
         with function.loop(0, count, lanes) as index:
             value = build(*(operand.offset(source, index).load(source.times(lanes)) for operand in operands))
             assert value.type == result.times(lanes)
             destination.offset(result, count * row + index).store(value)
-    if ON_X86:
-        function.call_void("llvm.x86.sse.ldmxcsr", saved)
+    restore_mode()
     native = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(function.arguments))(jit.load(str(module), "apply"))
 
     def run(*arrays, flush=False):
         size = len(arrays[0])
         padded = [np.resize(np.asarray(array, dtype), size + -size % 16) for array, dtype in zip(arrays, inputs)]
         rows = np.empty((len(widths), len(padded[0])), output)
-        mode = FLUSH_TO_ZERO_AND_DENORMALS_ARE_ZERO if flush else 0
-        native(rows.shape[1], mode, rows.ctypes.data, *(array.ctypes.data for array in padded))
+        native(rows.shape[1], flush, rows.ctypes.data, *(array.ctypes.data for array in padded))
         for row in rows[1:]:
             assert identical(row, rows[0]).all()
         return rows[0, :size]
@@ -61,8 +56,12 @@ def compile_map(build, inputs, output):
     return run
 
 
-@functools.cache
 def compiled(name, dtype):
+    return compiled_for(target.current(), name, dtype)
+
+
+@functools.cache
+def compiled_for(processor, name, dtype):
     return compile_map(vmath.FUNCTIONS[name], [dtype] * (2 if name in BINARY else 1), dtype)
 
 
@@ -195,6 +194,14 @@ def worst_case(name, dtype, count):
     return max(cases)
 
 
+@pytest.fixture(params=["host", pytest.param("x86-64", marks=pytest.mark.slow)])
+def each_arithmetic(request, monkeypatch):
+    """The host's, and that of SSE2, which neither fuses nor rounds."""
+    if request.param != "host":
+        older_processor(request.param, monkeypatch)
+
+
+@pytest.mark.usefixtures("each_arithmetic")
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", vmath.FUNCTIONS)
 def test_error_is_within_the_documented_bound(name, dtype):
@@ -204,6 +211,26 @@ def test_error_is_within_the_documented_bound(name, dtype):
     assert error <= BOUNDS[name][dtype], case
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", ["exp", "log", "sin", "erf", "erfc", "acosh"])
+def test_formulas_that_differ_without_fma_keep_the_bound(name, dtype, monkeypatch):
+    older_processor("x86-64", monkeypatch)
+    test_error_is_within_the_documented_bound(name, dtype)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", ["floor", "ceil", "rint"])
+def test_rounding_without_its_instruction_is_exact(name, dtype, monkeypatch):
+    older_processor("x86-64", monkeypatch)
+    whole = 2.0 ** np.finfo(dtype).nmant
+    halves = np.concatenate([np.arange(9), whole + np.arange(-4, 5), 2 * whole + np.arange(-4, 5)]).astype(dtype) / 2
+    sizes = np.concatenate([halves, np.nextafter(halves, -1), np.nextafter(halves, np.inf)])
+    x = np.concatenate([sizes, -sizes, special_values(dtype), any_bits(np.random.default_rng(0), dtype, 10**4)])
+    with np.errstate(invalid="ignore"):
+        assert identical(compile_map(scalars.FUNCTIONS[name], [dtype], dtype)(x), getattr(np, name)(x)).all()
+
+
+@pytest.mark.usefixtures("each_arithmetic")
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(
     ("name", "x", "expected"),
@@ -228,12 +255,14 @@ def test_landmarks_are_exact(name, x, expected, dtype):
     np.testing.assert_array_equal(compiled(name, dtype)(x), np.array(expected, dtype))
 
 
+@pytest.mark.usefixtures("each_arithmetic")
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", ["tanh", "sigmoid", "erf", "sin", "cos"])
 def test_bounded_functions_never_exceed_one(name, dtype):
     assert abs(compiled(name, dtype)(np.linspace(-40, 40, 500_000))).max() <= 1
 
 
+@pytest.mark.usefixtures("each_arithmetic")
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_pow_is_exact_when_the_result_is_representable(dtype):
     cases = [(x, y, x**y) for x in range(-300, 301) for y in range(25) if abs(x**y) <= 2**24]

@@ -9,12 +9,15 @@ from .coefficients import COTH, EXP, LN2, SINH
 from .floats import (
     by_width,
     clamp,
+    exact_fma,
     exponent_bias,
     fraction_bits,
+    fuses,
     magnitude,
     odd_polynomial,
     polynomial,
     rounder,
+    short_ln2,
     times_sign,
 )
 
@@ -27,7 +30,7 @@ def _reduce(x: Value, offset: int, *, parts: int = 2, unit: float = 1.0) -> tupl
     shift = rounder(x) + offset
     shifted = fma(x, 1 / (unit * math.log(2)), shift)
     n = shifted - shift
-    for part in LN2[x.type.bits][:parts]:
+    for part in LN2[x.type.bits][:parts] if fuses(x) else short_ln2(x):
         x = fma(n, -unit * part, x)
     return shifted.bitcast("u"), x
 
@@ -65,7 +68,7 @@ def times_gaussian(factor: Value, x: Value) -> Value:
     """factor exp(-x^2), free of the error of rounding x^2. The caller bounds |x| near where the result underflows."""
     square = x * x
     exponent, r = _reduce(-square, 2 * exponent_bias(x))
-    r = r + fma(-x, x, square)
+    r = r + exact_fma(-x, x, square)
     return _scale(fma(_expm1_near_zero(r), factor, factor), exponent)
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from ..ir import Value, fma, intrinsic, larger, select, smaller
+from ..ir import F64, Operand, Value, fma, intrinsic, larger, select, smaller, unify
+from .coefficients import LN2
 
 Number = TypeVar("Number", int, float)
 
@@ -57,6 +59,42 @@ def clamp(x: Value, low: float, high: float) -> Value:
 def flush(x: Value) -> Value:
     """Turns subnormals into zeros of the same sign."""
     return select(magnitude(x) < smallest_normal(x), sign_bit(x).bitcast("f"), x)
+
+
+def fuses(x: Value) -> bool:
+    return x.function.module.fuses
+
+
+def leading_part(number: float, bits: int) -> float:
+    """Its first bits alone, so that its product with a small integer is exact."""
+    fraction, exponent = math.frexp(number)
+    return math.ldexp(round(fraction * 2**bits), exponent - bits)
+
+
+def short_ln2(x: Value) -> tuple[float, float]:
+    """Two parts of ln 2, the first of which gives an exact product with any exponent of x's type."""
+    high = leading_part(math.log(2), by_width(x, 15, 41))
+    return high, LN2[64][0] - high + LN2[64][1]
+
+
+def _halves(x: Value) -> tuple[Value, Value]:
+    high = (x.bitcast("i") & (-1 << 27)).bitcast("f")
+    return high, x - high
+
+
+def exact_fma(a: Operand, b: Operand, c: Operand) -> Value:
+    """a * b + c for finite terms, with a product that is not rounded even on a processor that does not fuse."""
+    a, b, c = unify(a, b, c)
+    if fuses(a):
+        return fma(a, b, c)
+    if a.type.bits == 32:
+        return (a.to(F64) * b.to(F64) + c.to(F64)).to(a.type)
+    # Dekker's product and Knuth's sum give the errors of the two roundings.
+    (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), a * b
+    product_error = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
+    total = product + c
+    added = total - product
+    return total + ((product - (total - added)) + (c - added) + product_error)
 
 
 def polynomial(x: Value, table: Mapping[int, Sequence[float]]) -> Value:

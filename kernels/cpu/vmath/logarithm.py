@@ -8,9 +8,11 @@ from ..ir import Value, fma, intrinsic, select
 from .coefficients import ATANH, LOG
 from .floats import (
     fraction_bits,
+    fuses,
     magnitude,
     nan_where,
     polynomial,
+    short_ln2,
     sign_bit,
     smallest_normal,
     times_sign,
@@ -44,7 +46,10 @@ def _combine(k: Value, f: Value, argument: Value) -> Value:
         s = f / (f + 2.0)
         square = s * s
         near_one = fma(s, fma(polynomial(square, ATANH), square, -f), f)
-    result = select(argument < smallest_normal(f), -math.inf, fma(k, math.log(2), near_one))
+    is_zero, total = argument < smallest_normal(f), near_one
+    for part in [math.log(2)] if fuses(f) else reversed(short_ln2(f)):
+        total = fma(k, part, total)
+    result = select(is_zero, -math.inf, total)
     return nan_where(argument < 0.0, select(argument < math.inf, result, argument))
 
 
@@ -80,7 +85,7 @@ def asinh(x: Value) -> Value:
 
 def acosh(x: Value) -> Value:
     excess = x - 1.0
-    usual = excess + intrinsic("sqrt", fma(x, x, -1.0))
+    usual = excess + intrinsic("sqrt", fma(x, x, -1.0) if fuses(x) else excess * excess + (excess + excess))
     return nan_where(x < 1.0, _log1p_or_log_of_twice(usual, x))
 
 

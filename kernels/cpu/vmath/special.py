@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
+import sys
 
-from ..ir import F64, I32, Value, fma, intrinsic, select, smaller, unify
+from ..ir import F64, I32, Value, fma, rounded, select, smaller, unify
 from .coefficients import DIGAMMA, DIGAMMA_ROOT, ERF, ERFC, LOG_ERFC
 from .exponential import exp, one_minus_exp, times_gaussian
-from .floats import by_width, each_lane, flush, magnitude, nan_where, polynomial, times_sign
+from .floats import by_width, each_lane, flush, fuses, magnitude, nan_where, polynomial, times_sign
 from .logarithm import log, log1p
 from .trigonometric import bounded_tan
 
 
 def _is_integer(x: Value) -> Value:
     """True for the infinities too."""
-    return intrinsic("rint", x).eq(x)
+    return rounded("rint", x).eq(x)
 
 
 def pow(x: Value, y: Value) -> Value:
@@ -40,8 +41,12 @@ def erf(x: Value) -> Value:
     a = magnitude(x)
     if x.type.bits == 32:
         a = smaller(4.0, a)
-        return times_sign(one_minus_exp(-fma(polynomial(a, LOG_ERFC), a, a)), x)
-    return times_sign(select(a < 1.0, fma(polynomial(a * a, ERF), a, a), 1.0 - _erfc_of_magnitude(x)), x)
+        result = one_minus_exp(-fma(polynomial(a, LOG_ERFC), a, a))
+    else:
+        result = select(a < 1.0, fma(polynomial(a * a, ERF), a, a), 1.0 - _erfc_of_magnitude(x))
+    if not fuses(x):  # the product of a tiny argument and the polynomial would be flushed to zero
+        result = select(a < 2.0**-60, a * (2 / math.sqrt(math.pi)), result)
+    return times_sign(result, x)
 
 
 def erfc(x: Value) -> Value:
@@ -50,8 +55,9 @@ def erfc(x: Value) -> Value:
 
 
 def lgamma(x: Value) -> Value:
-    sign = x.function.allocate(I32)  # plain lgamma writes it to a global, which threads would fight over
-    return each_lane(lambda lane: x.function.call("lgamma_r", F64, lane.to(F64), sign).to(lane.type), flush(x))
+    # Plain lgamma writes the sign to a global, which threads would fight over. Windows has neither that nor lgamma_r.
+    name, sign = ("lgamma", []) if sys.platform == "win32" else ("lgamma_r", [x.function.allocate(I32)])
+    return each_lane(lambda lane: x.function.call(name, F64, lane.to(F64), *sign).to(lane.type), flush(x))
 
 
 def digamma(x: Value) -> Value:
@@ -64,6 +70,6 @@ def digamma(x: Value) -> Value:
     bounded = polynomial(1.0 - 8.0 / (z + 4.0), DIGAMMA)
     result = select(z < math.inf, fma(bounded, distance / z, log1p(distance / (root + 1))), z)
     # digamma(x) = digamma(1 - x) - pi / tan(pi x)
-    reflected = result - math.pi / bounded_tan((wide - intrinsic("rint", wide)) * math.pi)
+    reflected = result - math.pi / bounded_tan((wide - rounded("rint", wide)) * math.pi)
     pole = (wide <= 0.0) & _is_integer(wide)  # where TensorFlow gives +inf
     return select(pole, math.inf, select(negative, reflected, result)).to(x.type)

@@ -4,20 +4,40 @@ from __future__ import annotations
 
 import math
 
-from ..ir import F64, Cell, Value, any_lane, fma, intrinsic, select, unify
+from ..ir import F64, I32, Cell, Value, any_lane, fma, intrinsic, select, unify
 from .coefficients import ASIN, ATAN, COS, HALF_PI, SIN
-from .floats import by_width, each_lane, magnitude, odd_polynomial, polynomial, rounder, times_sign
+from .floats import (
+    by_width,
+    each_lane,
+    exact_fma,
+    fuses,
+    leading_part,
+    magnitude,
+    odd_polynomial,
+    polynomial,
+    rounder,
+    times_sign,
+)
+
+
+def _reduce(size: Value) -> tuple[Value, Value]:
+    """Writes size = n pi/2 + r. Returns an integer whose low bits are n, and r."""
+    widens = size.type.bits == 32 and not fuses(size)
+    r = size.to(F64) if widens else size
+    shifted = fma(r, 2 / math.pi, rounder(r))
+    n, (high, middle, low) = shifted - rounder(r), HALF_PI[r.type.bits]
+    if widens:
+        short = leading_part(high, 33)
+        return shifted.bitcast("i").to(I32), (r - n * short - n * (high - short + middle)).to(size.type)
+    r = fma(n, -low, exact_fma(n, -middle, exact_fma(n, -high, r)))
+    return shifted.bitcast("i"), r
 
 
 def _quadrant(x: Value) -> tuple[Value, Value, Value]:
     """Writes |x| = n pi/2 + r. Returns an integer whose low bits are n, sin(r) and cos(r)."""
-    r = magnitude(x)
-    shifted = fma(r, 2 / math.pi, rounder(x))
-    n = shifted - rounder(x)
-    for part in HALF_PI[x.type.bits]:
-        r = fma(n, -part, r)
+    n, r = _reduce(magnitude(x))
     square = r * r
-    return shifted.bitcast("i"), odd_polynomial(r, square, SIN), fma(polynomial(square, COS), square, 1.0)
+    return n, odd_polynomial(r, square, SIN), fma(polynomial(square, COS), square, 1.0)
 
 
 def _is_odd(n: Value) -> Value:
