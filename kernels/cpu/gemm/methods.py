@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from graphjit.kernels import loops
+from graphjit.kernels.cpu.gemm import neon
 from graphjit.kernels.cpu.gemm.packing import Packing
-from graphjit.kernels.cpu.gemm.tiles import Inner, Outer
+from graphjit.kernels.cpu.gemm.tiles import MOST_ROWS, Inner, Outer
 from graphjit.kernels.cpu.target import Target
 from graphjit.kernels.loops import Matrix, Product
 
 FEW_ROWS = 2  # up to here a product is bound by reading B
-_MOST_TILE_ROWS = 8  # each row of A needs an address register
 _UNCACHED_BYTES = 1 << 19
 _LARGE_OPERAND = 1 << 14  # elements of B that earn a second method, for runs with few rows
 
@@ -34,10 +34,12 @@ class Method(NamedTuple):
 def _outer(columns: int, itemsize: int, target: Target) -> tuple[float, Outer]:
     """The best tile, and its cycles for one row and one step of depth, at two multiplies or loads a cycle."""
     lanes, choices = target.lanes(itemsize), []
+    if target.neon:
+        return neon.outer(columns, 8 * itemsize, lanes)
     # A wider tile needs B faster than the second-level cache gives it, so only a small B may have one.
     widest = 4 if target.vector_registers > 16 else 3
     for vectors in [*range(1, widest + 1), *[v for v in (5, 6)[: widest - 2] if v == -(-columns // lanes)]]:
-        rows = min((target.vector_registers - vectors - 1) // vectors, _MOST_TILE_ROWS)
+        rows = min((target.free_registers - vectors - 1) // vectors, MOST_ROWS)
         cycles = max(rows * vectors / 2, (rows + vectors) / 2, 4) + 0.25
         panels = -(-columns // (vectors * lanes))
         choices.append((round(panels * cycles / rows, 3), Outer(8 * itemsize, lanes, rows, vectors)))
@@ -47,8 +49,8 @@ def _outer(columns: int, itemsize: int, target: Target) -> tuple[float, Outer]:
 def _inner(columns: int, depth: int, itemsize: int, target: Target) -> tuple[float, Inner]:
     lanes, choices = target.lanes(itemsize), []
     for width in range(1, 7):
-        for rows in range(1, _MOST_TILE_ROWS + 1):
-            if rows * width + min(rows, width) < target.vector_registers and rows + width <= 10:
+        for rows in range(1, MOST_ROWS + 1):
+            if rows * width + min(rows, width) < target.free_registers and rows + width <= 10:
                 cycles = max(rows * width / 2, (rows + width) * 0.6, 4) / lanes + 3 * rows * width / depth
                 choices.append((-(-columns // width) * cycles / rows, Inner(8 * itemsize, lanes, rows, width)))
     return min(choices, key=lambda choice: choice[0])
@@ -76,6 +78,8 @@ def choose(product: Product, rows: loops.Dim, target: Target) -> list[Method]:
             return [Method(inner, None if b.row_stride == 1 else Packing(bits, lanes, 1, False))]
     # A transposed A's own stride would thrash the caches.
     across = a.row_stride == 1 and loops.estimate(a.column_stride) * itemsize >= 512 and columns > 2 * tile.columns
+    if target.neon and 1 in (a.column_stride, a.row_stride):
+        tile = neon.by_lane(tile, "depth" if a.column_stride == 1 else "rows")
     usual = Method(tile, pack_b, Packing(bits, lanes, tile.rows, True) if across else None)
     if depth * columns < _LARGE_OPERAND or b.panel or isinstance(rows, int) and rows > FEW_ROWS:
         return [usual]

@@ -6,14 +6,17 @@ nothing outside A and B is read.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
 
 from graphjit.kernels.cpu import ir, scalars
 from graphjit.kernels.cpu.body import divide
 from graphjit.kernels.cpu.ir import I64, POINTER, Cell, Function, Value
 from graphjit.kernels.cpu.target import Target
 
+Along = Literal["", "depth", "rows"]
+
+MOST_ROWS = 8  # each row of A needs an address register
 _LINE_BITS = 512
 _BUSY_TOTALS = 8  # two multiply-adds a cycle, with a latency of four
 
@@ -67,6 +70,7 @@ class Outer(NamedTuple):
     vectors: int  # in each row
     tabled: bool = False
     fetches: bool = False  # whether it asks for the next block of B, which is packed and too large for the cache
+    along: Along = ""  # the axis along which A is contiguous and is loaded as vectors, if any
 
     @property
     def columns(self) -> int:
@@ -99,7 +103,7 @@ class Outer(NamedTuple):
                             ir.prefetch(c.offset(element, i * x.c_row))
                     self._fetch_updated(x, x.updated_start + row * x.updated_row + column, height)
                     ahead = panel.offset(ir.U8, x.ahead + divide(row, self.rows) * x.k * x.pace)
-                    self._tile(x, rows, panel, c, ahead)
+                    self._tile(x, rows, panel, c, ahead, is_packed | (x.m - row >= height))
         return str(module)
 
     def _fetch_updated(self, x: Arguments, start: Value, height: int) -> None:
@@ -111,26 +115,54 @@ class Outer(NamedTuple):
                 for column in range(0, self.columns, _LINE_BITS // self.bits):
                     ir.prefetch(corner.offset(element, i * x.updated_row + column), to_write=True)
 
-    def _tile(self, x: Arguments, rows: list[Value], panel: Value, c: Value, ahead: Value) -> None:
+    def _tile(self, x: Arguments, rows: list[Value], panel: Value, c: Value, ahead: Value, has_rows: Value) -> None:
+        """`has_rows` says whether A has memory for every row of the tile."""
         function, element = panel.function, ir.Type("f", self.bits)
         vector = element.times(self.lanes)
         totals = [[Cell(function.constant(vector, 0)) for _ in range(self.vectors)] for _ in rows]
-        with function.loop(0, x.k) as step:
+
+        def add_products(step: Value, factors: Iterable[Value]) -> None:
             line = panel.offset(element, step * x.b_row)
             b = [line.offset(element, v * self.lanes).load(vector) for v in range(self.vectors)]
             if self.fetches:
                 ir.prefetch(ahead.offset(ir.U8, step * x.pace))
-            along = x.a_column.to(POINTER).offset(I64, step).load(I64) if self.tabled else step * x.a_column
-            for pointer, row in zip(rows, totals):
-                factor = pointer.offset(element, along).load(element).splat(self.lanes)
+            for factor, row in zip(factors, totals):
                 for total, value in zip(row, b):
                     total.set(ir.intrinsic("fmuladd", factor, value, total.get()))
+
+        def singly(step: Value) -> Iterator[Value]:
+            offset = x.a_column.to(POINTER).offset(I64, step).load(I64) if self.tabled else step * x.a_column
+            for pointer in rows:
+                yield pointer.offset(element, offset).load(element).splat(self.lanes)
+
+        done = x.k.like(0)
+        if self.along == "depth":
+            done = x.k & -self.lanes
+            with function.loop(0, done, self.lanes) as step:
+                a = [pointer.offset(element, step).load(vector) for pointer in rows]
+                for lane in range(self.lanes):
+                    add_products(step + lane, [value.shuffle([lane] * self.lanes) for value in a])
+        elif self.along == "rows":
+            done = ir.select(has_rows, x.k, 0)
+            with function.loop(0, done) as step:
+                add_products(step, self._in_lanes(rows[0].offset(element, step * x.a_column), len(rows)))
+        with function.loop(done, x.k) as step:
+            add_products(step, singly(step))
         places = [
             (c.offset(element, x.c_row * i + v * self.lanes), total)
             for i, row in enumerate(totals)
             for v, total in enumerate(row)
         ]
         _finish(places, x.accumulate)
+
+    def _in_lanes(self, first: Value, count: int) -> Iterator[Value]:
+        """Each of `count` neighbouring elements in every lane, from as few loads as cover just those."""
+        element, start = ir.Type("f", self.bits), 0
+        while start < count:
+            size = min(self.lanes, 1 << (count - start).bit_length() - 1)
+            piece = first.offset(element, start).load(element.times(size))
+            yield from (piece.lane(lane).splat(self.lanes) for lane in range(size))
+            start += size
 
 
 class Inner(NamedTuple):
