@@ -8,6 +8,7 @@ import importlib
 import os
 import platform
 import sys
+import sysconfig
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -20,8 +21,9 @@ from graphjit.kernels.cpu.ir import I32, I64, Function, Value
 _FORK_PATIENCE = 60  # seconds; a lock may be held by a loop that never ends
 _sharers = [1, 1]
 _core_quota = functools.cache(cgroups.core_quota)
-IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
-IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
+# On Windows, `platform` would name the machine's processor even where it emulates another for this process.
+_PROCESSOR = sysconfig.get_platform().removeprefix("win-") if sys.platform == "win32" else platform.machine()
+IS_X86, IS_ARM = _PROCESSOR in ("x86_64", "amd64"), _PROCESSOR in ("aarch64", "arm64")
 # The C function that gives the rest of a time slice to another thread.
 YIELD_FUNCTION = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
 
@@ -120,7 +122,13 @@ def clock_ticks(seconds: float) -> int:
 def emit_spin_hint(function: Function) -> None:
     if IS_X86:
         function.call_void("llvm.x86.sse2.pause")
-    elif IS_ARM:  # its own hint, `yield`, takes no time on most cores
+    else:  # ARM's own hint, `yield`, takes no time on most cores
+        emit_code_barrier(function)
+
+
+def emit_code_barrier(function: Function) -> None:
+    """Before a call of code that another thread has loaded. On ARM, an acquiring load orders data, but not code."""
+    if IS_ARM:
         function.call_void("llvm.aarch64.isb", function.constant(I32, 15))
 
 

@@ -3,6 +3,10 @@
 Tasks are claimed and not assigned, so the caller does them all itself if the workers are asleep or crowded out.
 Workers spin for a moment after a job and then sleep on a lock. They never touch Python. Threads and locks come
 from Python's own portable C functions. A forked child starts with no workers.
+
+Three words order all other memory, also on processors that reorder accesses. UNCLAIMED releases the job and the
+kernel's inputs to whoever claims a task, FINISHED releases the results to the caller, and BUSY releases the pool to
+the next caller. tests/kernels/test_arm.py checks the instructions.
 """
 
 from __future__ import annotations
@@ -74,6 +78,7 @@ def _run_unclaimed(function: Function, pool: Value, scratch: Value, number: Valu
         with function.when(function.assign(ir.BOOL, f"extractvalue {{i64, i1}} {pair.text}, 1")):
             kernel, registers, operands = (_word(pool, k).load(ir.POINTER) for k in (_KERNEL, _REGISTERS, _OPERANDS))
             end, count = (_word(pool, k).load(ir.I64) for k in (_END, _TASKS))
+            system.emit_code_barrier(function)
             function.call_void(kernel, registers, operands, end - left, count, scratch)
             _change(_word(pool, _FINISHED), "add", 1)
             ran.set(1)
