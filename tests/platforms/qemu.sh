@@ -1,9 +1,10 @@
 #!/bin/sh
-# Runs Python on an emulated 64-bit ARM Linux, from the repository's root: qemu.sh FOLDER ARGUMENTS-FOR-PYTHON...
-# It needs micromamba, and Debian's qemu-user-static and libc6-arm64-cross. The rest is set up in FOLDER.
+# Runs pytest, with these arguments, on an emulated 64-bit ARM Linux. A run that was stopped, or that had failures,
+# goes on with the tests that have not passed; remove $ARM_ROOT/journal to start again.
+# It needs micromamba, and Debian's qemu-user-static and libc6-arm64-cross. The rest is set up in $ARM_ROOT.
 set -eu
-root=$1
-shift
+cd "$(dirname "$0")/../.."
+root=${ARM_ROOT:-build/arm}
 libc=/usr/aarch64-linux-gnu
 version=3.12
 
@@ -28,14 +29,18 @@ import tomllib
 
 with open("pyproject.toml", "rb") as file:
     project = tomllib.load(file)["project"]
-unused = "mpi", "grpcio-tools", "scikit-image"
-print(*(x for x in project["dependencies"] + project["optional-dependencies"]["test"] if not x.startswith(unused)), sep="\n")
+for requirement in project["dependencies"] + project["optional-dependencies"]["test"]:
+    if not requirement.startswith(("mpi", "grpcio-tools", "scikit-image")):
+        print(requirement)
 END
+install() {
+    "$root/native/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action ignore \
+        --upgrade --only-binary :all: --requirement "$root/requirements" "$@"
+}
 if ! cmp -s "$root/requirements" "$root/has-packages"; then
     rm -rf "$root/packages" "$root/has-packages"
-    "$root/native/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action ignore \
-        --requirement "$root/requirements" --target "$root/packages" --only-binary :all: \
-        $(for glibc in $(seq 17 34); do echo --platform manylinux_2_${glibc}_aarch64; done) --platform manylinux2014_aarch64
+    install
+    install --target "$root/packages" --platform manylinux2014_aarch64 $(seq --format=--platform=manylinux_2_%g_aarch64 17 34)
     cp "$root/requirements" "$root/has-packages"
 fi
 echo "import site; site.addsitedir('$root/packages')" >"$root/emulated/lib/python$version/site-packages/packages.pth"
@@ -48,4 +53,5 @@ END
 chmod +x "$root/python"
 
 export GRAPHJIT_TEST_EMULATED=qemu GRAPHJIT_CACHE_DIR="$root/kernels" PYTHONPATH="$PWD"
-exec "$root/python" "$@"
+export GRAPHJIT_TEST_NATIVE_PYTHON="$root/native/bin/python"
+exec "$root/python" -m pytest -p tests.platforms.native_compiler -p tests.platforms.resume --journal="$root/journal" "$@"
