@@ -1,1 +1,1 @@
-"""The CUDA renderer: loop-level kernels as Python source for numba.cuda, which is simulated or compiled to a cubin."""
+"""The CUDA renderer: loop-level kernels as numba.cuda source, which is simulated, or translated and compiled."""

@@ -1,4 +1,4 @@
-"""From a loop-level kernel to numba.cuda source. The same text is simulated and compiled."""
+"""From a loop-level kernel to numba.cuda source. The same text is simulated, and translated for the compiler."""
 
 from __future__ import annotations
 

@@ -1,8 +1,8 @@
 """The loop level's scalar functions as Python expressions, with the CPU's results.
 
-The simulator follows NumPy's rules of promotion and compiled code numba's, so each operator gets operands of one type
-and its result is cast. Floats go through libdevice, whose functions have one type each and never raise. Its explicitly
-rounded product is never fused with an addition, so a value is the same in every kernel that computes it.
+NumPy's rules of promotion vary and the translation has none, so each operator gets operands of one type and its result
+is cast. Floats go through libdevice, whose functions have one type each and never raise. Its explicitly rounded product
+is never fused with an addition, so a value is the same in every kernel that computes it.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ def constant(number: Any, dtype: np.dtype) -> str:
 
 
 def select(condition: str, a: str, b: str, dtype: np.dtype) -> str:
-    """`selp` compiles faster than a branch, but takes no bytes."""
+    """Unlike a branch, `selp` lets the simulator see that both sides have one type. It takes no bytes."""
     return f"cuda.selp({condition}, {a}, {b})" if dtype.itemsize > 1 else f"({a} if {condition} else {b})"
 
 
@@ -144,7 +144,7 @@ def _integer(out: Writer, op: str, a: str, b: str, dtype: np.dtype) -> str:
     name, zero = type_name(dtype), constant(0, dtype)
     if op in _BITWISE:
         return f"{name}({a} {_BITWISE[op]} {b})"
-    if op in _ARITHMETIC:  # numba takes it that int64 never overflows
+    if op in _ARITHMETIC:  # the compiler takes it that int64 never overflows
         return f"i64(u64({a}) {_ARITHMETIC[op]} u64({b}))" if dtype == I64 else f"{name}({a} {_ARITHMETIC[op]} {b})"
     match op:
         case "not":

@@ -1,6 +1,7 @@
-"""Compiles a kernel's source to PTX and links it to a cubin. That takes the `cuda` extra, but no GPU and no driver.
+"""Compiles a kernel's source to a cubin with NVRTC. That takes the `cuda` extra, but no GPU and no driver.
 
-Cubins go into the disk cache, and a hit does not import numba.
+No other module knows the compiler. Several threads may compile at once. Cubins go into the disk cache, and a hit does
+not load the compiler.
 """
 
 from __future__ import annotations
@@ -8,14 +9,17 @@ from __future__ import annotations
 import functools
 import hashlib
 import importlib.metadata
-import re
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from graphjit.kernels import cache
-from graphjit.kernels.cuda.render import define
+from graphjit.kernels.cuda import translation
 from graphjit.kernels.cuda.source import Source
 
 Capability = tuple[int, int]
+
+# NVRTC's own cache would start the driver.
+_OPTIONS = (b"--minimal", b"--no-cache", b"--disable-warnings")
 
 
 class Cubin(NamedTuple):
@@ -24,40 +28,45 @@ class Cubin(NamedTuple):
     compiled: bool  # whether it did not come from the disk cache
 
 
+class Output(NamedTuple):
+    ptx: str
+    image: bytes  # a driver older than the compiler would reject the PTX, but loads this
+
+
 @functools.cache
 def versions() -> str | None:
-    """Those of the compilers, or None without the extra."""
-    names = ("numba", "numba-cuda", "cuda-bindings", "nvidia-nvvm", "nvidia-nvjitlink")
+    """Those of the compiler and its bindings, or None without the extra."""
+    names = ("cuda-bindings", "nvidia-cuda-nvrtc")
     found = {name: x.version for name in names for x in importlib.metadata.distributions(name=name)}
-    return str(found) if "numba-cuda" in found else None
+    return str(found) if len(found) == len(names) else None
 
 
-def to_ptx(source: Source, capability: Capability) -> str:
-    from numba import cuda
-    from numba.cuda import libdevice, types
-
-    signature = tuple(
-        types.int64 if element is None else types.CPointer(getattr(types, element.name))
-        for _, element in source.parameters
-    )
-    # The bound makes the compiler use few enough registers for a whole block to start.
-    kernel = define(source.text, cuda, libdevice)
-    return cuda.compile_ptx(kernel, signature, cc=capability, launch_bounds=source.work.threads)[0]
+def _call(function: Callable[..., tuple], *args: Any) -> Any:
+    status, *results = function(*args)
+    if status:
+        raise RuntimeError(f"NVIDIA's compiler failed in {function.__name__} with {status.name}")
+    return results[0] if results else None
 
 
-def link(ptx: str, capability: Capability) -> bytes:
-    """A driver older than the compiler would reject the PTX, but loads the cubin."""
-    from cuda.bindings import nvjitlink
+def build(source: Source, capability: Capability) -> Output:
+    from cuda.bindings import nvrtc
 
-    code, linker = ptx.encode(), nvjitlink.create(1, [f"-arch=sm_{capability[0]}{capability[1]}"])
+    def read(size: Callable[..., tuple], contents: Callable[..., tuple]) -> bytes:
+        buffer = bytearray(_call(size, program))
+        _call(contents, program, buffer)
+        return bytes(buffer)
+
+    options = [b"--gpu-architecture=sm_%d%d" % capability, *_OPTIONS]
+    program = _call(nvrtc.nvrtcCreateProgram, translation.to_cpp(source).encode(), b"kernel.cu", 0, [], [])
     try:
-        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, code, len(code), "kernel")
-        nvjitlink.complete(linker)
-        image = bytearray(nvjitlink.get_linked_cubin_size(linker))
-        nvjitlink.get_linked_cubin(linker, image)
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+        if status:
+            log = read(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).decode(errors="replace").strip("\0\n")
+            raise RuntimeError(f"NVIDIA's compiler refused a kernel with {status.name}: {log}")
+        ptx = read(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX).decode().rstrip("\0")
+        return Output(ptx, read(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN))
     finally:
-        nvjitlink.destroy(linker)
-    return bytes(image)
+        nvrtc.nvrtcDestroyProgram(program)
 
 
 def to_cubin(source: Source, capability: Capability) -> Cubin:
@@ -70,11 +79,8 @@ def to_cubin(source: Source, capability: Capability) -> Cubin:
         source.text,
     )
     key = hashlib.sha256(repr(ingredients).encode()).hexdigest()[:40]
-    entry = cached = cache.read(key)
-    if entry is None:
-        ptx = to_ptx(source, capability)
-        (name,) = re.findall(r"\.entry\s+([^\s(]+)", ptx)
-        entry = name.encode() + b"\n" + link(ptx, capability)
-        cache.write(key, entry)
-    first_line, _, image = entry.partition(b"\n")
-    return Cubin(first_line.decode(), image, cached is None)
+    image = cached = cache.read(key)
+    if image is None:
+        image = build(source, capability).image
+        cache.write(key, image)
+    return Cubin(translation.ENTRY, image, cached is None)

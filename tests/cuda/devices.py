@@ -1,7 +1,6 @@
 """The devices that the CUDA tests run on, and a record of what each is asked to do."""
 
 import contextlib
-import dataclasses
 import functools
 import os
 import re
@@ -19,7 +18,8 @@ SIMULATED = {
     "stock simulator": (source.TINY, launchers.stock),
     "tiny lockstep": (source.TINY, launchers.lockstep),
     "full lockstep": (source.GPU, launchers.lockstep),
-    "typed": (dataclasses.replace(source.TINY, threads=1, warp=1, most_blocks=1), launchers.typed),
+    "translated": (source.GPU, launchers.translated),
+    "tiny translated": (source.TINY, launchers.translated),
 }
 needs_extra = pytest.mark.skipif(toolchain.versions() is None, reason="needs the cuda extra")
 
@@ -73,10 +73,10 @@ def on_cpu():
 def check_compiles(rendered, capabilities=((8, 0), (9, 0))):
     """The kernel compiles and links for each, with the parameters that the runtime passes and no stray float64."""
     for capability in capabilities:
-        ptx = toolchain.to_ptx(rendered, capability)
+        ptx, image = toolchain.build(rendered, capability)
         header = re.search(r"\.entry[^(]*\(([^)]*)\)", ptx)[1]
         assert re.findall(r"\.param \.[bus](\d+)", header) == ["64"] * len(rendered.parameters), header
-        assert toolchain.link(ptx, capability).startswith(b"\x7fELF")
+        assert image.startswith(b"\x7fELF")
         asks = re.search(r"f64|libdevice\.(sin|cos|tan)f", rendered.text)  # these reduce huge angles in float64
         if not asks and not any(element == "f8" for _, element in rendered.parameters if element is not None):
             assert ".f64" not in ptx, rendered.text

@@ -41,14 +41,15 @@ class FakeLibcuda:
     def __init__(self, folder, devices=1, version=13000):
         self.devices, self.version, self.calls, self.faults = devices, version, [], []
         self.gpu, self.cubins, self.graphs = Simulator(), [], set()
-        self.gpu.launcher = launchers.lockstep
+        self.gpu.launcher, self.sources = launchers.lockstep, {}
         self.current = threading.local()
         to_cubin = toolchain.to_cubin
 
         def remembering(source, capability):
             assert capability == (9, 0)
-            self.cubins.append((to_cubin(source, capability), source))
-            return self.cubins[-1][0]
+            cubin = to_cubin(source, capability)
+            self.cubins.append((cubin, source))
+            return cubin
 
         toolchain.to_cubin = remembering
         self._callbacks = {name: self._callback(name, parameters) for name, parameters in _FUNCTIONS.items()}
@@ -147,14 +148,16 @@ class FakeLibcuda:
 
     @exported(POINTER(c_void_p), c_void_p)
     def cuModuleLoadData(self, module, image):
-        assert ctypes.string_at(image, len(self.cubins[-1][0].image)) == self.cubins[-1][0].image
-        module[0] = len(self.cubins)
+        # The shortest are tried first, so that no comparison reads past the image's end.
+        known = sorted((len(cubin.image), number, cubin.image) for number, (cubin, _) in enumerate(self.cubins[:], 1))
+        module[0] = next(number for size, number, code in known if ctypes.string_at(image, size) == code)
 
     @exported(POINTER(c_void_p), c_void_p, c_char_p)
     def cuModuleGetFunction(self, function, module, name):
         cubin, source = self.cubins[module - 1]
         assert b"\0.text." + name + b"\0" in cubin.image
-        function[0] = self.gpu.load(source)[0]
+        function[0] = self.gpu.load(source, cubin)
+        self.sources[function[0]] = source
 
     @exported(c_uint64, c_void_p, c_size_t, c_void_p)
     def cuMemcpyHtoDAsync(self, device, host, size, stream):
@@ -171,7 +174,7 @@ class FakeLibcuda:
         self, function, blocks, grid_y, grid_z, threads, block_y, block_z, shared, stream, pointers, extra
     ):
         assert (grid_y, grid_z, block_y, block_z, shared, stream, extra) == (1, 1, 1, 1, 0, _STREAM, None)
-        count = len(self.cubins[function - 1][1].parameters)
+        count = len(self.sources[function].parameters)
         self.gpu.launch(function, blocks, threads, [ctypes.c_int64.from_address(x).value for x in pointers[:count]])
 
     @exported(c_void_p, c_int)

@@ -1,12 +1,29 @@
 """Other ways for the simulated GPU to run a kernel's text, each of which finds faults that the usual one may not."""
 
+import ctypes
+import functools
+import hashlib
 import itertools
-import math
+import shutil
+import subprocess
+import sys
+import tempfile
 import types
+from pathlib import Path
 
 import numpy as np
+import pytest
 
-from graphjit.kernels.cuda import render, simulation
+from graphjit.kernels.cuda import render, simulation, translation, writer
+
+# What CUDA adds to C++. Blocks run one after another, so they can use the same shared memory.
+_PRELUDE = """
+#define __device__
+#define __global__
+#define __launch_bounds__(threads)
+#define __shared__ static
+extern "C" { struct Place { unsigned x; }; extern Place threadIdx, blockIdx, gridDim; void __syncthreads(); }
+"""
 
 
 class Race(AssertionError):
@@ -114,22 +131,33 @@ def stock(source):
     return launch
 
 
-def typed(source):
-    """Compiles the text for the CPU as one thread, so that numba's rules of promotion apply and not NumPy's."""
-    import numba
+@functools.cache
+def _host_runtime():
+    """A folder that lasts as long as the process, with the library that translated kernels run on."""
+    if sys.platform != "linux" or not shutil.which("c++"):
+        pytest.skip("needs Linux and a C++ compiler")
+    folder = tempfile.TemporaryDirectory()
+    runtime = Path(__file__).with_name("host_runtime.c")
+    subprocess.run(["cc", "-O1", "-shared", "-fPIC", "-o", f"{folder.name}/runtime.so", runtime, "-lm"], check=True)
+    return folder, ctypes.CDLL(f"{folder.name}/runtime.so")
 
-    def module(**members):
-        result = types.ModuleType("stand-in")
-        vars(result).update({name: numba.njit(x) if callable(x) else x for name, x in members.items()})
-        return result
 
-    assert source.work.threads == 1
-    cuda = module(threadIdx=module(x=0), blockIdx=module(x=0), gridDim=module(x=1), selp=lambda c, a, b: a if c else b)
-    libdevice = module(
-        fabsf=lambda x: math.fabs(x),
-        fabs=lambda x: math.fabs(x),
-        int_as_float=lambda x: np.int32(x).view(np.float32),
-        longlong_as_double=lambda x: np.int64(x).view(np.float64),
-    )
-    kernel = numba.njit(render.define(source.text, cuda, libdevice), error_model="numpy")
-    return lambda blocks, arguments: kernel(*arguments)
+def translated(source):
+    """Compiles for the CPU the very C++ that NVIDIA's compiler gets. Undefined behaviour, such as overflow, raises."""
+    folder, runtime = _host_runtime()
+    parameters = [f"({writer.type_name(x)} *)" if x is not None else "" for _, x in source.parameters]
+    call = ", ".join(f"{cast}arguments[{number}]" for number, cast in enumerate(parameters))
+    text = f'{_PRELUDE}{translation.to_cpp(source)}extern "C" void start(i64 *arguments) {{ kernel({call}); }}'
+    path = f"{folder.name}/{hashlib.sha256(text.encode()).hexdigest()}.so"
+    if not Path(path).exists():
+        checks = ["-fsanitize=signed-integer-overflow,shift-exponent,integer-divide-by-zero,float-cast-overflow,bounds"]
+        options = ["-shared", "-fPIC", "-nostdlib", "-ffp-contract=off", "-fsanitize-undefined-trap-on-error", *checks]
+        subprocess.run(["c++", *options, "-o", path, runtime._name, "-x", "c++", "-"], input=text.encode(), check=True)
+    start = ctypes.CDLL(path).start
+
+    def launch(blocks, arguments):
+        values = np.array([x.ctypes.data if isinstance(x, np.ndarray) else x for x in arguments], np.int64)
+        if runtime.launch(start, blocks, source.work.threads, ctypes.c_void_p(values.ctypes.data)):
+            raise ArithmeticError(f"undefined behaviour in\n{text}")
+
+    return launch

@@ -31,7 +31,7 @@ TRAINING = """
         assert library.calls == ["cuCtxPushCurrent", "cuGraphLaunch", "cuStreamSynchronize", "cuCtxPopCurrent"]
         with ThreadPoolExecutor() as other_thread:
             assert other_thread.submit(session.run, w).result().tolist() == [7, 8, 9]
-        print(session.stats.compiled_kernels > 0, "numba" in sys.modules)
+        print(session.stats.compiled_kernels > 0, "cuda.bindings.nvrtc" in sys.modules)
     assert {"cuMemFree", "cuMemFreeHost", "cuGraphExecDestroy"} <= set(library.calls) and not library.graphs
 """
 
@@ -56,7 +56,7 @@ def run(tmp_path, script, library="", **environment):
     )
 
 
-def test_steps_run_and_replay_and_a_second_process_loads_cubins_without_numba(tmp_path):
+def test_steps_run_and_replay_and_a_second_process_loads_cubins_without_the_compiler(tmp_path):
     for expected in ("True True", "False False"):
         process = run(tmp_path, TRAINING, "devices=2")
         assert (process.stdout.strip(), process.returncode) == (expected, 0), process.stderr
@@ -76,16 +76,15 @@ def test_the_drivers_out_of_memory_is_resource_exhausted(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("library", "environment", "words"),
+    ("library", "words"),
     [
-        (None, {}, "an NVIDIA driver, and none was found"),
-        ("devices=0", {}, "a GPU, and the NVIDIA driver sees none"),
-        ("version=12040", {}, "a driver for CUDA 13"),
-        ("", {"NUMBA_ENABLE_CUDASIM": "1"}, "numba's CUDA compiler"),
+        (None, "an NVIDIA driver, and none was found"),
+        ("devices=0", "a GPU, and the NVIDIA driver sees none"),
+        ("version=12040", "a driver for CUDA 13"),
     ],
 )
-def test_what_is_missing_is_said_in_one_sentence(tmp_path, library, environment, words):
+def test_what_is_missing_is_said_in_one_sentence(tmp_path, library, words):
     if library is None and ctypes.util.find_library("cuda"):
         pytest.skip("this machine has a driver")
-    last_line = run(tmp_path, "tf.Session()", library, **environment).stderr.splitlines()[-1]
+    last_line = run(tmp_path, "tf.Session()", library).stderr.splitlines()[-1]
     assert last_line.startswith(f"RuntimeError: GRAPHJIT_DEVICE=cuda needs {words}") and ". " not in last_line

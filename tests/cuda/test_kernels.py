@@ -18,7 +18,7 @@ def on_cpu(name):
         return programs.run(name)
 
 
-@pytest.mark.parametrize("device", ["simulator", "tiny lockstep", "full lockstep", "gpu"])
+@pytest.mark.parametrize("device", ["simulator", "tiny lockstep", "full lockstep", "translated", "gpu"])
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_each_primitive_and_fusion_gives_the_cpus_result(name, device):
     with devices.using(device) as driver:
@@ -52,6 +52,8 @@ def small_graphs(monkeypatch):
         ("tiny lockstep", range(60, 120)),
         ("full lockstep", range(120, 135)),
         ("full lockstep", range(135, 150)),
+        pytest.param("translated", range(150, 250), marks=pytest.mark.slow),
+        pytest.param("tiny translated", range(250, 350), marks=pytest.mark.slow),
         ("gpu", range(40)),
     ],
 )

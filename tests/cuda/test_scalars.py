@@ -91,15 +91,10 @@ def check(name, device):
                 np.testing.assert_array_equal(got, want, tensor.name, strict=True)
 
 
-@pytest.mark.parametrize("device", ["tiny lockstep", "gpu"])
+@pytest.mark.parametrize("device", ["tiny lockstep", "translated", "gpu"])
 @pytest.mark.parametrize("name", CASES)
 def test_scalar_functions_equal_the_cpus(name, device):
     check(name, device)
-
-
-@pytest.mark.parametrize("name", ["i1 arithmetic", "i8 arithmetic", "philox"])
-def test_integers_wrap_alike_under_numbas_own_typing(name):
-    check(name, "typed")
 
 
 @devices.needs_extra

@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from graphjit.kernels.cuda.source import Source, Tuning
+from graphjit.kernels.cuda.toolchain import Cubin
 
 
 class Properties(NamedTuple):
@@ -61,8 +62,11 @@ class Driver(Protocol):
 
     def free_pinned(self, address: int) -> None: ...
 
-    def load(self, source: Source) -> tuple[int, bool]:
-        """The kernel's handle, and whether it had to be compiled."""
+    def compile(self, source: Source) -> Cubin:
+        """Unlike the other methods, it does not use the device, and any thread may call it at any time."""
+
+    def load(self, source: Source, cubin: Cubin) -> int:
+        """The kernel's handle."""
 
     def upload(self, device: int, host: int, size: int) -> None: ...
 

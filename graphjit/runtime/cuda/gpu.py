@@ -14,11 +14,14 @@ import math
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from graphjit import errors
+from graphjit.kernels import system
+from graphjit.kernels.cpu.jit import on_progress
 from graphjit.kernels.cuda.render import render
 from graphjit.kernels.cuda.source import Grid, Source
 from graphjit.kernels.loops import Kernel
@@ -62,7 +65,7 @@ class Gpu:
         self.driver, self.used_bytes = driver, 0
         self.functions: dict[int, Function] = {}
         self._handles: dict[str, int] = {}  # by the kernel's text
-        self._lock, self._loading = threading.Lock(), threading.Lock()
+        self._lock = threading.Lock()
         self.blas_calls: dict[int, tuple[BlasCall, Function | None]] = {}  # with the kernel for their windows
         self._deferred: collections.deque[Callable[[], None]] = collections.deque()
 
@@ -116,16 +119,32 @@ class Gpu:
         with self:
             return Resource(self, self.driver.allocate_pinned(max(size, 1)), size, self.driver.free_pinned)
 
+    def load_all(self, kernels: Iterable[Kernel]) -> int:
+        """Gives the number that had to be compiled. They compile side by side, while others may use the device."""
+        by_text, compiled = {str(kernel): kernel for kernel in kernels}, 0
+        sources = {text: render(x, self.driver.tuning) for text, x in by_text.items() if text not in self._handles}
+        with ThreadPoolExecutor(system.usable_cores(), "graphjit compiler") as pool:
+            try:
+                cubins = pool.map(self.driver.compile, sources.values())
+            except RuntimeError:  # Python is exiting, or can start no thread
+                cubins = map(self.driver.compile, sources.values())
+            try:
+                for done, ((text, source), cubin) in enumerate(zip(sources.items(), cubins), 1):
+                    compiled += cubin.compiled
+                    on_progress.get()(done, len(sources))
+                    with self:
+                        if text not in self._handles:  # another thread may have been quicker
+                            handle = self.driver.load(source, cubin)
+                            self.functions[handle] = Function(handle, source, functools.lru_cache(64)(source.grids))
+                            self._handles[text] = handle
+            finally:
+                pool.shutdown(cancel_futures=True)
+        return compiled
+
     def load(self, kernel: Kernel) -> tuple[Function, bool]:
         """Also says whether the kernel had to be compiled."""
-        text, compiled = str(kernel), False
-        with self._loading:
-            if text not in self._handles:
-                source = render(kernel, self.driver.tuning)
-                with self:
-                    handle, compiled = self.driver.load(source)
-                self.functions[handle] = Function(handle, source, functools.lru_cache(64)(source.grids))
-                self._handles[text] = handle
+        text = str(kernel)
+        compiled = text not in self._handles and self.load_all([kernel]) > 0
         return self.functions[self._handles[text]], compiled
 
     def load_blas_call(self, kernel: Kernel) -> tuple[int, bool]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -34,8 +33,6 @@ def _missing(what: str, remedy: str) -> Exception:
 def _api() -> Any:
     if toolchain.versions() is None:
         raise _missing("graphjit's cuda extra, which is not installed", "run `pip install '.[cuda]'` in its checkout")
-    if os.environ.get("NUMBA_ENABLE_CUDASIM", "0") not in ("", "0"):
-        raise _missing("numba's CUDA compiler, which NUMBA_ENABLE_CUDASIM turns off", "unset that variable")
     from cuda.bindings import driver
 
     return driver
@@ -102,10 +99,12 @@ class Nvidia:
     def free_pinned(self, address: int) -> None:
         _call(self._api.cuMemFreeHost, address)
 
-    def load(self, source: source.Source) -> tuple[int, bool]:
-        cubin = toolchain.to_cubin(source, self._capability)
+    def compile(self, source: source.Source) -> toolchain.Cubin:
+        return toolchain.to_cubin(source, self._capability)
+
+    def load(self, source: source.Source, cubin: toolchain.Cubin) -> int:
         module = _call(self._api.cuModuleLoadData, cubin.image)
-        return int(_call(self._api.cuModuleGetFunction, module, cubin.entry.encode())), cubin.compiled
+        return int(_call(self._api.cuModuleGetFunction, module, cubin.entry.encode()))
 
     def upload(self, device: int, host: int, size: int) -> None:
         _call(self._api.cuMemcpyHtoDAsync, device, host, size, self._stream)

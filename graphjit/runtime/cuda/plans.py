@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,27 @@ from graphjit.compiler.state.observations import Mismatch, Observations
 from graphjit.compiler.state.session_state import State
 from graphjit.kernels.cuda import blas
 from graphjit.kernels.cuda.render import render
+from graphjit.kernels.cuda.source import Tuning
 from graphjit.kernels.loops import Kernel
 from graphjit.runtime.cuda.frame import CudaFrame, remember
 from graphjit.runtime.cuda.gpu import Gpu, Resource
 from graphjit.runtime.cuda.machine import Code, CudaRun
 from graphjit.runtime.cuda.memory import Memory
+from graphjit.runtime.cuda.products import BlasCall
 from graphjit.runtime.execution.division import Divide
 from graphjit.runtime.machine.assembler import assemble
 from graphjit.runtime.machine.assembly import Loaded
 from graphjit.runtime.machine.compiled import CompiledPlan
 from graphjit.runtime.machine.raw_memory import out_of_memory
+
+
+def own_kernels(plan: Plan, tuning: Tuning) -> Iterator[Kernel]:
+    """Those that need compiling. A call of cuBLAS has at most one, which lays out a convolution's windows."""
+    for launch, _ in plan.launches():
+        if not blas.is_call(launch.kernel):
+            yield launch.kernel
+        elif windows := BlasCall(launch.kernel, tuning.scratch_bytes).windows:
+            yield windows
 
 
 class _Device:
@@ -61,7 +73,9 @@ class _Device:
 
 class CudaPlan(CompiledPlan):
     def __init__(self, program: Program, plan: Plan, feed_count: int, state: State, memory: Memory) -> None:
+        compiled = memory.gpu.load_all(own_kernels(plan, memory.gpu.driver.tuning))
         super().__init__(assemble(program, plan, feed_count, _Device(memory, state)), state)
+        self.assembly.compiled += compiled
         self.frames: list[CudaFrame] = []  # threads that run the plan at once each have their own
         self._memory, self._code = memory, Code(self.assembly)
         self._written = [memory.mirror(state.storage(slot)) for slot in plan.program.updates if not slot.is_resizable]

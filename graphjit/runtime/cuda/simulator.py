@@ -19,6 +19,7 @@ import numpy as np
 from graphjit import errors
 from graphjit.kernels.cuda import simulation
 from graphjit.kernels.cuda.source import ALIGNMENT, TINY, Source
+from graphjit.kernels.cuda.toolchain import Cubin
 from graphjit.runtime.cuda.driver import Gemm, Properties
 
 PROPERTIES = Properties(0, "CUDA simulator", (9, 0), 1 << 30)
@@ -98,9 +99,13 @@ class Simulator:
     def free_pinned(self, address: int) -> None:
         self._pinned.remove(address)
 
-    def load(self, source: Source) -> tuple[int, bool]:
+    def compile(self, source: Source) -> Cubin:
+        """The simulator runs the text itself."""
+        return Cubin("kernel", b"", compiled=True)
+
+    def load(self, source: Source, cubin: Cubin) -> int:
         self._kernels.append((source, self.launcher(source)))
-        return len(self._kernels), True
+        return len(self._kernels)
 
     def _enqueue(self, action: _Action) -> None:
         (self._stream if self._captured is None else self._captured).append(action)
