@@ -6,43 +6,22 @@ import argparse
 import dataclasses
 import importlib.util
 import json
-import math
-import os
 import platform
-import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 
 from graphjit.bench import bandwidth, comparison, keras_fit, ranks, report, workloads
+from graphjit.bench.arguments import interpreter, positive
 from graphjit.bench.contenders import GPU_LIBRARIES, GRAPHJIT, NUMPY, PEERS, Contender, Effort, measure
 from graphjit.bench.report import Row
 from graphjit.bench.suites import SUITES
 from graphjit.kernels import system
 
 LIBRARIES = tuple(dict.fromkeys(peer.library for peer in PEERS))
-
-
-def _positive(kind: type) -> Callable[[str], Any]:
-    def positive_number(text: str) -> Any:
-        if not 0 < kind(text) < math.inf:
-            raise ValueError(text)
-        return kind(text)
-
-    return positive_number
-
-
-def _interpreter(text: str) -> tuple[str, str]:
-    library, _, path = text.partition("=")
-    if library not in LIBRARIES or not path:
-        raise argparse.ArgumentTypeError(f"expected NAME=PATH, where NAME is one of {', '.join(LIBRARIES)}")
-    if (found := shutil.which(os.path.expanduser(path))) is None:
-        raise argparse.ArgumentTypeError(f"{path} is not a program")
-    return library, os.path.abspath(found)  # following the link would leave its virtual environment
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -52,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
         lines += [f"  {name}:{sizes}".rstrip(":"), f"      {make.__doc__}"]
     lines.append(f"\nsets of workloads: {', '.join(SUITES)}")
     lines.append("\n`graphjit-bench keras` times Keras' fit instead, and has its own --help")
+    lines.append("`graphjit-bench gpu` checks and times a GPU, and writes a report; it has its own --help too")
     parser = argparse.ArgumentParser(
         prog="graphjit-bench",
         description="Times the first step and the steady step of TensorFlow 1.x programs.",
@@ -63,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--peers", action="store_true", help="add the other libraries that are installed")
     add(
         "--peer-python",
-        type=_interpreter,
+        type=interpreter(LIBRARIES),
         action="append",
         default=[],
         metavar="NAME=PATH",
@@ -75,10 +55,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", type=Path, metavar="FILE", help="also write the results to this file")
     add("--plot", type=Path, metavar="FILE", help="also draw them in this .svg, .png or .pdf file")
     add("--profile", action="store_true", help="list each workload's kernels by time, instead")
-    add("--ranks", type=_positive(int), metavar="N", help="train on that many MPI ranks, beside one, instead")
-    add("--rounds", type=_positive(int), default=7, metavar="N", help="timed rounds (default: %(default)s)")
-    add("--round-seconds", type=_positive(float), default=0.2, metavar="S", help="per round (default: %(default)s)")
-    add("--timeout", type=_positive(float), default=600, metavar="S", help="per process (default: %(default)s)")
+    add("--ranks", type=positive(int), metavar="N", help="train on that many MPI ranks, beside one, instead")
+    add("--rounds", type=positive(int), default=7, metavar="N", help="timed rounds (default: %(default)s)")
+    add("--round-seconds", type=positive(float), default=0.2, metavar="S", help="per round (default: %(default)s)")
+    add("--timeout", type=positive(float), default=600, metavar="S", help="per process (default: %(default)s)")
     return parser
 
 
@@ -128,6 +108,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments and arguments[0] == "keras":
         return keras_fit.main(arguments[1:])
+    if arguments and arguments[0] == "gpu":
+        from graphjit.bench.gpu import command
+
+        return command.main(arguments[1:])
     parser = _parser()
     options = parser.parse_intermixed_args(arguments)
     usual = ["mlp", "cnn"] if options.ranks else ["headline", "dataset_fed", "dynamic_rnn", "transformer", "matmul"]

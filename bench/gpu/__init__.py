@@ -1,0 +1,1 @@
+"""`graphjit-bench gpu`: checks and times the CUDA back end, and writes one report."""
