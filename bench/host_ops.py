@@ -263,6 +263,21 @@ def images_from_records(tf: Any, feed: Feed) -> Any:
 
 
 @case
+def jpegs_from_records(tf: Any, feed: Feed) -> Any:
+    def prepare(record: Any) -> Any:
+        data = tf.parse_single_example(record, {"image": tf.FixedLenFeature([], tf.string)})["image"]
+        whole = tf.constant([[[0.0, 0, 1, 1]]])
+        begin, size, _ = tf.image.sample_distorted_bounding_box(tf.image.extract_jpeg_shape(data), whole)
+        image = tf.image.decode_and_crop_jpeg(data, tf.concat([begin[:2], size[:2]], 0), 3)
+        return tf.image.resize_images(tf.image.random_flip_left_right(image), [224, 224])
+
+    picture = tf.image.resize_images(tf.random_uniform([40, 50, 3], 0, 255), [375, 500])
+    jpeg = tf.image.encode_jpeg(tf.cast(picture, tf.uint8), quality=90)
+    records = _records(tf, _examples(tf, 64, lambda: {"image": [jpeg.eval()]}))
+    return _next(records.map(prepare, os.cpu_count()).batch(16))
+
+
+@case
 def shuffled_examples(tf: Any, feed: Feed) -> Any:
     features = {name: tf.FixedLenFeature([128], tf.int64) for name in ("ids", "mask", "segments")}
     _records(tf, _examples(tf, 2000, lambda: {name: RANDOM.randint(0, 30000, 128).tolist() for name in features}))
@@ -322,7 +337,6 @@ def translation_pairs(tf: Any, feed: Feed) -> Any:
     return _next_with_tables(tf, pairs.apply(bucketed))
 
 
-# Most of the ops below still call Python for each element.
 _ON_WORDS: dict[str, Callable[[Any, Any], Any]] = {
     "string_join": lambda tf, x: tf.string_join([x, x], " "),
     "reduce_join": lambda tf, x: tf.reduce_join(tf.reshape(x, [-1, 20]), 1, separator=" "),
@@ -332,6 +346,7 @@ _ON_WORDS: dict[str, Callable[[Any, Any], Any]] = {
     "string_lower": lambda tf, x: tf.strings.lower(x),
     "regex_replace": lambda tf, x: tf.regex_replace(x, "[0-4]+", "#"),
     "regex_full_match": lambda tf, x: tf.strings.regex_full_match(x, r".*_1\d+"),
+    "regex_groups": lambda tf, x: tf.regex_replace(x, r"([a-z]+)_(\d)", r"\2 \1"),
     "encode_base64": lambda tf, x: tf.encode_base64(x),
     "decode_base64": lambda tf, x: tf.decode_base64(tf.encode_base64(x)),
     "unicode_transcode": lambda tf, x: tf.strings.unicode_transcode(x, "UTF-8", "UTF-16-BE"),
@@ -351,6 +366,12 @@ CASES.update({name: _on_words(apply) for name, apply in _ON_WORDS.items()})
 @case
 def as_string(tf: Any, feed: Feed) -> Any:
     return tf.as_string(feed(RANDOM.randint(0, 10**6, 20000))), tf.as_string(feed(_floats(20000)))
+
+
+@case
+def regex_sentences(tf: Any, feed: Feed) -> Any:
+    spaced = tf.regex_replace(feed(_lines(2000)), r"([?.!,_])", r" \1 ")
+    return tf.regex_replace(tf.regex_replace(spaced, r"[^a-zA-Z0-9?.!,]+", " "), r"^\s+|\s+$", "")
 
 
 @case

@@ -42,6 +42,10 @@ OPS = {
     "csv": ([b'1,"a""b",'] * 600, lambda x: tf.decode_csv(x, [[0], [""], [0.5]])),
     "examples": (RECORDS, lambda x: tf.parse_example(x, FEATURES)),
     "sequences": (RECORDS, lambda x: tf.io.parse_sequence_example(x, FEATURES, STEPS)),
+    "regex": (LINES, lambda x: (tf.regex_replace(x, r"(\d)1", r"\1"), tf.strings.regex_full_match(x, r".*\b2"))),
+    "base64": (LINES, lambda x: tf.decode_base64(tf.encode_base64(x))),
+    "as string": (LINES, lambda x: tf.as_string(tf.strings.length(x) / 3)),
+    "unicode": (LINES, lambda x: tf.raw_ops.UnicodeDecodeWithOffsets(input=x, input_encoding="UTF-8")),
     "edits": (LINES, lambda x: tf.edit_distance(tf.string_split(x), tf.string_split(x[::-1]))),
 }
 

@@ -27,6 +27,24 @@ def text_fields(random):
     return trial
 
 
+def coded_texts(random):
+    """Long enough for a regular expression to run as a program."""
+
+    def results(x):
+        found = tf.regex_replace(x, r"(\pL+)\b|[^a]$", r"<\1>"), tf.strings.regex_full_match(x, r"(?s).*é+.?")
+        return [found, tf.decode_base64(x), tf.encode_base64(x), tf.strings.unicode_decode(x, "UTF-8")]
+
+    text = "a é語 😀".encode() * 30
+    run, wholes = _fed_strings(results), [text, b"QUJD-_8=", text, text]
+
+    def trial():
+        number = random.randrange(len(wholes))
+        with refusals(tf.errors.InvalidArgumentError):
+            run(number, damage_bytes(random, wholes[number]))
+
+    return trial
+
+
 def short_records(random):
     """Enough of them for native code to take over."""
     items = [b"%d" % number for number in range(2000)]
@@ -43,4 +61,4 @@ def short_records(random):
     return trial
 
 
-READERS = [text_fields, short_records]
+READERS = [text_fields, coded_texts, short_records]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,20 +13,21 @@ from graphjit.compiler.ir.nodes import Node
 from graphjit.compiler.lowering import Lowering
 from graphjit.compiler.reference import philox
 from graphjit.graph import INTS, OpDef, Operation, TensorShape, attr, float16, float32, op
+from graphjit.kernels.cpu import routines
+from graphjit.kernels.loops import PHILOX_KEY_STEPS, PHILOX_MULTIPLIERS, PHILOX_ROUNDS
 from graphjit.kernels.symbolic import equal
 from graphjit.ops.array.operands import require_rank
 from graphjit.ops.host_checks import demand
 from graphjit.ops.random.seeds import SEED_ATTRS
 
 _NARROW = attr.Type([float16, float32], default=float32)
+_LOW = 0xFFFFFFFF
 
 
-def _areas(boxes: np.ndarray) -> np.ndarray:
-    return np.prod(np.maximum(boxes[..., 2:] - boxes[..., :2], 0), axis=-1)
-
-
-def _shared_areas(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
-    return _areas(np.hstack([np.maximum(boxes[:, :2], box[:2]), np.minimum(boxes[:, 2:], box[2:])]))
+def _covers(window: Sequence[int], box: Sequence[int], share: float) -> bool:
+    """Whether that share of the box, which is not empty, lies in the window."""
+    height, width = (max(min(window[k + 2], box[k + 2]) - max(window[k], box[k]), 0) for k in (0, 1))
+    return height * width / ((box[2] - box[0]) * (box[3] - box[1])) >= share
 
 
 _PALETTE = np.array([
@@ -42,13 +43,10 @@ def _draw(images: np.ndarray, boxes: np.ndarray, colours: np.ndarray | None = No
         colours = _PALETTE
     demand(colours.ndim == 2 and colours.shape[1] >= depth, "each colour must have as many channels as the images")
     drawn, limits = images.copy(), np.array([height - 1, width - 1] * 2, np.float32)
-    for image, corners in zip(drawn, np.clip(np.nan_to_num(boxes * limits), -1, limits + 1).astype(np.int64)):
-        for (top, left, bottom, right), colour in zip(
-            corners, itertools.cycle(colours[:, :depth] if depth > 1 else [1])
-        ):
-            if top <= bottom and left <= right:
-                image[[y for y in (top, bottom) if 0 <= y < height], max(left, 0) : right + 1] = colour
-                image[max(top, 0) : bottom + 1, [x for x in (left, right) if 0 <= x < width]] = colour
+    corners = np.clip(np.nan_to_num(boxes * limits), -1, limits + 1).astype(np.int64, order="C")
+    paints = np.array(colours[:, :depth] if depth > 1 else [[1]], images.dtype, order="C")
+    bits = f"u{images.itemsize}"  # a routine has no float16
+    routines.boxes.draw_outlines(drawn.view(bits), corners, paints.view(bits))
     return [drawn]
 
 
@@ -67,16 +65,22 @@ class DrawBoundingBoxes(OpDef):
         return prim.host(ctx.program, _draw, [images, boxes, *colours], [(images.dtype, images.shape)])[0]
 
 
+def _words(key: int, seed2: int, first_block: int) -> Iterator[int]:
+    """A Philox stream. An attempt takes a few words, for which Python's integers are quicker than NumPy."""
+    for block in itertools.count(first_block):
+        x0, x1, x2, x3, k0, k1 = block & _LOW, block >> 32, seed2 & _LOW, seed2 >> 32, key & _LOW, key >> 32
+        for _ in range(PHILOX_ROUNDS):
+            a, b = x0 * PHILOX_MULTIPLIERS[0], x2 * PHILOX_MULTIPLIERS[1]
+            x0, x1, x2, x3 = b >> 32 ^ x1 ^ k0, b & _LOW, a >> 32 ^ x3 ^ k1, a & _LOW
+            k0, k1 = k0 + PHILOX_KEY_STEPS[0] & _LOW, k1 + PHILOX_KEY_STEPS[1] & _LOW
+        yield from (x0, x1, x2, x3)
+
+
 class _WordStream:
     """Draws from an op's stream, word by word."""
 
     def __init__(self, seeds: np.ndarray, first_block: int) -> None:
-        def words() -> Iterator[int]:
-            for start in itertools.count(4 * first_block, 64):
-                blocks, positions = np.divmod(np.arange(start, start + 64, dtype=np.uint64), np.uint64(4))
-                yield from philox.word(seeds[0], seeds[1], blocks, positions).tolist()
-
-        self._words = words()
+        self._words = _words(int(seeds[0]), int(seeds[1]), first_block)
 
     def between(self, low: float, high: float) -> float:
         return low + (high - low) * (next(self._words) & 0x7FFFFF) / 2**23
@@ -86,7 +90,7 @@ class _WordStream:
         return next(word for word in self._words if word >= uneven) % limit
 
 
-def _random_window(dice: _WordStream, rows: int, columns: int, aspects: Any, areas: Any) -> np.ndarray | None:
+def _random_window(dice: _WordStream, rows: int, columns: int, aspects: Any, areas: Any) -> list[int] | None:
     """One attempt at a box, in pixels, whose aspect ratio and share of the image are within their ranges."""
     aspect = dice.between(*aspects)
     least, most = (share * rows * columns for share in areas)
@@ -102,7 +106,7 @@ def _random_window(dice: _WordStream, rows: int, columns: int, aspects: Any, are
     if not (least <= height * width <= most and 0 < height <= rows and 0 < width <= columns):
         return None
     top, left = (dice.below(room) if room else 0 for room in (rows - height, columns - width))
-    return np.array([top, left, top + height, left + width])
+    return [top, left, top + height, left + width]
 
 
 _SAMPLING: dict[str, attr.Attr] = {
@@ -133,19 +137,19 @@ class SampleDistortedBoundingBox(OpDef):
 
         def sample(seeds: Any, place: Any, size: Any, objects: Any, share: Any) -> list[np.ndarray]:
             rows, columns = size[:2].tolist()
-            demand(rows > 0 and columns > 0, f"the image must not be empty, but has size {size}")
-            demand(share >= 0, f"min_object_covered must not be negative, but is {share}")
+            demand(rows > 0 and columns > 0, f"the image must not be empty, but has size {size.tolist()}")
+            demand(share >= 0, f"min_object_covered must not be negative, but is {float(share):g}")
             demand(objects.size or attrs["use_image_if_no_bounding_boxes"], "No bounding boxes provided as input")
             demand(((objects >= 0) & (objects <= 1)).all(), "All bounding box coordinates must be in [0.0, 1.0]")
-            whole, scale = np.array([0, 0, rows, columns]), np.array([rows, columns] * 2, np.float32)
-            objects = (objects.reshape(-1, 4) * scale).astype(np.int64) if objects.size else whole[None]
-            objects = objects[_areas(objects) > 0]
+            whole, scale = [0, 0, rows, columns], np.array([rows, columns] * 2, np.float32)
+            boxes = (objects.reshape(-1, 4) * scale).astype(np.int64).tolist() if objects.size else [whole]
+            boxes = [box for box in boxes if box[0] < box[2] and box[1] < box[3]]
             dice = _WordStream(seeds, int(place) // philox.BLOCKS_PER_VALUE)  # a run takes one block for each attempt
             tried = (_random_window(dice, rows, columns, aspects, areas) for _ in range(attrs["max_attempts"]))
-            fitting = (box for box in tried if box is not None)
-            box = next((box for box in fitting if any(_shared_areas(objects, box) / _areas(objects) >= share)), whole)
-            begin, extent = np.array([[*box[:2], 0], [*box[2:] - box[:2], -1]]).astype(size.dtype)
-            return [begin, extent, (box.astype(np.float32) / scale).reshape(1, 1, 4)]
+            window = next((x for x in tried if x and any(_covers(x, box, float(share)) for box in boxes)), whole)
+            top, left, bottom, right = window
+            begin, extent = np.array([[top, left, 0], [bottom - top, right - left, -1]]).astype(size.dtype)
+            return [begin, extent, np.array([[window]], np.float32) / scale]
 
         inputs = [*ctx.random_stream(attrs["max_attempts"]), prim.conform(size, [3]), objects, share]
         return prim.host(ctx.program, sample, inputs, [(size.dtype, [3]), (size.dtype, [3]), (np.float32, [1, 1, 4])])

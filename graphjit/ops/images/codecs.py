@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -48,8 +49,16 @@ def _pixels(image: Any, channels: int) -> np.ndarray:
     return np.asarray(image.convert(_MODES[channels])).reshape(image.height, image.width, channels)
 
 
-def _decode(attrs: Mapping[str, Any], contents: np.ndarray, window: np.ndarray | None = None) -> np.ndarray:
+def _plain_header(contents: np.ndarray) -> jpeg.Header | None:
+    return jpeg.plain_header(contents.item(), pillow_module("Decoding an image").MAX_IMAGE_PIXELS or math.inf)
+
+
+def _whole_image(attrs: Mapping[str, Any], contents: np.ndarray) -> np.ndarray:
     wide = "dtype" in attrs and attrs["dtype"].size == 2
+    if not wide and attrs["channels"] in (0, 1, 3) and (header := _plain_header(contents)):
+        channels = attrs["channels"] or len(header.mode)
+        if (pixels := jpeg.decode_plain(header, contents.item(), channels, _JPEG_DEFAULTS | dict(attrs))) is not None:
+            return pixels
     with _opened(contents, ("PNG",)) if wide else _opened(contents) as image:
         channels = attrs["channels"] or (3 if image.mode in ("P", "CMYK") else len(image.getbands()))
         if image.format == "PNG":
@@ -61,6 +70,11 @@ def _decode(attrs: Mapping[str, Any], contents: np.ndarray, window: np.ndarray |
         else:
             demand(channels in (1, 3), f"a JPEG can be decoded to 1 or 3 channels, not {channels}")
             pixels = jpeg.decode(image, contents.item(), channels, _JPEG_DEFAULTS | dict(attrs))
+    return pixels
+
+
+def _decode(attrs: Mapping[str, Any], contents: np.ndarray, window: np.ndarray | None = None) -> np.ndarray:
+    pixels = _whole_image(attrs, contents)
     if window is None:
         return pixels
     top, left, height, width = window.tolist()
@@ -133,6 +147,8 @@ class ExtractJpegShape(_Decoder):
         dtype = ctx.dtype()
 
         def measure(contents: np.ndarray) -> np.ndarray:
+            if header := _plain_header(contents):
+                return np.array([header.height, header.width, len(header.mode)], dtype)
             with _opened(contents, ("JPEG",)) as image:
                 return np.array([image.height, image.width, len(image.getbands())], dtype)
 

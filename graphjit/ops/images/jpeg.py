@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,38 @@ from graphjit import errors
 _START, _END = b"\xff\xd8", b"\xff\xd9"
 _SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)  # a marker, and the length of what it starts
 _FIRST_SCAN = b"\xda"
+
+
+class Header(NamedTuple):
+    """It has the names of a Pillow image."""
+
+    height: int
+    width: int
+    mode: str
+
+
+def plain_header(data: bytes, most_pixels: float) -> Header | None:
+    """That of a sound grey or colour JPEG. Pillow reads a header in Python, which would keep other threads waiting."""
+    if not data.startswith(_START):
+        return None
+    try:
+        import simplejpeg
+
+        height, width, space, _ = simplejpeg.decode_jpeg_header(data)
+    except (ImportError, KeyError, ValueError):
+        return None
+    mode = {"Gray": "L", "YCbCr": "RGB"}.get(space)
+    return Header(height, width, mode) if mode and height * width <= most_pixels else None
+
+
+def decode_plain(header: Header, data: bytes, channels: int, attrs: Mapping[str, Any]) -> np.ndarray | None:
+    """None if the file turns out to need `decode`."""
+    import simplejpeg
+
+    try:
+        return simplejpeg.decode_jpeg(data, **_options(header, channels, attrs))
+    except ValueError:
+        return None
 
 
 def _without_stray_bytes(data: bytes) -> bytes:
@@ -35,9 +67,7 @@ def _refuse_truncated(image: Any, acceptable_fraction: float) -> None:
         raise errors.UnimplementedError(None, None, cause) from None
 
 
-def _by_simplejpeg(image: Any, data: bytes, channels: int, attrs: Mapping[str, Any]) -> np.ndarray:
-    import simplejpeg
-
+def _options(image: Any, channels: int, attrs: Mapping[str, Any]) -> dict[str, Any]:
     options: dict[str, Any] = {
         "colorspace": "CMYK" if image.mode == "CMYK" else "RGB" if channels == 3 else "GRAY",
         "fastdct": attrs["dct_method"] != "INTEGER_ACCURATE",
@@ -45,6 +75,13 @@ def _by_simplejpeg(image: Any, data: bytes, channels: int, attrs: Mapping[str, A
     }
     if attrs["ratio"] > 1:
         options["min_width"], options["min_height"] = _scaled_size(image, attrs["ratio"])
+    return options
+
+
+def _by_simplejpeg(image: Any, data: bytes, channels: int, attrs: Mapping[str, Any]) -> np.ndarray:
+    import simplejpeg
+
+    options = _options(image, channels, attrs)
     try:
         pixels = simplejpeg.decode_jpeg(data, **options)
     except ValueError:  # TensorFlow goes on after any fault but an early end

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import zlib
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from graphjit.formats import limits, protos, records, tensors
 from graphjit.formats.checkpoint.table import varint
 from graphjit.graph import ALL, SCALAR, OpDef, Operation, Tensor, TensorShape, as_dtype, attr, build, op, string
 from graphjit.ops.resources import invalid
+
+_TELLING_BYTES = 8  # at the start of a TensorProto: its dtype, its rank and its first size
 
 
 def tensor_bytes(array: np.ndarray, packs_strings: bool = False) -> bytes:
@@ -32,6 +35,17 @@ def tensor_bytes(array: np.ndarray, packs_strings: bool = False) -> bytes:
     else:
         message.string_val.extend(array.flat)
     return message.SerializeToString()
+
+
+def runs_as_bytes(array: np.ndarray, bounds: Sequence[int]) -> list[bytes]:
+    """`tensor_bytes` of each run of rows. Numbers follow a header that is the same for all runs of one length."""
+    runs = list(zip(bounds, bounds[1:]))
+    if array.dtype.hasobject:
+        return [tensor_bytes(array[start:stop], packs_strings=True) for start, stop in runs]
+    data, width = array.tobytes(), math.prod(array.shape[1:]) * array.itemsize
+    samples = {length: tensor_bytes(array[:length]) for length in {stop - start for start, stop in runs}}
+    headers = {length: sample[: len(sample) - length * width] for length, sample in samples.items()}
+    return [headers[stop - start] + data[start * width : stop * width] for start, stop in runs]
 
 
 def _unpacked(content: bytes, count: int) -> list[bytes]:
@@ -65,6 +79,21 @@ def tensor_from_bytes(data: bytes, what: str) -> np.ndarray:
         shown = data[:40].decode(errors="backslashreplace")
         raise invalid(f"Could not parse {what} as TensorProto: {shown!r} ({error})") from None
     return array
+
+
+def tensors_from_bytes(items: Sequence[bytes], what: Callable[[int], str]) -> list[np.ndarray]:
+    """`tensor_from_bytes` of each. One that has the size and the header of an earlier one is not parsed."""
+    arrays: list[np.ndarray] = []
+    known: dict[tuple[int, bytes], tuple[bytes, np.ndarray]] = {}
+    for place, data in enumerate(items):
+        key = len(data), data[:_TELLING_BYTES]
+        if (found := known.get(key)) and data.startswith(found[0]):
+            arrays.append(np.ndarray(found[1].shape, found[1].dtype, data, len(found[0])))
+            continue
+        arrays.append(array := tensor_from_bytes(data, what(place)))
+        if array.dtype.kind in "iufc" and array.nbytes < len(data) and tensor_bytes(array) == data:
+            known[key] = data[: len(data) - array.nbytes], array
+    return arrays
 
 
 @op("SerializeTensor", "tensor: T", "serialized: string", T=attr.Type(ALL))

@@ -30,7 +30,7 @@ from graphjit.graph import (
     string,
     variant,
 )
-from graphjit.ops.parsing.messages import tensor_bytes, tensor_from_bytes
+from graphjit.ops.parsing.messages import runs_as_bytes, tensor_bytes, tensors_from_bytes
 from graphjit.ops.parsing.sparse import SparseTensor
 from graphjit.ops.resources import NAME_ATTRS, invalid
 
@@ -58,19 +58,33 @@ def _check(parts: Parts) -> None:
         raise invalid("the indices and the dense shape of a SparseTensor must be int64")
 
 
-def _split(parts: Parts, by_rows: bool) -> list[Parts]:
+def _by_rows(parts: Parts) -> tuple[Parts, list[int]]:
+    """The entries in the order of their rows and without that axis, and the bounds of each row's."""
     _check(parts)
     indices, values, shape = parts
-    if not by_rows:
-        return [parts]
     if not len(shape):
         raise invalid("a SparseTensor of rank 0 has no rows")
     if shape[0] < 0 or ((indices[:, 0] < 0) | (indices[:, 0] >= shape[0])).any():
         raise invalid(f"the first coordinate of an index is not in [0, {shape[0]})")
     order = np.argsort(indices[:, 0], kind="stable")
     bounds = np.searchsorted(indices[order, 0], np.arange(shape[0] + 1))
-    rows = [order[start:stop] for start, stop in zip(bounds, bounds[1:])]
-    return [(indices[row, 1:], values[row], shape[1:]) for row in rows]
+    return (indices[order, 1:], values[order], shape[1:]), bounds.tolist()
+
+
+def _split(parts: Parts, by_rows: bool) -> list[Parts]:
+    if not by_rows:
+        _check(parts)
+        return [parts]
+    (indices, values, shape), bounds = _by_rows(parts)
+    return [(indices[start:stop], values[start:stop], shape) for start, stop in zip(bounds, bounds[1:])]
+
+
+def _rows_as_strings(parts: Parts) -> np.ndarray:
+    (indices, values, shape), bounds = _by_rows(parts)
+    rows = np.full((len(bounds) - 1, 3), None)
+    rows[:, 0], rows[:, 1] = (np.array(runs_as_bytes(x, bounds), object) for x in (indices, values))
+    rows[:, 2] = np.array(tensor_bytes(shape), object)
+    return rows
 
 
 def _joined(tensors: Sequence[Parts], leading: tuple[int, ...], dtype: np.dtype) -> list[np.ndarray]:
@@ -87,7 +101,7 @@ def _joined(tensors: Sequence[Parts], leading: tuple[int, ...], dtype: np.dtype)
             cause = f"rank prior to SparseTensor[{number}] was: {first} but rank of SparseTensor[{number}] is: {rank}"
             raise invalid(f"the ranks differ. Inconsistent shape across SparseTensors: {cause}")
     indices, values, shapes = zip(*tensors)
-    places = np.array(list(np.ndindex(leading)), np.int64).reshape(math.prod(leading), len(leading))
+    places = np.indices(leading, np.int64).reshape(len(leading), math.prod(leading)).T
     coordinates = np.hstack([np.repeat(places, list(map(len, values)), 0), np.concatenate(indices)])
     return [coordinates, np.concatenate(values), np.array([*leading, *np.max(shapes, 0)], np.int64)]
 
@@ -111,12 +125,12 @@ class Serialize(OpDef):
         by_rows, as_strings = "Many" in self.name, ctx.attr("out_type") is string
 
         def serialize(*arrays: np.ndarray) -> list[np.ndarray]:
-            tensors = _split(arrays, by_rows)
-            if as_strings:
-                rows = np.array([tensor_bytes(x, packs_strings=True) for row in tensors for x in row], object)
-            else:
-                rows = boxes(tensors)
-            return [rows.reshape((-1, 3) if by_rows else 3)]
+            if not as_strings:
+                return [boxes(_split(arrays, by_rows)).reshape((-1, 3) if by_rows else 3)]
+            if by_rows:
+                return [_rows_as_strings(arrays)]
+            _check(arrays)
+            return [np.array([tensor_bytes(x, packs_strings=True) for x in arrays], object)]
 
         return prim.host(ctx.program, serialize, parts, [(object, [None, 3] if by_rows else [3])])
 
@@ -131,12 +145,13 @@ class _GivesSparse(OpDef):
         return [(np.int64, [None, None]), (ctx.dtype(1), [None]), (np.int64, [None])]
 
 
-def _content(item: Any, place: int) -> np.ndarray:
-    if isinstance(item, bytes):
-        return tensor_from_bytes(item, f"serialized proto {list(divmod(place, 3))}")
-    if not isinstance(item, VariantItem):
+def _contents(items: list[Any]) -> list[np.ndarray]:
+    kinds = set(map(type, items))
+    if kinds == {bytes}:
+        return tensors_from_bytes(items, lambda place: f"serialized proto {list(divmod(place, 3))}")
+    if kinds - {VariantItem}:
         raise invalid("its input does not hold any SparseTensor")
-    return item.content
+    return [item.content for item in items]
 
 
 @op("DeserializeSparse", "serialized_sparse: Tserialized", _PARTS.format("dtype"),
@@ -149,7 +164,7 @@ class Deserialize(_GivesSparse):
         def deserialize(items: np.ndarray) -> list[np.ndarray]:
             if items.shape[-1:] != (3,) or is_many and items.ndim != 2:
                 raise invalid(f"each serialized SparseTensor is a row of 3, but the shape is {list(items.shape)}")
-            arrays = [_content(item, place) for place, item in enumerate(items.flat)]
+            arrays = _contents(items.ravel().tolist())
             return _joined([arrays[k : k + 3] for k in range(0, len(arrays), 3)], items.shape[:-1], dtype)
 
         return prim.host(ctx.program, deserialize, [serialized], self.results(ctx))

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-import binascii
-import math
-import re
-from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from graphjit.graph import Operation, Tensor, attr, build, dtypes, op
+from graphjit.kernels.cpu import routines
 from graphjit.ops.resources import invalid
 from graphjit.ops.strings.elementwise import EachElement
 
 _PRINTABLE = (dtypes.int8, dtypes.int16, dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64, dtypes.bool)
-_TO_WEB_SAFE, _FROM_WEB_SAFE = bytes.maketrans(b"+/", b"-_"), bytes.maketrans(b"-_", b"+/")
-_BASE64_DIGITS = re.compile(rb"[A-Za-z0-9_-]*")
+
+
+def _formatted(template: bytes, numbers: np.ndarray) -> np.ndarray:
+    """One use of `%` writes them all."""
+    texts = np.array(((template + b"\n") * len(numbers) % tuple(numbers.tolist())).split(b"\n")[:-1], object)
+    if template.startswith(b"%0") and (words := ~np.isfinite(numbers)).any():  # C never puts zeros before a word
+        texts[words] = _formatted(b"%" + template[1:].lstrip(b"0"), numbers[words])
+    return texts
 
 
 @op("AsString", "input: T", "output: string", T=attr.Type((*_PRINTABLE, *dtypes.COMPLEX)), precision=attr.Int(-1),
     scientific=attr.Bool(False), shortest=attr.Bool(False), width=attr.Int(-1),
     fill=attr.String(default=""))  # fmt: skip
 class AsString(EachElement):
-    def function(self, op: Operation) -> Callable[[Any], bytes]:
+    def results(self, op: Operation, values: np.ndarray, *settings: Any) -> np.ndarray:
         names = "T", "precision", "scientific", "shortest", "width", "fill"
         dtype, precision, scientific, shortest, width, fill = (op.attrs[name] for name in names)
         is_inexact = dtype.is_floating or dtype.is_complex
@@ -33,17 +38,15 @@ class AsString(EachElement):
         if fill not in ("", "0", " ", "+", "-", "#"):
             raise invalid(f"fill must be one of printf's flags '0', ' ', '+', '-' and '#', not {fill!r}")
         if dtype is dtypes.bool:
-            return lambda truth: b"true" if truth else b"false"
+            return np.array([b"false", b"true"], object)[values.astype(np.intp)]
         letter = "e" if scientific else "g" if shortest else "f" if is_inexact else "d"
         template = (
             f"%{f'{fill}{width}' if width >= 0 else ''}{f'.{precision}' if precision >= 0 else ''}{letter}".encode()
         )
-        unfilled = template.replace(b"%0", b"%")  # C never puts zeros before a word
-
-        def text(number: float) -> bytes:
-            return (template if math.isfinite(number) else unfilled) % number
-
-        return (lambda z: b"(%s,%s)" % (text(z.real), text(z.imag))) if dtype.is_complex else text
+        if dtype.is_complex:
+            parts = zip(_formatted(template, values.real), _formatted(template, values.imag))
+            return np.fromiter(map(b"(%s,%s)".__mod__, parts), object, len(values))
+        return _formatted(template, values)
 
 
 def as_string(
@@ -62,24 +65,23 @@ def as_string(
 
 @op("EncodeBase64", "input: string", "output: string", pad=attr.Bool(False))
 class EncodeBase64(EachElement):
-    def function(self, op: Operation) -> Callable[[bytes], bytes]:
-        unwanted = b"\n" if op.attrs["pad"] else b"=\n"
-        return lambda data: binascii.b2a_base64(data).translate(_TO_WEB_SAFE, unwanted)
-
-
-def _from_base64(text: bytes) -> bytes:
-    digits = text if len(text) % 4 else text.removesuffix(b"=").removesuffix(b"=")
-    if len(digits) % 4 == 1:
-        raise invalid(f"{text[:80]!r} is not base64, whose length cannot be 1 modulo 4")
-    if not _BASE64_DIGITS.fullmatch(digits):
-        raise invalid(f"{text[:80]!r} is not web-safe base64, which has '-' and '_' for '+' and '/'")
-    return binascii.a2b_base64(digits.translate(_FROM_WEB_SAFE) + b"==")
+    def results(self, op: Operation, values: np.ndarray, *settings: Any) -> np.ndarray:
+        spans, ends = routines.strings.spans_of(values), np.empty(len(values), np.int64)
+        room = np.empty(4 * (int(spans["size"].sum()) // 3 + len(spans)), np.uint8)
+        routines.base64.encode(spans, routines.base64.DIGITS, op.attrs["pad"], room, ends)
+        return routines.strings.strings_ending_at(room, ends)
 
 
 @op("DecodeBase64", "input: string", "output: string")
 class DecodeBase64(EachElement):
-    def function(self, op: Operation) -> Callable[[bytes], bytes]:
-        return _from_base64
+    def results(self, op: Operation, values: np.ndarray, *settings: Any) -> np.ndarray:
+        spans, ends = routines.strings.spans_of(values), np.empty(len(values), np.int64)
+        room = np.empty(int(spans["size"].sum()), np.uint8)
+        if (count := routines.base64.decode(spans, routines.base64.VALUES, room, ends)) == len(values):
+            return routines.strings.strings_ending_at(room, ends)
+        if len(text := values[count]) % 4 == 1:
+            raise invalid(f"{text[:80]!r} is not base64, whose length cannot be 1 modulo 4")
+        raise invalid(f"{text[:80]!r} is not web-safe base64, which has '-' and '_' for '+' and '/'")
 
 
 def encode_base64(input: Any, pad: bool = False, name: str | None = None) -> Tensor:

@@ -1,4 +1,4 @@
-"""The base of the ops that turn each element into one result, in Python."""
+"""The base of the ops that turn each element into one result."""
 
 from __future__ import annotations
 
@@ -26,13 +26,18 @@ def decode(data: bytes) -> str:
 
 
 class EachElement(OpDef):
-    """Inputs after the first are scalar settings."""
+    """Inputs after the first are scalar settings. A subclass defines `function` or, to be quicker, `results`."""
 
     differentiable = False
 
     def function(self, *args: Any) -> Callable[[Any], Any]:
         """`(op, *settings)`: what to apply to each element, as a Python value."""
         raise NotImplementedError
+
+    def results(self, op: Operation, values: np.ndarray, *settings: Any) -> np.ndarray:
+        """For a vector of elements."""
+        function = self.function(op, *settings)
+        return np.fromiter(map(function, values.tolist()), op.outputs[0].dtype.numpy, len(values))
 
     def shape(self, op: Operation) -> TensorShape:
         for setting in op.inputs[1:]:
@@ -45,7 +50,6 @@ class EachElement(OpDef):
             require_rank(ctx, setting, 0, argument.name)
 
         def run(array: np.ndarray, *given: np.ndarray) -> list[np.ndarray]:
-            function = self.function(op, *[setting.item() for setting in given])
-            return [np.fromiter(map(function, array.ravel().tolist()), dtype, array.size).reshape(array.shape)]
+            return [self.results(op, array.ravel(), *[setting.item() for setting in given]).reshape(array.shape)]
 
         return prim.host(ctx.program, takes_batches(elementwise(run)), [x, *settings], [(dtype, x.shape)])

@@ -1,17 +1,20 @@
-"""Regular expressions, which the RE2 library matches, as it does for TensorFlow."""
+"""Regular expressions, which the RE2 library matches, as it does for TensorFlow. Many strings go to native code."""
 
 from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from graphjit.graph import Operation, Tensor, attr, build, op
 from graphjit.ops.resources import invalid
 from graphjit.ops.strings.elementwise import EachElement, decode, encode
+from graphjit.ops.strings.regex_programs import Program, Unsupported
 
 _CHARACTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|.|", re.DOTALL)
+_FEWEST_STRINGS, _FEWEST_BYTES = 16, 256  # either makes a program worth its call
 
 
 @functools.lru_cache(maxsize=256)
@@ -29,6 +32,18 @@ def _compile(pattern: bytes) -> Any:
         ) from None
 
 
+@functools.lru_cache(maxsize=64)
+def _program(pattern: bytes, saved: frozenset[int] | None) -> Program | None:
+    try:
+        return Program(pattern.decode(), saved, lambda part: _compile(part).fullmatch)
+    except (UnicodeDecodeError, Unsupported):
+        return None
+
+
+def _are_many(texts: np.ndarray) -> bool:
+    return len(texts) >= _FEWEST_STRINGS or sum(map(len, texts)) >= _FEWEST_BYTES
+
+
 def _settings(op: Operation, given: tuple[bytes, ...], *names: str) -> list[bytes]:
     return list(given) or [encode(op.attrs[name]) for name in names]
 
@@ -36,9 +51,15 @@ def _settings(op: Operation, given: tuple[bytes, ...], *names: str) -> list[byte
 @op("RegexFullMatch", "input: string, pattern: string", "output: bool")
 @op("StaticRegexFullMatch", "input: string", "output: bool", pattern=attr.String())
 class FullMatch(EachElement):
-    def function(self, op: Operation, *given: bytes) -> Callable[[bytes], bool]:
-        regex = _compile(*_settings(op, given, "pattern"))
-        return lambda text: regex.fullmatch(text) is not None
+    def results(self, op: Operation, values: np.ndarray, *given: bytes) -> np.ndarray:
+        (pattern,) = _settings(op, given, "pattern")
+        regex = _compile(pattern)
+        if _are_many(values) and (program := _program(pattern, None)) is not None:
+            found, left = program.matches(values)
+        else:
+            found, left = np.empty(len(values), bool), np.arange(len(values))
+        found[left] = [regex.fullmatch(text) is not None for text in values[left]]
+        return found
 
 
 def _template(rewrite: bytes, groups: int, everywhere: bool) -> list[bytes | int]:
@@ -77,10 +98,18 @@ def _replaced(regex: Any, template: list[bytes | int], everywhere: bool, text: b
 @op("StaticRegexReplace", "input: string", "output: string",
     pattern=attr.String(), rewrite=attr.String(), replace_global=attr.Bool(True))  # fmt: skip
 class Replace(EachElement):
-    def function(self, op: Operation, *given: bytes) -> Callable[[bytes], bytes]:
+    def results(self, op: Operation, values: np.ndarray, *given: bytes) -> np.ndarray:
         pattern, rewrite = _settings(op, given, "pattern", "rewrite")
         regex, everywhere = _compile(pattern), op.attrs["replace_global"]
-        return functools.partial(_replaced, regex, _template(rewrite, regex.groups, everywhere), everywhere)
+        template = _template(rewrite, regex.groups, everywhere)
+        groups = frozenset(part for part in template if isinstance(part, int))
+        if _are_many(values) and (program := _program(pattern, groups)) is not None:
+            texts, left = program.replaced(values, template, everywhere)
+        else:
+            texts, left = np.empty(len(values), object), np.arange(len(values))
+        for place in left.tolist():
+            texts[place] = _replaced(regex, template, everywhere, values[place])
+        return texts
 
 
 def regex_full_match(input: Any, pattern: Any, name: str | None = None) -> Tensor:

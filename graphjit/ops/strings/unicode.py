@@ -105,6 +105,24 @@ def _decoder(op: Operation) -> Callable[[bytes], str]:
     return decode
 
 
+def _sound_utf8(op: Operation, strings: np.ndarray) -> list[np.ndarray] | None:
+    """The outputs of `Decode` from one call of the codec. None unless each string is UTF-8 that stays as it is."""
+    if _codec(op.attrs["input_encoding"], b"")[0] != "utf-8" or op.attrs["replace_control_characters"]:
+        return None
+    data = b"".join(strings.flat)
+    bounds = np.cumsum(np.append(0, np.fromiter(map(len, strings.flat), np.int64, strings.size)))
+    is_start = np.frombuffer(data + b" ", np.uint8) & 0xC0 != 0x80
+    try:
+        points = np.frombuffer(data.decode().encode("utf-32-le"), "<i4")
+    except UnicodeDecodeError:
+        return None
+    if not is_start[bounds].all():
+        return None
+    starts = np.flatnonzero(is_start)
+    splits = np.searchsorted(starts, bounds)
+    return [splits, points, starts[:-1] - np.repeat(bounds[:-1], np.diff(splits))]
+
+
 @op("UnicodeTranscode", "input: string", "output: string", output_encoding=_OUTPUT, **_INPUT)
 class Transcode(EachElement):
     def function(self, op: Operation) -> Callable[[bytes], bytes]:
@@ -131,6 +149,8 @@ class Decode(OpDef):
         op = ctx.op
 
         def decode(strings: np.ndarray) -> list[Any]:
+            if (outputs := _sound_utf8(op, strings)) is not None:
+                return outputs[: len(op.outputs)]
             if len(op.outputs) == 2:
                 texts = list(map(_decoder(op), strings.flat))
                 return [np.cumsum([0, *map(len, texts)]), np.frombuffer("".join(texts).encode("utf-32-le"), "<i4")]

@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from graphjit.kernels.cpu.routines import (
+        base64,
         boxes,
         distances,
         examples,
         hashes,
         key_index,
         language,
+        matching,
         numbers,
         prefix_search,
         records,

@@ -111,3 +111,22 @@ def suppress_overlaps(
         result[count + 1] = position
         count += cleared == count
     _finish(result, count)
+
+
+def _paint(image: np.ndarray, top: int, left: int, bottom: int, right: int, colour: np.ndarray) -> None:
+    for y in range(max(top, 0), min(bottom + 1, len(image))):
+        for x in range(max(left, 0), min(right + 1, len(image[y]))):
+            for channel in range(len(colour)):
+                image[y, x, channel] = colour[channel]
+
+
+@Routine
+def draw_outlines(images: np.ndarray, corners: np.ndarray, colours: np.ndarray) -> None:
+    """The corners are pixels, and may lie outside. Each image's boxes take the colours in turn."""
+    for row in range(len(images)):
+        for number in range(len(corners[row])):
+            box, colour = corners[row, number], colours[number % len(colours)]
+            if box[0] <= box[2] and box[1] <= box[3]:
+                for side in range(2):
+                    _paint(images[row], box[2 * side], box[1], box[2 * side], box[3], colour)
+                    _paint(images[row], box[0], box[2 * side + 1], box[2], box[2 * side + 1], colour)

@@ -81,3 +81,10 @@ def spans_of_rows(data: np.ndarray) -> np.ndarray:
     spans, size = empty(len(data), SPAN), data.shape[1] * data.itemsize
     spans["address"], spans["size"] = data.ctypes.data + size * np.arange(len(data)), size
     return spans
+
+
+def strings_ending_at(data: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """New `bytes` objects for the pieces that lie end to end in a vector of bytes."""
+    spans, sizes = empty(len(ends), SPAN), np.diff(ends, prepend=0)
+    spans["address"], spans["size"] = data.ctypes.data + ends - sizes, sizes
+    return strings_of(spans)
