@@ -23,6 +23,7 @@ from graphjit.compiler.passes.products import rewrite_products
 from graphjit.compiler.passes.random_numbers import expand_random_ops
 from graphjit.compiler.passes.reduction_splitting import split_reductions
 from graphjit.compiler.passes.row_blocks import cut_into_blocks
+from graphjit.compiler.passes.sorting import has_merge_sort, sort_by_merging
 from graphjit.compiler.passes.storage_types import use_storage_types
 from graphjit.compiler.passes.winograd import use_winograd
 from graphjit.compiler.schedule import planning
@@ -63,6 +64,7 @@ PASSES: tuple[ProgramPass | PlanPass, ...] = (
     ProgramPass("split_reductions", lambda program, _: split_reductions(program)),
     ProgramPass("products", rewrite_products),
     ProgramPass("blas_products", lambda program, _: multiply_in_blas(program), has_blas),
+    ProgramPass("sorting", lambda program, _: sort_by_merging(program), has_merge_sort, is_optional=False),
     ProgramPass("random", lambda program, _: expand_random_ops(program), is_optional=False),
     ProgramPass("old_values", lambda program, _: copy_old_values(program), is_optional=False),
     PlanPass("in_place", planning.place_updates),

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from graphjit.kernels.cuda import indexed, layout, product
+from graphjit.kernels.cuda import indexed, layout, product, sorting
 from graphjit.kernels.cuda.body import Body
 from graphjit.kernels.cuda.rows import Rows
 from graphjit.kernels.cuda.source import Source, Tuning
 from graphjit.kernels.cuda.writer import Writer, type_name
 from graphjit.kernels.loops import Call, Kernel, Product, Store
 
-_ROUTINES = {"top_k": indexed.top_k}
+_ROUTINES = {"merge_sort": sorting.emit}
 _CODES = ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8")
 _TYPES = {type_name(np.dtype(code)): np.dtype(code).type for code in _CODES}
 

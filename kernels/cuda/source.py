@@ -5,13 +5,14 @@ and `ticket`, then `parts` and `earlier`. A kernel that sets a flag writes its t
 finds another's ticket there does nothing. So the host need not wait after a check.
 
 Long sums with few results take two launches. The first cuts each into `parts`, and leaves their totals in scratch
-memory; the second adds up those `earlier` totals in a fixed order and goes on with the rest of the kernel.
+memory; the second adds up those `earlier` totals in a fixed order and goes on with the rest of the kernel. A sort
+takes several launches too, and `sorting.py` says what it makes of these two parameters.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -63,6 +64,7 @@ class Work(NamedTuple):
     tiling: list[tuple[Dim, int]]  # each extent of the work, with how much of it a block takes at a time
     terms: Dim = 0  # of the sum that may be cut into parts
     stride: int = 1  # the terms that one step takes
+    rounds: Callable[[Callable[[Dim], int]], list[Grid]] | None = None  # a sort's later launches, given what sizes are
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +85,8 @@ class Source:
             return []
         parts = min(min(self.tuning.busy_blocks, self.most_blocks) // groups, terms // (work.stride * self.tuning.part))
         if parts < 2:
-            return [Grid(min(groups, self.most_blocks))]
+            later = work.rounds(lambda size: symbolic.evaluate(size, values)) if work.rounds else []
+            return [grid._replace(blocks=min(grid.blocks, self.most_blocks)) for grid in (Grid(groups), *later)]
         return [Grid(groups * parts, parts), Grid(groups, earlier=parts)]
 
     def launch_shape(self) -> str:
@@ -96,7 +99,8 @@ class Source:
         factors = [f"ceil(({x.text(names.__getitem__)}) / {each})" for x, each in work.tiling if not isinstance(x, int)]
         count = " * ".join([str(fixed)] * (fixed != 1 or not factors) + factors)
         parts = "; a long sum is cut into parts, and takes a second launch" * (work.terms != 0)
-        return f"min({count}, {self.most_blocks}) x {threads}{parts}"
+        rounds = "; a long row takes another launch each time that its runs double" * bool(work.rounds)
+        return f"min({count}, {self.most_blocks}) x {threads}{parts}{rounds}"
 
 
 def power_of_two(count: int) -> int:

@@ -3,6 +3,7 @@
 import numpy as np
 
 import graphjit as tf
+from tests.cuda import devices
 
 PROGRAMS = {}
 
@@ -163,6 +164,17 @@ def run(name):
         with tf.Session() as session:
             session.run(tf.global_variables_initializer())
             return [session.run(fetches, fed.feeds) for _ in range(2)]
+
+
+def both(device, build):
+    """The results on the device, and on the CPU."""
+    fed, results = Inputs(), []
+    fetches = build(fed)
+    for place in (devices.using(device), devices.on_cpu()):
+        with place, tf.Session() as session:
+            session.run(tf.global_variables_initializer())
+            results.append(session.run(fetches, fed.feeds))
+    return results
 
 
 def assert_close(actual, expected):

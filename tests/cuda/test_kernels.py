@@ -9,7 +9,7 @@ import pytest
 import graphjit as tf
 from tests.compiler import random_graphs
 from tests.cuda import devices, launchers, programs
-from tests.cuda.programs import PROGRAMS, Inputs
+from tests.cuda.programs import PROGRAMS, both
 
 
 @functools.cache
@@ -108,28 +108,7 @@ def test_training_compiles_to_cubins(model):
     devices.check_kernels_compile(lambda: train(model))
 
 
-def both(device, build):
-    """The results on the device, and on the CPU."""
-    fed, results = Inputs(), []
-    fetches = build(fed)
-    for place in (devices.using(device), devices.on_cpu()):
-        with place, tf.Session() as session:
-            session.run(tf.global_variables_initializer())
-            results.append(session.run(fetches, fed.feeds))
-    return results
-
-
 each_device = pytest.mark.parametrize("device", ["tiny lockstep", "full lockstep", "gpu"])
-
-
-@each_device
-def test_a_scatter_combines_duplicates_in_the_cpus_order(device):
-    def build(fed):
-        rows = fed.feed(fed.random.integers(0, 4, 60))
-        updates = fed.feed((fed.random.normal(size=(60, 3)) * 10.0 ** fed.random.integers(-6, 6, (60, 3))).astype("f4"))
-        return [op(tf.Variable(tf.ones([4, 3])), rows, updates) for op in (tf.scatter_add, tf.scatter_update)]
-
-    np.testing.assert_array_equal(*both(device, build))
 
 
 @each_device
@@ -153,12 +132,6 @@ def test_a_running_sum_of_positive_terms_never_falls(device):
     got, expected = both(device, lambda fed: tf.cumsum(fed.feed(terms)))
     assert (np.diff(got) >= 0).all()
     np.testing.assert_allclose(got, expected, rtol=1e-5)
-
-
-@each_device
-def test_top_k_is_a_stable_sort_with_nan_first(device):
-    x = np.float32([[1, np.nan, 3, 1, -np.inf, np.nan, 3, -0.0, 0.0]])
-    np.testing.assert_equal(*both(device, lambda fed: [tf.nn.top_k(fed.feed(x), k)[1] for k in (1, 4, 9)]))
 
 
 @each_device

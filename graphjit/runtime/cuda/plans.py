@@ -133,7 +133,7 @@ class CudaAccelerator:
     """One Session's use of a device."""
 
     has_parallel_loops = has_growing_stacks = writes_into_stores = packs_matrices = False
-    routines = ("top_k", blas.ROUTINE)
+    routines = ("top_k", "merge_sort", blas.ROUTINE)  # a pass turns the first into the second
 
     def __init__(self, gpu: Gpu, limit: int) -> None:
         self._memory = Memory(gpu, limit)
