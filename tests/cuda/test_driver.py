@@ -1,21 +1,13 @@
 """The layer for real GPUs, through NVIDIA's own bindings, against a stand-in for the driver library."""
 
 import ctypes.util
-import os
-import shutil
-import subprocess
-import sys
-import textwrap
-from pathlib import Path
 
 import pytest
 
-from tests.cuda import devices
+from tests.cuda import standing_in
+from tests.cuda.standing_in import check, run
 
-pytestmark = [
-    devices.needs_extra,
-    pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs Linux and a C compiler"),
-]
+pytestmark = standing_in.needed
 
 TRAINING = """
     x = tf.placeholder(tf.float32, [None, 3])
@@ -34,26 +26,6 @@ TRAINING = """
         print(session.stats.compiled_kernels > 0, "cuda.bindings.nvrtc" in sys.modules)
     assert {"cuMemFree", "cuMemFreeHost", "cuGraphExecDestroy"} <= set(library.calls) and not library.graphs
 """
-
-
-def run(tmp_path, script, library="", **environment):
-    start = f"""
-        import sys
-        from concurrent.futures import ThreadPoolExecutor
-        import numpy as np
-        import graphjit as tf
-        from tests.cuda.fake_libcuda import FakeLibcuda
-        library = {f"FakeLibcuda({str(tmp_path)!r}, {library})" if library is not None else None}
-    """
-    end = "assert not library or not library.faults, library.faults"
-    environment |= {"GRAPHJIT_DEVICE": "cuda", "GRAPHJIT_CACHE_DIR": str(tmp_path), "CUDA_VISIBLE_DEVICES": "0,1"}
-    return subprocess.run(
-        [sys.executable, "-c", "\n".join(map(textwrap.dedent, (start, script, end)))],
-        env=os.environ | environment,
-        cwd=Path(__file__).parents[2],
-        capture_output=True,
-        text=True,
-    )
 
 
 def test_steps_run_and_replay_and_a_second_process_loads_cubins_without_the_compiler(tmp_path):
@@ -88,3 +60,90 @@ def test_what_is_missing_is_said_in_one_sentence(tmp_path, library, words):
         pytest.skip("this machine has a driver")
     last_line = run(tmp_path, "tf.Session()", library).stderr.splitlines()[-1]
     assert last_line.startswith(f"RuntimeError: GRAPHJIT_DEVICE=cuda needs {words}") and ". " not in last_line
+
+
+def test_another_librarys_context_is_current_on_every_way_out(tmp_path):
+    script = """
+        import gc
+        from cuda.bindings import driver
+        driver.cuInit(0)
+        driver.cuCtxSetCurrent(0xABC)
+        seen = []
+
+        def look(value=None):
+            seen.append(list(library.contexts))
+            return value
+
+        x, v = tf.placeholder(tf.float32, [None, None]), tf.Variable(0.0)
+        with tf.control_dependencies([tf.assert_positive(x)]):
+            step = v.assign_add(tf.py_func(look, [tf.matmul(x, x)[0, 0]], tf.float32, stateful=True))
+        session = look(tf.Session())
+        session.run(v.initializer)
+        for _ in range(3):
+            look(session.run(step, {x: [[1]]}))
+        assert look(session.run(v)) == 3
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            session.run(step, {x: [[-1]]})
+        look()
+        library.before["cuMemAlloc"] = lambda: fake_libcuda.OUT_OF_MEMORY
+        with pytest.raises(tf.errors.ResourceExhaustedError):
+            session.run(step, {x: np.ones((9, 9))})
+        look(library.before.clear())
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(session.run, step, {x: [[1]]}).result()
+            assert thread.submit(lambda: library.contexts).result() == seen.pop() == []
+        dropped = tf.Session()
+        dropped.run(x + 1, {x: [[1]]})
+        library.calls.clear()
+        del dropped
+        look(gc.collect())
+        assert "cuMemFree" in library.calls
+
+        library.lasting_error = fake_libcuda.ILLEGAL_ADDRESS
+        with pytest.raises(tf.errors.InternalError, match="ILLEGAL_ADDRESS: a kernel has met a fault"):
+            session.run(step, {x: [[1]]})
+        look()
+        look(session.close())
+        assert seen == [[0xABC]] * 13, seen
+    """
+    check(tmp_path, script)
+
+
+COUNTING = """
+    x, v = tf.placeholder(tf.float32, [None, None]), tf.Variable(0.0)
+    step, session = v.assign_add(tf.matmul(x, x)[0, 0]), tf.Session()
+    session.run(v.initializer)
+    assert session.run(step, {x: [[1]]}) == 1
+"""
+
+
+def test_a_step_whose_capture_fails_still_runs_once(tmp_path):
+    script = """
+    def wait_for_the_device():  # as another thread's torch.cuda.synchronize() does
+        library.capture = library.capture and "invalidated"
+
+    failures = {"cublasGemmEx_64": wait_for_the_device, "cuLaunchKernel": wait_for_the_device}
+    failures["cuGraphInstantiateWithFlags"] = lambda: fake_libcuda.OUT_OF_MEMORY
+    for number, name in enumerate(failures, 2):
+        library.before = {name: failures[name]}
+        assert session.run(step, {x: [[1]]}) == number and "cuGraphLaunch" not in library.calls
+    library.before = {}
+    assert session.run(step, {x: [[1]]}) == 5 and "cuGraphLaunch" in library.calls and not library.graphs
+    """
+    check(tmp_path, COUNTING + script)
+
+
+def test_a_forked_child_is_told_why_it_has_no_gpu_and_may_use_the_cpu(tmp_path):
+    script = """
+    if not (child := os.fork()):
+        library.calls.clear()
+        for owner, fetch in ((session, step), (session, v), (tf.Session(), x + 1)):
+            with pytest.raises(tf.errors.FailedPreconditionError, match="forked process cannot use the GPU"):
+                owner.run(fetch, {x: [[1]]})
+        session.close()
+        os.environ.update(GRAPHJIT_DEVICE="cpu", GRAPHJIT_INTERPRET="1")
+        assert tf.Session().run(x + 1, {x: [[1]]}) == 2 and not library.calls
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0 and session.run(step, {x: [[1]]}) == 2
+    """
+    check(tmp_path, COUNTING + script)

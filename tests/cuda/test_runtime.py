@@ -1,5 +1,6 @@
 """What a step asks of a CUDA device: which copies, how many waits, and what survives a failure."""
 
+import signal
 import threading
 
 import numpy as np
@@ -161,6 +162,37 @@ def test_threads_share_a_session(session):
     for thread in threads:
         thread.join()
     assert counter.eval() == 24
+
+
+@pytest.mark.parametrize("during", ["launch", "begin_capture", "synchronize"])
+def test_a_signal_waits_until_the_step_is_whole_and_its_handler_may_use_the_session(session, driver, during):
+    a, b, seen = tf.Variable([0.0] * 2), tf.Variable([0.0] * 3), []
+    step = [a.assign_add([1.0, 1.0]).op, b.assign_add([1.0, 1.0, 1.0]).op]
+    session.run(tf.global_variables_initializer())
+
+    next(gpu for gpu in choice._opened.values() if gpu.driver is driver).is_real = True
+
+    def interrupted(*arguments):
+        delattr(driver, during)
+        getattr(driver, during)(*arguments)
+        signal.raise_signal(signal.SIGINT)
+
+    def handler(*_):
+        seen.extend(np.concatenate(session.run([a, b])))
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGINT, handler)
+    try:
+        if during != "launch":
+            session.run(step)
+        setattr(driver, during, interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            session.run(step)
+    finally:
+        assert signal.signal(signal.SIGINT, before) is handler
+    session.run(step)
+    assert seen == [1 if during == "launch" else 2] * 5 and (np.concatenate(session.run([a, b])) == seen[0] + 1).all()
+    assert len(driver.named("activate")) == len(driver.named("deactivate"))
 
 
 def test_running_out_of_memory_leaves_the_session_usable(session):

@@ -10,6 +10,7 @@ import threading
 from typing import Any
 
 from graphjit import errors
+from graphjit.kernels import system
 from graphjit.runtime.cuda import nvidia, simulator
 from graphjit.runtime.cuda.driver import Properties
 from graphjit.runtime.cuda.gpu import Gpu
@@ -18,6 +19,16 @@ from graphjit.util import runtime_log
 
 _opened: dict[tuple[str, int], Gpu] = {}
 _lock = threading.Lock()
+
+
+def _after_fork() -> None:
+    global _lock
+    _lock = threading.Lock()
+    for gpu in _opened.values():
+        gpu.is_inherited = gpu.is_real
+
+
+system.after_fork(_after_fork)
 
 
 def visible(kind: str, config: Any) -> list[Properties]:
@@ -49,5 +60,6 @@ def accelerator(kind: str, config: Any) -> CudaAccelerator | None:
     key = (kind, found[0].ordinal)
     with _lock:
         if key not in _opened:
-            _opened[key] = Gpu(simulator.Simulator(found[0]) if kind == "cudasim" else nvidia.Nvidia(found[0]))
+            is_real = kind == "cuda"
+            _opened[key] = Gpu(nvidia.Nvidia(found[0]) if is_real else simulator.Simulator(found[0]), is_real)
     return CudaAccelerator(_opened[key], memory_limit(found[0], config))

@@ -14,6 +14,11 @@ import numpy as np
 from graphjit.kernels.cuda.source import Source, Tuning
 from graphjit.kernels.cuda.toolchain import Cubin
 
+FORKED = (
+    "a forked process cannot use the GPU once its parent has. Fork before the first Session, start the process with "
+    'multiprocessing\'s "spawn", or set GRAPHJIT_DEVICE=cpu in it and make a new Session'
+)
+
 
 class Properties(NamedTuple):
     ordinal: int  # among the visible devices

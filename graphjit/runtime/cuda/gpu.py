@@ -1,7 +1,7 @@
 """One CUDA device as the whole process shares it: its stream, its loaded kernels, and the count of its memory in use.
 
-A thread has the device to itself inside `with gpu`, and the stream is idle whenever none has. Whatever Python lets go
-of is freed then, since a finalizer may run in the middle of a capture.
+A thread has the device to itself inside `with gpu`, and the stream is idle whenever none has. Signals wait until
+then. So does the freeing of whatever Python lets go of, since a finalizer may run in the middle of a capture.
 """
 
 from __future__ import annotations
@@ -25,8 +25,9 @@ from graphjit.kernels.cpu.jit import on_progress
 from graphjit.kernels.cuda.render import render
 from graphjit.kernels.cuda.source import Grid, Source
 from graphjit.kernels.loops import Kernel
-from graphjit.runtime.cuda.driver import Driver
+from graphjit.runtime.cuda.driver import FORKED, Driver
 from graphjit.runtime.cuda.products import BlasCall
+from graphjit.runtime.cuda.signals import HeldSignals
 
 Command: TypeAlias = tuple[Any, ...]  # the name of a driver's method that adds to the stream, then its arguments
 
@@ -61,45 +62,66 @@ class Batch:
 
 
 class Gpu:
-    def __init__(self, driver: Driver) -> None:
-        self.driver, self.used_bytes = driver, 0
+    def __init__(self, driver: Driver, is_real: bool = False) -> None:
+        """A simulated one is slow enough that signals must stop it, and it works in a forked child."""
+        self.driver, self.is_real, self.used_bytes = driver, is_real, 0
         self.functions: dict[int, Function] = {}
         self._handles: dict[str, int] = {}  # by the kernel's text
+        self.is_inherited = False  # whether this process was forked from the one that opened it
         self._lock = threading.Lock()
+        self._signals: HeldSignals  # those of the thread that has the lock
         self.blas_calls: dict[int, tuple[BlasCall, Function | None]] = {}  # with the kernel for their windows
         self._deferred: collections.deque[Callable[[], None]] = collections.deque()
 
-    def __enter__(self) -> None:
-        self._lock.acquire()
+    def require_usable(self) -> None:
+        if self.is_inherited:
+            raise errors.FailedPreconditionError(None, None, FORKED)
+
+    def _hold(self, blocking: bool) -> bool:
+        signals = HeldSignals(self.is_real)
+        if not self._lock.acquire(blocking):
+            signals.release()
+            return False
         try:
             self.driver.activate()
         except BaseException:
             self._lock.release()
+            signals.release()
             raise
+        self._signals = signals
+        return True
 
-    def __exit__(self, *error: object) -> None:
+    def _let_go(self) -> None:
+        signals = self._signals
         try:
             self.driver.deactivate()
         finally:
             self._lock.release()
+            signals.release()
+
+    def __enter__(self) -> None:
+        self.require_usable()
+        self._hold(blocking=True)
+
+    def __exit__(self, *error: object) -> None:
+        self._let_go()
         self._run_deferred()
 
     def when_idle(self, action: Callable[[], None]) -> None:
-        self._deferred.append(action)
-        self._run_deferred()
+        if not self.is_inherited:  # what a forked child lets go of is its parent's
+            self._deferred.append(action)
+            self._run_deferred()
 
     def _run_deferred(self) -> None:
-        while self._deferred and self._lock.acquire(blocking=False):
-            try:
-                with contextlib.suppress(errors.InternalError, IndexError):  # a device that has failed frees nothing
-                    action = self._deferred.popleft()
-                    self.driver.activate()
-                    try:
-                        action()
-                    finally:
-                        self.driver.deactivate()
-            finally:
-                self._lock.release()
+        if not self._deferred:
+            return
+        with contextlib.suppress(errors.InternalError):  # a device that has failed frees nothing
+            while self._deferred and not self._lock.locked() and self._hold(blocking=False):
+                try:
+                    while self._deferred:
+                        self._deferred.popleft()()
+                finally:
+                    self._let_go()
 
     def allocate(self, size: int, limit: int) -> Resource:
         size = max(size, 1)
@@ -162,17 +184,23 @@ class Gpu:
         for name, *arguments in commands:
             getattr(self.driver, name)(*arguments)
 
-    def issue_batch(self, batch: Batch) -> None:
+    def _capture(self, commands: Sequence[Command]) -> Resource | None:
+        """None if it fails, as when another library waits for the whole device meanwhile. Nothing has run then."""
         driver = self.driver
-        if batch.graph is None and batch.issued and batch.commands:
+        with contextlib.suppress(errors.InternalError, errors.ResourceExhaustedError):
             driver.begin_capture()
             try:
-                self.issue(batch.commands)
+                self.issue(commands)
             finally:
                 graph = Resource(self, driver.end_capture(), 0, driver.destroy_graph)
-            batch.graph = graph
+            return graph
+        return None
+
+    def issue_batch(self, batch: Batch) -> None:
+        if batch.graph is None and batch.issued and batch.commands:
+            batch.graph = self._capture(batch.commands)
         if batch.graph is None:
             self.issue(batch.commands)
             batch.issued = True
         else:
-            driver.replay(batch.graph.address)
+            self.driver.replay(batch.graph.address)

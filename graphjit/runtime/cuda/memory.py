@@ -153,6 +153,7 @@ class Memory:
             raise RuntimeError("Attempted to use a closed Session.")
 
     def begin_run(self) -> None:
+        self.gpu.require_usable()  # a forked child has none of the pinned memory that feeds are written to
         with self._lock:
             self.require_open()
             self.runs.append(None)

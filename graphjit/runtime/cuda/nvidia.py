@@ -11,18 +11,28 @@ import numpy as np
 from graphjit import errors
 from graphjit.kernels.cuda import source, toolchain
 from graphjit.runtime.cuda import cublas
-from graphjit.runtime.cuda.driver import Gemm, Properties
+from graphjit.runtime.cuda.driver import FORKED, Gemm, Properties
 
 _OLDEST_CAPABILITY = (7, 5)  # that CUDA 13 compiles for
 _OLDEST_DRIVER = 13000
 _OR_ELSE = "or unset GRAPHJIT_DEVICE to run on the CPU"
+_RESTART = "a kernel has met a fault, and CUDA now refuses all work in this process; please report it"
+_ADVICE = {
+    "CUDA_ERROR_NOT_INITIALIZED": FORKED,
+    "CUDA_ERROR_DEVICE_UNAVAILABLE": "another process has the GPU to itself; see nvidia-smi",
+    "CUDA_ERROR_LAUNCH_TIMEOUT": "the GPU drives a display, and so stops a kernel that takes seconds",
+    "CUDA_ERROR_ILLEGAL_ADDRESS": _RESTART,
+    "CUDA_ERROR_MISALIGNED_ADDRESS": _RESTART,
+    "CUDA_ERROR_LAUNCH_FAILED": _RESTART,
+}
 
 
 def _call(function: Callable[..., tuple], *args: Any) -> Any:
     status, *results = function(*args)
     if status:
         kind = errors.ResourceExhaustedError if status.name == "CUDA_ERROR_OUT_OF_MEMORY" else errors.InternalError
-        raise kind(None, None, f"the CUDA driver's {function.__name__} failed with {status.name}")
+        advice = f": {_ADVICE[status.name]}" if status.name in _ADVICE else ""
+        raise kind(None, None, f"the CUDA driver's {function.__name__} failed with {status.name}{advice}")
     return results[0] if results else None
 
 

@@ -107,7 +107,7 @@ class Simulator:
         self._kernels.append((source, self.launcher(source)))
         return len(self._kernels)
 
-    def _enqueue(self, action: _Action) -> None:
+    def enqueue(self, action: _Action) -> None:
         (self._stream if self._captured is None else self._captured).append(action)
 
     def _copy(self, device: int, host: int, size: int, upward: bool) -> None:
@@ -122,7 +122,7 @@ class Simulator:
             target, origin = (memory.ctypes.data, host) if upward else (host, memory.ctypes.data)
             ctypes.memmove(target, origin, size)
 
-        self._enqueue(copy)
+        self.enqueue(copy)
 
     def upload(self, device: int, host: int, size: int) -> None:
         self._copy(device, host, size, upward=True)
@@ -131,7 +131,7 @@ class Simulator:
         self._copy(device, host, size, upward=False)
 
     def launch(self, kernel: int, blocks: int, threads: int, arguments: Sequence[int]) -> None:
-        self._enqueue(functools.partial(self._run, kernel, blocks, threads, tuple(arguments)))
+        self.enqueue(functools.partial(self._run, kernel, blocks, threads, tuple(arguments)))
 
     def _run(self, kernel: int, blocks: int, threads: int, arguments: Sequence[int]) -> None:
         source, run = self._kernels[kernel - 1]
@@ -152,7 +152,7 @@ class Simulator:
         """NumPy stands in for cuBLAS."""
 
     def multiply(self, gemm: Gemm) -> None:
-        self._enqueue(functools.partial(self._multiply, gemm))
+        self.enqueue(functools.partial(self._multiply, gemm))
 
     def elements(self, address: int, dtype: np.dtype, shape: Sequence[int], strides: Sequence[int]) -> np.ndarray:
         """Device memory as an array, with strides in elements."""
