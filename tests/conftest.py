@@ -1,5 +1,6 @@
 """Every test gets a fresh default graph and runs the compiler's verifiers. None touches the user's kernel cache."""
 
+import contextlib
 import os
 
 import pytest
@@ -38,6 +39,16 @@ def session(fresh_default_graph):
 def fresh_plans(monkeypatch):
     """For a test that patches the compiler, which a plan from the disk cache would not show."""
     monkeypatch.setattr(fingerprints, "of", lambda step: None)
+
+
+@pytest.fixture
+def symlinks(tmp_path_factory):
+    """For a test that makes symbolic links."""
+    link = tmp_path_factory.mktemp("links") / "link"
+    with contextlib.suppress(OSError):
+        link.symlink_to("target")
+    if not link.is_symlink():
+        pytest.skip("needs symbolic links, which Wine lacks and Windows allows only in developer mode")
 
 
 @pytest.fixture

@@ -78,7 +78,12 @@ def at_each_file_operation(action, callback):
         if event == "c_call" and function.__name__ in CHANGES:
             owner = function.__self__
             if isinstance(owner, io.IOBase) or getattr(owner, "__name__", "") in (os.name, "io", "_io", "fcntl"):
-                callback()
+                try:
+                    callback()
+                except OSError:
+                    if function.__name__ == "__exit__":  # a close that fails still lets go of the file
+                        owner.close()
+                    raise
 
     sys.setprofile(watch)
     try:

@@ -45,14 +45,14 @@ def test_an_endless_loop_saves_by_the_clock_and_resumes_after_an_interrupt(monke
                     raise KeyboardInterrupt
     assert starts == [0, 6]
     kept = tf.train.get_checkpoint_state("timed").all_model_checkpoint_paths
-    assert kept == [f"timed/model.ckpt-{saved}" for saved in (0, 3, 6, 9, 12)]
+    assert kept == [os.path.join("timed", f"model.ckpt-{saved}") for saved in (0, 3, 6, 9, 12)]
 
 
 def test_lost_checkpoint_files_are_an_error_and_not_a_fresh_start():
     counter()
     tf.train.MonitoredTrainingSession(checkpoint_dir=Path("run")).close()
     os.remove("run/model.ckpt-0.index")
-    with pytest.raises(ValueError, match="run/model.ckpt-0"):
+    with pytest.raises(ValueError, match="run.model.ckpt-0"):
         tf.train.MonitoredTrainingSession(checkpoint_dir="run")
 
 

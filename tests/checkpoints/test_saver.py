@@ -130,7 +130,10 @@ def test_a_missing_data_file_is_named(session, saver):
         saver.restore(session, "m")
 
 
-@pytest.mark.parametrize("name", ["训练 结果/模型 1", "runs[1]/m*", 'it\'s/"quoted"', "folder/", "./m"])
+ODD_NAMES = ["runs[1]/m", "it's/m"] if os.name == "nt" else ["runs[1]/m*", 'it\'s/"quoted"']  # Windows forbids * and "
+
+
+@pytest.mark.parametrize("name", ["训练 结果/模型 1", *ODD_NAMES, "folder/", "./m"])
 @pytest.mark.parametrize("kind", [str, Path, os.fsencode, os.path.abspath])
 def test_paths_of_any_kind_work(session, saver, name, kind):
     prefix = saver.save(session, kind(name))
@@ -166,7 +169,7 @@ PLAIN = STATE.format("模型")
     ids=["CRLF", "CR", "BOM", "edited", "moved", "from Windows", "typed on Windows", "relative on Windows"],
 )
 def test_the_state_file_is_read_as_people_leave_it(session, saver, contents):
-    prefix = saver.save(session, "run/模型")
+    prefix = saver.save(session, os.path.join("run", "模型"))
     Path("run/checkpoint").write_bytes(contents)
     assert os.path.normpath(tf.train.latest_checkpoint("run")) == prefix
     assert list(map(os.path.normpath, tf.train.get_checkpoint_state("run").all_model_checkpoint_paths)) == [prefix]
@@ -177,7 +180,7 @@ def test_an_absolute_path_is_followed_as_long_as_it_exists(session, saver):
     shutil.copytree("run", "copy")
     assert tf.train.latest_checkpoint("copy") == original
     shutil.rmtree("run")
-    assert tf.train.latest_checkpoint("copy") == "copy/m"
+    assert tf.train.latest_checkpoint("copy") == os.path.join("copy", "m")
 
 
 def test_what_is_not_supported_raises(session, saver):

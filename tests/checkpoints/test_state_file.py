@@ -70,7 +70,7 @@ def test_no_reader_goes_on_or_changes_a_file(reader, data, error):
     assert contents() == before
 
 
-def test_a_file_that_cannot_be_opened_is_an_error_too():
+def test_a_file_that_cannot_be_opened_is_an_error_too(symlinks):
     os.remove("run/checkpoint")
     os.symlink("checkpoint", "run/checkpoint")
     with pytest.raises(tf.errors.OpError, match="run.checkpoint"):

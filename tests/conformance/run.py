@@ -16,6 +16,7 @@ import traceback
 import numpy as np
 
 HERE = os.path.dirname(os.path.abspath(__file__))
+ON_WINDOWS = sys.platform == "win32"
 # (rtol, atol). Python floats mostly come out of float32 protobuf fields.
 TOLERANCE = {"float16": (2e-3, 1e-3), "float32": (5e-5, 5e-6), "float64": (1e-10, 1e-12), "float": (5e-5, 5e-6)}
 TOLERANCE.update(complex64=TOLERANCE["float32"], complex128=TOLERANCE["float64"])
@@ -109,12 +110,23 @@ def area_names(root):
     return sorted(f[:-3] for f in os.listdir(os.path.join(root, "cases")) if f.endswith(".py"))
 
 
-def recorded_results(root, area):
-    path = os.path.join(root, "expected", area + ".json")
+def read_results(path):
     if not os.path.exists(path):
         return {}
     with open(path) as f:
         return json.load(f)
+
+
+def results_path(root, area, windows=False):
+    return os.path.join(root, "expected", "windows" if windows else "", area + ".json")
+
+
+def recorded_results(root, area):
+    """Linux's. On Windows, what TensorFlow gives there takes their place where it has been recorded."""
+    results = read_results(results_path(root, area))
+    if ON_WINDOWS:
+        results.update(read_results(results_path(root, area, windows=True)))
+    return results
 
 
 def case_names(root, area):
@@ -222,7 +234,8 @@ def main():
     worker, passed, failed = Worker(args), 0, 0
     try:
         for area, names in plan:
-            path, expected = os.path.join(root, "expected", area + ".json"), recorded_results(root, area)
+            path = results_path(root, area, ON_WINDOWS)
+            expected = read_results(path) if args.record else recorded_results(root, area)
             for name in names:
                 reply = worker.run(area, name)
                 if "error" in reply:
@@ -245,7 +258,7 @@ def main():
                     for n in case_names(root, area)
                     if n in expected
                 ]
-                with open(path, "w") as f:
+                with open(path, "w", newline="\n") as f:
                     f.write("{\n" + ",\n".join(lines) + "\n}\n")
     finally:
         worker.stop()

@@ -224,5 +224,5 @@ def test_a_saved_model_takes_any_path_and_reports_damage(session, tmp_path, monk
         assert other.run("y:0", {"x:0": 4}) == 8
     file = folder / "saved_model.pb"
     file.write_bytes(file.read_bytes()[:-20])
-    with pytest.raises(tf.errors.DataLossError, match="模型 one/1/saved_model.pb"):
+    with pytest.raises(tf.errors.DataLossError, match="模型 one.1.saved_model.pb"):
         tf.saved_model.load(session, ["serve"], folder)

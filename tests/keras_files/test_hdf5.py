@@ -146,7 +146,7 @@ def test_an_interrupted_save_keeps_the_earlier_file(monkeypatch):
         assert (os.listdir(), Path("m.h5").read_bytes()) == (["m.h5"], before)
 
 
-def test_saving_keeps_a_link_and_asks_before_overwriting(monkeypatch):
+def test_saving_keeps_a_link_and_asks_before_overwriting(monkeypatch, symlinks):
     small().save("real.h5")
     os.symlink("real.h5", "m.h5")
     small(4).save("m.h5")

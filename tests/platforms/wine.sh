@@ -11,6 +11,7 @@ mkdir -p "${1:?name a folder for Wine and Python}"
 folder=$(realpath "$1")
 shift
 
+export LC_ALL=C.UTF-8  # Wine spells file names in the locale's encoding
 export WINEPREFIX=$folder/prefix WINEARCH=win64 WINEDEBUG=${WINEDEBUG:--all}
 # No downloads of .NET and Gecko, no menu entries and no crash dialog. Python's own C runtime goes before Wine's.
 export WINEDLLOVERRIDES="mscoree,mshtml=;winemenubuilder.exe,winedbg.exe=d;ucrtbase,vcruntime140,vcruntime140_1,msvcp140=n,b"
