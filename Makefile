@@ -22,7 +22,7 @@ test-classic: $(VENV)-classic/has-classic
 test-slow: install-test
 	$(BIN)/python -m pytest -m slow
 
-# With the cuda extra (450 MB), kernels are also compiled, and run on the GPU if there is one.
+# With the cuda extra (750 MB), kernels are also compiled, and run on the GPU if there is one.
 test-cuda: install-test install-cuda
 	$(BIN)/python -m pytest tests/cuda
 
