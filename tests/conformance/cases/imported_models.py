@@ -4,7 +4,6 @@ To write the files again, run `python -m cases.imported_models` in TensorFlow 1.
 """
 
 import hashlib
-import os
 
 import numpy as np
 
@@ -95,7 +94,7 @@ def a_loop_keeps_back_prop_false(tf, tmp):
     for scope in "", "inner":
         with tf.Graph().as_default() as graph, tf.Session() as sess:
             tf.train.import_meta_graph(_LOOPS, import_scope=scope or None)
-            names = [os.path.join(scope, name + ":0") for name in ("x", "with", "without", "in_branch")]
+            names = [(scope and scope + "/") + name + ":0" for name in ("x", "with", "without", "in_branch")]
             x, *ys = map(graph.get_tensor_by_name, names)
             out.append(sess.run([[y] + tf.gradients(y, x) for y in ys], {x: 3}))
     return out
