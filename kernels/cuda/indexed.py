@@ -28,20 +28,25 @@ def scatter(body: Body, step: Pass) -> Work:
             out.line(f"{row} = {target}" + (f" if {body.value(mask)} else {row}" if mask else ""))
         return row
 
+    def change_row(own: str, row: str) -> None:
+        with body.scope([(updates, own)]):
+            place = out.let(body.index(store.index), "place")
+            total = out.let(array.load(place) if store.combiner else body.value(store.value), "total")
+        if store.combiner:
+            update, following = out.let(own, "update"), out.let(row, "row")
+            with out.under(f"while {following} == {row}"):
+                with body.scope([(updates, update)]):
+                    value = body.value(store.value)
+                    out.line(f"{total} = {scalars.combine(out, store.combiner, total, value, array.dtype)}")
+                out.line(f"{update} += 1")
+                out.line(f"{following} = {row_of(update)}")
+        out.line(array.store(place, total))
+
     with out.loop("item", f"block * {threads} + thread", body.integer(size), f"blocks * {threads}") as item:
         own, column = body.split(item, body.integer(extent_of(inner)), "update", "column")
-        row, neighbour = row_of(own), row_of(out.let(f"{own} - 1" if store.combiner else f"{own} + 1"))
-        with body.when(f"{row} >= 0 and {row} != {neighbour}"), body.at_position(inner, column):
-            with body.scope([(updates, own)]):
-                place = out.let(body.index(store.index), "place")
-                total = out.let(array.load(place) if store.combiner else body.value(store.value), "total")
-            if store.combiner:
-                update, following = out.let(own, "update"), out.let(row, "row")
-                with out.under(f"while {following} == {row}"):
-                    with body.scope([(updates, update)]):
-                        value = body.value(store.value)
-                        out.line(f"{total} = {scalars.combine(out, store.combiner, total, value, array.dtype)}")
-                    out.line(f"{update} += 1")
-                    out.line(f"{following} = {row_of(update)}")
-            out.line(array.store(place, total))
+        # A row's number does not depend on the column, but with symbolic sizes its formula may mention it.
+        with body.at_position(inner, column):
+            row, neighbour = row_of(own), row_of(out.let(f"{own} - 1" if store.combiner else f"{own} + 1"))
+            with body.when(f"{row} >= 0 and {row} != {neighbour}"):
+                change_row(own, row)
     return Work(threads, [(size, threads)])

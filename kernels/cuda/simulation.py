@@ -39,9 +39,9 @@ def _of_type(function: Callable[..., Any], kind: type) -> Callable[..., Any]:
 
 def _libdevice() -> SimpleNamespace:
     names = ("exp", "expm1", "log", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh", "floor", "ceil", "rint")
-    same = (*names, "fabs", "fmod", "pow", "asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")
-    plain: dict[str, Any] = {name: getattr(np, name) for name in same}
-    plain |= {"erf": math.erf, "erfc": math.erfc, "lgamma": _lgamma}
+    plain: dict[str, Any] = {name: getattr(np, name) for name in (*names, "fabs", "fmod")}
+    plain |= {f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")}
+    plain |= {"pow": np.power, "erf": math.erf, "erfc": math.erfc, "lgamma": _lgamma}
     plain["fma"] = lambda a, b, c: float(a) * float(b) + float(c)
     rounded: dict[str, Any] = {"mul": lambda a, b: a * b, "div": lambda a, b: a / b, "sqrt": np.sqrt}
     functions = {

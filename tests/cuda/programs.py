@@ -157,6 +157,30 @@ def half_precision(fed):
     return tf.reduce_sum(x * x + 0.1, 1)
 
 
+@program
+def depthwise_and_transposed_convolutions(fed):
+    images, strides = fed(1, 4, 3, 2, static=True), [1, 2, 2, 1]
+    y = tf.nn.depthwise_conv2d(images, fed(2, 2, 2, 2, static=True), [1, 1, 1, 1], "SAME")
+    return tf.nn.conv2d_transpose(y, fed(2, 2, 1, 4, static=True), [1, 8, 6, 1], strides)
+
+
+@program
+def attention(fed):
+    return tf.matmul(tf.nn.softmax(tf.matmul(fed(2, 5, 3), fed(2, 6, 3), transpose_b=True)), fed(2, 6, 4))
+
+
+@program
+def complex_numbers_and_bfloat16(fed):
+    z, narrow = tf.complex(fed(7), fed(7)), tf.cast(fed(7) * 1.1, tf.bfloat16)
+    return z * tf.conj(z[::-1]), tf.cast(narrow * narrow, tf.float32)
+
+
+@program
+def routines_that_run_on_the_host(fed):
+    values, places = tf.unique(fed(12, static=True))
+    return values, tf.strings.to_hash_bucket_fast(tf.as_string(places), 7) + 1
+
+
 def run(name):
     with tf.Graph().as_default():
         fed = Inputs()

@@ -88,7 +88,8 @@ def check(name, device):
             if tolerance:  # the CPU flushes subnormal numbers
                 np.testing.assert_allclose(got, want, tolerance, np.finfo(got.dtype).tiny, err_msg=tensor.name)
             else:
-                np.testing.assert_array_equal(got, want, tensor.name, strict=True)
+                assert (got.dtype, got.shape) == (want.dtype, want.shape), tensor.name
+                np.testing.assert_array_equal(got, want, tensor.name)
 
 
 @pytest.mark.parametrize("device", ["tiny lockstep", "translated", "gpu"])

@@ -74,6 +74,15 @@ def test_a_scatter_of_a_variables_own_rows_reads_them_first(device):
     np.testing.assert_equal(*both(device, build))
 
 
+def test_a_scatter_whose_rows_have_several_unknown_sizes():
+    def build(fed):
+        images = tf.placeholder(tf.float32, [None, None, None, 2])
+        fed.feeds[images] = fed.values(2, 3, 4, 2)
+        return tf.gradients(tf.image.resize_bilinear(images, fed.feed(np.int32([6, 8]))), images)
+
+    np.testing.assert_equal(*both("tiny lockstep", build))
+
+
 def reads(build, length):
     """How many elements the kernels read in all."""
     values, read, counts = np.random.default_rng(0).permutation(length), simulation.Pointer.__getitem__, []
