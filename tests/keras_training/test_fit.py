@@ -24,6 +24,49 @@ def test_a_batch_is_one_run_on_views(model, data, monkeypatch):
     assert len(fed) == 5 and all(batch.base is data[0] for batch in fed)
 
 
+def halved(x, y):
+    return x / 2, y
+
+
+DATASETS = {
+    "views": lambda rows: rows.batch(4),
+    "shuffled and mapped": lambda rows: rows.shuffle(10, seed=1).map(halved).batch(4),
+    "other dtypes": lambda rows: rows.map(lambda x, y: (tf.cast(x * 9, tf.int32), tf.cast(y, tf.float64))).batch(4),
+}
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_a_datasets_batch_is_part_of_the_steps_plan(model, data, name):
+    dataset, session = DATASETS[name](tf.data.Dataset.from_tensor_slices(data)).repeat(), tf.keras.backend.get_session()
+    start, element = model.get_weights(), dataset.make_one_shot_iterator().get_next()
+    for _ in range(5):
+        model.train_on_batch(*session.run(element))
+    expected, runs = model.get_weights(), []
+    model.set_weights(start)
+    counter = tf.keras.callbacks.LambdaCallback(on_batch_end=lambda batch, logs: runs.append(session.stats.runs))
+    model.fit(dataset, steps_per_epoch=5, verbose=0, callbacks=[counter])
+    assert np.diff(runs).tolist() == [1] * 4
+    for found, wanted in zip(model.get_weights(), expected):
+        np.testing.assert_allclose(found, wanted, rtol=1e-5, atol=1e-6)
+    iterator = dataset.make_one_shot_iterator()
+    session.run(iterator.get_next())
+    plans = session.stats.plans
+    model.fit(iterator, steps_per_epoch=5, verbose=0)
+    assert session.stats.plans == plans
+
+
+def test_a_datasets_vectors_become_columns_within_the_step():
+    model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_shape=[1], kernel_initializer="ones")])
+    iterator = tf.data.Dataset.range(4).batch(2).make_one_shot_iterator()
+    session = tf.keras.backend.get_session()
+    model.predict_on_batch(iterator)
+    runs = session.stats.runs
+    assert model.predict_on_batch(iterator).tolist() == [[2], [3]]
+    assert session.stats.runs == runs + 1
+    with pytest.raises(tf.errors.OutOfRangeError):
+        model.predict_on_batch(iterator)
+
+
 def test_other_kinds_of_arrays_give_the_same_loss(model, data):
     x, y = data
     expected = model.evaluate(x, y, 4, verbose=0)

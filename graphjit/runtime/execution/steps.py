@@ -32,6 +32,7 @@ class Services:
 
     def __init__(self, environment: Environment) -> None:
         self._parts = {name: part for name, part in vars(environment).items() if name != "state"}
+        self._parts["workspaces"] = []  # or each thread of a dataset would in time grow one to the largest step's size
         self.interpret, self._state = environment.interpret, weakref.ref(environment.state)
 
     @property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
 import itertools
 import os
 import warnings
@@ -25,6 +26,7 @@ from graphjit.runtime.environment import Environment, Stats
 from graphjit.runtime.execution.partial import PartialRun, PartialStep
 from graphjit.runtime.execution.steps import Services, Step
 from graphjit.runtime.explain.report import Explanation
+from graphjit.runtime.session.connections import ConnectedCall
 from graphjit.runtime.session.feeds import Feeds, flat_keys, flat_pairs, is_compound
 from graphjit.runtime.session.fetches import Fetches, structure_key
 from graphjit.runtime.session.options import Options
@@ -72,6 +74,7 @@ class _Call:
         self.graph, self.runs = graph, 0
         self.build, self.feeds, self.step = fetches.build, feeds, step
         self.stats = step.environment.stats
+        self.connected: dict[tuple, ConnectedCall | None] = {}
 
     def run(self, values: Sequence[Any]) -> Any:
         self.stats.runs += 1
@@ -266,6 +269,18 @@ class BaseSession:
             return step(*values, *connected, **settings)[: len(fetches)]
 
         return run
+
+    def _connected(
+        self, fetches: Any, feed_dict: Mapping[Any, Any], connections: Mapping[Any, Any]
+    ) -> Callable[[], Any] | None:
+        """A run that also gives these placeholders the values of these tensors, if one plan can do that."""
+        keys, values = _keys_and_values(feed_dict)
+        call, key = self._call(fetches, keys), tuple(connections.items())
+        if key not in call.connected:
+            call.connected[key] = ConnectedCall.of(call.step, call.feeds, call.build, connections)
+        call.runs += 1
+        connected = None if self._options.timeout else call.connected[key]
+        return connected and functools.partial(connected.run, values)
 
     def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Explanation:
         """What `run` would launch. It runs and compiles nothing, and placeholders need not be fed."""

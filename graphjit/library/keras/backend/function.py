@@ -11,6 +11,7 @@ from graphjit.graph import Tensor, graph_of, is_tensor
 from graphjit.library.keras.backend.state import get_session
 from graphjit.ops import control
 from graphjit.ops.parsing import SparseTensor
+from graphjit.runtime.session import InteractiveSession, Session
 from graphjit.util import nest
 
 _ARRAYS_ONLY = {np.ndarray}
@@ -45,13 +46,19 @@ class Function:
     def __call__(self, inputs: Any) -> Any:
         session = get_session([self.updates_op])
         if self._takes_list and type(inputs) is list and {*map(type, inputs)} == _ARRAYS_ONLY:
-            feeds = dict(zip(self.inputs, inputs))
+            feeds, symbolic = dict(zip(self.inputs, inputs)), {}
         else:
-            feeds = self._feeds(session, self._flat(inputs))
+            feeds, symbolic = self._feeds(self._flat(inputs))
         if self.feed_dict:
             feeds |= self.feed_dict
         count, wanted = len(self.outputs), [*self.outputs, *self.fetches, self.updates_op]
-        values = session.run(wanted, feeds, self.run_options, self.run_metadata)
+        is_plain = self.run_options is self.run_metadata is None and type(session) in (Session, InteractiveSession)
+        if symbolic and is_plain and (run := session._connected(wanted, feeds, symbolic)):
+            values = run()
+        else:
+            if symbolic:  # They share one run, since an iterator moves on with each.
+                feeds = dict(zip(symbolic, session.run([*symbolic.values()], feeds))) | feeds
+            values = session.run(wanted, feeds, self.run_options, self.run_metadata)
         if self.fetch_callbacks:
             for fetch, value in zip(self.fetches, values[count:]):
                 if fetch in self.fetch_callbacks:
@@ -67,7 +74,8 @@ class Function:
             return inputs if is_list else nest.flatten(inputs)
         return nest.flatten_up_to(self._structure, inputs, check_types=False)
 
-    def _feeds(self, session: Any, values: Sequence[Any]) -> dict[Any, Any]:
+    def _feeds(self, values: Sequence[Any]) -> tuple[dict[Any, Any], dict[Any, Any]]:
+        """The values that are known, and those that are tensors."""
         feeds, symbolic = {}, {}
         for x, value in zip(self.inputs, values):
             if value is None or not hasattr(x, "graph"):  # A learning phase that was set is a number.
@@ -81,9 +89,7 @@ class Function:
                 feeds[x] = np.stack([entries.row, entries.col], 1), entries.data, entries.shape
             else:
                 feeds[x] = value.toarray()
-        if symbolic:  # They share one run, since an iterator moves on with each.
-            feeds.update(zip(symbolic, session.run([*symbolic.values()], feeds | (self.feed_dict or {}))))
-        return feeds
+        return feeds, symbolic
 
 
 def function(inputs: Any, outputs: Any, updates: Any = None, name: str | None = None, **kwargs: Any) -> Function:
