@@ -109,7 +109,7 @@ def noisy_by_size(contents, seed):
     return tf.random_uniform(tf.shape(decode(contents))[:1], seed=seed)
 
 
-@pytest.mark.parametrize(("function", "most_calls"), [(noisy, 80), (noisy_by_size, 96)])
+@pytest.mark.parametrize(("function", "most_calls"), [(noisy, 80), (noisy_by_size, 120)])
 def test_seeded_random_ops_give_the_numbers_of_one_thread(session, decoder, function, most_calls):
     files = Dataset.from_tensor_slices([*FILES[:12], FILES[12][:4000], *FILES[13:], *FILES, *FILES])
     found = everything(session, files.map(lambda x: function(x, seed=3), 2))

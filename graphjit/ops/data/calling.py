@@ -195,8 +195,8 @@ class Caller:
         if results and results.count == block.count:
             yield block, results.block()
         elif isinstance(block, Uneven) and not mapper.is_usable:
-            for element in siblings.each():
-                yield from self.many(element, defer)
+            for sibling in siblings.each():
+                yield from self.many(sibling, defer)
         else:
             elements = siblings.each() if isinstance(block, Uneven) else pieces(block, 1)
             for element, result in zip(elements, mapper.in_place(results, numbers, block.count)):

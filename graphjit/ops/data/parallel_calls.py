@@ -146,7 +146,8 @@ class ParallelCalls:
         if self._trust > 0:
             caller = self._caller.drawing_from(job.firsts)
             job.result = self._apply(caller, job.block)
-            job.following = caller.streams and caller.streams.firsts
+            assert caller.streams is not None
+            job.following = caller.streams.firsts
         return job
 
     def _finish(self, job: _Job) -> Item:

@@ -76,7 +76,7 @@ class ConnectedCall:
             return None
         source, used = reader.definition.input_source(reader, [], [], step.environment.state), set(step.ops)
         links = [(x.op, y.value_index, y is not connections[x]) for x, y in components.items() if x.op in used]
-        return source and cls(step, feeds, build, source, links)
+        return None if source is None else cls(step, feeds, build, source, links)
 
     def run(self, values: Sequence[Any]) -> Any:
         self._step.environment.stats.runs += 1

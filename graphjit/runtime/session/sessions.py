@@ -280,7 +280,7 @@ class BaseSession:
             call.connected[key] = ConnectedCall.of(call.step, call.feeds, call.build, connections)
         call.runs += 1
         connected = None if self._options.timeout else call.connected[key]
-        return connected and functools.partial(connected.run, values)
+        return None if connected is None else functools.partial(connected.run, values)
 
     def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Explanation:
         """What `run` would launch. It runs and compiles nothing, and placeholders need not be fed."""

@@ -45,8 +45,9 @@ class Function:
 
     def __call__(self, inputs: Any) -> Any:
         session = get_session([self.updates_op])
+        symbolic: dict[Any, Any] = {}
         if self._takes_list and type(inputs) is list and {*map(type, inputs)} == _ARRAYS_ONLY:
-            feeds, symbolic = dict(zip(self.inputs, inputs)), {}
+            feeds = dict(zip(self.inputs, inputs))
         else:
             feeds, symbolic = self._feeds(self._flat(inputs))
         if self.feed_dict:
