@@ -17,7 +17,7 @@ from graphjit.ops.data.background import AUTOTUNE, ahead
 from graphjit.ops.data.blocks import Block, element_bytes
 from graphjit.ops.data.calling import Caller, properties
 from graphjit.ops.data.merging import merged
-from graphjit.ops.data.parallel_calls import ParallelCalls, reads_or_decodes
+from graphjit.ops.data.parallel_calls import ParallelCalls, may_take_large_arrays, reads_or_decodes
 from graphjit.ops.data.pipelines import (
     ELEMENT_ATTRS,
     SLOPPY,
@@ -64,7 +64,8 @@ def map_pipeline(op: Operation, source: Pipeline, captured: list[np.ndarray], *s
     function, threads = function_of(op, "f"), _thread_count(op, settings)
     is_parallel = bool(settings) and settings[0].item() != 1  # unlike `threads`, the same on every machine
     # Elements of arrays are left to compiled code, which spreads a batch over the cores by itself.
-    may_spread = is_parallel and function.is_repeatable and (function.uses_host or not source.in_memory)
+    may_be_slow = function.uses_host or not source.in_memory and may_take_large_arrays(function)
+    may_spread = is_parallel and function.is_repeatable and may_be_slow
     # Python must be called once for each element, so with seeded random ops it has to wait for its turn.
     must_spread = threads > 1 and function.calls_python and not function.is_seeded
     # Parsing and decoding can go on during the step. Results of unequal shape cost too much to hand over.

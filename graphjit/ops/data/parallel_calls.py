@@ -36,6 +36,11 @@ def reads_or_decodes(function: Function) -> bool:
     return any(op.type in _CODECS or op.type == "ReadFile" for op in function.ops)
 
 
+def may_take_large_arrays(function: Function) -> bool:
+    counts = [(x.shape.num_elements(), x.dtype.numpy.itemsize) for x in function.parameters]
+    return sum(_LARGE if count is None else count * size for count, size in counts) >= _LARGE
+
+
 @dataclasses.dataclass
 class _Job:
     """A large element or a block of small ones. A thread leaves its result here, with what it assumed."""
