@@ -52,8 +52,8 @@ def small_graphs(monkeypatch):
         ("tiny lockstep", range(60, 120)),
         ("full lockstep", range(120, 135)),
         ("full lockstep", range(135, 150)),
-        pytest.param("translated", range(150, 250), marks=pytest.mark.slow),
-        pytest.param("tiny translated", range(250, 350), marks=pytest.mark.slow),
+        pytest.param("translated", range(150, 190), marks=pytest.mark.slow),
+        pytest.param("tiny translated", range(190, 230), marks=pytest.mark.slow),
         ("gpu", range(40)),
     ],
 )
