@@ -9,6 +9,7 @@ import math
 import multiprocessing
 import os
 import re
+import shutil
 import sys
 import tempfile
 import traceback
@@ -198,17 +199,19 @@ class Worker:
     def run(self, area, name):
         if not self.process:
             self.start()
-        with tempfile.TemporaryDirectory() as tmp:
-            try:
-                self.pipe.send((area, name, os.path.realpath(tmp)))
-                if self.pipe.poll(self.args.timeout):
-                    return self.pipe.recv()
-                problem = "no answer after %g s" % self.args.timeout
-            except (EOFError, OSError):
-                self.process.join(5)
-                problem = "crashed the process (exit code %s)" % self.process.exitcode
-            self.stop()
-            return {"error": problem}
+        tmp = tempfile.mkdtemp()
+        try:
+            self.pipe.send((area, name, os.path.realpath(tmp)))
+            if self.pipe.poll(self.args.timeout):
+                return self.pipe.recv()
+            problem = "no answer after %g s" % self.args.timeout
+        except (EOFError, OSError):
+            self.process.join(5)
+            problem = "crashed the process (exit code %s)" % self.process.exitcode
+        finally:
+            shutil.rmtree(tmp, ignore_errors=True)  # on Windows, a file that the case left open is in the way
+        self.stop()
+        return {"error": problem}
 
 
 def main():

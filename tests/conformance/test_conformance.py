@@ -12,6 +12,9 @@ from . import kit, run
 
 ROOT = str(Path(__file__).parent)
 CASES = [f"{area}.{name}" for area in run.area_names(ROOT) for name in run.case_names(ROOT, area)]
+NOT_ON_WINDOWS = {
+    "inspection.gfile_lists_and_moves": "a backslash is no escape on Windows, where TensorFlow fails this case",
+}
 recorded_results = functools.cache(run.recorded_results)
 
 
@@ -21,6 +24,8 @@ def check(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def check(case):
+        if run.ON_WINDOWS and case in NOT_ON_WINDOWS:
+            pytest.skip(NOT_ON_WINDOWS[case])
         area, name = case.split(".")
         result = run.run_case(graphjit, ROOT, area, name, str(tmp_path.resolve()))
         problem = run.difference(result["value"], recorded_results(ROOT, area)[name], result["tolerance"])
