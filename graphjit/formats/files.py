@@ -18,6 +18,7 @@ if sys.platform == "win32":
 Path = str | bytes | os.PathLike
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9.]*)://")
+_INVALID_NAME = 123  # Windows' error for a name with a wildcard, which elsewhere is just a file that does not exist
 _CLASS_OF_ERRNO = {
     getattr(errno, name): cls
     for cls, names in {
@@ -65,7 +66,8 @@ def replace(source: str, target: str) -> None:
 
 
 def file_error(path: Path, error: OSError) -> errors.OpError:
-    cls = _CLASS_OF_ERRNO.get(error.errno, errors.UnknownError)
+    number = errno.ENOENT if getattr(error, "winerror", None) == _INVALID_NAME else error.errno
+    cls = _CLASS_OF_ERRNO.get(number, errors.UnknownError)
     return cls(None, None, f"{os.fsdecode(path)}; {error.strerror or error}")
 
 

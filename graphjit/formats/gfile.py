@@ -70,6 +70,8 @@ def remove(path: Path) -> None:
 
 def rmtree(path: Path) -> None:
     with file_errors(path) as name:
+        if os.path.isfile(name):
+            raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
         shutil.rmtree(name)
 
 
