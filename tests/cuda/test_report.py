@@ -25,7 +25,7 @@ def test_jobs_go_on_past_an_error_a_crash_and_a_hang_until_time_is_up(tmp_path):
         Job("error", partial(int, "x"), 60),
         Job("crash", partial(os._exit, 7), 60),
         Job("sum", partial(sum, [1, 2]), 60),
-        Job("hang", partial(subprocess.run, [sys.executable, "-c", starts_another]), 1.5),
+        Job("hang", partial(subprocess.run, [sys.executable, "-c", starts_another]), 3),
     ]
     error, crash, total, hang = jobs.run(listed, time.monotonic() + 100, tmp_path / "log")
     assert (error.status, crash.status, total.value, hang.status) == ("failed", "crashed", 3, "timed out")
