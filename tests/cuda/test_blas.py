@@ -26,6 +26,11 @@ def gemms(driver):
     return [gemm for _, gemm in driver.named("multiply")]
 
 
+def assert_same(got, want):
+    assert (got.shape, got.dtype) == (want.shape, want.dtype)
+    np.testing.assert_array_equal(got, want)
+
+
 def check(fetches, feeds):
     """The inputs make every sum exact. The interpreter gives the expected values, as it needs no compiling."""
     with devices.on_cpu(), pytest.MonkeyPatch.context() as patch:
@@ -33,7 +38,7 @@ def check(fetches, feeds):
         expected = tf.Session().run(fetches, feeds)
     with tf.Session() as session:
         for got, want in zip(*map(tf.nest.flatten, (session.run(fetches, feeds), expected))):
-            np.testing.assert_array_equal(got, want, strict=True)
+            assert_same(got, want)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
@@ -71,7 +76,7 @@ def test_one_plan_serves_every_size_and_empty_operands_never_reach_the_library(d
     with tf.Session() as session:
         for batch, m, k, n in [(2, 3, 4, 5), (0, 3, 4, 5), (2, 0, 4, 5), (2, 3, 0, 5), (2, 3, 4, 0), (3, 1, 1, 1)]:
             left, right = fed.values(batch, m, k), fed.values(batch, k, n)
-            np.testing.assert_array_equal(session.run(product, {a: left, b: right}), left @ right, strict=True)
+            assert_same(session.run(product, {a: left, b: right}), left @ right)
         assert session.stats.plans == 1
     assert [(x.batch, x.m, x.k, x.n) for x in gemms(driver)] == [(2, 3, 4, 5), (3, 1, 1, 1)]
 

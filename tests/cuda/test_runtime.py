@@ -148,7 +148,8 @@ def test_branches_loops_and_tensor_arrays_give_the_cpus_results(driver):
         for n in (3, 3, 3, 5, 2):
             feeds = {x: rows[:n], count: n}
             for got, want in zip(session.run(fetches, feeds), cpu.run(fetches, feeds)):
-                np.testing.assert_allclose(got, want, rtol=1e-5, strict=True)
+                assert (got.shape, got.dtype) == (want.shape, want.dtype)
+                np.testing.assert_allclose(got, want, rtol=1e-5)
     assert driver.named("replay")
 
 

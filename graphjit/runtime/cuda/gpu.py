@@ -1,7 +1,7 @@
 """One CUDA device as the whole process shares it: its stream, its loaded kernels, and the count of its memory in use.
 
-A thread has the device to itself inside `with gpu`, and the stream is idle whenever none has. Signals wait until
-then. So does the freeing of whatever Python lets go of, since a finalizer may run in the middle of a capture.
+A thread has the device to itself inside `with gpu`, and the stream is idle whenever none has. Signals wait for the
+block to end. So does the freeing of what Python lets go of, since a finalizer may run in the middle of a capture.
 """
 
 from __future__ import annotations
