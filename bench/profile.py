@@ -17,6 +17,7 @@ from graphjit.bench.bandwidth import best_seconds
 from graphjit.bench.report import duration
 from graphjit.compiler.schedule.nests import Launch
 from graphjit.kernels.cpu import ir, jit, target
+from graphjit.kernels.loops import Product
 from graphjit.runtime import tracing
 from graphjit.runtime.session import thread_count
 
@@ -72,9 +73,9 @@ def _traces(text: str, seconds: float) -> list[list[tracing.Span]]:
 def _work(step: Any) -> str:
     if not isinstance(step, Launch):
         return "host call"
-    if (product := step.product) is None:
+    if not isinstance(product := step.kernel.head, Product):
         return "×".join(str(axis.extent) for axis in step.kernel.outer) or "once"
-    return "product " + "×".join(map(str, (*product.inputs[0].shape, product.shape[-1])))
+    return "product " + "×".join(map(str, [*[axis.extent for axis in step.kernel.outer], product.depth, product.columns]))
 
 
 def profile(text: str, seconds: float) -> Table:

@@ -214,22 +214,32 @@ class Gathered:
 
 
 @dataclass
+class Operand:
+    buffer: Buffer
+    shape: tuple[Dim, ...]  # of one row's part
+
+
+@dataclass
+class Tiled:
+    """The 3×3 windows of some images, one in each row, to be multiplied by Winograd's algorithm. For the CPU only."""
+
+    images: Operand
+    before: list[Dim]  # how far the first window starts outside them, down and across
+    counts: list[Dim]  # of windows
+    filter: Buffer | None = None  # B, transformed. Without it, each column is a window, as for a filter's gradient
+
+
+@dataclass
 class Product:
     """A batch of matrix products whose rows are the kernel's rows: the last outer axis, after the batch axes."""
 
-    a: Matrix | Gathered
+    a: Matrix | Gathered | Tiled
     b: Matrix
     depth: Dim
     columns: Dim
     result: Buffer
     whole_rows: bool  # False: there is one pass, over the columns, and it may be run on any part of them
     split: bool = False  # whether the batch's members share the depth out, and have the same operands. For the CPU only
-
-
-@dataclass
-class Operand:
-    buffer: Buffer
-    shape: tuple[Dim, ...]  # of one row's part
 
 
 @dataclass
@@ -272,7 +282,11 @@ class _Text:
     def loop(self, axes: Sequence[Axis]) -> str:
         return ", ".join(f"{axis} < {self.dim(axis.extent)}" for axis in axes)
 
-    def matrix(self, matrix: Matrix | Gathered) -> str:
+    def matrix(self, matrix: Matrix | Gathered | Tiled) -> str:
+        if isinstance(matrix, Tiled):
+            shape, before, counts = (", ".join(map(self.dim, x)) for x in (matrix.images.shape, matrix.before, matrix.counts))
+            ending = "transposed" if matrix.filter is None else f"by {matrix.filter.name}"
+            return f"Winograd's tiles of {matrix.images.buffer.name}[{shape}] padded by {before} for {counts} {ending}"
         if isinstance(matrix, Gathered):
             self.passes([Pass(matrix.slow + matrix.fast, [Assign("gathered", matrix.value)])])
             return "gathered transposed" if matrix.transposed else "gathered"
@@ -389,7 +403,8 @@ class Kernel:
         if not isinstance(self.head, Product):
             return 0
         rows = symbolic.product(axis.extent for axis in self.outer[self.head.split :])
-        return 2 * rows * self.head.depth * self.head.columns
+        direct = 2 * rows * self.head.depth * self.head.columns
+        return direct * 4 // 9 if isinstance(self.head.a, Tiled) else direct
 
     def values(self) -> Iterator[Scalar]:
         for step in self.passes:

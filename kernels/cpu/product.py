@@ -16,7 +16,7 @@ from graphjit.kernels.cpu.gemm.tiles import Outer
 from graphjit.kernels.cpu.ir import I64, POINTER, Value
 from graphjit.kernels.cpu.layout import Layout
 from graphjit.kernels.cpu.rows import Rows, at_position, extent_of, positions_between
-from graphjit.kernels.loops import Gathered, Kernel, Matrix, Product
+from graphjit.kernels.loops import Gathered, Kernel, Matrix, Product, Tiled
 from graphjit.kernels.symbolic import Axis, Dim
 
 
@@ -88,12 +88,23 @@ class _Emitter:
             with at_position(body, self.batch, member):
                 for field, matrix in moving:
                     description.offset(I64, int(field)).store(self._start(body, matrix))
+        if isinstance(a, Tiled):
+            self._images(a)
         if isinstance(a, Gathered):
             self.words[Field.A] = self.entry.pointers[a.value.attr[0]]
             slow = symbolic.substitute(a.value.index, dict.fromkeys(a.fast, 0))
             fields = (Field.ROW_OFFSETS, Field.DEPTH_OFFSETS)[:: -1 if a.transposed else 1]
             self._offsets(fields[0], a.slow, slow)
             self._offsets(fields[1], a.fast, a.value.index - slow)
+
+    def _images(self, a: Tiled) -> None:
+        """In the order of `winograd.blocks.Word`."""
+        body = self.entry
+        words = [*map(body.integer, [*a.images.shape, *a.before, *a.counts]), body.pointers[a.filter or a.images.buffer]]
+        table = body.function.allocate(I64, len(words))
+        for position, word in enumerate(words):
+            table.offset(I64, position).store(word)
+        self.words[Field.A], self.words[Field.IMAGES] = body.pointers[a.images.buffer], table
 
     def _start(self, body: Body, matrix: Matrix) -> Value:
         return body.pointers[matrix.buffer].offset(self.element, body.integer(matrix.offset))

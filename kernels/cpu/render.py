@@ -9,17 +9,21 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from graphjit.kernels import cache
-from graphjit.kernels.cpu import jit, layout, product, tile_transforms, top_k
+from graphjit.kernels.cpu import jit, layout, product, top_k
 from graphjit.kernels.cpu.body import PARAMETERS, Body, OpenNumbers
 from graphjit.kernels.cpu.gemm import blocks, methods
+from graphjit.kernels.cpu.gemm.packing import Packing
+from graphjit.kernels.cpu.gemm.tiles import Inner, Outer
 from graphjit.kernels.cpu.rows import Rows
 from graphjit.kernels.cpu.target import Target
+from graphjit.kernels.cpu.winograd import blocks as winograd
+from graphjit.kernels.cpu.winograd import transforms
 from graphjit.kernels.instructions import Address
-from graphjit.kernels.loops import Call, Kernel, Product
+from graphjit.kernels.loops import Call, Kernel, Product, Tiled
 
 SCRATCH_BYTES = blocks.SCRATCH_BYTES + layout.ROW_SCRATCH_BYTES  # what every task may use
 BLOCKS = jit.Source("blocks of a product", blocks.render)
-_ROUTINES = {**top_k.ROUTINES, "transform_tiles": tile_transforms.emit}
+_ROUTINES = {**top_k.ROUTINES, "transform_filter": transforms.emit_filter}
 
 
 class Compiled(NamedTuple):
@@ -63,9 +67,18 @@ def _routines(kernel: Kernel, target: Target) -> list[jit.Source | None]:
     """What the kernel calls; None where a method has no use for a routine."""
     if not isinstance(kernel.head, Product):
         return []
-    routines = [routine for method in _methods(kernel, target) for routine in method.routines]
-    sources = [x and jit.Source(repr(x), functools.partial(x.render, target)) for x in routines]
-    return [BLOCKS, *sources]
+    head, routines = kernel.head, [routine for method in _methods(kernel, target) for routine in method.routines]
+    sources = [x and _source(x, target) for x in routines]
+    if not isinstance(head.a, Tiled):
+        return [BLOCKS, *sources]
+    itemsize = head.result.dtype.itemsize
+    lanes = target.lanes(itemsize)
+    is_ragged = any(size % lanes != 0 for size in (head.a.images.shape[-1], head.columns))
+    return [_source(winograd.Winograd(8 * itemsize, lanes, head.a.filter is None, is_ragged), target), *sources]
+
+
+def _source(routine: winograd.Winograd | Outer | Inner | Packing, target: Target) -> jit.Source:
+    return jit.Source(repr(routine), functools.partial(routine.render, target))
 
 
 def _bits(kernel: Kernel) -> list[int]:

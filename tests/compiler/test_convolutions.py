@@ -9,10 +9,8 @@ RANDOM = np.random.default_rng(0)
 
 
 @pytest.fixture(autouse=True)
-def narrow_vectors_on_the_cpu(monkeypatch):
-    """With four lanes, 32 channels are enough for Winograd's algorithm."""
+def on_the_cpu(monkeypatch):
     monkeypatch.setenv("GRAPHJIT_DEVICE", "cpu")
-    monkeypatch.setenv("GRAPHJIT_VECTOR_BITS", "128")
     monkeypatch.delenv("GRAPHJIT_INTERPRET", raising=False)
 
 
@@ -33,7 +31,7 @@ def interpret(monkeypatch, fetches, feeds):
 
 
 def uses_winograd(sources):
-    return any("transform_tiles" in source for source in sources)
+    return sum("Winograd" in source for source in sources)
 
 
 @pytest.mark.parametrize(
@@ -41,6 +39,8 @@ def uses_winograd(sources):
     [
         ([None, 7, 10, 32], (3, 7, 10, 32), 32, "SAME", np.float32),
         ([None, None, None, 35], (2, 9, 6, 35), 41, "VALID", np.float32),
+        ([1, 45, 49, 16], (1, 45, 49, 16), 16, "SAME", np.float32),
+        ([None, 6, 6, 300], (5, 6, 6, 300), 210, "SAME", np.float32),
         ([4, 12, 11, 16], (4, 12, 11, 16), 18, [[0, 0], [2, 0], [1, 3], [0, 0]], np.float64),
     ],
 )
@@ -50,7 +50,7 @@ def test_winograd_gives_the_values_and_both_gradients(monkeypatch, declared, sha
     fetches = [y, *tf.gradients(tf.sin(y), [x, filters])]
     feeds = {x: normal(*shape, dtype=dtype), filters: normal(*filters.shape, dtype=dtype) / 16}
     found, sources = run(fetches, feeds)
-    assert sum("transform_tiles" in source for source in sources) == 7
+    assert uses_winograd(sources) == 3
     for ours, wanted in zip(found, interpret(monkeypatch, fetches, feeds)):
         np.testing.assert_allclose(ours, wanted, atol=16 * np.finfo(dtype).eps * np.abs(wanted).max())
     np.testing.assert_equal(run(fetches, feeds, threads=3)[0], found)
@@ -68,12 +68,28 @@ def test_winograd_rounds_about_as_the_direct_sum_does(monkeypatch):
     assert uses_winograd(sources) and np.std(found - exact) <= 1.2 * np.std(run(y, {x: images})[0] - exact)
 
 
-def test_winograd_spreads_a_nan_no_further_than_its_windows():
-    images = normal(1, 16, 16, 32)
-    images[0, 5, 8, 3] = np.nan
-    x = tf.placeholder(tf.float32, images.shape)
-    y, sources = run(tf.nn.conv2d(x, normal(3, 3, 32, 32), [1] * 4, "SAME"), {x: images})
-    assert uses_winograd(sources) and np.isnan(y[0, 4:7, 7:10]).all() and np.isnan(y).sum() == 9 * 32
+@pytest.mark.parametrize("value", [np.nan, np.inf, 3e38])
+@pytest.mark.parametrize("spoiled", range(3))
+def test_winograd_gives_the_infinities_and_nans_of_the_direct_sum(monkeypatch, spoiled, value):
+    arrays = [normal(2, 16, 15, 19) / 8, normal(3, 3, 19, 21) / 8, normal(2, 16, 15, 21) / 8]
+    arrays[spoiled][1, 1:3, 8, 3] = value
+    x, filters, upstream = inputs = [tf.placeholder(tf.float32, array.shape) for array in arrays]
+    y = tf.nn.conv2d(x, filters, [1] * 4, "SAME")
+    fetches, feeds = [y, *tf.gradients(y, [x, filters], upstream)], dict(zip(inputs, arrays))
+    found, sources = run(fetches, feeds)
+    assert uses_winograd(sources) == 3
+    monkeypatch.setenv("GRAPHJIT_SKIP_PASSES", "winograd")
+    for ours, wanted in zip(found, run(fetches, feeds)[0]):
+        np.testing.assert_allclose(ours, wanted, atol=1e-5 * np.abs(wanted[np.isfinite(wanted)]).max())
+
+
+def test_what_follows_winograd_is_in_its_kernel(monkeypatch):
+    x = tf.placeholder(tf.float32, [None, 8, 8, 16])
+    y = tf.nn.softmax(tf.nn.relu(tf.nn.conv2d(x, normal(3, 3, 16, 16) / 8, [1] * 4, "SAME") + normal(16)))
+    feeds = {x: normal(3, 8, 8, 16)}
+    found, sources = run(y, feeds)
+    assert "Winograd" in sources[-1] and "exp(" in sources[-1]
+    np.testing.assert_allclose(found, interpret(monkeypatch, y, feeds), atol=1e-6)
 
 
 def network(x, layout):

@@ -56,6 +56,7 @@ class Node:
     form: Literal["plain", "packed", "split"]
     slides: tuple[SlidingWindow, ...]
     to_filter: bool
+    in_tiles: bool
     distribution: str
     formula: Dim
     condition: Condition

@@ -111,11 +111,13 @@ class Matmul(NamedTuple):
 class Convolve(NamedTuple):
     """Images and a filter. With `to_filter`: images and a value for each window and output, which give a filter.
 
-    It stays whole until the pass on convolutions has chosen how to compute it.
+    It stays whole until a pass has chosen how to compute it. Only the pass `winograd` makes one `in_tiles`. Its result is
+    a matrix, or partial sums of one, and the transformed filter is a third input.
     """
 
     slides: tuple[SlidingWindow, ...]
     to_filter: bool = False
+    in_tiles: bool = False
 
 
 class Random(NamedTuple):
@@ -357,6 +359,7 @@ class Prim(enum.Enum):
 
 
 PRIM_OF = {prim.value: prim for prim in Prim}
+PRODUCTS = (Prim.MATMUL, Prim.CONVOLVE)
 STORE = (Prim.TALLY, Prim.PUT, Prim.GET)
 _EFFECTS = (Prim.SIZE_OF, Prim.LET, Prim.GUARD, Prim.CHECK, Prim.HOST, Prim.LOOP, *STORE)
 

@@ -37,4 +37,4 @@ def _as_product(node: Node, x: Node, other: Node) -> Node:
 
 
 def convolve_directly(program: Program) -> Program:
-    return rewrite(program, Prim.CONVOLVE, _as_product, lambda node: True)
+    return rewrite(program, Prim.CONVOLVE, _as_product, lambda node: not node.in_tiles)

@@ -82,7 +82,7 @@ def _place(node: Node) -> Kept:
 def keep_weights(schedule: Schedule) -> dict[Node, Kept]:
     """Gives the places of the right operands of products that are made from unchanging values alone."""
     products = [task.node for task in schedule.tasks if isinstance(task, Stage) and task.kind is Prim.MATMUL]
-    sources = {operands(node)[1].source: node for node in products}
+    sources = {operand.source: node for node in products for operand in operands(node)[1:]}
     made = [x for x in sources if x in schedule.writers and symbolic.estimate(x.size) >= LEAST_KEPT]
     steady = Steady(schedule.program.updates)
     placed = schedule.leaving | schedule.stacks | schedule.pieces.keys()

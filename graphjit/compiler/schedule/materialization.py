@@ -10,14 +10,14 @@ from collections import Counter
 from typing import NamedTuple
 
 from graphjit.compiler.ir.nodes import Node, fixed_slot, is_call, storage, versions_of
-from graphjit.compiler.ir.primitives import STORE, Prim
+from graphjit.compiler.ir.primitives import PRODUCTS, STORE, Prim
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.schedule.operands import operands
 from graphjit.kernels import loops
 from graphjit.kernels.symbolic import estimate
 
 LEAVES = (Prim.INPUT, Prim.CONST, Prim.RESULT)
-_OWN_LOOP = (Prim.REDUCE, Prim.SCAN, Prim.SCATTER, Prim.NATIVE, Prim.MATMUL, Prim.CHECK, Prim.MERGE)
+_OWN_LOOP = (Prim.REDUCE, Prim.SCAN, Prim.SCATTER, Prim.NATIVE, Prim.CHECK, Prim.MERGE, *PRODUCTS)
 _READ_MEMORY = (Prim.SIZE_OF, Prim.NATIVE, Prim.LOOP, *STORE)
 
 # The cost that may be repeated, for a value that reads one array of its own size, none, or is a single number.
@@ -38,7 +38,7 @@ def _needed_in_memory(program: Program, nodes: list[Node]) -> set[Node]:
     for node in nodes:
         if on_host(node) or node.prim in _READ_MEMORY:
             needed += node.inputs
-        elif node.prim is Prim.MATMUL:
+        elif node.prim in PRODUCTS:
             needed += [operand.source for operand in operands(node)]
     users: dict[Node, list[Node]] = {}
     for node in nodes:
@@ -119,7 +119,7 @@ def materialize(program: Program, nodes: list[Node]) -> set[Node]:
 
     for node in reversed(nodes):
         use = uses.pop(node, None)
-        if on_host(node) or node.prim in (*LEAVES, *_READ_MEMORY, Prim.MATMUL):
+        if on_host(node) or node.prim in (*LEAVES, *_READ_MEMORY, *PRODUCTS):
             continue
         if use is not None and node.prim is not Prim.SCATTER and node not in stored:
             sizes[use.root] += 1

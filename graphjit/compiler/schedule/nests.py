@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from graphjit.compiler.ir.nodes import Node, ops_of, storage
-from graphjit.compiler.ir.primitives import Prim
+from graphjit.compiler.ir.primitives import PRODUCTS, Prim
 from graphjit.compiler.reference import functions
 from graphjit.compiler.schedule.expressions import Expressions
 from graphjit.compiler.schedule.fusion import Group, split_at
@@ -40,7 +40,7 @@ class Launch:
 
     @property
     def product(self) -> Node | None:
-        return next((node for node in self.nodes if node.prim is Prim.MATMUL), None)
+        return next((node for node in self.nodes if node.prim in PRODUCTS), None)
 
 
 def _loop_extents(stage: Stage, start: int, stop: int) -> list[Dim]:
@@ -255,10 +255,20 @@ class _Builder:
             step.statements.append(Store(*self._place(node, index), value, mask, combiner))
 
     def _product(self, node: Node) -> loops.Product:
+        if node.prim is Prim.CONVOLVE:
+            return self._convolution(node)
         (x, y), (a, b) = node.inputs, operands(node)
         left = self._gathered(x, a) if isinstance(a, Windows) else self._matrix(x, a)
         sizes = x.shape[-1], node.shape[-1]
         return loops.Product(left, self._matrix(y, b), *sizes, self.product, not self.tiled, node.form == "split")
+
+    def _convolution(self, node: Node) -> loops.Product:
+        images, b, *transformed = (self._buffer(storage(x)) for x in node.inputs)
+        shape, slides, columns = node.inputs[0].shape, node.slides, node.shape[-1]
+        before, counts = [slide.before for slide in slides], [slide.count for slide in slides]
+        left = loops.Tiled(loops.Operand(images, shape), before, counts, *transformed)
+        depth = product(node.inputs[1].shape[:-1])
+        return loops.Product(left, Matrix(b, 0, columns, 1), depth, columns, self.product, not self.tiled, node.rank > 2)
 
     def _matrix(self, x: Node, operand: Strided) -> Matrix:
         *batch, row, column = map(symbolic.sole_atom, symbolic.axes_of(x.shape))

@@ -71,7 +71,9 @@ def _windows(x: Node) -> Windows | None:
     return Windows(storage(source), flat, extents[:cut], extents[cut:], transposed)
 
 
-def operands(matmul: Node) -> tuple[Strided | Windows, Strided]:
+def operands(matmul: Node) -> tuple[Strided | Windows, *tuple[Strided, ...]]:
+    if matmul.prim is Prim.CONVOLVE:
+        return _copied(matmul.inputs[0]), *map(_copied, matmul.inputs[1:])
     a, b = matmul.inputs
     left = _strided(a) or _windows(a) or _copied(a)
     if matmul.form == "packed":

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphjit.compiler.ir.nodes import Node, fixed_slot, is_asynchronous, is_call, storage
 from graphjit.compiler.ir.predicates import all_of
-from graphjit.compiler.ir.primitives import Prim
+from graphjit.compiler.ir.primitives import PRODUCTS, Prim
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Slot
 from graphjit.compiler.schedule.expressions import Expressions
@@ -147,7 +147,9 @@ def _stages_of(node: Node, stored: set[Node]) -> list[Stage]:
             stages.append(Stage(node, Prim.SCATTER, scatter, stored))
             stages[-1].wait_for([stages[-2]])
         return stages
-    own_loop = node.prim in (Prim.REDUCE, Prim.SCAN, Prim.MATMUL, Prim.NATIVE, Prim.CHECK)
+    if node.prim in PRODUCTS:
+        return [Stage(node, Prim.MATMUL, node, stored)]
+    own_loop = node.prim in (Prim.REDUCE, Prim.SCAN, Prim.NATIVE, Prim.CHECK)
     return [Stage(node, node.prim if own_loop else Prim.MAP, node, stored)]
 
 

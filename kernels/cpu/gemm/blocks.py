@@ -13,7 +13,7 @@ from graphjit.kernels.cpu.body import divide, divide_up
 from graphjit.kernels.cpu.ir import I64, POINTER, Cell, Function, Value
 from graphjit.kernels.cpu.rows import share
 
-_B_BYTES = 192 << 10  # for a block of B, unless whole rows are wider
+B_BYTES = 192 << 10  # for a block of B, unless whole rows are wider
 _STRIP_BYTES = 16 << 10
 _MOST_STRIP_TILES = 16
 _MOST_COLUMNS, _MOST_STREAMED_COLUMNS = 1024, 4096
@@ -21,6 +21,9 @@ _PACKING_ROWS = 12  # packing a panel of B costs about as much as multiplying it
 _CONTESTED_COLUMNS = 16  # the cost, for each row and updated matrix, of sharing that row with another task
 _MOST_STREAMED_ROWS = 32
 _STREAMED_DEPTH = 16  # rows of B that the processor can prefetch at once
+
+# What callbacks take first, then the task, the number of tasks, the description and the routine's own scratch memory.
+PARAMETERS = [POINTER] * 3 + [I64, I64, POINTER, POINTER]
 
 # Where things are in the task's scratch memory.
 _ROW_TABLE, _DEPTH_TABLE, _PACKED_A = 0, 2 << 10, 16 << 10
@@ -56,6 +59,7 @@ class Field(enum.IntEnum):
     PACK_A = enum.auto()
     UPDATED = enum.auto()  # the addresses of M × N matrices that the kernel overwrites
     UPDATED_COUNT = enum.auto()
+    IMAGES = enum.auto()  # the address of more words, for `winograd.blocks`
     # Callbacks take the kernel's first two arguments and its scratch memory, and then these.
     LOCATE = enum.auto()  # (member, this description): sets A and B
     ROW_OFFSETS = enum.auto()  # (first, end, table): for an A that has no strides
@@ -63,17 +67,19 @@ class Field(enum.IntEnum):
     FINISH = enum.auto()  # (member, top, bottom, left, right, the strip, its width)
 
 
-def _round_up(size: Value, multiple: Value | int) -> Value:
+def round_up(size: Value, multiple: Value | int) -> Value:
     return divide_up(size, multiple) * multiple
 
 
-def _even_step(size: Value, most: Value, unit: Value | int) -> Value:
+def even_step(size: Value, most: Value, unit: Value | int) -> Value:
     """Cuts a size into steps of whole units, as few as `most` allows: a short last one would waste its packing."""
     units = ir.larger(divide_up(size, unit), 1)
     return divide_up(units, divide_up(units, ir.larger(divide(most, unit), 1))) * unit
 
 
-class _Emitter:
+class Task:
+    """Reads the description, and finds this task's share of the work."""
+
     def __init__(self, function: Function) -> None:
         self.function = function
         *self.context, self.task, self.tasks, self.description, self.scratch = function.arguments
@@ -109,15 +115,24 @@ class _Emitter:
                 least.set(work)
         return best.get()
 
-    def emit(self) -> None:
-        function, m, n, unit = self.function, self[Field.M], self[Field.N], self[Field.UNIT]
-        rows, units = self[Field.MEMBERS] * m, divide_up(n, unit)
-        with function.when(rows.eq(0) | n.eq(0)):
-            function.leave()
+    def grid(self, rows: Value) -> tuple[tuple[Value, Value], tuple[Value, Value]]:
+        """Its rows and its columns. A task that has none returns."""
+        n, unit = self[Field.N], self[Field.UNIT]
+        with self.function.when(rows.eq(0) | n.eq(0)):
+            self.function.leave()
+        units = divide_up(n, unit)
         across = self._column_tasks(rows, units)
         down = divide(self.task, across)
-        first, end = share(rows, down, divide(self.tasks, across))
         left, right = (ir.smaller(x * unit, n) for x in share(units, self.task - down * across, across))
+        with self.function.when(left >= right):
+            self.function.leave()
+        return share(rows, down, divide(self.tasks, across)), (left, right)
+
+
+class _Emitter(Task):
+    def emit(self) -> None:
+        function, m = self.function, self[Field.M]
+        (first, end), (left, right) = self.grid(self[Field.MEMBERS] * m)
         with function.loop(divide(first, m), divide_up(end, m)) as member:
             self.call_back(Field.LOCATE, member, self.description)
             self._member(member, ir.larger(first - member * m, 0), ir.smaller(end - member * m, m), left, right)
@@ -130,14 +145,14 @@ class _Emitter:
         readable = self[Field.B_COLUMN].eq(1) & (self[Field.PACKED_B_ROW] > 1) & self[Field.PACK_B].ne(0)
         far = self[Field.B_ROW] * itemsize >= 1024
         few = ir.smaller(divide(self[Field.TILE_COLUMNS] * 3, 4), _MOST_STREAMED_ROWS)  # wide tiles make packing dearer
-        streamed = readable & far & (self[Field.M] <= few) & (self[Field.K] * self[Field.N] * itemsize > _B_BYTES)
+        streamed = readable & far & (self[Field.M] <= few) & (self[Field.K] * self[Field.N] * itemsize > B_BYTES)
         near = self[Field.B_ROW] <= 2 * self[Field.TILE_COLUMNS]
         self.in_place = readable & (streamed | near | (bottom - top <= _PACKING_ROWS))
         streams = ir.select(self[Field.M] <= 4, end.like(_STREAMED_DEPTH), 2 * _STREAMED_DEPTH)
-        depth = _even_step(end - start, ir.select(streamed, streams, self[Field.MOST_DEPTH]), 16)
-        widest = ir.smaller(divide(depth.like(_B_BYTES), depth * itemsize), _MOST_COLUMNS)
+        depth = even_step(end - start, ir.select(streamed, streams, self[Field.MOST_DEPTH]), 16)
+        widest = ir.smaller(divide(depth.like(B_BYTES), depth * itemsize), _MOST_COLUMNS)
         widest = ir.select(streamed | self[Field.WHOLE_ROWS].ne(0), _MOST_STREAMED_COLUMNS, widest)
-        self.width = _even_step(right - left, widest, self[Field.UNIT])
+        self.width = even_step(right - left, widest, self[Field.UNIT])
         row_bytes = self.width * itemsize
         tiles = divide(depth.like(_STRIP_BYTES), row_bytes * tile_rows)
         fewest = ir.select(self[Field.PACK_A].ne(0), tiles.like(8), 2)  # so that packing reads several whole lines
@@ -147,7 +162,7 @@ class _Emitter:
         # Over several steps of depth, the sums of all of a block's rows wait in scratch memory.
         self.waiting = end - start > depth
         most_rows = ir.select(self.waiting, ir.smaller(ir.larger(self.width * 6, 512), tallest), bottom - top + 16)
-        height = _even_step(bottom - top, most_rows, tile_rows)
+        height = even_step(bottom - top, most_rows, tile_rows)
         with (
             function.loop(top, bottom, height) as upper,
             function.loop(left, right, self.width) as column,
@@ -214,7 +229,6 @@ class _Emitter:
 
 
 def render(symbol: str) -> str:
-    """It takes what callbacks take first, then the task, the number of tasks, the description and its own scratch."""
     module = ir.Module()
-    _Emitter(module.define(symbol, [POINTER] * 3 + [I64, I64, POINTER, POINTER])).emit()
+    _Emitter(module.define(symbol, PARAMETERS)).emit()
     return str(module)

@@ -9,7 +9,7 @@ from graphjit.kernels.cpu.gemm import neon
 from graphjit.kernels.cpu.gemm.packing import Packing
 from graphjit.kernels.cpu.gemm.tiles import MOST_ROWS, Inner, Outer
 from graphjit.kernels.cpu.target import Target
-from graphjit.kernels.loops import Matrix, Product
+from graphjit.kernels.loops import Matrix, Product, Tiled
 
 FEW_ROWS = 2  # up to here a product is bound by reading B
 _UNCACHED_BYTES = 1 << 19
@@ -67,6 +67,8 @@ def choose(product: Product, rows: loops.Dim, target: Target) -> list[Method]:
     columns, depth = loops.estimate(product.columns), loops.estimate(product.depth)
     cycles, tile = _outer(columns, itemsize, target)
     bits, lanes = tile.bits, tile.lanes
+    if isinstance(a, Tiled):
+        return [Method(tile._replace(fetches=bool(a.filter) and 2 * depth * columns * itemsize > _UNCACHED_BYTES), None)]
     tile = tile._replace(fetches=bool(b.panel) and depth * columns * itemsize >= _UNCACHED_BYTES)
     pack_b = None if b.panel else Packing(bits, lanes, tile.columns, b.column_stride == 1)
     if not isinstance(a, Matrix):
