@@ -228,10 +228,10 @@ class Value:
         if mask is None and self.type.lanes == 1:
             function.emit(f"store {value}, {self}, align 1")
             return
-        mask = (function.constant(BOOL, 1) if mask is None else mask).splat(type.lanes)
-        if type.lanes == 1:
-            select(mask, self, function.spare()).store(value)
+        if mask is not None and mask.type.lanes == self.type.lanes == 1:  # masked stores are slow on AMD's cores
+            select(mask, self, function.allocate(type)).store(value)
             return
+        mask = (function.constant(BOOL, 1) if mask is None else mask).splat(type.lanes)
         if halves := self._halves(type, mask):
             for address, part, lanes in halves:
                 address.store(value.shuffle(lanes), part)

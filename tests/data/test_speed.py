@@ -130,3 +130,19 @@ def test_an_ordinary_step_costs_few_more_python_calls_than_a_fed_one(session):
         action()
     by_feed, by_dataset = map(python_calls, actions)
     assert by_dataset <= by_feed + 4
+
+
+@pytest.mark.parametrize("interprets", ["", "1"])
+def test_a_crop_and_a_flip_of_a_batch_give_each_elements_own(monkeypatch, interprets):
+    monkeypatch.setenv("GRAPHJIT_INTERPRET", interprets)
+    images = np.arange(9 * 6 * 7 * 3).reshape(9, 6, 7, 3).astype(np.uint8)
+    corners = np.int32([[k % 3, k % 4] for k in range(9)])
+
+    def crop(image, corner):
+        part = tf.slice(image, [corner[0], corner[1], 0], [4, 4, 3])
+        shared = tf.slice(images[0], [corner[0], 0, 1], [4, 2, 1])
+        return tf.cond(corner[1] > 1, lambda: part[:, ::-1], lambda: part), shared
+
+    found = tf.Session().run(next_of(Dataset.from_tensor_slices((images, corners)).map(crop).batch(9)))
+    parts = [x[i : i + 4, j : j + 4][:, :: -1 if j > 1 else 1] for x, (i, j) in zip(images, corners)]
+    np.testing.assert_equal(found, (parts, [images[0, i : i + 4, :2, 1:2] for i, _ in corners]))

@@ -82,6 +82,20 @@ class Gather(NamedTuple):
     axis: int
 
 
+class Slices(NamedTuple):
+    """A vector, and the start of each row of the result, whose other axes walk the vector with these strides.
+
+    A row must be able to fit. One that would leave the vector is replaced by the first that does not.
+    """
+
+    strides: tuple[int, ...]
+
+    def reach(self, shape: Sequence[Any]) -> tuple[int, int]:
+        """How far a row of a node of that shape goes before its start, and after it."""
+        ends = [stride * (size - 1) for stride, size in zip(self.strides, shape[1:])]
+        return -sum(end for end in ends if end < 0), sum(end for end in ends if end > 0)
+
+
 class Scatter(NamedTuple):
     """A base, row indices and rows. Without a combiner they replace the base's. An index out of range is dropped."""
 
@@ -321,8 +335,9 @@ class Get(NamedTuple):
 
 
 Attributes: TypeAlias = (
-    Input | Const | Sizes | Index | Map | Reshape | View | Concat | Gather | Scatter | Reduce | Scan | Matmul
-    | Convolve | Random | SizeOf | Let | Guard | Check | Host | Native | Result | Merge | Loop | Tally | Put | Get
+    Input | Const | Sizes | Index | Map | Reshape | View | Concat | Gather | Slices | Scatter | Reduce | Scan
+    | Matmul | Convolve | Random | SizeOf | Let | Guard | Check | Host | Native | Result | Merge | Loop | Tally | Put
+    | Get
 )  # fmt: skip
 
 
@@ -338,6 +353,7 @@ class Prim(enum.Enum):
     VIEW = View
     CONCAT = Concat
     GATHER = Gather
+    SLICES = Slices
     SCATTER = Scatter
     REDUCE = Reduce
     SCAN = Scan

@@ -17,12 +17,12 @@ from graphjit import errors
 from graphjit.compiler import prim
 from graphjit.compiler.ir.dtypes import BOOL, INT64
 from graphjit.compiler.ir.nodes import Node, is_call
-from graphjit.compiler.ir.primitives import STORE, Host, HostCall, Prim
+from graphjit.compiler.ir.primitives import STORE, Host, HostCall, Prim, Slices
 from graphjit.compiler.ir.program import Program
 from graphjit.compiler.prim.core import make
 from graphjit.compiler.schedule.operands import at_index
 from graphjit.kernels import symbolic
-from graphjit.kernels.symbolic import Atom, Dim
+from graphjit.kernels.symbolic import Atom, Dim, Shape
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _ON_NODES = {"floordiv": operator.floordiv, "min": prim.minimum, "max": prim.maximum}
@@ -94,16 +94,16 @@ class _Batcher:
     def _varies(self, *dims: Dim) -> bool:
         return not all(symbolic.leaves(dim).isdisjoint(self.symbols) for dim in dims)
 
-    def _evaluate(self, dim: Dim, node: Node) -> Node:
-        """A Dim over the node's axes, as an int64 for each position of each element."""
-        shape = (self.size, *node.shape)
+    def _evaluate(self, dim: Dim, sizes: Shape) -> Node:
+        """A Dim over the axes of those sizes, as an int64 for each position of each element."""
+        shape = (self.size, *sizes)
 
         def leaf(atom: Atom) -> Node | None:
             if atom in self.symbols:
-                return prim.reshape(self.symbols[atom], (self.size, *[1] * node.rank))
+                return prim.reshape(self.symbols[atom], (self.size, *[1] * len(sizes)))
             if self._varies(atom.expr):
                 return None
-            return prim.from_index(self.outer, shape, lambda _, *place: at_index(atom.expr, node, list(place)), INT64)
+            return prim.from_index(self.outer, shape, lambda _, *place: symbolic.at_position(atom.expr, sizes, place), INT64)
 
         value = prim.constant(self.outer, dim, INT64) if isinstance(dim, int) else symbolic.fold(dim, leaf, _ON_NODES)
         return prim.broadcast_to(value, shape)
@@ -117,7 +117,7 @@ class _Batcher:
         elif node.prim is Prim.SIZE_OF and (node.when != 1 or node.inputs[0] in self.varying):
             self.symbols[node.binds[0]] = self.whole(node.inputs[0])
         elif node.prim is Prim.LET and (node.when != 1 or self._varies(node.formula)):
-            self.symbols[node.binds[0]] = self._evaluate(node.formula, node)
+            self.symbols[node.binds[0]] = self._evaluate(node.formula, node.shape)
         elif is_call(node) and not self._can_call(node):
             raise Unbatchable
         elif self.varying.isdisjoint(node.inputs) and node.prim is not Prim.MERGE and not self._varies(*dims_of(node)):
@@ -140,7 +140,7 @@ class _Batcher:
         if node.prim is Prim.CHECK:
             bad, error = self.whole(node.inputs[0]), node.failure.error
         elif self._varies(node.condition.expr):
-            value, relation = self._evaluate(node.condition.expr, node), node.condition.relation
+            value, relation = self._evaluate(node.condition.expr, node.shape), node.condition.relation
             bad = value < 0 if relation == ">=" else prim.apply("ne" if relation == "==" else "eq", value, 0)
             error = errors.InvalidArgumentError
         elif node.when == 1:
@@ -148,25 +148,42 @@ class _Batcher:
             return
         else:  # the branch will run for every element, and is safe only where its guard holds
             raise Unbatchable
-        taken = prim.reshape(prim.not_equal(self._evaluate(node.when, node), 0), (self.size, *[1] * (bad.rank - 1)))
+        taken = prim.reshape(prim.not_equal(self._evaluate(node.when, ()), 0), (self.size, *[1] * (bad.rank - 1)))
         prim.check(bad if node.when == 1 else bad & taken, "a check failed for one of the elements", error=error)
 
     def _indexed(self, node: Node) -> Node:
         """A node whose Dims differ between elements. A view becomes a gather, which is safe at any index."""
         if node.prim is Prim.INDEX:
-            return prim.cast(self._evaluate(node.element, node), node.dtype)
+            return prim.cast(self._evaluate(node.element, node.shape), node.dtype)
         if node.prim is Prim.SIZES:
             sizes = node.elements
-            columns = [prim.reshape(self._evaluate(size, node), (self.size, len(sizes))) for size in sizes]
+            columns = [prim.reshape(self._evaluate(size, node.shape), (self.size, len(sizes))) for size in sizes]
             flat = prim.concat([prim.narrow(column, 1, 0, 1) for column in columns], 1)
             return prim.cast(prim.reshape(flat, (self.size, *node.shape)), node.dtype)
         (x,), index, conditions = node.inputs, node.indices, node.conditions
-        places = self._evaluate(symbolic.flatten(index, x.shape), node)
+        if (rows := self._slices(node)) is not None:
+            return rows
+        places = self._evaluate(symbolic.flatten(index, x.shape), node.shape)
         for condition in conditions:
-            places = prim.select(self._evaluate(condition, node) >= 0, places, -1)
+            places = prim.select(self._evaluate(condition, node.shape) >= 0, places, -1)
         if x not in self.varying:
             return prim.gather(prim.reshape(self.new[x], [x.size]), places)
         return prim.gather(prim.reshape(self.new[x], [self.size * x.size]), self._apart(places, x.size))
+
+    def _slices(self, node: Node) -> Node | None:
+        """A view of which only the start differs, as for a random crop, needs one index for each element."""
+        x, axes = node.inputs[0], list(map(symbolic.sole_atom, symbolic.axes_of(node.shape)))
+        flat = symbolic.flatten(node.indices, x.shape)
+        strides = [symbolic.stride(flat, axis) if axis else 0 for axis in axes]
+        if node.conditions or x.dtype.hasobject or not all(isinstance(n, int) for n in (x.size, *node.shape, *strides)):
+            return None
+        slices, shape = Slices(tuple(map(symbolic.estimate, strides))), (self.size, *node.shape)
+        if node.size == 1 or sum(slices.reach(shape)) >= symbolic.estimate(x.size):
+            return None
+        start = self._evaluate(symbolic.substitute(flat, dict.fromkeys(filter(None, axes), 0)), ())
+        if x in self.varying:
+            start += prim.from_index(self.outer, start.shape, lambda element: element * x.size, INT64)
+        return make(slices, [prim.reshape(self.new[x], [self.new[x].size]), start], shape, x.dtype)
 
     def _batched(self, node: Node) -> Node:
         shape, first = (self.size, *node.shape), self.new[node.inputs[0]]
@@ -209,7 +226,7 @@ class _Batcher:
             case Prim.MERGE if all(x.shape == node.shape for x in node.inputs):
                 result = self.whole(node.inputs[0])
                 for x, chosen in zip(node.inputs[1:], node.predicates[1:]):
-                    result = prim.select(prim.not_equal(self._evaluate(chosen, node), 0), self.whole(x), result)
+                    result = prim.select(prim.not_equal(self._evaluate(chosen, node.shape), 0), self.whole(x), result)
                 return result
             case Prim.HOST:
                 call = node.call

@@ -23,6 +23,7 @@ from graphjit.compiler.ir.primitives import (
     Scan,
     Scatter,
     Sizes,
+    Slices,
     View,
 )
 from graphjit.compiler.reference import philox
@@ -152,6 +153,12 @@ def _gather(x: np.ndarray, indices: np.ndarray, axis: int, shape: tuple[int, ...
     return picked
 
 
+def _slices(x: np.ndarray, starts: np.ndarray, slices: Slices, shape: tuple[int, ...]) -> np.ndarray:
+    before, after = slices.reach(shape)
+    offsets = sum(stride * index for stride, index in zip(slices.strides, np.indices(shape[1:], sparse=True)))
+    return x[np.add.outer(np.where((starts >= before) & (starts < len(x) - after), starts, before), offsets)]
+
+
 def _scatter(base: np.ndarray, indices: np.ndarray, rows: np.ndarray, combiner: str | None) -> np.ndarray:
     result, valid = base.copy(), (indices >= 0) & (indices < len(base))
     if combiner is None:
@@ -208,6 +215,8 @@ def compute(
             result = np.concatenate(args, axis)
         case Gather(axis):
             result = _gather(args[0], args[1], axis, extents)
+        case Slices():
+            result = _slices(args[0], args[1], attrs, extents)
         case Scatter(combiner):
             result = _scatter(args[0], args[1], args[2], combiner)
         case Reduce(combiner, axes):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from graphjit.compiler.ir.dtypes import BOOL, INT64
 from graphjit.compiler.ir.nodes import Node
-from graphjit.compiler.ir.primitives import Prim
+from graphjit.compiler.ir.primitives import Prim, Slices
 from graphjit.compiler.schedule.materialization import LEAVES
 from graphjit.compiler.schedule.operands import at_index
 from graphjit.kernels import symbolic
@@ -112,6 +113,12 @@ class Expressions:
                 end = axis + indices.rank
                 position, valid = self.lookup(self.element(indices, index[axis:end], mask), x.shape[axis])
                 return self._or_zero(x, [*index[:axis], position, *index[end:]], valid, mask)
+            case Prim.SLICES:
+                assert isinstance(node.attrs, Slices)
+                (x, starts), (before, after) = node.inputs, node.attrs.reach(node.shape)
+                lowest = self.scalar("sub", [self.element(starts, index[:1], mask), self._integer(before)], None, INT64)
+                start = self.lookup(lowest, x.size - before - after)[0] + before
+                return self.element(x, [start + sum(map(operator.mul, node.attrs.strides, index[1:]))], mask)
             case Prim.CONCAT:
                 return self._from_pieces(node, index, mask)
         raise AssertionError(f"{node} cannot be inlined")

@@ -129,7 +129,7 @@ def materialize(program: Program, nodes: list[Node]) -> set[Node]:
         if node in stored or node.prim is Prim.SCATTER:
             for position, x in enumerate(node.inputs):
                 place: object = node.id if node.prim is Prim.MAP else (node.id, position)
-                wide = node.prim in (Prim.VIEW, Prim.GATHER)
+                wide = node.prim in (Prim.VIEW, Prim.GATHER, Prim.SLICES)
                 note(x, _Use(place, node, estimate((node if wide else x).size), 0))
         elif use is not None:
             for position, x in enumerate(node.inputs):
