@@ -75,7 +75,8 @@ def _work(step: Any) -> str:
         return "host call"
     if not isinstance(product := step.kernel.head, Product):
         return "×".join(str(axis.extent) for axis in step.kernel.outer) or "once"
-    return "product " + "×".join(map(str, [*[axis.extent for axis in step.kernel.outer], product.depth, product.columns]))
+    sizes = *[axis.extent for axis in step.kernel.outer], product.depth, product.columns
+    return "product " + "×".join(map(str, sizes))
 
 
 def profile(text: str, seconds: float) -> Table:

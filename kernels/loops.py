@@ -284,9 +284,10 @@ class _Text:
 
     def matrix(self, matrix: Matrix | Gathered | Tiled) -> str:
         if isinstance(matrix, Tiled):
-            shape, before, counts = (", ".join(map(self.dim, x)) for x in (matrix.images.shape, matrix.before, matrix.counts))
+            sizes = matrix.images.shape, matrix.before, matrix.counts
+            shape, before, counts = (", ".join(map(self.dim, dims)) for dims in sizes)
             ending = "transposed" if matrix.filter is None else f"by {matrix.filter.name}"
-            return f"Winograd's tiles of {matrix.images.buffer.name}[{shape}] padded by {before} for {counts} {ending}"
+            return f"Winograd tiles of {matrix.images.buffer.name}[{shape}] padded [{before}] for [{counts}] {ending}"
         if isinstance(matrix, Gathered):
             self.passes([Pass(matrix.slow + matrix.fast, [Assign("gathered", matrix.value)])])
             return "gathered transposed" if matrix.transposed else "gathered"

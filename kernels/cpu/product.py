@@ -16,6 +16,7 @@ from graphjit.kernels.cpu.gemm.tiles import Outer
 from graphjit.kernels.cpu.ir import I64, POINTER, Value
 from graphjit.kernels.cpu.layout import Layout
 from graphjit.kernels.cpu.rows import Rows, at_position, extent_of, positions_between
+from graphjit.kernels.cpu.winograd.blocks import Word
 from graphjit.kernels.loops import Gathered, Kernel, Matrix, Product, Tiled
 from graphjit.kernels.symbolic import Axis, Dim
 
@@ -98,12 +99,12 @@ class _Emitter:
             self._offsets(fields[1], a.fast, a.value.index - slow)
 
     def _images(self, a: Tiled) -> None:
-        """In the order of `winograd.blocks.Word`."""
         body = self.entry
-        words = [*map(body.integer, [*a.images.shape, *a.before, *a.counts]), body.pointers[a.filter or a.images.buffer]]
-        table = body.function.allocate(I64, len(words))
-        for position, word in enumerate(words):
-            table.offset(I64, position).store(word)
+        words = list(map(body.integer, [*a.images.shape, *a.before, *a.counts]))
+        words += [] if a.filter is None else [body.pointers[a.filter]]
+        table = body.function.allocate(I64, len(Word))
+        for word, value in zip(Word, words):
+            table.offset(I64, int(word)).store(value)
         self.words[Field.A], self.words[Field.IMAGES] = body.pointers[a.images.buffer], table
 
     def _start(self, body: Body, matrix: Matrix) -> Value:

@@ -62,6 +62,22 @@ def test_a_second_session_lowers_nothing_and_gets_the_same_bits(lowered, build):
     assert not lowered
 
 
+def test_arithmetic_on_constants_is_folded_once_and_its_results_are_the_callers_own(lowered):
+    def results(rate):
+        with tf.Graph().as_default(), tf.Session() as session:
+            x = tf.linspace(0.0, rate, 5)
+            fetches = [tf.nn.softplus(x * 2 + 1), tf.reduce_sum(x), tf.as_string(x)[1]]
+            session.run(fetches)[0][:] = 0
+            return session.run(fetches)
+
+    first = results(1.0)
+    lowered.clear()
+    second = results(1.0)
+    assert not lowered and list(map(type, second)) == [np.ndarray, np.float32, bytes] and second[0].all()
+    np.testing.assert_equal(second, first)
+    assert results(2.0)[1] == 2 * first[1]
+
+
 def with_summaries(x):
     loss, step = training(x)
     return tf.summary.merge([tf.summary.scalar("loss", loss), tf.summary.histogram("x", x * 2)]), loss, step

@@ -125,8 +125,8 @@ class Matmul(NamedTuple):
 class Convolve(NamedTuple):
     """Images and a filter. With `to_filter`: images and a value for each window and output, which give a filter.
 
-    It stays whole until a pass has chosen how to compute it. Only the pass `winograd` makes one `in_tiles`. Its result is
-    a matrix, or partial sums of one, and the transformed filter is a third input.
+    It stays whole until a pass has chosen how to compute it. Only the pass `winograd` makes one `in_tiles`. Its
+    result is a matrix, or partial sums of one, and the transformed filter is a third input.
     """
 
     slides: tuple[SlidingWindow, ...]

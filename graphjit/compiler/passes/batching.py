@@ -103,7 +103,7 @@ class _Batcher:
                 return prim.reshape(self.symbols[atom], (self.size, *[1] * len(sizes)))
             if self._varies(atom.expr):
                 return None
-            return prim.from_index(self.outer, shape, lambda _, *place: symbolic.at_position(atom.expr, sizes, place), INT64)
+            return prim.from_index(self.outer, shape, lambda _, *i: symbolic.at_position(atom.expr, sizes, i), INT64)
 
         value = prim.constant(self.outer, dim, INT64) if isinstance(dim, int) else symbolic.fold(dim, leaf, _ON_NODES)
         return prim.broadcast_to(value, shape)

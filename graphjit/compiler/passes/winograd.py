@@ -50,7 +50,8 @@ def use_winograd(program: Program, backend: Backend) -> Program:
         if len(slides) != 2 or any((slide.taps, slide.stride, slide.dilation) != (3, 1, 1) for slide in slides):
             return False
         fitting = range(_FEWEST_CHANNELS, _MOST_PIXEL_BYTES // node.dtype.itemsize + 1)
-        if node.dtype.kind != "f" or not all(isinstance(n, int) and n in fitting for n in (x.shape[-1], node.shape[-1])):
+        channels = x.shape[-1], node.shape[-1]
+        if node.dtype.kind != "f" or not all(isinstance(count, int) and count in fitting for count in channels):
             return False
         is_kept = not node.to_filter and node.program is program and other in steady
         has_tiles = estimate(_tiles(node), _TYPICAL_BATCH) >= (_FEWEST_TILES_IF_KEPT if is_kept else _FEWEST_TILES)

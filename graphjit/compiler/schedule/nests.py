@@ -267,8 +267,8 @@ class _Builder:
         shape, slides, columns = node.inputs[0].shape, node.slides, node.shape[-1]
         before, counts = [slide.before for slide in slides], [slide.count for slide in slides]
         left = loops.Tiled(loops.Operand(images, shape), before, counts, *transformed)
-        depth = product(node.inputs[1].shape[:-1])
-        return loops.Product(left, Matrix(b, 0, columns, 1), depth, columns, self.product, not self.tiled, node.rank > 2)
+        right, depth = Matrix(b, 0, columns, 1), product(node.inputs[1].shape[:-1])
+        return loops.Product(left, right, depth, columns, self.product, not self.tiled, node.rank > 2)
 
     def _matrix(self, x: Node, operand: Strided) -> Matrix:
         *batch, row, column = map(symbolic.sole_atom, symbolic.axes_of(x.shape))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -36,6 +37,15 @@ from graphjit.util import deadline
 
 _PATIENCE_OF_OTHERS = 1.0  # seconds
 _MANY_NODES = 300  # the passes then take long enough for the code that every plan needs to compile meanwhile
+
+
+@functools.cache
+def prepare() -> None:
+    """What a process does once, when it opens its first Session. It compiles nothing."""
+    jit.prepare()
+    system.memory_bytes()
+    with contextlib.suppress(jit.NotCached):
+        jit.functions([jit.cached(source.description) for source in (driver.SOURCE, pool.SOURCE)], targets.current())
 
 
 class CpuBackend:

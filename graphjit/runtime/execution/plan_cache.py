@@ -30,6 +30,7 @@ from graphjit.runtime.execution import reporting
 from graphjit.runtime.execution.direct_call import DirectCall, is_direct
 from graphjit.runtime.execution.division import Divide
 from graphjit.runtime.execution.interpreted import InterpretedPlan
+from graphjit.runtime.execution.known_results import KnownResults, has_known_results
 from graphjit.runtime.execution.specialization import specialize
 from graphjit.runtime.execution.stored_plans import Entry, Shelf
 from graphjit.runtime.machine.assembly import Assembly
@@ -156,8 +157,11 @@ class PlanCache:
             except Mismatch:
                 failed.append(plan)
                 continue
-            if is_new and entry is not None and isinstance(plan, CpuPlan):
-                entry.keep(plan.assembly)
+            if is_new and entry is not None:
+                if isinstance(plan, CpuPlan):
+                    entry.keep(plan.assembly)
+                elif isinstance(plan, InterpretedPlan) and has_known_results(plan.program, self._segment):
+                    entry.keep_results(results)
             if plan in self.plans and not self._ends_loop(plan):
                 self.plans = [plan, *[other for other in self.plans if other is not plan]]
             return plan, results
@@ -167,10 +171,13 @@ class PlanCache:
         start, environment = time.perf_counter(), self._environment
         with _collector_paused(), deadline.suspended():
             entry = None if self._shelf is None else self._shelf.entry(feeds)
-            if entry is None or (assembly := entry.read()) is None:
+            if entry is None or (found := entry.read()) is None:
                 return entry, None
-            assembly.exports = self._segment.step.adopt(assembly.exports)
-            plan = CpuPlan(assembly, environment.state, environment.threads, environment.workspaces)
+            if isinstance(found, Assembly):
+                found.exports = self._segment.step.adopt(found.exports)
+                plan: Runnable = CpuPlan(found, environment.state, environment.threads, environment.workspaces)
+            else:
+                plan = KnownResults(found, environment.state.layout)
         self._add(plan, True, feeds, start, others_failed)
         return entry, plan
 

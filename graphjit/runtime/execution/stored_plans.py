@@ -43,8 +43,10 @@ _SELF_CONTAINED = ("grow", "extend", "store", "pause", "backup")  # the stops th
 _FAILURES = ("guard", "check", "size")
 _LARGE_CONSTANT = 1 << 12  # bytes; these are taken from the graph
 _LARGEST_ENTRY = 1 << 24
+_FEW_OPS = 6  # on constants alone; they are folded sooner than an entry is found
 
-_Contents: TypeAlias = tuple[Assembly, list[Operation]]  # with the ops that declare queues, tables or iterators
+# An assembly, with the ops that declare queues, tables or iterators; or the results of a step that has only constants.
+_Contents: TypeAlias = tuple[Assembly | list[Any], list[Operation]]
 
 
 def _digest(text: str) -> str:
@@ -183,8 +185,12 @@ class Entry:
         if (program := assembly.program) is not None and (bare := _without_nodes(assembly, program)) is not None:
             self._write(self._key, (bare, list(program.declarations)), {})
 
-    def read(self) -> Assembly | None:
-        """With this Session's addresses in its registers."""
+    def keep_results(self, results: list[Any]) -> None:
+        if not self.variables:
+            self._write(self._key, (results, []), {})
+
+    def read(self) -> Assembly | list[Any] | None:
+        """An assembly has this Session's addresses in its registers."""
         assembly, declaring = self._read(self._key, {}) or (None, ())
         for op in declaring:
             _declare(op, self.state)
@@ -195,7 +201,7 @@ class Entry:
         if not any(map(on_host, program.all_nodes())):
             return assemble()
         key, calls = _digest(f"{self.kind}\n{program}\n{program.fetch_count}"), _calls(program)
-        if (found := self._read(key, calls)) is not None:
+        if (found := self._read(key, calls)) is not None and isinstance(found[0], Assembly):
             return dataclasses.replace(found[0], program=program, exports=program.exports)
         if not (assembly := assemble()).exchanges:
             self._write(key, (_with_few_nodes(assembly), []), calls)
@@ -217,7 +223,8 @@ class Entry:
         if any(fingerprints.stamp(path) != stamp for path, stamp in pickle.load(file).items()):
             return None
         contents = _Reader(file, self.fingerprint, calls).load()
-        return contents if Host(self.state).link(contents[0]) else None  # a kernel may have left the cache
+        # A kernel may have left the cache.
+        return contents if isinstance(contents[0], list) or Host(self.state).link(contents[0]) else None
 
 
 class Shelf:
@@ -229,6 +236,8 @@ class Shelf:
 
     def entry(self, feeds: Sequence[np.ndarray]) -> Entry | None:
         step = self._segment.step
+        if not feeds and len(step.ops) <= _FEW_OPS and not any(op.definition.stateful for op in step.ops):
+            return None
         if step.only_initialises or options.prints_passes() or (fingerprint := fingerprints.of(step)) is None:
             return None
         variables = fingerprint.variables(self._state)

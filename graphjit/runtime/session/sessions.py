@@ -20,7 +20,7 @@ from graphjit.compiler.lowering.pruning import Signature
 from graphjit.compiler.state.session_state import State
 from graphjit.graph import Graph, Operation, default_session, get_default_graph, graph_stack, session_stack
 from graphjit.kernels import system
-from graphjit.kernels.cpu import jit
+from graphjit.runtime.cpu import plans
 from graphjit.runtime.devices import DEFAULTS, Device, Placer, accelerator
 from graphjit.runtime.environment import Environment, Stats
 from graphjit.runtime.execution.partial import PartialRun, PartialStep
@@ -127,7 +127,7 @@ class BaseSession:
         self._environment.state.services = Services(self._environment)
         self._stats = self._environment.stats
         if not self._environment.interpret:
-            jit.prepare()
+            plans.prepare()
         if self._environment.accelerator is not None:
             self._environment.state.closers.append(self._environment.accelerator.close)
         self._close_state = weakref.finalize(self, _close, weakref.ref(self._environment.state))

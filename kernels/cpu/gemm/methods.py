@@ -68,7 +68,8 @@ def choose(product: Product, rows: loops.Dim, target: Target) -> list[Method]:
     cycles, tile = _outer(columns, itemsize, target)
     bits, lanes = tile.bits, tile.lanes
     if isinstance(a, Tiled):
-        return [Method(tile._replace(fetches=bool(a.filter) and 2 * depth * columns * itemsize > _UNCACHED_BYTES), None)]
+        is_large = a.filter is not None and depth * columns * itemsize * 16 // 9 >= _UNCACHED_BYTES
+        return [Method(tile._replace(fetches=is_large), None)]
     tile = tile._replace(fetches=bool(b.panel) and depth * columns * itemsize >= _UNCACHED_BYTES)
     pack_b = None if b.panel else Packing(bits, lanes, tile.columns, b.column_stride == 1)
     if not isinstance(a, Matrix):

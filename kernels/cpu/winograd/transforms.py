@@ -50,14 +50,17 @@ def emit_filter(rows: Rows, call: Call, task: Value, tasks: Value) -> None:
     element = scalars.memory_type(call.operands[0].buffer.dtype)
     vector = element.times(body.target.lanes(element.bits // 8))
     bounds = share(channels, task, tasks)
-    with function.loop(0, panels) as panel, function.loop(*bounds) as channel:
-        with function.loop(0, width, vector.lanes) as column:
-            first = panel * width + column
-            mask = lanes_before(outputs - first, vector.lanes)
-            read = source.offset(element, channel * outputs + first)
-            written = result.offset(element, (panel * channels + channel) * width + column)
-            transform(
-                FILTER,
-                lambda i, j: read.offset(element, channels * outputs * (3 * i + j)).load(vector, mask),
-                lambda i, j, x: written.offset(element, panels * channels * width * (4 * i + j)).store(x),
-            )
+    with (
+        function.loop(0, panels) as panel,
+        function.loop(*bounds) as channel,
+        function.loop(0, width, vector.lanes) as column,
+    ):
+        first = panel * width + column
+        mask = lanes_before(outputs - first, vector.lanes)
+        read = source.offset(element, channel * outputs + first)
+        written = result.offset(element, (panel * channels + channel) * width + column)
+        transform(
+            FILTER,
+            lambda i, j: read.offset(element, channels * outputs * (3 * i + j)).load(vector, mask),
+            lambda i, j, x: written.offset(element, panels * channels * width * (4 * i + j)).store(x),
+        )
