@@ -407,9 +407,32 @@ class Kernel:
         direct = 2 * rows * self.head.depth * self.head.columns
         return direct * 4 // 9 if isinstance(self.head.a, Tiled) else direct
 
+    def may_overwrite(self, old: Buffer, new: Buffer) -> bool:
+        """Whether the two can be one: each element of `old` is read only where, and before, that of `new` is stored."""
+        statements = [(step, k, x) for step in self.passes for k, x in enumerate(step.statements)]
+        stores = [(step, k, x) for step, k, x in statements if isinstance(x, Store) and x.buffer is new]
+        if len(stores) != 1 or old.written or old in _operands_of(self.head):
+            return False
+        ((step, position, store),) = stores
+        if step.ordered or store.mask or store.combiner or lookups_in(store.index):
+            return False
+        earlier = {x for other in self.passes[: self.passes.index(step)] for x in other.values()}
+        earlier.update(in_order(x.value for x in step.statements[: position + 1]))
+        loads = [x for x in self.values() if x.op == "load" and x.attr[0] is old]
+        return all(x in earlier and x.index == store.index for x in loads)
+
     def values(self) -> Iterator[Scalar]:
         for step in self.passes:
             yield from step.values()
+
+
+def _operands_of(head: Product | Call | None) -> list[Buffer | None]:
+    if not isinstance(head, Product):
+        return [] if head is None else [operand.buffer for operand in head.operands]
+    a = head.a
+    if isinstance(a, Tiled):
+        return [a.images.buffer, a.filter, head.b.buffer]
+    return [a.buffer if isinstance(a, Matrix) else a.value.attr[0], head.b.buffer]
 
 
 def verify(kernel: Kernel) -> None:

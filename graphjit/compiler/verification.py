@@ -52,6 +52,8 @@ def verify_plan(plan: Plan) -> None:
         wholes = {x: piece.whole if isinstance(piece := plan.places.get(x), Piece) else x for x in touched(step)}
         written = {wholes[x] for x in written}
         regions = {node: place for node in wholes.values() if isinstance(place := plan.places.get(node), Region)}
-        holders |= {region: node for node, region in regions.items() if node in written}
-        for node, region in regions.items():
-            assert holders.get(region) is node, f"%{node.id} is not in its region in\n{plan}"
+        for is_written in (False, True):  # a result may overwrite an operand
+            part = {node: region for node, region in regions.items() if (node in written) == is_written}
+            holders |= {region: node for node, region in part.items() if is_written}
+            for node, region in part.items():
+                assert holders.get(region) is node, f"%{node.id} is not in its region in\n{plan}"

@@ -88,7 +88,18 @@ def finish(draft: Draft) -> Plan:
     sent = {x for step, nodes in zip(ready, wholes) if isinstance(step, Node) and is_asynchronous(step) for x in nodes}
     temporaries = [{x: None for x in nodes if x in computed and x not in places} for nodes in wholes]
     lasting = leaving | sent  # an asynchronous call reads its inputs while later steps run
-    places |= memory.allocate(temporaries, lasting) if draft.shares_memory else memory.allocate_apart(temporaries)
+
+    def may_overwrite(number: int, old: Node, new: Node) -> bool:
+        step = ready[number]
+        if not isinstance(step, Launch) or len(schedule.writers[new]) > 1 or old in schedule.stacks or __import__("os").environ.get("NOOW"):
+            return False
+        buffers = dict(zip(step.arguments, step.kernel.arguments))
+        return old in buffers and new in buffers and step.kernel.may_overwrite(buffers[old], buffers[new])
+
+    if draft.shares_memory:
+        places |= memory.allocate(temporaries, lasting, may_overwrite)
+    else:
+        places |= memory.allocate_apart(temporaries)
     ready = [step for step in ready if isinstance(step, Launch) or step not in schedule.stacks]
     bodies = {node: finish(body) for node, body in draft.bodies.items()}
     return Plan(program, schedule.entry_guards, ready, results, places, draft.refusals, bodies, draft.obstacles)
