@@ -68,6 +68,7 @@ def choose(product: Product, rows: loops.Dim, target: Target) -> list[Method]:
     cycles, tile = _outer(columns, itemsize, target)
     bits, lanes = tile.bits, tile.lanes
     if isinstance(a, Tiled):
+        tile = neon.by_lane(tile, "rows" if a.filter is None else "depth") if target.neon else tile
         is_large = a.filter is not None and depth * columns * itemsize * 16 // 9 >= _UNCACHED_BYTES
         return [Method(tile._replace(fetches=is_large), None)]
     tile = tile._replace(fetches=bool(b.panel) and depth * columns * itemsize >= _UNCACHED_BYTES)
