@@ -91,7 +91,7 @@ def finish(draft: Draft) -> Plan:
 
     def may_overwrite(number: int, old: Node, new: Node) -> bool:
         step = ready[number]
-        if not isinstance(step, Launch) or len(schedule.writers[new]) > 1 or old in schedule.stacks or __import__("os").environ.get("NOOW"):
+        if not isinstance(step, Launch) or len(schedule.writers[new]) > 1 or old in schedule.stacks:
             return False
         buffers = dict(zip(step.arguments, step.kernel.arguments))
         return old in buffers and new in buffers and step.kernel.may_overwrite(buffers[old], buffers[new])

@@ -7,7 +7,6 @@ matrices with a row for each tile. Each matrix has a slab of the task's scratch 
 from __future__ import annotations
 
 import enum
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -33,11 +32,11 @@ from graphjit.kernels.cpu.winograd.transforms import (
 _MATRIX_BYTES = 136 << 10
 _SLAB = _MATRIX_BYTES + 256  # so that the slabs start in different sets of the caches
 _STRIP = 17 * _SLAB  # two rows of pixels
-_MOST_TILES = int(os.environ.get("WT", 48))
+_MOST_TILES = 48
 # A slab of the gradient has the inputs' tiles, then those of the results, and then their sums.
 _RESULT_TILES, _SUMS = 28 << 10, 92 << 10
-_SUMMED_BYTES = int(os.environ.get("WG", 48)) * 4  # of a column of those tiles
-_WIDEST_INPUTS, _WIDEST_SUMS, _SUMS_BYTES = 128, int(os.environ.get("WW", 64)), int(os.environ.get("WS", 16)) << 10
+_SUMMED_BYTES = 192  # of a column of those tiles
+_WIDEST_INPUTS, _WIDEST_SUMS, _SUMS_BYTES = 128, 64, 16 << 10
 assert _STRIP + 4 * _MATRIX_BYTES + 1024 <= blocks.SCRATCH_BYTES
 
 
