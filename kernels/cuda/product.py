@@ -18,7 +18,7 @@ from graphjit.kernels.cuda.layout import Layout, at_most, lanes_along
 from graphjit.kernels.cuda.rows import Rows
 from graphjit.kernels.cuda.source import Tuning, Work, power_of_two
 from graphjit.kernels.cuda.writer import Array
-from graphjit.kernels.loops import Gathered, Kernel, Matrix, Product
+from graphjit.kernels.loops import Gathered, Kernel, Matrix, Product, Tiled
 
 _TYPICAL_ROWS = 1024  # for a size that is not known
 
@@ -115,6 +115,7 @@ class _Emitter:
         """Leaves this part of the sums in the result's tile, from column `shift` on."""
         out, tile, depth, dtype = self.out, self.tile, self.tuning.depth, self.dtype
         a, b = self.product.a, self.product.b
+        assert not isinstance(a, Tiled)
         places = list(itertools.product(range(tile.rows), range(tile.columns)))
         sums = [out.let(scalars.constant(0, dtype), "sum") for _ in places]
         with out.loop("deep", f"{part} * {depth}", self.k, f"parts * {depth}") as deep:

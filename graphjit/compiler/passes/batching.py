@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -177,7 +177,7 @@ class _Batcher:
         strides = [symbolic.stride(flat, axis) if axis else 0 for axis in axes]
         if node.conditions or x.dtype.hasobject or not all(isinstance(n, int) for n in (x.size, *node.shape, *strides)):
             return None
-        slices, shape = Slices(tuple(map(symbolic.estimate, strides))), (self.size, *node.shape)
+        slices, shape = Slices(cast(tuple[int, ...], tuple(strides))), (self.size, *node.shape)
         if node.size == 1 or sum(slices.reach(shape)) >= symbolic.estimate(x.size):
             return None
         start = self._evaluate(symbolic.substitute(flat, dict.fromkeys(filter(None, axes), 0)), ())

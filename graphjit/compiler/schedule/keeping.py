@@ -15,7 +15,7 @@ from graphjit.compiler.ir.nodes import Node, fixed_slot
 from graphjit.compiler.ir.primitives import Prim
 from graphjit.compiler.ir.sources import Slot
 from graphjit.compiler.schedule.memory import Kept
-from graphjit.compiler.schedule.operands import operands
+from graphjit.compiler.schedule.operands import sources
 from graphjit.compiler.schedule.stages import Schedule, Stage, Task
 from graphjit.kernels import symbolic
 from graphjit.kernels.symbolic import Axis, Symbol
@@ -82,11 +82,11 @@ def _place(node: Node) -> Kept:
 def keep_weights(schedule: Schedule) -> dict[Node, Kept]:
     """Gives the places of the right operands of products that are made from unchanging values alone."""
     products = [task.node for task in schedule.tasks if isinstance(task, Stage) and task.kind is Prim.MATMUL]
-    sources = {operand.source: node for node in products for operand in operands(node)[1:]}
-    made = [x for x in sources if x in schedule.writers and symbolic.estimate(x.size) >= LEAST_KEPT]
+    users = {x: node for node in products for x in sources(node)[1:]}
+    made = [x for x in users if x in schedule.writers and symbolic.estimate(x.size) >= LEAST_KEPT]
     steady = Steady(schedule.program.updates)
     placed = schedule.leaving | schedule.stacks | schedule.pieces.keys()
-    kept = {x: _place(x) for x in made if x in steady and x not in placed and sources[x] not in steady}
+    kept = {x: _place(x) for x in made if x in steady and x not in placed and users[x] not in steady}
     skipped: set[Task] = set()
     for task in reversed(schedule.tasks if kept else ()):
         if isinstance(task, Stage) and task.node not in placed:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from graphjit.compiler.ir.nodes import Node, fixed_slot, is_call, storage, versions_of
 from graphjit.compiler.ir.primitives import PRODUCTS, STORE, Prim
 from graphjit.compiler.ir.program import Program
-from graphjit.compiler.schedule.operands import operands
+from graphjit.compiler.schedule.operands import sources
 from graphjit.kernels import loops
 from graphjit.kernels.symbolic import estimate
 
@@ -39,7 +39,7 @@ def _needed_in_memory(program: Program, nodes: list[Node]) -> set[Node]:
         if on_host(node) or node.prim in _READ_MEMORY:
             needed += node.inputs
         elif node.prim in PRODUCTS:
-            needed += [operand.source for operand in operands(node)]
+            needed += sources(node)
     users: dict[Node, list[Node]] = {}
     for node in nodes:
         for x in node.inputs if node.prim is not Prim.RESHAPE else ():

@@ -71,9 +71,7 @@ def _windows(x: Node) -> Windows | None:
     return Windows(storage(source), flat, extents[:cut], extents[cut:], transposed)
 
 
-def operands(matmul: Node) -> tuple[Strided | Windows, *tuple[Strided, ...]]:
-    if matmul.prim is Prim.CONVOLVE:
-        return _copied(matmul.inputs[0]), *map(_copied, matmul.inputs[1:])
+def operands(matmul: Node) -> tuple[Strided | Windows, Strided]:
     a, b = matmul.inputs
     left = _strided(a) or _windows(a) or _copied(a)
     if matmul.form == "packed":
@@ -81,6 +79,11 @@ def operands(matmul: Node) -> tuple[Strided | Windows, *tuple[Strided, ...]]:
         (depth, width), start = packed.shape[-2:], symbolic.flatten([*batch, 0, 0, 0], packed.shape)
         return left, Strided(packed, start + k * width + j * depth, estimate(width))
     return left, _strided(b) or _copied(b)
+
+
+def sources(node: Node) -> list[Node]:
+    """For each input of a product or a convolution, the stored node that it is read from."""
+    return list(map(storage, node.inputs)) if node.prim is Prim.CONVOLVE else [x.source for x in operands(node)]
 
 
 def _copied(x: Node) -> Strided:

@@ -13,7 +13,7 @@ from graphjit.compiler.ir.program import Program
 from graphjit.compiler.ir.sources import Slot
 from graphjit.compiler.schedule.expressions import Expressions
 from graphjit.compiler.schedule.materialization import materialize, on_host
-from graphjit.compiler.schedule.operands import operands
+from graphjit.compiler.schedule.operands import sources
 from graphjit.kernels import loops, symbolic
 from graphjit.kernels.loops import Scalar
 from graphjit.kernels.symbolic import Dim, Shape, flatten
@@ -89,9 +89,9 @@ class Stage(Task):
             self.reads += [(storage(x), None) for x in self.node.inputs]
             return
         if self.kind is Prim.MATMUL:
-            for x, operand in zip(self.node.inputs, operands(self.node)):
-                self.reads.append((operand.source, None))
-                while x is not operand.source:
+            for x, source in zip(self.node.inputs, sources(self.node)):
+                self.reads.append((source, None))
+                while x is not source:
                     self.nodes.append(x)
                     x = x.inputs[0]
             return
