@@ -8,7 +8,7 @@ import pytest
 import graphjit as tf
 from graphjit.kernels import system
 from graphjit.kernels.cpu import driver, pool, target
-from graphjit.kernels.cpu.gemm import methods, neon
+from graphjit.kernels.cpu.gemm import blocks, methods, neon
 from tests.compiler import random_networks
 from tests.compiler.guard_zones import fenced
 from tests.kernels import cross
@@ -89,22 +89,26 @@ def test_random_networks():
         random_networks.check(seed)
 
 
-@pytest.fixture
-def on_arm(monkeypatch):
+def pretend_to_be(cpu, monkeypatch):
+    """From here on, code can be rendered but not run."""
+    monkeypatch.setattr(target, "_host", lambda: target.arm(cpu))
     monkeypatch.setattr(system, "IS_X86", False)
     monkeypatch.setattr(system, "IS_ARM", True)
 
 
-@pytest.mark.usefixtures("on_arm")
 @pytest.mark.parametrize(("cpu", "magic"), [("neoverse-n1", b"\x7fELF"), ("apple-m1", b"\xcf\xfa\xed\xfe")])
-def test_the_driver_becomes_an_object_file(cpu, magic):
-    assert cross.object_code(driver.SOURCE.render("run"), SYSTEMS[cpu], target.arm(cpu)).startswith(magic)
+def test_a_whole_step_becomes_object_files(session, monkeypatch, cpu, magic):
+    logits = tf.layers.dense(tf.sin(tf.placeholder(tf.float32, [None, 32])), 10, tf.tanh)
+    kernels = session.explain(tf.train.AdamOptimizer().minimize(tf.reduce_logsumexp(logits))).kernels
+    pretend_to_be(cpu, monkeypatch)
+    for text in [driver.SOURCE.render("run"), blocks.render("run"), *(kernel.llvm for kernel in kernels)]:
+        assert cross.object_code(text, SYSTEMS[cpu], target.current()).startswith(magic)
 
 
-@pytest.mark.usefixtures("on_arm")
 @pytest.mark.parametrize("cpu", SYSTEMS)
-def test_the_pool_releases_and_acquires(cpu):
+def test_the_pool_releases_and_acquires(cpu, monkeypatch):
     """QEMU keeps the order of its x86 host, so no run there could show a missing barrier."""
+    pretend_to_be(cpu, monkeypatch)
 
     def instructions(source):
         code = cross.assembly(source.render("run"), SYSTEMS[cpu], target.arm(cpu))

@@ -1,5 +1,5 @@
-"""A pytest plugin for QEMU, where LLVM would take most of the time: a native Python compiles the kernels of the
-conformance cases for ARM. The object code is the same, which the run checks. All other tests use the emulated LLVM.
+"""A pytest plugin for QEMU, where LLVM would take most of the time: a native Python compiles for ARM in the tests
+that have the most kernels. The object code is the same, which the run checks. All other tests use the emulated LLVM.
 
 As a program, it is that compiler.
 """
@@ -14,6 +14,7 @@ import pytest
 from graphjit.kernels.cpu import codegen, target
 from tests.kernels import cross
 
+_MANY_KERNELS = {"test_conformance.py", "test_products.py", "test_routines.py", "test_vmath.py"}
 _CHECKED_EVERY = 100  # kernels
 
 
@@ -39,7 +40,7 @@ def native_object_code():
 
 @pytest.fixture(autouse=True)
 def compile_natively(request, monkeypatch):
-    if request.path.parent.name == "conformance":
+    if request.path.name in _MANY_KERNELS:
         monkeypatch.setattr(codegen, "object_code", request.getfixturevalue("native_object_code"))
 
 

@@ -54,4 +54,5 @@ chmod +x "$root/python"
 
 export GRAPHJIT_TEST_EMULATED=qemu GRAPHJIT_CACHE_DIR="$root/kernels" PYTHONPATH="$PWD"
 export GRAPHJIT_TEST_NATIVE_PYTHON="$root/native/bin/python"
-exec "$root/python" -m pytest -p tests.platforms.native_compiler -p tests.platforms.resume --journal="$root/journal" "$@"
+exec "$root/python" -m pytest -p tests.platforms.native_compiler -p tests.platforms.patience \
+    -p tests.platforms.resume --journal="$root/journal" "$@"
