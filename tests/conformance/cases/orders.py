@@ -18,7 +18,7 @@ def gradient_of_unsorted_top_k(tf, tmp):
 def unordered_sparse_operands(tf, tmp):
     random, results = np.random.RandomState(0), []
     for counts in (5, 6), (7, 2), (0, 4):
-        a, b = (tf.SparseTensor(fed(tf, random.randint(0, 3, (n, 2)), [None, 2]), fed(tf, arr(n, seed=n), [None]), [3, 3]) for n in counts)
+        a, b = (tf.SparseTensor(fed(tf, random.randint(0, 3, (n, 2), np.int64), [None, 2]), fed(tf, arr(n, seed=n), [None]), [3, 3]) for n in counts)
         for threshold in 0, 0.5:
             total = tf.sparse_add(a, b, threshold)
             results += [total, tf.gradients(tf.sin(total.values), [a.values, b.values])]
