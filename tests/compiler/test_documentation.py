@@ -13,7 +13,7 @@ from graphjit.graph import registry
 
 def test_the_example_op_runs_and_has_a_gradient(session, monkeypatch):
     monkeypatch.setattr(registry, "_DEFINITIONS", dict(registry.registered()))
-    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text("utf-8")
     names = {}
     exec(re.findall(r"```python\n(.*?)```", page, re.S)[-1], names)
     x = tf.placeholder(tf.float32, [None])
@@ -23,7 +23,7 @@ def test_the_example_op_runs_and_has_a_gradient(session, monkeypatch):
 
 
 def test_the_page_names_every_pass_and_all_of_prim():
-    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text("utf-8")
     assert re.findall(r"^\| `(\w+)` \|", page, re.M) == [each.name for each in PASSES]
     functions = [name for name, value in vars(prim).items() if callable(value)]
     assert [name for name in functions if f"`{name}`" not in page.partition("## `prim`")[2]] == []

@@ -18,7 +18,7 @@ DTYPES = [np.float32, np.float64]
 BINARY = ("atan2", "pow")
 
 # The documented bounds are the tested ones: rows of `| functions | float32 ulp | float64 ulp | ...`.
-MANUAL = (Path(__file__).parents[2] / "docs" / "numerics.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs" / "numerics.md").read_text("utf-8")
 BOUNDS = {
     name: {np.float32: float(single), np.float64: float(double)}
     for names, single, double in re.findall(r"^\| (`.*`) \| ([\d.]+) \| ([\d.]+) \|", MANUAL, re.MULTILINE)

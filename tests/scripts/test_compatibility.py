@@ -9,7 +9,7 @@ import pytest
 import graphjit as tf
 from graphjit.compat import MissingNameError
 
-PAGE = (Path(__file__).parents[2] / "docs" / "compatibility.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "compatibility.md").read_text("utf-8")
 
 
 def listed(heading):

@@ -21,7 +21,7 @@ def input_fn(params):
 
 
 def test_the_program_in_the_manual_learns(capsys):
-    text = (Path(__file__).parents[2] / "docs" / "estimators.md").read_text()
+    text = (Path(__file__).parents[2] / "docs" / "estimators.md").read_text("utf-8")
     exec(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[0], {})
     assert capsys.readouterr().out == "1.0\n"
 
