@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import enum
 
+from graphjit.kernels import system
 from graphjit.kernels.cpu import ir
 from graphjit.kernels.cpu.body import divide, divide_up
 from graphjit.kernels.cpu.ir import I64, POINTER, Cell, Function, Value
 from graphjit.kernels.cpu.rows import share
 
-B_BYTES = 192 << 10  # for a block of B, unless whole rows are wider
-_STRIP_BYTES = 16 << 10
+_CACHE_SCALE = 2 if system.IS_ARM else 1  # Neoverse's and Apple's caches are from 64 KB and 1 MB up, twice x86's least
+B_BYTES = _CACHE_SCALE * 192 << 10  # for a block of B, unless whole rows are wider
+_STRIP_BYTES = _CACHE_SCALE * 16 << 10
 _MOST_STRIP_TILES = 16
 _MOST_COLUMNS, _MOST_STREAMED_COLUMNS = 1024, 4096
 _PACKING_ROWS = 12  # packing a panel of B costs about as much as multiplying it by this many rows
