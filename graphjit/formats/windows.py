@@ -25,7 +25,8 @@ _WAIT_ABANDONED, _WAIT_TIMEOUT = 0x80, 0x102
 
 @functools.cache
 def _kernel() -> Any:
-    assert sys.platform == "win32"
+    if sys.platform != "win32":
+        raise NotImplementedError("only Windows has kernel32")
     kernel = ctypes.WinDLL("kernel32", use_last_error=True)
     kernel.CreateFileW.argtypes = LPCWSTR, DWORD, DWORD, LPVOID, DWORD, DWORD, HANDLE
     kernel.CreateMutexW.argtypes = LPVOID, BOOL, LPCWSTR
@@ -47,7 +48,8 @@ def patiently(action: Callable[[], T]) -> T:
 
 def open_shared(path: str, flags: int) -> int:
     """An opener for `open`. As in TensorFlow, and unlike in Python, the file can be renamed or removed while open."""
-    assert sys.platform == "win32"
+    if sys.platform != "win32":
+        raise NotImplementedError("only Windows has msvcrt")
     import msvcrt
 
     access = _GENERIC_WRITE if flags & os.O_WRONLY else _GENERIC_READ
