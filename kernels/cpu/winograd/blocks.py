@@ -299,6 +299,6 @@ class Winograd(NamedTuple):
     is_ragged: bool  # whether the channels or the outputs end with a part of a vector
 
     def render(self, target: Target, symbol: str) -> str:
-        module = ir.Module(target.register_bits)
+        module = target.module()
         (_Gradient if self.to_filter else _Convolution)(module.define(symbol, blocks.PARAMETERS), self).emit()
         return str(module)
