@@ -24,7 +24,11 @@ from graphjit.util import deadline
 def bind(shapes: Sequence[Shape], arrays: Sequence[np.ndarray], sizes: dict[Atom, int]) -> None:
     """Gives each new symbol of the shapes its extent. Raises Mismatch unless the arrays then have those shapes."""
     pending = []
+    last = None  # the features of a batch often have one shape
     for shape, array in zip(shapes, arrays):
+        if (shape, array.shape) == last:
+            continue
+        last = shape, array.shape
         if len(shape) != array.ndim:
             raise Mismatch
         pending += [(size, extent) for size, extent in zip(shape, array.shape) if size != extent]

@@ -44,6 +44,19 @@ def _field(data: np.ndarray, k: int) -> tuple[int, np.ndarray, int]:
     return tag, data[k : k + size], k + size
 
 
+def _key_and_value(entry: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Also gives whether the entry is sound. Most have a short key and then a short value, and nothing else."""
+    if len(entry) >= 4 and (entry[0] == _FIRST) & (entry[1] < 128) & (entry[1] <= len(entry) - 4):
+        rest = entry[2 + entry[1] :]
+        if (rest[0] == _SECOND) & (rest[1] < 128) & (rest[1] == len(rest) - 2):
+            return entry[2 : 2 + entry[1]], rest[2:], True
+    key, value, place = entry[:0], entry[:0], 0
+    while 0 <= place < len(entry):
+        tag, content, place = _field(entry, place)
+        key, value = content if tag == _FIRST else key, content if tag == _SECOND else value
+    return key, value, place >= 0
+
+
 def _read_map(
     message: np.ndarray, slots: np.ndarray, keys: np.ndarray, values: np.ndarray, present: np.ndarray, row: int
 ) -> bool:
@@ -51,11 +64,8 @@ def _read_map(
     while 0 <= k < len(message):
         tag, entry, k = _field(message, k)
         if tag == _FIRST:
-            key, value, place = entry[:0], entry[:0], 0
-            while 0 <= place < len(entry):
-                tag, content, place = _field(entry, place)
-                key, value = content if tag == _FIRST else key, content if tag == _SECOND else value
-            if place < 0:
+            key, value, is_sound = _key_and_value(entry)
+            if not is_sound:
                 return False
             number = slots[slot_of(slots, keys, key)] - 1
             if number >= 0:
@@ -115,6 +125,15 @@ def _count(content: np.ndarray, kind: int) -> int:
     return _DAMAGED if run or longest > 9 else count
 
 
+def _plain_kind(feature: np.ndarray) -> int:
+    """Most features are one short list, which has one field from their fifth byte on. Others give NO_KIND."""
+    if not 4 <= len(feature) < 130:
+        return NO_KIND
+    head = word(feature, 0, 4)
+    is_plain = head & ~0x18 == _SIZED | len(feature) - 2 << 8 | _FIRST << 16 | len(feature) - 4 << 24
+    return head >> 3 & 3 if is_plain else NO_KIND
+
+
 @Routine
 def count_values(features: np.ndarray, kinds: np.ndarray, counts: np.ndarray, totals: np.ndarray) -> int:
     """Checks each feature, and adds its count to the total of its kind. Gives the first that is damaged, or -1.
@@ -122,7 +141,12 @@ def count_values(features: np.ndarray, kinds: np.ndarray, counts: np.ndarray, to
     A list replaces earlier ones of another kind, so those are cut off the feature.
     """
     for row in range(len(features)):
-        feature, kind, count, k = features[row], NO_KIND, 0, 0
+        feature, count, k = features[row], 0, 0
+        kind = _plain_kind(feature)
+        if kind != NO_KIND:
+            count, k = _count(feature[4:], kind), len(feature)
+            if count < 0:
+                return row
         while k < len(feature):
             start = k
             tag, values, k = _field(feature, k)
@@ -144,6 +168,25 @@ def count_values(features: np.ndarray, kinds: np.ndarray, counts: np.ndarray, to
     return -1
 
 
+def _read(
+    content: np.ndarray, kind: int, texts: np.ndarray, floats: np.ndarray, integers: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Stores the values of one field, and gives the room that is left."""
+    if kind == BYTES:
+        texts[0] = content
+        return texts[1:], floats, integers
+    if kind == FLOATS:
+        for place in range(len(content) >> 2):
+            floats[place] = float32_from_bits(word(content, 4 * place, 4))
+        return texts, floats[len(content) >> 2 :], integers
+    count = number = shift = 0
+    for byte in content:
+        number, shift = number | (byte & 127) << shift, shift + 7
+        if byte < 128:
+            integers[count], count, number, shift = number, count + 1, 0, 0
+    return texts, floats, integers[count:]
+
+
 @Routine
 def read_values(
     features: np.ndarray, kinds: np.ndarray, texts: np.ndarray, floats: np.ndarray, integers: np.ndarray
@@ -151,24 +194,16 @@ def read_values(
     """Lays the values of each kind end to end. The features have been through `count_values`."""
     for row in range(len(features)):
         feature, kind, k = features[row], kinds[row], 0
+        if _plain_kind(feature) != NO_KIND:
+            texts, floats, integers = _read(feature[4:], kind, texts, floats, integers)
+            continue
         while 0 <= k < len(feature):
             tag, values, k = _field(feature, k)
             place = 0
             while tag == kind << 3 | _SIZED and 0 <= place < len(values):
                 inner, content, place = _field(values, place)
-                if not _holds_values(inner, kind):
-                    continue
-                if kind == BYTES:
-                    texts[0], texts = content, texts[1:]
-                elif kind == FLOATS:
-                    for number in range(len(content) >> 2):
-                        floats[number] = float32_from_bits(word(content, 4 * number, 4))
-                    floats = floats[len(content) >> 2 :]
-                else:
-                    offset = 0
-                    while 0 <= offset < len(content):
-                        integers[0], offset = _varint(content, offset)
-                        integers = integers[1:]
+                if _holds_values(inner, kind):
+                    texts, floats, integers = _read(content, kind, texts, floats, integers)
 
 
 SUMMARY_COLUMNS = 4
