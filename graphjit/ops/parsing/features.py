@@ -77,9 +77,8 @@ class _Batch:
         index, self._numbers = _numbered(tuple(keys))
         spans = routines.strings.spans_of(records)
         self._entries, self._present = (np.zeros((index.count, self._size), x) for x in (spans.dtype, bool))
-        self._check(
-            routines.examples.find_entries(spans, field, index.slots, index.entries, self._entries, self._present)
-        )
+        table = index.slots, index.entries, np.zeros(index.count + 1, np.int64)
+        self._check(routines.examples.find_entries(spans, field, *table, self._entries, self._present))
         if len(self._names) not in (0, self._size):
             raise _invalid(f"there are {len(self._names)} names for {self._size} messages; give one for each, or none")
 

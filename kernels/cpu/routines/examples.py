@@ -6,7 +6,7 @@ import numpy as np
 
 from graphjit.kernels.cpu.routines.calling import Routine
 from graphjit.kernels.cpu.routines.language import float32_from_bits, word
-from graphjit.kernels.cpu.routines.tables import slot_of
+from graphjit.kernels.cpu.routines.tables import same, slot_of
 
 # The kinds of feature are the numbers of their fields.
 NO_KIND, BYTES, FLOATS, INTEGERS = 0, 1, 2, 3
@@ -58,34 +58,41 @@ def _key_and_value(entry: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
 
 
 def _read_map(
-    message: np.ndarray, slots: np.ndarray, keys: np.ndarray, values: np.ndarray, present: np.ndarray, row: int
-) -> bool:
-    k = 0
+    message: np.ndarray, slots: np.ndarray, keys: np.ndarray, following: np.ndarray, values: np.ndarray,
+    present: np.ndarray, row: int,
+) -> bool:  # fmt: skip
+    k = last = 0
     while 0 <= k < len(message):
         tag, entry, k = _field(message, k)
         if tag == _FIRST:
             key, value, is_sound = _key_and_value(entry)
             if not is_sound:
                 return False
-            number = slots[slot_of(slots, keys, key)] - 1
+            number = following[last]
+            if not (len(keys) and same(keys[number], key)):
+                number = slots[slot_of(slots, keys, key)] - 1
             if number >= 0:
                 values[number, row], present[number, row] = value, True
+                following[last], last = number, number + 1
     return k >= 0
 
 
 @Routine
 def find_entries(
-    records: np.ndarray, field: int, slots: np.ndarray, keys: np.ndarray, values: np.ndarray, present: np.ndarray
-) -> int:
+    records: np.ndarray, field: int, slots: np.ndarray, keys: np.ndarray, following: np.ndarray, values: np.ndarray,
+    present: np.ndarray,
+) -> int:  # fmt: skip
     """Looks the keys up in the map that each record has under `field`. Gives the first damaged record, or -1.
 
     `values` and `present` are [keys, records], and start as zeros. Of entries with one key, the last counts.
+    Records mostly have their keys in one order, so `following`, which starts as zeros, learns which key comes first
+    and which after each. That saves hashing them.
     """
     for row in range(len(records)):
         record, k = records[row], 0
         while k < len(record):
             tag, message, k = _field(record, k)
-            if k < 0 or tag == field << 3 | _SIZED and not _read_map(message, slots, keys, values, present, row):
+            if k < 0 or tag == field << 3 | _SIZED and not _read_map(message, slots, keys, following, values, present, row):
                 return row
     return -1
 
