@@ -23,6 +23,16 @@ _BLOCK = 4096  # what a file takes on disk is a multiple of this
 _HOUR = 3600
 _OURS = re.compile(r"[0-9a-f]{32,64}\.(kernel|[0-9a-f]+\.partial)")
 _FLAGS = getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
+_IMPORTED = time.time_ns()
+
+
+def version_time(status: os.stat_result) -> int:
+    """When a source file was last changed.
+
+    A file that has changed under this process may not be the code in memory. It gets a negative time, which no other
+    process shares.
+    """
+    return -_IMPORTED if _IMPORTED < status.st_mtime_ns <= time.time_ns() else status.st_mtime_ns
 
 
 @functools.cache
@@ -31,6 +41,7 @@ def generator_digest() -> str:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).resolve().parent.rglob("*.py")):
         digest.update(path.read_bytes())
+        digest.update(str(min(version_time(path.stat()), 0)).encode())
     return digest.hexdigest()
 
 

@@ -187,6 +187,18 @@ def test_any_change_of_a_setting_or_a_version_misses(lowered, monkeypatch, chang
     assert lowered
 
 
+def test_what_a_process_makes_after_an_upgrade_under_it_is_its_own(lowered, monkeypatch):
+    digest = cache.generator_digest()
+    with monkeypatch.context() as patch:
+        patch.setattr(cache, "_IMPORTED", 1)  # so every file has changed since
+        patch.setattr(fingerprints, "stamp", fingerprints.stamp.__wrapped__)
+        assert cache.generator_digest.__wrapped__() != digest
+        run(tf.exp)
+    lowered.clear()
+    run(tf.exp)
+    assert lowered
+
+
 def test_a_variable_that_has_no_value_is_still_an_error(lowered):
     run(training)
     with pytest.raises(tf.errors.FailedPreconditionError, match="uninitialized value Variable"):

@@ -25,7 +25,7 @@ from graphjit.compiler.lowering.segments import Segment, WholeStep
 from graphjit.compiler.lowering.state_analysis import DECLARATIONS
 from graphjit.compiler.state.session_state import State
 from graphjit.graph import DType, OpDef, Operation, Tensor, TensorShape, attr
-from graphjit.kernels import system
+from graphjit.kernels import cache, system
 from graphjit.kernels.cpu import jit, target
 from graphjit.kernels.symbolic import Atom, Expr
 
@@ -52,13 +52,19 @@ def stamp(path: str) -> tuple[int, int] | None:
         status = os.stat(path)
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_size
+    return cache.version_time(status), status.st_size
 
 
 def source_stamps() -> dict[str, tuple[int, int] | None]:
     """Of the files that planning may have run so far. They are in an entry, since its key is made beforehand."""
     paths = [module.__file__ for name, module in sys.modules.copy().items() if name.startswith(_PLANNERS)]
     return {path: stamp(path) for path in paths if path}
+
+
+@functools.cache
+def prepare() -> None:
+    """Looks at the source files once, when the first Session opens."""
+    source_stamps()
 
 
 def _array_contents(array: np.ndarray) -> object:

@@ -23,6 +23,7 @@ from graphjit.kernels import system
 from graphjit.runtime.cpu import plans
 from graphjit.runtime.devices import DEFAULTS, Device, Placer, accelerator
 from graphjit.runtime.environment import Environment, Stats
+from graphjit.runtime.execution import fingerprints
 from graphjit.runtime.execution.partial import PartialRun, PartialStep
 from graphjit.runtime.execution.steps import Services, Step
 from graphjit.runtime.explain.report import Explanation
@@ -128,6 +129,7 @@ class BaseSession:
         self._stats = self._environment.stats
         if not self._environment.interpret:
             plans.prepare()
+            fingerprints.prepare()
         if self._environment.accelerator is not None:
             self._environment.state.closers.append(self._environment.accelerator.close)
         self._close_state = weakref.finalize(self, _close, weakref.ref(self._environment.state))
