@@ -92,7 +92,9 @@ def find_entries(
         record, k = records[row], 0
         while k < len(record):
             tag, message, k = _field(record, k)
-            if k < 0 or tag == field << 3 | _SIZED and not _read_map(message, slots, keys, following, values, present, row):
+            if k < 0:
+                return row
+            if tag == field << 3 | _SIZED and not _read_map(message, slots, keys, following, values, present, row):
                 return row
     return -1
 
