@@ -52,7 +52,7 @@ exec qemu-aarch64-static -L $libc -cpu neoverse-n1 -0 "\$0" "$root/emulated/bin/
 END
 chmod +x "$root/python"
 
-export GRAPHJIT_TEST_EMULATED=qemu GRAPHJIT_CACHE_DIR="$root/kernels" PYTHONPATH="$PWD"
+export GRAPHJIT_CACHE_DIR="$root/kernels" PYTHONPATH="$PWD"
 export GRAPHJIT_TEST_NATIVE_PYTHON="$root/native/bin/python"
 exec "$root/python" -m pytest -p tests.platforms.native_compiler -p tests.platforms.patience \
     -p tests.platforms.resume --journal="$root/journal" "$@"

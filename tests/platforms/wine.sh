@@ -27,7 +27,7 @@ fi
 
 windows_folder=Z:${folder//\//\\}
 export WINEPATH="$windows_folder\\python;$windows_folder\\python\\Library\\bin" VENV="$windows_folder\\venv"
-export GRAPHJIT_TEST_EMULATED=wine GRAPHJIT_CACHE_DIR="$windows_folder\\kernels"
+export GRAPHJIT_CACHE_DIR="$windows_folder\\kernels"
 export PIP_CONSTRAINT=tests/platforms/wine-constraints.txt
 unset PYTHONPATH GRAPHJIT_TEST_TF1_PYTHON
 # Wine gives Python no valid handle for a stream that is a plain file or is closed, so all three are pipes.
