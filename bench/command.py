@@ -142,6 +142,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(str(error))
 
     console = Console(markup=False, highlight=False)
+    if not console.is_terminal:
+        console.width = max(console.width, 120)  # a file has no edge at which to fold names
     if options.profile:
         from graphjit.bench.profile import profile
 
