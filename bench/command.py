@@ -141,9 +141,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (ValueError, OSError) as error:
         parser.error(str(error))
 
-    console = Console(markup=False, highlight=False)
-    if not console.is_terminal:
-        console.width = max(console.width, 120)  # a file has no edge at which to fold names
+    console = report.console()
     if options.profile:
         from graphjit.bench.profile import profile
 

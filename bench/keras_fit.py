@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
 from rich.table import Table
 
 import graphjit
+from graphjit.bench import report
 from graphjit.bench.contenders import GRAPHJIT, Contender, command_line
 from graphjit.bench.keras_models import SIZES
 
@@ -95,7 +95,7 @@ def main(argv: Sequence[str]) -> int:
     if options.epochs < 1 or options.share <= 0:
         parser.error("--epochs and --share must be positive")
     groups = [_rows(model, options) for model in options.models or SIZES]
-    rows, console = [row for group in groups for row in group], Console(highlight=False, markup=False)
+    rows, console = [row for group in groups for row in group], report.console()
     console.print(_table(groups))
     for row in (failed := [row for row in rows if "failure" in row]):
         console.print(f"{row['contender']} failed on the {row['model']} model: {row['failure']}")

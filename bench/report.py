@@ -7,9 +7,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from rich import box
+from rich.console import Console
 from rich.table import Column, Table
 
 Row = dict[str, Any]
+
+
+def console() -> Console:
+    """Where results are printed. A file has no edge at which to fold names."""
+    output = Console(markup=False, highlight=False)
+    if not output.is_terminal:
+        output.width = max(output.width, 120)
+    return output
 
 
 def title(row: Row) -> str:
